@@ -1,0 +1,65 @@
+#include "base/memory.h"
+
+#include "base/error.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+  CACHE_LINE = 64,
+  HUGE_PAGE = 2 << 20,
+  /* Huge pages spare the TLB, and are physically contiguous, so that an array the size of the L2
+   * cache really fits in it. Below this size they would waste more than they hold. */
+  HUGE_ARRAY = HUGE_PAGE / 2,
+  /* Linux grants more than it has, and kills the process later. Asking first costs a system call
+   * or two, which only large arrays can hide. */
+  CHECKED_ARRAY = 256 << 20
+};
+
+double memory_limit(void) {
+  double limit = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+  struct rlimit address_space;
+  if (getrlimit(RLIMIT_AS, &address_space) == 0)
+    limit = fmin(limit, (double)address_space.rlim_cur);
+  FILE *container = fopen("/sys/fs/cgroup/memory.max", "re");
+  if (container) {
+    char text[32];
+    long long bytes = fgets(text, sizeof text, container) ? strtoll(text, NULL, 10) : 0;
+    if (bytes > 0)
+      limit = fmin(limit, (double)bytes);
+    fclose(container);
+  }
+  return limit;
+}
+
+void *allocate(int64_t count, size_t size) {
+  double wanted = (double)count * (double)size;
+  if (wanted < CHECKED_ARRAY || wanted < memory_limit()) {
+    size_t alignment = wanted >= HUGE_ARRAY ? HUGE_PAGE : CACHE_LINE;
+    size_t bytes = (size_t)larger(count * (int64_t)size, 1);
+    if (alignment == HUGE_PAGE)
+      bytes = (size_t)round_up((int64_t)bytes, HUGE_PAGE);
+    void *memory = NULL;
+    if (posix_memalign(&memory, alignment, bytes) == 0) {
+      if (alignment == HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+      return memory;
+    }
+  }
+  record_failure(SPMV_ERROR_MEMORY, "there is not enough memory for %.0f more bytes", wanted);
+  return NULL;
+}
+
+void *allocate_zeroed(int64_t count, size_t size) {
+  void *memory = allocate(count, size);
+  return memory ? memset(memory, 0, (size_t)count * size) : NULL;
+}
+
+void *allocate_copy(const void *data, int64_t count, size_t size) {
+  void *memory = allocate(count, size);
+  return memory && count > 0 ? memcpy(memory, data, (size_t)count * size) : memory;
+}

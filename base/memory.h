@@ -1,0 +1,17 @@
+/* Allocation that records its own failures. Everything here is released by free(). */
+#ifndef SPMV_BASE_MEMORY_H
+#define SPMV_BASE_MEMORY_H
+
+#include "base/common.h"
+
+#include <stdlib.h>
+
+/* Aligned to a cache line, and on huge pages if large. Never NULL for a count of zero. */
+void *allocate(int64_t count, size_t size);
+void *allocate_zeroed(int64_t count, size_t size);
+void *allocate_copy(const void *data, int64_t count, size_t size);
+
+/* The most that this process could hold: physical memory, or a lower limit set on it. */
+double memory_limit(void);
+
+#endif

@@ -1,0 +1,26 @@
+/* Numbers from text, whatever the host program's locale. Each parser takes a whole word. */
+#ifndef SPMV_BASE_NUMBER_H
+#define SPMV_BASE_NUMBER_H
+
+#include "base/common.h"
+
+#include <locale.h>
+
+locale_t c_locale(void);
+
+/* A decimal integer with an optional sign. False if it is anything else, or too large. */
+bool parse_integer(const char *word, int64_t *result);
+
+/* What strtod takes, and Fortran's 1.0D+00, for which the word is changed in passing. */
+bool parse_real(char *word, double *result);
+
+/* Up to `most` positive integers joined by 'x', as in 256x128. Returns how many, or 0. */
+int parse_extents(const char *word, int64_t *extents, int most);
+
+/* A whole number of bytes, with an optional K, M or G for powers of 1024. */
+bool parse_bytes(const char *word, int64_t *bytes);
+
+/* A whole number and a unit: s, m, h or d. */
+bool parse_seconds(const char *word, int64_t *seconds);
+
+#endif

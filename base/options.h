@@ -1,0 +1,82 @@
+/* The one table of options, for the C API, the tool and SPMV_JIT_OPTIONS. */
+#ifndef SPMV_BASE_OPTIONS_H
+#define SPMV_BASE_OPTIONS_H
+
+#include "base/buffer.h"
+
+enum { NAME_BYTES = 32, MANY_CALLS = 100000 };
+
+/* Each enumeration is in the order of its words in the table, with the default first. */
+enum { OP_NONE, OP_TRANSPOSE, OP_ADJOINT };
+enum { TUNE_MODEL, TUNE_MEASURE };
+enum { VALUES_FIXED, VALUES_CHANGING };
+enum { MEMORY_FAST, MEMORY_IN_PLACE };
+enum { JIT_AUTO, JIT_REQUIRED, JIT_CACHED, JIT_OFF };
+enum { CACHE_ON, CACHE_READ_ONLY, CACHE_OFF };
+enum { COEFFICIENTS_STORED = 1, COEFFICIENTS_CONSTANT, COEFFICIENTS_SYMMETRIC };
+enum {
+  ENCODING_PLAIN = 1,
+  ENCODING_FLOAT,
+  ENCODING_BYTE,
+  ENCODING_TABLE,
+  ENCODING_CONSTANT,
+  ENCODING_BY_COLUMN,
+  ENCODING_BY_ROW
+};
+enum { PADDING_STORED = 1, PADDING_SKIPPED };
+enum { COLUMNS_NATURAL = 1, COLUMNS_HOT_FIRST };
+enum { GATHER_LOADS = 1, GATHER_HARDWARE };
+enum { PREFETCH_OFF = 1, PREFETCH_ON };
+
+/* A strategy and its parameters. Zero means "planner's choice" in a request, and "not a parameter
+ * of this strategy" in a result. The text form is option words, so a recipe can be asked for. */
+struct recipe {
+  char strategy[NAME_BYTES];
+  int64_t unroll;
+  int64_t block; /* 10 rows + columns */
+  int64_t fill;
+  int64_t coefficients, encoding, padding, columns, gather, prefetch, simd;
+};
+
+struct options {
+  char target[NAME_BYTES];
+  int64_t op, threads, calls, tune, values, memory, vectors, reproducible, jit, cache, log;
+  struct recipe wanted;
+};
+
+enum option_kind { OPTION_WORD, OPTION_COUNT, OPTION_POWER, OPTION_NAME, OPTION_BLOCK };
+
+struct option_row {
+  const char *key;
+  size_t field; /* its offset in struct options */
+  enum option_kind kind;
+  const char *words; /* separated by '|'; the nth stands for n */
+  int64_t least, most;
+  const char *help;
+};
+
+extern const struct option_row option_table[];
+extern const int option_count;
+
+/* SPMV_JIT_OPTIONS, and then `words`, which may be NULL. */
+spmv_status options_read(struct options *options, const char *words);
+
+/* Sets options from key=value words, or one from its two halves. */
+spmv_status options_parse(struct options *options, const char *words);
+spmv_status option_set(struct options *options, const char *key, const char *value);
+
+/* The values that a key takes, as in "auto|1..1024". */
+void option_describe(const struct option_row *row, struct buffer *text);
+
+/* Append key=value words for everything that is set. */
+void options_print(const struct options *options, struct buffer *text);
+void recipe_print(const struct recipe *recipe, struct buffer *text);
+
+/* Whether `recipe` has every parameter that `wanted` sets. */
+bool recipe_grants(const struct recipe *recipe, const struct recipe *wanted);
+
+/* One line on standard error, under log=on. */
+void log_line(const struct options *options, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,104 @@
+#include "base/target.h"
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum { KIB = 1024, MIB = 1024 * KIB };
+
+/* Cache sizes are those of a typical server part, and only steer the cost model. */
+static const struct target targets[] = {
+    {"x86-64", SIMD_SSE2, 256 * KIB, 8 * MIB},
+    {"x86-64-v2", SIMD_SSE2, 256 * KIB, 8 * MIB},
+    {"x86-64-v3", SIMD_AVX2, 512 * KIB, 32 * MIB},
+    {"x86-64-v4", SIMD_AVX512, MIB, 32 * MIB},
+    {"nehalem", SIMD_SSE2, 256 * KIB, 8 * MIB},
+    {"sandybridge", SIMD_SSE2, 256 * KIB, 20 * MIB},
+    {"ivybridge", SIMD_SSE2, 256 * KIB, 25 * MIB},
+    {"haswell", SIMD_AVX2, 256 * KIB, 30 * MIB},
+    {"broadwell", SIMD_AVX2, 256 * KIB, 35 * MIB},
+    {"skylake", SIMD_AVX2, 256 * KIB, 8 * MIB},
+    {"alderlake", SIMD_AVX2, 1280 * KIB, 30 * MIB},
+    {"skylake-avx512", SIMD_AVX512, MIB, 32 * MIB},
+    {"cascadelake", SIMD_AVX512, MIB, 32 * MIB},
+    {"icelake-server", SIMD_AVX512, 1280 * KIB, 48 * MIB},
+    {"sapphirerapids", SIMD_AVX512, 2 * MIB, 96 * MIB},
+    {"emeraldrapids", SIMD_AVX512, 2 * MIB, 256 * MIB},
+    {"graniterapids", SIMD_AVX512, 2 * MIB, 256 * MIB},
+    {"znver1", SIMD_AVX2, 512 * KIB, 8 * MIB},
+    {"znver2", SIMD_AVX2, 512 * KIB, 16 * MIB},
+    {"znver3", SIMD_AVX2, 512 * KIB, 32 * MIB},
+    {"znver4", SIMD_AVX512, MIB, 32 * MIB},
+    {"znver5", SIMD_AVX512, MIB, 32 * MIB},
+    {"aarch64", SIMD_NEON, MIB, 32 * MIB},
+    {"cortex-a72", SIMD_NEON, 256 * KIB, MIB},
+    {"neoverse-n1", SIMD_NEON, MIB, 32 * MIB},
+    {"neoverse-v1", SIMD_NEON, MIB, 32 * MIB},
+    {"neoverse-v2", SIMD_NEON, 2 * MIB, 36 * MIB},
+};
+
+static enum simd host_simd(void) {
+#ifdef __x86_64__
+  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")))
+    return SIMD_SSE2;
+  if (!(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512cd")))
+    return SIMD_AVX2;
+  return SIMD_AVX512;
+#else
+  return SIMD_NEON;
+#endif
+}
+
+static struct target host;
+
+/* Once only: in a virtual machine each question about a cache traps to the hypervisor. */
+static void describe_host(void) {
+  long core = sysconf(_SC_LEVEL2_CACHE_SIZE), shared = sysconf(_SC_LEVEL3_CACHE_SIZE);
+  host.simd = host_simd();
+  host.name = host.simd == SIMD_NEON ? "aarch64" : simd_architecture(host.simd);
+  host.core_cache = core > 0 ? core : MIB;
+  host.shared_cache = shared > 0 ? shared : 32 * MIB;
+}
+
+struct target host_target(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, describe_host);
+  return host;
+}
+
+spmv_status find_target(const char *name, struct target *target) {
+  *target = host_target();
+  if (!*name || strcmp(name, "host") == 0 || strcmp(name, "native") == 0)
+    return SPMV_OK;
+  for (int i = 0; i < COUNT_OF(targets); i++)
+    if (strcmp(name, targets[i].name) == 0) {
+      *target = targets[i];
+      return SPMV_OK;
+    }
+  struct buffer names = {0};
+  for (int i = 0; i < COUNT_OF(targets); i++)
+    buffer_join(&names, ", ", targets[i].name);
+  record_failure(SPMV_ERROR_ARGUMENT, "target=%s is not a known CPU; use host, %s", name,
+                 buffer_text(&names));
+  buffer_free(&names);
+  return SPMV_ERROR_ARGUMENT;
+}
+
+bool target_runs(const struct target *target, enum simd simd) {
+  return target->simd == SIMD_NEON ? simd == SIMD_NEON : simd <= target->simd;
+}
+
+int simd_bytes(enum simd simd) { return simd == SIMD_AVX512 ? 64 : simd == SIMD_AVX2 ? 32 : 16; }
+
+const char *simd_architecture(enum simd simd) {
+  static const char *const names[] = {[SIMD_SSE2] = "x86-64",
+                                      [SIMD_AVX2] = "x86-64-v3",
+                                      [SIMD_AVX512] = "x86-64-v4",
+                                      [SIMD_NEON] = "armv8-a"};
+  return names[simd];
+}

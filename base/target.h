@@ -1,0 +1,32 @@
+/* The machine that a kernel is made for: this one, or one named by the `target` option. */
+#ifndef SPMV_BASE_TARGET_H
+#define SPMV_BASE_TARGET_H
+
+#include "base/common.h"
+#include "spmv_jit.h"
+
+/* Code depends on nothing finer than this, so an object serves every CPU of its level. The x86
+ * levels are in order: each includes those before it. */
+enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON };
+
+struct target {
+  const char *name;
+  enum simd simd;
+  int64_t core_cache;   /* bytes of cache that a core has to itself (L2) */
+  int64_t shared_cache; /* bytes of the last level */
+};
+
+struct target host_target(void);
+
+/* An empty name is the host. */
+spmv_status find_target(const char *name, struct target *target);
+
+bool target_runs(const struct target *target, enum simd simd);
+
+/* The size of a vector register. */
+int simd_bytes(enum simd simd);
+
+/* The architecture for a compiler's -march. */
+const char *simd_architecture(enum simd simd);
+
+#endif

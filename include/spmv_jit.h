@@ -1,0 +1,129 @@
+/* spmv-jit: sparse matrix-vector products, compiled for one matrix at run time.
+ *
+ *     spmv_matrix *A = spmv_matrix_csr(rows, cols, offsets, columns, values, 0);
+ *     spmv_plan *plan = spmv_jit_compile(A);
+ *     spmv_apply(plan, 1.0, x, 0.0, y);
+ *
+ * A call that fails returns NULL or a status, and spmv_last_error() says why. */
+#ifndef SPMV_JIT_H
+#define SPMV_JIT_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct spmv_matrix spmv_matrix;
+typedef struct spmv_plan spmv_plan;
+
+typedef enum spmv_status {
+  SPMV_OK = 0,
+  SPMV_ERROR_ARGUMENT = 1,
+  SPMV_ERROR_MATRIX = 2,
+  SPMV_ERROR_FILE = 3,
+  SPMV_ERROR_MEMORY = 4,
+  SPMV_ERROR_COMPILER = 5,
+  SPMV_ERROR_DEVICE = 6,
+  SPMV_ERROR_UNSUPPORTED = 7,
+  SPMV_ERROR_NO_CONVERGENCE = 8
+} spmv_status;
+
+typedef enum spmv_order { SPMV_ROW_MAJOR = 0, SPMV_COLUMN_MAJOR = 1 } spmv_order;
+
+/* How to read a matrix's arrays. 0 is double, 32-bit, zero-based, general and borrowed. */
+enum {
+  SPMV_FLOAT = 1,      /* single precision */
+  SPMV_COMPLEX = 2,    /* pairs of real and imaginary parts */
+  SPMV_OFFSETS_64 = 4, /* offsets are int64_t, not int32_t */
+  SPMV_INDICES_64 = 8, /* row and column indices are */
+  SPMV_ONE_BASED = 16, /* Fortran numbering, of offsets too */
+  SPMV_SYMMETRIC = 32, /* one triangle is stored, either one */
+  SPMV_HERMITIAN = 64, /* likewise, and the other is its conjugate */
+  SPMV_COPY = 128      /* the caller may free its arrays at once */
+};
+
+/* ---- Matrices ----
+ * The arrays are checked here and never written. Without SPMV_COPY they must stay alive and
+ * unchanged while the matrix or a plan of it lives. Indices may be unsorted or repeated; repeats
+ * are summed. A matrix may be freed before its plans. */
+
+spmv_matrix *spmv_matrix_csr(int64_t rows, int64_t cols, const void *offsets, const void *columns,
+                             const void *values, unsigned flags);
+spmv_matrix *spmv_matrix_csc(int64_t rows, int64_t cols, const void *offsets,
+                             const void *row_indices, const void *values, unsigned flags);
+spmv_matrix *spmv_matrix_coo(int64_t rows, int64_t cols, int64_t entries, const void *row_indices,
+                             const void *column_indices, const void *values, unsigned flags);
+
+/* Reads a Matrix Market file, which may be compressed or in a tar archive; "-" is standard input.
+ * The result is general CSR with sorted columns, in double or complex double. */
+spmv_matrix *spmv_matrix_read(const char *path);
+
+/* The three sizes are -1 for NULL. */
+int64_t spmv_matrix_rows(const spmv_matrix *matrix);
+int64_t spmv_matrix_cols(const spmv_matrix *matrix);
+int64_t spmv_matrix_entries(const spmv_matrix *matrix);
+unsigned spmv_matrix_flags(const spmv_matrix *matrix);
+void spmv_matrix_free(spmv_matrix *matrix);
+
+/* ---- Plans ---- */
+
+spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
+
+/* Options are key=value words, as in "threads=4 calls=200". NULL means none. */
+spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options);
+
+/* One of: strategy, recipe, origin, reason, fingerprint, source, target, threads, bytes,
+ * setup_seconds, break_even_calls. The text lives as long as the plan; other keys give NULL. */
+const char *spmv_plan_info(const spmv_plan *plan, const char *key);
+
+/* Takes new values in the order of the matrix's own, and borrows or copies them as the matrix did.
+ * Needs the plan to itself. After a failure, products are refused until an update succeeds. */
+spmv_status spmv_update_values(spmv_plan *plan, const void *values);
+
+void spmv_plan_free(spmv_plan *plan);
+
+/* ---- Products ----
+ * The suffix names the plan's type: none for double, _s for float, _z for complex double and _c
+ * for complex float. Complex scalars go by pointer. x and y must not overlap. Products of one CPU
+ * plan may run at the same time in different threads. */
+
+/* y = alpha A x + beta y. With beta = 0, y is not read; with alpha = 0, x is not. */
+spmv_status spmv_apply(spmv_plan *plan, double alpha, const double *x, double beta, double *y);
+spmv_status spmv_apply_s(spmv_plan *plan, float alpha, const float *x, float beta, float *y);
+spmv_status spmv_apply_z(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
+                         void *y);
+spmv_status spmv_apply_c(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
+                         void *y);
+
+/* y = A x and dot = conj(x) . y, for a square matrix. */
+spmv_status spmv_apply_dot(spmv_plan *plan, const double *x, double *y, double *dot);
+spmv_status spmv_apply_dot_s(spmv_plan *plan, const float *x, float *y, float *dot);
+spmv_status spmv_apply_dot_z(spmv_plan *plan, const void *x, void *y, void *dot);
+spmv_status spmv_apply_dot_c(spmv_plan *plan, const void *x, void *y, void *dot);
+
+/* Y = alpha A X + beta Y, where X and Y have `vectors` columns. ldx and ldy count the elements
+ * from one row to the next (row-major) or from one column to the next (column-major). */
+spmv_status spmv_apply_many(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
+                            const double *X, int64_t ldx, double beta, double *Y, int64_t ldy);
+spmv_status spmv_apply_many_s(spmv_plan *plan, spmv_order order, int64_t vectors, float alpha,
+                              const float *X, int64_t ldx, float beta, float *Y, int64_t ldy);
+spmv_status spmv_apply_many_z(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
+                              const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
+spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
+                              const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
+
+/* ---- Errors and version ---- */
+
+/* This thread's most recent failure. */
+const char *spmv_last_error(void);
+spmv_status spmv_last_status(void);
+
+const char *spmv_version(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
