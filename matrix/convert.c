@@ -1,0 +1,141 @@
+#include "matrix/convert.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "matrix/walk.h"
+
+bool matrix_is_csr(const spmv_matrix *A, int64_t op) {
+  if (A->flags & MIRROR_FLAGS)
+    return false;
+  if (op == OP_NONE)
+    return A->format == FORMAT_CSR;
+  return A->format == FORMAT_CSC && (op == OP_TRANSPOSE || !(A->flags & SPMV_COMPLEX));
+}
+
+/* The arrays of A in CSC are those of its transpose in CSR. */
+static spmv_matrix *view_transpose(const spmv_matrix *A) {
+  spmv_matrix *B = matrix_share(A);
+  if (!B)
+    return NULL;
+  B->format = FORMAT_CSR;
+  B->rows = A->cols;
+  B->cols = A->rows;
+  B->columns = A->row_indices;
+  B->row_indices = NULL;
+  return B;
+}
+
+static inline void negate(void *values, unsigned flags, int64_t i) {
+  set_real(values, flags, i, -real_at(values, flags, i));
+}
+
+static inline void fetch_value(spmv_matrix *B, int64_t k, const void *values, int64_t origin) {
+  size_t size = value_size(B->flags);
+  copy_value((void *)value_of(B, k),
+             (const char *)values + (size_t)(origin < 0 ? ~origin : origin) * size, size);
+  if (origin < 0)
+    negate((void *)B->values, B->flags, 2 * k + 1);
+}
+
+static inline void place(spmv_matrix *B, int64_t k, int64_t column, const struct walk *from,
+                         bool conjugate) {
+  int64_t origin = conjugate && (B->flags & SPMV_COMPLEX) ? ~from->entry : from->entry;
+  ((int32_t *)B->columns)[k] = (int32_t)column;
+  fetch_value(B, k, from->matrix->values, origin);
+  if (B->origin)
+    ((int64_t *)B->origin)[k] = origin;
+}
+
+/* The second half of a counting sort: next[i] is where row i's next entry goes. */
+static void place_entries(spmv_matrix *B, const spmv_matrix *A, int64_t op, int64_t *next) {
+  bool conjugate = op == OP_ADJOINT;
+  for (struct walk w = walk_start(A); walk_next(&w);) {
+    int64_t row = op ? w.column : w.row, column = op ? w.row : w.column;
+    place(B, next[row]++, column, &w, conjugate);
+    if (!(A->flags & MIRROR_FLAGS) || row == column)
+      continue;
+    int64_t k = next[column]++;
+    place(B, k, row, &w, conjugate != ((A->flags & SPMV_HERMITIAN) != 0));
+    for (int c = 0; (A->flags & MATRIX_SKEW) && c < components(A->flags); c++)
+      negate((void *)B->values, B->flags, k * components(A->flags) + c);
+  }
+}
+
+/* Leaves the start of each row in next[0..rows]. */
+static void count_rows(const spmv_matrix *A, int64_t op, int64_t rows, int64_t *next) {
+  for (struct walk w = walk_start(A); walk_next(&w);) {
+    next[(op ? w.column : w.row) + 1]++;
+    if ((A->flags & MIRROR_FLAGS) && w.row != w.column)
+      next[(op ? w.row : w.column) + 1]++;
+  }
+  for (int64_t i = 0; i < rows; i++)
+    next[i + 1] += next[i];
+}
+
+spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
+  if (matrix_is_csr(A, op))
+    return op == OP_NONE ? matrix_retain(A) : view_transpose(A);
+  int64_t rows = op ? A->cols : A->rows;
+  int64_t *next = allocate_zeroed(rows + 1, sizeof *next);
+  if (!next)
+    return NULL;
+  count_rows(A, op, rows, next);
+  spmv_matrix *B = matrix_allocate(rows, op ? A->rows : A->cols, next[rows], A->flags);
+  if (B && keep_origin)
+    B->origin = B->owned[3] = allocate(B->entries, sizeof *B->origin);
+  if (B && (B->origin || !keep_origin)) {
+    for (int64_t i = 0; i <= rows; i++)
+      set_row_begin(B, i, next[i]);
+    place_entries(B, A, op, next);
+  } else {
+    spmv_matrix_free(B);
+    B = NULL;
+  }
+  free(next);
+  return B;
+}
+
+void matrix_refill(spmv_matrix *copy, const void *values, int threads) {
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int64_t k = 0; k < copy->entries; k++)
+    fetch_value(copy, k, values, copy->origin[k]);
+}
+
+struct sorted_entry {
+  int64_t column, position;
+  char value[16];
+};
+
+static int by_column(const void *left, const void *right) {
+  const struct sorted_entry *a = left, *b = right;
+  if (a->column != b->column)
+    return a->column < b->column ? -1 : 1;
+  return a->position < b->position ? -1 : 1;
+}
+
+spmv_status matrix_sort_rows(spmv_matrix *A) {
+  struct sorted_entry *row = allocate(A->longest, sizeof *row);
+  if (!row)
+    return SPMV_ERROR_MEMORY;
+  size_t size = value_size(A->flags);
+  for (int64_t i = 0; i < A->rows; i++) {
+    int64_t begin = row_begin(A, i), length = row_length(A, i), ordered = 1;
+    int32_t *columns = (int32_t *)A->columns + begin;
+    while (ordered < length && columns[ordered - 1] <= columns[ordered])
+      ordered++;
+    if (ordered >= length)
+      continue;
+    for (int64_t j = 0; j < length; j++) {
+      row[j] = (struct sorted_entry){.column = columns[j], .position = j};
+      copy_value(row[j].value, value_of(A, begin + j), size);
+    }
+    qsort(row, (size_t)length, sizeof *row, by_column);
+    for (int64_t j = 0; j < length; j++) {
+      columns[j] = (int32_t)row[j].column;
+      copy_value((void *)value_of(A, begin + j), row[j].value, size);
+    }
+  }
+  free(row);
+  return SPMV_OK;
+}

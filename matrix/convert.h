@@ -1,0 +1,20 @@
+/* Any matrix, or its transpose or adjoint, as general CSR. */
+#ifndef SPMV_MATRIX_CONVERT_H
+#define SPMV_MATRIX_CONVERT_H
+
+#include "matrix/matrix.h"
+
+/* Whether op(A) is already general CSR, so that nothing need be copied. */
+bool matrix_is_csr(const spmv_matrix *A, int64_t op);
+
+/* op(A). Within a row, entries keep the caller's order. With `keep_origin`, a copy remembers where
+ * its entries came from, for matrix_refill. */
+spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin);
+
+/* Overwrites the values of a copy that kept its origin, from the caller's new ones. */
+void matrix_refill(spmv_matrix *copy, const void *values, int threads);
+
+/* Sorts each row by column, keeping repeats in order. A must own its arrays. */
+spmv_status matrix_sort_rows(spmv_matrix *A);
+
+#endif

@@ -1,0 +1,19 @@
+/* Matrix Market files. */
+#ifndef SPMV_MATRIX_MARKET_H
+#define SPMV_MATRIX_MARKET_H
+
+#include "matrix/input.h"
+#include "matrix/matrix.h"
+
+/* Reads the input's current file, whose first line the caller has taken. */
+spmv_matrix *market_parse(struct input *input, char *first_line);
+
+/* Reads `length` numbers, stored as one column or one row, into a new array of the given type. */
+void *market_read_vector(const char *path, int64_t length, unsigned type);
+
+/* Both write enough digits to read back exactly. */
+spmv_status market_write_matrix(const char *path, const spmv_matrix *A);
+spmv_status market_write_vector(const char *path, const void *vector, int64_t length,
+                                unsigned type);
+
+#endif

@@ -1,0 +1,100 @@
+/* Finding the matrix in a file or archive, and reading vectors. */
+#include "base/memory.h"
+#include "matrix/market.h"
+#include "matrix/walk.h"
+
+#include <inttypes.h>
+
+static const char *file_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+/* macOS adds a "._" twin of each file to the archives that it makes. */
+static bool is_matrix_file(const char *path) {
+  const char *name = file_name(path), *dot = strrchr(name, '.');
+  return dot && strcmp(dot, ".mtx") == 0 && strncmp(name, "._", 2) != 0;
+}
+
+/* SuiteSparse serves NAME/NAME.mtx, beside right-hand sides and coordinates such as NAME_b.mtx. */
+static bool is_named_after_folder(const char *path) {
+  const char *name = file_name(path);
+  ptrdiff_t stem = (ptrdiff_t)(strlen(name) - strlen(".mtx"));
+  if (name - path < stem + 1)
+    return false;
+  const char *folder = name - 1 - stem;
+  return memcmp(folder, name, (size_t)stem) == 0 && (folder == path || folder[-1] == '/');
+}
+
+static spmv_matrix *parse_file(struct input *input) {
+  char *line = NULL;
+  return input_next_line(input, &line) ? NULL : market_parse(input, line);
+}
+
+/* A stream cannot be rewound, so the first candidate is parsed in case it is the only one. */
+static spmv_matrix *read_input(struct input *input) {
+  spmv_matrix *first = NULL;
+  spmv_status status = SPMV_OK;
+  int candidates = 0;
+  for (bool found = false; !(status = input_next_file(input, &found)) && found;) {
+    if (input->member && !is_matrix_file(input->member))
+      continue;
+    if (!input->member || is_named_after_folder(input->member)) {
+      spmv_matrix_free(first);
+      return parse_file(input);
+    }
+    if (++candidates == 1)
+      first = parse_file(input);
+  }
+  if (!status && candidates == 1)
+    return first;
+  spmv_matrix_free(first);
+  if (!status && candidates)
+    record_failure(
+        SPMV_ERROR_FILE,
+        "%s holds %d .mtx files, and none is named after its folder; unpack the one you want",
+        input->path, candidates);
+  else if (!status)
+    record_failure(SPMV_ERROR_FILE, "%s%s", input->path,
+                   input->member ? " holds no .mtx file" : ":1: the file is empty");
+  return NULL;
+}
+
+spmv_matrix *spmv_matrix_read(const char *path) {
+  if (!path) {
+    record_failure(SPMV_ERROR_ARGUMENT, "the path is NULL");
+    return NULL;
+  }
+  struct input input;
+  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input);
+  input_close(&input);
+  return A;
+}
+
+static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, unsigned type) {
+  if (A->rows * A->cols != length || (length > 0 && smaller(A->rows, A->cols) != 1)) {
+    record_failure(SPMV_ERROR_FILE,
+                   "%s is %" PRId64 " x %" PRId64 ", but a vector of %" PRId64 " numbers is needed",
+                   path, A->rows, A->cols, length);
+    return NULL;
+  }
+  if (components(A->flags) > components(type)) {
+    record_failure(SPMV_ERROR_FILE, "%s is complex, but the matrix is real", path);
+    return NULL;
+  }
+  void *vector = allocate_zeroed(length, value_size(type));
+  for (struct walk w = walk_start(A); vector && walk_next(&w);)
+    for (int c = 0; c < components(A->flags); c++) {
+      int64_t i = (w.row + w.column) * components(type) + c;
+      double value = real_at(value_of(A, w.entry), A->flags, c), earlier = real_at(vector, type, i);
+      set_real(vector, type, i, earlier == 0 ? value : earlier + value); /* keeps a -0 */
+    }
+  return vector;
+}
+
+void *market_read_vector(const char *path, int64_t length, unsigned type) {
+  spmv_matrix *A = spmv_matrix_read(path);
+  void *vector = A ? to_vector(A, path, length, type) : NULL;
+  spmv_matrix_free(A);
+  return vector;
+}

@@ -1,0 +1,118 @@
+/* A validated view of a sparse matrix. Everything past the door sees general CSR. */
+#ifndef SPMV_MATRIX_MATRIX_H
+#define SPMV_MATRIX_MATRIX_H
+
+#include "base/common.h"
+#include "spmv_jit.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MOST_ROWS = INT32_MAX, TYPE_FLAGS = SPMV_FLOAT | SPMV_COMPLEX };
+
+/* Files can be skew-symmetric; callers' arrays cannot. */
+enum { MATRIX_SKEW = 1 << 16, MIRROR_FLAGS = SPMV_SYMMETRIC | SPMV_HERMITIAN | MATRIX_SKEW };
+
+enum format { FORMAT_CSR, FORMAT_CSC, FORMAT_COO };
+
+struct spmv_matrix {
+  enum format format;
+  unsigned flags;
+  int64_t rows, cols, entries;
+  int64_t longest; /* the most entries between two offsets */
+
+  /* CSR has no row_indices, CSC no columns, and COO no offsets. */
+  const void *offsets, *row_indices, *columns, *values;
+
+  /* After a conversion that was asked to keep it: the caller's position of each entry, or the
+   * complement of that position where the value is conjugated. */
+  const int64_t *origin;
+
+  atomic_int references;
+  void *owned[4];      /* freed with the matrix */
+  spmv_matrix *parent; /* holds the arrays that this one shares */
+};
+
+static inline size_t real_size(unsigned flags) {
+  return flags & SPMV_FLOAT ? sizeof(float) : sizeof(double);
+}
+static inline int components(unsigned flags) { return flags & SPMV_COMPLEX ? 2 : 1; }
+static inline size_t value_size(unsigned flags) {
+  return real_size(flags) * (size_t)components(flags);
+}
+static inline size_t offset_size(unsigned flags) { return flags & SPMV_OFFSETS_64 ? 8 : 4; }
+static inline size_t index_size(unsigned flags) { return flags & SPMV_INDICES_64 ? 8 : 4; }
+static inline int index_base(unsigned flags) { return flags & SPMV_ONE_BASED ? 1 : 0; }
+
+const char *type_name(unsigned flags);
+
+static inline int64_t integer_at(const void *array, size_t size, int64_t i) {
+  return size == 8 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* Row i holds the entries row_begin(i) <= k < row_begin(i + 1). All three count from zero. */
+static inline int64_t row_begin(const spmv_matrix *A, int64_t i) {
+  return integer_at(A->offsets, offset_size(A->flags), i) - index_base(A->flags);
+}
+static inline int64_t row_length(const spmv_matrix *A, int64_t i) {
+  return row_begin(A, i + 1) - row_begin(A, i);
+}
+static inline int64_t column_of(const spmv_matrix *A, int64_t k) {
+  return integer_at(A->columns, index_size(A->flags), k) - index_base(A->flags);
+}
+
+static inline const void *value_of(const spmv_matrix *A, int64_t k) {
+  return (const char *)A->values + (size_t)k * value_size(A->flags);
+}
+
+/* Element i of an array of float or double; a complex value is two elements. */
+static inline double real_at(const void *array, unsigned flags, int64_t i) {
+  return flags & SPMV_FLOAT ? ((const float *)array)[i] : ((const double *)array)[i];
+}
+static inline void set_real(void *array, unsigned flags, int64_t i, double value) {
+  if (flags & SPMV_FLOAT)
+    ((float *)array)[i] = (float)value;
+  else
+    ((double *)array)[i] = value;
+}
+
+/* memcpy and memcmp for one value, with sizes that the compiler can see. */
+static inline void copy_value(void *to, const void *from, size_t size) {
+  if (size == 8)
+    memcpy(to, from, 8);
+  else if (size == 4)
+    memcpy(to, from, 4);
+  else
+    memcpy(to, from, 16);
+}
+static inline bool same_value(const void *a, const void *b, size_t size) {
+  return (size == 8 ? memcmp(a, b, 8) : size == 4 ? memcmp(a, b, 4) : memcmp(a, b, 16)) == 0;
+}
+
+/* The row that holds entry k. */
+int64_t row_of_entry(const spmv_matrix *A, int64_t k);
+
+/* The bytes of the three CSR arrays. */
+double csr_bytes(const spmv_matrix *A);
+
+/* A CSR matrix that owns uninitialised arrays, with 32-bit columns and offsets as wide as needed.
+ * Its maker fills them, using set_row_begin for rows 0 to `rows` in order. */
+spmv_matrix *matrix_allocate(int64_t rows, int64_t cols, int64_t entries, unsigned type);
+void set_row_begin(spmv_matrix *A, int64_t i, int64_t k);
+
+/* Refuses a matrix that could not be built and multiplied in this machine's memory. */
+spmv_status matrix_check_room(int64_t rows, int64_t cols, double entries, unsigned type);
+
+/* Another reference, to be given up with spmv_matrix_free. */
+spmv_matrix *matrix_retain(const spmv_matrix *A);
+
+/* A new matrix that shares all of A's arrays, for its maker to alter. */
+spmv_matrix *matrix_share(const spmv_matrix *A);
+
+/* A's pattern with other values, which are copied if A's were. */
+spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values);
+
+/* A's pattern with its values in another type; an imaginary part may be added, but not dropped. */
+spmv_matrix *matrix_with_type(const spmv_matrix *A, unsigned type);
+
+#endif

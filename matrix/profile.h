@@ -1,0 +1,49 @@
+/* The analyser: what there is to know about a matrix before choosing how to multiply it. Facts that
+ * a kernel relies on are exact. The rest come from fixed samples, and only steer the choice. */
+#ifndef SPMV_MATRIX_PROFILE_H
+#define SPMV_MATRIX_PROFILE_H
+
+#include "base/digest.h"
+#include "matrix/stencil.h"
+#include "matrix/value_classes.h"
+
+enum { HISTOGRAM_BINS = 41, LARGEST_BLOCK = 6 };
+
+struct profile {
+  /* Bin 0 counts the empty rows, and bin b those with 2^(b-1) <= length < 2^b. */
+  int64_t histogram[HISTOGRAM_BINS];
+  int64_t irregular_rows; /* whose length is that of neither of the two before */
+
+  struct value_classes values;
+
+  double symmetry; /* the share of entries that equal their mirror image */
+  struct stencil stencil, constant_stencil;
+
+  int block;         /* the side of the square blocks that take least space, or 0 if none helps */
+  double block_fill; /* the share of those blocks' slots that hold an entry */
+
+  /* The share of loads of x that would miss the core's cache: as the columns are numbered, and if
+   * they were numbered by how often they are used. */
+  double misses, misses_hot_first;
+
+  struct digest fingerprint;
+};
+
+/* With `values_may_change`, nothing is noted about the values. Free it even if this fails. */
+spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool values_may_change,
+                            int64_t cache_bytes, int64_t threads);
+void profile_free(struct profile *profile);
+
+/* The shortest length in a bin of the histogram. */
+static inline int64_t bin_floor(int bin) { return bin ? (int64_t)1 << (bin - 1) : 0; }
+
+/* How far the entries reach below and above the main diagonal. */
+void measure_bandwidth(const spmv_matrix *A, int64_t *below, int64_t *above);
+
+/* ---- The parts of profile_measure ---- */
+
+void sample_symmetry(struct profile *profile, const spmv_matrix *A);
+void sample_blocks(struct profile *profile, const spmv_matrix *A);
+spmv_status sample_misses(struct profile *profile, const spmv_matrix *A, int64_t cache_bytes);
+
+#endif

@@ -1,0 +1,61 @@
+#include "matrix/reference.h"
+
+#include <float.h>
+#include <math.h>
+
+struct wide {
+  long double re, im;
+};
+
+static struct wide element(const void *array, unsigned flags, int64_t i) {
+  if (!(flags & SPMV_COMPLEX))
+    return (struct wide){real_at(array, flags, i), 0};
+  return (struct wide){real_at(array, flags, 2 * i), real_at(array, flags, 2 * i + 1)};
+}
+
+static long double magnitude(struct wide a) {
+  return a.im == 0 ? fabsl(a.re) : sqrtl(a.re * a.re + a.im * a.im);
+}
+
+static void add_product(struct wide *sum, long double *size, struct wide a, struct wide b) {
+  sum->re += a.re * b.re - a.im * b.im;
+  sum->im += a.re * b.im + a.im * b.re;
+  *size += magnitude(a) * magnitude(b);
+}
+
+static double row_error(const spmv_matrix *A, const struct claim *claim, int64_t i) {
+  bool single = A->flags & SPMV_FLOAT;
+  struct wide alpha = {claim->alpha[0], claim->alpha[1]}, beta = {claim->beta[0], claim->beta[1]},
+              sum = {0}, exact = {0};
+  long double terms = 0, unused = 0;
+  for (int64_t k = row_begin(A, i); magnitude(alpha) != 0 && k < row_begin(A, i + 1); k++)
+    add_product(&sum, &terms, element(A->values, A->flags, k),
+                element(claim->x, A->flags, column_of(A, k) * claim->x_stride));
+  add_product(&exact, &unused, alpha, sum);
+  long double size = magnitude(alpha) * terms;
+  if (magnitude(beta) != 0)
+    add_product(&exact, &size, beta, element(claim->y_before, A->flags, i * claim->y_stride));
+  struct wide y = element(claim->y, A->flags, i * claim->y_stride);
+  bool finite = isfinite(y.re) && isfinite(y.im);
+  if (!isfinite(size))
+    return finite ? INFINITY : 0;
+  /* The promise does not reach to overflow or underflow. */
+  if (!finite)
+    return fmaxl(size, terms) > (single ? FLT_MAX : DBL_MAX) / 2 ? 0 : INFINITY;
+  long double bound = 2 * (long double)(row_length(A, i) + 2) *
+                      (single ? FLT_EPSILON * size + FLT_MIN : DBL_EPSILON * size + DBL_MIN);
+  return (double)(magnitude((struct wide){y.re - exact.re, y.im - exact.im}) / bound);
+}
+
+double worst_error(const spmv_matrix *A, const struct claim *claim, int64_t *worst_row) {
+  double worst = 0;
+  *worst_row = 0;
+  for (int64_t i = 0; i < A->rows; i++) {
+    double error = row_error(A, claim, i);
+    if (error <= worst)
+      continue;
+    worst = error;
+    *worst_row = i;
+  }
+  return worst;
+}

@@ -1,0 +1,19 @@
+/* Checking a product against plain CSR in extended precision, by the promised bound: a row of n
+ * entries errs by at most 2 (n + 2) eps (|alpha| sum |a| |x| + |beta y|). */
+#ifndef SPMV_MATRIX_REFERENCE_H
+#define SPMV_MATRIX_REFERENCE_H
+
+#include "matrix/matrix.h"
+
+/* y = alpha A x + beta y_before. Strides are in elements; y_before may be NULL if beta is zero. */
+struct claim {
+  double alpha[2], beta[2];
+  const void *x, *y_before, *y;
+  int64_t x_stride, y_stride;
+};
+
+/* The worst row's error as a share of its bound, so at most 1 if the claim is right. A row that
+ * should be finite and is not, or the reverse, counts as infinitely wrong. */
+double worst_error(const spmv_matrix *A, const struct claim *claim, int64_t *worst_row);
+
+#endif

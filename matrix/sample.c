@@ -1,0 +1,114 @@
+/* The sampled parts of a profile: symmetry, blocks, and how x would fare in the cache. */
+#include "matrix/sample.h"
+
+#include "base/memory.h"
+#include "matrix/profile.h"
+
+/* No sample reads further than this into a row, so one huge row cannot make it slow. */
+enum { LONGEST_SAMPLED_ROW = 512 };
+
+static int64_t sampled_row_end(const spmv_matrix *A, int64_t i) {
+  return smaller(row_begin(A, i + 1), row_begin(A, i) + LONGEST_SAMPLED_ROW);
+}
+
+void sample_symmetry(struct profile *profile, const spmv_matrix *A) {
+  int64_t samples = A->rows == A->cols ? smaller(A->entries, 256) : 0, matches = 0;
+  for (int64_t s = 0; s < samples; s++) {
+    int64_t k = sample_position(A->entries, samples, s), row = row_of_entry(A, k);
+    int64_t mirror = row_begin(A, column_of(A, k)), end = sampled_row_end(A, column_of(A, k));
+    while (mirror < end && column_of(A, mirror) != row)
+      mirror++;
+    matches +=
+        mirror < end && same_value(value_of(A, k), value_of(A, mirror), value_size(A->flags));
+  }
+  profile->symmetry = (double)matches / (double)larger(samples, 1);
+}
+
+/* The share of slots that blocks of this side would fill. */
+static double block_fill(const spmv_matrix *A, int64_t side) {
+  enum { SEEN = 1024 };
+  int64_t samples = smaller(A->entries, 48), entries = 0, blocks = 0;
+  for (int64_t s = 0; s < samples; s++) {
+    int64_t first = row_of_entry(A, sample_position(A->entries, samples, s)) / side * side;
+    uint32_t seen[SEEN] = {0};
+    for (int64_t i = first; i < smaller(first + side, A->rows); i++)
+      for (int64_t k = row_begin(A, i); k < sampled_row_end(A, i); k++, entries++) {
+        uint32_t block = (uint32_t)column_of(A, k) / (uint32_t)side + 1,
+                 *mark = &seen[scramble(block) % SEEN];
+        blocks += *mark != block;
+        *mark = block;
+      }
+  }
+  return (double)entries / (double)larger(blocks * side * side, 1);
+}
+
+void sample_blocks(struct profile *profile, const spmv_matrix *A) {
+  double value = (double)value_size(A->flags), least_bytes = value + 4;
+  for (int side = 2; side <= smaller(LARGEST_BLOCK, A->cols); side++) {
+    double fill = block_fill(A, side), block_bytes = value + 4.0 / (side * side);
+    if (block_bytes >= least_bytes * fill)
+      continue;
+    least_bytes = block_bytes / fill;
+    profile->block = side;
+    profile->block_fill = fill;
+  }
+}
+
+/* Runs some stretches of entries through a direct-mapped cache. The first half of each only warms
+ * it, and a line next to one that is present counts as prefetched. */
+static double simulate_cache(const spmv_matrix *A, int32_t *tags, int64_t lines) {
+  enum { STRETCHES = 4 };
+  int64_t length = smaller(A->entries / STRETCHES, 4 * lines), misses = 0;
+  int shift = bit_length(64 / value_size(A->flags)) - 1;
+  for (int s = 0; s < STRETCHES; s++) {
+    int64_t first = (share_begin(A->entries, STRETCHES, s) +
+                     share_begin(A->entries, STRETCHES, s + 1) - length) /
+                    2;
+    for (int64_t k = 0; k < length; k++) {
+      int32_t line = (int32_t)(column_of(A, first + k) >> shift) + 1;
+      misses += 2 * k >= length && tags[line & (lines - 1)] != line &&
+                tags[(line - 1) & (lines - 1)] != line - 1;
+      tags[line & (lines - 1)] = line;
+    }
+  }
+  return (double)misses / (double)larger(STRETCHES * length / 2, 1);
+}
+
+/* Marks the columns of a random sample of as many entries as the cache holds elements. A second
+ * sample then finds how often a load would go to none of them. */
+static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t bits) {
+  enum { BURST = 16, TRIALS = 4096 }; /* a burst is one cache line of column indices */
+  int64_t bursts = smaller(bits / 16, A->entries / 2) / BURST, misses = 0;
+  for (int64_t s = 0; s < bursts; s++)
+    for (int64_t k = BURST * sample_position(A->entries / BURST, bursts, s), end = k + BURST;
+         k < end; k++) {
+      uint64_t bit = scramble((uint64_t)column_of(A, k)) & (uint64_t)(bits - 1);
+      marks[bit / 8] |= (uint8_t)(1 << bit % 8);
+    }
+  int64_t trials = smaller(A->entries, TRIALS);
+  for (int64_t s = 0; s < trials; s++) {
+    uint64_t bit = scramble((uint64_t)column_of(A, sample_position(A->entries, trials, s))) &
+                   (uint64_t)(bits - 1);
+    misses += !(marks[bit / 8] >> bit % 8 & 1);
+  }
+  return (double)misses / (double)larger(trials, 1);
+}
+
+spmv_status sample_misses(struct profile *profile, const spmv_matrix *A, int64_t cache_bytes) {
+  /* The matrix streams through the same cache, which leaves x about half of it. */
+  int64_t room = (int64_t)1 << (bit_length((uint64_t)cache_bytes) - 2);
+  int64_t size = (int64_t)value_size(A->flags), lines = room / 64, bits = 16 * room / size;
+  if (A->cols * size <= room)
+    return SPMV_OK;
+  int32_t *tags = allocate_zeroed(lines, sizeof *tags);
+  uint8_t *marks = allocate_zeroed(bits / 8, 1);
+  spmv_status status = tags && marks ? SPMV_OK : SPMV_ERROR_MEMORY;
+  if (!status) {
+    profile->misses = simulate_cache(A, tags, lines);
+    /* Below this there is too little to gain for a second look. */
+    profile->misses_hot_first = profile->misses > 0.05 ? simulate_hot_first(A, marks, bits) : 1;
+  }
+  free(tags);
+  free(marks);
+  return status;
+}

@@ -1,0 +1,30 @@
+/* Entries collected one by one, in any order, to become a CSR matrix. */
+#ifndef SPMV_MATRIX_TRIPLETS_H
+#define SPMV_MATRIX_TRIPLETS_H
+
+#include "base/buffer.h"
+#include "matrix/matrix.h"
+
+struct triplets {
+  unsigned flags; /* SPMV_COMPLEX and MIRROR_FLAGS; values are always double */
+  int64_t count;
+  struct buffer rows, columns, values;
+};
+
+/* Indices count from zero. False once memory has run out. */
+static inline bool triplets_add(struct triplets *triplets, int64_t row, int64_t column,
+                                const double *value) {
+  buffer_append(&triplets->rows, &(int32_t){(int32_t)row}, sizeof(int32_t));
+  buffer_append(&triplets->columns, &(int32_t){(int32_t)column}, sizeof(int32_t));
+  for (int c = 0; c < components(triplets->flags); c++)
+    buffer_append(&triplets->values, value + c, sizeof *value);
+  triplets->count++;
+  return !(triplets->rows.failed || triplets->columns.failed || triplets->values.failed);
+}
+
+/* General CSR with sorted columns. Repeats are kept. Frees the triplets, even if it fails. */
+spmv_matrix *triplets_finish(struct triplets *triplets, int64_t rows, int64_t cols);
+
+void triplets_free(struct triplets *triplets);
+
+#endif

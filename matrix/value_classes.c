@@ -1,0 +1,161 @@
+/* Ordinary values refute every class within a few entries, and each test then stops. */
+#include "matrix/value_classes.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <float.h>
+
+/* Entries between two looks at whether a class still stands. */
+enum { CHUNK = 2048 };
+
+static bool is_float(double value) {
+  return fabs(value) <= FLT_MAX && (double)(float)value == value;
+}
+static bool is_byte(double value) {
+  return value >= INT8_MIN && value <= INT8_MAX && bits_of((int8_t)value) == bits_of(value);
+}
+
+static void table_add(struct value_table *table, double value) {
+  uint16_t *bucket = &table->bucket[table_bucket(table, value)];
+  if (*bucket)
+    return;
+  if (table->size == TABLE_LIMIT || !isfinite(value)) {
+    table->size = 0;
+    return;
+  }
+  table->value[table->size++] = value;
+  *bucket = (uint16_t)table->size;
+}
+
+static void table_start(struct value_table *table) {
+  memset(table, 0, sizeof *table);
+  table_add(table, 0);
+}
+
+/* The distinct components of the values. The shares are merged in order, so that the codes do not
+ * depend on the number of threads. */
+static spmv_status find_table(struct value_table *table, const spmv_matrix *A, int threads) {
+  struct value_table *shares = allocate(threads, sizeof *shares);
+  if (!shares)
+    return SPMV_ERROR_MEMORY;
+  int64_t count = A->entries * components(A->flags);
+#pragma omp parallel for num_threads(threads)
+  for (int t = 0; t < threads; t++) {
+    table_start(&shares[t]);
+    uint64_t last = 0;
+    for (int64_t i = share_begin(count, threads, t), end = share_begin(count, threads, t + 1);
+         i < end; i++) {
+      double value = real_at(A->values, A->flags, i);
+      if (bits_of(value) == last)
+        continue;
+      last = bits_of(value);
+      table_add(&shares[t], value);
+      if (!shares[t].size)
+        break;
+    }
+  }
+  table_start(table);
+  for (int t = 0; t < threads; t++) {
+    if (!shares[t].size)
+      table->size = 0;
+    for (int code = 0; code < shares[t].size && table->size; code++)
+      table_add(table, shares[t].value[code]);
+  }
+  free(shares);
+  return SPMV_OK;
+}
+
+static void find_narrow_types(struct value_classes *classes, const void *values, unsigned flags,
+                              int64_t count) {
+  bool floats = !(flags & SPMV_FLOAT), bytes = true;
+  for (int64_t i = 0; i < count && (floats || bytes); i++) {
+    floats = floats && is_float(real_at(values, flags, i));
+    bytes = bytes && is_byte(real_at(values, flags, i));
+  }
+  classes->exact_float = floats;
+  classes->exact_byte = bytes;
+}
+
+static bool all_equal(const spmv_matrix *A, int64_t begin, int64_t end) {
+  return end - begin < 2 || memcmp(value_of(A, begin), value_of(A, begin + 1),
+                                   (size_t)(end - begin - 1) * value_size(A->flags)) == 0;
+}
+
+static spmv_status find_by_row(struct value_classes *classes, const spmv_matrix *A) {
+  for (int64_t i = 0; i < A->rows; i++)
+    if (row_length(A, i) && !(all_equal(A, row_begin(A, i), row_begin(A, i + 1)) &&
+                              value_is_finite(A, row_begin(A, i))))
+      return SPMV_OK;
+  classes->by_row = allocate(A->rows, value_size(A->flags));
+  if (!classes->by_row)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; i < A->rows; i++)
+    set_real(classes->by_row, A->flags, i,
+             row_length(A, i) ? real_at(A->values, A->flags, row_begin(A, i)) : 0);
+  return SPMV_OK;
+}
+
+/* A look at the first entries, which spares most matrices an array as long as x. */
+static bool may_be_by_column(const spmv_matrix *A) {
+  int64_t earlier[CHUNK] = {0};
+  for (int64_t k = 0; k < smaller(A->entries, (int64_t)16 * CHUNK); k++) {
+    int64_t *other = &earlier[column_of(A, k) % CHUNK];
+    if (column_of(A, *other) == column_of(A, k) &&
+        !same_value(value_of(A, *other), value_of(A, k), value_size(A->flags)))
+      return false;
+    *other = k;
+  }
+  return true;
+}
+
+static spmv_status find_by_column(struct value_classes *classes, const spmv_matrix *A) {
+  if (!may_be_by_column(A))
+    return SPMV_OK;
+  void *scales = allocate(A->cols, value_size(A->flags));
+  if (!scales)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t j = 0; j < A->cols; j++)
+    set_real(scales, A->flags, j, NAN);
+  for (int64_t k = 0; k < A->entries; k++) {
+    double value = real_at(A->values, A->flags, k),
+           known = real_at(scales, A->flags, column_of(A, k));
+    if (!isfinite(value) || (!isnan(known) && bits_of(known) != bits_of(value))) {
+      free(scales);
+      return SPMV_OK;
+    }
+    set_real(scales, A->flags, column_of(A, k), value);
+  }
+  for (int64_t j = 0; j < A->cols; j++)
+    if (isnan(real_at(scales, A->flags, j)))
+      set_real(scales, A->flags, j, 0);
+  classes->by_column = scales;
+  return SPMV_OK;
+}
+
+spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A, int threads) {
+  if (A->entries == 0)
+    return SPMV_OK;
+  classes->constant = value_is_finite(A, 0) && all_equal(A, 0, A->entries);
+  spmv_matrix first_entry = {.flags = A->flags, .entries = 1, .values = A->values};
+  TRY(find_table(&classes->table, classes->constant ? &first_entry : A, threads));
+  if (classes->table.size)
+    find_narrow_types(classes, classes->table.value, 0, classes->table.size);
+  else
+    find_narrow_types(classes, A->values, A->flags, A->entries * components(A->flags));
+  classes->exact_float &= !(A->flags & SPMV_FLOAT);
+  if (A->flags & SPMV_COMPLEX)
+    classes->table.size = 0;
+  if (classes->constant || (A->flags & SPMV_COMPLEX))
+    return SPMV_OK;
+  /* One value a line saves nothing unless lines have more than one entry. */
+  if (A->entries > A->rows)
+    TRY(find_by_row(classes, A));
+  return A->entries > A->cols ? find_by_column(classes, A) : SPMV_OK;
+}
+
+void value_classes_free(struct value_classes *classes) {
+  free(classes->by_row);
+  free(classes->by_column);
+  classes->by_row = classes->by_column = NULL;
+}

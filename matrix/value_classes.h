@@ -1,0 +1,53 @@
+/* What is special about a matrix's values. Each class is exact, to the bit, for every entry. */
+#ifndef SPMV_MATRIX_VALUE_CLASSES_H
+#define SPMV_MATRIX_VALUE_CLASSES_H
+
+#include "matrix/matrix.h"
+
+#include <math.h>
+
+enum { TABLE_LIMIT = 256, TABLE_BUCKETS = 1024 };
+
+/* A few distinct real values, of which the first is zero. A value's code is its position. */
+struct value_table {
+  int size; /* 0 if there are too many */
+  double value[TABLE_LIMIT];
+  uint16_t bucket[TABLE_BUCKETS]; /* an open hash table of code + 1 */
+};
+
+/* A class holds only if all values are finite, since a masked lane may multiply any of
+ * them by zero. The last three are for real types. */
+struct value_classes {
+  bool constant, exact_float, exact_byte;
+  struct value_table table;
+  void *by_row, *by_column; /* the one value of each row or column, or NULL */
+};
+
+spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A, int threads);
+void value_classes_free(struct value_classes *classes);
+
+static inline uint64_t bits_of(double value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* The bucket that holds a value, or the empty one where it would go. */
+static inline unsigned table_bucket(const struct value_table *table, double value) {
+  uint64_t bits = bits_of(value);
+  unsigned i = (unsigned)((bits ^ bits >> 32) * 0x9e3779b97f4a7c15U >> 54);
+  while (table->bucket[i] && bits_of(table->value[table->bucket[i] - 1]) != bits)
+    i = (i + 1) % TABLE_BUCKETS;
+  return i;
+}
+
+static inline uint8_t table_code(const struct value_table *table, double value) {
+  return (uint8_t)(table->bucket[table_bucket(table, value)] - 1);
+}
+
+static inline bool value_is_finite(const spmv_matrix *A, int64_t k) {
+  return isfinite(real_at(value_of(A, k), A->flags, 0)) &&
+         isfinite(real_at(value_of(A, k), A->flags, components(A->flags) - 1));
+}
+
+#endif
