@@ -1,0 +1,135 @@
+#include "codegen/encoder.h"
+
+#include "base/error.h"
+
+/* A vector load that starts at the last slot must stay inside the array. */
+enum { OVERRUN_BYTES = 128 };
+
+bool encoding_applies(const struct problem *problem, int64_t encoding) {
+  const struct value_classes *values = &problem->profile->values;
+  switch (encoding) {
+  case ENCODING_FLOAT: return values->exact_float;
+  case ENCODING_BYTE: return values->exact_byte;
+  case ENCODING_TABLE: return values->table.size > 0;
+  case ENCODING_CONSTANT: return values->constant;
+  case ENCODING_BY_COLUMN: return values->by_column;
+  case ENCODING_BY_ROW:
+    return values->by_row && !problem->options->reproducible; /* it rounds differently */
+  default: return true;
+  }
+}
+
+size_t slot_bytes(const spmv_matrix *A, const struct recipe *recipe) {
+  switch (recipe->encoding) {
+  case ENCODING_FLOAT: return sizeof(float) * (size_t)components(A->flags);
+  case ENCODING_BYTE:
+  case ENCODING_TABLE: return (size_t)components(A->flags);
+  case ENCODING_CONSTANT:
+  case ENCODING_BY_COLUMN:
+  case ENCODING_BY_ROW: return 0;
+  default: return value_size(A->flags);
+  }
+}
+
+bool table_fits_register(const struct problem *problem, const struct recipe *recipe) {
+  int64_t lanes =
+      smaller(8, simd_bytes((enum simd)recipe->simd) / (int64_t)value_size(problem->matrix->flags));
+  return recipe->encoding == ENCODING_TABLE && !recipe->block &&
+         simd_bytes((enum simd)recipe->simd) >= 32 && problem->profile->values.table.size <= lanes;
+}
+
+static spmv_status add_table(struct host_layout *layout, const struct problem *problem,
+                             int64_t encoding) {
+  const spmv_matrix *A = problem->matrix;
+  const struct value_classes *values = &problem->profile->values;
+  const int32_t *order = layout->view.array[ORDER].data;
+  size_t size = value_size(A->flags);
+  int64_t count = encoding == ENCODING_CONSTANT    ? 1
+                  : encoding == ENCODING_TABLE     ? round_up(values->table.size, 8)
+                  : encoding == ENCODING_BY_ROW    ? A->rows
+                  : encoding == ENCODING_BY_COLUMN ? layout->view.prepared
+                                                   : 0;
+  char *table = layout_allocate(layout, TABLE, count, size);
+  if (!table)
+    return SPMV_ERROR_MEMORY;
+  if (encoding == ENCODING_CONSTANT)
+    memcpy(table, A->values, size);
+  if (encoding == ENCODING_BY_ROW)
+    memcpy(table, values->by_row, (size_t)count * size);
+  for (int64_t i = 0; encoding == ENCODING_TABLE && i < count; i++)
+    set_real(table, A->flags, i, values->table.value[i]);
+  for (int64_t j = 0; encoding == ENCODING_BY_COLUMN && j < count; j++)
+    set_real(table, A->flags, j, real_at(values->by_column, A->flags, order ? order[j] : j));
+  return SPMV_OK;
+}
+
+spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,
+                          const struct recipe *recipe) {
+  if (prepares_x(recipe) && !layout->view.array[ORDER].data)
+    layout->view.prepared = problem->matrix->cols;
+  int64_t bytes = layout->slot_count * (int64_t)slot_bytes(problem->matrix, recipe);
+  char *values = layout_allocate(layout, VALUES, bytes + OVERRUN_BYTES, 1);
+  if (!values)
+    return SPMV_ERROR_MEMORY;
+  memset(values + bytes, 0, OVERRUN_BYTES);
+  return add_table(layout, problem, recipe->encoding);
+}
+
+static inline void copy_slots(char *to, const char *from, const uint32_t *slots, int64_t count,
+                              size_t size) {
+  static const char nothing[16];
+  for (int64_t i = 0; i < count; i++, to += size)
+    copy_value(to, slots[i] == NO_ENTRY ? nothing : from + slots[i] * size, size);
+}
+
+static inline void narrow_slots(void *to, const void *from, const uint32_t *slots, int64_t count,
+                                unsigned flags, int64_t encoding, const struct value_table *table) {
+  for (int64_t i = 0, n = 0; i < count; i++)
+    for (int c = 0; c < components(flags); c++, n++) {
+      double value = slots[i] == NO_ENTRY
+                         ? 0
+                         : real_at(from, flags, (int64_t)slots[i] * components(flags) + c);
+      if (encoding == ENCODING_FLOAT)
+        ((float *)to)[n] = (float)value;
+      else if (encoding == ENCODING_BYTE)
+        ((int8_t *)to)[n] = (int8_t)value;
+      else
+        ((uint8_t *)to)[n] = table_code(table, value);
+    }
+}
+
+void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slots,
+                 const spmv_matrix *A, const struct recipe *recipe,
+                 const struct value_table *table) {
+  const struct part *part = layout_parts(layout) + index;
+  int64_t count =
+      (index + 1 < layout->view.parts ? part[1].values_at : layout->slot_count) - part->values_at;
+  size_t size = slot_bytes(A, recipe);
+  char *to = (char *)layout->view.array[VALUES].data + (size_t)part->values_at * size;
+  if (count == 0 || size == 0)
+    return;
+  const char *from = value_of(A, part->first_entry);
+  /* Constant arguments give each common case a loop of its own. */
+  if (recipe->encoding == ENCODING_PLAIN && size == 8)
+    copy_slots(to, from, slots, count, 8);
+  else if (recipe->encoding == ENCODING_PLAIN)
+    copy_slots(to, from, slots, count, size);
+  else if (!(A->flags & TYPE_FLAGS))
+    narrow_slots(to, from, slots, count, 0, recipe->encoding, table);
+  else
+    narrow_slots(to, from, slots, count, A->flags, recipe->encoding, table);
+}
+
+bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struct recipe *recipe,
+                   int threads) {
+  if (!layout->owned[VALUES]) {
+    layout_borrow(layout, VALUES, A->values, A->entries, value_size(A->flags));
+    return true;
+  }
+  if (!layout->slots)
+    return false;
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int64_t i = 0; i < layout->view.parts; i++)
+    encode_part(layout, i, layout->slots + layout_parts(layout)[i].values_at, A, recipe, NULL);
+  return true;
+}

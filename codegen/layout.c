@@ -1,0 +1,51 @@
+#include "codegen/layout.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+
+const char *const array_names[ARRAY_COUNT] = {"PARTS",   "SPLIT_ROWS", "OFFSETS",     "COLUMNS",
+                                              "LENGTHS", "STEPS",      "MASKS",       "VALUES",
+                                              "TABLE",   "ORDER",      "COEFFICIENTS"};
+
+void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
+                   int64_t count, size_t size) {
+  layout->view.array[name] = (struct array){data, count * (int64_t)size};
+}
+
+void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count,
+                      size_t size) {
+  void *data = allocate(count, size);
+  layout_borrow(layout, name, data, count, size);
+  layout->owned[name] = true;
+  return data;
+}
+
+spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer) {
+  layout_borrow(layout, name, buffer->data, (int64_t)buffer->size, 1);
+  layout->owned[name] = true;
+  spmv_status status = buffer_status(buffer);
+  *buffer = (struct buffer){0};
+  return status;
+}
+
+int64_t layout_bytes_read(const struct host_layout *layout) {
+  int64_t bytes = 0;
+  for (int name = 0; name < ARRAY_COUNT; name++)
+    bytes += name == MASKS ? 0 : layout->view.array[name].bytes;
+  return bytes;
+}
+
+int64_t layout_bytes_owned(const struct host_layout *layout) {
+  int64_t bytes = layout->slots ? layout->slot_count * (int64_t)sizeof *layout->slots : 0;
+  for (int name = 0; name < ARRAY_COUNT; name++)
+    bytes += layout->owned[name] ? layout->view.array[name].bytes : 0;
+  return bytes;
+}
+
+void layout_free(struct host_layout *layout) {
+  for (int name = 0; name < ARRAY_COUNT; name++)
+    if (layout->owned[name])
+      free((void *)layout->view.array[name].data);
+  free(layout->slots);
+  *layout = (struct host_layout){0};
+}

@@ -1,0 +1,39 @@
+/* A layout in the host's memory, and who owns its arrays. */
+#ifndef SPMV_CODEGEN_LAYOUT_H
+#define SPMV_CODEGEN_LAYOUT_H
+
+#include "base/buffer.h"
+#include "matrix/matrix.h"
+#include "templates/cpu/abi.h"
+
+struct host_layout {
+  struct layout view;
+  bool owned[ARRAY_COUNT];
+
+  /* Under values=changing: the entry in each slot of VALUES, counted from its part's first. */
+  uint32_t *slots;
+  int64_t slot_count;
+};
+
+/* The slot holds no entry. */
+#define NO_ENTRY UINT32_MAX
+
+extern const char *const array_names[ARRAY_COUNT];
+
+static inline const struct part *layout_parts(const struct host_layout *layout) {
+  return layout->view.array[PARTS].data;
+}
+
+/* Three ways to give a layout an array: new and uninitialised, the matrix's own, or taken over. */
+void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count, size_t size);
+void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
+                   int64_t count, size_t size);
+spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
+
+/* The bytes that a product reads, and the bytes that the layout holds on to. */
+int64_t layout_bytes_read(const struct host_layout *layout);
+int64_t layout_bytes_owned(const struct host_layout *layout);
+
+void layout_free(struct host_layout *layout);
+
+#endif

@@ -1,0 +1,46 @@
+/* The frame around every strategy that copies the matrix. The strategy packs one part; this shares
+ * the parts among threads, joins their output, and has the values encoded. Packing a few parts in
+ * the same way, and counting, is how such a strategy learns what it would cost. */
+#ifndef SPMV_CODEGEN_PACKING_H
+#define SPMV_CODEGEN_PACKING_H
+
+#include "codegen/cost.h"
+#include "codegen/partition.h"
+
+/* One thread's state. */
+struct packing {
+  const struct problem *problem;
+  const struct recipe *recipe;
+  const void *shared; /* the packer's own, for all threads */
+  void *workspace;    /* zeroed at first, and kept from part to part */
+
+  struct buffer steps, masks, slots;
+  int64_t slot_count;
+  bool keeps_slots;
+  struct tally tally; /* of the current part; the frame counts its bytes and slots */
+};
+
+struct packer {
+  struct cut cut;
+  size_t workspace_bytes;
+  const void *shared;
+  void (*pack_part)(struct packing *packing, struct part *part);
+};
+
+/* Adds `count` slots, for the caller to fill with entries counted from the part's first, or with
+ * NO_ENTRY. NULL if they need not be filled. */
+static inline uint32_t *add_slots(struct packing *packing, int64_t count) {
+  packing->slot_count += count;
+  return packing->keeps_slots ? buffer_extend(&packing->slots, (size_t)count * sizeof(uint32_t))
+                              : NULL;
+}
+
+/* Fills a layout that has been partitioned by the packer's cut. */
+spmv_status pack_parts(struct host_layout *layout, const struct problem *problem,
+                       const struct recipe *recipe, const struct packer *packer);
+
+/* What packing the whole matrix would count, from a sample of it. */
+spmv_status sample_parts(struct tally *tally, const struct problem *problem,
+                         const struct recipe *recipe, const struct packer *packer);
+
+#endif

@@ -1,0 +1,35 @@
+/* The layout and traversal that `sliced`, `runs` and `stencil` share; templates/cpu/groups.h
+ * describes it. A recipe with a `fill` has runs, and one with `coefficients` has shapes. */
+#ifndef SPMV_CODEGEN_SLICES_H
+#define SPMV_CODEGEN_SLICES_H
+
+#include "base/error.h"
+#include "codegen/packing.h"
+#include "codegen/strategy.h"
+#include "templates/cpu/groups.h"
+
+/* What a strategy works out before its parts are packed. */
+struct slicing {
+  const int32_t *position; /* the new number of each column, or NULL */
+  const struct stencil *stencil;
+
+  /* For a symmetric stencil. While costs are being sampled there are no values yet. */
+  struct shape planes; /* their distances from the main diagonal */
+  const char *plane_values;
+  int64_t plane_size;
+};
+
+struct cut slice_cut(const struct problem *problem);
+
+/* Samples the layout and offers its variants. `tally`, if given, receives the counts. */
+spmv_status offer_slices(struct offer *offer, const struct problem *problem, struct recipe recipe,
+                         const struct slicing *slicing, unsigned allowed, struct tally *tally);
+
+/* The layout must have been partitioned by slice_cut. */
+spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
+                        const struct recipe *recipe, const struct slicing *slicing);
+
+void emit_slices(const struct problem *problem, const struct recipe *recipe, bool shapes,
+                 struct buffer *source);
+
+#endif

@@ -1,0 +1,57 @@
+/* One way to multiply. The planner knows strategies only through this. */
+#ifndef SPMV_CODEGEN_STRATEGY_H
+#define SPMV_CODEGEN_STRATEGY_H
+
+#include "codegen/cost.h"
+#include "codegen/layout.h"
+
+struct candidate {
+  struct recipe recipe;
+  struct estimate estimate;
+};
+
+/* What one strategy offers for one problem. */
+struct offer {
+  struct buffer candidates;
+  const char *refusal; /* why there are none, if the strategy knows */
+};
+
+struct strategy {
+  const char *name, *summary;
+  bool in_place;     /* it copies neither values nor columns */
+  bool reproducible; /* it can sum each row in stored order */
+
+  /* Completes `recipe`, which has only its name, in each way worth considering, and offers each. */
+  spmv_status (*propose)(const struct problem *problem, struct recipe recipe, struct offer *offer);
+
+  /* Fills a zeroed layout, which the caller frees even on failure. */
+  spmv_status (*pack)(const struct problem *problem, const struct recipe *recipe,
+                      struct host_layout *layout);
+
+  /* Appends its constants, the preludes and its traversal. Sizes must stay out of the source. */
+  void (*emit)(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
+};
+
+extern const struct strategy *const strategies[];
+extern const int strategy_count;
+
+/* NULL, with an error that lists the names, if there is none. */
+const struct strategy *find_strategy(const char *name);
+
+static inline spmv_status decline(struct offer *offer, const char *reason) {
+  offer->refusal = reason;
+  return SPMV_OK;
+}
+
+/* Offers a recipe, unless the options rule it out. */
+void offer_recipe(struct offer *offer, const struct problem *problem, struct recipe recipe,
+                  const struct tally *tally);
+
+/* What a traversal allows, beyond the encodings that keep values in slots. */
+enum { WITHOUT_SLOTS = 1, WITH_GATHERS = 2, WITH_HOT_FIRST = 4, WITH_SKIPPED_PADDING = 8 };
+
+/* Offers a packed recipe in each encoding and instruction set that applies. */
+void offer_variants(struct offer *offer, const struct problem *problem, struct recipe recipe,
+                    const struct tally *tally, unsigned allowed);
+
+#endif

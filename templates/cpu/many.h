@@ -1,0 +1,68 @@
+/* ---- Traversal: CSR where it lies, times many row-major vectors ----
+ * The lanes run across the vectors, so each entry is one broadcast and some whole loads of X.
+ * VECTORS is their number, or 0 if only the call knows it. */
+
+/* Sums kept in registers during one pass over a row: half of AVX2's sixteen. */
+enum { MOST_SUMS = PACKETS >= 8 ? 1 : 8 / PACKETS };
+
+struct row_of_terms {
+  const scalar *values;
+  const column_type *columns;
+  int64_t length, ldx;
+};
+
+/* The first `width` elements of one row of Y, where LANES <= width <= sums LANES. If LANES does not
+ * divide the width, the last vector overlaps the one before, and only its new lanes are finished.
+ */
+INLINE void multiply_across(const struct operands *on, const struct row_of_terms *row, int sums,
+                            int width) {
+  vector sum[MOST_SUMS];
+  UNROLLED_FOR (int s = 0; s < sums; s++)
+    sum[s] = broadcast(zero);
+  for (int64_t k = 0; k < row->length; k++) {
+    vector value = broadcast(row->values[k]);
+    const scalar *x = on->x + row->columns[k] * row->ldx;
+    UNROLLED_FOR (int s = 0; s < sums; s++)
+      sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
+  }
+  UNROLLED_FOR (int s = 0; s < width / LANES; s++)
+    finish_rows(on, s * LANES, LANES, sum[s]);
+  UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)
+    finish_row(on, v, lane_of(sum[sums - 1], v + LANES - width));
+}
+
+INLINE void multiply_row(struct operands on, const struct row_of_terms *row, int64_t vectors) {
+  enum { PASS = VECTORS ? MOST_SUMS * LANES : LANES, REST = VECTORS % PASS };
+  for (; vectors >= PASS; vectors -= PASS, on.x += PASS, on.y += PASS)
+    multiply_across(&on, row, PASS / LANES, PASS);
+  if (REST >= (int)LANES) {
+    multiply_across(&on, row, (REST + LANES - 1) / LANES, REST);
+    return;
+  }
+  for (int64_t v = 0; v < vectors; v++) {
+    scalar sum = zero;
+    for (int64_t k = 0; k < row->length; k++)
+      sum = multiply_add(sum, row->values[k], on.x[row->columns[k] * row->ldx + v]);
+    finish_row(&on, v, sum);
+  }
+}
+
+static void multiply_part(const struct layout *layout, const struct call *call,
+                          const struct part *part) {
+  const offset_type *offsets = layout->array[OFFSETS].data;
+  const int64_t base = layout->index_base, ldy = call->ldy,
+                vectors = VECTORS ? VECTORS : call->vectors;
+  const scalar *values = layout->array[VALUES].data;
+  const column_type *columns = layout->array[COLUMNS].data;
+  struct operands on = operands_of(layout, call);
+  struct row_of_terms terms = {.ldx = call->ldx};
+  scalar *y = on.y;
+  on.x -= base * terms.ldx;
+  for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row++) {
+    terms.values = values + (offsets[row] - base);
+    terms.columns = columns + (offsets[row] - base);
+    terms.length = offsets[row + 1] - offsets[row];
+    on.y = y + row * ldy;
+    multiply_row(on, &terms, vectors);
+  }
+}

@@ -1,0 +1,85 @@
+/* ---- Traversal: slices that lie on a stencil, whose offsets are constants ---- */
+
+/* Several running sums hide the latency of a multiply-add, at the price of the order of terms. */
+enum { RUNNING_SUMS = REPRODUCIBLE || PACKETS > 2 ? 1 : 3 - PACKETS + 1 };
+
+/* A symmetric stencil stores a plane of values for each diagonal on or above the main one. The
+ * entry (i, i - d) is (i - d, i), so the diagonals below read the same planes again, at a shift. */
+INLINE vector load_plane(const scalar *planes, int64_t plane_size, int point, int64_t row) {
+  const scalar *from = planes + plane_of[point] * plane_size + row;
+  if (offset_of[point] < 0)
+    return load(from + offset_of[point]);
+  if (PREFETCH)
+    __builtin_prefetch((const char *)from + PREFETCH_BYTES / 4);
+  return load(from);
+}
+
+struct coefficients {
+  vector constant[MOST_POINTS];
+  const scalar *planes;
+  int64_t plane_size;
+};
+
+INLINE vector sum_shape(const struct operands *on, struct cursor *at,
+                        const struct coefficients *given, int64_t row, int shape, int masked) {
+  const int first = first_point[shape], points = first_point[shape + 1] - first;
+  vector sum[RUNNING_SUMS];
+  UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++)
+    sum[s] = broadcast(zero);
+  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++) {
+    if (j >= points)
+      continue;
+    vector values, elements = load(on->x + row + offset_of[first + j]),
+                   *to = &sum[j % RUNNING_SUMS];
+    if (CONSTANT_COEFFICIENTS)
+      values = given->constant[j];
+    else if (PLANES)
+      values = load_plane(given->planes, given->plane_size, first + j, row);
+    else
+      values = next_values(on, &at->value);
+    *to = masked ? accumulate_where(at->step[j], *to, values, elements)
+                 : accumulate(*to, values, elements);
+  }
+  if (masked)
+    at->step += points;
+  UNROLLED_FOR (int s = 1; s < RUNNING_SUMS; s++)
+    sum[0] = add_vectors(sum[0], sum[s]);
+  return sum[0];
+}
+
+INLINE void multiply_shape(const struct layout *layout, const struct operands *on,
+                           struct cursor *at, struct progress *done, int slices, int shape) {
+  const int first = first_point[shape], points = first_point[shape + 1] - first;
+  const scalar *array = layout->array[COEFFICIENTS].data;
+  struct coefficients given;
+  given.planes = array;
+  given.plane_size =
+      layout->array[COEFFICIENTS].bytes / (int64_t)sizeof(scalar) / (PLANES ? PLANES : 1);
+  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++)
+    if (CONSTANT_COEFFICIENTS && j < points)
+      given.constant[j] = broadcast(array[first + j]);
+  for (; slices > 0; slices--) {
+    fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
+    fetch_ahead(on->y + done->row);
+    if (*at->step++)
+      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 1));
+    else
+      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 0));
+  }
+}
+
+INLINE void multiply_shapes(const struct layout *layout, const struct operands *on,
+                            struct cursor *at, struct progress *done, const struct group *group) {
+#define SHAPE(n)                                                                                   \
+  if (SHAPES > (n) && group->kind == GROUP_SHAPE + (n))                                            \
+  multiply_shape(layout, on, at, done, group->slices, (n) % SHAPES)
+  SHAPE(0);
+  SHAPE(1);
+  SHAPE(2);
+  SHAPE(3);
+  SHAPE(4);
+  SHAPE(5);
+  SHAPE(6);
+  SHAPE(7);
+#undef SHAPE
+}

@@ -1,0 +1,169 @@
+/* ---- Prelude: LANES values at a time ----
+ * A vector is one or more packets, and a packet is one register of WIDTH reals. Masks have a bit a
+ * lane. A lane that is masked off never touches a sum, so an Inf or NaN in x reaches only the rows
+ * that use it. */
+
+enum {
+  PACKETS = LANES * COMPONENTS / WIDTH,
+  PACKET_LANES = WIDTH / COMPONENTS,
+  ALL_LANES = (1 << LANES) - 1
+};
+
+typedef real packet __attribute__((vector_size(WIDTH * sizeof(real))));
+typedef real loose_packet __attribute__((vector_size(sizeof(packet)), aligned(1), may_alias));
+typedef int32_t packet_words __attribute__((vector_size(sizeof(packet))));
+typedef struct {
+  packet packet[PACKETS];
+} vector;
+
+#define FOR_EACH_PACKET(p) UNROLLED_FOR (int p = 0; p < PACKETS; p++)
+
+/* Reads from a stream of bytes, at any alignment. */
+typedef uint16_t loose_uint16 __attribute__((aligned(1), may_alias));
+typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
+
+#if defined(__AVX512VL__) && WIDTH == 8 && !COMPLEX
+#define MASK_REGISTERS 1
+#else
+#define MASK_REGISTERS 0
+#endif
+
+INLINE packet packet_of(const real r[WIDTH]) {
+#if WIDTH == 2
+  return (packet){r[0], r[1]};
+#elif WIDTH == 4
+  return (packet){r[0], r[1], r[2], r[3]};
+#elif WIDTH == 8
+  return (packet){r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7]};
+#else
+  return (packet){r[0], r[1], r[2],  r[3],  r[4],  r[5],  r[6],  r[7],
+                  r[8], r[9], r[10], r[11], r[12], r[13], r[14], r[15]};
+#endif
+}
+
+INLINE vector load(const scalar *from) {
+  vector v;
+  FOR_EACH_PACKET (p)
+    v.packet[p] = ((const loose_packet *)from)[p];
+  return v;
+}
+
+INLINE void store(scalar *to, vector v) {
+  FOR_EACH_PACKET (p)
+    ((loose_packet *)to)[p] = v.packet[p];
+}
+
+/* from[index[0]], from[index[1]], ... by scalar loads. */
+INLINE vector pick(const scalar *from, const int64_t index[LANES]) {
+  vector v;
+  FOR_EACH_PACKET (p) {
+    real r[WIDTH];
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      r[i] = ((const real *)&from[index[p * PACKET_LANES + i / COMPONENTS]])[i % COMPONENTS];
+    v.packet[p] = packet_of(r);
+  }
+  return v;
+}
+
+INLINE vector broadcast(scalar value) { return pick(&value, (const int64_t[LANES]){0}); }
+
+INLINE scalar lane_of(vector v, int lane) {
+  packet p = v.packet[lane / PACKET_LANES];
+#if COMPLEX
+  return (scalar){p[lane % PACKET_LANES * 2], p[lane % PACKET_LANES * 2 + 1]};
+#else
+  return p[lane % PACKET_LANES];
+#endif
+}
+
+INLINE vector add_vectors(vector a, vector b) {
+  FOR_EACH_PACKET (p)
+    a.packet[p] += b.packet[p];
+  return a;
+}
+
+INLINE scalar add_lanes(vector v) {
+  scalar sums[PACKET_LANES];
+  UNROLLED_FOR (int p = 1; p < PACKETS; p++)
+    v.packet[0] += v.packet[p];
+  UNROLLED_FOR (int lane = 0; lane < PACKET_LANES; lane++)
+    sums[lane] = lane_of(v, lane);
+  UNROLLED_FOR (int lane = PACKET_LANES - 1; lane > 0; lane--)
+    sums[lane & (lane - 1)] = add(sums[lane & (lane - 1)], sums[lane]);
+  return sums[0];
+}
+
+/* Also true if two lanes hold infinities of opposite sign. */
+INLINE int may_hold_nan(vector v) {
+  scalar total = add_lanes(v);
+  return __builtin_isnan(((real *)&total)[0] + ((real *)&total)[COMPLEX]);
+}
+
+INLINE vector multiply_vectors(vector a, vector b) {
+  FOR_EACH_PACKET (p) {
+#if COMPLEX
+    real re[WIDTH], im[WIDTH], swapped[WIDTH], sign[WIDTH];
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++) {
+      re[i] = a.packet[p][i & ~1];
+      im[i] = a.packet[p][i | 1];
+      swapped[i] = b.packet[p][i ^ 1];
+      sign[i] = i % 2 ? 1 : -1;
+    }
+    a.packet[p] =
+        packet_of(re) * b.packet[p] + packet_of(im) * packet_of(sign) * packet_of(swapped);
+#else
+    a.packet[p] *= b.packet[p];
+#endif
+  }
+  return a;
+}
+
+/* sum + a b */
+INLINE vector accumulate(vector sum, vector a, vector b) {
+  if (COMPLEX)
+    return add_vectors(sum, multiply_vectors(a, b));
+  FOR_EACH_PACKET (p)
+    sum.packet[p] += a.packet[p] * b.packet[p];
+  return sum;
+}
+
+/* The same in the lanes of `mask` alone. In the others `a` must be finite, and `b` may be anything.
+ */
+INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
+#if MASK_REGISTERS
+  packet all = accumulate(sum, a, b).packet[0];
+#if defined(__clang__) && FLOAT
+  return (vector){{__builtin_ia32_selectps_256((uint8_t)mask, all, sum.packet[0])}};
+#elif defined(__clang__)
+  return (vector){{__builtin_ia32_selectpd_512((uint8_t)mask, all, sum.packet[0])}};
+#elif FLOAT
+  return (vector){{__builtin_ia32_movaps256_mask(all, sum.packet[0], (uint8_t)mask)}};
+#else
+  return (vector){{__builtin_ia32_movapd512_mask(all, sum.packet[0], (uint8_t)mask)}};
+#endif
+#else
+  enum { WORDS = sizeof(packet) / 4, LANE_WORDS = sizeof(scalar) / 4 };
+  FOR_EACH_PACKET (p) {
+    packet_words bit = {0};
+    UNROLLED_FOR (int i = 0; i < WORDS; i++)
+      bit[i] = 1 << (p * PACKET_LANES + i / LANE_WORDS);
+    b.packet[p] = (packet)((packet_words)b.packet[p] & ((bit & (int32_t)mask) == bit));
+  }
+  return accumulate(sum, a, b);
+#endif
+}
+
+/* Finishes the rows from `row` on, one a lane, of which only the first `count` exist. */
+INLINE void finish_rows(const struct operands *on, int64_t row, int64_t count, vector sum) {
+  if (__builtin_expect(count < LANES, 0)) {
+    scalar sums[LANES];
+    store(sums, sum);
+    for (int lane = 0; lane < count; lane++)
+      finish_row(on, row + lane, sums[lane]);
+    return;
+  }
+  if (ENCODING == BY_ROW)
+    sum = multiply_vectors(load(on->table + row), sum);
+  sum = multiply_vectors(broadcast(on->alpha), sum);
+  store(on->y + row, on->reads_y ? accumulate(sum, broadcast(on->beta), load(on->y + row)) : sum);
+}
