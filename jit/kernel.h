@@ -1,0 +1,22 @@
+/* CPU source to a function in this process. Plans with the same source share one copy. */
+#ifndef SPMV_JIT_KERNEL_H
+#define SPMV_JIT_KERNEL_H
+
+#include "jit/object.h"
+
+struct kernel {
+  void *address;
+  struct digest key;
+  void *handle;
+  int references;
+  struct kernel *next;
+};
+
+spmv_status kernel_acquire(const struct job *job, const struct options *options,
+                           struct kernel **kernel, struct provenance *provenance);
+void kernel_release(struct kernel *kernel);
+
+/* Loads the linker if need be, and returns its name and version; or NULL, with the cause. */
+const char *linker_description(void);
+
+#endif

@@ -1,0 +1,83 @@
+#include "jit/object.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "jit/cache.h"
+
+static void remark(struct provenance *provenance) {
+  if (!strstr(buffer_text(&provenance->remarks), spmv_last_error()))
+    buffer_join(&provenance->remarks, "; ", spmv_last_error());
+}
+
+/* Any compiler's object will do if there is none here to replace it. */
+static bool find_cached(const struct job *job, const struct compiler *compiler,
+                        const struct options *options, struct buffer *object,
+                        struct provenance *provenance) {
+  struct cache cache;
+  struct entry entry = {0};
+  if (options->cache == CACHE_OFF)
+    return false;
+  spmv_status status = cache_open(&cache, false);
+  if (!status)
+    status = cache_read(&cache, ENTRY_KERNEL, job_key(job), options->cache == CACHE_ON, &entry);
+  if (status == SPMV_ERROR_FILE)
+    remark(provenance);
+  char maker[sizeof compiler->identity];
+  bool usable = !status && (!compiler || strcmp(entry_note(&entry, "compiler", maker, sizeof maker),
+                                                compiler->identity) == 0);
+  if (usable) {
+    *object = entry.object;
+    entry.object = (struct buffer){0};
+  } else if (!status) {
+    log_line(options, "the cached kernel is from another compiler, %s", maker);
+  }
+  entry_free(&entry);
+  return usable;
+}
+
+/* Without an object, leaves the source for `spmv-jit cache warm --pending`. */
+static void keep(const struct job *job, const struct compiler *compiler,
+                 const struct options *options, const struct buffer *object,
+                 struct provenance *provenance) {
+  struct cache cache;
+  struct entry entry = {0};
+  if (options->cache != CACHE_ON)
+    return;
+  entry_add_note(&entry, "flags", "%s", job->flags);
+  buffer_print(&entry.source, "%s", job->code);
+  if (object) {
+    entry_add_note(&entry, "compiler", "%s", compiler->identity);
+    buffer_append(&entry.object, object->data, object->size);
+  }
+  if (cache_open(&cache, true) ||
+      cache_write(&cache, object ? ENTRY_KERNEL : ENTRY_PENDING, job_key(job), &entry))
+    remark(provenance);
+  else if (object)
+    cache_remove(&cache, ENTRY_PENDING, job_key(job));
+  entry_free(&entry);
+}
+
+spmv_status obtain_object(const struct job *job, compiler_finder *find,
+                          const struct options *options, struct buffer *object,
+                          struct provenance *provenance) {
+  struct compiler compiler;
+  bool found = options->jit != JIT_CACHED && find(&compiler) == SPMV_OK;
+  if (find_cached(job, found ? &compiler : NULL, options, object, provenance)) {
+    log_line(options, "found kernel %s in the cache", job_key(job).text);
+    return SPMV_OK;
+  }
+  if (options->jit == JIT_CACHED) {
+    keep(job, NULL, options, NULL, provenance);
+    return FAIL(SPMV_ERROR_COMPILER, "the kernel is not in the cache, and jit=cached starts no "
+                                     "compiler; \"spmv-jit cache warm\" adds it");
+  }
+  if (!found)
+    TRY(find(&compiler)); /* again, for its message */
+  double start = clock_seconds();
+  TRY(compiler.compile(&compiler, job, object));
+  log_line(options, "compiled kernel %s with %s in %.0f ms", job_key(job).text, compiler.name,
+           1e3 * (clock_seconds() - start));
+  provenance->compiled = true;
+  keep(job, &compiler, options, object, provenance);
+  return SPMV_OK;
+}

@@ -1,0 +1,21 @@
+/* The object for some source: from the cache if it is there, and else from a compiler. */
+#ifndef SPMV_JIT_OBJECT_H
+#define SPMV_JIT_OBJECT_H
+
+#include "base/options.h"
+#include "jit/compiler.h"
+
+/* How it went. Trouble with the cache is no failure, but it is worth telling. */
+struct provenance {
+  bool compiled;
+  struct buffer remarks;
+};
+
+typedef spmv_status compiler_finder(struct compiler *compiler);
+
+/* Follows the `jit` and `cache` options. */
+spmv_status obtain_object(const struct job *job, compiler_finder *find,
+                          const struct options *options, struct buffer *object,
+                          struct provenance *provenance);
+
+#endif

@@ -1,0 +1,25 @@
+/* Plug-ins keep LLVM and CUDA out of a process until they are needed. Each exports one symbol. */
+#ifndef SPMV_JIT_PLUGIN_H
+#define SPMV_JIT_PLUGIN_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+/* The one symbol: a table of functions that begins with the library's version. */
+#define PLUGIN_SYMBOL "spmv_jit_plugin"
+
+/* Links objects into this process. The caller makes one call at a time. */
+struct linker_plugin {
+  const char *version, *description;
+  /* Returns the symbol's address and a handle, or NULL and a message. */
+  void *(*load)(const void *object, size_t size, const char *symbol, void **handle,
+                char message[MESSAGE_BYTES]);
+  void (*unload)(void *handle);
+};
+
+/* Opens the newest installed plug-in whose file matches a glob pattern, for good. NULL, with the
+ * cause recorded under `status`, if none can be opened. */
+const void *plugin_open(const char *pattern, spmv_status status);
+
+#endif

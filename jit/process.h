@@ -1,0 +1,13 @@
+/* Running a child process on some bytes, without disturbing the host program: no fork, no shell,
+ * no file on disk, no signal, and nothing left behind. */
+#ifndef SPMV_JIT_PROCESS_H
+#define SPMV_JIT_PROCESS_H
+
+#include "base/buffer.h"
+
+/* Fails, as a compiler error, unless the child ends well within `seconds`. A host that reaps all
+ * its children hides how this one ended, so the caller must check the output too. */
+spmv_status run_process(char *const arguments[], const char *input, double seconds,
+                        struct buffer *output);
+
+#endif
