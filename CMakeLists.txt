@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.22)
+project(spmv_jit VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Sparse matrix-vector products, compiled for one matrix at run time")
+
+option(SPMV_JIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SPMV_JIT_BENCH "Build the benchmark" OFF)
+option(SPMV_JIT_WERROR "Treat warnings as errors" OFF)
+option(SPMV_JIT_SANITIZE "AddressSanitizer and UBSan, in emitted kernels too" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SPMV_JIT_LIBRARIES REQUIRED IMPORTED_TARGET libarchive libxxhash)
+pkg_check_modules(SPMV_JIT_JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# The build tree has the shape of an installation, so that plug-ins are found in the same way.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# What all of this project's own code is built with.
+add_library(spmv_jit_settings INTERFACE)
+target_include_directories(spmv_jit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(spmv_jit_settings INTERFACE _GNU_SOURCE SPMV_JIT_VERSION="${PROJECT_VERSION}")
+# Without contraction, the built-in kernels and the generators give the same bits everywhere.
+target_compile_options(spmv_jit_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wformat=2 -ffp-contract=off
+  $<$<BOOL:${SPMV_JIT_WERROR}>:-Werror>)
+set(kernel_flags "")
+if(SPMV_JIT_SANITIZE)
+  target_compile_options(spmv_jit_settings INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all -g1 -O1)
+  target_link_options(spmv_jit_settings INTERFACE -fsanitize=address,undefined)
+  # Kernels borrow this process's AddressSanitizer. Their other checks trap, and need no library.
+  # They do form pointers outside x, but never follow them.
+  string(JOIN " " kernel_flags "" -O1 -fsanitize=address,undefined -fsanitize-trap=undefined
+    -fno-sanitize=pointer-overflow -mllvm -asan-globals=0 -mllvm -asan-instrumentation-with-call-threshold=0)
+endif()
+
+include(cmake/generated_sources.cmake)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/*.c jit/*.c runtime/*.c)
+list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
+
+# The tool, tests and benchmark link the objects themselves, since they use more than is exported.
+add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_sources})
+target_compile_definitions(spmv_jit_objects PRIVATE SPMV_JIT_KERNEL_FLAGS="${kernel_flags}"
+  SPMV_JIT_PLUGINS_FROM_PROGRAMS="../${CMAKE_INSTALL_LIBDIR}/spmv-jit")
+target_link_libraries(spmv_jit_objects PUBLIC spmv_jit_settings PkgConfig::SPMV_JIT_LIBRARIES
+  OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(spmv_jit SHARED)
+add_library(spmv_jit::spmv_jit ALIAS spmv_jit)
+target_link_libraries(spmv_jit PRIVATE spmv_jit_objects)
+target_include_directories(spmv_jit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Fork handlers and OpenMP's pool outlive a dlclose, so the library must too.
+target_link_options(spmv_jit PRIVATE LINKER:-z,nodelete)
+set_target_properties(spmv_jit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+include(cmake/plugins.cmake)
+
+file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(spmv-jit ${tool_sources})
+add_executable(spmv_jit::tool ALIAS spmv-jit)
+target_link_libraries(spmv-jit PRIVATE spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
+set_target_properties(spmv-jit PROPERTIES EXPORT_NAME tool)
+
+include(cmake/install.cmake)
+
+if(SPMV_JIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SPMV_JIT_BENCH)
+  add_subdirectory(bench)
+endif()

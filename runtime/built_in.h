@@ -1,0 +1,13 @@
+/* The kernels that need no compiler: the CSR templates, compiled into the library for every type
+ * of value, offset and index. They sum in stored order without fusing, so they are reproducible. */
+#ifndef SPMV_RUNTIME_BUILT_IN_H
+#define SPMV_RUNTIME_BUILT_IN_H
+
+#include "codegen/layout.h"
+
+/* Indexed by a matrix's flags. The second is for any number of row-major vectors. */
+enum { BUILT_IN_FLAGS = SPMV_FLOAT | SPMV_COMPLEX | SPMV_OFFSETS_64 | SPMV_INDICES_64 };
+extern kernel_function *const built_in_rows[BUILT_IN_FLAGS + 1],
+    *const built_in_many[BUILT_IN_FLAGS + 1];
+
+#endif

@@ -1,0 +1,29 @@
+/* A plan: a decision, and what is needed to make it again for new values. */
+#ifndef SPMV_RUNTIME_PLAN_H
+#define SPMV_RUNTIME_PLAN_H
+
+#include "runtime/planner.h"
+
+#include <pthread.h>
+
+struct spmv_plan {
+  struct options options;
+  spmv_matrix *given;     /* as the caller made it */
+  spmv_matrix *matrix;    /* op(given) in CSR, with the latest values */
+  struct problem problem; /* of `matrix`, without a profile */
+  struct decision decision;
+  double setup_seconds;
+  bool stale; /* the last update failed */
+
+  /* Made when first needed, under the lock. */
+  pthread_mutex_t lock;
+  struct product *any_width; /* the built-in kernel for many vectors */
+  struct buffer answers;     /* pointers to every string that spmv_plan_info has returned */
+};
+
+spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options);
+
+/* The keys of spmv_plan_info, ending with NULL. */
+extern const char *const plan_info_keys[];
+
+#endif

@@ -1,0 +1,51 @@
+#include "runtime/study.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/threads.h"
+
+spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
+                         const struct options *options) {
+  *problem = (struct problem){csr, options, .threads = usable_threads(options->threads)};
+  TRY(check_options(options));
+  return find_target(options->target, &problem->target);
+}
+
+struct study *study_problem(const struct problem *problem) {
+  struct study *study = allocate_zeroed(1, sizeof *study);
+  if (!study)
+    return NULL;
+  study->problem = *problem;
+  study->problem.profile = &study->profile;
+  if (!profile_measure(&study->profile, problem->matrix,
+                       problem->options->values == VALUES_CHANGING, problem->target.core_cache,
+                       problem->threads) &&
+      !rank_candidates(&study->ranking, &study->problem))
+    return study;
+  study_free(study);
+  return NULL;
+}
+
+void study_free(struct study *study) {
+  if (!study)
+    return;
+  ranking_free(&study->ranking);
+  profile_free(&study->profile);
+  free(study);
+}
+
+spmv_status study_recipe(const struct study *study, const struct recipe *recipe,
+                         struct candidate *candidate) {
+  if (!recipe_grants(recipe, &study->problem.options->wanted))
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "the options rule that recipe out");
+  struct options options = *study->problem.options;
+  struct problem problem = study->problem;
+  struct ranking ranking;
+  options.wanted = *recipe;
+  problem.options = &options;
+  spmv_status status = rank_candidates(&ranking, &problem);
+  if (!status)
+    *candidate = ranking.candidates[0];
+  ranking_free(&ranking);
+  return status;
+}

@@ -1,0 +1,27 @@
+/* The first half of planning, which needs no compiler and can be done for another machine: a
+ * matrix and options become a problem, a profile and a ranking. */
+#ifndef SPMV_RUNTIME_STUDY_H
+#define SPMV_RUNTIME_STUDY_H
+
+#include "runtime/ranking.h"
+
+/* It points into itself, so it must not be moved. */
+struct study {
+  struct problem problem;
+  struct profile profile;
+  struct ranking ranking;
+};
+
+/* `csr` and `options` must outlive the problem. */
+spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
+                         const struct options *options);
+
+/* Analyses and ranks. NULL on failure. */
+struct study *study_problem(const struct problem *problem);
+void study_free(struct study *study);
+
+/* Finds the candidate for a recipe, if the problem allows it. */
+spmv_status study_recipe(const struct study *study, const struct recipe *recipe,
+                         struct candidate *candidate);
+
+#endif
