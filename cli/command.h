@@ -1,0 +1,52 @@
+/* A command of the spmv-jit tool, and the command line that it is given. */
+#ifndef SPMV_CLI_COMMAND_H
+#define SPMV_CLI_COMMAND_H
+
+#include "base/error.h"
+#include "base/options.h"
+#include "cli/report.h"
+#include "matrix/matrix.h"
+
+enum { MOST_FLAGS = 12, ANY_NUMBER = INT32_MAX };
+
+struct flag {
+  const char *name;
+  const char *value; /* what to call its value in the help, or NULL if it takes none */
+  const char *help;
+};
+
+struct invocation {
+  const struct command *command;
+  char **operands;
+  int operand_count;
+  const char *given[MOST_FLAGS]; /* the value of each of the command's flags, or NULL */
+  struct options options;
+  int type; /* from --type, or -1 */
+  bool json;
+};
+
+struct command {
+  const char *name; /* one word, or two */
+  const char *operands, *summary;
+  int least_operands, most_operands;
+  bool plans; /* it takes a matrix, --type and the library's options */
+
+  /* Adds to `report`, which is printed even after a failure. SPMV_ERROR_ARGUMENT is wrong usage. */
+  spmv_status (*run)(const struct invocation *invocation, json_t *report);
+  struct flag flags[MOST_FLAGS];
+};
+
+/* Reads the words after the command's name, which it reorders. */
+spmv_status parse_invocation(struct invocation *invocation, int count, char **words);
+void print_command_help(const struct command *command);
+
+/* The value given to one of the command's own flags; "" if it takes none; NULL if it is absent. */
+const char *flag_value(const struct invocation *invocation, const char *name);
+
+/* Reads or generates a matrix, in the type asked for. */
+spmv_matrix *load_matrix(const struct invocation *invocation, const char *name);
+
+/* Says what is being done, and for how long, if standard error is a terminal. NULL clears it. */
+void show_progress(const char *activity);
+
+#endif

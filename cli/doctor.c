@@ -1,0 +1,58 @@
+/* spmv-jit doctor: what this installation can do, and how to get what it lacks. */
+#include "base/threads.h"
+#include "cli/command.h"
+#include "jit/cache.h"
+#include "matrix/generate.h"
+#include "runtime/plan.h"
+
+/* `found` is NULL if the part is missing, and then the last error says why and what to do. */
+static bool report_part(json_t *parts, const char *part, const char *found) {
+  json_t *row = report_row(parts);
+  report_text(row, "part", part);
+  report_truth(row, "works", found);
+  report_text(row, "detail", found ? found : spmv_last_error());
+  return found;
+}
+
+/* The one check that cannot be fooled: a kernel, from source to plan. */
+static const char *try_kernel(const char *options) {
+  spmv_matrix *A = matrix_generate("laplace2d:16");
+  spmv_plan *plan = spmv_jit_compile_with(A, options);
+  const char *outcome = plan ? "a trial kernel was compiled and loaded" : NULL;
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  return outcome;
+}
+
+static spmv_status run(const struct invocation *invocation, json_t *report) {
+  (void)invocation;
+  struct target host = host_target();
+  struct compiler clang;
+  struct cache cache;
+  report_text(report, "version", spmv_version());
+  report_text(report, "target", host.name);
+  report_count(report, "threads", usable_threads(0));
+  report_count(report, "core_cache_bytes", host.core_cache);
+  report_count(report, "shared_cache_bytes", host.shared_cache);
+
+  json_t *parts = report_list(report, "parts");
+  bool found = report_part(parts, "compiler", find_clang(&clang) ? NULL : clang.name);
+  found &= report_part(parts, "linker", linker_description());
+  if (!found)
+    record_failure(SPMV_ERROR_COMPILER, "until both are found, products use the built-in kernel");
+  report_part(parts, "jit", found ? try_kernel("jit=required cache=off") : NULL);
+  report_part(parts, "cache", cache_open(&cache, false) ? NULL : cache.path);
+
+  json_t *list = report_list(report, "strategies");
+  for (int i = 0; i < strategy_count; i++) {
+    json_t *row = report_row(list);
+    report_text(row, "name", strategies[i]->name);
+    report_text(row, "summary", strategies[i]->summary);
+  }
+  return SPMV_OK;
+}
+
+const struct command doctor_command = {
+    "doctor", "",   "Show what was found on this machine, and how to get what is missing",
+    0,        0,    false,
+    run,      {{0}}};

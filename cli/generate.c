@@ -1,0 +1,32 @@
+/* spmv-jit generate: a generated matrix, as a file. */
+#include "matrix/generate.h"
+#include "cli/command.h"
+#include "matrix/market.h"
+
+static spmv_status run(const struct invocation *invocation, json_t *report) {
+  const char *output = flag_value(invocation, "output");
+  if (!output)
+    return FAIL(SPMV_ERROR_ARGUMENT, "generate needs --output FILE");
+  show_progress("generating");
+  spmv_matrix *A = matrix_generate(invocation->operands[0]);
+  if (!A)
+    return spmv_last_status();
+  show_progress("writing");
+  spmv_status status = market_write_matrix(output, A);
+  if (!status && strcmp(output, "-") != 0) {
+    report_matrix(report, invocation->operands[0], A);
+    report_text(report, "output", output);
+  }
+  spmv_matrix_free(A);
+  return status;
+}
+
+const struct command generate_command = {
+    "generate",
+    "SPEC",
+    "Write a generated matrix",
+    1,
+    1,
+    false,
+    run,
+    {{"output", "FILE", "the Matrix Market file to write; - for standard output"}}};

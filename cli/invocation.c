@@ -1,0 +1,123 @@
+/* The command line: a command's own flags, the library's options, and the help for both. */
+#include "cli/command.h"
+#include "matrix/generate.h"
+
+static int find_flag(const struct command *command, const char *name) {
+  for (int i = 0; i < MOST_FLAGS && command->flags[i].name; i++)
+    if (strcmp(command->flags[i].name, name) == 0)
+      return i;
+  return -1;
+}
+
+const char *flag_value(const struct invocation *invocation, const char *name) {
+  return invocation->given[find_flag(invocation->command, name)];
+}
+
+static bool is_library_option(const char *name) {
+  for (int i = 0; i < option_count; i++)
+    if (strcmp(option_table[i].key, name) == 0)
+      return true;
+  return false;
+}
+
+static spmv_status set_type(struct invocation *invocation, const char *name) {
+  for (invocation->type = 0; invocation->type <= TYPE_FLAGS; invocation->type++)
+    if (strcmp(name, type_name((unsigned)invocation->type)) == 0)
+      return SPMV_OK;
+  return FAIL(SPMV_ERROR_ARGUMENT,
+              "--type %s is not valid; it takes double, float, complex-double or complex-float",
+              name);
+}
+
+/* Takes --name, --name=value or --name value, and moves *word to the last that it used. */
+static spmv_status parse_flag(struct invocation *invocation, char ***word) {
+  const struct command *command = invocation->command;
+  char *value = **word + 2, *name = strsep(&value, "=");
+  int own = find_flag(command, name);
+  bool json = strcmp(name, "json") == 0, type = strcmp(name, "type") == 0;
+  if (own < 0 && !json && !(command->plans && (type || is_library_option(name))))
+    return FAIL(SPMV_ERROR_ARGUMENT, "%s has no option --%s", command->name, name);
+  if (json || (own >= 0 && !command->flags[own].value)) {
+    if (json)
+      invocation->json = true;
+    else
+      invocation->given[own] = "";
+    return value ? FAIL(SPMV_ERROR_ARGUMENT, "--%s takes no value", name) : SPMV_OK;
+  }
+  if (!value)
+    value = *++*word;
+  if (!value || !*value)
+    return FAIL(SPMV_ERROR_ARGUMENT, "--%s needs a value", name);
+  if (own < 0)
+    return type ? set_type(invocation, value) : option_set(&invocation->options, name, value);
+  invocation->given[own] = value;
+  return SPMV_OK;
+}
+
+spmv_status parse_invocation(struct invocation *invocation, int count, char **words) {
+  const struct command *command = invocation->command;
+  bool only_operands = false;
+  invocation->operands = words;
+  invocation->type = -1;
+  if (command->plans)
+    TRY(options_read(&invocation->options, NULL));
+  for (char **word = words; word < words + count; word++) {
+    if (only_operands || **word != '-' || !(*word)[1])
+      words[invocation->operand_count++] = *word;
+    else if (strcmp(*word, "--") == 0)
+      only_operands = true;
+    else if ((*word)[1] == '-')
+      TRY(parse_flag(invocation, &word));
+    else
+      return FAIL(SPMV_ERROR_ARGUMENT, "%s has no option %s; options begin with two dashes",
+                  command->name, *word);
+  }
+  if (invocation->operand_count < command->least_operands)
+    return FAIL(SPMV_ERROR_ARGUMENT, "%s needs %s", command->name, command->operands);
+  if (invocation->operand_count > command->most_operands)
+    return FAIL(SPMV_ERROR_ARGUMENT, "%s does not expect \"%s\"", command->name,
+                words[command->most_operands]);
+  return SPMV_OK;
+}
+
+static void print_flag(const char *name, const char *value, const char *help) {
+  enum { HELP_COLUMN = 32 };
+  int width = printf("  --%s %s", name, value ? value : "");
+  if (width >= HELP_COLUMN)
+    width = printf("\n") - 1;
+  printf("%*s%s\n", HELP_COLUMN - width, "", help);
+}
+
+void print_command_help(const struct command *command) {
+  printf("usage: spmv-jit %s %s%s[OPTIONS]\n\n%s\n\n", command->name, command->operands,
+         *command->operands ? " " : "", command->summary);
+  for (const struct flag *flag = command->flags; flag < command->flags + MOST_FLAGS && flag->name;
+       flag++)
+    print_flag(flag->name, flag->value, flag->help);
+  print_flag("json", NULL, "report in JSON");
+  if (command->plans) {
+    print_flag("type", "double|float|complex-double|complex-float", "convert the matrix");
+    printf("\nThe library's options, defaults first:\n");
+  }
+  for (int i = 0; command->plans && i < option_count; i++) {
+    struct buffer values = {0};
+    option_describe(&option_table[i], &values);
+    print_flag(option_table[i].key, buffer_text(&values), option_table[i].help);
+    buffer_free(&values);
+  }
+  if (strstr(command->operands, "MATRIX"))
+    printf("\nMATRIX is a Matrix Market file, which may be compressed or in a tar archive; - for "
+           "standard\ninput; or a generator.\n");
+  if (strstr(command->operands, "MATRIX") || strstr(command->operands, "SPEC"))
+    printf("\n%s", generator_help);
+}
+
+spmv_matrix *load_matrix(const struct invocation *invocation, const char *name) {
+  show_progress(strncmp(name, "gen:", 4) == 0 ? "generating" : "reading");
+  spmv_matrix *A = matrix_load(name);
+  if (!A || invocation->type < 0 || (unsigned)invocation->type == (A->flags & TYPE_FLAGS))
+    return A;
+  spmv_matrix *converted = matrix_with_type(A, (unsigned)invocation->type);
+  spmv_matrix_free(A);
+  return converted;
+}

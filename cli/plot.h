@@ -1,0 +1,15 @@
+/* Pictures of a matrix. */
+#ifndef SPMV_CLI_PLOT_H
+#define SPMV_CLI_PLOT_H
+
+#include "cli/report.h"
+#include "matrix/profile.h"
+
+/* The pattern and the histogram of row lengths, as SVG of a bounded size. */
+spmv_status write_plot(const char *path, const char *title, const spmv_matrix *A,
+                       const struct profile *profile);
+
+/* The pattern in characters, for a terminal. */
+void report_pattern(json_t *report, const spmv_matrix *A);
+
+#endif

@@ -1,0 +1,126 @@
+/* spmv-jit run: plan, multiply, check and time. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cli/command.h"
+#include "matrix/market.h"
+#include "matrix/reference.h"
+#include "runtime/apply.h"
+
+#include <inttypes.h>
+
+struct operands {
+  void *x, *y;
+};
+
+static spmv_status multiply(spmv_plan *plan, struct operands on) {
+  return plan_apply(
+      plan, &(struct request){
+                .type = plan->matrix->flags & TYPE_FLAGS, .alpha = {1}, .x = on.x, .y = on.y});
+}
+
+/* The best of a few batches, which take turns so that a busy machine slows both alike. */
+static spmv_status time_products(spmv_plan *const plans[2], struct operands on, double best[2]) {
+  const double batch_seconds = 0.005, most_seconds = 1, begin = clock_seconds();
+  best[0] = best[1] = INFINITY;
+  for (int batch = 0; batch < 10 && (batch < 2 || clock_seconds() - begin < most_seconds);
+       batch++) {
+    double start = clock_seconds(), elapsed = 0;
+    int products = 0;
+    for (; elapsed < batch_seconds; products++) {
+      TRY(multiply(plans[batch % 2], on));
+      elapsed = clock_seconds() - start;
+    }
+    best[batch % 2] = fmin(best[batch % 2], elapsed / products);
+  }
+  return SPMV_OK;
+}
+
+static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands on) {
+  show_progress("timing");
+  spmv_plan *plain = plan_create(
+      plan->matrix, &(struct options){.threads = plan->options.threads, .jit = JIT_OFF});
+  double seconds[2];
+  spmv_status status =
+      plain ? time_products((spmv_plan *[]){plan, plain}, on, seconds) : spmv_last_status();
+  spmv_plan_free(plain);
+  TRY(status);
+  report_number(report, "product_seconds", seconds[0]);
+  report_number(report, "plain_csr_seconds", seconds[1]);
+  report_number(report, "speedup", seconds[1] / seconds[0]);
+  return SPMV_OK;
+}
+
+static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct operands on) {
+  int64_t row = 0;
+  show_progress("checking");
+  TRY(multiply(plan, on));
+  double error = worst_error(
+      plan->matrix,
+      &(struct claim){.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1}, &row);
+  report_truth(report, "correct", error <= 1);
+  report_number(report, "error_over_bound", error);
+  if (error <= 1)
+    return SPMV_OK;
+  return FAIL(SPMV_ERROR_COMPILER,
+              "row %" PRId64
+              " of the product differs from plain CSR; please report this, with the recipe",
+              row + 1);
+}
+
+static void *read_x(const char *path, int64_t length, unsigned type) {
+  if (path)
+    return market_read_vector(path, length, type);
+  void *ones = allocate_zeroed(length, value_size(type));
+  for (int64_t j = 0; ones && j < length; j++)
+    set_real(ones, type, j * components(type), 1);
+  return ones;
+}
+
+static spmv_status run_on(const struct invocation *invocation, const spmv_matrix *A,
+                          json_t *report) {
+  const char *output = flag_value(invocation, "output");
+  const bool transposed = invocation->options.op != OP_NONE;
+  const int64_t rows = transposed ? A->cols : A->rows;
+  struct operands on = {
+      read_x(flag_value(invocation, "x"), transposed ? A->rows : A->cols, A->flags & TYPE_FLAGS),
+      NULL};
+  if (on.x)
+    on.y = allocate(rows, value_size(A->flags));
+  show_progress("planning");
+  spmv_plan *plan = on.y ? plan_create(A, &invocation->options) : NULL;
+  spmv_status status = plan ? SPMV_OK : spmv_last_status();
+  if (!status) {
+    report_matrix(report, invocation->operands[0], A);
+    report_plan(report, plan);
+    status = multiply_and_check(report, plan, on);
+  }
+  if (!status && output)
+    status = market_write_vector(output, on.y, rows, A->flags & TYPE_FLAGS);
+  if (!status)
+    status = report_speed(report, plan, on);
+  /* Standard output holds the vector, and must hold nothing else. */
+  if (output && strcmp(output, "-") == 0)
+    json_object_clear(report);
+  spmv_plan_free(plan);
+  free(on.x);
+  free(on.y);
+  return status;
+}
+
+static spmv_status run(const struct invocation *invocation, json_t *report) {
+  spmv_matrix *A = load_matrix(invocation, invocation->operands[0]);
+  spmv_status status = A ? run_on(invocation, A, report) : spmv_last_status();
+  spmv_matrix_free(A);
+  return status;
+}
+
+const struct command run_command = {
+    "run",
+    "MATRIX",
+    "Plan, multiply, check against plain CSR, and time",
+    1,
+    1,
+    true,
+    run,
+    {{"x", "FILE", "the vector to multiply; all ones by default"},
+     {"output", "FILE", "write y = A x here; - for standard output"}}};
