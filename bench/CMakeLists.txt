@@ -1,0 +1,28 @@
+# The benchmark. Its peers are optional, and nothing else uses them.
+set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
+
+file(GLOB modes CONFIGURE_DEPENDS mode_*.c)
+add_executable(spmv-bench main.c race.c table.c peer_plain.c ${modes})
+target_link_libraries(spmv-bench PRIVATE spmv_jit_objects)
+set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c PROPERTIES
+  COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
+
+# gnu_thread puts MKL on this program's own OpenMP runtime, so that two pools do not compete.
+file(GLOB mkl_libraries ${SPMV_JIT_MKL}/lib/libmkl_intel_lp64.so.* ${SPMV_JIT_MKL}/lib/libmkl_gnu_thread.so.*
+  ${SPMV_JIT_MKL}/lib/libmkl_core.so.*)
+if(SPMV_JIT_MKL AND mkl_libraries)
+  target_sources(spmv-bench PRIVATE peer_mkl.c)
+  target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_MKL}/include)
+  target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_MKL)
+  target_link_libraries(spmv-bench PRIVATE -Wl,--no-as-needed ${mkl_libraries})
+endif()
+
+pkg_check_modules(SPMV_JIT_EIGEN eigen3)
+if(SPMV_JIT_EIGEN_FOUND)
+  enable_language(CXX)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_sources(spmv-bench PRIVATE peer_eigen.cpp)
+  target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_EIGEN_INCLUDE_DIRS})
+  target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_EIGEN)
+  target_link_libraries(spmv-bench PRIVATE OpenMP::OpenMP_CXX)
+endif()

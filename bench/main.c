@@ -1,0 +1,163 @@
+/* spmv-bench: the command line, and the loop over matrices. */
+#include "base/error.h"
+#include "base/number.h"
+#include "base/threads.h"
+#include "bench/mode.h"
+#include "matrix/generate.h"
+
+#include <dirent.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#ifdef SPMV_BENCH_MKL
+const struct method *const mkl_if_built = &mkl_method;
+#else
+const struct method *const mkl_if_built = NULL;
+#endif
+#ifdef SPMV_BENCH_EIGEN
+const struct method *const eigen_if_built = &eigen_method;
+#else
+const struct method *const eigen_if_built = NULL;
+#endif
+
+static const struct mode *const modes[] = {&peers_mode, &duff_mode, &model_mode, &setup_mode};
+
+/* Each has 8 to 20 million entries. */
+static const char *const large_set[] = {"gen:stencil27:80",
+                                        "gen:laplace2d:1600",
+                                        "gen:laplace3d:128",
+                                        "gen:stencil27:80:variable",
+                                        "gen:laplace2d:1600:variable",
+                                        "gen:laplace3d:128:variable",
+                                        "gen:laplace3d:128:symmetric",
+                                        "gen:stencil27:80:symmetric",
+                                        "gen:mesh:120000:unknowns=3",
+                                        "gen:mesh:1000000",
+                                        "gen:rmat:20"};
+
+static struct settings {
+  const struct mode *mode;
+  const char *options, *csv, *chart;
+  int64_t threads, vectors;
+  int type; /* -1 for the matrix's own */
+  bool large, random_values, transpose;
+} settings = {&peers_mode, "", .vectors = 1, .type = -1};
+
+static struct table table;
+
+static int usage(int status) {
+  FILE *file = status ? stderr : stdout;
+  fprintf(file,
+          "usage: spmv-bench [OPTIONS] [FOLDER | FILE | gen:SPEC]...\n\n"
+          "  --large            add the large generated set; the default if nothing is named\n"
+          "  --threads N        OpenMP's count by default\n"
+          "  --options WORDS    for this library's plans, as in \"tune=measure\"\n"
+          "  --random-values    replace the values, so that they cannot be compressed\n"
+          "  --type TYPE        double, float, complex-double or complex-float\n"
+          "  --transpose        multiply by the transpose\n"
+          "  --vectors K        multiply K row-major vectors\n"
+          "  --csv FILE         write the table\n"
+          "  --chart FILE.svg   draw its main column\n"
+          "  --mode MODE        what to measure:\n");
+  for (int i = 0; i < COUNT_OF(modes); i++)
+    fprintf(file, "      %-8s %s\n", modes[i]->name, modes[i]->summary);
+  return status;
+}
+
+static bool read_option(int letter) {
+  switch (letter) {
+  case 'l': return settings.large = true;
+  case 'r': return settings.random_values = true;
+  case 'T': return settings.transpose = true;
+  case 'o': return (settings.options = optarg);
+  case 'c': return (settings.csv = optarg);
+  case 'C': return (settings.chart = optarg);
+  case 't': return parse_integer(optarg, &settings.threads) && settings.threads > 0;
+  case 'v': return parse_integer(optarg, &settings.vectors) && settings.vectors > 0;
+  case 'y':
+    for (settings.type = TYPE_FLAGS;
+         settings.type >= 0 && strcmp(optarg, type_name((unsigned)settings.type)) != 0;)
+      settings.type--;
+    return settings.type >= 0;
+  case 'm':
+    for (int i = 0; i < COUNT_OF(modes); i++)
+      if (strcmp(optarg, modes[i]->name) == 0)
+        return (settings.mode = modes[i]);
+    return false;
+  default: return false;
+  }
+}
+
+static void measure_matrix(const char *path) {
+  spmv_matrix *given = matrix_load(path);
+  require(given);
+  /* Complex files are left out of real runs, so that a mean is over one type. */
+  unsigned type = settings.type < 0 ? 0 : (unsigned)settings.type;
+  spmv_matrix *A =
+      components(given->flags) > components(type) ? NULL : matrix_with_type(given, type);
+  bool random = settings.random_values || components(given->flags) < components(type);
+  spmv_matrix_free(given);
+  if (!A)
+    return;
+  uint64_t state = 7;
+  for (int64_t i = 0; random && i < A->entries * components(type); i++)
+    set_real((void *)A->values, type, i, random_unit(&state) - 0.5);
+  struct task task =
+      task_create(A, settings.transpose, (int)settings.vectors, usable_threads(settings.threads));
+  struct buffer note = {0};
+  double cells[MOST_COLUMNS];
+  for (int c = 0; c < MOST_COLUMNS; c++)
+    cells[c] = NAN;
+  settings.mode->measure(&task, settings.options, cells, &note);
+  char name[64];
+  snprintf(name, sizeof name, "%s", strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+  name[strcspn(name, ".")] = '\0';
+  table_add(&table, name, cells, buffer_text(&note));
+  buffer_free(&note);
+  task_free(&task);
+  spmv_matrix_free(A);
+}
+
+static void measure_path(const char *path) {
+  struct dirent **files = NULL;
+  int count = scandir(path, &files, NULL, alphasort);
+  if (count < 0)
+    measure_matrix(path);
+  for (int i = 0; i < count; i++) {
+    char member[PATH_MAX];
+    snprintf(member, sizeof member, "%s/%s", path, files[i]->d_name);
+    if (strstr(files[i]->d_name, ".mtx") || strstr(files[i]->d_name, ".tar"))
+      measure_matrix(member);
+    free(files[i]);
+  }
+  free(files);
+}
+
+int main(int argc, char **argv) {
+  static const struct option flags[] = {
+      {"large", 0, 0, 'l'},         {"threads", 1, 0, 't'}, {"options", 1, 0, 'o'},
+      {"random-values", 0, 0, 'r'}, {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
+      {"vectors", 1, 0, 'v'},       {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
+      {"mode", 1, 0, 'm'},          {"help", 0, 0, 'h'},    {0}};
+  for (int letter = 0; (letter = getopt_long(argc, argv, "", flags, NULL)) != -1;)
+    if (!read_option(letter))
+      return usage(letter == 'h' ? 0 : 2);
+  if (!mkl_if_built)
+    puts("Built without oneMKL, so its columns are empty.");
+  table_start(&table, settings.mode->columns);
+  for (int i = optind; i < argc; i++)
+    measure_path(argv[i]);
+  for (int i = 0; (settings.large || optind == argc) && i < COUNT_OF(large_set); i++)
+    measure_matrix(large_set[i]);
+  table_summarise(&table);
+  if (settings.csv)
+    table_write_csv(&table, settings.csv);
+  char title[128];
+  snprintf(title, sizeof title, "%s, on %d threads",
+           settings.mode == &peers_mode ? "Times as fast as the better of oneMKL's two modes"
+                                        : settings.mode->columns[settings.mode->charted].name,
+           usable_threads(settings.threads));
+  if (settings.chart)
+    table_write_chart(&table, settings.mode->charted, title, settings.chart);
+  return 0;
+}

@@ -1,0 +1,29 @@
+/* A mode of the benchmark: one question, asked of each matrix in turn. */
+#ifndef SPMV_BENCH_MODE_H
+#define SPMV_BENCH_MODE_H
+
+#include "base/buffer.h"
+#include "bench/race.h"
+#include "bench/table.h"
+#include "runtime/plan.h"
+
+#include <stdlib.h>
+
+struct mode {
+  const char *name, *summary;
+  /* `options` are the user's, for every plan. Cells are NaN until they are set. */
+  void (*measure)(const struct task *task, const char *options, double *cells, struct buffer *note);
+  int charted; /* the column to draw */
+  struct column columns[MOST_COLUMNS + 1];
+};
+
+extern const struct mode peers_mode, duff_mode, model_mode, setup_mode;
+
+/* The peers that this build lacks are NULL. */
+extern const struct method *const mkl_if_built, *const eigen_if_built;
+
+static inline double plan_number(const spmv_plan *plan, const char *key) {
+  return strtod(spmv_plan_info(plan, key), NULL);
+}
+
+#endif

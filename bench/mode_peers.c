@@ -1,0 +1,72 @@
+/* This library beside plain CSR, oneMKL and Eigen. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "bench/mode.h"
+
+/* Bytes a second, summing an array far larger than any cache. */
+static double memory_bandwidth(int threads) {
+  enum { WORDS = 1 << 26, STREAMS = 4, ROUNDS = 7 };
+  static double known;
+  if (known > 0)
+    return known;
+  uint64_t *words = allocate_zeroed(WORDS, sizeof *words), sum = 0;
+  require(words);
+  for (int round = 0; round < ROUNDS; round++) {
+    double start = clock_seconds();
+#pragma omp parallel for simd num_threads(threads) reduction(+ : sum)
+    for (int64_t i = 0; i < WORDS / STREAMS; i++)
+      for (int64_t stream = 0; stream < STREAMS; stream++)
+        sum += words[i + stream * (WORDS / STREAMS)];
+    known = fmax(known, (double)(WORDS * sizeof *words + sum) / (clock_seconds() - start));
+  }
+  free(words);
+  return known;
+}
+
+static void measure(const struct task *task, const char *options, double *cells,
+                    struct buffer *note) {
+  enum { OURS, PLAIN, MKL_PLAIN, MKL_OPTIMISED, EIGEN, RUNNERS };
+  struct runner runners[] = {{&our_method, options},
+                             {&plain_method, "plain CSR"},
+                             {mkl_if_built, "plain"},
+                             {mkl_if_built, "optimised"},
+                             {eigen_if_built, "Eigen"}};
+  race(runners, RUNNERS, task);
+  const spmv_plan *plan = runners[OURS].state;
+  const spmv_matrix *A = task->matrix;
+  if (plan) {
+    double ours = runners[OURS].seconds,
+           mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds);
+    double bytes = (double)layout_bytes_read(
+        &(plan->decision.many ? plan->decision.many : plan->decision.product)->layout);
+    double moved =
+        bytes + (double)(A->rows + A->cols) * task->vectors * (double)value_size(A->flags);
+    double row[] = {(double)A->entries,
+                    1e6 * ours,
+                    mkl / ours,
+                    runners[PLAIN].seconds / ours,
+                    runners[EIGEN].seconds / ours,
+                    bytes / (double)A->entries,
+                    100 * moved / ours / memory_bandwidth(task->threads),
+                    1e3 * runners[OURS].setup_seconds,
+                    mkl_if_built ? 1e3 * runners[MKL_OPTIMISED].setup_seconds : NAN};
+    memcpy(cells, row, sizeof row);
+  }
+  buffer_print(note, "%s", plan ? spmv_plan_info(plan, "recipe") : spmv_last_error());
+  race_finish(runners, RUNNERS);
+}
+
+const struct mode peers_mode = {
+    "peers",
+    "speed beside plain CSR, the better of oneMKL's two modes, and Eigen",
+    measure,
+    2,
+    {{"entries"},
+     {"us", 1},
+     {"x_mkl", 2, GEOMETRIC_MEAN},
+     {"x_csr", 2, GEOMETRIC_MEAN},
+     {"x_eigen", 2, GEOMETRIC_MEAN},
+     {"bytes/nz", 2, MEDIAN},
+     {"%memory", 0, MEDIAN},
+     {"setup_ms", 1, MEDIAN},
+     {"mkl_setup_ms", 1, MEDIAN}}};

@@ -1,0 +1,56 @@
+/* Timing several ways to do one product, fairly: they take turns, and every result is checked. */
+#ifndef SPMV_BENCH_RACE_H
+#define SPMV_BENCH_RACE_H
+
+#include "spmv_jit.h"
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Y = op(A) X, for zero-based CSR with 32-bit offsets and columns. X and Y are row-major. */
+struct task {
+  const spmv_matrix *matrix;
+  int32_t rows, cols;
+  const int32_t *offsets, *columns;
+  const void *values;
+  unsigned type;
+  bool transpose;
+  int vectors, threads;
+  void *x, *y;
+};
+
+struct method {
+  /* Returns its state, or NULL if it cannot do this task. */
+  void *(*prepare)(const struct task *task, const char *setting);
+  void (*multiply)(void *state, const struct task *task);
+  void (*release)(void *state);
+};
+
+/* Our setting is option words, and our state the plan. MKL's setting is "optimised" or "plain". */
+extern const struct method our_method, plain_method, mkl_method, eigen_method;
+
+struct runner {
+  const struct method *method; /* NULL if it was not built */
+  const char *setting;
+  void *state;
+  double setup_seconds;
+  double seconds; /* the median for one product; NaN if it did not run */
+};
+
+/* Makes random X and room for Y. Ends the program on failure, as all of the benchmark does. */
+struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int threads);
+void task_free(struct task *task);
+
+void race(struct runner *runners, int count, const struct task *task);
+void race_finish(struct runner *runners, int count);
+
+void require(bool condition);
+double median(double *numbers, int count);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

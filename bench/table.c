@@ -1,0 +1,140 @@
+#include "bench/table.h"
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/output.h"
+#include "bench/race.h"
+
+#include <math.h>
+
+enum { NAME_WIDTH = 30 };
+
+static int width_of(const struct column *column) {
+  return (int)larger(9, (int64_t)strlen(column->name) + 1);
+}
+
+static void print_cell(const struct column *column, double cell) {
+  if (isnan(cell))
+    printf("%*s", width_of(column), "-");
+  else
+    printf("%*.*f", width_of(column), column->decimals, cell);
+}
+
+void table_start(struct table *table, const struct column *columns) {
+  table->columns = columns;
+  table->count = 0;
+  printf("%-*s", NAME_WIDTH, "matrix");
+  for (const struct column *column = columns; column->name; column++)
+    printf("%*s", width_of(column), column->name);
+  putchar('\n');
+}
+
+void table_add(struct table *table, const char *name, const double cells[MOST_COLUMNS],
+               const char *note) {
+  require(table->count < MOST_LINES ||
+          !FAIL(SPMV_ERROR_ARGUMENT, "a table holds at most %d matrices", MOST_LINES));
+  struct line *line = &table->lines[table->count++];
+  snprintf(line->name, sizeof line->name, "%s", name);
+  snprintf(line->note, sizeof line->note, "%s", note);
+  memcpy(line->cell, cells, sizeof line->cell);
+  /* A name goes into CSV and SVG as it is, so it keeps only what is plain text in both. */
+  for (char *c = line->name; *c; c++)
+    if (*c < ' ' || *c > '~' || strchr("\"',<>&=+@", *c))
+      *c = '_';
+  printf("%-*s", NAME_WIDTH, line->name);
+  for (int c = 0; table->columns[c].name; c++)
+    print_cell(&table->columns[c], cells[c]);
+  printf("  %s\n", note);
+  fflush(stdout);
+}
+
+static double summarise(const struct table *table, int column, enum summary kind) {
+  double numbers[MOST_LINES], sum = 0;
+  int count = 0;
+  for (const struct line *line = table->lines; line < table->lines + table->count; line++)
+    if (!isnan(line->cell[column]))
+      numbers[count++] = line->cell[column];
+  for (int i = 0; i < count; i++)
+    sum += kind == MEAN ? numbers[i] : log(numbers[i]);
+  return kind == MEDIAN || !count ? median(numbers, count)
+         : kind == MEAN           ? sum / count
+                                  : exp(sum / count);
+}
+
+void table_summarise(const struct table *table) {
+  static const char *const names[] = {
+      [GEOMETRIC_MEAN] = "geometric mean", [MEAN] = "mean", [MEDIAN] = "median"};
+  for (enum summary kind = GEOMETRIC_MEAN; kind <= MEDIAN; kind++) {
+    int last = -1;
+    for (int c = 0; table->columns[c].name; c++)
+      last = table->columns[c].summary == kind ? c : last;
+    if (last < 0)
+      continue;
+    printf("%-*s", NAME_WIDTH, names[kind]);
+    for (int c = 0; c <= last; c++)
+      if (table->columns[c].summary == kind)
+        print_cell(&table->columns[c], summarise(table, c, kind));
+      else
+        printf("%*s", width_of(&table->columns[c]), "");
+    putchar('\n');
+  }
+}
+
+static void save(struct buffer *text, const char *path) {
+  require(!buffer_status(text) && !write_file(path, text->data, text->size));
+  buffer_free(text);
+}
+
+void table_write_csv(const struct table *table, const char *path) {
+  struct buffer csv = {0};
+  buffer_print(&csv, "matrix");
+  for (const struct column *column = table->columns; column->name; column++)
+    buffer_print(&csv, ",%s", column->name);
+  buffer_print(&csv, ",note\n");
+  for (const struct line *line = table->lines; line < table->lines + table->count; line++) {
+    buffer_print(&csv, "%s", line->name);
+    for (int c = 0; table->columns[c].name; c++)
+      if (isnan(line->cell[c]))
+        buffer_print(&csv, ",");
+      else
+        buffer_print(&csv, ",%.*f", table->columns[c].decimals, line->cell[c]);
+    buffer_print(&csv, ",%s\n", line->note);
+  }
+  save(&csv, path);
+}
+
+void table_write_chart(const struct table *table, int column, const char *title, const char *path) {
+  enum { AXIS = 190, LONGEST_BAR = 480, PITCH = 15, TOP = 40 };
+  struct buffer svg = {0};
+  double most = 1;
+  for (int i = 0; i < table->count; i++)
+    most = fmax(most, table->lines[i].cell[column]);
+  int bottom = TOP + PITCH * table->count;
+  buffer_print(&svg,
+               "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
+               "font-family='sans-serif' font-size='11'>\n"
+               "<rect width='100%%' height='100%%' fill='white'/>\n<text x='12' y='22' "
+               "font-size='14' font-weight='bold'>%s</text>\n",
+               AXIS + LONGEST_BAR + 50, bottom + 24, title);
+  for (int i = 0; i < table->count; i++) {
+    double ratio = table->lines[i].cell[column], length = LONGEST_BAR * ratio / most;
+    if (isnan(ratio))
+      continue;
+    int rank = 0;
+    for (int j = 0; j < table->count; j++)
+      rank +=
+          table->lines[j].cell[column] > ratio || (table->lines[j].cell[column] == ratio && j < i);
+    int top = TOP + PITCH * rank;
+    buffer_print(&svg,
+                 "<text x='%d' y='%d' text-anchor='end'>%s</text><rect x='%d' y='%d' width='%.0f' "
+                 "height='%d' fill='%s'/><text x='%.0f' y='%d'>%.2f</text>\n",
+                 AXIS - 6, top + 10, table->lines[i].name, AXIS, top, length, PITCH - 3,
+                 ratio < 1 ? "#c0392b" : "#4a7fc1", AXIS + length + 4, top + 10, ratio);
+  }
+  double rule = AXIS + LONGEST_BAR / most;
+  buffer_print(&svg,
+               "<path d='M%.0f %dV%d' stroke='black'/><text x='%.0f' y='%d' "
+               "text-anchor='middle'>as fast</text>\n</svg>\n",
+               rule, TOP - 4, bottom, rule, bottom + 14);
+  save(&svg, path);
+}
