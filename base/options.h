@@ -35,7 +35,7 @@ struct recipe {
   int64_t unroll;
   int64_t block; /* 10 rows + columns */
   int64_t fill;
-  int64_t coefficients, encoding, padding, columns, gather, prefetch, simd;
+  int64_t coefficients, encoding, padding, columns, gather, streams, prefetch, simd;
 };
 
 struct options {

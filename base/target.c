@@ -14,19 +14,19 @@ static const struct target targets[] = {
     {"x86-64-v2", SIMD_SSE2, 256 * KIB, 8 * MIB},
     {"x86-64-v3", SIMD_AVX2, 512 * KIB, 32 * MIB},
     {"x86-64-v4", SIMD_AVX512, MIB, 32 * MIB},
-    {"nehalem", SIMD_SSE2, 256 * KIB, 8 * MIB},
-    {"sandybridge", SIMD_SSE2, 256 * KIB, 20 * MIB},
-    {"ivybridge", SIMD_SSE2, 256 * KIB, 25 * MIB},
-    {"haswell", SIMD_AVX2, 256 * KIB, 30 * MIB},
-    {"broadwell", SIMD_AVX2, 256 * KIB, 35 * MIB},
-    {"skylake", SIMD_AVX2, 256 * KIB, 8 * MIB},
-    {"alderlake", SIMD_AVX2, 1280 * KIB, 30 * MIB},
-    {"skylake-avx512", SIMD_AVX512, MIB, 32 * MIB},
-    {"cascadelake", SIMD_AVX512, MIB, 32 * MIB},
-    {"icelake-server", SIMD_AVX512, 1280 * KIB, 48 * MIB},
-    {"sapphirerapids", SIMD_AVX512, 2 * MIB, 96 * MIB},
-    {"emeraldrapids", SIMD_AVX512, 2 * MIB, 256 * MIB},
-    {"graniterapids", SIMD_AVX512, 2 * MIB, 256 * MIB},
+    {"nehalem", SIMD_SSE2, 256 * KIB, 8 * MIB, true},
+    {"sandybridge", SIMD_SSE2, 256 * KIB, 20 * MIB, true},
+    {"ivybridge", SIMD_SSE2, 256 * KIB, 25 * MIB, true},
+    {"haswell", SIMD_AVX2, 256 * KIB, 30 * MIB, true},
+    {"broadwell", SIMD_AVX2, 256 * KIB, 35 * MIB, true},
+    {"skylake", SIMD_AVX2, 256 * KIB, 8 * MIB, true},
+    {"alderlake", SIMD_AVX2, 1280 * KIB, 30 * MIB, true},
+    {"skylake-avx512", SIMD_AVX512, MIB, 32 * MIB, true},
+    {"cascadelake", SIMD_AVX512, MIB, 32 * MIB, true},
+    {"icelake-server", SIMD_AVX512, 1280 * KIB, 48 * MIB, true},
+    {"sapphirerapids", SIMD_AVX512, 2 * MIB, 96 * MIB, true},
+    {"emeraldrapids", SIMD_AVX512, 2 * MIB, 256 * MIB, true},
+    {"graniterapids", SIMD_AVX512, 2 * MIB, 256 * MIB, true},
     {"znver1", SIMD_AVX2, 512 * KIB, 8 * MIB},
     {"znver2", SIMD_AVX2, 512 * KIB, 16 * MIB},
     {"znver3", SIMD_AVX2, 512 * KIB, 32 * MIB},
@@ -62,7 +62,11 @@ static void describe_host(void) {
   host.simd = host_simd();
   host.name = host.simd == SIMD_NEON ? "aarch64" : simd_architecture(host.simd);
   host.core_cache = core > 0 ? core : MIB;
-  host.shared_cache = shared > 0 ? shared : 32 * MIB;
+  /* A large server reports the whole socket's, of which one program can count on a share. */
+  host.shared_cache = shared > 0 ? smaller(shared, 32 * MIB) : 32 * MIB;
+#ifdef __x86_64__
+  host.intel = __builtin_cpu_is("intel");
+#endif
 }
 
 struct target host_target(void) {

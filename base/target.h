@@ -14,6 +14,7 @@ struct target {
   enum simd simd;
   int64_t core_cache;   /* bytes of cache that a core has to itself (L2) */
   int64_t shared_cache; /* bytes of the last level */
+  bool intel;           /* its caches behave differently from AMD's and Arm's */
 };
 
 struct target host_target(void);

@@ -2,18 +2,24 @@
 
 #include "codegen/encoder.h"
 
-/* The constants were fitted to timings on a Skylake server core. Only their ratios steer a choice,
- * and those differ far less between cores than the speeds do. */
-static const double cycle = 0.42e-9;
+/* The prices are a least-squares fit to some 500 timings of candidates on AMD Zen 3, with AVX2.
+ * Only their ratios steer a choice, and those differ far less between cores than the speeds do.
+ * The terms for AVX-512 come from timing single steps on Intel Skylake. */
+static const double cycle = 0.3125e-9;
 
-/* Bytes a second that one core can stream from its own cache, the shared one, and memory. */
-static const double core_cache_speed = 60e9, shared_cache_speed = 17e9, memory_speed = 9.5e9;
+/* Bytes a second that one core can stream from its own cache, and from memory. */
+static const double core_cache_speed = 95e9, memory_speed = 14e9;
+
+/* Intel's shared cache lies across a mesh or ring, and AMD's beside the core. */
+static double shared_cache_speed(const struct target *target) {
+  return target->intel ? 22e9 : 58e9;
+}
 
 /* A load of x that misses the core's cache, when several are in flight. */
-static const double miss_seconds = 3.5e-9;
+static const double miss_seconds = 2.2e-9;
 
 /* Waking a spinning team and waiting for it, with each y that crosses between caches. */
-static const double team_seconds = 2.5e-6;
+static const double team_seconds = 2e-6;
 
 /* Cycles: a fixed number, and so many for each register that a vector takes. */
 struct price {
@@ -21,18 +27,19 @@ struct price {
 };
 
 static const struct price event_price[EVENT_COUNT] = {
-    [TERMS] = {1.7, 0},         [ROWS] = {4, 0},          [SLICES] = {5, 1},
-    [SCATTERS] = {9, 0},        [RUN_STEPS] = {1.8, 0.7}, [GATHER_STEPS] = {9, 0},
-    [FIXED_STEPS] = {0.5, 0.7}, [SURPRISES] = {10, 0}};
+    [TERMS] = {1.8, 0},          [ROWS] = {2, 0},          [SLICES] = {3.7, 1},
+    [SCATTERS] = {22, 0},        [RUN_STEPS] = {1.2, 0.6}, [GATHER_STEPS] = {6.6, 0},
+    [FIXED_STEPS] = {0.15, 0.4}, [BLOCKS] = {1.1, 0},      [SURPRISES] = {23, 0}};
 
-static struct price decode_price(const struct problem *problem, const struct recipe *recipe) {
+/* For each register of values. */
+static double decode_cycles(const struct problem *problem, const struct recipe *recipe,
+                            double packets) {
   switch (recipe->encoding) {
-  case ENCODING_PLAIN: return (struct price){0, 0.3};
-  case ENCODING_FLOAT: return (struct price){0, 0.8};
-  case ENCODING_BYTE: return (struct price){0, 1.2};
+  case ENCODING_FLOAT: return 0.5;
+  case ENCODING_BYTE: return 0.7;
   case ENCODING_TABLE:
-    return table_fits_register(problem, recipe) ? (struct price){0.2, 1.3} : (struct price){8, 0};
-  default: return (struct price){0, 0};
+    return !table_fits_register(problem, recipe) ? 11 / packets : packets > 1 ? 3 : 1.5;
+  default: return 0;
   }
 }
 
@@ -40,23 +47,25 @@ static double cycles(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
   unsigned flags = problem->matrix->flags;
   const double *count = tally->count;
-  double packets = fmax(1, 8.0 * (double)value_size(flags) / simd_bytes((enum simd)recipe->simd)) *
-                   components(flags);
-  struct price decode = decode_price(problem, recipe);
-  double total = count[DECODES] * (decode.fixed + decode.per_packet * packets);
+  double packets = fmax(1, 8.0 * (double)value_size(flags) / simd_bytes((enum simd)recipe->simd));
+  double total = count[DECODES] * decode_cycles(problem, recipe, packets) * packets;
+  /* A complex product is two real ones, and some shuffling. */
   for (int event = 0; event < EVENT_COUNT; event++)
-    total += count[event] * (event_price[event].fixed + event_price[event].per_packet * packets);
+    total += count[event] * (event_price[event].fixed +
+                             event_price[event].per_packet * packets * components(flags));
   if (flags & SPMV_COMPLEX)
-    total += 2 * count[TERMS] + 4 * count[GATHER_STEPS];
+    total += 2 * count[TERMS] + 2 * packets * count[GATHER_STEPS];
   if (recipe->padding == PADDING_SKIPPED)
     total += 1.2 * count[RUN_STEPS];
   /* Full-width registers close a port that assembling a gather needs. */
   if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_FLOAT))
-    total += 2.5 * count[GATHER_STEPS];
-  /* Without mask registers, or stored zeros to stand in for them, each run builds its mask. */
-  if (recipe->simd != SIMD_AVX512 && !slot_bytes(problem->matrix, recipe))
-    total += (1 + 0.7 * packets) * count[RUN_STEPS];
-  return total;
+    total += 1.5 * count[GATHER_STEPS];
+  if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_COMPLEX))
+    return total + 0.5 * count[MASKINGS];
+  /* Without mask registers, a mask is built for each register; by runs too, if they have no stored
+   * zeros to stand in for it. */
+  return total + packets * (1.6 * count[MASKINGS] +
+                            (slot_bytes(problem->matrix, recipe) ? 0 : 0.85 * count[RUN_STEPS]));
 }
 
 static double layout_bytes(const struct problem *problem, const struct recipe *recipe,
@@ -80,7 +89,7 @@ static double streaming_seconds(const struct target *target, double bytes, int t
    * shared one is shared with other programs too. */
   double near = fmin(bytes, 0.8 * (double)target->core_cache * threads);
   double shared = fmin(bytes - near, 0.4 * (double)target->shared_cache);
-  return (near / core_cache_speed + shared / shared_cache_speed +
+  return (near / core_cache_speed + shared / shared_cache_speed(target) +
           (bytes - near - shared) / memory_speed) /
          threads;
 }
@@ -101,7 +110,7 @@ static double seconds_on(const struct problem *problem, const struct recipe *rec
       threads);
   double missing = miss_share(problem, recipe) * (double)A->entries * miss_seconds / threads;
   double preparing =
-      prepares_x(recipe) ? (double)smaller(A->cols, A->entries) * 3 * cycle / threads : 0;
+      prepares_x(recipe) ? (double)smaller(A->cols, A->entries) * 1.7 * cycle / threads : 0;
   /* Arithmetic and streaming overlap, but never perfectly. */
   return hypot(computing, streaming) + missing + preparing +
          (threads > 1) * team_seconds * (1 + prepares_x(recipe));
@@ -119,12 +128,24 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally) {
   double bytes = layout_bytes(problem, recipe, tally) + 12.0 * 8 * tally->count[SLICES];
-  return 1 + (int64_t)hypot(cycles(problem, recipe, tally), bytes / shared_cache_speed / cycle);
+  return 1 + (int64_t)hypot(cycles(problem, recipe, tally),
+                            bytes / shared_cache_speed(&problem->target) / cycle);
 }
 
+static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
+                             const struct tally *tally) {
+  double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe);
+  return bytes > 0.4 * (double)problem->target.shared_cache && miss_share(problem, recipe) < 0.1;
+}
+
+/* Four streams came from memory 40% faster than one, and eight no faster than four. */
+int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
+                     const struct tally *tally) {
+  return waits_for_memory(problem, recipe, tally) ? 4 : 1;
+}
+
+/* Software prefetch sped streaming up on Intel Skylake, and slowed it down on AMD Zen 3. */
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally) {
-  double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe);
-  return bytes > (double)problem->target.core_cache * problem->threads &&
-         miss_share(problem, recipe) < 0.1;
+  return problem->target.intel && waits_for_memory(problem, recipe, tally);
 }

@@ -12,7 +12,9 @@ enum event {
   SCATTERS,  /* a slice's lanes stored apart, or added up */
   RUN_STEPS, /* a diagonal or broadcast step */
   GATHER_STEPS,
-  FIXED_STEPS,     /* a step in unrolled code: a stencil's point, or a block's column */
+  FIXED_STEPS, /* a step in unrolled code: a stencil's point, or a block's column */
+  BLOCKS,
+  MASKINGS,        /* a gather or a stencil's point with idle lanes */
   DECODES,         /* a vector of values read from slots */
   SURPRISES,       /* a loop whose length is not that of the one before */
   STRUCTURE_BYTES, /* everything read but slots, x and y */
@@ -38,7 +40,9 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally);
 
-/* Whether the layout is too large for the cores' own caches, and x is not what they wait for. */
+/* Both are for a layout that comes from main memory, unless x is what the core waits for. */
+int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
+                     const struct tally *tally);
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally);
 

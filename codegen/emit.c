@@ -47,6 +47,8 @@ void emit_preludes(const struct problem *problem, const struct recipe *recipe, i
   emit_constant(source, "PREPARED", prepares_x(recipe), "x is copied before the product");
   emit_constant(source, "HARDWARE_GATHER", recipe->gather == GATHER_HARDWARE,
                 "use the gather instruction");
+  emit_constant(source, "STREAMS", larger(recipe->streams, 1),
+                "stretches of memory that hold the values");
   emit_constant(source, "PREFETCH", recipe->prefetch == PREFETCH_ON, "fetch ahead of use");
   emit_constant(source, "REPRODUCIBLE", problem->options->reproducible,
                 "terms in stored order; needs -ffp-contract=off");

@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 /* A vector load that starts at the last slot must stay inside the array. */
-enum { OVERRUN_BYTES = 128 };
+enum { OVERRUN_BYTES = 128, PAGE_BYTES = 4096 };
 
 bool encoding_applies(const struct problem *problem, int64_t encoding) {
   const struct value_classes *values = &problem->profile->values;
@@ -63,15 +63,27 @@ static spmv_status add_table(struct host_layout *layout, const struct problem *p
   return SPMV_OK;
 }
 
+/* With several streams, slots are dealt out to them in units of this many. */
+static int64_t slot_unit(const struct recipe *recipe) {
+  return recipe->block ? recipe->block / 10 * (recipe->block % 10) : 8;
+}
+
 spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,
                           const struct recipe *recipe) {
   if (prepares_x(recipe) && !layout->view.array[ORDER].data)
     layout->view.prepared = problem->matrix->cols;
-  int64_t bytes = layout->slot_count * (int64_t)slot_bytes(problem->matrix, recipe);
-  char *values = layout_allocate(layout, VALUES, bytes + OVERRUN_BYTES, 1);
+  int64_t streams = larger(recipe->streams, 1),
+          unit_bytes = slot_unit(recipe) * (int64_t)slot_bytes(problem->matrix, recipe);
+  int64_t filled = layout->slot_count / slot_unit(recipe) / streams * unit_bytes,
+          stretch = filled + unit_bytes + OVERRUN_BYTES;
+  /* Streams a whole number of pages apart would fight for the same sets of the L1 cache. */
+  if (streams > 1)
+    stretch = round_up(stretch, PAGE_BYTES) + PAGE_BYTES / 4;
+  char *values = layout_allocate(layout, VALUES, streams * stretch, 1);
   if (!values)
     return SPMV_ERROR_MEMORY;
-  memset(values + bytes, 0, OVERRUN_BYTES);
+  for (int64_t s = 0; s < streams; s++)
+    memset(values + s * stretch + filled, 0, (size_t)(stretch - filled));
   return add_table(layout, problem, recipe->encoding);
 }
 
@@ -98,26 +110,41 @@ static inline void narrow_slots(void *to, const void *from, const uint32_t *slot
     }
 }
 
+static void encode_slots(char *to, const char *from, const uint32_t *slots, int64_t count,
+                         unsigned flags, int64_t encoding, const struct value_table *table) {
+  /* Constant arguments give each common case a loop of its own. */
+  if (encoding == ENCODING_PLAIN && value_size(flags) == 8)
+    copy_slots(to, from, slots, count, 8);
+  else if (encoding == ENCODING_PLAIN)
+    copy_slots(to, from, slots, count, value_size(flags));
+  else if (!(flags & TYPE_FLAGS))
+    narrow_slots(to, from, slots, count, 0, encoding, table);
+  else
+    narrow_slots(to, from, slots, count, flags, encoding, table);
+}
+
 void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slots,
                  const spmv_matrix *A, const struct recipe *recipe,
                  const struct value_table *table) {
   const struct part *part = layout_parts(layout) + index;
-  int64_t count =
+  const int64_t count =
       (index + 1 < layout->view.parts ? part[1].values_at : layout->slot_count) - part->values_at;
-  size_t size = slot_bytes(A, recipe);
-  char *to = (char *)layout->view.array[VALUES].data + (size_t)part->values_at * size;
+  const int64_t size = (int64_t)slot_bytes(A, recipe), unit = slot_unit(recipe),
+                streams = recipe->streams;
+  char *values = (char *)layout->view.array[VALUES].data;
   if (count == 0 || size == 0)
     return;
   const char *from = value_of(A, part->first_entry);
-  /* Constant arguments give each common case a loop of its own. */
-  if (recipe->encoding == ENCODING_PLAIN && size == 8)
-    copy_slots(to, from, slots, count, 8);
-  else if (recipe->encoding == ENCODING_PLAIN)
-    copy_slots(to, from, slots, count, size);
-  else if (!(A->flags & TYPE_FLAGS))
-    narrow_slots(to, from, slots, count, 0, recipe->encoding, table);
-  else
-    narrow_slots(to, from, slots, count, A->flags, recipe->encoding, table);
+  if (streams <= 1) {
+    encode_slots(values + part->values_at * size, from, slots, count, A->flags, recipe->encoding,
+                 table);
+    return;
+  }
+  const int64_t stretch = layout->view.array[VALUES].bytes / streams,
+                shift = bit_length((uint64_t)streams) - 1;
+  for (int64_t done = 0, n = part->values_at / unit; done < count; done += unit, n++)
+    encode_slots(values + (n & (streams - 1)) * stretch + (n >> shift) * unit * size, from,
+                 slots + done, unit, A->flags, recipe->encoding, table);
 }
 
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struct recipe *recipe,

@@ -9,7 +9,7 @@ void offer_recipe(struct offer *offer, const struct problem *problem, struct rec
                   const struct tally *tally) {
   if (!recipe_grants(&recipe, &problem->options->wanted))
     return;
-  struct candidate candidate = {recipe, estimate_product(problem, &recipe, tally)};
+  struct candidate candidate = {recipe, estimate_product(problem, &recipe, tally), *tally};
   buffer_append(&offer->candidates, &candidate, sizeof candidate);
 }
 
@@ -31,6 +31,10 @@ static void offer_encoded(struct offer *offer, const struct problem *problem, st
       recipe.padding = other ? PADDING_SKIPPED : PADDING_STORED;
     else if (other)
       break;
+    bool whole_units = slot_bytes(problem->matrix, &recipe) && recipe.padding != PADDING_SKIPPED;
+    recipe.streams = !whole_units      ? 0
+                     : wanted->streams ? wanted->streams
+                                       : streams_that_pay(problem, &recipe, tally);
     recipe.prefetch = wanted->prefetch                         ? wanted->prefetch
                       : prefetch_pays(problem, &recipe, tally) ? PREFETCH_ON
                                                                : PREFETCH_OFF;

@@ -8,6 +8,7 @@
 struct candidate {
   struct recipe recipe;
   struct estimate estimate;
+  struct tally tally; /* what the estimate rests on */
 };
 
 /* What one strategy offers for one problem. */

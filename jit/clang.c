@@ -23,7 +23,8 @@ void clang_flags(enum simd simd, bool reproducible, struct buffer *flags) {
   /* The templates say what to unroll and vectorise. Left to itself, Clang takes longer, and turns
    * scalar loads into gather instructions. */
   buffer_print(flags,
-               "--target=%s-linux-gnu -march=%s%s -ffp-contract=%s -std=c11 -O2 -fno-vectorize "
+               "--target=%s-linux-gnu -march=%s%s -ffp-contract=%s -std=c11 -O1 "
+               "-DINLINES_EVERYTHING -mllvm -inline-threshold=100000 -fno-vectorize "
                "-fno-slp-vectorize -fno-unroll-loops "
                "-fPIC -ffreestanding -fno-stack-protector "
                "-fno-asynchronous-unwind-tables" SPMV_JIT_KERNEL_FLAGS,

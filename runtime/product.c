@@ -27,7 +27,7 @@ void program_free(struct program *program) {
 struct candidate built_in_candidate(const struct problem *problem) {
   struct recipe recipe = {"csr", .simd = problem->target.simd == SIMD_NEON ? SIMD_NEON : SIMD_SSE2};
   struct tally tally = tally_in_place(problem, PLAIN_ROWS);
-  return (struct candidate){recipe, estimate_product(problem, &recipe, &tally)};
+  return (struct candidate){recipe, estimate_product(problem, &recipe, &tally), tally};
 }
 
 static spmv_status load_kernel(struct product *product, const struct problem *problem,

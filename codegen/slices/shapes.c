@@ -132,7 +132,8 @@ bool write_on_shape(struct slicer *slicer, int row) {
     buffer_append(&packing->steps, &match.point[j].mask, 1);
   for (int j = 0; stored && j < points; j++)
     write_slots(slicer, &match.point[j], false);
-  count_event(slicer, FIXED_STEPS, points * (masked ? 1.3 : 1));
+  count_event(slicer, FIXED_STEPS, points);
+  count_event(slicer, MASKINGS, masked ? points : 0);
   count_event(slicer, DECODES, stored ? points : 0);
   /* The second reading of a plane comes from a cache, if not always from the nearest. */
   int planes = slicer->slicing->planes.points;

@@ -137,5 +137,6 @@ void write_slice(struct slicer *slicer, const struct slice *slice) {
   count_event(slicer, SCATTERS, named_rows > 0);
   count_event(slicer, RUN_STEPS, runs);
   count_event(slicer, GATHER_STEPS, gathers);
+  count_event(slicer, MASKINGS, gathers - group.full);
   count_event(slicer, DECODES, runs + gathers);
 }

@@ -58,9 +58,10 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
             (uint32_t)(k - part->first_entry);
     }
   memcpy(packing->steps.data + header, &count, sizeof count);
-  /* Up to four rows fill half a vector. */
-  double steps = (double)count * cols * (rows <= 4 ? 0.7 : 1);
-  packing->tally.count[FIXED_STEPS] += steps + count;
+  /* A column of up to four rows is half a slice's vector. */
+  double steps = (double)count * cols * (rows <= 4 ? 0.5 : 1);
+  packing->tally.count[FIXED_STEPS] += steps;
+  packing->tally.count[BLOCKS] += count;
   packing->tally.count[DECODES] += steps;
   packing->tally.count[ROWS] += rows;
   packing->tally.count[SURPRISES] += 0.5;

@@ -13,7 +13,7 @@
 #include "codegen/slices/slices.h"
 
 /* More planes are more streams than a core's prefetcher can follow. */
-enum { MOST_PLANES = 16 };
+enum { MOST_PLANES = 10 };
 
 /* Numbers the distinct distances from the main diagonal. Returns how many there are. */
 static int number_planes(struct slicing *slicing) {
@@ -118,15 +118,27 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
   return pack_slices(layout, problem, recipe, &slicing);
 }
 
-static void emit_points(const struct slicing *slicing, const char *name, bool planes,
+static int offset_at(const struct slicing *slicing, const struct shape *shape, int point) {
+  (void)slicing;
+  return shape->offset[point];
+}
+
+/* The plane that holds a point's values, or else the first point of the shape with its constant. */
+static int source_at(const struct slicing *slicing, const struct shape *shape, int point) {
+  int first = 0;
+  while (memcmp(shape->value[first], shape->value[point], sizeof *shape->value) != 0)
+    first++;
+  return slicing->planes.points ? shape_point(&slicing->planes, abs(shape->offset[point])) : first;
+}
+
+static void emit_points(const struct slicing *slicing, const char *name,
+                        int (*at)(const struct slicing *, const struct shape *, int),
                         struct buffer *source) {
   buffer_print(source, "static const int %s[] = {", name);
   for (const struct shape *shape = slicing->stencil->shape;
        shape < slicing->stencil->shape + slicing->stencil->shapes; shape++)
     for (int j = 0; j < shape->points; j++)
-      buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ",
-                   planes ? (int)larger(0, shape_point(&slicing->planes, abs(shape->offset[j])))
-                          : shape->offset[j]);
+      buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", at(slicing, shape, j));
   buffer_print(source, "\n};\n");
 }
 
@@ -143,8 +155,10 @@ static void emit(const struct problem *problem, const struct recipe *recipe,
     buffer_print(source, ", %d", first);
   }
   buffer_print(source, "};\n");
-  emit_points(&slicing, "offset_of", false, source);
-  emit_points(&slicing, "plane_of", true, source);
+  emit_points(&slicing, "offset_of", offset_at, source);
+  buffer_print(source, "/* The plane of its values, or the first point of its shape that has the "
+                       "same constant. */\n");
+  emit_points(&slicing, "source_of", source_at, source);
   buffer_print(source, "\n");
   emit_constant(source, "SHAPES", slicing.stencil->shapes,
                 "sets of diagonals with code of their own");

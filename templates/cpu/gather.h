@@ -35,10 +35,11 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
   }
   return v;
 #else
+  /* Several columns come in one load, since loads are what a gather runs short of. */
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
-    index[lane] =
-        wide ? ((const loose_int32 *)columns)[lane] : ((const loose_uint16 *)columns)[lane];
+    index[lane] = wide ? (uint32_t)(((const loose_uint64 *)columns)[lane / 2] >> lane % 2 * 32)
+                       : (uint16_t)(((const loose_uint64 *)columns)[lane / 4] >> lane % 4 * 16);
   return pick(x, index);
 #endif
 }

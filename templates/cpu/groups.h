@@ -14,7 +14,7 @@
 #define SPMV_KERNEL_GROUPS
 
 /* Enough rows to sort into slices of nearly equal lengths, and few enough for the L1 cache. */
-enum { SLICE_LANES = 8, WINDOW_ROWS = 2048 };
+enum { SLICE_LANES = 8, WINDOW_ROWS = 1024 };
 
 enum group_kind {
   GROUP_END,

@@ -26,7 +26,7 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
       sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
   }
   UNROLLED_FOR (int s = 0; s < width / LANES; s++)
-    finish_rows(on, s * LANES, LANES, sum[s]);
+    finish_rows(on, s * LANES, sum[s]);
   UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)
     finish_row(on, v, lane_of(sum[sums - 1], v + LANES - width));
 }

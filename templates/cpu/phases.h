@@ -14,7 +14,7 @@ static void prepare_chunk(const struct layout *layout, const struct call *call, 
 }
 
 /* dot += conj(x) . y over some rows, which have just been finished and are still in the cache. */
-static void add_dot(const struct call *call, int64_t row, int64_t end, double dot[2]) {
+APART void add_dot(const struct call *call, int64_t row, int64_t end, double dot[2]) {
   const real *x = call->x, *y = call->y;
   int64_t i = row * COMPONENTS;
   vector sum = broadcast(zero);

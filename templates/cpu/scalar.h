@@ -1,6 +1,13 @@
 /* ---- Prelude: one value at a time ---- */
 
+/* Clang compiles twice as fast if it may simplify a function before inlining it, which the
+ * attribute forbids. So the JIT does without, and raises the inliner's threshold instead. */
+#ifdef INLINES_EVERYTHING
+#define INLINE static inline __attribute__((unused))
+#else
 #define INLINE static inline __attribute__((always_inline, unused))
+#endif
+#define APART static __attribute__((noinline, unused))
 
 /* Loops are unrolled where the source says, and nowhere else. */
 #ifdef __clang__

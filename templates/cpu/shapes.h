@@ -6,11 +6,11 @@ enum { RUNNING_SUMS = REPRODUCIBLE || PACKETS > 2 ? 1 : 3 - PACKETS + 1 };
 /* A symmetric stencil stores a plane of values for each diagonal on or above the main one. The
  * entry (i, i - d) is (i - d, i), so the diagonals below read the same planes again, at a shift. */
 INLINE vector load_plane(const scalar *planes, int64_t plane_size, int point, int64_t row) {
-  const scalar *from = planes + plane_of[point] * plane_size + row;
+  const scalar *from = planes + source_of[point] * plane_size + row;
   if (offset_of[point] < 0)
     return load(from + offset_of[point]);
   if (PREFETCH)
-    __builtin_prefetch((const char *)from + PREFETCH_BYTES / 4);
+    __builtin_prefetch((const char *)from + 512);
   return load(from);
 }
 
@@ -32,7 +32,7 @@ INLINE vector sum_shape(const struct operands *on, struct cursor *at,
     vector values, elements = load(on->x + row + offset_of[first + j]),
                    *to = &sum[j % RUNNING_SUMS];
     if (CONSTANT_COEFFICIENTS)
-      values = given->constant[j];
+      values = given->constant[source_of[first + j]];
     else if (PLANES)
       values = load_plane(given->planes, given->plane_size, first + j, row);
     else
@@ -61,10 +61,10 @@ INLINE void multiply_shape(const struct layout *layout, const struct operands *o
   for (; slices > 0; slices--) {
     fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
     fetch_ahead(on->y + done->row);
-    if (*at->step++)
-      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 1));
-    else
-      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 0));
+    int masked = *at->step++;
+    finish_slice(on, done,
+                 masked ? sum_shape(on, at, &given, done->row, shape, 1)
+                        : sum_shape(on, at, &given, done->row, shape, 0));
   }
 }
 

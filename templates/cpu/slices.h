@@ -2,13 +2,12 @@
 
 INLINE struct cursor cursor_at(const struct layout *layout, int64_t step, int64_t slot) {
   return (struct cursor){(const uint8_t *)layout->array[STEPS].data + step,
-                         (const stored *)layout->array[VALUES].data + slot * SLOT_SIZE};
+                         values_from(layout, slot, LANES)};
 }
 
 /* Sums the second section into window[row - part->first_row]. Each row appears at most once. */
-static __attribute__((noinline)) void fill_window(const struct layout *layout,
-                                                  const struct call *call, const struct part *part,
-                                                  scalar *window) {
+APART void fill_window(const struct layout *layout, const struct call *call,
+                       const struct part *part, scalar *window) {
   const struct operands on = operands_of(layout, call);
   struct cursor at =
       cursor_at(layout, part->steps_at + part->second_steps, part->values_at + part->second_values);
@@ -31,10 +30,13 @@ static __attribute__((noinline)) void fill_window(const struct layout *layout,
 
 static void multiply_part(const struct layout *layout, const struct call *call,
                           const struct part *part) {
-  _Alignas(64) scalar window[WINDOW_ROWS + 1]; /* idle lanes write to the last element */
-  struct progress done = {part->first_row, part->end_row, part->second_steps ? window : 0};
+  _Alignas(64) scalar window[WINDOW_ROWS + 1],
+      tail[LANES]; /* idle lanes write to the window's last element */
+  const int64_t rows = part->end_row - part->first_row;
+  struct progress done = {part->first_row, part->end_row - rows % LANES,
+                          part->second_steps ? window : 0, tail};
   if (done.window) {
-    for (int64_t i = 0; i < done.end_row - done.row; i += LANES)
+    for (int64_t i = 0; i < rows; i += LANES)
       store(window + i, broadcast(zero));
     fill_window(layout, call, part, window);
   }
@@ -45,15 +47,15 @@ static void multiply_part(const struct layout *layout, const struct call *call,
   const struct operands on = operands_of(layout, call);
   struct cursor at = cursor_at(layout, part->steps_at, part->values_at);
   for (struct group group; (group = next_group(&at)).kind != GROUP_END;) {
-    if (group.kind != GROUP_CONSECUTIVE) {
+    if (group.kind != GROUP_CONSECUTIVE)
       multiply_shapes(layout, &on, &at, &done, &group);
-    } else if (group.full | group.masked | group.wide) {
-      for (int slices = group.slices; slices > 0; slices--)
-        finish_slice(&on, &done,
-                     add_gathers(sum_runs(&on, &at, &group, done.row), &on, &at, &group));
-    } else {
-      for (int slices = group.slices; slices > 0; slices--)
-        finish_slice(&on, &done, sum_runs(&on, &at, &group, done.row));
+    for (int slices = group.slices; group.kind == GROUP_CONSECUTIVE && slices > 0; slices--) {
+      vector sum = sum_runs(&on, &at, &group, done.row);
+      if (group.full | group.masked | group.wide)
+        sum = add_gathers(sum, &on, &at, &group);
+      finish_slice(&on, &done, sum);
     }
   }
+  for (int64_t row = done.whole_end; row < part->end_row; row++)
+    finish_row(&on, row, tail[row - done.whole_end]);
 }

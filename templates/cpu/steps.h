@@ -2,7 +2,7 @@
 
 struct cursor {
   const uint8_t *step;
-  const stored *value;
+  struct value_cursor value;
 };
 
 INLINE struct group next_group(struct cursor *at) {
@@ -39,32 +39,38 @@ INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *
   return sum;
 }
 
-INLINE vector sum_runs_with(const struct operands *on, struct cursor *at, const struct group *group,
-                            int64_t row, int careful) {
-  vector sum = add_runs(broadcast(zero), on, at, row, group->diagonals, 0, careful);
-  return add_runs(sum, on, at, row, group->broadcasts, 1, careful);
+INLINE vector sum_runs_with(const struct operands *on, struct cursor *at, int diagonals,
+                            int broadcasts, int64_t row, int careful) {
+  return add_runs(add_runs(broadcast(zero), on, at, row, diagonals, 0, careful), on, at, row,
+                  broadcasts, 1, careful);
+}
+
+APART void sum_runs_again(const scalar *x, const scalar *table, struct cursor at, int diagonals,
+                          int broadcasts, scalar *sums) {
+  store(sums, sum_runs_with(&(struct operands){.x = x, .table = table}, &at, diagonals, broadcasts,
+                            0, 1));
 }
 
 /* Without mask registers, masking costs more than the step. It is cheaper to do without, and to do
  * the slice again in the rare case that a zero met an Inf or NaN. */
 INLINE vector sum_runs(const struct operands *on, struct cursor *at, const struct group *group,
                        int64_t row) {
-  if (!RUNS || !(group->diagonals | group->broadcasts))
+  enum { CAREFUL = MASK_REGISTERS || !HAS_SLOTS };
+  if (!RUNS)
     return broadcast(zero);
-  if (!MASK_REGISTERS && HAS_SLOTS) {
-    struct cursor start = *at;
-    vector sum = sum_runs_with(on, at, group, row, 0);
-    if (__builtin_expect(!may_hold_nan(sum), 1))
-      return sum;
-    *at = start;
-  }
-  return sum_runs_with(on, at, group, row, 1);
+  const struct cursor start = *at;
+  vector sum = sum_runs_with(on, at, group->diagonals, group->broadcasts, row, CAREFUL);
+  if (CAREFUL || __builtin_expect(!may_hold_nan(sum), 1))
+    return sum;
+  scalar sums[LANES];
+  sum_runs_again(on->x + row, on->table, start, group->diagonals, group->broadcasts, sums);
+  return load(sums);
 }
 
-/* Finishes the next 8 rows, adding their sums from the window if there is one. */
 struct progress {
-  int64_t row, end_row;
-  const scalar *window;
+  int64_t row, whole_end; /* the next slice's first row, and the end of the part's whole slices */
+  const scalar *window;   /* sums to add to the next slice, if the part has a second section */
+  scalar *tail;           /* receives the sums of a last slice of fewer than 8 rows */
 };
 
 INLINE void finish_slice(const struct operands *on, struct progress *done, vector sum) {
@@ -72,6 +78,9 @@ INLINE void finish_slice(const struct operands *on, struct progress *done, vecto
     sum = add_vectors(sum, load(done->window));
     done->window += LANES;
   }
-  finish_rows(on, done->row, done->end_row - done->row, sum);
+  if (__builtin_expect(done->row < done->whole_end, 1))
+    finish_rows(on, done->row, sum);
+  else
+    store(done->tail, sum);
   done->row += LANES;
 }

@@ -14,7 +14,7 @@ typedef real stored;
 enum {
   HAS_SLOTS = ENCODING != CONSTANT && ENCODING != BY_COLUMN && ENCODING != BY_ROW,
   SLOT_SIZE = HAS_SLOTS * COMPONENTS, /* in `stored`s */
-  PREFETCH_BYTES = 2048               /* a little more than memory delivers in one latency */
+  PREFETCH_BYTES = 2048 / STREAMS     /* a little more than memory delivers in one latency */
 };
 
 typedef stored stored_packet
@@ -68,20 +68,43 @@ INLINE vector load_values(const struct operands *on, const stored *at) {
   return v;
 }
 
-/* The next LANES values. */
-INLINE vector next_values(const struct operands *on, const stored **at) {
-  *at += LANES * SLOT_SIZE;
-  return load_values(on, *at - LANES * SLOT_SIZE);
+/* A core fetches several streams from memory faster than it does one. So the slots are dealt out,
+ * a unit at a time, to STREAMS equal stretches of VALUES, and this goes round them. */
+struct value_cursor {
+  const stored *next[STREAMS];
+};
+
+INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
+  const struct array *values = &layout->array[VALUES];
+  struct value_cursor at;
+  UNROLLED_FOR (int s = 0; s < STREAMS; s++) {
+    int64_t index = slot / unit + s;
+    const stored *stretch =
+        (const stored *)((const char *)values->data + index % STREAMS * (values->bytes / STREAMS));
+    at.next[s] = stretch + (STREAMS > 1 ? index / STREAMS * unit : slot) * SLOT_SIZE;
+  }
+  return at;
+}
+
+INLINE const stored *next_unit(struct value_cursor *at, int unit) {
+  const stored *current = at->next[0];
+  UNROLLED_FOR (int s = 1; s < STREAMS; s++)
+    at->next[s - 1] = at->next[s];
+  at->next[STREAMS - 1] = current + unit * SLOT_SIZE;
+  return current;
+}
+
+INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
+  return load_values(on, next_unit(at, LANES));
 }
 
 /* The same for a run, whose gaps may have been left out: AVX-512 can spread the rest over a mask.
  */
-INLINE vector next_run_values(const struct operands *on, const stored **at, unsigned mask) {
+INLINE vector next_run_values(const struct operands *on, struct value_cursor *at, unsigned mask) {
 #if SKIP_PADDING
   typedef stored lanes __attribute__((vector_size(LANES * sizeof(stored))));
-  const void *from = *at;
+  const void *from = next_unit(at, __builtin_popcount(mask));
   fetch_ahead(from);
-  *at += __builtin_popcount(mask);
   (void)on;
 #if FLOAT || ENCODING == AS_FLOAT
   return (vector){{widen(__builtin_ia32_expandloadsf256_mask(from, (lanes){0}, (uint8_t)mask))}};

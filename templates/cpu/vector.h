@@ -21,6 +21,7 @@ typedef struct {
 /* Reads from a stream of bytes, at any alignment. */
 typedef uint16_t loose_uint16 __attribute__((aligned(1), may_alias));
 typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
+typedef __UINT64_TYPE__ loose_uint64 __attribute__((aligned(1), may_alias));
 
 #if defined(__AVX512VL__) && WIDTH == 8 && !COMPLEX
 #define MASK_REGISTERS 1
@@ -95,8 +96,17 @@ INLINE scalar add_lanes(vector v) {
 
 /* Also true if two lanes hold infinities of opposite sign. */
 INLINE int may_hold_nan(vector v) {
-  scalar total = add_lanes(v);
-  return __builtin_isnan(((real *)&total)[0] + ((real *)&total)[COMPLEX]);
+  UNROLLED_FOR (int p = 1; p < PACKETS; p++)
+    v.packet[0] += v.packet[p];
+#if defined(__AVX__) && WIDTH == (FLOAT ? 8 : 4)
+  typedef float floats __attribute__((vector_size(32)));
+  return __builtin_ia32_movmskps256((floats)(v.packet[0] != v.packet[0]));
+#else
+  real total = v.packet[0][0];
+  UNROLLED_FOR (int i = 1; i < WIDTH; i++)
+    total += v.packet[0][i];
+  return __builtin_isnan(total);
+#endif
 }
 
 INLINE vector multiply_vectors(vector a, vector b) {
@@ -153,15 +163,8 @@ INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 #endif
 }
 
-/* Finishes the rows from `row` on, one a lane, of which only the first `count` exist. */
-INLINE void finish_rows(const struct operands *on, int64_t row, int64_t count, vector sum) {
-  if (__builtin_expect(count < LANES, 0)) {
-    scalar sums[LANES];
-    store(sums, sum);
-    for (int lane = 0; lane < count; lane++)
-      finish_row(on, row + lane, sums[lane]);
-    return;
-  }
+/* Finishes the rows from `row` on, one a lane. */
+INLINE void finish_rows(const struct operands *on, int64_t row, vector sum) {
   if (ENCODING == BY_ROW)
     sum = multiply_vectors(load(on->table + row), sum);
   sum = multiply_vectors(broadcast(on->alpha), sum);
