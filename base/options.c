@@ -46,6 +46,8 @@ const struct option_row option_table[] = {
      "whether the gaps in a run take space"},
     {"columns", FIELD(wanted.columns), OPTION_WORD, "auto|natural|hot-first", 0, 0,
      "hot-first copies x into order of use"},
+    {"pairs", FIELD(wanted.pairs), OPTION_WORD, "auto|off|on", 0, 0,
+     "load neighbouring elements of x together"},
     {"gather", FIELD(wanted.gather), OPTION_WORD, "auto|loads|hardware", 0, 0,
      "scalar loads, or the gather instruction"},
     {"streams", FIELD(wanted.streams), OPTION_POWER, "auto", 1, 4,

@@ -25,6 +25,7 @@ enum {
 };
 enum { PADDING_STORED = 1, PADDING_SKIPPED };
 enum { COLUMNS_NATURAL = 1, COLUMNS_HOT_FIRST };
+enum { PAIRS_OFF = 1, PAIRS_ON };
 enum { GATHER_LOADS = 1, GATHER_HARDWARE };
 enum { PREFETCH_OFF = 1, PREFETCH_ON };
 
@@ -35,7 +36,7 @@ struct recipe {
   int64_t unroll;
   int64_t block; /* 10 rows + columns */
   int64_t fill;
-  int64_t coefficients, encoding, padding, columns, gather, streams, prefetch, simd;
+  int64_t coefficients, encoding, padding, columns, pairs, gather, streams, prefetch, simd;
 };
 
 struct options {

@@ -8,11 +8,11 @@
 static const double cycle = 0.3125e-9;
 
 /* Bytes a second that one core can stream from its own cache, and from memory. */
-static const double core_cache_speed = 95e9, memory_speed = 14e9;
+static const double core_cache_speed = 180e9, memory_speed = 15.6e9;
 
 /* Intel's shared cache lies across a mesh or ring, and AMD's beside the core. */
 static double shared_cache_speed(const struct target *target) {
-  return target->intel ? 22e9 : 58e9;
+  return target->intel ? 25e9 : 65e9;
 }
 
 /* A load of x that misses the core's cache, when several are in flight. */
@@ -27,16 +27,17 @@ struct price {
 };
 
 static const struct price event_price[EVENT_COUNT] = {
-    [TERMS] = {1.8, 0},          [ROWS] = {2, 0},          [SLICES] = {3.7, 1},
-    [SCATTERS] = {22, 0},        [RUN_STEPS] = {1.2, 0.6}, [GATHER_STEPS] = {6.6, 0},
-    [FIXED_STEPS] = {0.15, 0.4}, [BLOCKS] = {1.1, 0},      [SURPRISES] = {23, 0}};
+    [TERMS] = {1.7, 0},        [ROWS] = {1.8, 0},           [SLICES] = {3, 1},
+    [SCATTERS] = {22, 0},      [RUN_STEPS] = {1.1, 0.6},    [PAIR_STEPS] = {8, 0},
+    [GATHER_STEPS] = {6.1, 0}, [FIXED_STEPS] = {0.15, 0.4}, [BLOCKS] = {1.1, 0},
+    [SURPRISES] = {23, 0}};
 
 /* For each register of values. */
 static double decode_cycles(const struct problem *problem, const struct recipe *recipe,
                             double packets) {
   switch (recipe->encoding) {
-  case ENCODING_FLOAT: return 0.5;
-  case ENCODING_BYTE: return 0.7;
+  case ENCODING_FLOAT: return 0.4;
+  case ENCODING_BYTE: return 0.55;
   case ENCODING_TABLE:
     return !table_fits_register(problem, recipe) ? 11 / packets : packets > 1 ? 3 : 1.5;
   default: return 0;
@@ -101,6 +102,9 @@ static double miss_share(const struct problem *problem, const struct recipe *rec
                                               : problem->profile->misses;
 }
 
+/* Arithmetic and streaming overlap, but never perfectly. */
+static double overlap(double a, double b) { return pow(pow(a, 1.4) + pow(b, 1.4), 1 / 1.4); }
+
 static double seconds_on(const struct problem *problem, const struct recipe *recipe,
                          const struct tally *tally, int threads) {
   const spmv_matrix *A = problem->matrix;
@@ -111,8 +115,8 @@ static double seconds_on(const struct problem *problem, const struct recipe *rec
   double missing = miss_share(problem, recipe) * (double)A->entries * miss_seconds / threads;
   double preparing =
       prepares_x(recipe) ? (double)smaller(A->cols, A->entries) * 1.7 * cycle / threads : 0;
-  /* Arithmetic and streaming overlap, but never perfectly. */
-  return hypot(computing, streaming) + missing + preparing +
+
+  return overlap(computing, streaming) + missing + preparing +
          (threads > 1) * team_seconds * (1 + prepares_x(recipe));
 }
 
@@ -128,8 +132,8 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally) {
   double bytes = layout_bytes(problem, recipe, tally) + 12.0 * 8 * tally->count[SLICES];
-  return 1 + (int64_t)hypot(cycles(problem, recipe, tally),
-                            bytes / shared_cache_speed(&problem->target) / cycle);
+  return 1 + (int64_t)overlap(cycles(problem, recipe, tally),
+                              bytes / shared_cache_speed(&problem->target) / cycle);
 }
 
 static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,

@@ -11,6 +11,7 @@ enum event {
   SLICES,    /* 8 rows started and finished together */
   SCATTERS,  /* a slice's lanes stored apart, or added up */
   RUN_STEPS, /* a diagonal or broadcast step */
+  PAIR_STEPS,
   GATHER_STEPS,
   FIXED_STEPS, /* a step in unrolled code: a stencil's point, or a block's column */
   BLOCKS,

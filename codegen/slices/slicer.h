@@ -20,7 +20,7 @@ struct run {
 
 /* The entries that one lane gathers: entry[0], entry[stride], and so on. */
 struct lane {
-  const uint16_t *entry;
+  uint16_t *entry;
   int length;
 };
 
@@ -49,7 +49,7 @@ struct slicer {
   size_t group_at;
   int last_shape;
 
-  /* Scratch for finding runs. */
+  /* Scratch for finding runs and pairs. */
   struct run runs[2][MOST_ENTRIES];
   uint16_t buckets[1 << 16];
 };
@@ -69,6 +69,11 @@ int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entrie
 /* Whether most of these entries of a row would go into runs along it. */
 bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int count);
 
+/* pairs.c: the second moves as many pairs as every lane has to the front of the lanes, and returns
+ * that number. The slice's stride must be 1. */
+int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length);
+int find_pairs(struct slicer *slicer, const struct slice *slice);
+
 /* window.c: the second section, from the entries that are left. */
 void write_window(struct slicer *slicer);
 
@@ -77,6 +82,10 @@ void write_slice(struct slicer *slicer, const struct slice *slice);
 void join_group(struct slicer *slicer, struct group group);
 void write_slots(struct slicer *slicer, const struct run *run, bool skip_gaps);
 void end_section(struct slicer *slicer);
+
+static inline bool takes_pairs(const struct slicer *slicer) {
+  return slicer->packing->recipe->pairs == PAIRS_ON;
+}
 
 static inline void count_event(struct slicer *slicer, enum event event, double times) {
   slicer->packing->tally.count[event] += times;

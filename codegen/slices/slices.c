@@ -3,6 +3,9 @@
 #include "codegen/emit.h"
 #include "codegen/slices/slicer.h"
 
+/* With fewer of the entries in pairs, their loop costs more than it saves. */
+static const double least_paired = 0.15;
+
 struct cut slice_cut(const struct problem *problem) {
   struct cut cut = default_cut(problem);
   cut.most_rows = WINDOW_ROWS;
@@ -21,7 +24,18 @@ spmv_status offer_slices(struct offer *offer, const struct problem *problem, str
   if (!packer.cut.splits_rows && problem->matrix->longest > MOST_PART_WORK)
     return decline(offer,
                    "a row is too long for one lane, and reproducible=yes forbids splitting it");
+  const struct options *options = problem->options;
+  bool can_pair =
+      !options->reproducible && !(problem->matrix->flags & SPMV_COMPLEX) && !recipe.coefficients;
+  if (can_pair)
+    recipe.pairs = options->wanted.pairs ? options->wanted.pairs : PAIRS_ON;
   TRY(sample_parts(&counted, problem, &recipe, &packer));
+  if (can_pair && !options->wanted.pairs &&
+      2 * SLICE_LANES * counted.count[PAIR_STEPS] <
+          least_paired * (double)problem->matrix->entries) {
+    recipe.pairs = PAIRS_OFF;
+    TRY(sample_parts(&counted, problem, &recipe, &packer));
+  }
   offer_variants(offer, problem, recipe, &counted, allowed | WITHOUT_SLOTS | WITH_GATHERS);
   if (tally)
     *tally = counted;
@@ -37,6 +51,7 @@ spmv_status pack_slices(struct host_layout *layout, const struct problem *proble
 void emit_slices(const struct problem *problem, const struct recipe *recipe, bool shapes,
                  struct buffer *source) {
   emit_constant(source, "RUNS", recipe->fill > 0, "there may be diagonal and broadcast steps");
+  emit_constant(source, "PAIRS", recipe->pairs == PAIRS_ON, "there may be steps that gather pairs");
   emit_constant(source, "WIDE", problem->matrix->cols > NARROW_SPAN,
                 "a column may need more than 16 bits");
   emit_preludes(problem, recipe, SLICE_LANES, source);

@@ -26,6 +26,11 @@ static void write_along(struct slicer *slicer, int row) {
   for (int lane = 0; lane < SLICE_LANES; lane++)
     slice.lane[lane] =
         (struct lane){entries + lane, (count + SLICE_LANES - 1 - lane) / SLICE_LANES};
+  /* Pairs need neighbours in one lane, so each lane then takes a stretch of the row. */
+  for (int lane = 0; takes_pairs(slicer) && lane < SLICE_LANES; lane++) {
+    slice.lane[lane].entry = entries + share_begin(count, SLICE_LANES, lane);
+    slice.stride = 1;
+  }
   write_slice(slicer, &slice);
 }
 
@@ -38,18 +43,39 @@ static int descending(const void *left, const void *right) {
   return *(const uint32_t *)left < *(const uint32_t *)right ? 1 : -1;
 }
 
-/* Returns how many rows are not empty. */
-static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
+/* A stable counting sort, largest first. Returns how many rows have at least the largest rank. */
+static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank) {
   int next[COUNTED_LENGTHS + 2] = {0};
-  for (int row = 0; row < slicer->rows; row++)
-    next[COUNTED_LENGTHS + 1 - smaller(length_of(slicer, row), COUNTED_LENGTHS)]++;
+  for (int row = 0; row < count; row++)
+    next[COUNTED_LENGTHS + 1 - rank[row]]++;
   for (int bin = 0; bin <= COUNTED_LENGTHS; bin++)
     next[bin + 1] += next[bin];
-  for (int row = 0; row < slicer->rows; row++)
-    keys[next[COUNTED_LENGTHS - smaller(length_of(slicer, row), COUNTED_LENGTHS)]++] =
-        (uint32_t)length_of(slicer, row) << 16 | (uint16_t)~row;
-  qsort(keys, (size_t)next[0], sizeof *keys, descending);
-  return next[COUNTED_LENGTHS - 1];
+  for (int i = 0; i < count; i++) {
+    uint16_t row = rows ? rows[i] : (uint16_t)i;
+    sorted[next[COUNTED_LENGTHS - rank[row]]++] = row;
+  }
+  return next[0];
+}
+
+/* By length, and then by pairs. Returns how many rows are not empty. */
+static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
+  uint16_t by_pairs[WINDOW_ROWS], by_length[WINDOW_ROWS];
+  uint8_t rank[WINDOW_ROWS] = {0};
+  int count = slicer->rows;
+  for (int row = 0; takes_pairs(slicer) && row < count; row++)
+    rank[row] = (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[row],
+                                     (int)smaller(length_of(slicer, row), COUNTED_LENGTHS));
+  if (takes_pairs(slicer))
+    sort_by_rank(NULL, by_pairs, count, rank);
+  for (int row = 0; row < count; row++)
+    rank[row] = (uint8_t)smaller(length_of(slicer, row), COUNTED_LENGTHS);
+  int long_rows = sort_by_rank(takes_pairs(slicer) ? by_pairs : NULL, by_length, count, rank);
+  while (count > 0 && !rank[by_length[count - 1]])
+    count--;
+  for (int i = 0; i < count; i++)
+    keys[i] = (uint32_t)length_of(slicer, by_length[i]) << 16 | (uint16_t)~by_length[i];
+  qsort(keys, (size_t)long_rows, sizeof *keys, descending);
+  return count;
 }
 
 /* Writes the rows that do better with runs along them, and returns how many others there are. */

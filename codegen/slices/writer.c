@@ -122,21 +122,43 @@ static inline void write_gathers(struct slicer *slicer, const struct slice *slic
   }
 }
 
+/* A step's slots are the pairs of the even lanes, and then those of the odd lanes. */
+static void write_pairs(struct slicer *slicer, const struct slice *slice, int count, int32_t base) {
+  if (!count)
+    return;
+  char *steps =
+      buffer_extend(&slicer->packing->steps, (size_t)count * SLICE_LANES * sizeof(uint16_t));
+  uint32_t *slots = add_slots(slicer->packing, (int64_t)count * 2 * SLICE_LANES);
+  for (ptrdiff_t step = 0; steps && step < count; step++)
+    for (int lane = 0; lane < SLICE_LANES; lane++, steps += sizeof(uint16_t)) {
+      const uint16_t *pair = slice->lane[lane].entry + 2 * step;
+      memcpy(steps, &(uint16_t){(uint16_t)(slicer->column[*pair] - base)}, sizeof(uint16_t));
+      for (int i = 0; slots && i < 2; i++)
+        slots[(2 * step + lane % 2) * SLICE_LANES + (lane & ~1) + i] = pair[i];
+    }
+}
+
 void write_slice(struct slicer *slicer, const struct slice *slice) {
   struct group group = group_of(slicer, slice);
+  if (takes_pairs(slicer) && !group.wide && group.full)
+    group.pairs = (uint16_t)find_pairs(slicer, slice);
+  group.full = (uint16_t)(group.full - 2 * group.pairs);
   join_group(slicer, group);
   int named_rows = slice->kind == GROUP_SCATTERED ? SLICE_LANES : slice->kind == GROUP_ALONG;
   for (int lane = 0; lane < named_rows; lane++)
     buffer_append(&slicer->packing->steps, &(uint16_t){(uint16_t)slice->row[lane]}, 2);
   for (int kind = 0; kind < 2; kind++)
     write_runs(slicer, slice->runs[kind], slice->run_count[kind], slice->row[0]);
-  write_gathers(slicer, slice, 0, group.full, false, 2, group.base);
-  write_gathers(slicer, slice, group.full, group.masked, true, 2, group.base);
-  write_gathers(slicer, slice, group.full + group.masked, group.wide, true, 4, 0);
+  int paired = 2 * group.pairs;
+  write_pairs(slicer, slice, group.pairs, group.base);
+  write_gathers(slicer, slice, paired, group.full, false, 2, group.base);
+  write_gathers(slicer, slice, paired + group.full, group.masked, true, 2, group.base);
+  write_gathers(slicer, slice, paired + group.full + group.masked, group.wide, true, 4, 0);
   int runs = group.diagonals + group.broadcasts, gathers = group.full + group.masked + group.wide;
   count_event(slicer, SCATTERS, named_rows > 0);
   count_event(slicer, RUN_STEPS, runs);
   count_event(slicer, GATHER_STEPS, gathers);
   count_event(slicer, MASKINGS, gathers - group.full);
-  count_event(slicer, DECODES, runs + gathers);
+  count_event(slicer, PAIR_STEPS, group.pairs);
+  count_event(slicer, DECODES, runs + paired + gathers);
 }

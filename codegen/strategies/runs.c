@@ -12,7 +12,7 @@ static spmv_status propose(const struct problem *problem, struct recipe recipe,
                            struct offer *offer) {
   /* A short run costs less time than gathering its entries, but more bytes unless its gaps are
    * skipped. The first trial shows whether the others are worth making. */
-  static const int fills[] = {3, 1, 2, 5};
+  static const int fills[] = {3, 5, 7, 1};
   int64_t wanted = problem->options->wanted.fill;
   for (int i = 0; i < COUNT_OF(fills); i++) {
     struct tally tally;

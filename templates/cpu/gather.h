@@ -1,5 +1,13 @@
 /* ---- Prelude: elements of x from LANES separate columns ---- */
 
+/* Several columns come in one load, since loads are what a gather runs short of. */
+INLINE int64_t narrow_column(const uint8_t *columns, int lane) {
+  return (uint16_t)(((const loose_uint64 *)columns)[lane / 4] >> lane % 4 * 16);
+}
+INLINE int64_t wide_column(const uint8_t *columns, int lane) {
+  return (uint32_t)(((const loose_uint64 *)columns)[lane / 2] >> lane % 2 * 32);
+}
+
 #if HARDWARE_GATHER
 /* Quick on some CPUs, and several times slower than scalar loads on others. */
 INLINE packet gather_packet(const scalar *x, index_packet index) {
@@ -35,11 +43,41 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
   }
   return v;
 #else
-  /* Several columns come in one load, since loads are what a gather runs short of. */
+
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
-    index[lane] = wide ? (uint32_t)(((const loose_uint64 *)columns)[lane / 2] >> lane % 2 * 32)
-                       : (uint16_t)(((const loose_uint64 *)columns)[lane / 4] >> lane % 4 * 16);
+    index[lane] = wide ? wide_column(columns, lane) : narrow_column(columns, lane);
   return pick(x, index);
 #endif
 }
+
+#if PAIRS
+/* Two neighbouring elements for each of the lanes `first`, `first` + 2, and so on. */
+INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
+  typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(1), may_alias));
+  vector v;
+  FOR_EACH_PACKET (p) {
+    real r[WIDTH];
+    UNROLLED_FOR (int i = 0; i < WIDTH; i += 2) {
+      pair both = *(const pair *)(x + narrow_column(columns, p * WIDTH + i + first));
+      r[i] = both[0];
+      r[i + 1] = both[1];
+    }
+    v.packet[p] = packet_of(r);
+  }
+  return v;
+}
+
+/* One sum a lane, from the two that each lane has in such vectors. */
+INLINE vector fold_pairs(vector even, vector odd) {
+  FOR_EACH_PACKET (p) {
+    real left[WIDTH], right[WIDTH];
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++) {
+      left[i] = (i % 2 ? odd : even).packet[p][i & ~1];
+      right[i] = (i % 2 ? odd : even).packet[p][i | 1];
+    }
+    even.packet[p] = packet_of(left) + packet_of(right);
+  }
+  return even;
+}
+#endif

@@ -4,7 +4,8 @@
  *
  *   diagonal   32 bits: (column - first row) << 8 | mask    one load of x
  *   broadcast  the same                                     one element of x for all lanes
- *   full       8 columns of 16 bits, from the group's base  a gather
+ *   pair       8 columns of 16 bits, from the group's base  two neighbours of x for each lane
+ *   full       the same                                     a gather
  *   masked     a mask byte, then the same
  *   wide       a mask byte, then 8 columns of 32 bits
  *
@@ -27,7 +28,7 @@ enum group_kind {
 
 struct __attribute__((packed, may_alias)) group {
   uint16_t kind : 4, slices : 12;
-  uint16_t diagonals, broadcasts, full, masked, wide;
+  uint16_t diagonals, broadcasts, pairs, full, masked, wide;
   int32_t base;
 };
 

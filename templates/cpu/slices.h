@@ -51,7 +51,7 @@ static void multiply_part(const struct layout *layout, const struct call *call,
       multiply_shapes(layout, &on, &at, &done, &group);
     for (int slices = group.slices; group.kind == GROUP_CONSECUTIVE && slices > 0; slices--) {
       vector sum = sum_runs(&on, &at, &group, done.row);
-      if (group.full | group.masked | group.wide)
+      if (group.pairs | group.full | group.masked | group.wide)
         sum = add_gathers(sum, &on, &at, &group);
       finish_slice(&on, &done, sum);
     }

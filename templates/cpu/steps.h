@@ -1,5 +1,7 @@
 /* ---- Traversal: the steps of one slice ---- */
 
+enum { TURNS = HAS_SLOTS && PACKETS <= 2 && !COMPLEX };
+
 struct cursor {
   const uint8_t *step;
   struct value_cursor value;
@@ -11,23 +13,36 @@ INLINE struct group next_group(struct cursor *at) {
 }
 
 /* Diagonal or broadcast steps. Unless `careful`, gaps rely on their stored zeros, and not on their
- * masks, which is right if x is finite there. */
-INLINE vector add_runs(vector sum, const struct operands *on, struct cursor *at, int64_t row,
-                       int count, int broadcasts, int careful) {
+ * masks, which is right if x is finite there. Two sums take turns, since a step is quicker than the
+ * latency of its multiply-add. */
+INLINE void add_runs(vector sums[2], const struct operands *on, struct cursor *at, int64_t row,
+                     int count, int broadcasts, int careful) {
   const scalar *x = on->x + row;
   for (const uint8_t *end = at->step + 4 * count; at->step != end; at->step += 4) {
-    const scalar *from = x + (*(const loose_int32 *)at->step >> 8);
+    const scalar *from = x + ((int64_t)*(const loose_int32 *)at->step >> 8);
     vector values = next_run_values(on, &at->value, *at->step);
     vector elements = broadcasts ? broadcast(*from) : load(from);
-    sum = careful ? accumulate_where(*at->step, sum, values, elements)
-                  : accumulate(sum, values, elements);
+    vector sum = careful ? accumulate_where(*at->step, sums[0], values, elements)
+                         : accumulate(sums[0], values, elements);
+    if (TURNS)
+      sums[0] = sums[1];
+    sums[TURNS] = sum;
   }
-  return sum;
 }
 
 INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *at,
                           const struct group *group) {
   const scalar *near = WIDE ? on->x + group->base : on->x;
+#if PAIRS
+  if (group->pairs) {
+    vector even = broadcast(zero), odd = even;
+    for (const uint8_t *end = at->step + 16 * group->pairs; at->step != end; at->step += 16) {
+      even = accumulate(even, next_values(on, &at->value), gather_pairs(near, at->step, 0));
+      odd = accumulate(odd, next_values(on, &at->value), gather_pairs(near, at->step, 1));
+    }
+    sum = add_vectors(sum, fold_pairs(even, odd));
+  }
+#endif
   for (const uint8_t *end = at->step + 16 * group->full; at->step != end; at->step += 16)
     sum = accumulate(sum, next_values(on, &at->value), gather(near, at->step, 0));
   for (const uint8_t *end = at->step + 17 * group->masked; at->step != end; at->step += 17)
@@ -41,8 +56,10 @@ INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *
 
 INLINE vector sum_runs_with(const struct operands *on, struct cursor *at, int diagonals,
                             int broadcasts, int64_t row, int careful) {
-  return add_runs(add_runs(broadcast(zero), on, at, row, diagonals, 0, careful), on, at, row,
-                  broadcasts, 1, careful);
+  vector sums[2] = {broadcast(zero), broadcast(zero)};
+  add_runs(sums, on, at, row, diagonals, 0, careful);
+  add_runs(sums, on, at, row, broadcasts, 1, careful);
+  return TURNS ? add_vectors(sums[0], sums[1]) : sums[0];
 }
 
 APART void sum_runs_again(const scalar *x, const scalar *table, struct cursor at, int diagonals,
