@@ -10,7 +10,7 @@ set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c PROPERTIES
 # gnu_thread puts MKL on this program's own OpenMP runtime, so that two pools do not compete.
 file(GLOB mkl_libraries ${SPMV_JIT_MKL}/lib/libmkl_intel_lp64.so.* ${SPMV_JIT_MKL}/lib/libmkl_gnu_thread.so.*
   ${SPMV_JIT_MKL}/lib/libmkl_core.so.*)
-if(SPMV_JIT_MKL AND mkl_libraries)
+if(EXISTS ${SPMV_JIT_MKL}/include/mkl_spblas.h)
   target_sources(spmv-bench PRIVATE peer_mkl.c)
   target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_MKL}/include)
   target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_MKL)

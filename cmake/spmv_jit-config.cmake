@@ -1,0 +1,2 @@
+# find_package(spmv_jit) gives the targets spmv_jit::spmv_jit and spmv_jit::tool.
+include(${CMAKE_CURRENT_LIST_DIR}/spmv_jit_targets.cmake)

@@ -1,0 +1,30 @@
+#!/bin/bash
+# "lint" checks all of the code, tests too; "format" rewrites it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+. scripts/packages.sh
+
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+# One version, since each formats a little differently.
+install_packages git clang-format-19
+if [ "$1" = format ]; then
+  files '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-19 -i
+  exit
+fi
+files '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-19 --dry-run --Werror
+
+install_for_testing
+install_packages clang-tidy-19 libomp-19-dev libeigen3-dev shellcheck
+files dev .ci/run '*.sh' | xargs shellcheck -x
+
+# clang-tidy sees whatever the fullest build compiles. That needs only oneMKL's headers.
+install_from_pypi build/lint-tools --no-deps mkl-include
+cmake -S . -B build/lint -G Ninja --log-level=WARNING -DSPMV_JIT_BENCH=ON -DSPMV_JIT_MKL="$PWD/build/lint-tools" >/dev/null
+{
+  files '*.c' '*.cpp' | while read -r file; do
+    if grep -qF "\"$PWD/$file\"" build/lint/compile_commands.json; then echo "$file"; else echo "$file is not built here, so clang-tidy skips it" >&2; fi
+  done
+} | xargs -P "$(nproc)" -n 4 clang-tidy-19 -p build/lint --quiet 2> >(grep -v 'warnings\? generated' >&2)
+echo "The linters found nothing."

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What each job needs from Debian or Ubuntu, and installing the part of it that is missing.
+
+is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+as_root() { if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi; }
+
+refresh_package_lists() {
+  if [ -z "${lists_are_fresh:-}" ]; then as_root apt-get update -qq >&2; fi
+  lists_are_fresh=yes
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here, so these must be installed already: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package; do is_installed "$package" || missing+=("$package"); done
+  if [ ${#missing[@]} -eq 0 ]; then return; fi
+  echo "Installing ${missing[*]}" >&2
+  refresh_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_llvm VERSION: fails quietly if this distribution does not have that one.
+install_llvm() {
+  if ! is_installed "llvm-$1-dev"; then
+    command -v apt-get >/dev/null && refresh_package_lists && apt-cache show "llvm-$1-dev" &>/dev/null || return 1
+  fi
+  install_packages "clang-$1" "llvm-$1-dev"
+}
+
+# install_from_pypi FOLDER PIP-ARGUMENT...: into a virtual environment, once.
+install_from_pypi() {
+  local folder=$1
+  shift
+  if [ "$(cat "$folder/installed" 2>/dev/null)" = "$*" ]; then return; fi
+  install_packages python3-venv
+  echo "Installing from PyPI, into $folder: $*" >&2
+  python3 -m venv "$folder"
+  "$folder/bin/pip" install -q --disable-pip-version-check "$@"
+  echo "$*" >"$folder/installed"
+}
+
+install_for_running() {
+  install_packages gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libxxhash-dev libjansson-dev
+  local headers version
+  for headers in /usr/lib/llvm-*/include/llvm-c/LLJIT.h; do
+    version=${headers//[^0-9]/}
+    if [ "${version:-0}" -ge 14 ] && command -v "clang-$version" >/dev/null; then return; fi
+  done
+  install_llvm 19 || install_packages clang llvm-dev
+}
+
+install_for_testing() {
+  install_for_running
+  install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
+  install_packages check g++ git xz-utils dpkg-dev file
+}

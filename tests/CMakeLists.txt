@@ -1,0 +1,33 @@
+# One Check program for each file here.
+pkg_check_modules(SPMV_JIT_CHECK REQUIRED IMPORTED_TARGET check)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support OBJECT ${support})
+target_link_libraries(test_support PUBLIC spmv_jit_objects PkgConfig::SPMV_JIT_CHECK PkgConfig::SPMV_JIT_JANSSON)
+
+file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
+list(JOIN clangs " " clangs)
+target_compile_definitions(test_support PUBLIC SPMV_JIT_TESTED_CLANGS="${clangs}" SPMV_JIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
+  SPMV_JIT_SOURCE="${PROJECT_SOURCE_DIR}")
+
+function(spmv_jit_add_test name)
+  add_executable(test-${name} ${ARGN})
+  target_link_libraries(test-${name} PRIVATE test_support spmv_jit_objects)
+  add_dependencies(test-${name} spmv-jit)
+  add_test(NAME ${name} COMMAND test-${name})
+  # Tests run side by side, so waiting threads must give up their cores.
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+endfunction()
+
+file(GLOB programs CONFIGURE_DEPENDS *.c)
+foreach(program IN LISTS programs)
+  cmake_path(GET program STEM name)
+  spmv_jit_add_test(${name} ${program})
+endforeach()
+
+# These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
+set(sanitized conformance parameters files matrices)
+set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
+set_tests_properties(conformance parameters PROPERTIES COST 100)
+list(TRANSFORM sanitized PREPEND test-)
+add_custom_target(sanitized-tests DEPENDS ${sanitized})

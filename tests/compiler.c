@@ -1,0 +1,117 @@
+/* Whatever the compiler does, the answer is right and the plan says why. */
+#include "jit/compiler.h"
+#include "matrix/generate.h"
+#include "tests/support/products.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static const char matrix[] = "gen:laplace2d:120";
+
+static void use_script(const char *body) {
+  save_text("my clang", text("#!/bin/sh\n%s\n", body));
+  shell(0, "chmod +x 'my clang'");
+  setenv("SPMV_JIT_CLANG", "./my clang", 1);
+}
+
+static const char *const faults[][2] = {
+    {NULL, "which is not a program"},
+    {"kill -SEGV $$", "crashed: Segmentation fault"},
+    {"echo 'no licence' >&2; exit 3", "failed with status 3: no licence"},
+    {"sleep 100", "did not finish in 1 seconds"},
+    {"echo nonsense", "did not write a whole object"},
+    {"\"$REAL\" \"$@\" | head -c 900", "did not write a whole object"},
+    {"echo 'void absent(void); void KERNEL_NAME(void) { absent(); }' | \"$REAL\" \"$@\"",
+     "could not link the kernel"}};
+
+START_TEST(a_faulty_compiler_leads_to_the_built_in_kernel) {
+  struct compiler real;
+  start_afresh();
+  assert_ok(find_clang(&real));
+  setenv("REAL", real.name, 1);
+  setenv("SPMV_JIT_CLANG", "/no/such/clang", 1);
+  if (faults[_i][0])
+    use_script(faults[_i][0]);
+  if (strstr(faults[_i][1], "finish"))
+    setenv("SPMV_JIT_COMPILE_SECONDS", "1", 1);
+  spmv_plan *plan = checked_plan(matrix, "");
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
+  assert_contains(spmv_plan_info(plan, "reason"), faults[_i][1]);
+  spmv_plan_free(plan);
+  spmv_matrix *A = matrix_load(matrix);
+  assert_refused(!spmv_jit_compile_with(A, "jit=required"), SPMV_ERROR_COMPILER, faults[_i][1]);
+  spmv_matrix_free(A);
+  ck_assert(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+}
+END_TEST
+
+static void expect_origin(const char *options, const char *origin) {
+  spmv_plan *plan = checked_plan(matrix, options);
+  ck_assert_msg(strcmp(spmv_plan_info(plan, "origin"), origin) == 0, "%s: %s",
+                spmv_plan_info(plan, "origin"), spmv_plan_info(plan, "reason"));
+  spmv_plan_free(plan);
+}
+
+START_TEST(a_second_plan_starts_no_compiler_until_the_compiler_changes) {
+  struct compiler real;
+  start_afresh();
+  assert_ok(find_clang(&real));
+  use_script(text("echo run >> runs; exec '%s' \"$@\"", real.name));
+  expect_origin("", "compiled");
+  expect_origin("", "cache");
+  ck_assert_str_eq(shell(0, "cat runs"), "run\n");
+  unsetenv("SPMV_JIT_CLANG");
+  expect_origin("", "compiled");
+  setenv("PATH", "/no/programs", 1);
+  expect_origin("", "cache");
+}
+END_TEST
+
+START_TEST(the_newest_clang_is_preferred) {
+  struct compiler found;
+  start_afresh();
+  const char *folder = text("%s", shell(0, "mkdir a b && touch a/clang a/clang-15 b/clang-21 && "
+                                           "chmod +x a/* b/* && printf %%s \"$PWD\""));
+  setenv("PATH", text("%s/a:%s/b", folder, folder), 1);
+  unsetenv("SPMV_JIT_CLANG");
+  assert_ok(find_clang(&found));
+  assert_contains(found.name, "b/clang-21");
+}
+END_TEST
+
+/* Each plug-in is tried alone, in a copy of the tool. */
+START_TEST(every_clang_works_with_every_linker) {
+  start_afresh();
+  const char *output = shell(0,
+                             "set -e; built=$(dirname \"$(command -v spmv-jit)\")/..; mkdir bin; "
+                             "cp \"$built/bin/spmv-jit\" bin/; "
+                             "for plugin in \"$built\"/" SPMV_JIT_LIBDIR
+                             "/spmv-jit/orc-*.so; do rm -rf lib*; mkdir -p " SPMV_JIT_LIBDIR
+                             "/spmv-jit; cp \"$plugin\" " SPMV_JIT_LIBDIR "/spmv-jit; "
+                             "for clang in " SPMV_JIT_TESTED_CLANGS
+                             "; do for matrix in gen:stencil27:12 gen:mesh:900; do "
+                             "SPMV_JIT_CLANG=$clang bin/spmv-jit run $matrix --jit required "
+                             "--cache off | grep correct; done; done; done; "
+                             "rm -r lib*; bin/spmv-jit run %s | grep -e correct -e reason",
+                             matrix);
+  assert_contains(output, "yes");
+  assert_contains(output, "LLVM's linker is missing");
+}
+END_TEST
+
+START_TEST(a_host_may_ignore_its_children) {
+  start_afresh();
+  signal(SIGCHLD, SIG_IGN);
+  expect_origin("", "compiled");
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, a_faulty_compiler_leads_to_the_built_in_kernel, 0, COUNT_OF(faults));
+  tcase_add_test(tests, a_second_plan_starts_no_compiler_until_the_compiler_changes);
+  tcase_add_test(tests, the_newest_clang_is_preferred);
+  tcase_add_test(tests, every_clang_works_with_every_linker);
+  tcase_add_test(tests, a_host_may_ignore_its_children);
+  return NULL;
+}

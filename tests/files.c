@@ -1,0 +1,132 @@
+/* Matrix Market files, as people really save them. */
+#include "matrix/market.h"
+#include "matrix/walk.h"
+#include "tests/support/products.h"
+
+#include <float.h>
+#include <unistd.h>
+
+#define BANNER "%%MatrixMarket matrix "
+#define GENERAL BANNER "coordinate real general\n"
+
+/* The matrix written out densely, as in "1 0; 0 2". */
+static const char *read_densely(const char *path) {
+  static struct buffer dense;
+  spmv_matrix *A = spmv_matrix_read(path);
+  assert_made(A);
+  double cells[4][4][2] = {{{0}}};
+  for (struct walk w = walk_start(A); walk_next(&w);)
+    for (int c = 0; c < components(A->flags); c++)
+      cells[w.row][w.column][c] += real_at(value_of(A, w.entry), A->flags, c);
+  buffer_free(&dense);
+  for (int i = 0; i < A->rows; i++)
+    for (int j = 0; j < A->cols; j++) {
+      buffer_print(&dense, "%s%g", j ? " " : i ? "; " : "", cells[i][j][0]);
+      if (cells[i][j][1] != 0)
+        buffer_print(&dense, "%+gi", cells[i][j][1]);
+    }
+  spmv_matrix_free(A);
+  return buffer_text(&dense);
+}
+
+static const char *const valid[][2] = {
+    {GENERAL "% a comment\n2 3 3\n2 3 -1.5e1\n1 1 .5\n1 1 +2\n", "2.5 0 0; 0 0 -15"},
+    {BANNER "coordinate pattern symmetric\n2 2 2\n2 1\n2 2\n", "0 1; 1 1"},
+    {BANNER "coordinate integer symmetric\n2 2 1\n1 2 7\n", "0 7; 7 0"},
+    {BANNER "coordinate real skew-symmetric\n2 2 1\n2 1 3\n", "0 -3; 3 0"},
+    {BANNER "coordinate complex hermitian\n2 2 2\n1 1 1 0\n2 1 2 3\n", "1 2-3i; 2+3i 0"},
+    {BANNER "array real general\n2 2\n1\n2\n3\n4\n", "1 3; 2 4"},
+    {BANNER "array real symmetric\n2 2\n1\n2\n3\n", "1 2; 2 3"},
+    {BANNER "array real skew-symmetric\n3 3\n1\n2\n3\n", "0 -1 -2; 1 0 -3; 2 3 0"},
+    {"\xef\xbb\xbf%%MATRIXMARKET Matrix Coordinate Real General\r\n% caf\xe9\r\n\r\n 1\t2 1 \r\n1 "
+     "2 1.0D+01\r\n\r\n",
+     "0 10"},
+    {BANNER "coordinate real general\r1 1 1\r1 1 5", "5"},
+    {GENERAL "1 2 2\n1 1 inf\n1 2 -Infinity\n", "inf -inf"}};
+
+START_TEST(valid_files_read_as_their_matrices) {
+  save_text("a.mtx", valid[_i][0]);
+  ck_assert_str_eq(read_densely("a.mtx"), valid[_i][1]);
+}
+END_TEST
+
+static const char *const invalid[][2] = {
+    {"", "a.mtx:1: the file is empty"},
+    {"1 1 1\n1 1 1\n", "a.mtx:1: this is not a Matrix Market file"},
+    {BANNER "coordinate quaternion general\n", "a.mtx:1: the field \"quaternion\""},
+    {GENERAL "% only\n", "the file ends before its size line"},
+    {GENERAL "8 8 1\n\n1 9 1\n", "a.mtx:4: column 9 is outside 1..8"},
+    {GENERAL "8 8 1\n0 1 1\n", "a.mtx:3: row 0 is outside 1..8"},
+    {GENERAL "8 8 1\n1 1 1,5\n", "write a decimal point"},
+    {GENERAL "8 8 1\n1 1 1 2\n", "found 4 words"},
+    {GENERAL "8 8 1\n1.5 1 1\n", "is not a whole number"},
+    {GENERAL "8 8 2\n1 1 1.0000000\n", "the file ends after 1 of its 2 entries"},
+    {GENERAL "8 8 1\n1 1 1\n2 2 2\n", "a.mtx:4: there are more entries than the 1 declared"},
+    {GENERAL "8 8 900000000000\n1 1 1\n",
+     "a.mtx:2: 900000000000 entries are declared, but the file has only"},
+    {GENERAL "3000000000 8 0\n", "is outside 0..2147483647"},
+    {BANNER "array real general\n2000000000 2000000000\n1\n", "but the file has only"},
+    {BANNER "coordinate real symmetric\n2 3 0\n", "must be square"},
+    {BANNER "coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "the file lists both"}};
+
+START_TEST(invalid_files_are_refused_by_name_line_and_cause) {
+  save_text("a.mtx", invalid[_i][0]);
+  assert_refused(!spmv_matrix_read("a.mtx"), SPMV_ERROR_FILE, invalid[_i][1]);
+}
+END_TEST
+
+/* A compressed file's size says nothing, so the claim meets the size of memory instead. */
+START_TEST(a_header_beyond_memory_is_refused_at_once) {
+  save_text("a.mtx", GENERAL "8 8 900000000000000\n1 1 1\n");
+  shell(0, "gzip -f a.mtx");
+  assert_refused(!spmv_matrix_read("a.mtx.gz"), SPMV_ERROR_MEMORY, "a.mtx.gz:2: ");
+}
+END_TEST
+
+START_TEST(compressed_and_archived_files_read_like_plain_ones) {
+  start_afresh();
+  save_text("m.mtx", valid[0][0]);
+  save_text("m_b.mtx", valid[1][0]);
+  shell(0, "gzip -k m.mtx && xz -k m.mtx && mkdir m && cp m*.mtx m/ && tar czf both.tar.gz "
+           "m/m_b.mtx m/m.mtx && tar cf one.tar m.mtx && "
+           "tar cf two.tar m.mtx m_b.mtx && head -c 50 m.mtx.gz > cut.gz");
+  static const char *const paths[] = {"m.mtx.gz", "m.mtx.xz", "both.tar.gz", "one.tar", "-"};
+  ck_assert(freopen("m.mtx.gz", "r", stdin));
+  for (int i = 0; i < COUNT_OF(paths); i++)
+    ck_assert_str_eq(read_densely(paths[i]), valid[0][1]);
+  assert_refused(!spmv_matrix_read("two.tar"), SPMV_ERROR_FILE, "holds 2 .mtx files");
+  assert_refused(!spmv_matrix_read("cut.gz"), SPMV_ERROR_FILE, "cut.gz");
+  assert_refused(!spmv_matrix_read("m"), SPMV_ERROR_FILE, "it is a folder");
+  assert_refused(!spmv_matrix_read("absent"), SPMV_ERROR_FILE, "No such file");
+}
+END_TEST
+
+START_TEST(what_is_written_reads_back_to_the_bit) {
+  const unsigned type = (unsigned)_i;
+  uint64_t random = 5;
+  struct guarded vector = guarded_vector(500, type, true, &random);
+  const double extremes[] = {-0.0, INFINITY, DBL_MAX, DBL_TRUE_MIN,      FLT_MIN,
+                             1e22, 1e23,     0.1,     9007199254740993.0};
+  for (int i = 0; i < COUNT_OF(extremes); i++)
+    set_real(vector.data, type, i,
+             type & SPMV_FLOAT && extremes[i] == DBL_MAX ? FLT_MAX : extremes[i]);
+  assert_ok(market_write_vector("v.mtx", vector.data, 500, type));
+  void *back = market_read_vector("v.mtx", 500, type);
+  assert_made(back);
+  ck_assert_mem_eq(back, vector.data, 500 * value_size(type));
+  assert_refused(!market_read_vector("v.mtx", 499, type), SPMV_ERROR_FILE,
+                 "a vector of 499 numbers is needed");
+  free(back);
+  guarded_free(&vector);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, valid_files_read_as_their_matrices, 0, COUNT_OF(valid));
+  tcase_add_loop_test(tests, invalid_files_are_refused_by_name_line_and_cause, 0,
+                      COUNT_OF(invalid));
+  tcase_add_test(tests, a_header_beyond_memory_is_refused_at_once);
+  tcase_add_test(tests, compressed_and_archived_files_read_like_plain_ones);
+  tcase_add_loop_test(tests, what_is_written_reads_back_to_the_bit, 0, 4);
+  return NULL;
+}

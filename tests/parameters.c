@@ -1,0 +1,76 @@
+/* The other half of conformance: every parameter and encoding that a strategy offers. */
+#include "runtime/study.h"
+#include "tests/support/combinations.h"
+
+/* How many of the recipe's words have not been seen. Notes them if told. */
+static int new_words(const struct recipe *recipe, struct buffer *seen, bool note) {
+  struct buffer words = {0};
+  int count = 0;
+  recipe_print(recipe, &words);
+  for (char *rest = words.data, *word = NULL; (word = strsep(&rest, " "));) {
+    char key[96];
+    snprintf(key, sizeof key, "<%s>", word);
+    count += !strstr(buffer_text(seen), key);
+    if (note)
+      buffer_print(seen, "%s", key);
+  }
+  buffer_free(&words);
+  return count;
+}
+
+/* Runs those of the planner's candidates that have a parameter not yet seen. */
+static void try_new_candidates(const spmv_matrix *A, const char *words, struct buffer *seen) {
+  struct options options;
+  struct problem problem;
+  assert_ok(options_read(&options, words));
+  assert_ok(pose_problem(&problem, A, &options));
+  struct study *study = study_problem(&problem);
+  for (int least = 3; study && least > 0; least--)
+    for (const struct candidate *c = study->ranking.candidates;
+         c < study->ranking.candidates + study->ranking.count; c++) {
+      if (new_words(&c->recipe, seen, false) < least)
+        continue;
+      struct buffer recipe = {0};
+      new_words(&c->recipe, seen, true);
+      recipe_print(&c->recipe, &recipe);
+      spmv_plan *plan = plan_for(A, buffer_text(&recipe));
+      assert_made(plan);
+      ck_assert_str_eq(spmv_plan_info(plan, "recipe"), buffer_text(&recipe));
+      check_products(plan, A, "a candidate");
+      spmv_plan_free(plan);
+      buffer_free(&recipe);
+    }
+  study_free(study);
+}
+
+START_TEST(every_parameter_and_encoding_is_lossless) {
+  static const char *const switches[] = {"",
+                                         "gather=hardware prefetch=on",
+                                         "streams=4 prefetch=on",
+                                         "streams=2 pairs=on",
+                                         "block=2x3",
+                                         "block=5x5"};
+  const struct combination with = nth_combination(_i);
+  const struct strategy *strategy = with.strategy;
+  struct buffer seen = {0};
+  for (int trial = 0; trial < FILLINGS + COUNT_OF(switches); trial++) {
+    bool stencil = strcmp(strategy->name, "stencil") == 0;
+    struct specimen specimen =
+        stencil ? stencil_specimen(1)
+                : random_specimen(2 + (uint64_t)trial % 3 + 5 * (uint64_t)_i, 1500);
+    specimen_fill(&specimen, trial < FILLINGS ? (enum filling)trial : FORTY_VALUES);
+    spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, with.type);
+    try_new_candidates(A, text("%s %s", with.options, switches[larger(0, trial - FILLINGS)]),
+                       &seen);
+    spmv_matrix_free(A);
+    specimen_free(&specimen);
+  }
+  assert_contains(buffer_text(&seen), strategy->name);
+  buffer_free(&seen);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, every_parameter_and_encoding_is_lossless, 0, count_combinations());
+  return NULL;
+}

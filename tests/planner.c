@@ -1,0 +1,148 @@
+/* Options, what the planner makes of them, and what a plan says of itself. */
+#include "matrix/generate.h"
+#include "runtime/plan.h"
+#include "tests/support/products.h"
+
+static const char *const refusals[][2] = {
+    {"colour=red", "there is no option \"colour\"; the options are"},
+    {"threads", "write key=value"},
+    {"threads=0", "threads takes auto|1..1024"},
+    {"unroll=6", "unroll takes auto|4|8|16"},
+    {"jit=maybe", "jit takes auto|required|cached|off"},
+    {"strategy=quick", "use auto, csr, csr-len, duff-csr"},
+    {"target=z80", "not a known CPU"},
+    {"strategy=sliced memory=in-place", "it copies the matrix, which memory=in-place forbids"},
+    {"strategy=runs reproducible=yes", "it reorders sums, which reproducible=yes forbids"},
+    {"strategy=sliced jit=off", "jit=off has only the built-in csr kernel"},
+    {"tune=measure jit=off", "nothing to tune"},
+    {"jit=cached cache=off", "jit=cached needs the cache"},
+    {"values=changing encoding=table", "values=changing stores every value plainly"}};
+
+START_TEST(bad_or_clashing_options_are_refused_with_the_valid_ones) {
+  spmv_matrix *A = matrix_generate("laplace2d:8");
+  assert_refused(!spmv_jit_compile_with(A, refusals[_i][0]), SPMV_ERROR_ARGUMENT, refusals[_i][1]);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(a_strategy_that_does_not_apply_says_why) {
+  spmv_matrix *A = matrix_generate("rmat:9");
+  assert_refused(!spmv_jit_compile_with(A, "strategy=stencil"), SPMV_ERROR_UNSUPPORTED,
+                 "too few of the rows share their diagonals");
+  assert_refused(!spmv_jit_compile_with(A, "strategy=csr unroll=8"), SPMV_ERROR_UNSUPPORTED,
+                 "does not have those parameters");
+  assert_refused(!spmv_jit_compile_with(A, host_target().simd == SIMD_NEON ? "target=znver4"
+                                                                           : "target=aarch64"),
+                 SPMV_ERROR_UNSUPPORTED, "cannot run code for");
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static void expect(const char *matrix, const char *options, const char *key, const char *words) {
+  spmv_plan *plan = checked_plan(matrix, options);
+  assert_contains(spmv_plan_info(plan, key), words);
+  spmv_plan_free(plan);
+}
+
+START_TEST(the_environment_gives_defaults_but_cannot_change_results) {
+  setenv("SPMV_JIT_OPTIONS", "jit=off\tthreads=1", 1);
+  expect("gen:laplace2d:100", "", "reason", "jit=off");
+  expect("gen:laplace2d:100", "jit=required", "strategy", "stencil");
+  setenv("SPMV_JIT_OPTIONS", "op=transpose", 1);
+  spmv_matrix *A = matrix_generate("laplace2d:8");
+  assert_refused(!spmv_jit_compile(A), SPMV_ERROR_ARGUMENT,
+                 "in SPMV_JIT_OPTIONS, op changes what a program gets");
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(each_class_of_matrix_gets_its_strategy) {
+  expect("gen:stencil27:40", "", "recipe", "coefficients=constant");
+  expect("gen:laplace3d:80:symmetric", "", "recipe", "coefficients=symmetric");
+  expect("gen:mesh:8000:unknowns=3", "", "recipe", "block=3x3");
+  expect("gen:rmat:19:degree=4", "target=x86-64", "recipe", "encoding=constant columns=hot-first");
+  expect("gen:mesh:8000", "memory=in-place jit=required", "source", "CSR where it lies");
+}
+END_TEST
+
+START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
+  expect("gen:laplace2d:4", "", "reason", "would not repay itself in 100000 products");
+  expect("gen:laplace2d:300", "calls=10", "origin", "built-in");
+  expect("gen:laplace2d:300", "calls=10 jit=required", "strategy", "stencil");
+  expect("gen:laplace2d:4", "jit=required threads=8", "threads", "1");
+}
+END_TEST
+
+START_TEST(a_measured_choice_is_remembered) {
+  start_afresh();
+  expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when measured");
+  expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when last measured");
+}
+END_TEST
+
+START_TEST(the_width_of_trips_follows_the_longest_row) {
+  static const struct {
+    int64_t longest;
+    const char *type;
+  } cases[] = {{1023, "typedef uint8_t length_type"},
+               {1024, "typedef uint16_t length_type"},
+               {262143, "typedef uint16_t length_type"},
+               {262144, "typedef uint32_t length_type"}};
+  struct specimen specimen = {"one row", 1, cases[_i].longest};
+  for (int64_t j = 0; j < specimen.cols; j++)
+    specimen_add(&specimen, 0, j);
+  specimen_fill(&specimen, ANY_VALUES);
+  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+  /* Reproducible, so that the row is not split and its stored length is used. */
+  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=duff-compressed unroll=4 reproducible=yes");
+  assert_contains(spmv_plan_info(plan, "source"), cases[_i].type);
+  check_products(plan, A, "a long row");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  specimen_free(&specimen);
+}
+END_TEST
+
+START_TEST(odd_shapes_stay_small) {
+  enum { SIDE = 300000 };
+  struct specimen specimen = {"odd", _i == 2 ? 30 * SIDE : SIDE, SIDE};
+  for (int64_t i = 0; i < SIDE; i++)
+    specimen_add(&specimen, _i == 0 ? 5 : _i == 1 ? i : i * 30, _i == 1 ? 5 : i);
+  specimen_fill(&specimen, ANY_VALUES);
+  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+  spmv_plan *plan = spmv_jit_compile_with(A, "jit=required");
+  check_products(plan, A, "an odd shape");
+  ck_assert_double_le(strtod(spmv_plan_info(plan, "bytes"), NULL), 1.3 * csr_bytes(A));
+  ck_assert_uint_le(strlen(spmv_plan_info(plan, "source")), 50000);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  specimen_free(&specimen);
+}
+END_TEST
+
+START_TEST(a_plan_answers_every_key_and_no_other) {
+  spmv_plan *plan = checked_plan("gen:laplace2d:50", _i ? "jit=off" : "jit=required");
+  const char *first = spmv_plan_info(plan, "recipe");
+  for (const char *const *key = plan_info_keys; *key; key++)
+    ck_assert_msg(*spmv_plan_info(plan, *key), "%s is empty", *key);
+  ck_assert_uint_eq(strlen(spmv_plan_info(plan, "fingerprint")), 32);
+  ck_assert(!spmv_plan_info(plan, "colour") && !spmv_plan_info(plan, NULL) &&
+            !spmv_plan_info(NULL, "recipe"));
+  assert_contains(first, "strategy=");
+  spmv_plan_free(plan);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, bad_or_clashing_options_are_refused_with_the_valid_ones, 0,
+                      COUNT_OF(refusals));
+  tcase_add_test(tests, a_strategy_that_does_not_apply_says_why);
+  tcase_add_test(tests, the_environment_gives_defaults_but_cannot_change_results);
+  tcase_add_test(tests, each_class_of_matrix_gets_its_strategy);
+  tcase_add_test(tests, nothing_is_compiled_that_would_not_repay_itself);
+  tcase_add_test(tests, a_measured_choice_is_remembered);
+  tcase_add_loop_test(tests, the_width_of_trips_follows_the_longest_row, 0, 4);
+  tcase_add_loop_test(tests, odd_shapes_stay_small, 0, 3);
+  tcase_add_loop_test(tests, a_plan_answers_every_key_and_no_other, 0, 2);
+  return NULL;
+}

@@ -1,0 +1,22 @@
+/* Walking the strategy table, with each value type and each instruction set that can run here. */
+#ifndef SPMV_TESTS_COMBINATIONS_H
+#define SPMV_TESTS_COMBINATIONS_H
+
+#include "codegen/strategy.h"
+#include "tests/support/products.h"
+
+struct combination {
+  const struct strategy *strategy;
+  unsigned type;
+  int variant;      /* counts the instruction sets */
+  char options[96]; /* that ask for the strategy and the instruction set */
+};
+
+/* Also says which instruction sets are skipped. */
+int count_combinations(void);
+struct combination nth_combination(int n);
+
+/* A specialised plan, or NULL if the strategy declines the matrix. */
+spmv_plan *plan_for(const spmv_matrix *A, const char *options);
+
+#endif

@@ -1,0 +1,34 @@
+/* Checking a plan through the public calls, against plain CSR in extended precision. Vectors lie
+ * against pages that cannot be touched. `A` is the plan's operator, as general CSR. */
+#ifndef SPMV_TESTS_PRODUCTS_H
+#define SPMV_TESTS_PRODUCTS_H
+
+#include "tests/support/harness.h"
+#include "tests/support/specimen.h"
+
+struct guarded {
+  char *data, *mapping;
+  size_t mapped;
+};
+
+/* Random values that end at a guard page, or else begin at one. */
+struct guarded guarded_vector(int64_t length, unsigned type, bool at_end, uint64_t *random);
+void guarded_free(struct guarded *vector);
+
+/* Through the twin of spmv_apply for this type. */
+spmv_status apply_as(spmv_plan *plan, unsigned type, const double alpha[2], const void *x,
+                     const double beta[2], void *y);
+
+/* Several alphas and betas, and Inf and NaN in x and y. */
+void check_products(spmv_plan *plan, const spmv_matrix *A, const char *context);
+
+/* Does nothing unless A is square. */
+void check_dot(spmv_plan *plan, const spmv_matrix *A, const char *context);
+
+/* Both orders, with gaps between the lines that must stay as they are. */
+void check_many(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, const char *context);
+
+/* The plan for a generated matrix, after check_products. */
+spmv_plan *checked_plan(const char *matrix, const char *options);
+
+#endif
