@@ -10,6 +10,7 @@
 #define FIELD(name) offsetof(struct options, name)
 
 const struct option_row option_table[] = {
+    {"device", FIELD(device), OPTION_DEVICE, "cpu|cuda", 0, 1023, "where to multiply"},
     {"op", FIELD(op), OPTION_WORD, "none|transpose|adjoint", 0, 0,
      "multiply by A, or by its transpose or conjugate transpose"},
     {"target", FIELD(target), OPTION_NAME, "host", 0, 0, "the machine to make the kernel for"},
@@ -35,6 +36,8 @@ const struct option_row option_table[] = {
      "how to multiply; the rest are its parameters"},
     {"unroll", FIELD(wanted.unroll), OPTION_POWER, "auto", 4, 16,
      "terms in one pass of Duff's device"},
+    {"lanes", FIELD(wanted.lanes), OPTION_POWER, "auto", 2, 32,
+     "threads for each row of csr-vector"},
     {"block", FIELD(wanted.block), OPTION_BLOCK, "auto", 2, 6, "rows x columns of a block"},
     {"fill", FIELD(wanted.fill), OPTION_COUNT, "auto", 1, 8, "the fewest entries that make a run"},
     {"coefficients", FIELD(wanted.coefficients), OPTION_WORD, "auto|stored|constant|symmetric", 0,
@@ -84,6 +87,8 @@ void option_describe(const struct option_row *row, struct buffer *text) {
   buffer_print(text, "%s%s", row->words, *row->words && row->kind != OPTION_WORD ? "|" : "");
   if (row->kind == OPTION_NAME)
     buffer_print(text, "NAME");
+  else if (row->kind == OPTION_DEVICE)
+    buffer_print(text, "cuda:N");
   else if (row->kind == OPTION_BLOCK)
     buffer_print(text, "%1$" PRId64 "x%1$" PRId64 "..%2$" PRId64 "x%2$" PRId64, row->least,
                  row->most);
@@ -105,6 +110,12 @@ static bool parse_number(const struct option_row *row, const char *value, int64_
     if (strlen(value) == (size_t)length &&
         memcmp(value, nth_word(row, *number, &length), (size_t)length) == 0)
       return true;
+  if (row->kind == OPTION_DEVICE) {
+    bool valid = strncmp(value, "cuda:", 5) == 0 && parse_integer(value + 5, number) &&
+                 in_range(row, *number);
+    *number = valid ? *number + 2 : 0;
+    return valid;
+  }
   if (row->kind == OPTION_BLOCK) {
     int64_t sides[2];
     int count = parse_extents(value, sides, 2);
@@ -152,7 +163,7 @@ spmv_status option_set(struct options *options, const char *key, const char *val
 
 /* These change what a caller gets, so only the caller may set them. */
 static bool changes_results(const char *key) {
-  return strcmp(key, "op") == 0 || strcmp(key, "target") == 0;
+  return strcmp(key, "device") == 0 || strcmp(key, "op") == 0 || strcmp(key, "target") == 0;
 }
 
 static spmv_status parse_words(struct options *options, const char *words, bool from_environment) {
@@ -199,6 +210,8 @@ void options_print(const struct options *options, struct buffer *text) {
       buffer_print(text, "%s", name_in(options, row));
     else if (length)
       buffer_print(text, "%.*s", length, word);
+    else if (row->kind == OPTION_DEVICE)
+      buffer_print(text, "cuda:%" PRId64, number - 2);
     else if (row->kind == OPTION_BLOCK)
       buffer_print(text, "%" PRId64 "x%" PRId64, number / 10, number % 10);
     else

@@ -33,7 +33,7 @@ enum { PREFETCH_OFF = 1, PREFETCH_ON };
  * of this strategy" in a result. The text form is option words, so a recipe can be asked for. */
 struct recipe {
   char strategy[NAME_BYTES];
-  int64_t unroll;
+  int64_t unroll, lanes;
   int64_t block; /* 10 rows + columns */
   int64_t fill;
   int64_t coefficients, encoding, padding, columns, pairs, gather, streams, prefetch, simd;
@@ -41,11 +41,24 @@ struct recipe {
 
 struct options {
   char target[NAME_BYTES];
+  int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */
   int64_t op, threads, calls, tune, values, memory, vectors, reproducible, jit, cache, log;
   struct recipe wanted;
 };
 
-enum option_kind { OPTION_WORD, OPTION_COUNT, OPTION_POWER, OPTION_NAME, OPTION_BLOCK };
+static inline bool on_gpu(const struct options *options) { return options->device > 0; }
+
+/* The GPU asked for by number, or -1 for the current one. */
+static inline int gpu_ordinal(const struct options *options) { return (int)options->device - 2; }
+
+enum option_kind {
+  OPTION_WORD,
+  OPTION_COUNT,
+  OPTION_POWER,
+  OPTION_NAME,
+  OPTION_BLOCK,
+  OPTION_DEVICE
+};
 
 struct option_row {
   const char *key;

@@ -2,8 +2,10 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/number.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { KIB = 1024, MIB = 1024 * KIB };
@@ -60,7 +62,8 @@ static struct target host;
 static void describe_host(void) {
   long core = sysconf(_SC_LEVEL2_CACHE_SIZE), shared = sysconf(_SC_LEVEL3_CACHE_SIZE);
   host.simd = host_simd();
-  host.name = host.simd == SIMD_NEON ? "aarch64" : simd_architecture(host.simd);
+  snprintf(host.name, sizeof host.name, "%s",
+           host.simd == SIMD_NEON ? "aarch64" : simd_architecture(host.simd));
   host.core_cache = core > 0 ? core : MIB;
   /* A large server reports the whole socket's, of which one program can count on a share. */
   host.shared_cache = shared > 0 ? smaller(shared, 32 * MIB) : 32 * MIB;
@@ -75,10 +78,22 @@ struct target host_target(void) {
   return host;
 }
 
+struct target gpu_target(int capability) {
+  struct target target = {"", SIMD_CUDA, 256 * KIB, 40 * MIB, .capability = capability};
+  snprintf(target.name, sizeof target.name, "sm_%d", capability);
+  return target;
+}
+
 spmv_status find_target(const char *name, struct target *target) {
   *target = host_target();
   if (!*name || strcmp(name, "host") == 0 || strcmp(name, "native") == 0)
     return SPMV_OK;
+  int64_t capability = 0;
+  if (strncmp(name, "sm_", 3) == 0 && parse_integer(name + 3, &capability) && capability >= 50 &&
+      capability < 1000) {
+    *target = gpu_target((int)capability);
+    return SPMV_OK;
+  }
   for (int i = 0; i < COUNT_OF(targets); i++)
     if (strcmp(name, targets[i].name) == 0) {
       *target = targets[i];
@@ -87,14 +102,15 @@ spmv_status find_target(const char *name, struct target *target) {
   struct buffer names = {0};
   for (int i = 0; i < COUNT_OF(targets); i++)
     buffer_join(&names, ", ", targets[i].name);
-  record_failure(SPMV_ERROR_ARGUMENT, "target=%s is not a known CPU; use host, %s", name,
+  record_failure(SPMV_ERROR_ARGUMENT,
+                 "target=%s is not a known CPU or GPU; use host, %s, or a name like sm_90", name,
                  buffer_text(&names));
   buffer_free(&names);
   return SPMV_ERROR_ARGUMENT;
 }
 
 bool target_runs(const struct target *target, enum simd simd) {
-  return target->simd == SIMD_NEON ? simd == SIMD_NEON : simd <= target->simd;
+  return target->simd >= SIMD_NEON ? simd == target->simd : simd <= target->simd;
 }
 
 int simd_bytes(enum simd simd) { return simd == SIMD_AVX512 ? 64 : simd == SIMD_AVX2 ? 32 : 16; }

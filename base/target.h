@@ -7,17 +7,20 @@
 
 /* Code depends on nothing finer than this, so an object serves every CPU of its level. The x86
  * levels are in order: each includes those before it. */
-enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON };
+enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON, SIMD_CUDA };
 
 struct target {
-  const char *name;
+  char name[24];
   enum simd simd;
   int64_t core_cache;   /* bytes of cache that a core has to itself (L2) */
   int64_t shared_cache; /* bytes of the last level */
   bool intel;           /* its caches behave differently from AMD's and Arm's */
+  int capability;       /* a GPU's, as in sm_90 */
 };
 
 struct target host_target(void);
+
+struct target gpu_target(int capability);
 
 /* An empty name is the host. */
 spmv_status find_target(const char *name, struct target *target);

@@ -11,7 +11,8 @@ static double packing_seconds(const spmv_plan *plan) {
   for (int round = 0; round < ROUNDS; round++) {
     struct host_layout layout = {0};
     double start = clock_seconds();
-    require(!find_strategy(recipe->strategy)->pack(&plan->problem, recipe, &layout));
+    require(
+        !find_strategy(recipe->strategy, &plan->options)->pack(&plan->problem, recipe, &layout));
     times[round] = clock_seconds() - start;
     layout_free(&layout);
   }

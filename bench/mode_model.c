@@ -20,7 +20,7 @@ static void measure(const struct task *task, const char *options, double *cells,
   for (int i = 0; i < study->ranking.count; i++) {
     const struct recipe *recipe = &study->ranking.candidates[i].recipe;
     if (better_kin(&study->ranking, i) >=
-        (find_strategy(recipe->strategy)->in_place ? 1 : PER_STRATEGY))
+        (find_strategy(recipe->strategy, &parsed)->in_place ? 1 : PER_STRATEGY))
       continue;
     recipe_print(recipe, &settings[count]);
     runners[count] = (struct runner){&our_method, buffer_text(&settings[count])};

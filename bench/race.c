@@ -15,9 +15,7 @@
 enum { ROUNDS = 11, WARM_UP_PRODUCTS = 3, LEAST_PRODUCTS = 4 };
 static const double warm_up_seconds = 1e-3, batch_seconds = 5e-3;
 
-void require(bool condition) {
-  if (condition)
-    return;
+void give_up(void) {
   fprintf(stderr, "spmv-bench: %s\n", spmv_last_error());
   exit(1);
 }

@@ -47,7 +47,8 @@ void task_free(struct task *task);
 void race(struct runner *runners, int count, const struct task *task);
 void race_finish(struct runner *runners, int count);
 
-void require(bool condition);
+#define require(condition) ((condition) ? (void)0 : give_up())
+__attribute__((noreturn)) void give_up(void);
 double median(double *numbers, int count);
 
 #ifdef __cplusplus

@@ -99,7 +99,9 @@ static spmv_status analyze(const struct invocation *invocation, const char *name
   report_profile(report, A, &study->profile);
   report_text(report, "target", study->problem.target.name);
   report_text(report, "strategy", study->ranking.candidates->recipe.strategy);
-  report_text(report, "method", find_strategy(study->ranking.candidates->recipe.strategy)->summary);
+  report_text(
+      report, "method",
+      find_strategy(study->ranking.candidates->recipe.strategy, study->problem.options)->summary);
   report_histogram(report, A, &study->profile, !invocation->json);
   if (!invocation->json)
     report_pattern(report, A);

@@ -43,10 +43,18 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   report_part(parts, "jit", found ? try_kernel("jit=required cache=off") : NULL);
   report_part(parts, "cache", cache_open(&cache, false) ? NULL : cache.path);
 
+  struct device_facts gpu;
+  struct compiler nvrtc;
+  found = report_part(parts, "gpu", start_driver() || driver->describe(-1, &gpu) ? NULL : gpu.name);
+  found &= report_part(parts, "nvrtc", find_nvrtc(&nvrtc) ? NULL : nvrtc.name);
+  if (found)
+    report_part(parts, "gpu jit", try_kernel("device=cuda cache=off"));
+
   json_t *list = report_list(report, "strategies");
   for (int i = 0; i < strategy_count; i++) {
     json_t *row = report_row(list);
     report_text(row, "name", strategies[i]->name);
+    report_text(row, "device", strategies[i]->gpu ? "cuda" : "cpu");
     report_text(row, "summary", strategies[i]->summary);
   }
   return SPMV_OK;

@@ -8,9 +8,9 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
   const struct recipe *recipe = &study->ranking.candidates->recipe;
   struct program program = {0};
   struct buffer source = {0}, words = {0};
-  spmv_status status = program_write(&program, &study->problem, recipe, 0);
-  emit_heading(&study->problem, recipe, &source);
-  buffer_print(&source, "%s", buffer_text(&program.code));
+  spmv_status status = program_write(
+      &program, &study->problem, find_strategy(recipe->strategy, study->problem.options), recipe);
+  emit_source(&study->problem, recipe, &source);
   recipe_print(recipe, &words);
   if (!status)
     status = buffer_status(&source);

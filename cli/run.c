@@ -39,9 +39,9 @@ static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands
   show_progress("timing");
   spmv_plan *plain = plan_create(
       plan->matrix, &(struct options){.threads = plan->options.threads, .jit = JIT_OFF});
-  double seconds[2];
+  double seconds[2] = {0};
   spmv_status status =
-      plain ? time_products((spmv_plan *[]){plan, plain}, on, seconds) : spmv_last_status();
+      plain ? time_products((spmv_plan *[]){plan, plain}, on, seconds) : SPMV_ERROR_MEMORY;
   spmv_plan_free(plain);
   TRY(status);
   report_number(report, "product_seconds", seconds[0]);
@@ -88,15 +88,15 @@ static spmv_status run_on(const struct invocation *invocation, const spmv_matrix
     on.y = allocate(rows, value_size(A->flags));
   show_progress("planning");
   spmv_plan *plan = on.y ? plan_create(A, &invocation->options) : NULL;
-  spmv_status status = plan ? SPMV_OK : spmv_last_status();
-  if (!status) {
+  spmv_status status = spmv_last_status();
+  if (plan) {
     report_matrix(report, invocation->operands[0], A);
     report_plan(report, plan);
     status = multiply_and_check(report, plan, on);
   }
-  if (!status && output)
+  if (plan && !status && output)
     status = market_write_vector(output, on.y, rows, A->flags & TYPE_FLAGS);
-  if (!status)
+  if (plan && !status)
     status = report_speed(report, plan, on);
   /* Standard output holds the vector, and must hold nothing else. */
   if (output && strcmp(output, "-") == 0)

@@ -26,18 +26,27 @@ void emit_constant(struct buffer *source, const char *name, int64_t value, const
   buffer_free(&number);
 }
 
-void emit_preludes(const struct problem *problem, const struct recipe *recipe, int lanes,
-                   struct buffer *source) {
+void emit_shared_prelude(const struct problem *problem, const struct recipe *recipe,
+                         struct buffer *source) {
   static const char *const encodings[] = {"PLAIN",      "PLAIN",    "AS_FLOAT",  "AS_BYTE",
                                           "FROM_TABLE", "CONSTANT", "BY_COLUMN", "BY_ROW"};
+  emit_constant(source, "FLOAT", (problem->matrix->flags & SPMV_FLOAT) != 0, "single precision");
+  emit_constant(source, "COMPLEX", (problem->matrix->flags & SPMV_COMPLEX) != 0,
+                "values have two components");
+  emit_macro(source, "ENCODING", encodings[recipe->encoding], "how values are stored");
+  emit_constant(source, "REPRODUCIBLE", problem->options->reproducible,
+                "terms in stored order, and never fused");
+  emit_template(source, "encodings.h");
+  emit_template(source, "abi.h");
+}
+
+void emit_preludes(const struct problem *problem, const struct recipe *recipe, int lanes,
+                   struct buffer *source) {
   unsigned flags = problem->matrix->flags;
   int64_t width = smaller((int64_t)lanes * components(flags),
                           simd_bytes((enum simd)recipe->simd) / (int64_t)real_size(flags));
-  emit_constant(source, "FLOAT", (flags & SPMV_FLOAT) != 0, "single precision");
-  emit_constant(source, "COMPLEX", (flags & SPMV_COMPLEX) != 0, "values have two components");
   emit_constant(source, "LANES", lanes, "values in a vector");
   emit_constant(source, "WIDTH", width, "reals in a register");
-  emit_macro(source, "ENCODING", encodings[recipe->encoding], "how values are stored");
   emit_constant(source, "SMALL_TABLE", table_fits_register(problem, recipe),
                 "the table of values fits in a register");
   emit_constant(source, "SKIP_PADDING", recipe->padding == PADDING_SKIPPED,
@@ -50,21 +59,19 @@ void emit_preludes(const struct problem *problem, const struct recipe *recipe, i
   emit_constant(source, "STREAMS", larger(recipe->streams, 1),
                 "stretches of memory that hold the values");
   emit_constant(source, "PREFETCH", recipe->prefetch == PREFETCH_ON, "fetch ahead of use");
-  emit_constant(source, "REPRODUCIBLE", problem->options->reproducible,
-                "terms in stored order; needs -ffp-contract=off");
-  emit_template(source, "cpu/encodings.h");
-  emit_template(source, "cpu/abi.h");
+  emit_shared_prelude(problem, recipe, source);
   emit_template(source, "cpu/scalar.h");
   emit_template(source, "cpu/vector.h");
 }
 
-void emit_code(const struct problem *problem, const struct recipe *recipe, struct buffer *source) {
+void emit_code(const struct problem *problem, const struct strategy *strategy,
+               const struct recipe *recipe, struct buffer *source) {
   buffer_print(source, "/* ---- The choices made for this matrix ---- */\n\n");
-  find_strategy(recipe->strategy)->emit(problem, recipe, source);
+  strategy->emit(problem, recipe, source);
 }
 
-void emit_heading(const struct problem *problem, const struct recipe *recipe,
-                  struct buffer *source) {
+void emit_source(const struct problem *problem, const struct recipe *recipe,
+                 struct buffer *source) {
   const spmv_matrix *A = problem->matrix;
   buffer_print(source,
                "/* y = alpha A x + beta y, written by spmv-jit " SPMV_JIT_VERSION ".\n *\n");
@@ -73,7 +80,8 @@ void emit_heading(const struct problem *problem, const struct recipe *recipe,
   buffer_print(source, " *            %.1f entries a row, and %" PRId64 " in the longest\n",
                (double)A->entries / (double)larger(A->rows, 1), A->longest);
   buffer_print(source, " * Chosen:    %s\n *            ",
-               find_strategy(recipe->strategy)->summary);
+               find_strategy(recipe->strategy, problem->options)->summary);
   recipe_print(recipe, source);
   buffer_print(source, " */\n\n");
+  emit_code(problem, find_strategy(recipe->strategy, problem->options), recipe, source);
 }

@@ -2,20 +2,24 @@
 #ifndef SPMV_CODEGEN_EMIT_H
 #define SPMV_CODEGEN_EMIT_H
 
-#include "codegen/problem.h"
+#include "codegen/strategy.h"
 
 /* The code alone. Matrices of one class get the same text, and so share one compiled object. */
-void emit_code(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
+void emit_code(const struct problem *problem, const struct strategy *strategy,
+               const struct recipe *recipe, struct buffer *source);
 
-/* A comment on what was measured and chosen, to stand above the code. */
-void emit_heading(const struct problem *problem, const struct recipe *recipe,
-                  struct buffer *source);
+/* The same, under a comment on what was measured and chosen. */
+void emit_source(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
 
 /* ---- For strategies, in this order ---- */
 
 void emit_constant(struct buffer *source, const char *name, int64_t value, const char *meaning);
 
-/* The constants that all strategies share, then the scalar and vector preludes. */
+/* The constants and declarations that both devices share. */
+void emit_shared_prelude(const struct problem *problem, const struct recipe *recipe,
+                         struct buffer *source);
+
+/* On the CPU: its own constants, the above, and the scalar and vector preludes. */
 void emit_preludes(const struct problem *problem, const struct recipe *recipe, int lanes,
                    struct buffer *source);
 

@@ -70,7 +70,7 @@ static int64_t slot_unit(const struct recipe *recipe) {
 
 spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,
                           const struct recipe *recipe) {
-  if (prepares_x(recipe) && !layout->view.array[ORDER].data)
+  if (prepares_x(recipe) && recipe->columns != COLUMNS_HOT_FIRST)
     layout->view.prepared = problem->matrix->cols;
   int64_t streams = larger(recipe->streams, 1),
           unit_bytes = slot_unit(recipe) * (int64_t)slot_bytes(problem->matrix, recipe);
@@ -150,7 +150,11 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slot
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struct recipe *recipe,
                    int threads) {
   if (!layout->owned[VALUES]) {
-    layout_borrow(layout, VALUES, A->values, A->entries, value_size(A->flags));
+    /* A converted matrix is made anew, so its other arrays have moved too. */
+    if (layout->view.array[OFFSETS].data)
+      layout->view.array[OFFSETS].data = A->offsets;
+    layout->view.array[COLUMNS].data = A->columns;
+    layout->view.array[VALUES].data = A->values;
     return true;
   }
   if (!layout->slots)

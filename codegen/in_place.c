@@ -58,7 +58,7 @@ static inline void set_number(void *array, int bytes, int64_t i, uint64_t n) {
 
 static inline void write_rows(void *restrict to, const void *restrict offsets, size_t size,
                               int64_t rows, struct row_form form) {
-  int shift = bit_length((uint64_t)form.unroll) - 1;
+  int shift = __builtin_ctz((unsigned)form.unroll);
   for (int64_t i = 0; i < rows; i++) {
     uint64_t length = (uint64_t)(integer_at(offsets, size, i + 1) - integer_at(offsets, size, i));
     if (form.numbers == 1) {
@@ -100,7 +100,7 @@ spmv_status pack_in_place(const struct problem *problem, struct row_form form, b
   return SPMV_OK;
 }
 
-static void emit_index_types(const spmv_matrix *A, struct buffer *source) {
+void emit_index_types(const spmv_matrix *A, struct buffer *source) {
   buffer_print(source, "\ntypedef int%zu_t offset_type;\ntypedef int%zu_t column_type;\n",
                8 * offset_size(A->flags), 8 * index_size(A->flags));
 }
@@ -114,14 +114,5 @@ void emit_in_place(const struct problem *problem, const struct recipe *recipe, s
   buffer_print(source, "typedef %sint%d_t length_type;\n", form.bytes < 8 ? "u" : "",
                8 * form.bytes);
   emit_template(source, "cpu/rows.h");
-  emit_template(source, "cpu/phases.h");
-}
-
-void emit_many(const struct problem *problem, const struct recipe *recipe, int64_t vectors,
-               struct buffer *source) {
-  emit_constant(source, "VECTORS", vectors, "columns of X and Y");
-  emit_preludes(problem, recipe, vectors >= 8 ? 8 : vectors >= 4 ? 4 : 2, source);
-  emit_index_types(problem->matrix, source);
-  emit_template(source, "cpu/many.h");
   emit_template(source, "cpu/phases.h");
 }

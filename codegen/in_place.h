@@ -31,8 +31,7 @@ spmv_status pack_in_place(const struct problem *problem, struct row_form form, b
 void emit_in_place(const struct problem *problem, const struct recipe *recipe, struct row_form form,
                    struct buffer *source);
 
-/* The kernel for `vectors` row-major vectors, whose layout is PLAIN_ROWS with no row split. */
-void emit_many(const struct problem *problem, const struct recipe *recipe, int64_t vectors,
-               struct buffer *source);
+/* offset_type and column_type. */
+void emit_index_types(const spmv_matrix *A, struct buffer *source);
 
 #endif

@@ -3,9 +3,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-const char *const array_names[ARRAY_COUNT] = {"PARTS",   "SPLIT_ROWS", "OFFSETS",     "COLUMNS",
-                                              "LENGTHS", "STEPS",      "MASKS",       "VALUES",
-                                              "TABLE",   "ORDER",      "COEFFICIENTS"};
+const char *const array_names[ARRAY_COUNT] = {
+    "PARTS",  "SPLIT_ROWS", "OFFSETS", "COLUMNS",      "LENGTHS", "STEPS",  "MASKS",
+    "VALUES", "TABLE",      "ORDER",   "COEFFICIENTS", "TILES",   "SOURCES"};
+
+void layout_start(struct host_layout *layout, const spmv_matrix *A) {
+  layout->view = (struct layout){A->rows, A->cols, A->entries, index_base(A->flags)};
+}
 
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
                    int64_t count, size_t size) {

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "matrix/matrix.h"
-#include "templates/cpu/abi.h"
+#include "templates/abi.h"
 
 struct host_layout {
   struct layout view;
@@ -23,6 +23,9 @@ extern const char *const array_names[ARRAY_COUNT];
 static inline const struct part *layout_parts(const struct host_layout *layout) {
   return layout->view.array[PARTS].data;
 }
+
+/* Gives a zeroed layout its shape. */
+void layout_start(struct host_layout *layout, const spmv_matrix *A);
 
 /* Three ways to give a layout an array: new and uninitialised, the matrix's own, or taken over. */
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count, size_t size);

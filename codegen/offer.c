@@ -5,12 +5,23 @@
 /* A layout may have this many slots an entry, and beyond that only while it is small anyway. */
 enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 22 };
 
+bool refuses_padding(struct offer *offer, const struct problem *problem, double slots) {
+  if (slots <= (double)(MOST_SLOTS_PER_ENTRY * problem->matrix->entries + HARMLESS_SLOTS))
+    return false;
+  decline(offer, "padding would take more than four slots for each entry");
+  return true;
+}
+
+void offer_candidate(struct offer *offer, const struct problem *problem,
+                     const struct candidate *candidate) {
+  if (recipe_grants(&candidate->recipe, &problem->options->wanted))
+    buffer_append(&offer->candidates, candidate, sizeof *candidate);
+}
+
 void offer_recipe(struct offer *offer, const struct problem *problem, struct recipe recipe,
                   const struct tally *tally) {
-  if (!recipe_grants(&recipe, &problem->options->wanted))
-    return;
-  struct candidate candidate = {recipe, estimate_product(problem, &recipe, tally), *tally};
-  buffer_append(&offer->candidates, &candidate, sizeof candidate);
+  offer_candidate(offer, problem,
+                  &(struct candidate){recipe, estimate_product(problem, &recipe, tally), *tally});
 }
 
 static void offer_encoded(struct offer *offer, const struct problem *problem, struct recipe recipe,
@@ -44,11 +55,8 @@ static void offer_encoded(struct offer *offer, const struct problem *problem, st
 
 void offer_variants(struct offer *offer, const struct problem *problem, struct recipe recipe,
                     const struct tally *tally, unsigned allowed) {
-  if (tally->count[SLOTS] >
-      (double)(MOST_SLOTS_PER_ENTRY * problem->matrix->entries + HARMLESS_SLOTS)) {
-    decline(offer, "padding would take more than four slots for each entry");
+  if (refuses_padding(offer, problem, tally->count[SLOTS]))
     return;
-  }
   for (recipe.simd = SIMD_NEON; recipe.simd >= SIMD_SSE2; recipe.simd--) {
     /* AVX2 can beat AVX-512 where a CPU has both. SSE2 never beats AVX2. */
     bool wanted = recipe.simd == problem->options->wanted.simd ||

@@ -149,7 +149,8 @@ spmv_status pack_parts(struct host_layout *layout, const struct problem *problem
 spmv_status sample_parts(struct tally *tally, const struct problem *problem,
                          const struct recipe *recipe, const struct packer *packer) {
   struct cut cut = packer->cut;
-  cut.work = smaller(cut.work, SAMPLED_PART_WORK);
+  if (cut.most_rows > cut.multiple)
+    cut.work = smaller(cut.work, SAMPLED_PART_WORK);
   struct host_layout layout = {0};
   spmv_status status = partition(&layout, problem->matrix, cut);
   struct packing packing = packing_start(problem, recipe, packer);

@@ -91,11 +91,9 @@ spmv_status partition(struct host_layout *layout, const spmv_matrix *A, struct c
   buffer_append(&parts, fragments.data, fragments.size);
   parts.failed |= fragments.failed;
   buffer_free(&fragments);
-  layout->view = (struct layout){.rows = A->rows,
-                                 .cols = A->cols,
-                                 .index_base = index_base(A->flags),
-                                 .parts = (int64_t)(parts.size / sizeof(struct part)),
-                                 .fragments = (int64_t)count};
+  layout_start(layout, A);
+  layout->view.parts = (int64_t)(parts.size / sizeof(struct part));
+  layout->view.fragments = (int64_t)count;
   spmv_status status = layout_adopt(layout, PARTS, &parts);
   TRY(layout_adopt(layout, SPLIT_ROWS, &split_rows));
   accumulate_work(layout);

@@ -12,6 +12,7 @@ struct problem {
   struct target target;
   int threads;                   /* the most that may be used */
   const struct profile *profile; /* NULL until the matrix has been analysed */
+  struct device *device;         /* the GPU, if a plan for one is being made */
 };
 
 #endif

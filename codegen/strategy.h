@@ -31,20 +31,30 @@ struct strategy {
 
   /* Appends its constants, the preludes and its traversal. Sizes must stay out of the source. */
   void (*emit)(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
+
+  bool gpu;
 };
 
 extern const struct strategy *const strategies[];
 extern const int strategy_count;
 
 /* NULL, with an error that lists the names, if there is none. */
-const struct strategy *find_strategy(const char *name);
+const struct strategy *find_strategy(const char *name, const struct options *options);
+
+/* What multiplies options->vectors row-major vectors at once. It only packs and emits. */
+const struct strategy *strategy_for_many(const struct problem *problem);
 
 static inline spmv_status decline(struct offer *offer, const char *reason) {
   offer->refusal = reason;
   return SPMV_OK;
 }
 
-/* Offers a recipe, unless the options rule it out. */
+/* Declines, and returns true, if a layout with so many slots would be mostly padding. */
+bool refuses_padding(struct offer *offer, const struct problem *problem, double slots);
+
+/* Each offers a recipe, unless the options rule it out. The second prices it for the CPU. */
+void offer_candidate(struct offer *offer, const struct problem *problem,
+                     const struct candidate *candidate);
 void offer_recipe(struct offer *offer, const struct problem *problem, struct recipe recipe,
                   const struct tally *tally);
 

@@ -41,7 +41,8 @@ enum {
   SPMV_ONE_BASED = 16, /* Fortran numbering, of offsets too */
   SPMV_SYMMETRIC = 32, /* one triangle is stored, either one */
   SPMV_HERMITIAN = 64, /* likewise, and the other is its conjugate */
-  SPMV_COPY = 128      /* the caller may free its arrays at once */
+  SPMV_COPY = 128,     /* the caller may free its arrays at once */
+  SPMV_DEVICE = 256    /* the arrays are in GPU memory */
 };
 
 /* ---- Matrices ----
@@ -113,6 +114,36 @@ spmv_status spmv_apply_many_z(spmv_plan *plan, spmv_order order, int64_t vectors
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
 spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
+
+/* ---- On a GPU ----
+ * For a plan made with device=cuda. The calls above then take host pointers, copy and wait. These
+ * take device pointers, and only enqueue on a CUDA stream (NULL is the default one), so they can be
+ * captured in a graph. Scalars are on the host. A GPU plan has one product in flight. */
+
+spmv_status spmv_apply_device(spmv_plan *plan, double alpha, const double *x, double beta,
+                              double *y, void *stream);
+spmv_status spmv_apply_device_s(spmv_plan *plan, float alpha, const float *x, float beta, float *y,
+                                void *stream);
+spmv_status spmv_apply_device_z(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
+                                void *y, void *stream);
+spmv_status spmv_apply_device_c(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
+                                void *y, void *stream);
+
+spmv_status spmv_apply_many_device(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
+                                   const double *X, int64_t ldx, double beta, double *Y,
+                                   int64_t ldy, void *stream);
+spmv_status spmv_apply_many_device_s(spmv_plan *plan, spmv_order order, int64_t vectors,
+                                     float alpha, const float *X, int64_t ldx, float beta, float *Y,
+                                     int64_t ldy, void *stream);
+spmv_status spmv_apply_many_device_z(spmv_plan *plan, spmv_order order, int64_t vectors,
+                                     const void *alpha, const void *X, int64_t ldx,
+                                     const void *beta, void *Y, int64_t ldy, void *stream);
+spmv_status spmv_apply_many_device_c(spmv_plan *plan, spmv_order order, int64_t vectors,
+                                     const void *alpha, const void *X, int64_t ldx,
+                                     const void *beta, void *Y, int64_t ldy, void *stream);
+
+/* Under values=changing this too only enqueues. Otherwise it waits, and may plan again. */
+spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream);
 
 /* ---- Errors and version ---- */
 

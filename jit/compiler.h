@@ -23,6 +23,7 @@ struct compiler {
   char identity[PATH_MAX + 64]; /* changes when the compiler does */
   spmv_status (*compile)(const struct compiler *compiler, const struct job *job,
                          struct buffer *object);
+  const void *plugin;
 };
 
 /* ---- Clang ---- */
@@ -34,5 +35,12 @@ void clang_flags(enum simd simd, bool reproducible, struct buffer *flags);
 
 /* An object's kernel is named by this and its key, since two in one process must differ. */
 #define KERNEL_PREFIX "spmv_kernel_"
+
+/* ---- NVRTC ---- */
+
+spmv_status find_nvrtc(struct compiler *compiler);
+
+#define NVRTC_FLAGS_PREFIX "-arch=sm_"
+void nvrtc_flags(int capability, bool reproducible, struct buffer *flags);
 
 #endif

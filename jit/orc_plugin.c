@@ -58,7 +58,7 @@ static void *load(const void *object, size_t size, const char *symbol, void **ha
     return NULL;
   LLVMOrcResourceTrackerRef tracker =
       LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit));
-  LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object, size, "kernel");
+  LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object, size, symbol);
   LLVMOrcExecutorAddress address = 0;
   if (failed(LLVMOrcLLJITAddObjectFileWithRT(jit, tracker, copy), message) ||
       failed(LLVMOrcLLJITLookup(jit, &address, symbol), message)) {

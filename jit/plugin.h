@@ -18,6 +18,16 @@ struct linker_plugin {
   void (*unload)(void *handle);
 };
 
+/* Compiles CUDA. jit/device.h has the table of the third plug-in, the GPU's driver. */
+struct nvrtc_plugin {
+  const char *version;
+  int (*nvrtc_version)(void); /* 100 major + minor */
+  int (*architectures)(int *list, int most);
+  /* Returns a cubin for the caller to free, or NULL and a message. */
+  void *(*compile)(const char *source, const char *const *flags, int count, size_t *size,
+                   char message[MESSAGE_BYTES]);
+};
+
 /* Opens the newest installed plug-in whose file matches a glob pattern, for good. NULL, with the
  * cause recorded under `status`, if none can be opened. */
 const void *plugin_open(const char *pattern, spmv_status status);

@@ -23,6 +23,14 @@ int64_t row_of_entry(const spmv_matrix *A, int64_t k) {
   return low;
 }
 
+const void *matrix_on_device(const spmv_matrix *A, const void *array) {
+  for (; A && array; A = A->parent)
+    for (int i = 0; i < COUNT_OF(A->owned); i++)
+      if (A->owned[i] == array)
+        return A->device_arrays[i];
+  return NULL;
+}
+
 double csr_bytes(const spmv_matrix *A) {
   return (double)(A->rows + 1) * (double)offset_size(A->flags) +
          (double)A->entries * (double)(index_size(A->flags) + value_size(A->flags));
@@ -90,12 +98,12 @@ spmv_matrix *matrix_share(const spmv_matrix *A) {
   return B;
 }
 
-spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values) {
+spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values, bool copy) {
   spmv_matrix *B = matrix_share(A);
   if (!B)
     return NULL;
   B->values = values;
-  if (!(A->flags & SPMV_COPY))
+  if (!copy)
     return B;
   B->values = B->owned[0] = allocate_copy(values, A->entries, value_size(A->flags));
   if (B->values)

@@ -29,8 +29,10 @@ struct spmv_matrix {
   const int64_t *origin;
 
   atomic_int references;
-  void *owned[4];      /* freed with the matrix */
-  spmv_matrix *parent; /* holds the arrays that this one shares */
+  void *owned[4]; /* freed with the matrix */
+  const void
+      *device_arrays[4]; /* under SPMV_DEVICE, the borrowed arrays that those are copies of */
+  spmv_matrix *parent;   /* holds the arrays that this one shares */
 };
 
 static inline size_t real_size(unsigned flags) {
@@ -89,6 +91,13 @@ static inline bool same_value(const void *a, const void *b, size_t size) {
   return (size == 8 ? memcmp(a, b, 8) : size == 4 ? memcmp(a, b, 4) : memcmp(a, b, 16)) == 0;
 }
 
+/* Validates a caller's arrays. Those on a GPU are first copied to the host, by `read`. */
+typedef spmv_status array_reader(const void *array, int64_t bytes, void **copy);
+spmv_matrix *matrix_admit(const spmv_matrix *view, array_reader *read);
+
+/* The caller's own device array that one of A's is a copy of, or NULL. */
+const void *matrix_on_device(const spmv_matrix *A, const void *array);
+
 /* The row that holds entry k. */
 int64_t row_of_entry(const spmv_matrix *A, int64_t k);
 
@@ -109,8 +118,8 @@ spmv_matrix *matrix_retain(const spmv_matrix *A);
 /* A new matrix that shares all of A's arrays, for its maker to alter. */
 spmv_matrix *matrix_share(const spmv_matrix *A);
 
-/* A's pattern with other values, which are copied if A's were. */
-spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values);
+/* A's pattern with other values. */
+spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values, bool copy);
 
 /* A's pattern with its values in another type; an imaginary part may be added, but not dropped. */
 spmv_matrix *matrix_with_type(const spmv_matrix *A, unsigned type);

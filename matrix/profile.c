@@ -43,7 +43,7 @@ static spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *
   const struct value_classes *values = &profile->values;
   int64_t facts[] = {A->rows,
                      A->cols,
-                     A->flags & ~(unsigned)SPMV_COPY,
+                     A->flags & ~(unsigned)(SPMV_COPY | SPMV_DEVICE),
                      values->constant,
                      values->exact_float,
                      values->exact_byte,

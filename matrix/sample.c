@@ -96,7 +96,7 @@ static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t b
 
 spmv_status sample_misses(struct profile *profile, const spmv_matrix *A, int64_t cache_bytes) {
   /* The matrix streams through the same cache, which leaves x about half of it. */
-  int64_t room = (int64_t)1 << (bit_length((uint64_t)cache_bytes) - 2);
+  int64_t room = (int64_t)1 << larger(bit_length((uint64_t)cache_bytes) - 2, 12);
   int64_t size = (int64_t)value_size(A->flags), lines = room / 64, bits = 16 * room / size;
   if (A->cols * size <= room)
     return SPMV_OK;

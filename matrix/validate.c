@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { KNOWN_FLAGS = 2 * SPMV_COPY - 1 };
+enum { KNOWN_FLAGS = 2 * SPMV_DEVICE - 1 };
 
 static spmv_status check_shape(const spmv_matrix *A) {
   if (A->flags & ~(unsigned)KNOWN_FLAGS)
@@ -152,39 +152,39 @@ static spmv_status copy_arrays(spmv_matrix *A) {
   return SPMV_OK;
 }
 
-static spmv_status validate(spmv_matrix *A) {
+/* Replaces array i by a copy on the host, if it lies on a GPU. An empty one is never read. */
+static spmv_status fetch(spmv_matrix *A, const void **array, int i, int64_t bytes,
+                         array_reader *read) {
+  if (!(A->flags & SPMV_DEVICE) || !*array)
+    return SPMV_OK;
+  if (bytes)
+    TRY(read(*array, bytes, &A->owned[i]));
+  A->device_arrays[i] = A->flags & SPMV_COPY ? NULL : *array;
+  *array = A->owned[i];
+  return SPMV_OK;
+}
+
+static spmv_status validate(spmv_matrix *A, array_reader *read) {
   TRY(check_shape(A));
+  TRY(fetch(A, &A->offsets, 0, (line_count(A) + 1) * (int64_t)offset_size(A->flags), read));
   if (A->format != FORMAT_COO)
     TRY(A->offsets ? check_offsets(A) : supply_offsets(A));
+  if (A->entries > INT64_MAX / 16)
+    return FAIL(SPMV_ERROR_MATRIX, "no memory could hold %" PRId64 " entries", A->entries);
+  TRY(fetch(A, &A->row_indices, 1, A->entries * (int64_t)index_size(A->flags), read));
+  TRY(fetch(A, &A->columns, 2, A->entries * (int64_t)index_size(A->flags), read));
+  TRY(fetch(A, &A->values, 3, A->entries * (int64_t)value_size(A->flags), read));
   TRY(check_entries(A));
   return A->flags & SPMV_COPY ? copy_arrays(A) : SPMV_OK;
 }
 
-static spmv_matrix *admit(const spmv_matrix *view) {
+spmv_matrix *matrix_admit(const spmv_matrix *view, array_reader *read) {
   spmv_matrix *A = allocate_copy(view, 1, sizeof *view);
   if (!A)
     return NULL;
   atomic_init(&A->references, 1);
-  if (validate(A) == SPMV_OK)
+  if (validate(A, read) == SPMV_OK)
     return A;
   spmv_matrix_free(A);
   return NULL;
-}
-
-spmv_matrix *spmv_matrix_csr(int64_t rows, int64_t cols, const void *offsets, const void *columns,
-                             const void *values, unsigned flags) {
-  return admit(&(spmv_matrix){FORMAT_CSR, flags, rows, cols, .offsets = offsets, .columns = columns,
-                              .values = values});
-}
-
-spmv_matrix *spmv_matrix_csc(int64_t rows, int64_t cols, const void *offsets,
-                             const void *row_indices, const void *values, unsigned flags) {
-  return admit(&(spmv_matrix){FORMAT_CSC, flags, rows, cols, .offsets = offsets,
-                              .row_indices = row_indices, .values = values});
-}
-
-spmv_matrix *spmv_matrix_coo(int64_t rows, int64_t cols, int64_t entries, const void *row_indices,
-                             const void *column_indices, const void *values, unsigned flags) {
-  return admit(&(spmv_matrix){FORMAT_COO, flags, rows, cols, entries, .row_indices = row_indices,
-                              .columns = column_indices, .values = values});
 }

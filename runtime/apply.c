@@ -5,12 +5,6 @@
 
 #include <inttypes.h>
 
-/* Where a dense operand lies: `lines` stretches of `length` elements, `stride` elements apart. */
-struct extent {
-  uintptr_t start;
-  int64_t lines, length, stride;
-};
-
 static struct extent extent_of(const struct request *request, const void *start, int64_t rows,
                                int64_t ld) {
   if (!request->many)
@@ -44,10 +38,6 @@ static spmv_status check_operand(struct extent extent, const char *name, const c
   return extent.start || is_empty(extent) ? SPMV_OK : FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", name);
 }
 
-static bool reads_x(const struct request *request) {
-  return request->alpha[0] != 0 || request->alpha[1] != 0;
-}
-
 static spmv_status check_call(const spmv_plan *plan, const struct request *request) {
   static const char *const suffixes[] = {"with no suffix", "ending in _s", "ending in _z",
                                          "ending in _c"};
@@ -75,9 +65,13 @@ static spmv_status check_call(const spmv_plan *plan, const struct request *reque
   struct extent x = extent_of(request, request->x, A->cols, request->ldx),
                 y = extent_of(request, request->y, A->rows, request->ldy);
   TRY(check_operand(y, "y", "ldy", size));
+  if (request->on_device)
+    TRY(check_on_device(plan, is_empty(y) ? NULL : request->y, "y"));
   if (!reads_x(request))
     return SPMV_OK;
   TRY(check_operand(x, "x", "ldx", size));
+  if (request->on_device)
+    TRY(check_on_device(plan, is_empty(x) ? NULL : request->x, "x"));
   return overlap(x, y, size)
              ? FAIL(SPMV_ERROR_ARGUMENT, "x and y overlap; the product needs an output of its own")
              : SPMV_OK;
@@ -85,13 +79,13 @@ static spmv_status check_call(const spmv_plan *plan, const struct request *reque
 
 static spmv_status apply_by_rows(spmv_plan *plan, struct call *call) {
   if (plan->decision.many && call->vectors == plan->options.vectors)
-    return product_run(plan->decision.many, call, NULL);
+    return product_run(plan->decision.many, call, NULL, NULL);
   pthread_mutex_lock(&plan->lock);
   if (!plan->any_width)
     plan->any_width = product_built_in_many(&plan->problem);
   struct product *product = plan->any_width;
   pthread_mutex_unlock(&plan->lock);
-  return product ? product_run(product, call, NULL) : SPMV_ERROR_MEMORY;
+  return product ? product_run(product, call, NULL, NULL) : SPMV_ERROR_MEMORY;
 }
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
@@ -101,19 +95,18 @@ spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
   struct extent y = extent_of(request, request->y, A->rows, request->ldy);
   if (is_empty(y))
     return SPMV_OK;
+  if (request->on_device)
+    return apply_on_device(plan, request);
   if (!reads_x(request) || A->cols == 0) {
     for (int64_t line = 0; line < y.lines; line++)
       dense_scale((char *)request->y + (size_t)(line * y.stride) * size, y.length, request->beta,
                   A->flags);
     return SPMV_OK;
   }
-  struct call call = {{request->alpha[0], request->alpha[1]},
-                      {request->beta[0], request->beta[1]},
-                      request->x,
-                      request->y,
-                      request->vectors,
-                      request->ldx,
-                      .ldy = request->ldy};
+  if (plan->problem.device)
+    return apply_through_device(plan, request,
+                                extent_of(request, request->x, A->cols, request->ldx), y);
+  struct call call = call_of(request);
   bool by_rows = request->many && request->order == SPMV_ROW_MAJOR;
   if (by_rows && (request->ldx > 1 || request->ldy > 1))
     return apply_by_rows(plan, &call);
@@ -121,7 +114,7 @@ spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
   for (int64_t v = 0; v < (request->many ? request->vectors : 1); v++) {
     call.x = (const char *)request->x + (size_t)(v * request->ldx) * size;
     call.y = (char *)request->y + (size_t)(v * request->ldy) * size;
-    TRY(product_run(plan->decision.product, &call, separate_dot ? NULL : request->dot));
+    TRY(product_run(plan->decision.product, &call, separate_dot ? NULL : request->dot, NULL));
   }
   return separate_dot ? dense_dot(request->x, request->y, A->rows, A->flags, plan->problem.threads,
                                   request->dot)

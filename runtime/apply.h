@@ -14,8 +14,37 @@ struct request {
   spmv_order order;
   int64_t vectors, ldx, ldy;
   double *dot; /* two components, or NULL */
+  bool on_device;
+  void *stream;
 };
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request);
+
+/* ---- Between apply.c and apply_gpu.c ---- */
+
+/* Where a dense operand lies: `lines` stretches of `length` elements, `stride` elements apart. */
+struct extent {
+  uintptr_t start;
+  int64_t lines, length, stride;
+};
+
+static inline bool reads_x(const struct request *request) {
+  return request->alpha[0] != 0 || request->alpha[1] != 0;
+}
+
+static inline struct call call_of(const struct request *request) {
+  return (struct call){{request->alpha[0], request->alpha[1]},
+                       {request->beta[0], request->beta[1]},
+                       request->x,
+                       request->y,
+                       request->vectors,
+                       request->ldx,
+                       request->ldy};
+}
+
+spmv_status check_on_device(const spmv_plan *plan, const void *pointer, const char *name);
+spmv_status apply_on_device(spmv_plan *plan, const struct request *request);
+spmv_status apply_through_device(spmv_plan *plan, const struct request *request, struct extent x,
+                                 struct extent y);
 
 #endif

@@ -11,10 +11,10 @@
 #define ROW_NUMBERS 0
 #define VECTORS 0
 
-#include "templates/cpu/abi.h"
-#include "templates/cpu/encodings.h"
+#include "templates/abi.h"
 #include "templates/cpu/scalar.h"
 #include "templates/cpu/vector.h"
+#include "templates/encodings.h"
 
 #if FLAGS & 4
 typedef int64_t offset_type;

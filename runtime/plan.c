@@ -1,11 +1,9 @@
-/* The life of a plan: making it, giving it new values, and freeing it. */
+/* The life of a plan: making it, and freeing it. */
 #include "runtime/plan.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
-#include "codegen/encoder.h"
 #include "matrix/convert.h"
 #include "runtime/study.h"
 
@@ -13,15 +11,23 @@ static spmv_status check_request(const spmv_matrix *A, const struct options *opt
   if (options->memory == MEMORY_IN_PLACE && !matrix_is_csr(A, options->op))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "memory=in-place needs a whole matrix stored by the rows "
                                         "of the product: CSR, or CSC with op=transpose");
+  if (options->memory == MEMORY_IN_PLACE && on_gpu(options) &&
+      (A->flags & (SPMV_DEVICE | SPMV_COPY)) != SPMV_DEVICE)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "memory=in-place on a GPU needs arrays that are already "
+                                        "there: SPMV_DEVICE, without SPMV_COPY");
   struct problem problem;
-  struct target host = host_target();
+  struct target here;
   TRY(pose_problem(&problem, A, options));
-  if (target_runs(&host, problem.target.simd))
+  TRY(find_own_target(options, &here));
+  /* A cubin runs on GPUs of its own major version, from its minor version up. */
+  if (target_runs(&here, problem.target.simd) &&
+      here.capability / 10 == problem.target.capability / 10 &&
+      here.capability >= problem.target.capability)
     return SPMV_OK;
   return FAIL(SPMV_ERROR_UNSUPPORTED,
               "this machine (%s) cannot run code for target=%s; that target is for emit, aot and "
               "cache warm",
-              host.name, problem.target.name);
+              here.name, problem.target.name);
 }
 
 static void log_decision(const spmv_plan *plan) {
@@ -31,9 +37,8 @@ static void log_decision(const spmv_plan *plan) {
 }
 
 /* The old decision is freed last, so that a kernel which the new one shares stays loaded. */
-static spmv_status decide_afresh(spmv_plan *plan) {
+spmv_status plan_decide(spmv_plan *plan) {
   struct decision decision = {0};
-  TRY(pose_problem(&plan->problem, plan->matrix, &plan->options));
   spmv_status status = decide(&decision, &plan->problem);
   decision_free(status ? &decision : &plan->decision);
   TRY(status);
@@ -51,7 +56,9 @@ spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options)
   plan->options = *options;
   plan->given = matrix_retain(matrix);
   plan->matrix = matrix_to_csr(matrix, options->op, options->values == VALUES_CHANGING);
-  if (!plan->matrix || decide_afresh(plan)) {
+  if (!plan->matrix || pose_problem(&plan->problem, plan->matrix, &plan->options) ||
+      (on_gpu(options) && driver->open(gpu_ordinal(options), &plan->problem.device)) ||
+      plan_decide(plan)) {
     spmv_plan_free(plan);
     return NULL;
   }
@@ -74,56 +81,15 @@ spmv_plan *spmv_jit_compile(const spmv_matrix *matrix) {
   return spmv_jit_compile_with(matrix, NULL);
 }
 
-/* Makes plan->matrix hold the new values. */
-static spmv_status take_values(spmv_plan *plan, const void *values, int threads) {
-  spmv_matrix *old = plan->matrix;
-  if (old->origin) {
-    matrix_refill(old, values, threads);
-    return SPMV_OK;
-  }
-  spmv_matrix *given = matrix_with_values(plan->given, values);
-  spmv_matrix *matrix = given ? matrix_to_csr(given, plan->options.op, false) : NULL;
-  spmv_matrix_free(given);
-  if (!matrix)
-    return SPMV_ERROR_MEMORY;
-  plan->problem.matrix = plan->matrix = matrix;
-  spmv_matrix_free(old);
-  return SPMV_OK;
-}
-
-spmv_status spmv_update_values(spmv_plan *plan, const void *values) {
-  if (!plan)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
-  plan->stale = true;
-  if (!values && plan->given->entries)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
-  int threads = threads_for_pass(plan->problem.threads, plan->matrix->entries);
-  TRY(take_values(plan, values, threads));
-  struct product *products[] = {plan->decision.product, plan->decision.many, plan->any_width};
-  bool current = true;
-  for (int i = 0; i < COUNT_OF(products); i++)
-    if (products[i])
-      current &=
-          layout_update(&products[i]->layout, plan->matrix, &products[i]->choice.recipe, threads);
-  plan->decision.fingerprint = current && plan->options.values == VALUES_CHANGING
-                                   ? plan->decision.fingerprint
-                                   : (struct digest){0};
-  spmv_status status = current ? SPMV_OK : decide_afresh(plan);
-  if (status == SPMV_ERROR_UNSUPPORTED) {
-    /* An update always works, so what was asked for the old values gives way. */
-    plan->options.wanted.encoding = plan->options.wanted.coefficients =
-        plan->options.wanted.padding = 0;
-    status = decide_afresh(plan);
-  }
-  plan->stale = status != SPMV_OK;
-  return status;
-}
-
 void spmv_plan_free(spmv_plan *plan) {
   if (!plan)
     return;
   decision_free(&plan->decision);
   product_free(plan->any_width);
+  if (plan->problem.device) {
+    driver->release(plan->problem.device, plan->staging);
+    driver->close(plan->problem.device);
+  }
   spmv_matrix_free(plan->matrix);
   spmv_matrix_free(plan->given);
   for (size_t i = 0; i < plan->answers.size / sizeof(char *); i++)

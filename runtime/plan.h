@@ -15,6 +15,9 @@ struct spmv_plan {
   double setup_seconds;
   bool stale; /* the last update failed */
 
+  void *staging; /* on a GPU, for operands that come from the host */
+  int64_t staging_bytes;
+
   /* Made when first needed, under the lock. */
   pthread_mutex_t lock;
   struct product *any_width; /* the built-in kernel for many vectors */
@@ -22,6 +25,9 @@ struct spmv_plan {
 };
 
 spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options);
+
+/* Replaces the decision by a new one for plan->matrix. */
+spmv_status plan_decide(spmv_plan *plan);
 
 /* The keys of spmv_plan_info, ending with NULL. */
 extern const char *const plan_info_keys[];

@@ -37,10 +37,8 @@ static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
 
 static void print_source(const spmv_plan *plan, struct buffer *text) {
   buffer_print(text, "%s", buffer_text(&plan->decision.source));
-  if (plan->decision.product->kernel)
-    return;
-  emit_heading(&plan->problem, &plan->decision.product->choice.recipe, text);
-  emit_code(&plan->problem, &plan->decision.product->choice.recipe, text);
+  if (!*plan->decision.product->key.text)
+    emit_source(&plan->problem, &plan->decision.product->choice.recipe, text);
 }
 
 static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
@@ -53,8 +51,15 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   case REASON: buffer_print(text, "%s", buffer_text(&decision->reason)); break;
   case FINGERPRINT: print_fingerprint(plan, text); break;
   case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
-  case THREADS: buffer_print(text, "%d", product->choice.estimate.threads); break;
-  case BYTES: buffer_print(text, "%" PRId64, layout_bytes_owned(&product->layout)); break;
+  case THREADS:
+    buffer_print(text, "%d", on_gpu(&plan->options) ? 1 : product->choice.estimate.threads);
+    break;
+  case BYTES:
+    buffer_print(text, "%" PRId64,
+                 on_gpu(&plan->options) && plan->options.memory != MEMORY_IN_PLACE
+                     ? layout_bytes_read(&product->layout)
+                     : layout_bytes_owned(&product->layout));
+    break;
   case SETUP_SECONDS: buffer_print(text, "%.6f", plan->setup_seconds); break;
   case BREAK_EVEN_CALLS:
     buffer_print(text, "%.0f",

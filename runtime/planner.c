@@ -18,8 +18,13 @@ static int64_t expected_calls(const struct options *options) {
   return options->calls ? options->calls : MANY_CALLS;
 }
 
+/* A GPU has no built-in kernel. */
+static bool may_fall_back(const struct options *options) {
+  return options->jit != JIT_REQUIRED && !on_gpu(options);
+}
+
 static bool must_specialise(const struct options *options) {
-  return options->jit == JIT_REQUIRED || asks_for_recipe(options) ||
+  return !may_fall_back(options) || asks_for_recipe(options) ||
          (options->jit == JIT_CACHED && !options->calls);
 }
 
@@ -80,7 +85,7 @@ static struct product *specialise(const struct study *study, struct provenance *
     product = tune_by_measuring(study, product, provenance);
   }
   if (product)
-    memo_write(study, &product->choice.recipe, product->kernel->key);
+    memo_write(study, &product->choice.recipe, product->key);
   return product;
 }
 
@@ -102,15 +107,20 @@ static spmv_status decide_from_study(struct decision *decision, const struct stu
   if (!decision->product)
     return spmv_last_status();
   const struct candidate *choice = &decision->product->choice;
-  decision->saving = built_in_seconds - choice->estimate.seconds;
-  buffer_print(&decision->reason, "%s; predicted %.1f times as fast as the built-in kernel", how,
-               built_in_seconds / fmax(choice->estimate.seconds, 1e-12));
-  emit_heading(problem, &choice->recipe, &decision->source);
-  emit_code(problem, &choice->recipe, &decision->source);
+  buffer_print(&decision->reason, "%s", how);
+  if (!on_gpu(options)) {
+    decision->saving = built_in_seconds - choice->estimate.seconds;
+    buffer_print(&decision->reason, "; predicted %.1f times as fast as the built-in kernel",
+                 built_in_seconds / fmax(choice->estimate.seconds, 1e-12));
+  }
+  emit_source(problem, &choice->recipe, &decision->source);
   if (options->vectors > 1)
-    decision->many = product_compile_many(problem, options->vectors, provenance);
+    decision->many = product_compile_many(problem, provenance);
+  if (decision->many)
+    buffer_print(&decision->reason, "; many vectors use %s",
+                 decision->many->choice.recipe.strategy);
   if (options->vectors > 1 && !decision->many) {
-    if (options->jit == JIT_REQUIRED)
+    if (!may_fall_back(options))
       return spmv_last_status();
     buffer_print(&decision->reason, "; many vectors use the built-in kernel, because %s",
                  spmv_last_error());
@@ -133,8 +143,7 @@ spmv_status decide(struct decision *decision, const struct problem *problem) {
   struct study *study = study_problem(problem);
   spmv_status status = study ? decide_from_study(decision, study, &provenance) : spmv_last_status();
   study_free(study);
-  if ((status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY) &&
-      options->jit != JIT_REQUIRED) {
+  if ((status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY) && may_fall_back(options)) {
     struct digest fingerprint = decision->fingerprint;
     decision_free(decision);
     decision->fingerprint = fingerprint;

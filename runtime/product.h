@@ -4,16 +4,25 @@
 
 #include "codegen/strategy.h"
 #include "jit/kernel.h"
+#include "runtime/backend.h"
 
 struct product {
   struct candidate choice;
   struct host_layout layout;
-  kernel_function *function;
-  struct kernel *kernel; /* NULL if the function is built in */
+  struct digest key; /* of its kernel; empty if that is built in */
   size_t value_size;
+  int64_t vectors; /* 1, unless it is a kernel for many */
+  const struct backend *backend;
 
+  /* On the CPU. */
+  kernel_function *function;
+  struct kernel *kernel;
   _Atomic(void *) scratch; /* kept for the next call; NULL while a call has it */
   atomic_bool backward;
+
+  /* On a GPU. */
+  struct device *device;
+  struct resident *resident;
 };
 
 /* Source and the flags to compile it with. */
@@ -21,27 +30,28 @@ struct program {
   struct buffer code, flags;
 };
 
-/* `vectors` is 0 for the recipe's own kernel, and else the width of the kernel for many vectors. */
 spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct recipe *recipe, int64_t vectors);
+                          const struct strategy *strategy, const struct recipe *recipe);
 static inline struct job program_job(const struct program *program) {
   return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};
 }
 void program_free(struct program *program);
 
-/* What the built-in kernel would do, and cost. */
+/* What the built-in kernel would do, and cost; and the kernel for options->vectors vectors. */
 struct candidate built_in_candidate(const struct problem *problem);
+struct candidate candidate_for_many(const struct problem *problem);
 
 /* These return NULL on failure. The built-in kernel for many vectors takes any number of them. */
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance);
+struct product *product_compile_many(const struct problem *problem, struct provenance *provenance);
 struct product *product_built_in(const struct problem *problem);
-struct product *product_compile_many(const struct problem *problem, int64_t vectors,
-                                     struct provenance *provenance);
 struct product *product_built_in_many(const struct problem *problem);
 
-/* Fills in the call's scratch. If `dot` is given, it receives conj(x) . y. */
-spmv_status product_run(struct product *product, struct call *call, double dot[2]);
+static inline spmv_status product_run(struct product *product, struct call *call, double dot[2],
+                                      void *stream) {
+  return product->backend->run(product, call, dot, stream);
+}
 
 void product_free(struct product *product);
 

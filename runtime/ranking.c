@@ -22,13 +22,16 @@ static const char *excluded_by_options(const struct strategy *strategy,
 spmv_status check_options(const struct options *options) {
   const struct recipe *wanted = &options->wanted;
   if (*wanted->strategy) {
-    const struct strategy *strategy = find_strategy(wanted->strategy);
+    const struct strategy *strategy = find_strategy(wanted->strategy, options);
     if (!strategy)
       return SPMV_ERROR_ARGUMENT;
     const char *clash = excluded_by_options(strategy, options);
     if (clash)
       return FAIL(SPMV_ERROR_ARGUMENT, "strategy=%s cannot be used: %s", strategy->name, clash);
   }
+  if (options->jit == JIT_OFF && on_gpu(options))
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "jit=off cannot be used with device=cuda, which has no built-in kernel");
   if (options->jit == JIT_OFF && !recipe_grants(&(struct recipe){.strategy = "csr"}, wanted))
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=off has only the built-in csr kernel, so no other "
                                      "strategy or parameter can be asked for");
@@ -57,7 +60,7 @@ static void sort_by_time(struct candidate *candidates, int count) {
 static spmv_status explain_empty(const struct ranking *ranking, const struct options *options) {
   const char *cause = "no strategy has those parameters for this matrix and machine";
   for (int i = 0; i < strategy_count; i++)
-    if (strcmp(strategies[i]->name, options->wanted.strategy) == 0)
+    if (strcmp(strategies[i]->name, options->wanted.strategy) == 0 && ranking->refusal[i])
       cause = ranking->refusal[i];
   struct buffer asked = {0};
   recipe_print(&options->wanted, &asked);
@@ -72,6 +75,8 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
   spmv_status status = SPMV_OK;
   *ranking = (struct ranking){0};
   for (int i = 0; i < strategy_count && !status; i++) {
+    if (strategies[i]->gpu != on_gpu(problem->options))
+      continue;
     size_t before = offer.candidates.size;
     struct recipe recipe = {0};
     strncpy(recipe.strategy, strategies[i]->name, NAME_BYTES - 1);

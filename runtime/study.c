@@ -3,12 +3,30 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "jit/device.h"
+
+spmv_status find_own_target(const struct options *options, struct target *target) {
+  struct device_facts facts;
+  *target = host_target();
+  if (!on_gpu(options))
+    return SPMV_OK;
+  TRY(start_driver());
+  TRY(driver->describe(gpu_ordinal(options), &facts));
+  *target = gpu_target(facts.capability);
+  return SPMV_OK;
+}
 
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options) {
   *problem = (struct problem){csr, options, .threads = usable_threads(options->threads)};
   TRY(check_options(options));
-  return find_target(options->target, &problem->target);
+  if (!*options->target)
+    return find_own_target(options, &problem->target);
+  TRY(find_target(options->target, &problem->target));
+  if ((problem->target.simd == SIMD_CUDA) == on_gpu(options))
+    return SPMV_OK;
+  return FAIL(SPMV_ERROR_ARGUMENT, "target=%s needs device=%s", options->target,
+              on_gpu(options) ? "cpu" : "cuda");
 }
 
 struct study *study_problem(const struct problem *problem) {

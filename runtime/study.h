@@ -12,6 +12,9 @@ struct study {
   struct ranking ranking;
 };
 
+/* The processor in this machine that the options ask for. */
+spmv_status find_own_target(const struct options *options, struct target *target);
+
 /* `csr` and `options` must outlive the problem. */
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options);

@@ -1,6 +1,7 @@
 #include "runtime/tuner.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/memory.h"
 
 enum { MOST_TRIALS = 8, TRIALS_PER_STRATEGY = 3, ROUNDS = 7 };
@@ -20,14 +21,25 @@ struct contest {
   double deadline;
 };
 
+struct batch {
+  struct product *product;
+  struct call call;
+  int repeats;
+};
+
+static spmv_status run_batch(void *argument) {
+  struct batch *batch = argument;
+  for (int i = 0; i < batch->repeats; i++)
+    TRY(product_run(batch->product, &batch->call, NULL, NULL));
+  return SPMV_OK;
+}
+
 static double time_batch(struct product *product, struct call call, int repeats) {
-  if (product_run(product, &call, NULL))
-    return INFINITY;
-  double start = clock_seconds();
-  for (int i = 0; i < repeats; i++)
-    if (product_run(product, &call, NULL))
-      return INFINITY;
-  return (clock_seconds() - start) / repeats;
+  double seconds = 0;
+  bool failed = run_batch(&(struct batch){product, call, 1}) ||
+                product->backend->time(product->device, run_batch,
+                                       &(struct batch){product, call, repeats}, &seconds);
+  return failed ? INFINITY : seconds / repeats;
 }
 
 /* The two take turns, so that a change in the machine's load falls on both. Only two layouts are
@@ -39,7 +51,8 @@ static void challenge(struct contest *contest, const struct candidate *candidate
       product_compile(&contest->study->problem, candidate, contest->provenance);
   if (!challenger)
     return;
-  int repeats = (int)fmin(1000, ceil(batch_seconds / contest->champion->choice.estimate.seconds)),
+  int repeats = (int)fmin(
+          1000, ceil(batch_seconds / time_batch(contest->champion, contest->call, 1) + 1e-9)),
       wins = 0;
   double best = INFINITY, to_beat = INFINITY;
   for (int round = 0; round < ROUNDS; round++) {
@@ -90,19 +103,25 @@ static void try_switch(struct contest *contest, size_t field) {
 struct product *tune_by_measuring(const struct study *study, struct product *first,
                                   struct provenance *provenance) {
   const spmv_matrix *A = study->problem.matrix;
-  void *x = allocate_zeroed(A->cols, value_size(A->flags)),
-       *y = allocate(A->rows, value_size(A->flags));
+  const struct backend *backend = first->backend;
+  struct device *device = first->device;
+  const int64_t size = (int64_t)value_size(A->flags);
+  void *zeros = allocate_zeroed(A->cols, (size_t)size), *x = NULL, *y = NULL;
+  bool ready = zeros && !backend->allocate(device, A->cols * size, &x) &&
+               !backend->allocate(device, A->rows * size, &y) &&
+               !backend->copy(device, x, zeros, A->cols * size, TO_DEVICE);
+  free(zeros);
   /* With a stated number of calls, tuning gets a tenth of what they will take. */
   int64_t calls = study->problem.options->calls;
   double budget = calls ? 0.1 * (double)calls * first->choice.estimate.seconds : INFINITY;
   struct contest contest = {
       study, provenance, first, {.alpha = {1}, .x = x, .y = y}, clock_seconds() + budget};
-  if (x && y) {
+  if (ready) {
     try_ranked(&contest);
     try_switch(&contest, offsetof(struct recipe, gather));
     try_switch(&contest, offsetof(struct recipe, prefetch));
   }
-  free(x);
-  free(y);
+  backend->release(device, x);
+  backend->release(device, y);
   return contest.champion;
 }

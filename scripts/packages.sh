@@ -56,5 +56,5 @@ install_for_running() {
 install_for_testing() {
   install_for_running
   install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
-  install_packages check g++ git xz-utils dpkg-dev file
+  install_packages check g++ libboost-context-dev git xz-utils dpkg-dev file
 }

@@ -26,8 +26,16 @@ foreach(program IN LISTS programs)
 endforeach()
 
 # These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
-set(sanitized conformance parameters files matrices)
+set(for_each_device conformance parameters operations)
+set(sanitized ${for_each_device} files matrices)
 set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
-set_tests_properties(conformance parameters PROPERTIES COST 100)
+set_tests_properties(${for_each_device} PROPERTIES COST 100)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})
+
+if(have_cuda)
+  add_subdirectory(cuda)
+else()
+  add_test(NAME cuda COMMAND sh -c "echo 'The CUDA tests are skipped: the toolkit was not found'; exit 77")
+  set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -68,6 +68,7 @@ START_TEST(every_flipped_bit_and_every_cut_is_noticed) {
   assert_ok(cache_write(&cache, ENTRY_KERNEL, key, &entry));
   snprintf(path, sizeof path, "cache/%s.kernel", key.text);
   FILE *file = fopen(path, "r+e");
+  ck_assert_ptr_nonnull(file);
   const size_t size = fread(bytes, 1, sizeof bytes, file);
   for (size_t bit = 0; bit < 8 * size; bit++) {
     ck_assert(pwrite(fileno(file), &(char){(char)(bytes[bit / 8] ^ 1 << bit % 8)}, 1,
@@ -93,8 +94,9 @@ START_TEST(a_writer_killed_at_any_point_leaves_the_entry_whole) {
   assert_ok(cache_write(&cache, ENTRY_KERNEL, key, &entry));
   for (int trial = 0; trial < 60; trial++) {
     pid_t writer = fork();
-    while (writer == 0)
-      cache_write(&cache, ENTRY_KERNEL, key, &entry);
+    if (writer == 0)
+      for (;;)
+        cache_write(&cache, ENTRY_KERNEL, key, &entry);
     usleep((useconds_t)random_below(&random, 6000));
     ck_assert(writer > 0 && kill(writer, SIGKILL) == 0 && waitpid(writer, NULL, 0) == writer);
     ck_assert(is_readable(&cache, key, BYTES));

@@ -19,7 +19,7 @@ static bool conforms(struct specimen specimen, enum filling filling, unsigned fl
 
 /* Each stencil is a kernel of its own, so that strategy gets fewer of them. */
 static int random_trials(const struct strategy *strategy) {
-  return strcmp(strategy->name, "stencil") == 0 ? 5 : 40;
+  return strcmp(strategy->name, "stencil") == 0 ? 5 : testing_gpu() ? 12 : 40;
 }
 
 START_TEST(awkward_and_random_matrices_multiply_rightly) {
@@ -43,7 +43,7 @@ END_TEST
 START_TEST(every_width_and_base_of_index_is_read) {
   static const unsigned widths[] = {SPMV_OFFSETS_64 | SPMV_ONE_BASED, SPMV_INDICES_64,
                                     SPMV_OFFSETS_64 | SPMV_INDICES_64 | SPMV_ONE_BASED};
-  const char *options = text("strategy=%s", strategies[_i]->name);
+  const char *options = text("strategy=%s", nth_strategy(_i)->name);
   for (int i = 0; i < COUNT_OF(widths); i++) {
     options = text("%s", options);
     ck_assert(conforms(stencil_specimen(1), ANY_VALUES, widths[i], options));
@@ -62,8 +62,8 @@ START_TEST(updates_replace_every_value) {
   for (int64_t k = 0; k < specimen.count; k++)
     specimen.terms[k].value[0] = 0;
   spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, type);
-  spmv_plan *plan = plan_for(
-      A, text("strategy=%s values=%s", strategies[_i / 2]->name, changing ? "changing" : "fixed"));
+  spmv_plan *plan = plan_for(A, text("strategy=%s values=%s", nth_strategy(_i / 2)->name,
+                                     changing ? "changing" : "fixed"));
   assert_made(plan);
   if (changing)
     setenv("SPMV_JIT_CLANG", "/no/compiler", 1);
@@ -83,7 +83,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, awkward_and_random_matrices_multiply_rightly, 0, count_combinations());
-  tcase_add_loop_test(tests, every_width_and_base_of_index_is_read, 0, strategy_count);
-  tcase_add_loop_test(tests, updates_replace_every_value, 0, 2 * strategy_count);
+  tcase_add_loop_test(tests, every_width_and_base_of_index_is_read, 0, count_strategies());
+  tcase_add_loop_test(tests, updates_replace_every_value, 0, 2 * count_strategies());
   return NULL;
 }

@@ -22,7 +22,7 @@ static int new_words(const struct recipe *recipe, struct buffer *seen, bool note
 static void try_new_candidates(const spmv_matrix *A, const char *words, struct buffer *seen) {
   struct options options;
   struct problem problem;
-  assert_ok(options_read(&options, words));
+  assert_ok(options_read(&options, on_tested_device(words)));
   assert_ok(pose_problem(&problem, A, &options));
   struct study *study = study_problem(&problem);
   for (int least = 3; study && least > 0; least--)

@@ -10,7 +10,7 @@ static const char *const refusals[][2] = {
     {"unroll=6", "unroll takes auto|4|8|16"},
     {"jit=maybe", "jit takes auto|required|cached|off"},
     {"strategy=quick", "use auto, csr, csr-len, duff-csr"},
-    {"target=z80", "not a known CPU"},
+    {"target=z80", "not a known CPU or GPU"},
     {"strategy=sliced memory=in-place", "it copies the matrix, which memory=in-place forbids"},
     {"strategy=runs reproducible=yes", "it reorders sums, which reproducible=yes forbids"},
     {"strategy=sliced jit=off", "jit=off has only the built-in csr kernel"},

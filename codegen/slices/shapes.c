@@ -40,6 +40,7 @@ static void match_shape(const struct slicer *slicer, const struct shape *shape, 
   const int64_t first_row = slicer->part->first_row + row;
   const int points = shape->points;
   match->entries = 0;
+  match->in_order = false;
   if (first_row + shape->offset[0] < 0 ||
       first_row + shape->offset[points - 1] + SLICE_LANES > A->cols)
     return;

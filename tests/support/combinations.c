@@ -2,36 +2,57 @@
 
 enum { TYPES = 4 };
 
+bool testing_gpu(void) { return getenv("SPMV_JIT_TEST_DEVICE"); }
+
+int count_strategies(void) {
+  int count = 0;
+  for (int i = 0; i < strategy_count; i++)
+    count += strategies[i]->gpu == testing_gpu();
+  return count;
+}
+
+const struct strategy *nth_strategy(int n) {
+  int i = 0;
+  while (strategies[i]->gpu != testing_gpu() || n-- > 0)
+    i++;
+  return strategies[i];
+}
+
 static int list_variants(const char *names[SIMD_NEON]) {
   static const char *const all[] = {
       [SIMD_SSE2] = "sse2", [SIMD_AVX2] = "avx2", [SIMD_AVX512] = "avx512", [SIMD_NEON] = "neon"};
   struct target host = host_target();
   int count = 0;
-  for (enum simd simd = SIMD_SSE2; simd <= SIMD_NEON; simd++)
+  names[0] = "auto";
+  for (enum simd simd = SIMD_SSE2; simd <= SIMD_NEON && !testing_gpu(); simd++)
     if (target_runs(&host, simd))
       names[count++] = all[simd];
-  return count;
+  return count ? count : 1;
 }
 
 int count_combinations(void) {
   const char *names[SIMD_NEON];
-  if (host_target().simd < SIMD_AVX512)
+  if (host_target().simd < SIMD_AVX512 && !testing_gpu())
     puts("AVX-512 is skipped: this CPU does not have it");
-  return strategy_count * TYPES * list_variants(names);
+  return count_strategies() * TYPES * list_variants(names);
 }
 
 struct combination nth_combination(int n) {
-  const char *names[SIMD_NEON] = {0};
-  int variants = (int)larger(list_variants(names), 1);
-  struct combination combination = {strategies[n / variants / TYPES],
+  const char *names[SIMD_NEON];
+  int variants = list_variants(names);
+  struct combination combination = {nth_strategy(n / variants / TYPES),
                                     (unsigned)(n / variants % TYPES), n % variants};
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",
            combination.strategy->name, names[n % variants]);
   return combination;
 }
 
+const char *on_tested_device(const char *options) {
+  return text("device=%s %s", testing_gpu() ? "cuda" : "cpu", options);
+}
+
 spmv_plan *plan_for(const spmv_matrix *A, const char *options) {
-  spmv_plan *plan = spmv_jit_compile_with(A, text("jit=required %s", options));
+  spmv_plan *plan = spmv_jit_compile_with(A, text("jit=required %s", on_tested_device(options)));
   ck_assert_msg(plan || spmv_last_status() == SPMV_ERROR_UNSUPPORTED, "%s: %s", options,
                 spmv_last_error());
   if (plan)

@@ -1,4 +1,5 @@
-/* Walking the strategy table, with each value type and each instruction set that can run here. */
+/* Walking the strategy table, with each value type and each instruction set that can run here.
+ * With SPMV_JIT_TEST_DEVICE set, the strategies and plans are the GPU's. */
 #ifndef SPMV_TESTS_COMBINATIONS_H
 #define SPMV_TESTS_COMBINATIONS_H
 
@@ -11,6 +12,12 @@ struct combination {
   int variant;      /* counts the instruction sets */
   char options[96]; /* that ask for the strategy and the instruction set */
 };
+
+bool testing_gpu(void);
+const char *on_tested_device(const char *options);
+
+int count_strategies(void);
+const struct strategy *nth_strategy(int n);
 
 /* Also says which instruction sets are skipped. */
 int count_combinations(void);

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "matrix/generate.h"
-#include "matrix/reference.h"
 
 #include <float.h>
 #include <sys/mman.h>
@@ -93,6 +92,15 @@ void check_products(spmv_plan *plan, const spmv_matrix *A, const char *context) 
   }
 }
 
+spmv_status apply_dot_as(spmv_plan *plan, unsigned type, const void *x, void *y, void *dot) {
+  switch (type & TYPE_FLAGS) {
+  case 0: return spmv_apply_dot(plan, x, y, dot);
+  case SPMV_FLOAT: return spmv_apply_dot_s(plan, x, y, dot);
+  case SPMV_COMPLEX: return spmv_apply_dot_z(plan, x, y, dot);
+  default: return spmv_apply_dot_c(plan, x, y, dot);
+  }
+}
+
 void check_dot(spmv_plan *plan, const spmv_matrix *A, const char *context) {
   if (A->rows != A->cols)
     return;
@@ -102,10 +110,7 @@ void check_dot(spmv_plan *plan, const spmv_matrix *A, const char *context) {
                  y = guarded_vector(A->rows, type, true, &random),
                  dot = guarded_vector(1, type, true, &random);
   void *in = x.data, *out = y.data, *result = dot.data;
-  assert_ok(type == 0            ? spmv_apply_dot(plan, in, out, result)
-            : type == SPMV_FLOAT ? spmv_apply_dot_s(plan, in, out, result)
-                                 : (type == SPMV_COMPLEX ? spmv_apply_dot_z : spmv_apply_dot_c)(
-                                       plan, in, out, result));
+  assert_ok(apply_dot_as(plan, type, in, out, result));
   check_claim(plan, A, &(struct claim){{1}, {0}, in, NULL, out, 1, 1}, context);
   long double exact[2] = {0}, size = 0;
   for (int64_t i = 0; i < A->rows * components(type); i++) {
@@ -126,8 +131,8 @@ void check_dot(spmv_plan *plan, const spmv_matrix *A, const char *context) {
   guarded_free(&dot);
 }
 
-static spmv_status apply_many_as(spmv_plan *plan, unsigned type, spmv_order order, int64_t vectors,
-                                 const struct claim *c, int64_t ldx, int64_t ldy) {
+spmv_status apply_many_as(spmv_plan *plan, unsigned type, spmv_order order, int64_t vectors,
+                          const struct claim *c, int64_t ldx, int64_t ldy) {
   const float a[] = {(float)c->alpha[0], (float)c->alpha[1]},
               b[] = {(float)c->beta[0], (float)c->beta[1]};
   switch (type & TYPE_FLAGS) {
@@ -157,7 +162,7 @@ static void check_block(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, 
                         Y.data,
                         by_rows ? ldx : 1,
                         by_rows ? ldy : 1};
-  if (A->cols && gap)
+  if (A->cols && vectors && gap)
     set_real(X.data, A->flags, 0, INFINITY);
   if (!gap)
     memset(Y.data, 0xff, (size_t)(outputs * size));

@@ -3,6 +3,7 @@
 #ifndef SPMV_TESTS_PRODUCTS_H
 #define SPMV_TESTS_PRODUCTS_H
 
+#include "matrix/reference.h"
 #include "tests/support/harness.h"
 #include "tests/support/specimen.h"
 
@@ -15,7 +16,10 @@ struct guarded {
 struct guarded guarded_vector(int64_t length, unsigned type, bool at_end, uint64_t *random);
 void guarded_free(struct guarded *vector);
 
-/* Through the twin of spmv_apply for this type. */
+/* Through the twin of each call for this type. */
+spmv_status apply_dot_as(spmv_plan *plan, unsigned type, const void *x, void *y, void *dot);
+spmv_status apply_many_as(spmv_plan *plan, unsigned type, spmv_order order, int64_t vectors,
+                          const struct claim *c, int64_t ldx, int64_t ldy);
 spmv_status apply_as(spmv_plan *plan, unsigned type, const double alpha[2], const void *x,
                      const double beta[2], void *y);
 

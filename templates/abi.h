@@ -3,12 +3,12 @@
 #define SPMV_KERNEL_ABI
 
 /* No headers: reading them would take longer than compiling the kernel. */
-typedef __INT8_TYPE__ int8_t;
-typedef __INT32_TYPE__ int32_t;
-typedef __INT64_TYPE__ int64_t;
-typedef __UINT8_TYPE__ uint8_t;
-typedef __UINT16_TYPE__ uint16_t;
-typedef __UINT32_TYPE__ uint32_t;
+typedef signed char int8_t;
+typedef int int32_t;
+typedef long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned uint32_t;
 
 /* A layout is flat arrays with no pointers inside. A strategy uses those that it needs. */
 enum array_name {
@@ -16,15 +16,19 @@ enum array_name {
   SPLIT_ROWS,   /* struct split_row */
   OFFSETS,      /* CSR's own */
   COLUMNS,      /* likewise */
-  LENGTHS,      /* a compact stand-in for the offsets */
+  LENGTHS,      /* a compact stand-in for the offsets: lengths, or a stencil's masks */
   STEPS,        /* a stream of bytes that says which elements of x to load */
   MASKS,        /* which slots hold an entry, where the steps do not say */
   VALUES,       /* one for each slot, in the recipe's encoding */
   TABLE,        /* the values that an encoding refers to */
-  ORDER,        /* the column of each element of the prepared x */
+  ORDER,        /* the column of each element of the prepared x; or csr5's rows */
   COEFFICIENTS, /* a stencil's values, where they are not in slots */
+  TILES,        /* where each of a GPU's tiles begins */
+  SOURCES,      /* the caller's entry in each slot, for updates on a GPU */
   ARRAY_COUNT
 };
+
+#define NO_SOURCE (-0x7fffffffffffffff)
 
 struct array {
   const void *data;
@@ -32,10 +36,11 @@ struct array {
 };
 
 struct layout {
-  int64_t rows, cols;
+  int64_t rows, cols, entries;
   int64_t index_base;       /* 1 if OFFSETS and COLUMNS count from one */
   int64_t parts, fragments; /* fragments are the parts that hold a piece of one row */
   int64_t prepared;         /* the length of the prepared x, or 0 if x is used as it is */
+  int64_t blocks;           /* of threads, on a GPU */
   struct array array[ARRAY_COUNT];
 };
 

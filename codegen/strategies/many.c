@@ -1,0 +1,21 @@
+/* The CPU's kernel for many row-major vectors: CSR in place, with SIMD lanes across the vectors. */
+#include "codegen/emit.h"
+#include "codegen/in_place.h"
+
+static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+                        struct host_layout *layout) {
+  (void)recipe;
+  return pack_in_place(problem, PLAIN_ROWS, false, layout);
+}
+
+static void emit(const struct problem *problem, const struct recipe *recipe,
+                 struct buffer *source) {
+  int64_t vectors = problem->options->vectors;
+  emit_constant(source, "VECTORS", vectors, "columns of X and Y");
+  emit_preludes(problem, recipe, vectors >= 8 ? 8 : vectors >= 4 ? 4 : 2, source);
+  emit_index_types(problem->matrix, source);
+  emit_template(source, "cpu/many.h");
+  emit_template(source, "cpu/phases.h");
+}
+
+const struct strategy csr_many_strategy = {"csr", .pack = pack, .emit = emit};

@@ -1,0 +1,59 @@
+/* An NVIDIA GPU, through the plug-in that wraps its driver. Each call makes the device's context
+ * current, and puts the caller's back. */
+#ifndef SPMV_JIT_DEVICE_H
+#define SPMV_JIT_DEVICE_H
+
+#include "base/common.h"
+#include "spmv_jit.h"
+
+struct device;
+
+struct device_facts {
+  char name[128];
+  int ordinal, capability;
+};
+
+enum direction { TO_DEVICE, TO_HOST, WITHIN_DEVICE };
+
+/* A plug-in cannot see the library's symbols, so it is handed this. */
+typedef void failure_recorder(spmv_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+struct driver {
+  const char *version;
+  spmv_status (*start)(failure_recorder *record);
+
+  /* An ordinal of -1 is the device of the caller's context, or else the first. */
+  spmv_status (*describe)(int ordinal, struct device_facts *facts);
+  spmv_status (*open)(int ordinal, struct device **device);
+  void (*close)(struct device *device);
+
+  /* The device whose memory this is, or -1. */
+  int (*owner_of)(const void *pointer);
+
+  spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);
+  void (*release)(struct device *device, void *memory);
+  /* On the default stream. A copy to or from the host is complete when this returns. */
+  spmv_status (*copy)(struct device *device, void *to, const void *from, int64_t bytes,
+                      enum direction direction);
+  /* For every stream. */
+  spmv_status (*wait)(struct device *device);
+
+  /* Fills `functions` with the kernels named, up to a NULL name. */
+  spmv_status (*load)(struct device *device, const void *cubin, const char *const *names,
+                      void **module, void **functions);
+  void (*unload)(struct device *device, void *module);
+  /* Only enqueues. An empty grid does nothing. */
+  spmv_status (*launch)(struct device *device, void *function, int64_t blocks, int threads,
+                        void **arguments, void *stream);
+
+  /* The device's own time for what `work` enqueues on the default stream. */
+  spmv_status (*time)(struct device *device, spmv_status (*work)(void *), void *argument,
+                      double *seconds);
+};
+
+/* Loads the plug-in and starts the driver, once. `driver` may be used after this has succeeded. */
+spmv_status start_driver(void);
+extern const struct driver *driver;
+
+#endif

@@ -1,0 +1,86 @@
+/* Giving a plan new values. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/threads.h"
+#include "codegen/encoder.h"
+#include "matrix/convert.h"
+#include "runtime/apply.h"
+
+/* Makes plan->matrix hold the new values. */
+static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting, int threads) {
+  spmv_matrix *old = plan->matrix;
+  if (old->origin) {
+    matrix_refill(old, values, threads);
+    return SPMV_OK;
+  }
+  spmv_matrix *given =
+      matrix_with_values(plan->given, values, !lasting || (plan->given->flags & SPMV_COPY));
+  spmv_matrix *matrix = given ? matrix_to_csr(given, plan->options.op, false) : NULL;
+  spmv_matrix_free(given);
+  if (!matrix)
+    return SPMV_ERROR_MEMORY;
+  plan->problem.matrix = plan->matrix = matrix;
+  spmv_matrix_free(old);
+  return SPMV_OK;
+}
+
+/* An update always works, so what was asked for the old values gives way. */
+static spmv_status plan_again(spmv_plan *plan) {
+  struct recipe *wanted = &plan->options.wanted;
+  spmv_status status = plan_decide(plan);
+  if (status != SPMV_ERROR_UNSUPPORTED)
+    return status;
+  wanted->encoding = wanted->coefficients = wanted->padding = 0;
+  return plan_decide(plan);
+}
+
+static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
+  int threads = threads_for_pass(plan->problem.threads, plan->matrix->entries);
+  TRY(take_values(plan, values, lasting, threads));
+  if (plan->options.values != VALUES_CHANGING)
+    plan->decision.fingerprint = (struct digest){0};
+  struct product *products[] = {plan->any_width, plan->decision.product, plan->decision.many};
+  for (int i = 0; i < COUNT_OF(products); i++) {
+    if (!products[i])
+      continue;
+    if (!layout_update(&products[i]->layout, plan->matrix, &products[i]->choice.recipe, threads))
+      return plan_again(plan);
+    TRY(products[i]->backend->place_values(products[i]));
+  }
+  return SPMV_OK;
+}
+
+static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
+  TRY(check_on_device(plan, values, "the array of new values"));
+  if (plan->options.values == VALUES_CHANGING) {
+    TRY(gpu_refill(plan->decision.product, values, stream));
+    return plan->decision.many ? gpu_refill(plan->decision.many, values, stream) : SPMV_OK;
+  }
+  int64_t bytes = plan->given->entries * (int64_t)value_size(plan->given->flags);
+  void *copy = allocate(bytes, 1);
+  spmv_status status = copy ? driver->wait(plan->problem.device) : SPMV_ERROR_MEMORY;
+  if (!status)
+    status = driver->copy(plan->problem.device, copy, values, bytes, TO_HOST);
+  if (!status)
+    status = update_from_host(plan, copy, false);
+  free(copy);
+  return status;
+}
+
+static spmv_status update(spmv_plan *plan, const void *values, bool on_device, void *stream) {
+  if (!plan)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
+  plan->stale = true;
+  if (!values && plan->given->entries)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
+  TRY(on_device ? update_from_device(plan, values, stream) : update_from_host(plan, values, true));
+  plan->stale = false;
+  return SPMV_OK;
+}
+
+spmv_status spmv_update_values(spmv_plan *plan, const void *values) {
+  return update(plan, values, false, NULL);
+}
+spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream) {
+  return update(plan, values, true, stream);
+}

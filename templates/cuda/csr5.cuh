@@ -1,0 +1,40 @@
+/* ---- Traversal: CSR5 (Liu and Vinter, 2015) ----
+ * A warp takes a tile of entries, stored transposed, so that each lane walks consecutive entries
+ * while the warp reads consecutive words. In STEPS a tile is a descriptor for each lane, and then
+ * the columns. A descriptor flags the entries that end a row, and counts in its upper half the rows
+ * that earlier lanes end. Rows are numbered among those that have entries; if some have none, ORDER
+ * lists the others and then them, and the blocks after the last tile finish them. */
+
+enum { TILE_ENTRIES = WARP * CSR5_DEPTH, BATCH = 8 };
+
+KERNEL multiply(const layout A, const call on) {
+  const int64_t tile = this_thread() / WARP, tiles = A.fragments / 2;
+  const int32_t *order = array_of<int32_t>(A, ORDER);
+  if (tile >= tiles) {
+    const int64_t empty = first_row_of_tile(A, tiles) + this_thread() - tiles * WARP;
+    if (EMPTY_ROWS && empty < A.rows)
+      finish_row(A, on, load_once(order + empty), scalar_of(0));
+    return;
+  }
+  const int32_t *words = array_of<int32_t>(A, STEPS) + tile * (WARP + TILE_ENTRIES) + this_lane();
+  const uint32_t descriptor = load_once(words);
+  int64_t rank = first_row_of_tile(A, tile) + (descriptor >> CSR5_DEPTH);
+  stretch own;
+  for (int first = 0; first < CSR5_DEPTH; first += BATCH) {
+    /* All the loads of a batch are in flight together. */
+    scalar terms[BATCH];
+    UNROLLED_FOR (int i = 0; i < BATCH; i++) {
+      const int32_t column = load_once(words + (1 + first + i) * WARP);
+      terms[i] = load_value(A, tile * TILE_ENTRIES + (first + i) * WARP + this_lane()) *
+                 load_x(on, column, column >= 0);
+    }
+    UNROLLED_FOR (int i = 0; i < BATCH; i++) {
+      own.tail = own.tail + terms[i];
+      if (descriptor >> (first + i) & 1) {
+        end_row(A, on, own, EMPTY_ROWS ? load_kept(order + rank) : rank);
+        rank++;
+      }
+    }
+  }
+  join_stretches(A, on, tile, own);
+}

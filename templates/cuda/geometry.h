@@ -1,0 +1,22 @@
+/* ---- How a GPU's work is cut up ---- */
+#ifndef SPMV_KERNEL_GEOMETRY
+#define SPMV_KERNEL_GEOMETRY
+
+enum {
+  WARP = 32,
+  BLOCK_WARPS = 8,
+  BLOCK_THREADS = BLOCK_WARPS * WARP,
+  /* Steps that each lane takes through a tile. An odd number spreads the lanes over the banks of
+   * shared memory; 16 flags are half a descriptor. */
+  MERGE_DEPTH = 7,
+  CSR5_DEPTH = 16,
+  /* In csr-vector, a row that would take its lanes more steps than this gets whole blocks. */
+  MOST_ROW_STEPS = 128
+};
+
+/* Where a slice's columns and values start, from its part's. A negative base means wide columns. */
+struct __attribute__((aligned(16))) slice_header {
+  int32_t steps_at, values_at, length, base;
+};
+
+#endif

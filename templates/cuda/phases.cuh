@@ -1,0 +1,57 @@
+/* ---- The kernels around a traversal's `multiply` ---- */
+
+/* Before it, if x has a stride or must be scaled. */
+KERNEL prepare(const layout A, const call on) {
+  const int64_t j = this_thread();
+  if (j >= A.cols)
+    return;
+  const scalar element = load_x(on, j * on.ldx);
+  ((scalar *)on.prepared)[j] =
+      ENCODING == BY_COLUMN ? load_once(array_of<scalar>(A, TABLE) + j) * element : element;
+}
+
+/* After it, for the rows in fragments: a thread for each, or its whole warp for a long one. The
+ * order is fixed, so the bits are the same at every call. */
+KERNEL join(const layout A, const call on) {
+  const scalar *fragments = (const scalar *)on.fragments;
+  const int vector = this_thread() % VECTORS;
+  const bool active =
+      this_thread() / VECTORS < A.array[SPLIT_ROWS].bytes / (int64_t)sizeof(split_row);
+  const split_row split =
+      active ? array_of<split_row>(A, SPLIT_ROWS)[this_thread() / VECTORS] : split_row{};
+  const bool is_long = split.end_fragment - split.first_fragment > WARP;
+  scalar sum = scalar_of(0);
+  for (int64_t f = split.first_fragment; !is_long && f < split.end_fragment; f++)
+    sum = sum + fragments[f * VECTORS + vector];
+  for (unsigned waiting = __ballot_sync(ALL_LANES, is_long); waiting; waiting &= waiting - 1) {
+    const int owner = __ffs(waiting) - 1, theirs = __shfl_sync(ALL_LANES, vector, owner);
+    const int64_t first = __shfl_sync(ALL_LANES, split.first_fragment, owner),
+                  end = __shfl_sync(ALL_LANES, split.end_fragment, owner);
+    scalar share = scalar_of(0);
+    for (int64_t f = first + this_lane(); f < end; f += WARP)
+      share = share + fragments[f * VECTORS + theirs];
+    share = add_lanes<WARP>(share);
+    if (this_lane() == owner)
+      sum = share;
+  }
+  if (active)
+    finish_row(A, on, split.row, sum, vector);
+}
+
+/* Instead of it, if alpha is zero. */
+KERNEL scale(const layout A, const call on) {
+  scalar *y = (scalar *)on.y + this_thread() * on.ldy;
+  if (this_thread() < A.rows)
+    *y = reads_y(on) ? scalar_of(on.beta[0], on.beta[1]) * *y : scalar_of(0);
+}
+
+/* New values, from x to the `vectors` slots at y. If there are SOURCES, they give each slot's
+ * position in x, complemented for a conjugate, or a negative number too large for that. */
+KERNEL refill(const layout A, const call on) {
+  const int64_t slot = this_thread(), *sources = array_of<int64_t>(A, SOURCES);
+  if (slot >= on.vectors)
+    return;
+  const int64_t source = sources ? load_once(sources + slot) : slot;
+  ((scalar *)on.y)[slot] =
+      source >= 0 ? load_x(on, source) : conjugate(load_x(on, ~source, source != NO_SOURCE));
+}

@@ -1,0 +1,40 @@
+# CUDA without a GPU. The doubles have the real libraries' names, so that the unchanged plug-ins
+# find them first on LD_LIBRARY_PATH.
+set(doubles ${PROJECT_BINARY_DIR}/doubles)
+find_library(boost_context boost_context REQUIRED)
+
+function(add_double name version)
+  add_library(double_${name} SHARED ${ARGN})
+  target_include_directories(double_${name} SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(double_${name} PRIVATE spmv_jit_settings)
+  set_target_properties(double_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+    LIBRARY_OUTPUT_DIRECTORY ${doubles} C_VISIBILITY_PRESET default)
+  if(NOT name STREQUAL cuda)
+    target_link_options(double_${name} PRIVATE LINKER:--default-symver)
+  endif()
+  add_dependencies(test_support double_${name})
+endfunction()
+
+add_double(cuda 1 doubles/driver_context.c doubles/driver_work.c doubles/threads.c)
+target_link_libraries(double_cuda PRIVATE ${boost_context})
+add_double(nvrtc ${CUDAToolkit_VERSION_MAJOR} doubles/nvrtc.c)
+target_compile_definitions(double_nvrtc PRIVATE DOUBLES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/doubles"
+  DOUBLE_FLAGS="$<$<BOOL:${SPMV_JIT_SANITIZE}>:-fsanitize=address -fsanitize-sections=shared_memory --param asan-stack=0>")
+
+foreach(name streams faults nvrtc)
+  spmv_jit_add_test(cuda_${name} ${name}.c)
+endforeach()
+foreach(name streams faults)
+  target_link_libraries(test-cuda_${name} PRIVATE double_cuda)
+  # With no path of its own, the same program takes the real driver on a machine that has one.
+  set_target_properties(test-cuda_${name} PROPERTIES SKIP_BUILD_RPATH ON)
+endforeach()
+foreach(name IN LISTS for_each_device)
+  add_test(NAME cuda_${name} COMMAND test-${name})
+endforeach()
+
+list(TRANSFORM for_each_device PREPEND cuda_ OUTPUT_VARIABLE on_doubles)
+set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS sanitized ENVIRONMENT
+  "OMP_WAIT_POLICY=passive;SPMV_JIT_TEST_DEVICE=cuda;LD_LIBRARY_PATH=${doubles}")
+set_tests_properties(cuda_conformance cuda_nvrtc PROPERTIES COST 100)
+add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)

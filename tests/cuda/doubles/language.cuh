@@ -1,0 +1,58 @@
+/* As much of CUDA C++ as the templates use, for the host's compiler. It comes after threads.h. */
+static const machine *this_machine;
+
+#define __device__
+#define __global__
+#define __forceinline__ inline
+#define __launch_bounds__(threads)
+/* Blocks run one at a time, so one copy serves them all. */
+#define __shared__ static __attribute__((section("shared_memory")))
+#define threadIdx (this_machine->thread)
+#define blockIdx (this_machine->block)
+#define gridDim (this_machine->grid)
+
+template <typename T> static T __ldg(const T *at) { return *at; }
+template <typename T> static T __ldcs(const T *at) { return *at; }
+template <typename T> static T min(T a, T b) { return a < b ? a : b; }
+static inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
+static inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+static inline void __syncthreads() { this_machine->barrier(); }
+static inline void __syncwarp() { this_machine->exchange(0xffffffff, 0); }
+
+template <typename T> static T __shfl_sync(unsigned mask, T value, int lane) {
+  unsigned long word = 0;
+  __builtin_memcpy(&word, &value, sizeof value);
+  __builtin_memcpy(&value, this_machine->exchange(mask, word) + (lane & 31), sizeof value);
+  return value;
+}
+
+static inline unsigned __ballot_sync(unsigned mask, bool vote) {
+  const unsigned long *votes = this_machine->exchange(mask, vote);
+  unsigned ballot = 0;
+  for (int lane = 0; lane < 32; lane++)
+    ballot |= (unsigned)votes[lane] << lane;
+  return ballot;
+}
+
+/* All ones is NaN as a real and -1 as an index. The sanitizer's red zones are in the section too.
+ */
+extern "C" __attribute__((weak, visibility("hidden"))) long __start_shared_memory[],
+    __stop_shared_memory[];
+__attribute__((no_sanitize("address", "undefined"))) static void poison_shared() {
+  for (volatile long *word = __start_shared_memory; word + 1 <= __stop_shared_memory; word++)
+    *word = -1;
+}
+
+/* Unpacks a launch's arguments by the kernel's own parameter types. */
+template <auto kernel> struct entry_of;
+template <typename... P, void (*kernel)(P...)> struct entry_of<kernel> {
+  template <unsigned long... I> static void call(void **parameters) {
+    kernel(*(P *)parameters[I]...);
+  }
+  static void run(const machine *machine, void **parameters) {
+    this_machine = machine;
+    call<__integer_pack(sizeof...(P))...>(parameters);
+  }
+  static constexpr kernel_entry entry = {run, poison_shared, {sizeof(P)...}};
+};
+#define EXPORT_KERNEL(name) extern "C" const kernel_entry name##_entry = entry_of<name>::entry;

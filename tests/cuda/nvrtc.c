@@ -1,0 +1,133 @@
+/* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
+#include "matrix/generate.h"
+#include "runtime/product.h"
+#include "runtime/study.h"
+#include "tests/support/products.h"
+
+static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};
+
+static spmv_status compile_strictly(const struct problem *problem, const struct strategy *strategy,
+                                    const struct recipe *recipe, const char *more,
+                                    struct buffer *seen) {
+  struct compiler nvrtc;
+  struct program program = {0};
+  struct buffer cubin = {0};
+  assert_ok(find_nvrtc(&nvrtc));
+  assert_ok(program_write(&program, problem, strategy, recipe));
+  buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error%s", more);
+  struct job job = program_job(&program);
+  spmv_status status =
+      strstr(buffer_text(seen), job_key(&job).text) ? SPMV_OK : nvrtc.compile(&nvrtc, &job, &cubin);
+  buffer_print(seen, "%s ", job_key(&job).text);
+  program_free(&program);
+  buffer_free(&cubin);
+  return status;
+}
+
+static struct study *study_of(const spmv_matrix *A, struct options *options, const char *words) {
+  struct problem problem;
+  assert_made(A);
+  assert_ok(options_read(options, text("device=cuda %s", words)));
+  assert_ok(pose_problem(&problem, A, options));
+  struct study *study = study_problem(&problem);
+  assert_made(study);
+  return study;
+}
+
+/* Compiles the candidates whose recipes are new, and always the planner's choice. */
+static void compile_candidates(spmv_matrix *A, const char *words, struct buffer *seen) {
+  struct options options;
+  struct study *study = study_of(A, &options, words);
+  for (int i = 0; i < study->ranking.count; i++) {
+    const struct recipe *recipe = &study->ranking.candidates[i].recipe;
+    const char *name = text("<%s %d %d %d>", recipe->strategy, (int)recipe->lanes,
+                            (int)recipe->encoding, (int)recipe->coefficients);
+    if (i == 0 || !strstr(buffer_text(seen), name))
+      ck_assert_msg(!compile_strictly(&study->problem, find_strategy(recipe->strategy, &options),
+                                      recipe, "", seen),
+                    "%s %s: %s", words, name, spmv_last_error());
+    buffer_print(seen, "%s", name);
+  }
+  if (options.vectors)
+    assert_ok(compile_strictly(&study->problem, strategy_for_many(&study->problem),
+                               &(struct recipe){0}, "", seen));
+  study_free(study);
+  spmv_matrix_free(A);
+}
+
+START_TEST(every_recipe_compiles_without_spills) {
+  static const char *const specs[] = {"stencil27:16", "stencil27:16:variable", "laplace2d:40",
+                                      "rmat:10"};
+  static const enum filling fillings[] = {ONE_VALUE, SMALL_INTEGERS, ONE_FOR_EACH_COLUMN,
+                                          ONE_FOR_EACH_ROW};
+  const unsigned type = (unsigned)_i % 4;
+  struct buffer seen = {0};
+  char words[64];
+  snprintf(words, sizeof words, "target=%s", targets[_i / 4]);
+  for (int i = 0; i < COUNT_OF(specs); i++) {
+    spmv_matrix *A = matrix_generate(specs[i]);
+    compile_candidates(matrix_with_type(A, type), text("%s vectors=%d", words, i % 2 ? 32 : 5),
+                       &seen);
+    spmv_matrix_free(A);
+  }
+  for (int i = 0; i < COUNT_OF(fillings); i++) {
+    struct specimen specimen = stencil_specimen(1);
+    specimen_fill(&specimen, fillings[i]);
+    compile_candidates(
+        specimen_matrix(&specimen, FORMAT_CSR, type | (i ? 0 : SPMV_OFFSETS_64 | SPMV_INDICES_64)),
+        i ? words : text("%s memory=in-place reproducible=yes", words), &seen);
+    specimen_free(&specimen);
+  }
+  buffer_free(&seen);
+}
+END_TEST
+
+START_TEST(a_spill_would_be_noticed) {
+  struct options options;
+  struct buffer seen = {0};
+  struct study *study =
+      study_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
+               "target=sm_90 strategy=csr5");
+  assert_refused(compile_strictly(&study->problem, find_strategy("csr5", &options),
+                                  &study->ranking.candidates->recipe,
+                                  " -Xptxas=--maxrregcount=24 -Xptxas=--override-directive-values",
+                                  &seen),
+                 SPMV_ERROR_COMPILER, "spilled");
+  study->problem.target = gpu_target(51);
+  assert_refused(compile_strictly(&study->problem, find_strategy("csr5", &options),
+                                  &study->ranking.candidates->recipe, "", &seen),
+                 SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
+}
+END_TEST
+
+static int rank_of(const struct study *study, const char *strategy) {
+  int i = 0;
+  while (strcmp(study->ranking.candidates[i].recipe.strategy, strategy) != 0)
+    i++;
+  return i;
+}
+
+START_TEST(the_planner_follows_the_guideline) {
+  static const struct {
+    const char *spec;
+    bool csr5_wins;
+    const char *many;
+  } cases[] = {{"mesh:3000:unknowns=6", false, "row-split"},
+               {"rmat:16:variable", true, "merge-path"},
+               {"rmat:18:variable:degree=3", true, "merge-path"}};
+  struct options options;
+  struct study *study =
+      study_of(matrix_generate(cases[_i].spec), &options, "target=sm_90 vectors=8");
+  ck_assert_int_eq(rank_of(study, "csr5") < rank_of(study, "csr-vector"), cases[_i].csr5_wins);
+  ck_assert_str_eq(strategy_for_many(&study->problem)->name, cases[_i].many);
+  assert_contains(shell(0, "spmv-jit emit gen:laplace3d:40 --device cuda --target sm_90 | head"),
+                  "strategy=stencil coefficients=constant");
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
+  tcase_add_test(tests, a_spill_would_be_noticed);
+  tcase_add_loop_test(tests, the_planner_follows_the_guideline, 0, 3);
+  return NULL;
+}

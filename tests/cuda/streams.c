@@ -1,0 +1,173 @@
+/* The calls that take device pointers, beside the caller's own use of CUDA. These run on the
+ * doubles and on a real GPU alike. */
+#include "matrix/generate.h"
+#include "matrix/reference.h"
+#include "tests/support/combinations.h"
+
+#include <cuda.h>
+
+#define assert_cuda(call) ck_assert_int_eq(call, CUDA_SUCCESS)
+
+static CUstream stream;
+
+static void start_cuda(void) {
+  CUcontext context = NULL;
+  assert_cuda(cuInit(0));
+  assert_cuda(cuDevicePrimaryCtxRetain(&context, 0));
+  assert_cuda(cuCtxPushCurrent(context));
+  assert_cuda(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+}
+
+static void copy_to(void *device, const void *host, int64_t bytes) {
+  assert_cuda(cuMemcpyHtoDAsync((CUdeviceptr)device, host, (size_t)bytes, stream));
+  assert_cuda(cuStreamSynchronize(stream));
+}
+
+static void *on_device(const void *host, int64_t bytes) {
+  CUdeviceptr device = 0;
+  assert_cuda(cuMemAlloc(&device, (size_t)bytes));
+  copy_to((void *)device, host, bytes);
+  return (void *)device;
+}
+
+struct operands {
+  struct guarded x, y;
+  void *device_x, *device_y;
+  int64_t vectors, y_bytes;
+};
+
+static struct operands operands_for(const spmv_matrix *A, int64_t vectors) {
+  int64_t size = (int64_t)value_size(A->flags) * vectors;
+  struct operands on = {guarded_vector(A->cols * vectors, A->flags, true, &(uint64_t){1}),
+                        guarded_vector(A->rows * vectors, A->flags, true, &(uint64_t){2}),
+                        .vectors = vectors, A->rows * size};
+  on.device_x = on_device(on.x.data, A->cols * size);
+  on.device_y = on_device(on.y.data, on.y_bytes);
+  return on;
+}
+
+/* Waits for the stream alone. */
+static void expect_product(const spmv_matrix *A, const struct operands *on) {
+  assert_cuda(
+      cuMemcpyDtoHAsync(on->y.data, (CUdeviceptr)on->device_y, (size_t)on->y_bytes, stream));
+  assert_cuda(cuStreamSynchronize(stream));
+  for (int64_t v = 0, at = 0; v < on->vectors; v++, at += (int64_t)value_size(A->flags))
+    ck_assert_double_le(
+        worst_error(A,
+                    &(struct claim){
+                        {1}, {0}, on->x.data + at, NULL, on->y.data + at, on->vectors, on->vectors},
+                    &(int64_t){0}),
+        1);
+}
+
+/* The graph updates the values, which are in another order and conjugated, and then multiplies. */
+START_TEST(an_update_and_products_can_be_captured_and_replayed) {
+  enum { VECTORS = 3 };
+  static const float one[] = {1, 0}, zero[] = {0, 0};
+  const unsigned type = SPMV_COMPLEX | SPMV_FLOAT;
+  struct specimen specimen = stencil_specimen(1);
+  spmv_matrix *given = specimen_matrix(&specimen, FORMAT_COO, type);
+  spmv_plan *plan = plan_for(given, text("strategy=%s values=changing op=adjoint vectors=%d",
+                                         nth_strategy(_i)->name, VECTORS));
+  assert_made(plan);
+  struct operands single = operands_for(given, 1), many = operands_for(given, VECTORS);
+  void *values = on_device(given->values, given->entries * 8);
+  CUgraph graph = NULL;
+  CUgraphExec executable = NULL;
+  assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  assert_ok(spmv_update_values_device(plan, values, stream));
+  assert_ok(spmv_apply_device_c(plan, one, single.device_x, zero, single.device_y, stream));
+  assert_ok(spmv_apply_many_device_c(plan, SPMV_ROW_MAJOR, VECTORS, one, many.device_x, VECTORS,
+                                     zero, many.device_y, VECTORS, stream));
+  assert_cuda(cuStreamEndCapture(stream, &graph));
+  assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  for (int replay = 0; replay < 2; replay++) {
+    if (replay)
+      assert_ok(spmv_update_values(plan, given->values)); /* which must move nothing */
+    spmv_matrix_free(given);
+    specimen_fill(&specimen, ANY_VALUES);
+    given = specimen_matrix(&specimen, FORMAT_COO, type);
+    copy_to(values, given->values, given->entries * 8);
+    assert_cuda(cuGraphLaunch(executable, stream));
+    specimen_transpose(&specimen, true);
+    spmv_matrix *adjoint = specimen_matrix(&specimen, FORMAT_CSR, type);
+    specimen_transpose(&specimen, true);
+    expect_product(adjoint, &single);
+    expect_product(adjoint, &many);
+    spmv_matrix_free(adjoint);
+  }
+  assert_cuda(cuGraphExecDestroy(executable));
+  assert_cuda(cuGraphDestroy(graph));
+  spmv_plan_free(plan);
+  spmv_matrix_free(given);
+  specimen_free(&specimen);
+}
+END_TEST
+
+START_TEST(a_matrix_and_its_new_values_may_lie_on_the_device) {
+  static const char *const options[] = {"", "values=changing", "memory=in-place",
+                                        "memory=in-place values=changing", "tune=measure"};
+  spmv_matrix *A = matrix_generate("laplace2d:14"), *B = matrix_generate("laplace2d:14:variable");
+  void *offsets = on_device(A->offsets, 4 * (A->rows + 1)),
+       *columns = on_device(A->columns, 4 * A->entries);
+  spmv_matrix *there = spmv_matrix_csr(A->rows, A->cols, offsets, columns,
+                                       on_device(A->values, 8 * A->entries), SPMV_DEVICE);
+  assert_made(there);
+  spmv_plan *plan = plan_for(there, options[_i]);
+  spmv_matrix_free(there);
+  if (strstr(options[_i], "in-place"))
+    ck_assert_double_lt(strtod(spmv_plan_info(plan, "bytes"), NULL), (double)A->entries);
+  struct operands on = operands_for(A, 1);
+  for (int turn = 0; turn < 3; turn++) {
+    if (turn == 1)
+      assert_ok(spmv_update_values_device(plan, on_device(B->values, 8 * B->entries), stream));
+    if (turn == 2)
+      assert_ok(spmv_update_values(plan, A->values));
+    assert_ok(spmv_apply_device(plan, 1, on.device_x, 0, on.device_y, stream));
+    expect_product(turn == 1 ? B : A, &on);
+  }
+  assert_refused(!spmv_matrix_csr(A->rows, 7, offsets, columns, on.device_x,
+                                  SPMV_DEVICE | SPMV_FLOAT | SPMV_ONE_BASED),
+                 SPMV_ERROR_MATRIX, "the first offset is 0");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+}
+END_TEST
+
+START_TEST(pointers_to_the_wrong_memory_are_refused) {
+  spmv_matrix *A = matrix_generate("laplace2d:10");
+  spmv_plan *plan = plan_for(A, ""), *on_cpu = spmv_jit_compile(A);
+  struct operands on = operands_for(A, 1);
+  assert_refused(spmv_apply_device(plan, 1, (double *)on.x.data, 0, on.device_y, NULL),
+                 SPMV_ERROR_ARGUMENT, "x is not in GPU memory");
+  assert_refused(spmv_apply_device(plan, 1, on.device_x, 0, (double *)on.y.data, NULL),
+                 SPMV_ERROR_ARGUMENT, "y is not in GPU memory");
+  assert_refused(spmv_apply_device(plan, 1, on.device_x, 0, on.device_x, NULL), SPMV_ERROR_ARGUMENT,
+                 "overlap");
+  assert_refused(spmv_apply_device(on_cpu, 1, on.device_x, 0, on.device_y, NULL),
+                 SPMV_ERROR_ARGUMENT, "the plan is for the CPU");
+  assert_refused(spmv_update_values_device(plan, A->values, NULL), SPMV_ERROR_ARGUMENT,
+                 "is not in GPU memory");
+  assert_refused(!spmv_matrix_csr(A->rows, A->cols, A->offsets, A->columns, A->values, SPMV_DEVICE),
+                 SPMV_ERROR_ARGUMENT, "an array is not in GPU memory");
+  assert_refused(!spmv_jit_compile_with(A, "device=cuda memory=in-place"), SPMV_ERROR_UNSUPPORTED,
+                 "needs arrays that are already there");
+  assert_refused(!spmv_jit_compile_with(A, "device=cuda:99"), SPMV_ERROR_DEVICE,
+                 "there is no GPU cuda:99");
+  assert_refused(!spmv_jit_compile_with(A, "device=cuda target=sm_52"), SPMV_ERROR_UNSUPPORTED,
+                 "cannot run code for target=sm_52");
+  spmv_plan_free(plan);
+  spmv_plan_free(on_cpu);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_checked_fixture(tests, start_cuda, NULL);
+  tcase_add_loop_test(tests, an_update_and_products_can_be_captured_and_replayed, 0,
+                      count_strategies());
+  tcase_add_loop_test(tests, a_matrix_and_its_new_values_may_lie_on_the_device, 0, 5);
+  tcase_add_test(tests, pointers_to_the_wrong_memory_are_refused);
+  return NULL;
+}
