@@ -18,6 +18,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SPMV_JIT_LIBRARIES REQUIRED IMPORTED_TARGET libarchive libxxhash)
 pkg_check_modules(SPMV_JIT_JANSSON REQUIRED IMPORTED_TARGET jansson)
 
+# The shared libarchive brings in libxml2 and ICU, which are most of the GPU bundle's allowance.
+option(SPMV_JIT_STATIC_LIBARCHIVE "Link libarchive statically" OFF)
+if(SPMV_JIT_STATIC_LIBARCHIVE)
+  list(FILTER SPMV_JIT_LIBRARIES_STATIC_LIBRARIES EXCLUDE REGEX "^archive$")
+  set_target_properties(PkgConfig::SPMV_JIT_LIBRARIES PROPERTIES INTERFACE_LINK_LIBRARIES
+    "-Wl,--as-needed;-l:libarchive.a;${SPMV_JIT_LIBRARIES_STATIC_LIBRARIES}")
+endif()
+
 # The build tree has the shape of an installation, so that plug-ins are found in the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
@@ -71,7 +79,11 @@ add_executable(spmv_jit::tool ALIAS spmv-jit)
 target_link_libraries(spmv-jit PRIVATE spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
 set_target_properties(spmv-jit PROPERTIES EXPORT_NAME tool)
 
+include(cmake/spmv_jit_add_kernel.cmake)
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
 
 if(SPMV_JIT_TESTS)
   enable_testing()

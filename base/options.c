@@ -133,7 +133,7 @@ static spmv_status set_row(struct options *options, const struct option_row *row
   int64_t number = 0;
   if (row->kind == OPTION_NAME && *value && strlen(value) < NAME_BYTES) {
     /* Names are checked by whoever owns their table. */
-    strncpy(name_in(options, row), strcmp(value, row->words) ? value : "", NAME_BYTES);
+    strncpy(name_in(options, row), strcmp(value, "auto") ? value : "", NAME_BYTES);
     return SPMV_OK;
   }
   if (row->kind != OPTION_NAME && parse_number(row, value, &number)) {

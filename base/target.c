@@ -85,9 +85,6 @@ struct target gpu_target(int capability) {
 }
 
 spmv_status find_target(const char *name, struct target *target) {
-  *target = host_target();
-  if (!*name || strcmp(name, "host") == 0 || strcmp(name, "native") == 0)
-    return SPMV_OK;
   int64_t capability = 0;
   if (strncmp(name, "sm_", 3) == 0 && parse_integer(name + 3, &capability) && capability >= 50 &&
       capability < 1000) {

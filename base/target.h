@@ -22,7 +22,6 @@ struct target host_target(void);
 
 struct target gpu_target(int capability);
 
-/* An empty name is the host. */
 spmv_status find_target(const char *name, struct target *target);
 
 bool target_runs(const struct target *target, enum simd simd);

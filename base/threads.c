@@ -15,6 +15,8 @@ __attribute__((constructor)) static void watch_for_forks(void) {
   pthread_atfork(NULL, NULL, note_fork);
 }
 
+void forget_fork(void) { forked = false; }
+
 int usable_threads(int64_t wanted) {
   if (wanted == 1 || forked || omp_in_parallel())
     return 1;

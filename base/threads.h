@@ -10,4 +10,7 @@ int usable_threads(int64_t wanted);
 /* The same, for a pass over `items` things: a short pass is not worth waking a thread for. */
 int threads_for_pass(int64_t wanted, int64_t items);
 
+/* For a child whose parent never started OpenMP's threads, as in the tests. */
+void forget_fork(void);
+
 #endif

@@ -2,7 +2,7 @@
 set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
 
 file(GLOB modes CONFIGURE_DEPENDS mode_*.c)
-add_executable(spmv-bench main.c race.c table.c peer_plain.c ${modes})
+add_executable(spmv-bench main.c race.c table.c cpu_modes.c peer_plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects)
 set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
@@ -25,4 +25,11 @@ if(SPMV_JIT_EIGEN_FOUND)
   target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_EIGEN_INCLUDE_DIRS})
   target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_EIGEN)
   target_link_libraries(spmv-bench PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+if(have_cuda AND TARGET CUDA::cusparse)
+  add_executable(spmv-bench-gpu main.c race.c table.c gpu_modes.c peer_cusparse.c)
+  target_link_libraries(spmv-bench-gpu PRIVATE spmv_jit_objects CUDA::cuda_driver CUDA::cusparse)
+  # It is run from the GPU bundle, whose script says where the toolkit is.
+  set_target_properties(spmv-bench-gpu PROPERTIES SKIP_BUILD_RPATH ON)
 endif()

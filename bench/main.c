@@ -9,39 +9,13 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#ifdef SPMV_BENCH_MKL
-const struct method *const mkl_if_built = &mkl_method;
-#else
-const struct method *const mkl_if_built = NULL;
-#endif
-#ifdef SPMV_BENCH_EIGEN
-const struct method *const eigen_if_built = &eigen_method;
-#else
-const struct method *const eigen_if_built = NULL;
-#endif
-
-static const struct mode *const modes[] = {&peers_mode, &duff_mode, &model_mode, &setup_mode};
-
-/* Each has 8 to 20 million entries. */
-static const char *const large_set[] = {"gen:stencil27:80",
-                                        "gen:laplace2d:1600",
-                                        "gen:laplace3d:128",
-                                        "gen:stencil27:80:variable",
-                                        "gen:laplace2d:1600:variable",
-                                        "gen:laplace3d:128:variable",
-                                        "gen:laplace3d:128:symmetric",
-                                        "gen:stencil27:80:symmetric",
-                                        "gen:mesh:120000:unknowns=3",
-                                        "gen:mesh:1000000",
-                                        "gen:rmat:20"};
-
 static struct settings {
   const struct mode *mode;
   const char *options, *csv, *chart;
   int64_t threads, vectors;
   int type; /* -1 for the matrix's own */
   bool large, random_values, transpose;
-} settings = {&peers_mode, "", .vectors = 1, .type = -1};
+} settings = {NULL, "", .vectors = 1, .type = -1};
 
 static struct table table;
 
@@ -59,8 +33,8 @@ static int usage(int status) {
           "  --csv FILE         write the table\n"
           "  --chart FILE.svg   draw its main column\n"
           "  --mode MODE        what to measure:\n");
-  for (int i = 0; i < COUNT_OF(modes); i++)
-    fprintf(file, "      %-8s %s\n", modes[i]->name, modes[i]->summary);
+  for (int i = 0; benchmark.modes[i]; i++)
+    fprintf(file, "      %-8s %s\n", benchmark.modes[i]->name, benchmark.modes[i]->summary);
   return status;
 }
 
@@ -80,9 +54,9 @@ static bool read_option(int letter) {
       settings.type--;
     return settings.type >= 0;
   case 'm':
-    for (int i = 0; i < COUNT_OF(modes); i++)
-      if (strcmp(optarg, modes[i]->name) == 0)
-        return (settings.mode = modes[i]);
+    for (int i = 0; benchmark.modes[i]; i++)
+      if (strcmp(optarg, benchmark.modes[i]->name) == 0)
+        return (settings.mode = benchmark.modes[i]);
     return false;
   default: return false;
   }
@@ -102,8 +76,8 @@ static void measure_matrix(const char *path) {
   uint64_t state = 7;
   for (int64_t i = 0; random && i < A->entries * components(type); i++)
     set_real((void *)A->values, type, i, random_unit(&state) - 0.5);
-  struct task task =
-      task_create(A, settings.transpose, (int)settings.vectors, usable_threads(settings.threads));
+  struct task task = task_create(A, settings.transpose, (int)settings.vectors,
+                                 usable_threads(settings.threads), benchmark.gpu);
   struct buffer note = {0};
   double cells[MOST_COLUMNS];
   for (int c = 0; c < MOST_COLUMNS; c++)
@@ -139,24 +113,25 @@ int main(int argc, char **argv) {
       {"random-values", 0, 0, 'r'}, {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
       {"vectors", 1, 0, 'v'},       {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
       {"mode", 1, 0, 'm'},          {"help", 0, 0, 'h'},    {0}};
+  settings.mode = benchmark.modes[0];
   for (int letter = 0; (letter = getopt_long(argc, argv, "", flags, NULL)) != -1;)
     if (!read_option(letter))
       return usage(letter == 'h' ? 0 : 2);
-  if (!mkl_if_built)
-    puts("Built without oneMKL, so its columns are empty.");
+
   table_start(&table, settings.mode->columns);
   for (int i = optind; i < argc; i++)
     measure_path(argv[i]);
-  for (int i = 0; (settings.large || optind == argc) && i < COUNT_OF(large_set); i++)
-    measure_matrix(large_set[i]);
+  for (int i = 0; (settings.large || optind == argc) && benchmark.large_set[i]; i++)
+    measure_matrix(benchmark.large_set[i]);
   table_summarise(&table);
   if (settings.csv)
     table_write_csv(&table, settings.csv);
   char title[128];
-  snprintf(title, sizeof title, "%s, on %d threads",
-           settings.mode == &peers_mode ? "Times as fast as the better of oneMKL's two modes"
-                                        : settings.mode->columns[settings.mode->charted].name,
-           usable_threads(settings.threads));
+  if (settings.mode == benchmark.modes[0])
+    snprintf(title, sizeof title, "Times as fast as %s, with threads=%d", benchmark.rival,
+             usable_threads(settings.threads));
+  else
+    snprintf(title, sizeof title, "%s", settings.mode->columns[settings.mode->charted].name);
   if (settings.chart)
     table_write_chart(&table, settings.mode->charted, title, settings.chart);
   return 0;

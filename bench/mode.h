@@ -17,7 +17,13 @@ struct mode {
   struct column columns[MOST_COLUMNS + 1];
 };
 
-extern const struct mode peers_mode, duff_mode, model_mode, setup_mode;
+/* One program's modes and generated matrices; both lists end with NULL. */
+extern const struct benchmark {
+  bool gpu;
+  const char *rival;
+  const struct mode *const *modes;
+  const char *const *large_set;
+} benchmark;
 
 /* The peers that this build lacks are NULL. */
 extern const struct method *const mkl_if_built, *const eigen_if_built;

@@ -29,7 +29,7 @@ double median(double *numbers, int count) {
   return count ? (numbers[(count - 1) / 2] + numbers[count / 2]) / 2 : NAN;
 }
 
-struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int threads) {
+struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int threads, bool gpu) {
   int64_t inputs = (transpose ? A->rows : A->cols) * vectors,
           outputs = (transpose ? A->cols : A->rows) * vectors;
   struct task task = {A,
@@ -51,30 +51,49 @@ struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int t
   for (int64_t i = 0; i < inputs * components(A->flags); i++)
     set_real(task.x, A->flags, i, random_unit(&state) - 0.5);
   omp_set_num_threads(threads);
+  task.host_x = task.x;
+  task.host_y = task.y;
+  int64_t size = (int64_t)value_size(A->flags);
+  if (gpu)
+    require(!start_driver() && !driver->open(0, &task.device) &&
+            !driver->allocate(task.device, inputs * size, &task.x) &&
+            !driver->allocate(task.device, outputs * size, &task.y) &&
+            !driver->copy(task.device, task.x, task.host_x, inputs * size, TO_DEVICE));
   return task;
 }
 
 void task_free(struct task *task) {
-  free(task->x);
-  free(task->y);
+  free(task->host_x);
+  free(task->host_y);
+  if (!task->device)
+    return;
+  driver->release(task->device, task->x);
+  driver->release(task->device, task->y);
+  driver->close(task->device);
 }
 
-static void check_result(const struct runner *runner, const struct task *task,
-                         const spmv_matrix *A) {
-  size_t size = value_size(A->flags);
-  memset(task->y, 0x7f,
-         (size_t)(A->rows * task->vectors) * size); /* huge, but finite for peers that read it */
+/* A wrong peer drops out of the race. If this library is wrong, the benchmark ends. */
+static void check_result(struct runner *runner, const struct task *task, const spmv_matrix *A) {
+  const int64_t size = (int64_t)value_size(A->flags), bytes = A->rows * task->vectors * size;
+  memset(task->host_y, 0x7f, (size_t)bytes); /* huge, but finite for peers that read it */
+  require(!task->device || !driver->copy(task->device, task->y, task->host_y, bytes, TO_DEVICE));
   runner->method->multiply(runner->state, task);
-  for (int v = 0; v < task->vectors; v++) {
+  require(!task->device || !driver->copy(task->device, task->host_y, task->y, bytes, TO_HOST));
+  for (int v = 0; v < task->vectors && runner->state; v++) {
     struct claim claim = {.alpha = {1},
-                          .x = (char *)task->x + (size_t)v * size,
-                          .y = (char *)task->y + (size_t)v * size,
+                          .x = (char *)task->host_x + v * size,
+                          .y = (char *)task->host_y + v * size,
                           .x_stride = task->vectors,
                           .y_stride = task->vectors};
     int64_t row = 0;
-    require(
-        worst_error(A, &claim, &row) <= 1 ||
-        !FAIL(SPMV_ERROR_ARGUMENT, "\"%s\" is wrong in row %lld", runner->setting, (long long)row));
+    if (worst_error(A, &claim, &row) <= 1)
+      continue;
+    record_failure(SPMV_ERROR_ARGUMENT, "\"%s\" is wrong in row %lld", runner->setting,
+                   (long long)row);
+    require(runner->method->release != our_method.release);
+    puts(spmv_last_error());
+    race_finish(runner, 1);
+    runner->state = NULL;
   }
 }
 
@@ -86,6 +105,7 @@ static double time_batch(const struct runner *runner, const struct task *task, d
   for (int more = least; elapsed < seconds; more = 1 + products / 4) {
     for (int i = 0; i < more; i++)
       runner->method->multiply(runner->state, task);
+    require(!task->device || !driver->wait(task->device));
     products += more;
     elapsed = clock_seconds() - start;
   }
@@ -126,7 +146,8 @@ void race_finish(struct runner *runners, int count) {
 
 static void *prepare(const struct task *task, const char *setting) {
   char words[512];
-  snprintf(words, sizeof words, "threads=%d vectors=%d op=%s %s", task->threads, task->vectors,
+  snprintf(words, sizeof words, "device=%s threads=%d vectors=%d op=%s %s",
+           task->device ? "cuda" : "cpu", task->threads, task->vectors,
            task->transpose ? "transpose" : "none", setting);
   spmv_plan *plan = spmv_jit_compile_with(task->matrix, words);
   require(plan || spmv_last_status() == SPMV_ERROR_UNSUPPORTED);
@@ -134,9 +155,17 @@ static void *prepare(const struct task *task, const char *setting) {
 }
 
 static void multiply(void *plan, const struct task *task) {
-  struct request request = {
-      task->type,     {1},           {0},           task->x,      task->y, task->vectors > 1,
-      SPMV_ROW_MAJOR, task->vectors, task->vectors, task->vectors};
+  struct request request = {task->type,
+                            {1},
+                            {0},
+                            task->x,
+                            task->y,
+                            task->vectors > 1,
+                            SPMV_ROW_MAJOR,
+                            task->vectors,
+                            task->vectors,
+                            task->vectors,
+                            .on_device = task->device};
   require(plan_apply(plan, &request) == SPMV_OK);
 }
 

@@ -19,7 +19,9 @@ struct task {
   unsigned type;
   bool transpose;
   int vectors, threads;
-  void *x, *y;
+  void *x, *y; /* on the device, if there is one */
+  void *host_x, *host_y;
+  struct device *device;
 };
 
 struct method {
@@ -30,7 +32,7 @@ struct method {
 };
 
 /* Our setting is option words, and our state the plan. MKL's setting is "optimised" or "plain". */
-extern const struct method our_method, plain_method, mkl_method, eigen_method;
+extern const struct method our_method, plain_method, mkl_method, eigen_method, cusparse_method;
 
 struct runner {
   const struct method *method; /* NULL if it was not built */
@@ -41,7 +43,7 @@ struct runner {
 };
 
 /* Makes random X and room for Y. Ends the program on failure, as all of the benchmark does. */
-struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int threads);
+struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int threads, bool gpu);
 void task_free(struct task *task);
 
 void race(struct runner *runners, int count, const struct task *task);

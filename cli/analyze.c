@@ -67,16 +67,15 @@ static void report_candidates(json_t *report, const struct study *study, bool al
     const struct candidate *candidate = &ranking->candidates[i];
     if (!all && better_kin(ranking, i) >= SHOWN_PER_STRATEGY)
       continue;
-    struct buffer words = {0};
+
     json_t *row = report_row(list);
-    recipe_print(&candidate->recipe, &words);
+
     report_text(row, "strategy", candidate->recipe.strategy);
     report_number(row, "predicted_seconds", candidate->estimate.seconds);
     report_number(row, "bytes_per_entry",
                   candidate->estimate.bytes / (double)study->problem.matrix->entries);
     report_count(row, "threads", candidate->estimate.threads);
-    report_text(row, "recipe", buffer_text(&words));
-    buffer_free(&words);
+    report_recipe(row, &candidate->recipe);
   }
   list = report_list(report, "declined");
   for (int i = 0; i < strategy_count; i++)

@@ -7,17 +7,17 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
                         const struct study *study, json_t *report) {
   const struct recipe *recipe = &study->ranking.candidates->recipe;
   struct program program = {0};
-  struct buffer source = {0}, words = {0};
+  struct buffer source = {0};
   spmv_status status = program_write(
       &program, &study->problem, find_strategy(recipe->strategy, study->problem.options), recipe);
   emit_source(&study->problem, recipe, &source);
-  recipe_print(recipe, &words);
+
   if (!status)
     status = buffer_status(&source);
   show_progress(NULL);
   if (!status && invocation->json) {
     report_matrix(report, name, study->problem.matrix);
-    report_text(report, "recipe", buffer_text(&words));
+    report_recipe(report, recipe);
     report_text(report, "flags", buffer_text(&program.flags));
     report_text(report, "source", buffer_text(&source));
   } else if (!status) {
@@ -25,7 +25,7 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
   }
   program_free(&program);
   buffer_free(&source);
-  buffer_free(&words);
+
   return status;
 }
 

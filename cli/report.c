@@ -55,6 +55,13 @@ void report_matrix(json_t *report, const char *name, const spmv_matrix *A) {
   report_text(report, "type", type_name(A->flags));
 }
 
+void report_recipe(json_t *report, const struct recipe *recipe) {
+  struct buffer words = {0};
+  recipe_print(recipe, &words);
+  report_text(report, "recipe", buffer_text(&words));
+  buffer_free(&words);
+}
+
 void report_plan(json_t *report, const spmv_plan *plan) {
   for (const char *const *key = plan_info_keys; *key; key++) {
     if (strcmp(*key, "source") == 0)

@@ -3,6 +3,7 @@
 #ifndef SPMV_CLI_REPORT_H
 #define SPMV_CLI_REPORT_H
 
+#include "base/options.h"
 #include "matrix/matrix.h"
 
 #include <jansson.h>
@@ -20,6 +21,7 @@ json_t *report_row(json_t *list);
 
 /* A matrix's name, shape and type; and what spmv_plan_info knows, but for the source. */
 void report_matrix(json_t *report, const char *name, const spmv_matrix *A);
+void report_recipe(json_t *report, const struct recipe *recipe);
 void report_plan(json_t *report, const spmv_plan *plan);
 
 /* An empty report prints nothing. */

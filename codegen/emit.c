@@ -28,8 +28,9 @@ void emit_constant(struct buffer *source, const char *name, int64_t value, const
 
 void emit_shared_prelude(const struct problem *problem, const struct recipe *recipe,
                          struct buffer *source) {
-  static const char *const encodings[] = {"PLAIN",      "PLAIN",    "AS_FLOAT",  "AS_BYTE",
-                                          "FROM_TABLE", "CONSTANT", "BY_COLUMN", "BY_ROW"};
+  static const char *const encodings[] = {"PLAIN",     "PLAIN",      "AS_FLOAT",
+                                          "AS_BYTE",   "FROM_TABLE", "CONSTANT",
+                                          "BY_COLUMN", "BY_ROW",     "INDIRECT"};
   emit_constant(source, "FLOAT", (problem->matrix->flags & SPMV_FLOAT) != 0, "single precision");
   emit_constant(source, "COMPLEX", (problem->matrix->flags & SPMV_COMPLEX) != 0,
                 "values have two components");
@@ -45,6 +46,11 @@ void emit_preludes(const struct problem *problem, const struct recipe *recipe, i
   unsigned flags = problem->matrix->flags;
   int64_t width = smaller((int64_t)lanes * components(flags),
                           simd_bytes((enum simd)recipe->simd) / (int64_t)real_size(flags));
+  emit_constant(source, "X86_LEVEL",
+                recipe->simd == SIMD_AVX512 ? 4
+                : recipe->simd == SIMD_AVX2 ? 3
+                                            : 0,
+                "as in x86-64-v3; 0 is for any CPU");
   emit_constant(source, "LANES", lanes, "values in a vector");
   emit_constant(source, "WIDTH", width, "reals in a register");
   emit_constant(source, "SMALL_TABLE", table_fits_register(problem, recipe),
@@ -60,6 +66,7 @@ void emit_preludes(const struct problem *problem, const struct recipe *recipe, i
                 "stretches of memory that hold the values");
   emit_constant(source, "PREFETCH", recipe->prefetch == PREFETCH_ON, "fetch ahead of use");
   emit_shared_prelude(problem, recipe, source);
+  emit_template(source, "cpu/target.h");
   emit_template(source, "cpu/scalar.h");
   emit_template(source, "cpu/vector.h");
 }

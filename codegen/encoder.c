@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <stdlib.h>
+
 /* A vector load that starts at the last slot must stay inside the array. */
 enum { OVERRUN_BYTES = 128, PAGE_BYTES = 4096 };
 
@@ -127,8 +129,7 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slot
                  const spmv_matrix *A, const struct recipe *recipe,
                  const struct value_table *table) {
   const struct part *part = layout_parts(layout) + index;
-  const int64_t count =
-      (index + 1 < layout->view.parts ? part[1].values_at : layout->slot_count) - part->values_at;
+  const int64_t count = end_slot(layout, index) - part->values_at;
   const int64_t size = (int64_t)slot_bytes(A, recipe), unit = slot_unit(recipe),
                 streams = recipe->streams;
   char *values = (char *)layout->view.array[VALUES].data;
@@ -163,4 +164,26 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struc
   for (int64_t i = 0; i < layout->view.parts; i++)
     encode_part(layout, i, layout->slots + layout_parts(layout)[i].values_at, A, recipe, NULL);
   return true;
+}
+
+spmv_status layout_leave_values(struct host_layout *layout, struct recipe *recipe) {
+  if (layout->owned[VALUES])
+    free((void *)layout->view.array[VALUES].data);
+  layout->view.array[VALUES] = (struct array){0};
+  if (!layout->slots)
+    return SPMV_OK;
+  const int64_t count = layout->slot_count + OVERRUN_BYTES / 4;
+  int32_t *positions = layout_allocate(layout, VALUES, count, sizeof *positions);
+  if (!positions)
+    return SPMV_ERROR_MEMORY;
+  memset(positions, 0xff, (size_t)count * sizeof *positions);
+  for (int64_t i = 0; i < layout->view.parts; i++) {
+    const struct part *part = layout_parts(layout) + i;
+    for (int64_t slot = part->values_at; slot < end_slot(layout, i); slot++)
+      if (layout->slots[slot] != NO_ENTRY)
+        positions[slot] = (int32_t)(part->first_entry + layout->slots[slot]);
+  }
+  recipe->encoding = ENCODING_INDIRECT;
+  recipe->streams = 0;
+  return SPMV_OK;
 }

@@ -32,4 +32,8 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slot
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struct recipe *recipe,
                    int threads);
 
+/* Takes the values out of a layout that was packed under values=changing, for a kernel that is
+ * given them at each call. Slots then hold positions, and the recipe is changed to say so. */
+spmv_status layout_leave_values(struct host_layout *layout, struct recipe *recipe);
+
 #endif

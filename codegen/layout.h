@@ -24,6 +24,11 @@ static inline const struct part *layout_parts(const struct host_layout *layout) 
   return layout->view.array[PARTS].data;
 }
 
+static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
+  return part + 1 < layout->view.parts ? layout_parts(layout)[part + 1].values_at
+                                       : layout->slot_count;
+}
+
 /* Gives a zeroed layout its shape. */
 void layout_start(struct host_layout *layout, const spmv_matrix *A);
 

@@ -66,8 +66,7 @@ spmv_status kernel_acquire(const struct job *job, const struct options *options,
   if (*kernel)
     return SPMV_OK;
   struct buffer object = {0};
-  if (obtain_object(job, find_clang, options, &object, provenance) == SPMV_OK &&
-      linker_description()) {
+  if (obtain_object(job, options, &object, provenance) == SPMV_OK && linker_description()) {
     lock();
     *kernel = share_loaded(key); /* another thread may have been quicker */
     if (!*kernel)

@@ -57,9 +57,11 @@ static void keep(const struct job *job, const struct compiler *compiler,
   entry_free(&entry);
 }
 
-spmv_status obtain_object(const struct job *job, compiler_finder *find,
-                          const struct options *options, struct buffer *object,
-                          struct provenance *provenance) {
+spmv_status obtain_object(const struct job *job, const struct options *options,
+                          struct buffer *object, struct provenance *provenance) {
+  spmv_status (*find)(struct compiler *) =
+      strncmp(job->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0 ? find_nvrtc
+                                                                               : find_clang;
   struct compiler compiler;
   bool found = options->jit != JIT_CACHED && find(&compiler) == SPMV_OK;
   if (find_cached(job, found ? &compiler : NULL, options, object, provenance)) {

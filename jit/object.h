@@ -11,11 +11,8 @@ struct provenance {
   struct buffer remarks;
 };
 
-typedef spmv_status compiler_finder(struct compiler *compiler);
-
 /* Follows the `jit` and `cache` options. */
-spmv_status obtain_object(const struct job *job, compiler_finder *find,
-                          const struct options *options, struct buffer *object,
-                          struct provenance *provenance);
+spmv_status obtain_object(const struct job *job, const struct options *options,
+                          struct buffer *object, struct provenance *provenance);
 
 #endif

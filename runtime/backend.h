@@ -10,7 +10,6 @@ struct product;
 struct call;
 
 struct backend {
-  compiler_finder *find_compiler;
 
   /* Memory, in the driver's terms. On the CPU there is no device. */
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);

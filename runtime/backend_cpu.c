@@ -91,5 +91,5 @@ static void unload(struct product *product) {
   free(product->scratch);
 }
 
-const struct backend cpu_backend = {find_clang, allocate_memory, release,      copy, time_work,
-                                    load,       place,           place_values, run,  unload};
+const struct backend cpu_backend = {allocate_memory, release,      copy, time_work, load,
+                                    place,           place_values, run,  unload};

@@ -33,7 +33,7 @@ static spmv_status load(struct product *product, const struct job *job,
   struct resident *resident = product->resident = allocate_zeroed(1, sizeof *resident);
   struct buffer cubin = {0};
   spmv_status status =
-      resident ? obtain_object(job, find_nvrtc, options, &cubin, provenance) : SPMV_ERROR_MEMORY;
+      resident ? obtain_object(job, options, &cubin, provenance) : SPMV_ERROR_MEMORY;
   if (!status)
     status = driver->load(product->device, cubin.data, function_names, &resident->module,
                           resident->functions);
@@ -61,14 +61,13 @@ static spmv_status upload_sources(struct product *product, const spmv_matrix *A)
   int64_t *sources = allocate(count, sizeof *sources);
   if (!sources)
     return SPMV_ERROR_MEMORY;
-  const struct part *part = layout_parts(layout);
-  for (int64_t slot = 0; slot < count; slot++) {
-    while (layout->slots && part + 1 < layout_parts(layout) + layout->view.parts &&
-           part[1].values_at <= slot)
+  for (int64_t slot = 0, part = 0; slot < count; slot++) {
+    while (layout->slots && end_slot(layout, part) <= slot)
       part++;
-    int64_t entry = !layout->slots                    ? slot
-                    : layout->slots[slot] == NO_ENTRY ? -1
-                                                      : part->first_entry + layout->slots[slot];
+    int64_t entry = !layout->slots ? slot
+                    : layout->slots[slot] == NO_ENTRY
+                        ? -1
+                        : layout_parts(layout)[part].first_entry + layout->slots[slot];
     sources[slot] = entry < 0 ? NO_SOURCE : A->origin ? A->origin[entry] : entry;
   }
   spmv_status status =
@@ -166,5 +165,5 @@ static void unload(struct product *product) {
   free(resident);
 }
 
-const struct backend gpu_backend = {find_nvrtc, allocate_memory, release,      copy, time_work,
-                                    load,       place,           place_values, run,  unload};
+const struct backend gpu_backend = {allocate_memory, release,      copy, time_work, load,
+                                    place,           place_values, run,  unload};

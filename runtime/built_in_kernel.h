@@ -2,6 +2,7 @@
  * constants are those that emit_in_place and emit_many would write for the baseline CPU. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
+#define X86_LEVEL 0
 #define LANES 4
 #define WIDTH (FLOAT ? 4 : 2)
 #define ENCODING PLAIN
@@ -12,9 +13,10 @@
 #define VECTORS 0
 
 #include "templates/abi.h"
+#include "templates/encodings.h"
+
 #include "templates/cpu/scalar.h"
 #include "templates/cpu/vector.h"
-#include "templates/encodings.h"
 
 #if FLAGS & 4
 typedef int64_t offset_type;

@@ -20,7 +20,8 @@ spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options) {
   *problem = (struct problem){csr, options, .threads = usable_threads(options->threads)};
   TRY(check_options(options));
-  if (!*options->target)
+  if (!*options->target || strcmp(options->target, "host") == 0 ||
+      strcmp(options->target, "native") == 0)
     return find_own_target(options, &problem->target);
   TRY(find_target(options->target, &problem->target));
   if ((problem->target.simd == SIMD_CUDA) == on_gpu(options))

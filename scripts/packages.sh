@@ -56,5 +56,6 @@ install_for_running() {
 install_for_testing() {
   install_for_running
   install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
-  install_packages check g++ libboost-context-dev git xz-utils dpkg-dev file
+  install_packages check g++ libboost-context-dev git xz-utils dpkg-dev file locales
+  if [ "$(uname -m)" = x86_64 ]; then install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; fi
 }

@@ -3,12 +3,18 @@
 #define SPMV_KERNEL_ABI
 
 /* No headers: reading them would take longer than compiling the kernel. */
-typedef signed char int8_t;
+#ifdef __INT64_TYPE__
+typedef __INT32_TYPE__ int32_t;
+typedef __UINT32_TYPE__ uint32_t;
+typedef __INT64_TYPE__ int64_t;
+#else
 typedef int int32_t;
+typedef unsigned uint32_t;
 typedef long int64_t;
+#endif
+typedef signed char int8_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
-typedef unsigned uint32_t;
 
 /* A layout is flat arrays with no pointers inside. A strategy uses those that it needs. */
 enum array_name {

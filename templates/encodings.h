@@ -6,3 +6,4 @@
 #define CONSTANT 5   /* all are TABLE[0] */
 #define BY_COLUMN 6  /* those of column j are TABLE[j] */
 #define BY_ROW 7     /* those of row i are TABLE[i] */
+#define INDIRECT 8   /* a slot holds a position in TABLE, or -1 for zero */

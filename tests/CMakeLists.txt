@@ -25,6 +25,8 @@ foreach(program IN LISTS programs)
   spmv_jit_add_test(${name} ${program})
 endforeach()
 
+add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
+
 # These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
 set(for_each_device conformance parameters operations)
 set(sanitized ${for_each_device} files matrices)

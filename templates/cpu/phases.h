@@ -49,7 +49,10 @@ static void join_fragments(const struct layout *layout, const struct call *call)
 #define KERNEL_NAME spmv_kernel
 #endif
 
-kernel_function KERNEL_NAME;
+#ifdef AHEAD_OF_TIME
+static kernel_function KERNEL_NAME;
+#endif
+
 void KERNEL_NAME(const struct layout *layout, const struct call *call, int phase, int64_t index) {
   if (phase == PHASE_MULTIPLY) {
     const struct part *part = (const struct part *)layout->array[PARTS].data + index;
@@ -62,3 +65,7 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, int phase
     prepare_chunk(layout, call, index);
   }
 }
+
+#if defined(TARGET) && defined(__clang__) && !defined(AHEAD_OF_TIME)
+#pragma clang attribute pop
+#endif

@@ -7,14 +7,16 @@ typedef float stored;
 typedef int8_t stored;
 #elif ENCODING == FROM_TABLE
 typedef uint8_t stored;
+#elif ENCODING == INDIRECT
+typedef int32_t stored;
 #else
 typedef real stored;
 #endif
 
 enum {
   HAS_SLOTS = ENCODING != CONSTANT && ENCODING != BY_COLUMN && ENCODING != BY_ROW,
-  SLOT_SIZE = HAS_SLOTS * COMPONENTS, /* in `stored`s */
-  PREFETCH_BYTES = 2048 / STREAMS     /* a little more than memory delivers in one latency */
+  SLOT_SIZE = ENCODING == INDIRECT ? 1 : HAS_SLOTS * COMPONENTS, /* in `stored`s */
+  PREFETCH_BYTES = 2048 / STREAMS /* a little more than memory delivers in one latency */
 };
 
 typedef stored stored_packet
@@ -41,6 +43,11 @@ INLINE vector look_up(const scalar *table, const stored *codes) {
 #endif
   }
   return v;
+#elif ENCODING == INDIRECT
+  scalar values[LANES];
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+    values[lane] = codes[lane] < 0 ? zero : table[codes[lane]];
+  return load(values);
 #else
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
@@ -58,9 +65,9 @@ INLINE void fetch_ahead(const void *at) {
 INLINE vector load_values(const struct operands *on, const stored *at) {
   if (!HAS_SLOTS)
     return broadcast(ENCODING == CONSTANT ? on->table[0] : to_scalar((double[2]){1}));
-  UNROLLED_FOR (unsigned line = 0; line < LANES * SLOT_SIZE * sizeof(stored); line += 64)
+  UNROLLED_FOR (int line = 0; line < LANES * SLOT_SIZE * (int)sizeof(stored); line += 64)
     fetch_ahead((const char *)at + line);
-  if (ENCODING == FROM_TABLE)
+  if (ENCODING == FROM_TABLE || ENCODING == INDIRECT)
     return look_up(on->table, at);
   vector v;
   FOR_EACH_PACKET (p)

@@ -23,7 +23,7 @@ typedef uint16_t loose_uint16 __attribute__((aligned(1), may_alias));
 typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
 typedef __UINT64_TYPE__ loose_uint64 __attribute__((aligned(1), may_alias));
 
-#if defined(__AVX512VL__) && WIDTH == 8 && !COMPLEX
+#if X86_LEVEL == 4 && WIDTH == 8 && !COMPLEX
 #define MASK_REGISTERS 1
 #else
 #define MASK_REGISTERS 0
@@ -98,7 +98,7 @@ INLINE scalar add_lanes(vector v) {
 INLINE int may_hold_nan(vector v) {
   UNROLLED_FOR (int p = 1; p < PACKETS; p++)
     v.packet[0] += v.packet[p];
-#if defined(__AVX__) && WIDTH == (FLOAT ? 8 : 4)
+#if X86_LEVEL >= 3 && WIDTH == (FLOAT ? 8 : 4)
   typedef float floats __attribute__((vector_size(32)));
   return __builtin_ia32_movmskps256((floats)(v.packet[0] != v.packet[0]));
 #else

@@ -1,7 +1,11 @@
 /* ---- Prelude: values, loads and sums across threads ---- */
 
 #define DEVICE [[maybe_unused]] static __device__ __forceinline__
+#ifdef AHEAD_OF_TIME
+#define KERNEL [[maybe_unused]] static __global__ void __launch_bounds__(BLOCK_THREADS)
+#else
 #define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
+#endif
 #define UNROLLED_FOR(...) _Pragma("unroll") for (__VA_ARGS__)
 #define ALL_LANES 0xffffffffU
 

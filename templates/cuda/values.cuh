@@ -23,6 +23,10 @@ DEVICE scalar load_value(const layout &A, int64_t slot) {
     return load_kept(array_of<scalar>(A, TABLE));
   if (ENCODING == FROM_TABLE)
     return load_kept(array_of<scalar>(A, TABLE) + (int)load_once(at));
+  if (ENCODING == INDIRECT) {
+    const int32_t position = load_once(array_of<int32_t>(A, VALUES) + slot);
+    return position < 0 ? scalar_of(0) : load_kept(array_of<scalar>(A, TABLE) + position);
+  }
   return scalar_of(load_once(at), COMPLEX ? load_once(at + 1) : 0);
 }
 

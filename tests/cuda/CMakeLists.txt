@@ -21,6 +21,13 @@ add_double(nvrtc ${CUDAToolkit_VERSION_MAJOR} doubles/nvrtc.c)
 target_compile_definitions(double_nvrtc PRIVATE DOUBLES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/doubles"
   DOUBLE_FLAGS="$<$<BOOL:${SPMV_JIT_SANITIZE}>:-fsanitize=address -fsanitize-sections=shared_memory --param asan-stack=0>")
 
+if(EXISTS "${CUDA_cusparse_LIBRARY}")
+  file(GLOB soname ${CUDA_cusparse_LIBRARY}.[0-9][0-9])
+  string(REGEX MATCH "[0-9]+$" version "${soname}")
+  add_double(cusparse ${version} doubles/cusparse.c)
+  target_link_libraries(double_cusparse PRIVATE double_cuda)
+endif()
+
 foreach(name streams faults nvrtc)
   spmv_jit_add_test(cuda_${name} ${name}.c)
 endforeach()
@@ -38,3 +45,8 @@ set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS sa
   "OMP_WAIT_POLICY=passive;SPMV_JIT_TEST_DEVICE=cuda;LD_LIBRARY_PATH=${doubles}")
 set_tests_properties(cuda_conformance cuda_nvrtc PROPERTIES COST 100)
 add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)
+
+add_test(NAME cuda_ahead COMMAND test-ahead)
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
+set_tests_properties(cuda_ahead PROPERTIES ENVIRONMENT
+  "SPMV_JIT_TEST_DEVICE=cuda;SPMV_JIT_TEST_CUDA=${toolkit};LD_LIBRARY_PATH=${doubles}")

@@ -1,0 +1,26 @@
+/* What the benchmark measures on the CPU, and with which peers. */
+#include "bench/mode.h"
+
+#ifdef SPMV_BENCH_MKL
+const struct method *const mkl_if_built = &mkl_method;
+#else
+const struct method *const mkl_if_built = NULL;
+#endif
+#ifdef SPMV_BENCH_EIGEN
+const struct method *const eigen_if_built = &eigen_method;
+#else
+const struct method *const eigen_if_built = NULL;
+#endif
+
+extern const struct mode peers_mode, duff_mode, model_mode, setup_mode, update_mode;
+
+/* Each matrix of the large set has 8 to 20 million entries. */
+const struct benchmark benchmark = {
+    false, "the better of oneMKL's two modes",
+    (const struct mode *const[]){&peers_mode, &duff_mode, &model_mode, &setup_mode, &update_mode,
+                                 NULL},
+    (const char *const[]){"gen:stencil27:80", "gen:laplace2d:1600", "gen:laplace3d:128",
+                          "gen:stencil27:80:variable", "gen:laplace2d:1600:variable",
+                          "gen:laplace3d:128:variable", "gen:laplace3d:128:symmetric",
+                          "gen:stencil27:80:symmetric", "gen:mesh:120000:unknowns=3",
+                          "gen:mesh:1000000", "gen:rmat:20", NULL}};

@@ -1,0 +1,91 @@
+/* spmv-jit aot: source that needs nothing from this project. */
+#include "base/output.h"
+#include "cli/with_study.h"
+#include "codegen/ahead.h"
+
+/* Both are written in full before either takes its name. */
+static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts[2]) {
+  struct output outputs[2];
+  TRY(output_open(&outputs[0], paths[0]));
+  if (output_open(&outputs[1], paths[1])) {
+    output_abandon(&outputs[0]);
+    return SPMV_ERROR_FILE;
+  }
+  for (int i = 0; i < 2; i++)
+    fwrite(texts[i].data, 1, texts[i].size, outputs[i].file);
+  int first = fflush(outputs[1].file) != 0 || ferror(outputs[1].file); /* the one that may fail */
+  if (output_commit(&outputs[first]) == SPMV_OK)
+    return output_commit(&outputs[!first]);
+  output_abandon(&outputs[!first]);
+  return SPMV_ERROR_FILE;
+}
+
+static spmv_status write_files(const struct invocation *invocation, const char *matrix,
+                               const struct study *study, json_t *report) {
+  const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
+  const struct candidate *choice = study->ranking.candidates, *end = choice + study->ranking.count;
+  TRY(check_ahead_size(study->problem.matrix));
+  while (choice < end && !suits_ahead(&study->problem, &choice->recipe))
+    choice++;
+  if (choice == end)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "that recipe needs more scratch than the stack should hold, or skips padding among "
+                "changing values; leave out --columns, --encoding and --padding");
+  char paths[2][PATH_MAX];
+  if (snprintf(paths[0], PATH_MAX, "%s/%s.%s", folder, name,
+               on_gpu(&invocation->options) ? "cu" : "c") >= PATH_MAX ||
+      snprintf(paths[1], PATH_MAX, "%s/%s.h", folder, name) >= PATH_MAX)
+    return FAIL(SPMV_ERROR_FILE, "the output's path is too long");
+  struct buffer texts[2] = {{0}};
+  show_progress("writing");
+  spmv_status status = write_ahead(&study->problem, choice, name, &texts[1], &texts[0]);
+  if (!status)
+    status = make_folder(folder, 0777);
+  if (!status)
+    status = write_both(paths, texts);
+  if (!status) {
+    report_matrix(report, matrix, study->problem.matrix);
+    report_recipe(report, &choice->recipe);
+    report_text(report, "source", paths[0]);
+    report_text(report, "header", paths[1]);
+    report_count(report, "source_bytes", (int64_t)texts[0].size);
+  }
+  buffer_free(&texts[0]);
+  buffer_free(&texts[1]);
+  return status;
+}
+
+static spmv_status run(const struct invocation *given, json_t *report) {
+  struct invocation invocation = *given;
+  struct options *options = &invocation.options;
+  if (!flag_value(given, "name") || !flag_value(given, "output"))
+    return FAIL(SPMV_ERROR_ARGUMENT, "aot needs --name NAME and --output FOLDER");
+  TRY(check_ahead_name(flag_value(given, "name")));
+  if (options->tune != TUNE_MODEL || options->vectors > 1)
+    return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
+                                     "measured recipe, give its words as options");
+  /* The baseline's source has no instruction set in it, and builds for any CPU. */
+  if (!*options->target && !options->wanted.simd)
+    TRY(option_set(options, "target", on_gpu(options) ? "sm_80" : "x86-64"));
+  if (options->values == VALUES_CHANGING) {
+    if (options->op != OP_NONE)
+      return FAIL(
+          SPMV_ERROR_ARGUMENT,
+          "with --values changing the values are in the file's CSR order, so --op cannot be used");
+    /* Any other strategy must gather the caller's values too, so it is used only if asked for. */
+    if (!asks_for_recipe(options))
+      options->memory = MEMORY_IN_PLACE;
+  }
+  return with_study(&invocation, invocation.operands[0], write_files, report);
+}
+
+const struct command aot_command = {
+    "aot",
+    "MATRIX",
+    "Write NAME.c and NAME.h, which need nothing from this project",
+    1,
+    1,
+    true,
+    run,
+    {{"name", "NAME", "a C identifier, for the files and the function"},
+     {"output", "FOLDER", "where to write them"}}};

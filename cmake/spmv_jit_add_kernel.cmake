@@ -1,0 +1,31 @@
+# spmv_jit_add_kernel(<target> MATRIX <file or gen:spec> [NAME <identifier>] [OPTIONS <argument>...])
+#
+# Runs "spmv-jit aot" at build time, and again when the matrix changes. The source is added to
+# <target>, which becomes a static library if it does not exist yet. NAME.h is on its include path.
+# NAME is the target's name by default.
+function(spmv_jit_add_kernel target)
+  cmake_parse_arguments(PARSE_ARGV 1 kernel "" "MATRIX;NAME" "OPTIONS")
+  if(NOT kernel_MATRIX OR kernel_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "usage: spmv_jit_add_kernel(<target> MATRIX <matrix> [NAME <name>] [OPTIONS ...])")
+  endif()
+  if(NOT kernel_NAME)
+    string(MAKE_C_IDENTIFIER ${target} kernel_NAME)
+  endif()
+  set(input "")
+  if(NOT kernel_MATRIX MATCHES "^gen:")
+    cmake_path(ABSOLUTE_PATH kernel_MATRIX)
+    set(input "${kernel_MATRIX}")
+  endif()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}-kernels)
+  set(source ${folder}/${kernel_NAME}.c)
+  if(kernel_OPTIONS MATCHES "--device[;=]cuda")
+    string(APPEND source u)
+  endif()
+  add_custom_command(OUTPUT ${source} ${folder}/${kernel_NAME}.h DEPENDS ${input} spmv_jit::tool VERBATIM
+    COMMAND spmv_jit::tool aot --name ${kernel_NAME} --output ${folder} ${kernel_OPTIONS} -- "${kernel_MATRIX}")
+  if(NOT TARGET ${target})
+    add_library(${target} STATIC)
+  endif()
+  target_sources(${target} PRIVATE ${source})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
+endfunction()

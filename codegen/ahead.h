@@ -1,0 +1,17 @@
+/* Ahead-of-time output: the same source as the JIT's, followed by its layout and a function. */
+#ifndef SPMV_CODEGEN_AHEAD_H
+#define SPMV_CODEGEN_AHEAD_H
+
+#include "codegen/strategy.h"
+
+/* Refuses a name that is no C identifier, and a matrix whose source a compiler would choke on. */
+spmv_status check_ahead_name(const char *name);
+spmv_status check_ahead_size(const spmv_matrix *A);
+
+/* Whether a recipe's scratch fits on the stack, since the output uses no heap. */
+bool suits_ahead(const struct problem *problem, const struct recipe *recipe);
+
+spmv_status write_ahead(const struct problem *problem, const struct candidate *choice,
+                        const char *name, struct buffer *header, struct buffer *source);
+
+#endif
