@@ -52,7 +52,7 @@ if(SPMV_JIT_SANITIZE)
 endif()
 
 include(cmake/generated_sources.cmake)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/*.c jit/*.c runtime/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/*.c jit/*.c runtime/*.c solvers/*.c)
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.

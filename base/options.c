@@ -166,7 +166,7 @@ static bool changes_results(const char *key) {
   return strcmp(key, "device") == 0 || strcmp(key, "op") == 0 || strcmp(key, "target") == 0;
 }
 
-static spmv_status parse_words(struct options *options, const char *words, bool from_environment) {
+spmv_status for_each_option(const char *words, option_setter *set, void *target) {
   while (words && *(words += strspn(words, blanks))) {
     char key[128];
     size_t length = strcspn(words, blanks);
@@ -176,22 +176,30 @@ static spmv_status parse_words(struct options *options, const char *words, bool 
       return FAIL(SPMV_ERROR_ARGUMENT,
                   "\"%s\" is not an option: write key=value, with spaces between options", key);
     *value++ = '\0';
-    if (from_environment && changes_results(key))
-      return FAIL(SPMV_ERROR_ARGUMENT,
-                  "%s changes what a program gets, so only the program may set it", key);
-    TRY(option_set(options, key, value));
+    TRY(set(target, key, value));
     words += length;
   }
   return SPMV_OK;
 }
 
+static spmv_status set_any(void *options, const char *key, const char *value) {
+  return option_set(options, key, value);
+}
+
+static spmv_status set_default(void *options, const char *key, const char *value) {
+  return changes_results(key)
+             ? FAIL(SPMV_ERROR_ARGUMENT,
+                    "%s changes what a program gets, so only the program may set it", key)
+             : option_set(options, key, value);
+}
+
 spmv_status options_parse(struct options *options, const char *words) {
-  return parse_words(options, words, false);
+  return for_each_option(words, set_any, options);
 }
 
 spmv_status options_read(struct options *options, const char *words) {
   memset(options, 0, sizeof *options);
-  if (parse_words(options, secure_getenv("SPMV_JIT_OPTIONS"), true))
+  if (for_each_option(secure_getenv("SPMV_JIT_OPTIONS"), set_default, options))
     return FAIL(SPMV_ERROR_ARGUMENT, "in SPMV_JIT_OPTIONS, %s", spmv_last_error());
   return options_parse(options, words);
 }

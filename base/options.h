@@ -80,6 +80,9 @@ spmv_status options_read(struct options *options, const char *words);
 spmv_status options_parse(struct options *options, const char *words);
 spmv_status option_set(struct options *options, const char *key, const char *value);
 
+typedef spmv_status option_setter(void *target, const char *key, const char *value);
+spmv_status for_each_option(const char *words, option_setter *set, void *target);
+
 /* The values that a key takes, as in "auto|1..1024". */
 void option_describe(const struct option_row *row, struct buffer *text);
 

@@ -25,8 +25,7 @@ static sparse_operation_t operation(const struct task *task) {
         : task->type == SPMV_COMPLEX ? CALL(z, ((MKL_Complex16){1, 0}), ((MKL_Complex16){0, 0}))   \
                                      : CALL(c, ((MKL_Complex8){1, 0}), ((MKL_Complex8){0, 0})))
 
-static void *prepare(const struct task *task, const char *setting) {
-  enum { CALLS = 100000 };
+static sparse_matrix_t create(const struct task *task) {
   sparse_matrix_t A = NULL;
   int32_t *offsets = (int32_t *)task->offsets;
   mkl_set_num_threads(task->threads);
@@ -34,6 +33,11 @@ static void *prepare(const struct task *task, const char *setting) {
   mkl_sparse_##t##_create_csr(&A, SPARSE_INDEX_BASE_ZERO, task->rows, task->cols, offsets,         \
                               offsets + 1, (int32_t *)task->columns, (void *)task->values)
   FOR_TYPE(CREATE);
+  return A;
+}
+
+static void *optimise(sparse_matrix_t A, const struct task *task, const char *setting) {
+  enum { CALLS = 100000 };
   if (strcmp(setting, "optimised") != 0)
     return A;
   if (task->vectors == 1)
@@ -44,6 +48,17 @@ static void *prepare(const struct task *task, const char *setting) {
   check(mkl_sparse_set_memory_hint(A, SPARSE_MEMORY_AGGRESSIVE));
   check(mkl_sparse_optimize(A));
   return A;
+}
+
+static void *prepare(const struct task *task, const char *setting) {
+  return optimise(create(task), task, setting);
+}
+
+void *mkl_transposed(const struct task *task, const char *setting) {
+  sparse_matrix_t A = create(task), transposed = NULL;
+  check(mkl_sparse_convert_csr(A, SPARSE_OPERATION_TRANSPOSE, &transposed));
+  mkl_sparse_destroy(A);
+  return optimise(transposed, task, setting);
 }
 
 static void multiply(void *A, const struct task *task) {

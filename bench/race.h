@@ -34,6 +34,9 @@ struct method {
 /* Our setting is option words, and our state the plan. MKL's setting is "optimised" or "plain". */
 extern const struct method our_method, plain_method, mkl_method, eigen_method, cusparse_method;
 
+/* A state for mkl_method that holds the transpose, made by MKL's own conversion. */
+void *mkl_transposed(const struct task *task, const char *setting);
+
 struct runner {
   const struct method *method; /* NULL if it was not built */
   const char *setting;

@@ -7,7 +7,7 @@
 #include "cli/report.h"
 #include "matrix/matrix.h"
 
-enum { MOST_FLAGS = 12, ANY_NUMBER = INT32_MAX };
+enum { MOST_FLAGS = 12, MOST_REPEATS = 256, ANY_NUMBER = INT32_MAX };
 
 struct flag {
   const char *name;
@@ -19,7 +19,11 @@ struct invocation {
   const struct command *command;
   char **operands;
   int operand_count;
-  const char *given[MOST_FLAGS]; /* the value of each of the command's flags, or NULL */
+  struct given_flag {
+    int flag;
+    const char *value;
+  } given[MOST_REPEATS]; /* the command's own flags, in order */
+  int given_count;
   struct options options;
   int type; /* from --type, or -1 */
   bool json;
@@ -42,6 +46,13 @@ void print_command_help(const struct command *command);
 
 /* The value given to one of the command's own flags; "" if it takes none; NULL if it is absent. */
 const char *flag_value(const struct invocation *invocation, const char *name);
+
+/* Every value of a flag that may be repeated, and their number. */
+int flag_values(const struct invocation *invocation, const char *name,
+                const char *values[MOST_REPEATS]);
+
+/* Reads a vector, or fills one with `otherwise` if the path is NULL. */
+void *load_vector(const char *path, int64_t length, unsigned type, double otherwise);
 
 /* Reads or generates a matrix, in the type asked for. */
 spmv_matrix *load_matrix(const struct invocation *invocation, const char *name);

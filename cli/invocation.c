@@ -1,6 +1,8 @@
 /* The command line: a command's own flags, the library's options, and the help for both. */
+#include "base/memory.h"
 #include "cli/command.h"
 #include "matrix/generate.h"
+#include "matrix/market.h"
 
 static int find_flag(const struct command *command, const char *name) {
   for (int i = 0; i < MOST_FLAGS && command->flags[i].name; i++)
@@ -9,8 +11,26 @@ static int find_flag(const struct command *command, const char *name) {
   return -1;
 }
 
+int flag_values(const struct invocation *invocation, const char *name,
+                const char *values[MOST_REPEATS]) {
+  int count = 0;
+  for (int i = 0; i < invocation->given_count; i++)
+    if (invocation->given[i].flag == find_flag(invocation->command, name))
+      values[count++] = invocation->given[i].value;
+  return count;
+}
+
 const char *flag_value(const struct invocation *invocation, const char *name) {
-  return invocation->given[find_flag(invocation->command, name)];
+  const char *values[MOST_REPEATS];
+  int count = flag_values(invocation, name, values);
+  return count ? values[count - 1] : NULL;
+}
+
+static spmv_status add_given(struct invocation *invocation, int flag, const char *value) {
+  if (invocation->given_count == MOST_REPEATS)
+    return FAIL(SPMV_ERROR_ARGUMENT, "a command takes at most %d options", MOST_REPEATS);
+  invocation->given[invocation->given_count++] = (struct given_flag){flag, value};
+  return SPMV_OK;
 }
 
 static bool is_library_option(const char *name) {
@@ -41,7 +61,7 @@ static spmv_status parse_flag(struct invocation *invocation, char ***word) {
     if (json)
       invocation->json = true;
     else
-      invocation->given[own] = "";
+      TRY(add_given(invocation, own, ""));
     return value ? FAIL(SPMV_ERROR_ARGUMENT, "--%s takes no value", name) : SPMV_OK;
   }
   if (!value)
@@ -50,8 +70,7 @@ static spmv_status parse_flag(struct invocation *invocation, char ***word) {
     return FAIL(SPMV_ERROR_ARGUMENT, "--%s needs a value", name);
   if (own < 0)
     return type ? set_type(invocation, value) : option_set(&invocation->options, name, value);
-  invocation->given[own] = value;
-  return SPMV_OK;
+  return add_given(invocation, own, value);
 }
 
 spmv_status parse_invocation(struct invocation *invocation, int count, char **words) {
@@ -120,4 +139,13 @@ spmv_matrix *load_matrix(const struct invocation *invocation, const char *name) 
   spmv_matrix *converted = matrix_with_type(A, (unsigned)invocation->type);
   spmv_matrix_free(A);
   return converted;
+}
+
+void *load_vector(const char *path, int64_t length, unsigned type, double otherwise) {
+  if (path)
+    return market_read_vector(path, length, type);
+  void *vector = allocate_zeroed(length, value_size(type));
+  for (int64_t j = 0; vector && j < length; j++)
+    set_real(vector, type, j * components(type), otherwise);
+  return vector;
 }

@@ -62,19 +62,19 @@ void report_recipe(json_t *report, const struct recipe *recipe) {
   buffer_free(&words);
 }
 
+void report_answer(json_t *report, const char *key, const char *answer) {
+  json_t *number =
+      answer && strcmp(key, "fingerprint") != 0 ? json_loads(answer, JSON_DECODE_ANY, NULL) : NULL;
+  if (number)
+    json_object_set_new(report, key, number);
+  else
+    report_text(report, key, answer);
+}
+
 void report_plan(json_t *report, const spmv_plan *plan) {
-  for (const char *const *key = plan_info_keys; *key; key++) {
-    if (strcmp(*key, "source") == 0)
-      continue;
-    const char *answer = spmv_plan_info(plan, *key);
-    json_t *number = answer && strcmp(*key, "fingerprint") != 0
-                         ? json_loads(answer, JSON_DECODE_ANY, NULL)
-                         : NULL;
-    if (number)
-      json_object_set_new(report, *key, number);
-    else
-      report_text(report, *key, answer);
-  }
+  for (const char *const *key = plan_info_keys; *key; key++)
+    if (strcmp(*key, "source") != 0)
+      report_answer(report, *key, spmv_plan_info(plan, *key));
 }
 
 /* ---- As text ---- */

@@ -15,6 +15,9 @@ void report_count(json_t *report, const char *key, int64_t count);
 void report_number(json_t *report, const char *key, double number);
 void report_truth(json_t *report, const char *key, bool truth);
 
+/* An answer of the library's, as a number if it is one. */
+void report_answer(json_t *report, const char *key, const char *answer);
+
 /* A list is printed as a table, of objects that have the same keys. */
 json_t *report_list(json_t *report, const char *key);
 json_t *report_row(json_t *list);

@@ -67,23 +67,14 @@ static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct op
               row + 1);
 }
 
-static void *read_x(const char *path, int64_t length, unsigned type) {
-  if (path)
-    return market_read_vector(path, length, type);
-  void *ones = allocate_zeroed(length, value_size(type));
-  for (int64_t j = 0; ones && j < length; j++)
-    set_real(ones, type, j * components(type), 1);
-  return ones;
-}
-
 static spmv_status run_on(const struct invocation *invocation, const spmv_matrix *A,
                           json_t *report) {
   const char *output = flag_value(invocation, "output");
   const bool transposed = invocation->options.op != OP_NONE;
   const int64_t rows = transposed ? A->cols : A->rows;
-  struct operands on = {
-      read_x(flag_value(invocation, "x"), transposed ? A->rows : A->cols, A->flags & TYPE_FLAGS),
-      NULL};
+  struct operands on = {load_vector(flag_value(invocation, "x"), transposed ? A->rows : A->cols,
+                                    A->flags & TYPE_FLAGS, 1),
+                        NULL};
   if (on.x)
     on.y = allocate(rows, value_size(A->flags));
   show_progress("planning");

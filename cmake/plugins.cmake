@@ -58,4 +58,17 @@ if(SPMV_JIT_CUDA AND TARGET CUDA::cuda_driver AND EXISTS "${CUDA_nvrtc_LIBRARY}"
   # This may link against the toolkit's stub, whose folder must not be searched at run time.
   target_link_libraries(spmv_jit_cuda PRIVATE CUDA::cuda_driver)
   set_target_properties(spmv_jit_cuda PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF)
+  if(EXISTS "${CUDA_cublas_LIBRARY}")
+    spmv_jit_add_plugin(cublas solvers/cublas_plugin.c)
+    target_include_directories(spmv_jit_cublas SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(spmv_jit_cublas PRIVATE ${CUDA_cublas_LIBRARY})
+  endif()
+endif()
+
+find_library(SPMV_JIT_LAPACK NAMES lapack openblas)
+if(SPMV_JIT_LAPACK)
+  spmv_jit_add_plugin(lapack solvers/lapack_plugin.c)
+  target_link_libraries(spmv_jit_lapack PRIVATE ${SPMV_JIT_LAPACK})
+else()
+  message(STATUS "spmv-jit: no LAPACK was found, so d4-direct will not run on the CPU")
 endif()

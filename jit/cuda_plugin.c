@@ -195,6 +195,12 @@ static spmv_status launch(struct device *device, void *function, int64_t blocks,
                 : SPMV_OK;
 }
 
+static spmv_status within(struct device *device, spmv_status (*work)(void *), void *argument) {
+  spmv_status status = SPMV_OK;
+  CUresult result = WITHIN(device, (status = work(argument), CUDA_SUCCESS));
+  return status ? status : checked(result, "use its context");
+}
+
 static CUresult time_between_events(spmv_status (*work)(void *), void *argument,
                                     spmv_status *status, float *milliseconds) {
   CUevent events[2] = {NULL, NULL};
@@ -226,5 +232,5 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
 }
 
 __attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {
-    SPMV_JIT_VERSION, start, describe, open_device, close_device, owner_of, allocate,
-    release,          copy,  wait_for, load,        unload,       launch,   time_work};
+    SPMV_JIT_VERSION, start, describe, open_device, close_device, owner_of, allocate, release, copy,
+    wait_for,         load,  unload,   launch,      within,       time_work};

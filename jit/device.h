@@ -47,6 +47,9 @@ struct driver {
   spmv_status (*launch)(struct device *device, void *function, int64_t blocks, int threads,
                         void **arguments, void *stream);
 
+  /* Runs `work` with the context current, for libraries that take it from there. */
+  spmv_status (*within)(struct device *device, spmv_status (*work)(void *), void *argument);
+
   /* The device's own time for what `work` enqueues on the default stream. */
   spmv_status (*time)(struct device *device, spmv_status (*work)(void *), void *argument,
                       double *seconds);

@@ -33,13 +33,13 @@ spmv_status market_write_matrix(const char *path, const spmv_matrix *A) {
   return output_commit(&output);
 }
 
-spmv_status market_write_vector(const char *path, const void *vector, int64_t length,
-                                unsigned type) {
+spmv_status market_write_array(const char *path, const void *columns, int64_t rows, int64_t cols,
+                               unsigned type) {
   struct output output;
   TRY(output_open(&output, path));
   write_banner(output.file, "array", type);
-  fprintf(output.file, "%" PRId64 " 1\n", length);
-  for (int64_t i = 0; i < length && !ferror(output.file); i++)
-    write_value(output.file, vector, type, i);
+  fprintf(output.file, "%" PRId64 " %" PRId64 "\n", rows, cols);
+  for (int64_t i = 0; i < rows * cols && !ferror(output.file); i++)
+    write_value(output.file, columns, type, i);
   return output_commit(&output);
 }

@@ -66,15 +66,17 @@ spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options)
   return plan;
 }
 
+/* Most often the matrix could not be made, and the caller has not looked. */
+void record_missing_matrix(void) {
+  record_failure(SPMV_ERROR_ARGUMENT, "the matrix is NULL%s%s",
+                 *spmv_last_error() ? "; the error before was: " : "", spmv_last_error());
+}
+
 spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options) {
   struct options parsed;
-  if (!matrix) {
-    /* Most often the matrix could not be made, and the caller has not looked. */
-    record_failure(SPMV_ERROR_ARGUMENT, "the matrix is NULL%s%s",
-                   *spmv_last_error() ? "; the error before was: " : "", spmv_last_error());
-    return NULL;
-  }
-  return options_read(&parsed, options) ? NULL : plan_create(matrix, &parsed);
+  if (!matrix)
+    record_missing_matrix();
+  return !matrix || options_read(&parsed, options) ? NULL : plan_create(matrix, &parsed);
 }
 
 spmv_plan *spmv_jit_compile(const spmv_matrix *matrix) {

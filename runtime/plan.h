@@ -26,6 +26,8 @@ struct spmv_plan {
 
 spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options);
 
+void record_missing_matrix(void);
+
 /* Replaces the decision by a new one for plan->matrix. */
 spmv_status plan_decide(spmv_plan *plan);
 

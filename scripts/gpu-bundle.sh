@@ -4,10 +4,10 @@ set -euo pipefail
 build=$1 folder=$2
 rm -rf "${folder:?}/bin" "${folder:?}/lib"
 mkdir -p "$folder/bin" "$folder/lib/spmv-jit"
-for program in spmv-jit spmv-bench-gpu test-{conformance,parameters,operations,cuda_streams}; do
+for program in spmv-jit spmv-bench-gpu test-{conformance,parameters,operations,solvers,cuda_streams}; do
   strip -o "$folder/bin/$program" "$build/bin/$program"
 done
-cp "$build"/lib/spmv-jit/{cuda,nvrtc}.so "$folder/lib/spmv-jit"
+cp "$build"/lib/spmv-jit/{cuda,nvrtc,cublas}.so "$folder/lib/spmv-jit"
 cp "$(dirname "$0")/gpu-check.sh" "$folder"
 ldd "$folder"/bin/* | awk '$3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|cu[a-zA-Z]*|nv[a-zA-Z]*)\.so/ { print $3 }' |
   sort -u | xargs -r cp -L -t "$folder/lib"

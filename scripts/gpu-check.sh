@@ -15,9 +15,9 @@ export SPMV_JIT_TEST_DEVICE=cuda SPMV_JIT_CACHE_DIR=$results/cache
 
 # Row lengths as in the three published graphs: 143, 2.8 and 209 ratings a user.
 large=(--large) graphs=(gen:rmat:16:degree=143:variable gen:rmat:23:degree=3:variable gen:rmat:18:degree=209:variable)
-suites=(conformance parameters operations cuda_streams)
+suites=(conformance parameters operations solvers cuda_streams)
 if [ -n "${REHEARSAL:-}" ]; then
-  large=(gen:laplace2d:40 gen:mesh:200:unknowns=3) graphs=(gen:rmat:8:variable) suites=(cuda_streams)
+  large=(gen:laplace2d:40 gen:mesh:200:unknowns=3) graphs=(gen:rmat:8:variable) suites=(solvers cuda_streams)
 fi
 
 # step NAME SECONDS COMMAND...: runs it within its share of the time, and notes how it went.

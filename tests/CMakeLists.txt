@@ -28,8 +28,8 @@ endforeach()
 add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
 
 # These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
-set(for_each_device conformance parameters operations)
-set(sanitized ${for_each_device} files matrices)
+set(for_each_device conformance parameters operations solvers)
+set(sanitized ${for_each_device} files matrices tables)
 set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
 set_tests_properties(${for_each_device} PROPERTIES COST 100)
 list(TRANSFORM sanitized PREPEND test-)

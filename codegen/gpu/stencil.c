@@ -119,7 +119,8 @@ static void pack_odd_row(struct packing *packing, const struct part *part) {
 
 static void pack_part(struct packing *packing, struct part *part) {
   const struct masked_shape *stencil = packing->shared;
-  const int64_t rows = part_rows(&stencil->shape), count = rows * stencil->shape.points;
+  const int64_t rows = round_up(part->end_row - part->first_row, WARP),
+                count = rows * stencil->shape.points;
   if (part->fragment >= 0)
     pack_odd_row(packing, part);
   uint32_t *slots = part->fragment < 0 && packing->recipe->coefficients == COEFFICIENTS_STORED

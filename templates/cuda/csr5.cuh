@@ -5,7 +5,7 @@
  * that earlier lanes end. Rows are numbered among those that have entries; if some have none, ORDER
  * lists the others and then them, and the blocks after the last tile finish them. */
 
-enum { TILE_ENTRIES = WARP * CSR5_DEPTH, BATCH = COMPLEX ? 4 : 8 };
+enum { TILE_ENTRIES = WARP * CSR5_DEPTH, BATCH = 8 };
 
 KERNEL multiply(const layout A, const call on) {
   const int64_t tile = this_thread() / WARP, tiles = A.fragments / 2;

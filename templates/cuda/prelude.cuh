@@ -1,10 +1,12 @@
 /* ---- Prelude: values, loads and sums across threads ---- */
 
 #define DEVICE [[maybe_unused]] static __device__ __forceinline__
+/* Unless told that two blocks at once will do, ptxas spills complex sums to fit in more. */
+#define BOUNDED __launch_bounds__(BLOCK_THREADS, 2 * COMPLEX)
 #ifdef AHEAD_OF_TIME
-#define KERNEL [[maybe_unused]] static __global__ void __launch_bounds__(BLOCK_THREADS)
+#define KERNEL [[maybe_unused]] static __global__ void BOUNDED
 #else
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
+#define KERNEL extern "C" __global__ void BOUNDED
 #endif
 #define UNROLLED_FOR(...) _Pragma("unroll") for (__VA_ARGS__)
 #define ALL_LANES 0xffffffffU

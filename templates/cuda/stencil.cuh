@@ -22,6 +22,9 @@ KERNEL multiply(const layout A, const call on) {
       multiply_odd_row(A, on, array_of<part>(A, PARTS) + index);
     return;
   }
+  /* From one point's values to the next, which is less in the last part. */
+  const int stride = (int)min((int64_t)PART_ROWS,
+                              (A.rows - (int64_t)blockIdx.x * PART_ROWS + WARP - 1) / WARP * WARP);
   const mask_type odd = (mask_type)1 << POINTS;
   mask_type mask[THREAD_ROWS];
   scalar sum[THREAD_ROWS];
@@ -34,7 +37,7 @@ KERNEL multiply(const layout A, const call on) {
     UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++) {
       const bool used = mask[r] >> j & 1;
       const int64_t slot =
-          ((int64_t)blockIdx.x * POINTS + j) * PART_ROWS + r * BLOCK_THREADS + threadIdx.x;
+          (int64_t)blockIdx.x * POINTS * PART_ROWS + j * stride + r * BLOCK_THREADS + threadIdx.x;
       const scalar value = CONSTANT_COEFFICIENTS ? load_kept(array_of<scalar>(A, COEFFICIENTS) + j)
                            : used                ? load_value(A, slot)
                                                  : scalar_of(0);

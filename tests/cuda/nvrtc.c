@@ -1,6 +1,6 @@
 /* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
 #include "matrix/generate.h"
-#include "runtime/product.h"
+#include "runtime/space.h"
 #include "runtime/study.h"
 #include "tests/support/products.h"
 
@@ -82,6 +82,18 @@ START_TEST(every_recipe_compiles_without_spills) {
 }
 END_TEST
 
+START_TEST(the_solvers_passes_compile_too) {
+  struct options options;
+  struct program program = {0};
+  struct buffer cubin = {0};
+  assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[_i % 3])));
+  assert_ok(write_passes(&program, &options, (unsigned)_i));
+  struct job job = program_job(&program);
+  assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
+  ck_assert_mem_eq(cubin.data, "\177ELF", 4);
+}
+END_TEST
+
 START_TEST(a_spill_would_be_noticed) {
   struct options options;
   struct buffer seen = {0};
@@ -127,6 +139,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
+  tcase_add_loop_test(tests, the_solvers_passes_compile_too, 0, 4);
   tcase_add_test(tests, a_spill_would_be_noticed);
   tcase_add_loop_test(tests, the_planner_follows_the_guideline, 0, 3);
   return NULL;

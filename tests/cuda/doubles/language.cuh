@@ -4,7 +4,7 @@ static const machine *this_machine;
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 /* Blocks run one at a time, so one copy serves them all. */
 #define __shared__ static __attribute__((section("shared_memory")))
 #define threadIdx (this_machine->thread)

@@ -1,0 +1,181 @@
+/* spmv-jit rank: PageRank, random walk with restart, and recommendation. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/output.h"
+#include "cli/solver_command.h"
+#include "matrix/graph.h"
+#include "matrix/market.h"
+
+struct rankings {
+  struct graph graph;
+  bool ratings;
+  int64_t top, queries, nodes[MOST_REPEATS];
+  double *scores;
+};
+
+struct scored {
+  double score;
+  int64_t node;
+};
+
+static int best_first(const void *left, const void *right) {
+  const struct scored *a = left, *b = right;
+  return a->score != b->score ? (a->score < b->score ? 1 : -1) : a->node < b->node ? -1 : 1;
+}
+
+/* With ratings, only items that the walk reaches and the user has not rated. */
+static spmv_status report_top(json_t *list, const struct rankings *rankings, int64_t query) {
+  const struct graph *graph = &rankings->graph;
+  const spmv_matrix *A = graph->matrix;
+  const int64_t from = rankings->nodes[query];
+  struct scored *all = allocate(A->rows, sizeof *all);
+  if (!all)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; i < A->rows; i++) {
+    double score = rankings->scores[query * A->rows + i];
+    all[i] = (struct scored){
+        rankings->ratings && (graph_kind(graph, i) != NODE_ITEM || score == 0) ? -1 : score, i};
+  }
+  for (int64_t k = from < 0 ? 0 : row_begin(A, from);
+       rankings->ratings && from >= 0 && k < row_begin(A, from + 1); k++)
+    all[column_of(A, k)].score = -1;
+  qsort(all, (size_t)A->rows, sizeof *all, best_first);
+  for (int64_t i = 0; i < smaller(rankings->top, A->rows) && all[i].score >= 0; i++) {
+    char number[24];
+    json_t *row = report_row(list);
+    if (rankings->queries > 1)
+      report_text(row, "from", graph_name(graph, from, number));
+    report_count(row, "rank", i + 1);
+    report_text(row, rankings->ratings ? "item" : "node", graph_name(graph, all[i].node, number));
+    report_number(row, "score", all[i].score);
+  }
+  free(all);
+  return SPMV_OK;
+}
+
+static void write_csv_name(FILE *file, const struct graph *graph, int64_t node) {
+  char number[24];
+  const char *name = graph_name(graph, node, number),
+             *quote = strpbrk(name, "\",\n") || *name == ' ' ? "\"" : "";
+  fputs(quote, file);
+  for (; *name; name++)
+    fprintf(file, *name == '"' ? "%c\"" : "%c", *name);
+  fputs(quote, file);
+}
+
+static spmv_status write_scores(const char *path, const struct rankings *rankings) {
+  const struct graph *graph = &rankings->graph;
+  const int64_t n = graph->matrix->rows;
+  const char *dot = strrchr(path, '.');
+  if (dot && strcmp(dot, ".mtx") == 0)
+    return market_write_array(path, rankings->scores, n, rankings->queries, 0);
+  struct output output;
+  TRY(output_open(&output, path));
+  fputs(rankings->queries > 1 ? "node" : "node,score", output.file);
+  for (int64_t q = 0; rankings->queries > 1 && q < rankings->queries; q++) {
+    fputc(',', output.file);
+    write_csv_name(output.file, graph, rankings->nodes[q]);
+  }
+  fputs(rankings->ratings ? ",kind\n" : "\n", output.file);
+  for (int64_t i = 0; i < n; i++) {
+    write_csv_name(output.file, graph, i);
+    for (int64_t q = 0; q < rankings->queries; q++)
+      fprintf(output.file, ",%.17g", rankings->scores[q * n + i]);
+    fputs(!rankings->ratings                  ? "\n"
+          : graph_kind(graph, i) == NODE_USER ? ",user\n"
+                                              : ",item\n",
+          output.file);
+  }
+  return output_commit(&output);
+}
+
+static spmv_status rank(const struct invocation *invocation, const struct settings *settings,
+                        struct rankings *rankings, json_t *report) {
+  const spmv_matrix *A = rankings->graph.matrix;
+  const char *output = flag_value(invocation, "output");
+  if (!(rankings->scores = allocate(rankings->queries * A->rows, sizeof(double))))
+    return SPMV_ERROR_MEMORY;
+  const double start = clock_seconds();
+  spmv_solver *solver = create_showing_progress(A, settings);
+  if (!solver)
+    return spmv_last_status();
+  spmv_status status = spmv_rank(solver, rankings->queries, rankings->nodes, rankings->scores);
+  report_solver(report, solver, clock_seconds() - start);
+  spmv_solver_free(solver);
+  TRY(status);
+  json_t *list = report_list(report, "top");
+  for (int64_t q = 0; q < rankings->queries; q++)
+    TRY(report_top(list, rankings, q));
+  if (output && strcmp(output, "-") == 0)
+    json_object_clear(report);
+  return output ? write_scores(output, rankings) : SPMV_OK;
+}
+
+static spmv_status read_and_rank(const struct invocation *invocation,
+                                 const struct settings *settings, struct rankings *rankings,
+                                 json_t *report) {
+  const char *header = flag_value(invocation, "header"),
+             *path =
+                 rankings->ratings ? flag_value(invocation, "ratings") : invocation->operands[0];
+  struct graph_format format = {rankings->ratings, flag_value(invocation, "unweighted"),
+                                header ? strcmp(header, "yes") == 0 : -1};
+  if (header && !format.header && strcmp(header, "no") != 0)
+    return FAIL(SPMV_ERROR_ARGUMENT, "--header takes yes or no");
+  show_progress("reading");
+  TRY(graph_read(&rankings->graph, path, &format));
+  const char *names[MOST_REPEATS];
+  rankings->queries = flag_values(invocation, "from", names);
+  for (int64_t q = 0; q < rankings->queries; q++)
+    if ((rankings->nodes[q] = graph_find(&rankings->graph,
+                                         rankings->ratings ? NODE_USER : NODE_PLAIN, names[q])) < 0)
+      return FAIL(SPMV_ERROR_FILE, "%s has no %s \"%s\"", path, rankings->ratings ? "user" : "node",
+                  names[q]);
+  if (!rankings->queries)
+    rankings->nodes[rankings->queries++] = -1;
+  report_text(report, "graph", path);
+  report_count(report, "nodes", rankings->graph.matrix->rows);
+  report_count(report, "edges", rankings->graph.matrix->entries / (1 + rankings->ratings));
+  if (rankings->graph.buckets) {
+    report_truth(report, "header", format.header);
+    report_truth(report, "weighted", !format.unweighted);
+  }
+  return rank(invocation, settings, rankings, report);
+}
+
+static spmv_status run(const struct invocation *invocation, json_t *report) {
+  struct settings settings;
+  struct rankings rankings = {.ratings = flag_value(invocation, "ratings"), .top = 10};
+  const char *top = flag_value(invocation, "top");
+  TRY(read_settings(invocation, (const char *[]){"restart", "tolerance", "iterations", NULL},
+                    &settings));
+  settings.method = &walk_method;
+  if (invocation->operand_count == rankings.ratings)
+    return FAIL(SPMV_ERROR_ARGUMENT, "rank needs either a GRAPH or --ratings FILE");
+  if (invocation->type > 0)
+    return FAIL(SPMV_ERROR_ARGUMENT, "rank works in double");
+  if (top && (!parse_integer(top, &rankings.top) || rankings.top < 0))
+    return FAIL(SPMV_ERROR_ARGUMENT, "--top takes a whole number");
+  spmv_status status = read_and_rank(invocation, &settings, &rankings, report);
+  graph_free(&rankings.graph);
+  free(rankings.scores);
+  return status;
+}
+
+const struct command rank_command = {
+    "rank",
+    "[GRAPH]",
+    "Rank the nodes of a Matrix Market file or an edge list, or recommend items",
+    0,
+    1,
+    true,
+    run,
+    {{"from", "NODE", "restart here, not anywhere; repeat it for a batch"},
+     {"ratings", "FILE", "a table of user, item and rating, instead of a graph"},
+     {"restart", "C", "the chance of restarting at each step; 0.15"},
+     {"top", "N", "how many to list; 10"},
+     {"output", "FILE", "write every score: a vector if it ends in .mtx, and else CSV"},
+     {"tolerance", "T", "on the change in one step; 1e-8"},
+     {"iterations", "N", "the most"},
+     {"header", "yes|no", "whether the first row holds titles; detected by default"},
+     {"unweighted", NULL, "give every edge the weight 1"}}};

@@ -1,0 +1,66 @@
+/* spmv-jit solve: a linear system. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cli/solver_command.h"
+#include "matrix/market.h"
+
+static spmv_status solve(const struct invocation *invocation, const struct settings *settings,
+                         const spmv_matrix *A, json_t *report) {
+  const char *output = flag_value(invocation, "output"),
+             *history = flag_value(invocation, "history");
+  const unsigned type = A->flags & TYPE_FLAGS;
+  void *b = load_vector(flag_value(invocation, "rhs"), A->rows, type, 1),
+       *x = b ? load_vector(flag_value(invocation, "guess"), A->rows, type, 0) : NULL;
+  const double start = clock_seconds();
+  spmv_solver *solver = x ? create_showing_progress(A, settings) : NULL;
+  spmv_status status = solver ? spmv_solve(solver, b, x) : spmv_last_status();
+  if (solver && !(output && strcmp(output, "-") == 0)) {
+    report_matrix(report, invocation->operands[0], A);
+    report_solver(report, solver, clock_seconds() - start);
+  }
+  /* The history of a failure is worth having. Its last iterate is no solution, and is not written.
+   */
+  int64_t count = 0;
+  const double *residuals = spmv_solver_history(solver, &count);
+  if (history && count && market_write_vector(history, residuals, count, 0))
+    status = SPMV_ERROR_FILE;
+  if (output && !status)
+    status = market_write_vector(output, x, A->rows, type);
+  spmv_solver_free(solver);
+  free(b);
+  free(x);
+  return status;
+}
+
+static spmv_status run(const struct invocation *invocation, json_t *report) {
+  struct settings settings;
+  TRY(read_settings(
+      invocation,
+      (const char *[]){"method", "tolerance", "iterations", "preconditioner", "grid", NULL},
+      &settings));
+  if (settings.method == &walk_method)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the walk is the rank command's");
+  spmv_matrix *A = load_matrix(invocation, invocation->operands[0]);
+  spmv_status status = A ? solve(invocation, &settings, A, report) : spmv_last_status();
+  spmv_matrix_free(A);
+  return status;
+}
+
+const struct command solve_command = {
+    "solve",
+    "MATRIX",
+    "Solve A x = b",
+    1,
+    1,
+    true,
+    run,
+    {{"method", "bicgstab|cg|d4-bicgstab|d4-direct",
+      "cg is for a symmetric definite matrix, and d4 for a grid"},
+     {"rhs", "FILE", "b; all ones by default"},
+     {"guess", "FILE", "the first x; zero by default"},
+     {"tolerance", "T", "on |b - A x| / |b|; 1e-8, or 1e-5 for float"},
+     {"iterations", "N", "the most"},
+     {"preconditioner", "none|jacobi", "jacobi divides by the diagonal"},
+     {"grid", "NxM|NxMxK", "for d4; detected by default"},
+     {"output", "FILE", "write x here, if the method converges"},
+     {"history", "FILE", "write the residual of each iteration here"}}};

@@ -1,0 +1,42 @@
+#include "cli/solver_command.h"
+
+spmv_status read_settings(const struct invocation *invocation, const char *const *keys,
+                          struct settings *settings) {
+  *settings = (struct settings){invocation->options};
+  for (; *keys; keys++)
+    if (flag_value(invocation, *keys))
+      TRY(settings_set(settings, *keys, flag_value(invocation, *keys)));
+  return SPMV_OK;
+}
+
+static int show_iteration(void *context, int64_t iteration, double residual) {
+  char text[64];
+  (void)context;
+  snprintf(text, sizeof text, "iteration %lld, residual %.1e", (long long)iteration, residual);
+  show_progress(text);
+  return 0;
+}
+
+spmv_solver *create_showing_progress(const spmv_matrix *A, const struct settings *settings) {
+  show_progress("setting up");
+  spmv_solver *solver = solver_create(A, settings);
+  if (solver)
+    spmv_solver_set_progress(solver, show_iteration, NULL);
+  return solver;
+}
+
+void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
+  report_text(report, "method", spmv_solver_info(solver, "method"));
+  for (const struct fact *fact = solver->facts; fact < solver->facts + MOST_FACTS && fact->key;
+       fact++)
+    report_answer(report, fact->key, fact->text);
+  if (solver->plan) {
+    report_text(report, "strategy", spmv_solver_info(solver, "strategy"));
+    report_text(report, "origin", spmv_solver_info(solver, "origin"));
+  }
+  report_text(report, "outcome", spmv_solver_info(solver, "outcome"));
+  report_truth(report, "converged", solver->outcome == SPMV_CONVERGED);
+  report_count(report, "iterations", spmv_solver_iterations(solver));
+  report_number(report, "residual", solver->residual);
+  report_number(report, "seconds", seconds);
+}

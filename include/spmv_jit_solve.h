@@ -1,0 +1,81 @@
+/* Solvers on top of spmv-jit: linear systems, and random walks on graphs.
+ *
+ *     spmv_solver *solver = spmv_solver_create(A, "method=cg tolerance=1e-10");
+ *     if (!solver || spmv_solve(solver, b, x) != SPMV_OK) fprintf(stderr, "%s\n",
+ * spmv_last_error());
+ *
+ * A solver is set up once and used many times, by one thread at a time. It is opaque, and takes its
+ * options as words, so that later versions can add to both. */
+#ifndef SPMV_JIT_SOLVE_H
+#define SPMV_JIT_SOLVE_H
+
+#include "spmv_jit.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct spmv_solver spmv_solver;
+
+/* How the last call ended. The four after SPMV_CONVERGED come with SPMV_ERROR_NO_CONVERGENCE. */
+typedef enum spmv_outcome {
+  SPMV_UNSOLVED = 0, /* it was not made, or failed for another reason */
+  SPMV_CONVERGED = 1,
+  SPMV_NOT_CONVERGED =
+      2,               /* out of iterations, or rounding keeps the residual above the tolerance */
+  SPMV_BREAKDOWN = 3,  /* the method cannot go on with this matrix */
+  SPMV_NOT_FINITE = 4, /* it met an Inf or NaN */
+  SPMV_STOPPED = 5     /* by the progress callback */
+} spmv_outcome;
+
+/* Takes the options of spmv_jit_compile_with, and these, defaults first:
+ *
+ *   method=bicgstab|cg|d4-bicgstab|d4-direct|walk
+ *   tolerance=1e-8           on |b - A x| / |b| (1e-5 for float), or on a walk's change in a step
+ *   iterations=N             the most; by default ten for each unknown, and at least 1000
+ *   preconditioner=none|jacobi
+ *   grid=NxM or NxMxK        for d4, with the first side running fastest; detected by default
+ *   restart=0.15             the chance that a walk starts again, at each step
+ *
+ * The matrix is borrowed as by a plan. The d4 methods and walks are for real double matrices. */
+spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options);
+void spmv_solver_free(spmv_solver *solver);
+
+/* z = M^-1 r, returning 0 on success. Under device=cuda both are device pointers, and the work goes
+ * on the default stream. It replaces the `preconditioner` option of cg and bicgstab. */
+typedef int spmv_preconditioner(void *context, const void *r, void *z);
+spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
+                                           void *context);
+
+/* Called with each residual of the history. Anything but 0 stops the solver. */
+typedef int spmv_progress(void *context, int64_t iteration, double residual);
+spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report, void *context);
+
+/* Solves A x = b, starting from the x given. Both are on the host, and of the matrix's type.
+ * Without convergence, x is the last iterate. */
+spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
+
+/* For method=walk, where entry (i, j) is the weight of an edge from i to j. Query q restarts at
+ * nodes[q], counted from 0, or anywhere if that is -1, which is PageRank. So does a walk that has
+ * no way out. Its scores sum to 1, and go to scores[q * rows + node]. Queries run side by side. */
+spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores);
+
+spmv_outcome spmv_solver_outcome(const spmv_solver *solver);
+int64_t spmv_solver_iterations(const spmv_solver *solver);
+
+/* Worked out afresh from the x returned, and relative to |b|. For a walk, its last change. */
+double spmv_solver_residual(const spmv_solver *solver);
+
+/* The method's own estimates: iterations + 1 of them, valid until the next call. */
+const double *spmv_solver_history(const spmv_solver *solver, int64_t *count);
+
+/* A key of spmv_plan_info, for the plan that does the work; "method" or "outcome"; or, for the d4
+ * methods, "grid", "reduced_rows", "reduced_entries" and "reduced_bytes". NULL for any other. */
+const char *spmv_solver_info(const spmv_solver *solver, const char *key);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

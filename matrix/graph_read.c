@@ -1,0 +1,193 @@
+/* Edge lists and ratings: finding the header and the columns, and collecting the edges. */
+#include "matrix/generate.h"
+#include "matrix/graph.h"
+#include "matrix/market.h"
+#include "matrix/table.h"
+#include "matrix/triplets.h"
+
+#include <math.h>
+
+enum { FROM, TO, WEIGHT, ROLES, NOT_A_WEIGHT = ROLES };
+
+/* What headers call each column: in lower case, without punctuation or a final "id". */
+static const char *const titles[] = {
+    [FROM] = " user customer reviewer source src from fromnode sourcenode node1 origin ",
+    [TO] = " item movie product book isbn asin business target dst dest destination to tonode "
+           "targetnode node2 ",
+    [WEIGHT] = " rating bookrating score stars overall weight value count ",
+    [NOT_A_WEIGHT] = " timestamp time date ts unixtime year "};
+
+static bool has_title(const char *field, int role) {
+  char word[32] = " ";
+  size_t length = 1;
+  for (; *field && length < sizeof word - 2; field++)
+    if (!strchr(" _-.", *field))
+      word[length++] = (char)(*field >= 'A' && *field <= 'Z' ? *field - 'A' + 'a' : *field);
+  if (length > 3 && strcmp(word + length - 2, "id") == 0)
+    length -= 2;
+  memcpy(word + length, " ", 2);
+  return length > 1 && strstr(titles[role], word);
+}
+
+static int find_title(const struct row *row, int role) {
+  for (int i = 0; i < row->count; i++)
+    if (has_title(row->field[i], role))
+      return i;
+  return -1;
+}
+
+static bool is_number(const struct table_reader *reader, const struct row *row, int column) {
+  return column < row->count && parse_field(reader, row->field[column], &(double){0});
+}
+
+/* It has the usual titles; or it has words where the row below has numbers, in both of the columns
+ * of names or in that of weights. */
+static bool looks_like_header(const struct table_reader *reader, const struct row *first,
+                              const struct row *second) {
+  bool numbered[ROLES];
+  for (int i = 0; i < first->count; i++)
+    if (is_number(reader, first, i))
+      return false;
+  for (int i = 0; i < ROLES; i++)
+    numbered[i] = i < first->count && is_number(reader, second, i);
+  return (find_title(first, FROM) >= 0 && find_title(first, TO) >= 0) ||
+         (numbered[FROM] && numbered[TO]) || numbered[WEIGHT];
+}
+
+static void find_columns(const struct table_reader *reader, const struct row *header,
+                         const struct row *sample, int column[ROLES]) {
+  const int skipped = header && !*header->field[0]; /* a data frame's index has no title */
+  const bool titled = header && find_title(header, FROM) >= 0 && find_title(header, TO) >= 0;
+  for (int role = 0; role < ROLES; role++)
+    column[role] = header && (titled || role == WEIGHT) ? find_title(header, role) : skipped + role;
+  const int third = skipped + WEIGHT;
+  if (header && column[WEIGHT] < 0 && third < header->count && third != column[FROM] &&
+      third != column[TO] && !has_title(header->field[third], NOT_A_WEIGHT))
+    column[WEIGHT] = third;
+  if (column[WEIGHT] >= 0 && !(header && find_title(header, WEIGHT) >= 0) &&
+      !is_number(reader, sample, column[WEIGHT]))
+    column[WEIGHT] = -1;
+}
+
+struct reading {
+  struct graph *graph;
+  struct table_reader reader;
+  struct triplets edges;
+  int column[ROLES];
+  bool ratings;
+};
+
+static spmv_status add_edge(struct reading *reading, const struct row *row) {
+  struct input *input = reading->reader.input;
+  const int *column = reading->column;
+  const int64_t line = input->line;
+  double weight = 1;
+  input->line = row->line;
+  if (row->count <= larger(column[FROM], column[TO]) || !*row->field[column[FROM]] ||
+      !*row->field[column[TO]])
+    return INPUT_FAIL(input, "expected %s, separated by \"%s\"",
+                      reading->ratings ? "a user and an item" : "two nodes",
+                      *reading->reader.separator == '\t' ? "\\t" : reading->reader.separator);
+  const char *from = row->field[column[FROM]], *to = row->field[column[TO]],
+             *text = column[WEIGHT] >= 0 && column[WEIGHT] < row->count ? row->field[column[WEIGHT]]
+                                                                        : "";
+  if (column[WEIGHT] >= 0 && (!parse_field(&reading->reader, text, &weight) || !isfinite(weight)))
+    return INPUT_FAIL(input,
+                      "the weight from %.80s to %.80s is \"%.40s\", which is not a finite number",
+                      from, to, text);
+  if (weight < 0)
+    return INPUT_FAIL(input, "the edge from %.80s to %.80s has the negative weight %s", from, to,
+                      text);
+  input->line = line;
+  const int64_t tail =
+      graph_intern(reading->graph, reading->ratings ? NODE_USER : NODE_PLAIN, from);
+  const int64_t head =
+      tail < 0 ? -1 : graph_intern(reading->graph, reading->ratings ? NODE_ITEM : NODE_PLAIN, to);
+  if (larger(tail, head) >= MOST_ROWS - 1)
+    return INPUT_FAIL(input, "there are more than %d nodes", MOST_ROWS - 1);
+  return head >= 0 && triplets_add(&reading->edges, tail, head, &weight)
+             ? SPMV_OK
+             : FAIL(SPMV_ERROR_MEMORY, "there is not enough memory to read %s", input->name);
+}
+
+static spmv_status read_edges(struct reading *reading, struct graph_format *format,
+                              struct row rows[2]) {
+  struct table_reader *reader = &reading->reader;
+  TRY(read_row(reader, &rows[0]));
+  TRY(read_row(reader, &rows[1]));
+  if (format->header < 0)
+    format->header = rows[0].count && looks_like_header(reader, &rows[0], &rows[1]);
+  if (!rows[format->header].count)
+    return FAIL(SPMV_ERROR_FILE, "%s holds no %s", reader->input->name,
+                format->ratings ? "ratings" : "edges");
+  find_columns(reader, format->header ? &rows[0] : NULL, &rows[format->header], reading->column);
+  if (format->unweighted)
+    reading->column[WEIGHT] = -1;
+  format->unweighted = reading->column[WEIGHT] < 0;
+  if (!format->header)
+    TRY(add_edge(reading, &rows[0]));
+  while (rows[1].count) {
+    TRY(add_edge(reading, &rows[1]));
+    TRY(read_row(reader, &rows[1]));
+  }
+  return SPMV_OK;
+}
+
+static spmv_status read_table(struct graph *graph, struct input *input, char *first_line,
+                              struct graph_format *format) {
+  struct reading reading = {graph,
+                            {input, first_line},
+                            {format->ratings ? SPMV_SYMMETRIC : 0},
+                            .ratings = format->ratings};
+  struct row rows[2] = {{{0}}};
+  spmv_status status = read_edges(&reading, format, rows);
+  const int64_t nodes = (int64_t)(graph->starts.size / sizeof(size_t));
+  if (status)
+    triplets_free(&reading.edges);
+  else if (!(graph->matrix = triplets_finish(&reading.edges, nodes, nodes)))
+    status = spmv_last_status();
+  buffer_free(&rows[0].text);
+  buffer_free(&rows[1].text);
+  return status;
+}
+
+static spmv_status read_input(struct graph *graph, struct input *input, const char *path,
+                              struct graph_format *format) {
+  bool found = false;
+  char *line = NULL;
+  TRY(input_next_file(input, &found));
+  if (!found)
+    return FAIL(SPMV_ERROR_FILE, "%s is empty", input->name);
+  TRY(input_next_line(input, &line));
+  const bool market = line && strcasestr(line, "%MatrixMarket");
+  if (input->member && !format->ratings && strcmp(path, "-") != 0 &&
+      (market || !line || strstr(input->member, ".mtx") || strstr(input->member, "README")))
+    graph->matrix = spmv_matrix_read(path);
+  else if (!market)
+    return read_table(graph, input, line, format);
+  else if (format->ratings)
+    return FAIL(SPMV_ERROR_FILE, "%s is a Matrix Market file, not a table of user, item and rating",
+                input->name);
+  else
+    graph->matrix = market_parse(input, line);
+  return graph->matrix ? SPMV_OK : spmv_last_status();
+}
+
+spmv_status graph_read(struct graph *graph, const char *path, struct graph_format *format) {
+  struct input input;
+  spmv_status status = SPMV_OK;
+  *graph = (struct graph){0};
+  if (strncmp(path, "gen:", 4) == 0 && !format->ratings) {
+    if (!(graph->matrix = matrix_generate(path)))
+      return spmv_last_status();
+  } else {
+    status = input_open(&input, path);
+    if (!status)
+      status = read_input(graph, &input, path, format);
+    input_close(&input);
+  }
+  const spmv_matrix *A = graph->matrix;
+  for (int64_t k = 0; A && format->unweighted && k < A->entries * components(A->flags); k++)
+    ((double *)A->values)[k] = 1;
+  return status;
+}

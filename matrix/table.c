@@ -1,0 +1,117 @@
+#include "matrix/table.h"
+
+#include "base/number.h"
+
+#include <stdio.h>
+
+static const char blanks[] = " \t";
+
+static int count_outside_quotes(const char *line, const char *separator) {
+  int count = 0;
+  for (bool quoted = false; *line; line++) {
+    quoted ^= *line == '"';
+    count += !quoted && strncmp(line, separator, strlen(separator)) == 0;
+  }
+  return count;
+}
+
+static const char *find_separator(const char *line) {
+  if (count_outside_quotes(line, "\t"))
+    return "\t";
+  if (count_outside_quotes(line, "::") > count_outside_quotes(line, ",") / 2)
+    return "::";
+  /* Beside semicolons, a comma is a decimal point. */
+  if (count_outside_quotes(line, ";") >= larger(1, count_outside_quotes(line, ",")))
+    return ";";
+  return count_outside_quotes(line, ",") ? "," : " ";
+}
+
+/* Among the rows, "#tag,item" is a name. */
+static bool is_comment(const struct table_reader *reader, const char *line) {
+  if (*line != '#' && *line != '%')
+    return false;
+  return !reader->separator || strchr(" \t#%", line[1]) || !strstr(line, reader->separator);
+}
+
+static spmv_status next_line(struct table_reader *reader, char **line) {
+  for (;;) {
+    *line = reader->pending;
+    reader->pending = NULL;
+    if (!*line)
+      TRY(input_next_line(reader->input, line));
+    if (!*line)
+      return SPMV_OK;
+    *line += strspn(*line, " ");
+    char *end = *line + strlen(*line);
+    while (end > *line && strchr(blanks, end[-1]))
+      *--end = '\0';
+    bool hint =
+        !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5; /* Excel's */
+    if ((*line)[strspn(*line, " \t,;")] && !hint && !is_comment(reader, *line))
+      return SPMV_OK;
+  }
+}
+
+/* Copies a quoted field, which may go on over several lines, and moves past its closing quote. */
+static spmv_status copy_quoted(struct table_reader *reader, char **at, struct row *row) {
+  for (++*at; **at != '"' || (*at)[1] == '"';) {
+    buffer_append(&row->text, **at ? *at : "\n", 1);
+    if (**at)
+      *at += 1 + (**at == '"');
+    else
+      TRY(input_next_line(reader->input, at));
+    if (!*at || row->text.size > LONGEST_LINE) {
+      reader->input->line = row->line;
+      return INPUT_FAIL(reader->input, "a quotation that opens here is never closed");
+    }
+  }
+  ++*at;
+  return SPMV_OK;
+}
+
+spmv_status read_row(struct table_reader *reader, struct row *row) {
+  char *at = NULL;
+  size_t starts[MOST_FIELDS];
+  row->count = 0;
+  row->text.size = 0;
+  TRY(next_line(reader, &at));
+  if (!at)
+    return SPMV_OK;
+  row->line = reader->input->line;
+  if (!reader->separator)
+    reader->separator = find_separator(at);
+  /* Edge lists mix tabs and spaces. */
+  const char *separator = *reader->separator == '\t' && !strchr(at, '\t') ? " " : reader->separator;
+  for (bool more = true; more;) {
+    if (row->count < MOST_FIELDS)
+      starts[row->count++] = row->text.size;
+    at += strspn(at, *separator == '\t' ? " " : blanks);
+    if (*at == '"')
+      TRY(copy_quoted(reader, &at, row));
+    char *end = *separator == ' ' ? strpbrk(at, blanks) : strstr(at, separator);
+    size_t length = end ? (size_t)(end - at) : strlen(at);
+    while (length && strchr(blanks, at[length - 1]))
+      length--;
+    buffer_append(&row->text, at, length);
+    buffer_append(&row->text, "", 1);
+    more = end;
+    if (more)
+      at = end + strlen(separator);
+  }
+  TRY(buffer_status(&row->text));
+  for (int i = 0; i < row->count; i++)
+    row->field[i] = row->text.data + starts[i];
+  return SPMV_OK;
+}
+
+bool parse_field(const struct table_reader *reader, const char *field, double *number) {
+  char word[64];
+  size_t length = strlen(field);
+  if (length >= sizeof word)
+    return false;
+  memcpy(word, field, length + 1);
+  char *comma = *reader->separator == ',' ? NULL : strchr(word, ',');
+  if (comma)
+    *comma = '.';
+  return parse_real(word, number);
+}

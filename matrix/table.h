@@ -1,0 +1,29 @@
+/* Tables as people have them: separated by commas, semicolons, tabs, spaces or "::", with or
+ * without quotes and comments. The separator is found from the first row. */
+#ifndef SPMV_MATRIX_TABLE_H
+#define SPMV_MATRIX_TABLE_H
+
+#include "base/buffer.h"
+#include "matrix/input.h"
+
+enum { MOST_FIELDS = 32 }; /* any more are left out */
+
+struct row {
+  struct buffer text;
+  char *field[MOST_FIELDS];
+  int count; /* 0 at the end of the file */
+  int64_t line;
+};
+
+struct table_reader {
+  struct input *input;
+  char *pending;         /* a line that the caller has already taken, or NULL */
+  const char *separator; /* NULL until the first row; " " for any blanks */
+};
+
+spmv_status read_row(struct table_reader *reader, struct row *row);
+
+/* Takes a decimal comma too, unless commas separate the fields. */
+bool parse_field(const struct table_reader *reader, const char *field, double *number);
+
+#endif

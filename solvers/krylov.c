@@ -1,0 +1,237 @@
+/* CG and BiCGSTAB. Each runs until its own estimate of the residual is small enough. The true
+ * residual is then worked out, and if that is not, the method starts again from it. */
+#include "base/memory.h"
+#include "solvers/solver.h"
+
+#include <complex.h>
+#include <float.h>
+#include <inttypes.h>
+
+enum { B, X, R, P, Q, Z, SHADOW, T, Y }; /* Z is M^-1 R, and Y is M^-1 P */
+
+/* Fresh starts in a row that may fail to halve the true residual. */
+enum { MOST_VAIN_STARTS = 3 };
+
+#define PARTS(number) {creal(number), cimag(number)}
+
+static double complex dot_in(struct sums sums) { return sums.re + sums.im * I; }
+static double relative(const spmv_solver *solver, struct sums sums) {
+  return sqrt(sums.size) / solver->size_of_b;
+}
+static const void *jacobi(const spmv_solver *solver) {
+  return solver->precondition ? NULL : solver->inverse_diagonal;
+}
+
+static spmv_status pass(spmv_solver *solver, struct pass pass, struct sums *sums) {
+  pass.length = solver->plan->matrix->rows;
+  return space_pass(&solver->space, pass, sums);
+}
+
+static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot) {
+  return space_multiply(&solver->space, solver->plan, x, y, dot);
+}
+
+static spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
+  int code = solver->precondition ? solver->precondition(solver->precondition_context, r, z) : 0;
+  return code ? FAIL(SPMV_ERROR_ARGUMENT, "the preconditioner failed, returning %d", code)
+              : SPMV_OK;
+}
+
+/* r -= alpha q, and gives r . M^-1 r and |r|^2. */
+static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
+  void *const *v = solver->vectors;
+  TRY(pass(
+      solver,
+      (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R], .q = v[Q], .d = jacobi(solver)},
+      sums));
+  TRY(precondition(solver, v[R], v[Z]));
+  return solver->precondition ? pass(solver, (struct pass){PASS_DOT, .p = v[R], .q = v[Z]}, sums)
+                              : SPMV_OK;
+}
+
+/* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q.
+ * The step in x waits for the next direction, so that one pass reads p for both. */
+static spmv_status iterate_cg(spmv_solver *solver) {
+  void *const *v = solver->vectors;
+  struct sums sums, curvature;
+  double alpha = 0, beta = 0, first_curvature = 0;
+  spmv_status ending = SPMV_OK;
+  TRY(descend(solver, 0, &sums));
+  for (bool last = false;;) {
+    TRY(pass(solver,
+             (struct pass){PASS_CONJUGATE,
+                           .alpha = {alpha},
+                           {beta},
+                           v[X],
+                           v[solver->precondition ? Z : R],
+                           v[P],
+                           .d = jacobi(solver)},
+             NULL));
+    if (last)
+      return ending;
+    TRY(multiply(solver, v[P], v[Q], &curvature));
+    const double rho = sums.re;
+    if (first_curvature == 0)
+      first_curvature = curvature.re;
+    if (curvature.re == 0 || curvature.re / first_curvature < 0 || rho == 0)
+      return give_up_with(solver, SPMV_BREAKDOWN,
+                          "the matrix or the preconditioner is not definite; try bicgstab");
+    alpha = rho / curvature.re;
+    TRY(descend(solver, alpha, &sums));
+    beta = sums.re / rho;
+    ending = note_residual(solver, relative(solver, sums));
+    last = ending || relative(solver, sums) <= solver->settings.tolerance;
+  }
+}
+
+/* van der Vorst (1992), preconditioned on the right. It returns early when r has all but left the
+ * shadow's space, since a fresh start takes a new shadow. */
+static spmv_status iterate_bicgstab(spmv_solver *solver) {
+  void *const *v = solver->vectors;
+  const bool plain = !solver->precondition && !jacobi(solver);
+  void *y = v[plain ? P : Y], *z = v[plain ? R : Z];
+  struct sums sums, across;
+  double complex rho = 0, beta = 0, omega = 0;
+  TRY(space_copy(&solver->space, v[SHADOW], v[R], solver->plan->matrix->rows, WITHIN_DEVICE));
+  TRY(pass(solver, (struct pass){PASS_DOT, .p = v[R], .q = v[R]}, &sums));
+  const double shadow_size = sqrt(sums.size);
+  for (bool first = true;; first = false) {
+    rho = dot_in(sums);
+    TRY(pass(solver,
+             (struct pass){PASS_DIRECTION, .alpha = PARTS(omega), PARTS(beta), .r = v[R], v[P],
+                           jacobi(solver) ? y : NULL, v[Q], jacobi(solver)},
+             NULL));
+    TRY(precondition(solver, v[P], y));
+    TRY(multiply(solver, y, v[Q], NULL));
+    TRY(pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, &across));
+    if (dot_in(across) == 0)
+      return first ? give_up_with(solver, SPMV_BREAKDOWN,
+                                  "A r is orthogonal to r; the matrix may be singular or skew")
+                   : SPMV_OK;
+    const double complex alpha = rho / dot_in(across);
+    TRY(pass(solver,
+             (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R],
+                           .z = jacobi(solver) ? z : NULL, v[Q], jacobi(solver)},
+             NULL));
+    TRY(precondition(solver, v[R], z));
+    TRY(multiply(solver, z, v[T], NULL));
+    TRY(pass(solver, (struct pass){PASS_DOT, .p = v[T], .q = v[R]}, &across));
+    omega = across.size == 0 ? 0 : dot_in(across) / across.size;
+    TRY(pass(solver,
+             (struct pass){PASS_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R], y, z,
+                           v[T], v[SHADOW]},
+             &sums));
+    TRY(note_residual(solver, relative(solver, sums)));
+    if (relative(solver, sums) <= solver->settings.tolerance || omega == 0 ||
+        cabs(dot_in(sums)) <= DBL_EPSILON * DBL_EPSILON * shadow_size * sqrt(sums.size))
+      return SPMV_OK;
+    beta = dot_in(sums) / rho * alpha / omega;
+  }
+}
+
+static spmv_status find_residual(spmv_solver *solver) {
+  void *const *v = solver->vectors;
+  struct sums sums;
+  TRY(multiply(solver, v[X], v[R], NULL));
+  TRY(pass(solver, (struct pass){PASS_RESIDUAL, .r = v[R], .q = v[B]}, &sums));
+  solver->residual = relative(solver, sums);
+  return SPMV_OK;
+}
+
+static spmv_status iterate_until_true(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *)) {
+  TRY(find_residual(solver));
+  if (!solver->history.size)
+    TRY(note_residual(solver, solver->residual));
+  for (int vain = 0; !(solver->residual <= solver->settings.tolerance);) {
+    const double before = solver->residual;
+    if (vain == MOST_VAIN_STARTS)
+      return give_up_with(solver, SPMV_NOT_CONVERGED,
+                          "the true residual has stopped falling, above the tolerance");
+    if (spmv_solver_iterations(solver) >= solver->settings.iterations)
+      return give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit");
+    TRY(pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[P]}, NULL));
+    TRY(pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[Q]}, NULL));
+    spmv_status status = iterate(solver);
+    if (status && status != SPMV_ERROR_NO_CONVERGENCE)
+      return status;
+    TRY(find_residual(solver));
+    TRY(status);
+    vain = solver->residual < before / 2 ? 0 : vain + 1;
+  }
+  return SPMV_OK;
+}
+
+static spmv_status solve_with(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *), void *b,
+                              void *x) {
+  struct space *space = &solver->space;
+  void **v = solver->vectors;
+  const int64_t length = solver->plan->matrix->rows;
+  const bool preconditioned =
+      solver->precondition || (solver->inverse_diagonal && iterate != iterate_cg);
+  for (int i = space->device ? B : R; i < KRYLOV_VECTORS; i++)
+    if (!v[i] && (i <= Z || iterate != iterate_cg) && (preconditioned || (i != Z && i != Y)))
+      TRY(space_allocate(space, length * (int64_t)value_size(space->type), &v[i]));
+  if (!space->device) {
+    v[B] = b;
+    v[X] = x;
+    return iterate_until_true(solver, iterate);
+  }
+  TRY(space_copy(space, v[B], b, length, TO_DEVICE));
+  TRY(space_copy(space, v[X], x, length, TO_DEVICE));
+  spmv_status status = iterate_until_true(solver, iterate);
+  if (!status || status == SPMV_ERROR_NO_CONVERGENCE)
+    TRY(space_copy(space, x, v[X], length, TO_HOST));
+  return status;
+}
+
+static spmv_status cg_solve(spmv_solver *solver, void *b, void *x) {
+  return solve_with(solver, iterate_cg, b, x);
+}
+spmv_status bicgstab_solve(spmv_solver *solver, void *b, void *x) {
+  return solve_with(solver, iterate_bicgstab, b, x);
+}
+
+/* An empty row is left alone: it belongs to no unknown. */
+static spmv_status invert_diagonal(const spmv_matrix *A, void *inverse) {
+  const int parts = components(A->flags);
+  for (int64_t i = 0; i < A->rows; i++) {
+    double complex diagonal = row_length(A, i) ? 0 : 1;
+    for (int64_t k = row_begin(A, i); k < row_begin(A, i + 1); k++)
+      if (column_of(A, k) == i)
+        diagonal += real_at(A->values, A->flags, k * parts) +
+                    (parts == 2 ? real_at(A->values, A->flags, 2 * k + 1) * I : 0);
+    if (diagonal == 0)
+      return FAIL(SPMV_ERROR_MATRIX,
+                  "Jacobi's preconditioner divides by the diagonal, which is zero in row %" PRId64
+                  ", counting from 1",
+                  i + 1);
+    set_real(inverse, A->flags, i * parts, creal(1 / diagonal));
+    if (parts == 2)
+      set_real(inverse, A->flags, 2 * i + 1, cimag(1 / diagonal));
+  }
+  return SPMV_OK;
+}
+
+spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
+                          const struct options *options) {
+  if (!(solver->plan = plan_create(A, options)))
+    return spmv_last_status();
+  if (!solver->settings.jacobi)
+    return SPMV_OK;
+  void *inverse = allocate(A->rows, value_size(A->flags));
+  spmv_status status = inverse ? invert_diagonal(A, inverse) : SPMV_ERROR_MEMORY;
+  if (!status)
+    status = space_allocate(&solver->space, A->rows * (int64_t)value_size(A->flags),
+                            &solver->inverse_diagonal);
+  if (!status)
+    status = space_copy(&solver->space, solver->inverse_diagonal, inverse, A->rows, TO_DEVICE);
+  free(inverse);
+  return status;
+}
+
+static spmv_status set_up(spmv_solver *solver) {
+  return krylov_set_up(solver, solver->matrix, &solver->settings.plan);
+}
+
+const struct solver_method cg_method = {"cg", set_up, cg_solve, NULL},
+                           bicgstab_method = {"bicgstab", set_up, bicgstab_solve, NULL};

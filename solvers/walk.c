@@ -1,0 +1,248 @@
+/* Random walk with restart: r = (1 - c) W r + c q, repeated until it settles.
+ *
+ * W is the graph's transpose, with each column scaled to sum to 1. It has one more row, which takes
+ * the nodes with no way out, so the product itself finds how much more must restart. Nodes are
+ * renumbered with the busiest first, so that most loads of r hit the cache. */
+#include "base/memory.h"
+#include "base/threads.h"
+#include "runtime/apply.h"
+#include "runtime/ranking.h"
+#include "solvers/solver.h"
+
+#include <inttypes.h>
+
+/* Two cache lines of scores for each node. Wider batches gain little, and wait for their slowest.
+ */
+enum { WIDEST_BATCH = 16, DEGREE_CLASSES = 33 };
+
+struct walks {
+  spmv_matrix *transition;
+  int32_t *position; /* of each node, in W's numbering */
+  int64_t width, room;
+  void *scores[2], *nodes;
+};
+
+static spmv_status add_weights(const spmv_matrix *A, double *totals) {
+  for (int64_t i = 0; i < A->rows; i++) {
+    double total = 0;
+    for (int64_t k = row_begin(A, i), end = row_begin(A, i + 1); k < end; k++) {
+      const double weight = ((const double *)A->values)[k];
+      total += weight;
+      if (!(weight >= 0 && isfinite(total)))
+        return FAIL(SPMV_ERROR_MATRIX,
+                    "the edge from node %" PRId64 " to node %" PRId64
+                    ", counting from 1, has the %s weight %g",
+                    i + 1, column_of(A, k) + 1, weight < 0 ? "negative" : "unusable", weight);
+    }
+    totals[i] = total;
+  }
+  return SPMV_OK;
+}
+
+static int class_of(const spmv_matrix *A, int64_t i) {
+  return DEGREE_CLASSES - 1 -
+         (int)smaller(bit_length((uint64_t)row_length(A, i)), DEGREE_CLASSES - 1);
+}
+
+static void order_nodes(const spmv_matrix *A, int32_t *position, int32_t *node) {
+  int64_t next[DEGREE_CLASSES + 1] = {0};
+  for (int64_t i = 0; i < A->rows; i++)
+    next[class_of(A, i) + 1]++;
+  for (int c = 0; c < DEGREE_CLASSES; c++)
+    next[c + 1] += next[c];
+  for (int64_t i = 0; i < A->rows; i++)
+    node[position[i] = (int32_t)next[class_of(A, i)]++] = (int32_t)i;
+}
+
+/* One thread's share of W's columns: counts each row's entries in `next`, or else places them
+ * there. */
+static void sweep(const spmv_matrix *A, const double *totals, const int32_t *node, int thread,
+                  int threads, int64_t *next, spmv_matrix *W) {
+  for (int64_t column = 0; column < A->rows; column++) {
+    const int64_t i = node[column];
+    if (i / 64 % threads != thread)
+      continue;
+    const bool stuck = totals[i] == 0;
+    for (int64_t k = stuck ? 0 : row_begin(A, i), end = stuck ? 1 : row_begin(A, i + 1); k < end;
+         k++) {
+      const int64_t at = next[stuck ? A->rows : column_of(A, k)]++;
+      if (!W)
+        continue;
+      ((int32_t *)W->columns)[at] = (int32_t)column;
+      ((double *)W->values)[at] = stuck ? 1 : ((const double *)A->values)[k] / totals[i];
+    }
+  }
+}
+
+/* Two sweeps of two fixed shares, so that the order of a row does not depend on the threads. */
+static spmv_status build_transition(spmv_solver *solver, const double *totals,
+                                    const int32_t *node) {
+  enum { SHARES = 2 };
+  const spmv_matrix *A = solver->matrix;
+  const int64_t n = A->rows;
+  int64_t *next = allocate_zeroed(SHARES * (n + 1), sizeof *next), entries = 0;
+  const int threads =
+      (int)smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries));
+  for (int64_t i = 0; i < n; i++)
+    entries += totals[i] == 0 ? 1 : row_length(A, i);
+  spmv_matrix *W = ((struct walks *)solver->state)->transition =
+      next ? matrix_allocate(n + 1, n, entries, 0) : NULL;
+  for (int placing = 0; W && placing < 2; placing++) {
+#pragma omp parallel for num_threads(threads)
+    for (int share = 0; share < SHARES; share++)
+      sweep(A, totals, node, share, SHARES, next + share * (n + 1), placing ? W : NULL);
+    set_row_begin(W, 0, 0);
+    for (int64_t row = 0, at = 0; !placing && row <= n; row++) {
+      for (int share = 0; share < SHARES; share++) {
+        int64_t *own = &next[share * (n + 1) + (row < n ? node[row] : n)];
+        at += *own;
+        *own = at - *own;
+      }
+      set_row_begin(W, row + 1, at);
+    }
+  }
+  free(next);
+  return W ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+static spmv_status set_up(spmv_solver *solver) {
+  const spmv_matrix *A = solver->matrix;
+  struct walks *walks = solver->state = allocate_zeroed(1, sizeof *walks);
+  if (!walks)
+    return SPMV_ERROR_MEMORY;
+  if (A->rows == 0 || A->rows == MOST_ROWS)
+    return FAIL(SPMV_ERROR_MATRIX, "a graph needs 1 to %d nodes", MOST_ROWS - 1);
+  double *totals = allocate(A->rows, sizeof *totals);
+  int32_t *node = allocate(A->rows, sizeof *node);
+  walks->position = allocate(A->rows, sizeof *walks->position);
+  spmv_status status =
+      totals && node && walks->position ? add_weights(A, totals) : SPMV_ERROR_MEMORY;
+  if (!status) {
+    order_nodes(A, walks->position, node);
+    status = build_transition(solver, totals, node);
+  }
+  free(totals);
+  free(node);
+  return status;
+}
+
+/* The plan waits for the first call, which says how many walks there are. */
+static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
+  struct walks *walks = solver->state;
+  struct options options = solver->settings.plan;
+  if (walks->width == width)
+    return SPMV_OK;
+  options.vectors = width;
+  /* Only the kernel for many vectors will run, so the other should cost nothing to pack. */
+  if (width > 1 && !on_gpu(&options) && !asks_for_recipe(&options))
+    options.memory = MEMORY_IN_PLACE;
+  /* A walk takes some tens of steps, each of which is worth several plain products. */
+  if (!options.calls)
+    options.calls = 1000;
+  walks->width = 0;
+  spmv_plan_free(solver->plan);
+  if (!(solver->plan = plan_create(walks->transition, &options)))
+    return spmv_last_status();
+  if (walks->room < width) {
+    TRY(space_allocate(&solver->space, 8 * width, &walks->nodes));
+    for (int i = 0; i < 2; i++)
+      TRY(space_allocate(&solver->space, 8 * width * walks->transition->rows, &walks->scores[i]));
+    walks->room = width;
+  }
+  walks->width = width;
+  return SPMV_OK;
+}
+
+/* Leaves the result in scores[0]. */
+static spmv_status settle(spmv_solver *solver) {
+  struct walks *walks = solver->state;
+  struct space *space = &solver->space;
+  const int64_t n = solver->matrix->rows, width = walks->width;
+  const double restart = solver->settings.restart;
+  struct pass pass = {
+      PASS_RESTART, n,    {1}, {1 / (double)n}, .r = walks->scores[0], .q = walks->scores[0],
+      walks->nodes, width};
+  struct sums change = {.size = 1};
+  TRY(space_pass(space, (struct pass){PASS_ZERO, (n + 1) * width, .x = pass.r}, NULL));
+  TRY(space_pass(space, pass, NULL));
+  if (!solver->history.size)
+    TRY(note_residual(solver, 1));
+  do {
+    pass.q = walks->scores[0];
+    pass.r = walks->scores[1];
+    pass.alpha[0] = restart;
+    TRY(plan_apply(solver->plan, &(struct request){0,
+                                                   {1 - restart},
+                                                   {0},
+                                                   pass.q,
+                                                   pass.r,
+                                                   width > 1,
+                                                   SPMV_ROW_MAJOR,
+                                                   width,
+                                                   width,
+                                                   width,
+                                                   .on_device = space->device}));
+    TRY(space_pass(space, pass, &change));
+    walks->scores[1] = walks->scores[0];
+    walks->scores[0] = pass.r;
+    TRY(note_residual(solver, solver->residual = change.size));
+  } while (change.size > solver->settings.tolerance);
+  return SPMV_OK;
+}
+
+static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_t *nodes,
+                              double *scores) {
+  const struct walks *walks = solver->state;
+  const int64_t n = solver->matrix->rows, width = walks->width;
+  int64_t starts[WIDEST_BATCH];
+  for (int64_t q = 0; q < width; q++)
+    starts[q] = nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
+  TRY(space_copy(&solver->space, walks->nodes, starts, width, TO_DEVICE));
+  TRY(settle(solver));
+  double *result = solver->space.device ? allocate(n * width, sizeof *result) : walks->scores[0];
+  spmv_status status = !result                ? SPMV_ERROR_MEMORY
+                       : solver->space.device ? space_copy(&solver->space, result, walks->scores[0],
+                                                           n * width, TO_HOST)
+                                              : SPMV_OK;
+  if (!status) {
+#pragma omp parallel for num_threads(threads_for_pass(solver->space.threads, n *width))            \
+    schedule(static)
+    for (int64_t i = 0; i < n; i++)
+      for (int64_t q = 0; q < queries; q++)
+        scores[q * n + i] = result[walks->position[i] * width + q];
+  }
+  if (solver->space.device)
+    free(result);
+  return status;
+}
+
+spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores) {
+  if (!solver)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
+  start_call(solver);
+  const int64_t n = solver->matrix->rows;
+  if (solver->settings.method != &walk_method)
+    return FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs a solver made with method=walk");
+  if (queries < 1 || !nodes || !scores)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "spmv_rank needs at least one query, its node, and room for its scores");
+  for (int64_t q = 0; q < queries; q++)
+    if (nodes[q] < -1 || nodes[q] >= n)
+      return FAIL(SPMV_ERROR_ARGUMENT, "there is no node %" PRId64 "; the graph has 0..%" PRId64,
+                  nodes[q], n - 1);
+  const int64_t width = divide_up(queries, divide_up(queries, WIDEST_BATCH));
+  TRY(plan_for_width(solver, width));
+  for (int64_t q = 0; q < queries; q += width)
+    TRY(rank_batch(solver, smaller(width, queries - q), nodes + q, scores + q * n));
+  solver->outcome = SPMV_CONVERGED;
+  return SPMV_OK;
+}
+
+static void release(spmv_solver *solver) {
+  struct walks *walks = solver->state;
+  spmv_matrix_free(walks->transition);
+  free(walks->position);
+  free(walks);
+}
+
+const struct solver_method walk_method = {"walk", set_up, NULL, release};

@@ -1,0 +1,104 @@
+/* spmv-jit rank and solve, on files as people have them. */
+#include "tests/support/reports.h"
+
+/* All are one table: ann rated x and y, and bob rated x, z and, less, w. */
+static const char *const ratings[] = {
+    "ann,x,4\nann,y,2\nbob,x,1\nbob,z,4.5\nbob,w,1\n",
+    "\xef\xbb\xbfuserId,movieId,rating,timestamp\r\nann,x,4,9\r\nann,y,2,9\r\n\r\nbob,x,1,9\r\nbob,"
+    "z,4.5,9\r\nbob,w,1,9",
+    "sep=;\nNutzer;Film;Note\nann;x;4\nann;y;2\nbob;x;1\nbob;z;4,5\nbob;w;1\n;;\n",
+    "ann::x::4::1\nann::y::2::1\nbob::x::1::1\nbob::z::4.5::1\nbob::w::1::1\n",
+    "# a comment, with commas\nann\tx\t4\t\nann y  2\n% "
+    "another\nbob\tx\t1\nbob\tz\t4.5\nbob\tw\t1\n",
+    "  ann   x 4\nann y 2\nbob x 1\nbob z 4.5\nbob w 1\n",
+    "\"ann\", \"x\",\"4\",\"good, \"\"very\"\"\nindeed\"\nann , "
+    "y,2\nbob,x,1\nbob,\"z\",4.5\nbob,w,1\n",
+    ",Rating,Item ID,User-ID\n0,4,x,ann\n1,2,y,ann\n2,1,x,bob\n3,4.5,z,bob\n4,1,w,bob\n"};
+
+START_TEST(every_way_of_saving_ratings_gives_one_answer) {
+  save_text("plain", ratings[0]);
+  save_text("r.csv", ratings[_i]);
+  run_for_report(0, "rank --ratings plain --from ann");
+  const double score = reported_number("top.0.score");
+  run_for_report(0, "rank --ratings r.csv --from ann");
+  ck_assert(reported_number("nodes") == 6 && reported_number("edges") == 5 &&
+            reported_number("top") == 2 && reported_number("top.0.score") == score);
+  ck_assert_str_eq(reported_text("top.0.item"), "z");
+  ck_assert_double_eq_tol(score / reported_number("top.1.score"), 4.5, 1e-9);
+}
+END_TEST
+
+START_TEST(users_and_items_are_named_apart) {
+  save_text("r", "1 1\n2 1\n2 2\n");
+  run_for_report(0, "rank --ratings r --from 1");
+  ck_assert(reported_number("nodes") == 4 && reported_number("top") == 1);
+  ck_assert_str_eq(reported_text("top.0.item"), "2");
+}
+END_TEST
+
+/* From a, with b a dead end: r(a) = 1 / (2 - c). */
+START_TEST(nodes_keep_their_own_names) {
+  static const char *const cases[][3] = {
+      {"# SNAP\n# FromNodeId\tToNodeId\n900000000000\t7\n", "900000000000", "7"},
+      {"source,target\n\xe6\x9d\xb1\xe4\xba\xac,\"a, \"\"b\"\"\"\n", "\xe6\x9d\xb1\xe4\xba\xac",
+       "a, \"b\""},
+      {"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n", "2", "1"},
+      {"who,whom,time\n01,1,1700000000\n", "01", "1"}};
+  save_text("g", cases[_i][0]);
+  shell(0, "gzip g");
+  run_for_report(0, text("rank g.gz --from %s --restart 0.5 --output s.csv", cases[_i][1]));
+  ck_assert_str_eq(reported_text("top.0.node"), cases[_i][1]);
+  ck_assert_str_eq(reported_text("top.1.node"), cases[_i][2]);
+  ck_assert_double_eq_tol(reported_number("top.0.score"), 2.0 / 3, 1e-7);
+  assert_contains(shell(0, "cat s.csv"), _i == 1 ? "\n\"a, \"\"b\"\"\",0.333333" : "node,score\n");
+}
+END_TEST
+
+START_TEST(a_batch_writes_a_column_for_each_query) {
+  run_for_report(0, "rank gen:rmat:6 --from 1 --from 9 --top 3 --output s.mtx");
+  ck_assert(reported_number("top") == 6 && strcmp(reported_text("top.3.from"), "9") == 0);
+  assert_contains(shell(0, "head -n 2 s.mtx"), "\n64 2\n");
+}
+END_TEST
+
+START_TEST(bad_graphs_are_refused_by_name) {
+  static const char *const cases[][2] = {
+      {"a,b,1\nb,c,-2\n", "g:2: the edge from b to c has the negative weight -2"},
+      {"a,b,1\nb,c,lots\n", "g:2: the weight from b to c is \"lots\""},
+      {"a,b\nc\n", "g:2: expected two nodes"},
+      {"a,b\n\"c,d\ne,f\n", "g:2: a quotation that opens here is never closed"},
+      {"# nothing\n", "holds no edges"},
+      {"", "is empty"},
+      {"a,b\n", "g has no node \"zed\""}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    save_text("g", cases[i][0]);
+    assert_contains(shell(1, "spmv-jit rank g --from zed --output out.csv"), cases[i][1]);
+  }
+  shell(2, "test ! -e out.csv && spmv-jit rank");
+}
+END_TEST
+
+START_TEST(solve_reads_and_writes_its_vectors) {
+  shell(0, "spmv-jit run gen:laplace2d:12x7:variable --output b.mtx");
+  run_for_report(0, "solve gen:laplace2d:12x7:variable --method d4-direct --grid 12x7 --rhs b.mtx "
+                    "--output x.mtx");
+  ck_assert(reported_number("converged") == 1 && reported_number("reduced_rows") == 42);
+  ck_assert_str_eq(shell(0, "tail -n +3 x.mtx | xargs printf '%%.9f\\n' | uniq"), "1.000000000\n");
+  run_for_report(0, "solve gen:laplace2d:12x7:variable --rhs b.mtx --guess x.mtx");
+  ck_assert(reported_number("iterations") == 0);
+  run_for_report(1, "solve gen:laplace2d:30 --method cg --iterations 5 --history h.mtx");
+  ck_assert_str_eq(reported_text("outcome"), "no convergence");
+  assert_contains(shell(0, "cat h.mtx"), "\n6 1\n1\n");
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_checked_fixture(tests, start_afresh, NULL);
+  tcase_add_loop_test(tests, every_way_of_saving_ratings_gives_one_answer, 0, COUNT_OF(ratings));
+  tcase_add_test(tests, users_and_items_are_named_apart);
+  tcase_add_loop_test(tests, nodes_keep_their_own_names, 0, 4);
+  tcase_add_test(tests, a_batch_writes_a_column_for_each_query);
+  tcase_add_test(tests, bad_graphs_are_refused_by_name);
+  tcase_add_test(tests, solve_reads_and_writes_its_vectors);
+  return NULL;
+}
