@@ -24,6 +24,23 @@ static int best_first(const void *left, const void *right) {
   return a->score != b->score ? (a->score < b->score ? 1 : -1) : a->node < b->node ? -1 : 1;
 }
 
+/* Moves the best `top` to the front, in order. Sorting only when a short list fills up keeps the
+ * time in step with the nodes. */
+static void select_best(struct scored *all, int64_t count, int64_t top) {
+  int64_t kept = 0;
+  double least = -INFINITY;
+  for (int64_t i = 0; top && i < count; i++) {
+    if (all[i].score > least)
+      all[kept++] = all[i];
+    if (kept / 2 < top)
+      continue;
+    qsort(all, (size_t)kept, sizeof *all, best_first);
+    kept = top;
+    least = all[top - 1].score;
+  }
+  qsort(all, (size_t)kept, sizeof *all, best_first);
+}
+
 /* With ratings, only items that the walk reaches and the user has not rated. */
 static spmv_status report_top(json_t *list, const struct rankings *rankings, int64_t query) {
   const struct graph *graph = &rankings->graph;
@@ -37,10 +54,10 @@ static spmv_status report_top(json_t *list, const struct rankings *rankings, int
     all[i] = (struct scored){
         rankings->ratings && (graph_kind(graph, i) != NODE_ITEM || score == 0) ? -1 : score, i};
   }
-  for (int64_t k = from < 0 ? 0 : row_begin(A, from);
-       rankings->ratings && from >= 0 && k < row_begin(A, from + 1); k++)
-    all[column_of(A, k)].score = -1;
-  qsort(all, (size_t)A->rows, sizeof *all, best_first);
+  if (rankings->ratings && from >= 0)
+    for (int64_t k = row_begin(A, from); k < row_begin(A, from + 1); k++)
+      all[column_of(A, k)].score = -1;
+  select_best(all, A->rows, rankings->top);
   for (int64_t i = 0; i < smaller(rankings->top, A->rows) && all[i].score >= 0; i++) {
     char number[24];
     json_t *row = report_row(list);

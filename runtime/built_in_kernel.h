@@ -8,6 +8,7 @@
 #define ENCODING PLAIN
 #define HOT_FIRST 0
 #define PREPARED 0
+#define PREFETCH 0
 #define UNROLL 1
 #define ROW_NUMBERS 0
 #define VECTORS 0

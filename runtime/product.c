@@ -37,6 +37,10 @@ struct candidate candidate_for_many(const struct problem *problem) {
   choice.recipe.simd = on_gpu(options)        ? 0
                        : options->wanted.simd ? options->wanted.simd
                                               : problem->target.simd;
+  if (!on_gpu(options))
+    choice.recipe.prefetch = options->wanted.prefetch         ? options->wanted.prefetch
+                             : problem->profile->misses > 0.1 ? PREFETCH_ON
+                                                              : PREFETCH_OFF;
   /* Several vectors cost about as much as one for every two of them. */
   choice.tally.count[TERMS] *= (double)larger(options->vectors / 2, 1);
   choice.estimate = estimate_product(problem, &choice.recipe, &choice.tally);

@@ -54,32 +54,44 @@ static void order_nodes(const spmv_matrix *A, int32_t *position, int32_t *node) 
     node[position[i] = (int32_t)next[class_of(A, i)]++] = (int32_t)i;
 }
 
-/* One thread's share of W's columns: counts each row's entries in `next`, or else places them
- * there. */
-static void sweep(const spmv_matrix *A, const double *totals, const int32_t *node, int thread,
-                  int threads, int64_t *next, spmv_matrix *W) {
-  for (int64_t column = 0; column < A->rows; column++) {
-    const int64_t i = node[column];
-    if (i / 64 % threads != thread)
-      continue;
+/* Takes some of the graph's rows, which are columns of W. Counts the entries of each row of W in
+ * `next`, or else places them there. Both are scattered, so they are fetched ahead in two stages.
+ */
+static void sweep(const spmv_matrix *given, const double *totals, const int32_t *position,
+                  int64_t first, int64_t last, int64_t *next, spmv_matrix *W) {
+  enum { AHEAD = 16 };
+  const spmv_matrix view = {.flags = given->flags,
+                            .offsets = given->offsets,
+                            .columns = given->columns},
+                    *A = &view;
+  const int64_t n = given->rows, far = given->entries - 2 * AHEAD;
+  const double *weights = given->values;
+  int32_t *columns = W ? (int32_t *)W->columns : NULL;
+  double *values = W ? (double *)W->values : NULL;
+  for (int64_t i = first; i < last; i++) {
     const bool stuck = totals[i] == 0;
-    for (int64_t k = stuck ? 0 : row_begin(A, i), end = stuck ? 1 : row_begin(A, i + 1); k < end;
-         k++) {
-      const int64_t at = next[stuck ? A->rows : column_of(A, k)]++;
+    for (int64_t k = row_begin(A, i), end = stuck ? k + 1 : row_begin(A, i + 1); k < end; k++) {
+      const int64_t at = next[stuck ? n : column_of(A, k)]++;
+      if (k < far)
+        __builtin_prefetch(next + column_of(A, k + 2 * AHEAD), 1);
       if (!W)
         continue;
-      ((int32_t *)W->columns)[at] = (int32_t)column;
-      ((double *)W->values)[at] = stuck ? 1 : ((const double *)A->values)[k] / totals[i];
+      if (k < far) {
+        __builtin_prefetch(columns + next[column_of(A, k + AHEAD)], 1);
+        __builtin_prefetch(values + next[column_of(A, k + AHEAD)], 1);
+      }
+      columns[at] = position[i];
+      values[at] = stuck ? 1 : weights[k] / totals[i];
     }
   }
 }
 
-/* Two sweeps of two fixed shares, so that the order of a row does not depend on the threads. */
+/* Two fixed shares, so that the order of a row does not depend on the threads. */
 static spmv_status build_transition(spmv_solver *solver, const double *totals,
                                     const int32_t *node) {
   enum { SHARES = 2 };
   const spmv_matrix *A = solver->matrix;
-  const int64_t n = A->rows;
+  const int64_t n = A->rows, middle = row_of_entry(A, A->entries / 2);
   int64_t *next = allocate_zeroed(SHARES * (n + 1), sizeof *next), entries = 0;
   const int threads =
       (int)smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries));
@@ -90,7 +102,8 @@ static spmv_status build_transition(spmv_solver *solver, const double *totals,
   for (int placing = 0; W && placing < 2; placing++) {
 #pragma omp parallel for num_threads(threads)
     for (int share = 0; share < SHARES; share++)
-      sweep(A, totals, node, share, SHARES, next + share * (n + 1), placing ? W : NULL);
+      sweep(A, totals, ((struct walks *)solver->state)->position, share ? middle : 0,
+            share ? n : middle, next + share * (n + 1), placing ? W : NULL);
     set_row_begin(W, 0, 0);
     for (int64_t row = 0, at = 0; !placing && row <= n; row++) {
       for (int share = 0; share < SHARES; share++) {

@@ -11,8 +11,12 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
 static void emit(const struct problem *problem, const struct recipe *recipe,
                  struct buffer *source) {
   int64_t vectors = problem->options->vectors;
+  /* Where 8 lanes are two registers, one of them would be wasted on a few vectors left over. */
+  bool wide = vectors >= 8 &&
+              ((vectors - 1) % 8 >= 4 ||
+               8 * (int)value_size(problem->matrix->flags) <= simd_bytes((enum simd)recipe->simd));
   emit_constant(source, "VECTORS", vectors, "columns of X and Y");
-  emit_preludes(problem, recipe, vectors >= 8 ? 8 : vectors >= 4 ? 4 : 2, source);
+  emit_preludes(problem, recipe, wide ? 8 : vectors >= 4 ? 4 : 2, source);
   emit_index_types(problem->matrix, source);
   emit_template(source, "cpu/many.h");
   emit_template(source, "cpu/phases.h");

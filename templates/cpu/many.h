@@ -5,10 +5,14 @@
 /* Sums kept in registers during one pass over a row: half of AVX2's sixteen. */
 enum { MOST_SUMS = PACKETS >= 8 ? 1 : 8 / PACKETS };
 
+/* Where the rows of X come from memory, each is asked for this many entries early. */
+enum { AHEAD = 48 };
+
 struct row_of_terms {
   const scalar *values;
   const column_type *columns;
   int64_t length, ldx;
+  const column_type *last_ahead; /* the last column that has another AHEAD after it */
 };
 
 /* The first `width` elements of one row of Y, where LANES <= width <= sums LANES. If LANES does not
@@ -22,6 +26,13 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
   for (int64_t k = 0; k < row->length; k++) {
     vector value = broadcast(row->values[k]);
     const scalar *x = on->x + row->columns[k] * row->ldx;
+    if (PREFETCH && row->columns + k <= row->last_ahead) {
+      const char *soon = (const char *)(on->x + row->columns[k + AHEAD] * row->ldx);
+      UNROLLED_FOR (int byte = 0; byte < width * (int)sizeof(scalar); byte += 64)
+        __builtin_prefetch(soon + byte);
+      if (width * sizeof(scalar) % 32)
+        __builtin_prefetch(soon + width * sizeof(scalar) - 1);
+    }
     UNROLLED_FOR (int s = 0; s < sums; s++)
       sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
   }
@@ -55,7 +66,8 @@ static void multiply_part(const struct layout *layout, const struct call *call,
   const scalar *values = layout->array[VALUES].data;
   const column_type *columns = layout->array[COLUMNS].data;
   struct operands on = operands_of(layout, call);
-  struct row_of_terms terms = {.ldx = call->ldx};
+  struct row_of_terms terms = {.ldx = call->ldx,
+                               .last_ahead = columns + layout->entries - 1 - AHEAD};
   scalar *y = on.y;
   on.x -= base * terms.ldx;
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row++) {
