@@ -55,6 +55,8 @@ const struct option_row option_table[] = {
      "scalar loads, or the gather instruction"},
     {"streams", FIELD(wanted.streams), OPTION_POWER, "auto", 1, 4,
      "stretches of memory to read values from at once"},
+    {"stores", FIELD(wanted.stores), OPTION_WORD, "auto|cached|streamed", 0, 0,
+     "streamed writes y past the caches"},
     {"prefetch", FIELD(wanted.prefetch), OPTION_WORD, "auto|off|on", 0, 0,
      "fetch the matrix ahead of its use"},
     {"simd", FIELD(wanted.simd), OPTION_WORD, "auto|sse2|avx2|avx512|neon", 0, 0,

@@ -28,6 +28,7 @@ enum { PADDING_STORED = 1, PADDING_SKIPPED };
 enum { COLUMNS_NATURAL = 1, COLUMNS_HOT_FIRST };
 enum { PAIRS_OFF = 1, PAIRS_ON };
 enum { GATHER_LOADS = 1, GATHER_HARDWARE };
+enum { STORES_CACHED = 1, STORES_STREAMED };
 enum { PREFETCH_OFF = 1, PREFETCH_ON };
 
 /* A strategy and its parameters. Zero means "planner's choice" in a request, and "not a parameter
@@ -37,7 +38,7 @@ struct recipe {
   int64_t unroll, lanes;
   int64_t block; /* 10 rows + columns */
   int64_t fill;
-  int64_t coefficients, encoding, padding, columns, pairs, gather, streams, prefetch, simd;
+  int64_t coefficients, encoding, padding, columns, pairs, gather, streams, stores, prefetch, simd;
 };
 
 struct options {

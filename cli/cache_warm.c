@@ -71,22 +71,25 @@ static spmv_status warm_matrix(const struct invocation *invocation, const char *
 static spmv_status warm_pending(json_t *report) {
   struct cache cache;
   struct buffer list = {0};
+  char failure[MESSAGE_BYTES] = "";
   TRY(cache_open(&cache, false));
   spmv_status status = cache_list(&cache, &list);
-  for (size_t at = 0; at < list.size && !status; at += sizeof(struct listed_entry)) {
+  for (size_t at = 0; at < list.size && !list.failed; at += sizeof(struct listed_entry)) {
     const struct listed_entry *listed = (const struct listed_entry *)(list.data + at);
     struct entry entry = {0};
     char flags[1024];
     if (listed->kind != ENTRY_PENDING || listed->unfinished ||
         cache_read(&cache, ENTRY_PENDING, listed->key, false, &entry))
       continue;
-    status = warm_job(
-        &(struct job){buffer_text(&entry.source), entry_note(&entry, "flags", flags, sizeof flags)},
-        "a pending run", report);
+    /* One that this machine cannot compile must not hold up the rest. */
+    if (warm_job(&(struct job){buffer_text(&entry.source),
+                               entry_note(&entry, "flags", flags, sizeof flags)},
+                 "a pending run", report))
+      snprintf(failure, sizeof failure, "%s", spmv_last_error());
     entry_free(&entry);
   }
   buffer_free(&list);
-  return status;
+  return *failure ? FAIL(SPMV_ERROR_COMPILER, "%s", failure) : status;
 }
 
 static spmv_status run(const struct invocation *given, json_t *report) {

@@ -81,12 +81,42 @@ static void write_csv_name(FILE *file, const struct graph *graph, int64_t node) 
   fputs(quote, file);
 }
 
+/* Users before items, and then by name, with numbers in their own order. */
+static int by_name(const void *left, const void *right, void *graph) {
+  const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+  char numbers[2][24];
+  if (graph_kind(graph, a) != graph_kind(graph, b))
+    return graph_kind(graph, a) == NODE_USER ? -1 : 1;
+  return strverscmp(graph_name(graph, a, numbers[0]), graph_name(graph, b, numbers[1]));
+}
+
+/* An array has no names, so its rows go in an order that the user can work out. */
+static spmv_status write_array(const char *path, const struct rankings *rankings) {
+  const int64_t n = rankings->graph.matrix->rows;
+  int64_t *order = allocate(n, sizeof *order);
+  double *sorted = allocate(n * rankings->queries, sizeof *sorted);
+  spmv_status status = SPMV_ERROR_MEMORY;
+  if (order && sorted) {
+    for (int64_t i = 0; i < n; i++)
+      order[i] = i;
+    if (rankings->graph.buckets)
+      qsort_r(order, (size_t)n, sizeof *order, by_name, (void *)&rankings->graph);
+    for (int64_t q = 0; q < rankings->queries; q++)
+      for (int64_t i = 0; i < n; i++)
+        sorted[q * n + i] = rankings->scores[q * n + order[i]];
+    status = market_write_array(path, sorted, n, rankings->queries, 0);
+  }
+  free(order);
+  free(sorted);
+  return status;
+}
+
 static spmv_status write_scores(const char *path, const struct rankings *rankings) {
   const struct graph *graph = &rankings->graph;
   const int64_t n = graph->matrix->rows;
   const char *dot = strrchr(path, '.');
   if (dot && strcmp(dot, ".mtx") == 0)
-    return market_write_array(path, rankings->scores, n, rankings->queries, 0);
+    return write_array(path, rankings);
   struct output output;
   TRY(output_open(&output, path));
   fputs(rankings->queries > 1 ? "node" : "node,score", output.file);
@@ -135,12 +165,18 @@ static spmv_status read_and_rank(const struct invocation *invocation,
   const char *header = flag_value(invocation, "header"),
              *path =
                  rankings->ratings ? flag_value(invocation, "ratings") : invocation->operands[0];
+  const char *separator = flag_value(invocation, "separator");
   struct graph_format format = {rankings->ratings, flag_value(invocation, "unweighted"),
+                                flag_value(invocation, "undirected"),
+                                separator && strcmp(separator, "tab") == 0 ? "\t" : separator,
                                 header ? strcmp(header, "yes") == 0 : -1};
   if (header && !format.header && strcmp(header, "no") != 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "--header takes yes or no");
   show_progress("reading");
   TRY(graph_read(&rankings->graph, path, &format));
+  if (format.undirected && !rankings->graph.buckets)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "--undirected is for edge lists; a matrix says its own symmetry");
   const char *names[MOST_REPEATS];
   rankings->queries = flag_values(invocation, "from", names);
   for (int64_t q = 0; q < rankings->queries; q++)
@@ -195,4 +231,6 @@ const struct command rank_command = {
      {"tolerance", "T", "on the change in one step; 1e-8"},
      {"iterations", "N", "the most"},
      {"header", "yes|no", "whether the first row holds titles; detected by default"},
+     {"separator", "TEXT", "between fields, or tab; detected by default"},
+     {"undirected", NULL, "each line is an edge both ways"},
      {"unweighted", NULL, "give every edge the weight 1"}}};

@@ -98,8 +98,11 @@ static double streaming_seconds(const struct target *target, double bytes, int t
 static double miss_share(const struct problem *problem, const struct recipe *recipe) {
   if (!problem->profile)
     return 0;
-  return recipe->columns == COLUMNS_HOT_FIRST ? problem->profile->misses_hot_first
-                                              : problem->profile->misses;
+  if (recipe->columns == COLUMNS_HOT_FIRST)
+    return problem->profile->misses_hot_first;
+  /* Diagonals a power of two apart collide in the simulated cache, but a real one streams them. */
+  return problem->profile->misses *
+         (problem->profile->stencil.shapes ? 1 - problem->profile->stencil.coverage : 1);
 }
 
 /* Arithmetic and streaming overlap, but never perfectly. */
@@ -142,14 +145,24 @@ static bool waits_for_memory(const struct problem *problem, const struct recipe 
   return bytes > 0.4 * (double)problem->target.shared_cache && miss_share(problem, recipe) < 0.1;
 }
 
-/* Four streams came from memory 40% faster than one, and eight no faster than four. */
+/* Four streams came from memory 40% faster than one, and eight no faster than four. Gathers need
+ * some of the same buffers for x, and did best with two. */
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
-  return waits_for_memory(problem, recipe, tally) ? 4 : 1;
+  const bool gathers =
+      2 * (tally->count[GATHER_STEPS] + 2 * tally->count[PAIR_STEPS]) > tally->count[DECODES];
+  return !waits_for_memory(problem, recipe, tally) ? 1 : gathers ? 2 : 4;
 }
 
 /* Software prefetch sped streaming up on Intel Skylake, and slowed it down on AMD Zen 3. */
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally) {
   return problem->target.intel && waits_for_memory(problem, recipe, tally);
+}
+
+bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,
+                         const struct tally *tally) {
+  return recipe->simd != SIMD_NEON &&
+         layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe) >
+             2 * (double)problem->target.shared_cache;
 }

@@ -47,4 +47,8 @@ int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally);
 
+/* Whether so much passes through the caches in one product that little of y would stay there. */
+bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,
+                         const struct tally *tally);
+
 #endif

@@ -64,6 +64,8 @@ void emit_preludes(const struct problem *problem, const struct recipe *recipe, i
                 "use the gather instruction");
   emit_constant(source, "STREAMS", larger(recipe->streams, 1),
                 "stretches of memory that hold the values");
+  emit_constant(source, "STREAMED_STORES", recipe->stores == STORES_STREAMED,
+                "y goes past the caches");
   emit_constant(source, "PREFETCH", recipe->prefetch == PREFETCH_ON, "fetch ahead of use");
   emit_shared_prelude(problem, recipe, source);
   emit_template(source, "cpu/target.h");

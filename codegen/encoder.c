@@ -7,9 +7,12 @@
 /* A vector load that starts at the last slot must stay inside the array. */
 enum { OVERRUN_BYTES = 128, PAGE_BYTES = 4096 };
 
-bool encoding_applies(const struct problem *problem, int64_t encoding) {
+bool encoding_applies(const struct problem *problem, const struct recipe *recipe) {
   const struct value_classes *values = &problem->profile->values;
-  switch (encoding) {
+  /* The last two scale all of x or y, so no value may also come from outside the slots. */
+  if (recipe->encoding >= ENCODING_BY_COLUMN && recipe->coefficients > COEFFICIENTS_STORED)
+    return false;
+  switch (recipe->encoding) {
   case ENCODING_FLOAT: return values->exact_float;
   case ENCODING_BYTE: return values->exact_byte;
   case ENCODING_TABLE: return values->table.size > 0;

@@ -6,7 +6,7 @@
 #include "codegen/layout.h"
 #include "codegen/problem.h"
 
-bool encoding_applies(const struct problem *problem, int64_t encoding);
+bool encoding_applies(const struct problem *problem, const struct recipe *recipe);
 
 /* 0 if the encoding stores nothing in slots. */
 size_t slot_bytes(const spmv_matrix *A, const struct recipe *recipe);

@@ -46,6 +46,10 @@ static void offer_encoded(struct offer *offer, const struct problem *problem, st
     recipe.streams = !whole_units      ? 0
                      : wanted->streams ? wanted->streams
                                        : streams_that_pay(problem, &recipe, tally);
+    if (allowed & WITH_GATHERS)
+      recipe.stores = wanted->stores                                 ? wanted->stores
+                      : streamed_stores_pay(problem, &recipe, tally) ? STORES_STREAMED
+                                                                     : STORES_CACHED;
     recipe.prefetch = wanted->prefetch                         ? wanted->prefetch
                       : prefetch_pays(problem, &recipe, tally) ? PREFETCH_ON
                                                                : PREFETCH_OFF;
@@ -64,7 +68,7 @@ void offer_variants(struct offer *offer, const struct problem *problem, struct r
     if (!wanted || !target_runs(&problem->target, (enum simd)recipe.simd))
       continue;
     for (recipe.encoding = ENCODING_PLAIN; recipe.encoding <= ENCODING_BY_ROW; recipe.encoding++)
-      if (encoding_applies(problem, recipe.encoding) &&
+      if (encoding_applies(problem, &recipe) &&
           ((allowed & WITHOUT_SLOTS) || slot_bytes(problem->matrix, &recipe)))
         offer_encoded(offer, problem, recipe, tally, allowed);
   }

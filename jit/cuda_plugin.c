@@ -116,6 +116,8 @@ static void close_device(struct device *device) {
   free(device);
 }
 
+static int ordinal_of(const struct device *device) { return device->handle; }
+
 static int owner_of(const void *pointer) {
   int ordinal = -1;
   return cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
@@ -232,5 +234,5 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
 }
 
 __attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {
-    SPMV_JIT_VERSION, start, describe, open_device, close_device, owner_of, allocate, release, copy,
-    wait_for,         load,  unload,   launch,      within,       time_work};
+    SPMV_JIT_VERSION, start, describe, open_device, close_device, ordinal_of, owner_of, allocate,
+    release,          copy,  wait_for, load,        unload,       launch,     within,   time_work};

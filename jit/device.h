@@ -28,7 +28,8 @@ struct driver {
   spmv_status (*open)(int ordinal, struct device **device);
   void (*close)(struct device *device);
 
-  /* The device whose memory this is, or -1. */
+  /* The ordinal of an open device; and that of the device whose memory this is, or -1. */
+  int (*ordinal_of)(const struct device *device);
   int (*owner_of)(const void *pointer);
 
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);

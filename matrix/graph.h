@@ -9,8 +9,9 @@
 enum node_kind { NODE_PLAIN = 'n', NODE_USER = 'u', NODE_ITEM = 'i' };
 
 struct graph_format {
-  bool ratings, unweighted;
-  int header; /* 1 or 0, or -1 to tell from the file; then it is set to what was found */
+  bool ratings, unweighted, undirected;
+  const char *separator; /* NULL to tell from the file */
+  int header;            /* 1 or 0, or -1 to tell from the file; then it is set to what was found */
 };
 
 struct graph {

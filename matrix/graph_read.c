@@ -15,15 +15,15 @@ static const char *const titles[] = {
     [TO] = " item movie product book isbn asin business target dst dest destination to tonode "
            "targetnode node2 ",
     [WEIGHT] = " rating bookrating score stars overall weight value count ",
-    [NOT_A_WEIGHT] = " timestamp time date ts unixtime year "};
+    [NOT_A_WEIGHT] = " timestamp time date datetime ts unixtime year id createdat "};
 
 static bool has_title(const char *field, int role) {
   char word[32] = " ";
   size_t length = 1;
   for (; *field && length < sizeof word - 2; field++)
-    if (!strchr(" _-.", *field))
+    if (!strchr(" _-.#%", *field))
       word[length++] = (char)(*field >= 'A' && *field <= 'Z' ? *field - 'A' + 'a' : *field);
-  if (length > 3 && strcmp(word + length - 2, "id") == 0)
+  if (role <= TO && length > 3 && strcmp(word + length - 2, "id") == 0)
     length -= 2;
   memcpy(word + length, " ", 2);
   return length > 1 && strstr(titles[role], word);
@@ -36,8 +36,16 @@ static int find_title(const struct row *row, int role) {
   return -1;
 }
 
+/* A gap counts, so that it is refused as a weight and not taken for a word. */
 static bool is_number(const struct table_reader *reader, const struct row *row, int column) {
-  return column < row->count && parse_field(reader, row->field[column], &(double){0});
+  return column < row->count &&
+         (parse_field(reader, row->field[column], &(double){0}) ||
+          strcmp(row->field[column], "NA") == 0 || (column == WEIGHT && !*row->field[column]));
+}
+
+/* Seconds or milliseconds since 1970. */
+static bool is_time(const char *field) {
+  return !field[strspn(field, "0123456789")] && strlen(field) >= 9 && strlen(field) <= 13;
 }
 
 /* It has the usual titles; or it has words where the row below has numbers, in both of the columns
@@ -54,19 +62,30 @@ static bool looks_like_header(const struct table_reader *reader, const struct ro
          (numbered[FROM] && numbered[TO]) || numbered[WEIGHT];
 }
 
+static bool is_free(const int column[ROLES], int i) {
+  return i != column[FROM] && i != column[TO] && i != column[WEIGHT];
+}
+
+/* Titles claim their columns. Each other role takes the next free one after the role before it. */
 static void find_columns(const struct table_reader *reader, const struct row *header,
                          const struct row *sample, int column[ROLES]) {
-  const int skipped = header && !*header->field[0]; /* a data frame's index has no title */
-  const bool titled = header && find_title(header, FROM) >= 0 && find_title(header, TO) >= 0;
+  /* A data frame's index has an empty title, or in R none at all. */
+  const int shift = header && sample->count == header->count + 1 && *sample->field[header->count],
+            first = shift || (header && !*header->field[0]);
   for (int role = 0; role < ROLES; role++)
-    column[role] = header && (titled || role == WEIGHT) ? find_title(header, role) : skipped + role;
-  const int third = skipped + WEIGHT;
-  if (header && column[WEIGHT] < 0 && third < header->count && third != column[FROM] &&
-      third != column[TO] && !has_title(header->field[third], NOT_A_WEIGHT))
+    column[role] = header && find_title(header, role) >= 0 ? find_title(header, role) + shift : -1;
+  const int count = (int)larger(sample->count, first + ROLES - 1);
+  for (int role = FROM; role <= TO; role++)
+    for (int i = 0, start = role == TO ? column[FROM] - first : 0;
+         column[role] < 0 && i < count - first; i++)
+      if (is_free(column, first + (start + i) % (count - first)))
+        column[role] = first + (start + i) % (count - first);
+  const int third = first + WEIGHT;
+  const bool titled_otherwise = header && third - shift < header->count &&
+                                has_title(header->field[third - shift], NOT_A_WEIGHT);
+  if (column[WEIGHT] < 0 && is_free(column, third) && is_number(reader, sample, third) &&
+      !is_time(sample->field[third]) && !titled_otherwise)
     column[WEIGHT] = third;
-  if (column[WEIGHT] >= 0 && !(header && find_title(header, WEIGHT) >= 0) &&
-      !is_number(reader, sample, column[WEIGHT]))
-    column[WEIGHT] = -1;
 }
 
 struct reading {
@@ -83,8 +102,8 @@ static spmv_status add_edge(struct reading *reading, const struct row *row) {
   const int64_t line = input->line;
   double weight = 1;
   input->line = row->line;
-  if (row->count <= larger(column[FROM], column[TO]) || !*row->field[column[FROM]] ||
-      !*row->field[column[TO]])
+  if (smaller(column[FROM], column[TO]) < 0 || row->count <= larger(column[FROM], column[TO]) ||
+      !*row->field[column[FROM]] || !*row->field[column[TO]])
     return INPUT_FAIL(input, "expected %s, separated by \"%s\"",
                       reading->ratings ? "a user and an item" : "two nodes",
                       *reading->reader.separator == '\t' ? "\\t" : reading->reader.separator);
@@ -136,8 +155,8 @@ static spmv_status read_edges(struct reading *reading, struct graph_format *form
 static spmv_status read_table(struct graph *graph, struct input *input, char *first_line,
                               struct graph_format *format) {
   struct reading reading = {graph,
-                            {input, first_line},
-                            {format->ratings ? SPMV_SYMMETRIC : 0},
+                            {input, first_line, format->separator},
+                            {format->ratings || format->undirected ? SPMV_SYMMETRIC : 0},
                             .ratings = format->ratings};
   struct row rows[2] = {{{0}}};
   spmv_status status = read_edges(&reading, format, rows);
@@ -151,6 +170,45 @@ static spmv_status read_table(struct graph *graph, struct input *input, char *fi
   return status;
 }
 
+/* Which file of an archive to read, counting from 0; or -1 to leave it to the matrix reader. */
+static spmv_status choose_member(struct input *input, bool ratings, int *chosen) {
+  int candidates = 0;
+  bool found = true;
+  for (int i = 0; found; i++) {
+    const char *name =
+        strrchr(input->member, '/') ? strrchr(input->member, '/') + 1 : input->member;
+    const bool wanted = ratings ? strcasestr(name, "ratings") || strcmp(name, "u.data") == 0
+                                : strstr(name, ".mtx") != NULL;
+    if (*name != '.' && (wanted || (strncasecmp(name, "readme", 6) != 0 && ++candidates == 1)))
+      *chosen = wanted && !ratings ? -1 : i;
+    if (*name != '.' && wanted)
+      return SPMV_OK;
+    TRY(input_next_file(input, &found));
+  }
+  return candidates == 1
+             ? SPMV_OK
+             : FAIL(SPMV_ERROR_FILE,
+                    "%s holds %d files that could be the table; unpack the one you want",
+                    input->path, candidates);
+}
+
+/* Leaves the input at the file to read, or else reads the graph. */
+static spmv_status open_member(struct graph *graph, struct input *input, const char *path,
+                               bool ratings) {
+  int chosen = 0;
+  if (strcmp(path, "-") == 0)
+    return FAIL(SPMV_ERROR_FILE,
+                "an archive must be read twice, so give its path, and not standard input");
+  TRY(choose_member(input, ratings, &chosen));
+  if (chosen < 0)
+    return (graph->matrix = spmv_matrix_read(path)) ? SPMV_OK : spmv_last_status();
+  input_close(input);
+  TRY(input_open(input, path));
+  for (; chosen >= 0; chosen--)
+    TRY(input_next_file(input, &(bool){false}));
+  return SPMV_OK;
+}
+
 static spmv_status read_input(struct graph *graph, struct input *input, const char *path,
                               struct graph_format *format) {
   bool found = false;
@@ -158,19 +216,19 @@ static spmv_status read_input(struct graph *graph, struct input *input, const ch
   TRY(input_next_file(input, &found));
   if (!found)
     return FAIL(SPMV_ERROR_FILE, "%s is empty", input->name);
-  TRY(input_next_line(input, &line));
-  const bool market = line && strcasestr(line, "%MatrixMarket");
-  if (input->member && !format->ratings && strcmp(path, "-") != 0 &&
-      (market || !line || strstr(input->member, ".mtx") || strstr(input->member, "README")))
-    graph->matrix = spmv_matrix_read(path);
-  else if (!market)
+  if (input->member)
+    TRY(open_member(graph, input, path, format->ratings));
+  if (graph->matrix)
+    return SPMV_OK;
+  do
+    TRY(input_next_line(input, &line));
+  while (line && !line[strspn(line, " \t")]);
+  if (!line || !strcasestr(line, "%MatrixMarket"))
     return read_table(graph, input, line, format);
-  else if (format->ratings)
+  if (format->ratings)
     return FAIL(SPMV_ERROR_FILE, "%s is a Matrix Market file, not a table of user, item and rating",
                 input->name);
-  else
-    graph->matrix = market_parse(input, line);
-  return graph->matrix ? SPMV_OK : spmv_last_status();
+  return (graph->matrix = market_parse(input, line)) ? SPMV_OK : spmv_last_status();
 }
 
 spmv_status graph_read(struct graph *graph, const char *path, struct graph_format *format) {

@@ -16,24 +16,29 @@ static int count_outside_quotes(const char *line, const char *separator) {
 }
 
 static const char *find_separator(const char *line) {
+  const int commas = count_outside_quotes(line, ",");
   if (count_outside_quotes(line, "\t"))
     return "\t";
-  if (count_outside_quotes(line, "::") > count_outside_quotes(line, ",") / 2)
+  if (count_outside_quotes(line, "::") &&
+      (!strpbrk(line, ", ") || strncmp(line + strspn(line, "0123456789"), "::", 2) == 0))
     return "::";
-  /* Beside semicolons, a comma is a decimal point. */
-  if (count_outside_quotes(line, ";") >= larger(1, count_outside_quotes(line, ",")))
+  /* Beside semicolons, a comma is a decimal point or part of a name. */
+  if (count_outside_quotes(line, ";") >= larger(1, commas - count_outside_quotes(line, ", ")))
     return ";";
-  return count_outside_quotes(line, ",") ? "," : " ";
+  return commas ? "," : " ";
 }
 
-/* Among the rows, "#tag,item" is a name. */
+/* "#tag,item" is a row, whose first name is a hashtag. */
 static bool is_comment(const struct table_reader *reader, const char *line) {
   if (*line != '#' && *line != '%')
     return false;
-  return !reader->separator || strchr(" \t#%", line[1]) || !strstr(line, reader->separator);
+  if (strchr(" \t#%", line[1]))
+    return true;
+  return reader->separator ? !strstr(line, reader->separator)
+                           : strchr(line, ' ') || !strpbrk(line, ",;\t");
 }
 
-static spmv_status next_line(struct table_reader *reader, char **line) {
+static spmv_status next_line(struct table_reader *reader, char **line, bool *has_tab) {
   for (;;) {
     *line = reader->pending;
     reader->pending = NULL;
@@ -42,6 +47,7 @@ static spmv_status next_line(struct table_reader *reader, char **line) {
     if (!*line)
       return SPMV_OK;
     *line += strspn(*line, " ");
+    *has_tab = strchr(*line, '\t');
     char *end = *line + strlen(*line);
     while (end > *line && strchr(blanks, end[-1]))
       *--end = '\0';
@@ -66,7 +72,13 @@ static spmv_status copy_quoted(struct table_reader *reader, char **at, struct ro
     }
   }
   ++*at;
-  return SPMV_OK;
+  /* Otherwise a stray quote has swallowed the rows up to the next one. */
+  if (reader->input->line == row->line || strchr(",;:\t", (*at)[strspn(*at, " ")]) ||
+      *reader->separator == ' ')
+    return SPMV_OK;
+  reader->input->line = row->line;
+  return INPUT_FAIL(reader->input,
+                    "a quotation that opens here is not closed at the end of a field");
 }
 
 spmv_status read_row(struct table_reader *reader, struct row *row) {
@@ -74,14 +86,15 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
   size_t starts[MOST_FIELDS];
   row->count = 0;
   row->text.size = 0;
-  TRY(next_line(reader, &at));
+  bool has_tab = false;
+  TRY(next_line(reader, &at, &has_tab));
   if (!at)
     return SPMV_OK;
   row->line = reader->input->line;
   if (!reader->separator)
     reader->separator = find_separator(at);
   /* Edge lists mix tabs and spaces. */
-  const char *separator = *reader->separator == '\t' && !strchr(at, '\t') ? " " : reader->separator;
+  const char *separator = *reader->separator == '\t' && !has_tab ? " " : reader->separator;
   for (bool more = true; more;) {
     if (row->count < MOST_FIELDS)
       starts[row->count++] = row->text.size;

@@ -9,10 +9,14 @@ spmv_status check_on_device(const spmv_plan *plan, const void *pointer, const ch
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "the plan is for the CPU; a _device call needs one made with device=cuda");
   /* A kernel that followed a host pointer would ruin CUDA for the whole process. */
-  return !pointer || driver->owner_of(pointer) >= 0
-             ? SPMV_OK
-             : FAIL(SPMV_ERROR_ARGUMENT,
-                    "%s is not in GPU memory; the calls without _device take host pointers", name);
+  const int own = driver->ordinal_of(plan->problem.device),
+            owner = pointer ? driver->owner_of(pointer) : own;
+  if (owner < 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "%s is not in GPU memory; the calls without _device take host pointers", name);
+  return owner == own ? SPMV_OK
+                      : FAIL(SPMV_ERROR_ARGUMENT, "%s is on cuda:%d, and the plan on cuda:%d", name,
+                             owner, own);
 }
 
 spmv_status apply_on_device(spmv_plan *plan, const struct request *request) {

@@ -35,8 +35,8 @@ static inline const struct backend *backend_of(const struct options *options) {
   return on_gpu(options) ? &gpu_backend : &cpu_backend;
 }
 
-/* Only enqueues: gives a product that was made under values=changing the values at a device
- * address. */
+/* Only enqueues: gives a product that was made under values=changing or memory=in-place the values
+ * at a device address. */
 spmv_status gpu_refill(struct product *product, const void *values, void *stream);
 
 #endif

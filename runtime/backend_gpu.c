@@ -12,7 +12,7 @@ struct resident {
   void *module, *functions[FUNCTIONS];
   struct layout view;
   void *owned[ARRAY_COUNT], *prepared, *fragments;
-  int64_t slots; /* in VALUES, under values=changing */
+  int64_t slots; /* in VALUES, for gpu_refill */
 };
 
 static spmv_status allocate_memory(struct device *device, int64_t bytes, void **memory) {
@@ -55,7 +55,7 @@ static spmv_status upload(struct product *product, enum array_name name, struct 
 /* Where each slot's value is among the caller's, through the packing and any conversion. */
 static spmv_status upload_sources(struct product *product, const spmv_matrix *A) {
   const struct host_layout *layout = &product->layout;
-  const int64_t count = product->resident->slots = layout->slots ? layout->slot_count : A->entries;
+  const int64_t count = product->resident->slots;
   if (!layout->slots && !A->origin)
     return SPMV_OK;
   int64_t *sources = allocate(count, sizeof *sources);
@@ -85,10 +85,14 @@ static spmv_status place(struct product *product, const struct problem *problem)
     const void *twin = problem->options->memory == MEMORY_IN_PLACE
                            ? matrix_on_device(problem->matrix, layout->view.array[name].data)
                            : NULL;
+    if (twin && layout->view.array[name].bytes &&
+        driver->owner_of(twin) != driver->ordinal_of(product->device))
+      return FAIL(SPMV_ERROR_ARGUMENT, "memory=in-place needs the arrays on the plan's own GPU");
     resident->view.array[name].data = twin;
     if (!twin)
       TRY(upload(product, name, layout->view.array[name]));
   }
+  resident->slots = layout->slots ? layout->slot_count : problem->matrix->entries;
   if (changing)
     TRY(upload_sources(product, problem->matrix));
   /* Nothing but an update will look at the host's copy again. */

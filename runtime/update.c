@@ -52,7 +52,7 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
 
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
   TRY(check_on_device(plan, values, "the array of new values"));
-  if (plan->options.values == VALUES_CHANGING) {
+  if (plan->options.values == VALUES_CHANGING || plan->options.memory == MEMORY_IN_PLACE) {
     TRY(gpu_refill(plan->decision.product, values, stream));
     return plan->decision.many ? gpu_refill(plan->decision.many, values, stream) : SPMV_OK;
   }

@@ -4,7 +4,8 @@
 #   ./gpu-check.sh [FOLDER-OF-MATRICES]
 #
 # It needs the NVIDIA driver and the CUDA toolkit, and takes at most 8 minutes. Logs and CSV go to
-# $RESULTS, by default ./results. REHEARSAL=1 uses small matrices, for the test doubles.
+# $RESULTS, by default ./results, and into one archive beside it.
+# REHEARSAL=1 uses small matrices, for the test doubles.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 results=${RESULTS:-$PWD/results}
@@ -24,7 +25,7 @@ fi
 step() {
   local name=$1 seconds=$2 start=$SECONDS outcome=passed
   shift 2
-  timeout "$seconds" "$@" >"$results/$name.log" 2>&1 || outcome="FAILED with status $?"
+  CK_LOG_FILE_NAME=- timeout "$seconds" "$@" >"$results/$name.log" 2>&1 || outcome="FAILED with status $?"
   printf '%-24s %4d s  %s\n' "$name" $((SECONDS - start)) "$outcome" >>"$results/summary"
 }
 
@@ -45,6 +46,10 @@ step peers 190 spmv-bench-gpu --csv "$results/peers.csv" "${large[@]}" "$@"
 step graphs 60 spmv-bench-gpu --mode strategies --csv "$results/graphs.csv" "${graphs[@]}"
 
 rm -rf "$results/cache"
+tar -C "$results" -czf "$results.tar.gz" .
+awk '/FAILED/ { print $1 }' "$results/summary" | while read -r name; do
+  echo "== $name" && grep -v ':P:' "$results/$name.log" | tail -n 6 | cut -c1-300
+done
 grep -h '^  gpu  ' "$results/doctor.log"
 cat "$results/peers.log" "$results/graphs.log" "$results/summary"
 ! grep -q FAILED "$results/summary"

@@ -99,7 +99,8 @@ spmv_status note_residual(spmv_solver *solver, double residual) {
     return give_up_with(solver, SPMV_NOT_FINITE, "it met an Inf or NaN");
   if (solver->progress && solver->progress(solver->progress_context, iteration, residual))
     return give_up_with(solver, SPMV_STOPPED, "the progress callback said so");
-  if (iteration < solver->settings.iterations + (residual <= solver->settings.tolerance))
+  if (iteration - solver->earlier_iterations < solver->settings.iterations ||
+      residual <= solver->settings.tolerance)
     return SPMV_OK;
   return give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit");
 }
@@ -143,6 +144,7 @@ static spmv_status solve_scaled(spmv_solver *solver, const void *b, void *scaled
 
 void start_call(spmv_solver *solver) {
   solver->history.size = 0;
+  solver->earlier_iterations = 0;
   solver->history.failed = false;
   solver->outcome = SPMV_UNSOLVED;
   solver->residual = NAN;

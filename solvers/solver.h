@@ -47,6 +47,8 @@ struct spmv_solver {
   void *precondition_context, *progress_context;
 
   double size_of_b, residual;
+  int64_t
+      earlier_iterations; /* of a call's earlier batches, which do not count towards the limit */
   spmv_outcome outcome;
   struct buffer history;
 };

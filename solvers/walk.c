@@ -178,6 +178,7 @@ static spmv_status settle(spmv_solver *solver) {
   struct sums change = {.size = 1};
   TRY(space_pass(space, (struct pass){PASS_ZERO, (n + 1) * width, .x = pass.r}, NULL));
   TRY(space_pass(space, pass, NULL));
+  solver->earlier_iterations = spmv_solver_iterations(solver);
   if (!solver->history.size)
     TRY(note_residual(solver, 1));
   do {

@@ -1,4 +1,6 @@
 /* The other half of conformance: every parameter and encoding that a strategy offers. */
+#include "matrix/generate.h"
+#include "matrix/walk.h"
 #include "runtime/study.h"
 #include "tests/support/combinations.h"
 
@@ -47,7 +49,7 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
   static const char *const switches[] = {"",
                                          "gather=hardware prefetch=on",
                                          "streams=4 prefetch=on",
-                                         "streams=2 pairs=on",
+                                         "streams=2 pairs=on stores=streamed",
                                          "block=2x3",
                                          "block=5x5"};
   const struct combination with = nth_combination(_i);
@@ -70,7 +72,26 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
 }
 END_TEST
 
+/* A walk on a grid is at once a constant stencil, a symmetric one, a table, and one value for each
+ * column or row. Every pairing of those is tried. */
+START_TEST(classes_of_values_that_overlap_are_not_applied_twice) {
+  spmv_matrix *A = matrix_generate("laplace2d:90x70");
+  for (struct walk w = walk_start(A); walk_next(&w);)
+    ((double *)A->values)[w.entry] = 1 / (double)row_length(A, _i ? w.row : w.column);
+  for (const char *const *from = (const char *[]){"stored", "constant", "symmetric", NULL}; *from;
+       from++) {
+    struct buffer seen = {0};
+    try_new_candidates(A, text("strategy=stencil coefficients=%s", *from), &seen);
+    if (strcmp(*from, "stored") == 0)
+      assert_contains(buffer_text(&seen), _i ? "by-row" : "by-column");
+    buffer_free(&seen);
+  }
+  spmv_matrix_free(A);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_parameter_and_encoding_is_lossless, 0, count_combinations());
+  tcase_add_loop_test(tests, classes_of_values_that_overlap_are_not_applied_twice, 0, 2);
   return NULL;
 }

@@ -272,7 +272,8 @@ START_TEST(ranks_agree_with_a_power_iteration) {
   spmv_matrix *A = matrix_load(_i == 0   ? "gen:rmat:8:degree=3"
                                : _i == 1 ? "gen:rmat:9:variable"
                                          : test_data("matrices/wiki-Vote.mtx.xz"));
-  spmv_solver *solver = solver_for(A, "method=walk restart=0.25 tolerance=1e-10 jit=required");
+  spmv_solver *solver =
+      solver_for(A, "method=walk restart=0.25 tolerance=1e-10 iterations=90 jit=required");
   double *scores = malloc(19 * (size_t)A->rows * sizeof *scores);
   for (int b = 0; b < COUNT_OF(batches) - (_i == 2); b++) {
     assert_ok(spmv_rank(solver, batches[b], nodes, scores));

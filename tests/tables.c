@@ -13,6 +13,10 @@ static const char *const ratings[] = {
     "  ann   x 4\nann y 2\nbob x 1\nbob z 4.5\nbob w 1\n",
     "\"ann\", \"x\",\"4\",\"good, \"\"very\"\"\nindeed\"\nann , "
     "y,2\nbob,x,1\nbob,\"z\",4.5\nbob,w,1\n",
+    "rating_id,user_id,movie_id,rating\n7,ann,x,4\n8,ann,y,2\n9,bob,x,1\n1,bob,z,4.5\n2,bob,w,1\n",
+    "anime_id,user_id,rating\nx,ann,4\ny,ann,2\nx,bob,1\nz,bob,4.5\nw,bob,1\n",
+    "\"user\" \"item\" \"rating\"\n\"1\" ann x 4\n\"2\" ann y 2\n\"3\" bob x 1\n\"4\" bob z "
+    "4.5\n\"5\" bob w 1\n",
     ",Rating,Item ID,User-ID\n0,4,x,ann\n1,2,y,ann\n2,1,x,bob\n3,4.5,z,bob\n4,1,w,bob\n"};
 
 START_TEST(every_way_of_saving_ratings_gives_one_answer) {
@@ -43,10 +47,14 @@ START_TEST(nodes_keep_their_own_names) {
       {"source,target\n\xe6\x9d\xb1\xe4\xba\xac,\"a, \"\"b\"\"\"\n", "\xe6\x9d\xb1\xe4\xba\xac",
        "a, \"b\""},
       {"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n", "2", "1"},
+      {"#ai,bob\n", "#ai", "bob"},
+      {"std::a,std::b\n", "std::a", "std::b"},
+      {"Lee, J;Doe, A\n", "Lee, J", "Doe, A"},
+      {"\n%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3\n", "1", "2"},
       {"who,whom,time\n01,1,1700000000\n", "01", "1"}};
   save_text("g", cases[_i][0]);
   shell(0, "gzip g");
-  run_for_report(0, text("rank g.gz --from %s --restart 0.5 --output s.csv", cases[_i][1]));
+  run_for_report(0, text("rank g.gz --from '%s' --restart 0.5 --output s.csv", cases[_i][1]));
   ck_assert_str_eq(reported_text("top.0.node"), cases[_i][1]);
   ck_assert_str_eq(reported_text("top.1.node"), cases[_i][2]);
   ck_assert_double_eq_tol(reported_number("top.0.score"), 2.0 / 3, 1e-7);
@@ -61,12 +69,36 @@ START_TEST(a_batch_writes_a_column_for_each_query) {
 }
 END_TEST
 
+START_TEST(times_are_no_weights_and_an_array_is_in_order_of_name) {
+  save_text("g", "10 9 1082040961\n9 2 1082155839\n");
+  run_for_report(0, "rank g --from 10 --restart 1 --output s.mtx");
+  ck_assert(reported_number("weighted") == 0);
+  assert_contains(shell(0, "cat s.mtx"), "3 1\n0\n0\n1\n");
+  run_for_report(0, "rank g --from 2 --undirected");
+  ck_assert(reported_number("top.2.score") > 0);
+}
+END_TEST
+
+START_TEST(the_table_is_found_in_an_archive) {
+  shell(0, "echo 'read me' > README; echo '1::Toy Story::Comedy' > movies.dat; echo 1::2::3 > "
+           "ratings.dat; tar czf all.tgz README movies.dat ratings.dat; tar cf one.tar README "
+           "ratings.dat");
+  run_for_report(0, "rank --ratings all.tgz");
+  ck_assert_str_eq(reported_text("top.0.item"), "2");
+  run_for_report(0, "rank one.tar");
+  assert_contains(shell(1, "spmv-jit rank all.tgz"), "holds 2 files that could be the table");
+}
+END_TEST
+
 START_TEST(bad_graphs_are_refused_by_name) {
   static const char *const cases[][2] = {
       {"a,b,1\nb,c,-2\n", "g:2: the edge from b to c has the negative weight -2"},
       {"a,b,1\nb,c,lots\n", "g:2: the weight from b to c is \"lots\""},
       {"a,b\nc\n", "g:2: expected two nodes"},
       {"a,b\n\"c,d\ne,f\n", "g:2: a quotation that opens here is never closed"},
+      {"1,10,NA\n1,11,5\n", "g:1: the weight from 1 to 10 is \"NA\""},
+      {"Paris\tRome\nNew York\t\n", "g:2: expected two nodes"},
+      {"u\t\"Heroes\t3\nv\t12\" mix\t5\n", "g:1: a quotation that opens here is not closed"},
       {"# nothing\n", "holds no edges"},
       {"", "is empty"},
       {"a,b\n", "g has no node \"zed\""}};
@@ -96,8 +128,10 @@ const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_afresh, NULL);
   tcase_add_loop_test(tests, every_way_of_saving_ratings_gives_one_answer, 0, COUNT_OF(ratings));
   tcase_add_test(tests, users_and_items_are_named_apart);
-  tcase_add_loop_test(tests, nodes_keep_their_own_names, 0, 4);
+  tcase_add_loop_test(tests, nodes_keep_their_own_names, 0, 8);
   tcase_add_test(tests, a_batch_writes_a_column_for_each_query);
+  tcase_add_test(tests, times_are_no_weights_and_an_array_is_in_order_of_name);
+  tcase_add_test(tests, the_table_is_found_in_an_archive);
   tcase_add_test(tests, bad_graphs_are_refused_by_name);
   tcase_add_test(tests, solve_reads_and_writes_its_vectors);
   return NULL;

@@ -34,7 +34,7 @@ void offer_on_gpu(struct offer *offer, const struct problem *problem, struct rec
   if (!encodes || refuses_padding(offer, problem, work.slots))
     return;
   for (recipe.encoding = ENCODING_PLAIN; recipe.encoding <= ENCODING_BY_ROW; recipe.encoding++)
-    if (encoding_applies(problem, recipe.encoding))
+    if (encoding_applies(problem, &recipe))
       offer_priced(offer, problem, recipe, work);
 }
 

@@ -51,7 +51,7 @@ struct operands {
   const scalar *x;
   scalar *y;
   scalar alpha, beta;
-  int reads_y;
+  int reads_y, streams_y;
   const scalar *table;
 };
 

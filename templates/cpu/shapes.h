@@ -60,7 +60,8 @@ INLINE void multiply_shape(const struct layout *layout, const struct operands *o
       given.constant[j] = broadcast(array[first + j]);
   for (; slices > 0; slices--) {
     fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
-    fetch_ahead(on->y + done->row);
+    if (!STREAMED_STORES)
+      fetch_ahead(on->y + done->row);
     int masked = *at->step++;
     finish_slice(on, done,
                  masked ? sum_shape(on, at, &given, done->row, shape, 1)

@@ -44,7 +44,8 @@ static void multiply_part(const struct layout *layout, const struct call *call,
     ((scalar *)call->fragments)[part->fragment] = window[0];
     return;
   }
-  const struct operands on = operands_of(layout, call);
+  struct operands on = operands_of(layout, call);
+  on.streams_y = !on.reads_y && !call->dots && (__UINTPTR_TYPE__)(on.y + done.row) % 16 == 0;
   struct cursor at = cursor_at(layout, part->steps_at, part->values_at);
   for (struct group group; (group = next_group(&at)).kind != GROUP_END;) {
     if (group.kind != GROUP_CONSECUTIVE)
@@ -58,4 +59,5 @@ static void multiply_part(const struct layout *layout, const struct call *call,
   }
   for (int64_t row = done.whole_end; row < part->end_row; row++)
     finish_row(&on, row, tail[row - done.whole_end]);
+  end_streaming();
 }

@@ -48,9 +48,15 @@ INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *
   for (const uint8_t *end = at->step + 17 * group->masked; at->step != end; at->step += 17)
     sum = accumulate_where(*at->step, sum, next_values(on, &at->value),
                            gather(near, at->step + 1, 0));
-  for (const uint8_t *end = at->step + 33 * group->wide; WIDE && at->step != end; at->step += 33)
-    sum = accumulate_where(*at->step, sum, next_values(on, &at->value),
-                           gather(on->x, at->step + 1, 1));
+  for (const uint8_t *end = at->step + 33 * group->wide; WIDE && at->step != end; at->step += 33) {
+    const vector values = next_values(on, &at->value), elements = gather(on->x, at->step + 1, 1);
+    /* These loads miss the cache, and the fewer the instructions, the more of them are in flight.
+     */
+    if (!MASK_REGISTERS && __builtin_expect(*at->step == ALL_LANES, 1))
+      sum = accumulate(sum, values, elements);
+    else
+      sum = accumulate_where(*at->step, sum, values, elements);
+  }
   return sum;
 }
 

@@ -163,10 +163,27 @@ INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 #endif
 }
 
+/* An ordinary store first fetches its line, which is a waste if y is neither read now nor likely to
+ * be in a cache when it is. Sixteen bytes at a time need no more alignment than malloc gives. */
+#if STREAMED_STORES && defined(__clang__) && defined(__SSE2__)
+typedef real piece __attribute__((vector_size(16), may_alias));
+INLINE void stream(scalar *to, vector v) {
+  UNROLLED_FOR (int i = 0; i < (int)(sizeof v / sizeof(piece)); i++)
+    __builtin_nontemporal_store(((piece *)&v)[i], (piece *)to + i);
+}
+INLINE void end_streaming(void) { __builtin_ia32_sfence(); }
+#else
+INLINE void stream(scalar *to, vector v) { store(to, v); }
+INLINE void end_streaming(void) {}
+#endif
+
 /* Finishes the rows from `row` on, one a lane. */
 INLINE void finish_rows(const struct operands *on, int64_t row, vector sum) {
   if (ENCODING == BY_ROW)
     sum = multiply_vectors(load(on->table + row), sum);
   sum = multiply_vectors(broadcast(on->alpha), sum);
-  store(on->y + row, on->reads_y ? accumulate(sum, broadcast(on->beta), load(on->y + row)) : sum);
+  if (STREAMED_STORES && on->streams_y)
+    stream(on->y + row, sum);
+  else
+    store(on->y + row, on->reads_y ? accumulate(sum, broadcast(on->beta), load(on->y + row)) : sum);
 }

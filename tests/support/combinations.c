@@ -1,5 +1,7 @@
 #include "tests/support/combinations.h"
 
+#include "jit/device.h"
+
 enum { TYPES = 4 };
 
 bool testing_gpu(void) { return getenv("SPMV_JIT_TEST_DEVICE"); }
@@ -48,6 +50,10 @@ struct combination nth_combination(int n) {
 }
 
 const char *on_tested_device(const char *options) {
+  /* Held to the end of the test, or else each plan would make and destroy the primary context. */
+  static struct device *held;
+  if (testing_gpu() && !held)
+    ck_assert_msg(!start_driver() && !driver->open(-1, &held), "%s", spmv_last_error());
   return text("device=%s %s", testing_gpu() ? "cuda" : "cpu", options);
 }
 

@@ -75,8 +75,9 @@ int main(int argc, char **argv) {
   const char *data = getenv("SPMV_JIT_TEST_DATA"), *temporary = getenv("TMPDIR");
   snprintf(scratch_folder, sizeof scratch_folder, "%s/spmv-jit-test-XXXXXX",
            temporary ? temporary : "/tmp");
-  if (argc != 1 || !realpath(argv[0], program) || (data && *data && !realpath(data, data_folder)) ||
-      !mkdtemp(scratch_folder) || chdir(scratch_folder) != 0) {
+  if (argc != 1 || !argv[0] || !realpath("/proc/self/exe", program) ||
+      (data && *data && !realpath(data, data_folder)) || !mkdtemp(scratch_folder) ||
+      chdir(scratch_folder) != 0) {
     perror("a test takes no arguments, and needs a scratch folder and any SPMV_JIT_TEST_DATA to "
            "exist");
     return EXIT_FAILURE;
