@@ -9,6 +9,7 @@
 #define HOT_FIRST 0
 #define PREPARED 0
 #define PREFETCH 0
+#define REPRODUCIBLE 1
 #define STREAMED_STORES 0
 #define UNROLL 1
 #define ROW_NUMBERS 0

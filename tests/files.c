@@ -1,5 +1,8 @@
 /* Matrix Market files, as people really save them. */
+#include "base/number.h"
+#include "base/random.h"
 #include "matrix/market.h"
+#include "matrix/value_classes.h"
 #include "matrix/walk.h"
 #include "tests/support/products.h"
 
@@ -121,6 +124,37 @@ START_TEST(what_is_written_reads_back_to_the_bit) {
 }
 END_TEST
 
+/* Random words, and words at and beside the midpoint of two doubles. */
+START_TEST(numbers_are_read_exactly_as_strtod_reads_them) {
+  static const char *const odd[] = {".",
+                                    "-",
+                                    "1e",
+                                    "e1",
+                                    "1.2.3",
+                                    "1e+",
+                                    "--1",
+                                    "-0",
+                                    "5.",
+                                    "9007199254740993",
+                                    "18446744073709551616",
+                                    "1e-99999999999999999999"};
+  uint64_t random = 3;
+  for (int i = 0; i < 300000; i++) {
+    char word[64], *end = NULL;
+    const double near = ldexp(1 + random_unit(&random), (int)random_below(&random, 160) - 60);
+    if (i < COUNT_OF(odd))
+      snprintf(word, sizeof word, "%s", odd[i]);
+    else
+      snprintf(word, sizeof word, i % 2 ? "%.*Le" : "-%.*Lg", (int)random_below(&random, 21),
+               ((long double)near + nextafter(near, INFINITY)) / 2);
+    double read = 0, expected = strtod(word, &end);
+    if (parse_real(word, &read) != (end != word && !*end) ||
+        (!*end && bits_of(read) != bits_of(expected)))
+      ck_abort_msg("%s is read as %.17g", word, read);
+  }
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, valid_files_read_as_their_matrices, 0, COUNT_OF(valid));
   tcase_add_loop_test(tests, invalid_files_are_refused_by_name_line_and_cause, 0,
@@ -128,5 +162,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, a_header_beyond_memory_is_refused_at_once);
   tcase_add_test(tests, compressed_and_archived_files_read_like_plain_ones);
   tcase_add_loop_test(tests, what_is_written_reads_back_to_the_bit, 0, 4);
+  tcase_add_test(tests, numbers_are_read_exactly_as_strtod_reads_them);
   return NULL;
 }

@@ -20,7 +20,9 @@ struct row_of_terms {
  */
 INLINE void multiply_across(const struct operands *on, const struct row_of_terms *row, int sums,
                             int width) {
-  vector sum[MOST_SUMS];
+  /* A lone sum would wait for each multiply-add before the next, so it takes turns with another. */
+  const int turns = sums * PACKETS == 1 && !REPRODUCIBLE;
+  vector sum[MOST_SUMS], resting = broadcast(zero);
   UNROLLED_FOR (int s = 0; s < sums; s++)
     sum[s] = broadcast(zero);
   for (int64_t k = 0; k < row->length; k++) {
@@ -35,7 +37,12 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
     }
     UNROLLED_FOR (int s = 0; s < sums; s++)
       sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
+    const vector latest = sum[0];
+    sum[0] = turns ? resting : latest;
+    resting = latest;
   }
+  if (turns)
+    sum[0] = add_vectors(sum[0], resting);
   UNROLLED_FOR (int s = 0; s < width / LANES; s++)
     finish_rows(on, s * LANES, sum[s]);
   UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)

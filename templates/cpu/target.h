@@ -23,3 +23,8 @@ GCC_TARGET(TARGET)
 #else
 #pragma GCC optimize("fp-contract=fast", "no-tree-vectorize")
 #endif
+
+/* Or GCC moves the loads that two branches share above both, and runs out of registers. */
+#ifndef __clang__
+#pragma GCC optimize("no-code-hoisting", "no-tree-pre")
+#endif
