@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "codegen/emit.h"
 #include "codegen/partition.h"
+#include "matrix/walk.h"
 
 /* One chain of additions keeps pace with the loads only while several rows are in flight. */
 enum { OVERLAPPED_ROW = 48 };
@@ -11,6 +12,8 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
   const spmv_matrix *A = problem->matrix;
   double rows = (double)A->rows, entries = (double)A->entries;
   double row_bytes = form.numbers ? form.numbers * form.bytes : (double)offset_size(A->flags);
+  if (form.coordinates)
+    row_bytes = form.bytes * entries / fmax(rows, 1);
   struct tally tally = {
       {[TERMS] = entries,
        [ROWS] = rows,
@@ -86,6 +89,15 @@ static spmv_status add_lengths(struct host_layout *layout, const spmv_matrix *A,
   return SPMV_OK;
 }
 
+static spmv_status add_coordinates(struct host_layout *layout, const spmv_matrix *A) {
+  uint32_t *rows = layout_allocate(layout, LENGTHS, A->entries, sizeof *rows);
+  if (!rows)
+    return SPMV_ERROR_MEMORY;
+  for (struct walk w = walk_start(A); walk_next(&w);)
+    rows[w.entry] = (uint32_t)w.row;
+  return SPMV_OK;
+}
+
 spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
                           struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
@@ -94,6 +106,8 @@ spmv_status pack_in_place(const struct problem *problem, struct row_form form, b
   TRY(partition(layout, A, cut));
   layout_borrow(layout, COLUMNS, A->columns, A->entries, index_size(A->flags));
   layout_borrow(layout, VALUES, A->values, A->entries, value_size(A->flags));
+  if (form.coordinates)
+    return add_coordinates(layout, A);
   if (form.numbers)
     return add_lengths(layout, A, form);
   layout_borrow(layout, OFFSETS, A->offsets, A->rows + 1, offset_size(A->flags));
@@ -109,6 +123,7 @@ void emit_in_place(const struct problem *problem, const struct recipe *recipe, s
                    struct buffer *source) {
   emit_constant(source, "UNROLL", form.unroll, "terms in one pass over a row");
   emit_constant(source, "ROW_NUMBERS", form.numbers, "in LENGTHS, for each row");
+  emit_constant(source, "COORDINATES", form.coordinates, "LENGTHS holds the row of each entry");
   emit_preludes(problem, recipe, 8, source);
   emit_index_types(problem->matrix, source);
   buffer_print(source, "typedef %sint%d_t length_type;\n", form.bytes < 8 ? "u" : "",

@@ -9,6 +9,7 @@ struct row_form {
   int numbers; /* kept for each row: 0 (use the offsets), 1 (its length) or 2 (trips and entry) */
   int bytes;   /* of each number */
   int unroll;  /* 1 for a plain loop */
+  bool coordinates; /* instead of any of that, the row of each entry is kept */
 };
 
 #define PLAIN_ROWS ((struct row_form){0, 1, 1})

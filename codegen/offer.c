@@ -3,7 +3,7 @@
 #include "codegen/strategy.h"
 
 /* A layout may have this many slots an entry, and beyond that only while it is small anyway. */
-enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 22 };
+enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 18 };
 
 bool refuses_padding(struct offer *offer, const struct problem *problem, double slots) {
   if (slots <= (double)(MOST_SLOTS_PER_ENTRY * problem->matrix->entries + HARMLESS_SLOTS))

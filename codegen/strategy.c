@@ -5,14 +5,16 @@
 
 extern const struct strategy csr_strategy, csr_len_strategy, duff_csr_strategy,
     duff_compressed_strategy, sliced_strategy, runs_strategy, stencil_strategy, bsr_strategy;
+extern const struct strategy coo_strategy, ell_strategy, jds_strategy, dia_strategy, bsc_strategy;
 extern const struct strategy csr_scalar_strategy, csr_vector_strategy, row_split_strategy,
     merge_path_strategy, csr5_strategy, gpu_sliced_strategy, gpu_stencil_strategy;
 
 const struct strategy *const strategies[] = {
     &csr_strategy,        &csr_len_strategy,    &duff_csr_strategy,   &duff_compressed_strategy,
     &sliced_strategy,     &runs_strategy,       &stencil_strategy,    &bsr_strategy,
-    &csr_scalar_strategy, &csr_vector_strategy, &row_split_strategy,  &merge_path_strategy,
-    &csr5_strategy,       &gpu_sliced_strategy, &gpu_stencil_strategy};
+    &coo_strategy,        &ell_strategy,        &jds_strategy,        &dia_strategy,
+    &bsc_strategy,        &csr_scalar_strategy, &csr_vector_strategy, &row_split_strategy,
+    &merge_path_strategy, &csr5_strategy,       &gpu_sliced_strategy, &gpu_stencil_strategy};
 const int strategy_count = COUNT_OF(strategies);
 
 const struct strategy *find_strategy(const char *name, const struct options *options) {

@@ -33,6 +33,8 @@ struct strategy {
   void (*emit)(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
 
   bool gpu;
+  bool by_name; /* a classic format that another strategy generalises, so it is never chosen unasked
+                 */
 };
 
 extern const struct strategy *const strategies[];

@@ -13,6 +13,7 @@
 #define STREAMED_STORES 0
 #define UNROLL 1
 #define ROW_NUMBERS 0
+#define COORDINATES 0
 #define VECTORS 0
 
 #include "templates/abi.h"

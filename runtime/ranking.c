@@ -12,6 +12,8 @@ static const char *excluded_by_options(const struct strategy *strategy,
                                        const struct options *options) {
   if (*options->wanted.strategy && strcmp(strategy->name, options->wanted.strategy) != 0)
     return "another strategy was asked for";
+  if (strategy->by_name && !*options->wanted.strategy)
+    return "it is used only when asked for by name";
   if (options->memory == MEMORY_IN_PLACE && !strategy->in_place)
     return "it copies the matrix, which memory=in-place forbids";
   if (options->reproducible && !strategy->reproducible)

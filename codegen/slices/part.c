@@ -53,6 +53,8 @@ static int padding_of(const uint16_t *begin) {
 
 /* Without runs, a part is sorted as a whole or not at all, which keeps its groups long. */
 static bool needs_sorting(const struct slicer *slicer) {
+  if (slicer->slicing->form)
+    return slicer->slicing->form == FORM_JDS;
   int padding = 0;
   for (int row = 0; row < slicer->rows; row += SLICE_LANES)
     padding += padding_of(slicer->row_begin + row);

@@ -72,6 +72,10 @@ void find_runs_across(struct slicer *slicer, struct slice *slice) {
   int row = slice->row[0], entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row];
   int count[2] = {0}, saving[2] = {0};
   count[DIAGONAL] = collect_runs(slicer, row, DIAGONAL, &saving[DIAGONAL]);
+  if (slicer->slicing->form == FORM_DIA) {
+    take_runs(slicer, slice, DIAGONAL, count[DIAGONAL]);
+    return;
+  }
   /* Full runs save three quarters. Near that, the other kind cannot do much better. */
   if (10 * saving[DIAGONAL] < 7 * entries)
     count[BROADCAST] = collect_runs(slicer, row, BROADCAST, &saving[BROADCAST]);

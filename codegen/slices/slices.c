@@ -25,8 +25,8 @@ spmv_status offer_slices(struct offer *offer, const struct problem *problem, str
     return decline(offer,
                    "a row is too long for one lane, and reproducible=yes forbids splitting it");
   const struct options *options = problem->options;
-  bool can_pair =
-      !options->reproducible && !(problem->matrix->flags & SPMV_COMPLEX) && !recipe.coefficients;
+  bool can_pair = !options->reproducible && !(problem->matrix->flags & SPMV_COMPLEX) &&
+                  !recipe.coefficients && !slicing->form;
   if (can_pair)
     recipe.pairs = options->wanted.pairs ? options->wanted.pairs : PAIRS_ON;
   TRY(sample_parts(&counted, problem, &recipe, &packer));

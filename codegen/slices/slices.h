@@ -1,5 +1,6 @@
-/* The layout and traversal that `sliced`, `runs` and `stencil` share; templates/cpu/groups.h
- * describes it. A recipe with a `fill` has runs, and one with `coefficients` has shapes. */
+/* The layout and traversal that `sliced`, `runs`, `stencil` and their classic forms share;
+ * templates/cpu/groups.h describes it. A recipe with a `fill` has runs, and one with `coefficients`
+ * has shapes. */
 #ifndef SPMV_CODEGEN_SLICES_H
 #define SPMV_CODEGEN_SLICES_H
 
@@ -7,6 +8,9 @@
 #include "codegen/packing.h"
 #include "codegen/strategy.h"
 #include "templates/cpu/groups.h"
+
+/* The classic formats forgo some of the slicer's choices. */
+enum classic_form { NOT_CLASSIC, FORM_ELL, FORM_JDS, FORM_DIA };
 
 /* What a strategy works out before its parts are packed. */
 struct slicing {
@@ -17,6 +21,8 @@ struct slicing {
   struct shape planes; /* their distances from the main diagonal */
   const char *plane_values;
   int64_t plane_size;
+
+  enum classic_form form;
 };
 
 struct cut slice_cut(const struct problem *problem);

@@ -115,7 +115,7 @@ void write_window(struct slicer *slicer) {
   for (int i = 0; i < count;) {
     int shortest = i + SLICE_LANES <= count ? key_length(keys[i + SLICE_LANES - 1]) : 0;
     if (key_length(keys[i]) - shortest > LONE_ROW_EXCESS &&
-        !slicer->packing->problem->options->reproducible) {
+        !slicer->packing->problem->options->reproducible && slicer->slicing->form != FORM_JDS) {
       write_along(slicer, key_row(keys[i++]));
     } else {
       write_scattered(slicer, keys + i, count - i);

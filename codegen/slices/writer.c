@@ -73,6 +73,8 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
     shortest = (int)smaller(shortest, slice->lane[lane].length);
     longest = (int)larger(longest, slice->lane[lane].length);
   }
+  if (slicer->slicing->form == FORM_ELL && slice->kind == GROUP_CONSECUTIVE)
+    longest = (int)slicer->packing->problem->matrix->longest;
   int32_t base = slicer->group.base;
   int narrow = slicer->packing->problem->matrix->cols > NARROW_SPAN
                    ? narrow_steps(slicer, slice, longest, base)

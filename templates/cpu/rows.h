@@ -45,6 +45,19 @@ INLINE scalar sum_by_duff(const struct terms *terms, int64_t begin, int64_t trip
   return sum;
 }
 
+/* COO, sorted by row: a sum ends where the row changes. */
+INLINE void multiply_coordinates(const struct operands *on, const struct terms *terms,
+                                 const length_type *rows, const struct part *part) {
+  int64_t k = part->first_entry;
+  for (int64_t row = part->first_row, end_row = part->end_row, end = part->end_entry; row < end_row;
+       row++) {
+    scalar sum = zero;
+    for (; k < end && (int64_t)rows[k] == row; k++)
+      sum = add_term(sum, terms, k);
+    finish_row(on, row, sum);
+  }
+}
+
 static void multiply_part(const struct layout *layout, const struct call *call,
                           const struct part *part) {
   const struct operands on = operands_of(layout, call);
@@ -58,6 +71,10 @@ static void multiply_part(const struct layout *layout, const struct call *call,
   const offset_type *offsets = layout->array[OFFSETS].data;
   const length_type *lengths = layout->array[LENGTHS].data;
   int64_t begin = part->first_entry;
+  if (COORDINATES) {
+    multiply_coordinates(&on, &terms, lengths, part);
+    return;
+  }
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row++) {
     int64_t length, trips, entry;
     if (ROW_NUMBERS == 2) { /* trips and entry, worked out in advance */

@@ -32,20 +32,32 @@ static int list_variants(const char *names[SIMD_NEON]) {
   return count ? count : 1;
 }
 
+/* Scalar code is alike at every level, and a classic format shares its template. Unless the run is
+ * thorough, those meet each type once, and the levels take turns. */
+static int variants_for(const struct strategy *strategy, int levels) {
+  return (strategy->in_place || strategy->by_name) && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1
+                                                                                        : levels;
+}
+
 int count_combinations(void) {
   const char *names[SIMD_NEON];
+  int count = 0;
   if (host_target().simd < SIMD_AVX512 && !testing_gpu())
     puts("AVX-512 is skipped: this CPU does not have it");
-  return count_strategies() * TYPES * list_variants(names);
+  for (int s = 0; s < count_strategies(); s++)
+    count += TYPES * variants_for(nth_strategy(s), list_variants(names));
+  return count;
 }
 
 struct combination nth_combination(int n) {
   const char *names[SIMD_NEON];
-  int variants = list_variants(names);
-  struct combination combination = {nth_strategy(n / variants / TYPES),
-                                    (unsigned)(n / variants % TYPES), n % variants};
+  int levels = list_variants(names), s = 0;
+  for (; n >= TYPES * variants_for(nth_strategy(s), levels); s++)
+    n -= TYPES * variants_for(nth_strategy(s), levels);
+  int variants = variants_for(nth_strategy(s), levels);
+  struct combination combination = {nth_strategy(s), (unsigned)(n / variants), (n + s) % levels};
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",
-           combination.strategy->name, names[n % variants]);
+           combination.strategy->name, names[combination.variant]);
   return combination;
 }
 
