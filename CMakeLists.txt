@@ -4,6 +4,7 @@ project(spmv_jit VERSION 0.1.0 LANGUAGES C
 
 option(SPMV_JIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SPMV_JIT_BENCH "Build the benchmark" OFF)
+option(SPMV_JIT_BINDINGS "Build the MPI, PETSc and Fortran bindings, for those that are found" ON)
 option(SPMV_JIT_WERROR "Treat warnings as errors" OFF)
 option(SPMV_JIT_SANITIZE "AddressSanitizer and UBSan, in emitted kernels too" OFF)
 
@@ -78,6 +79,12 @@ add_executable(spmv-jit ${tool_sources})
 add_executable(spmv_jit::tool ALIAS spmv-jit)
 target_link_libraries(spmv-jit PRIVATE spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
 set_target_properties(spmv-jit PROPERTIES EXPORT_NAME tool)
+
+if(SPMV_JIT_BINDINGS)
+  find_package(MPI QUIET COMPONENTS C)
+  pkg_check_modules(SPMV_JIT_PETSC QUIET IMPORTED_TARGET PETSc>=3.17)
+endif()
+add_subdirectory(bindings)
 
 include(cmake/spmv_jit_add_kernel.cmake)
 include(cmake/install.cmake)

@@ -8,7 +8,9 @@ enum { NAME_BYTES = 32, MANY_CALLS = 100000 };
 
 /* Each enumeration is in the order of its words in the table, with the default first. */
 enum { OP_NONE, OP_TRANSPOSE, OP_ADJOINT };
-enum { TUNE_MODEL, TUNE_MEASURE };
+enum { TUNE_MODEL, TUNE_MEASURE, TUNE_ONLINE };
+enum { CANDIDATES_RANKED, CANDIDATES_CLASSIC };
+enum { EXPERIMENTS_PARALLEL, EXPERIMENTS_SEQUENTIAL };
 enum { VALUES_FIXED, VALUES_CHANGING };
 enum { MEMORY_FAST, MEMORY_IN_PLACE };
 enum { JIT_AUTO, JIT_REQUIRED, JIT_CACHED, JIT_OFF };
@@ -44,7 +46,8 @@ struct recipe {
 struct options {
   char target[NAME_BYTES];
   int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */
-  int64_t op, threads, calls, tune, values, memory, vectors, reproducible, jit, cache, log;
+  int64_t op, threads, calls, tune, candidates, experiments, values, memory, vectors, reproducible,
+      jit, cache, log;
   struct recipe wanted;
 };
 

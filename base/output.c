@@ -74,7 +74,7 @@ spmv_status write_file(const char *path, const void *data, size_t size) {
   struct output output;
   TRY(output_open(&output, path));
   fwrite(data, 1, size, output.file);
-  return output_commit(&output);
+  return output_commit(&output); // NOLINT(clang-analyzer-unix.Stream): only stdout stays open
 }
 
 spmv_status make_folder(const char *path, mode_t mode) {

@@ -1,6 +1,6 @@
 #include "base/threads.h"
 
-#include "base/common.h"
+#include "base/background.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -18,7 +18,7 @@ __attribute__((constructor)) static void watch_for_forks(void) {
 void forget_fork(void) { forked = false; }
 
 int usable_threads(int64_t wanted) {
-  if (wanted == 1 || forked || omp_in_parallel())
+  if (wanted == 1 || forked || in_background() || omp_in_parallel())
     return 1;
   return wanted ? (int)wanted : omp_get_max_threads();
 }

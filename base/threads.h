@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* `wanted`, or OpenMP's count if that is 0; but 1 inside a parallel region or a forked child. */
+/* `wanted`, or OpenMP's count if that is 0; but 1 inside a parallel region, a background job or a
+ * forked child. */
 int usable_threads(int64_t wanted);
 
 /* The same, for a pass over `items` things: a short pass is not worth waking a thread for. */

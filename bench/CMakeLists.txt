@@ -33,3 +33,13 @@ if(have_cuda AND TARGET CUDA::cusparse)
   # It is run from the GPU bundle, whose script says where the toolkit is.
   set_target_properties(spmv-bench-gpu PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
+
+if(TARGET spmv_jit_mpi)
+  add_executable(spmv-bench-mpi ranks.c)
+  target_link_libraries(spmv-bench-mpi PRIVATE spmv_jit_settings spmv_jit_mpi MPI::MPI_C spmv_jit_objects)
+endif()
+
+if(TARGET spmv_jit_petsc)
+  add_executable(spmv-bench-petsc main.c race.c table.c petsc_modes.c)
+  target_link_libraries(spmv-bench-petsc PRIVATE spmv_jit_objects spmv_jit_petsc PkgConfig::SPMV_JIT_PETSC MPI::MPI_C)
+endif()

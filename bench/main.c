@@ -114,6 +114,7 @@ int main(int argc, char **argv) {
       {"vectors", 1, 0, 'v'},       {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
       {"mode", 1, 0, 'm'},          {"help", 0, 0, 'h'},    {0}};
   settings.mode = benchmark.modes[0];
+  require(settings.mode);
   for (int letter = 0; (letter = getopt_long(argc, argv, "", flags, NULL)) != -1;)
     if (!read_option(letter))
       return usage(letter == 'h' ? 0 : 2);

@@ -1,11 +1,22 @@
-/* How good the planner's choice is: it races the best few candidates of every strategy. */
+/* How good a choice is, the model's or the online tuner's: it races the best few candidates of
+ * every strategy. */
+#include "base/clock.h"
 #include "bench/mode.h"
 #include "runtime/study.h"
 
+#include <stdio.h>
+
 enum { PER_STRATEGY = 4, MOST_RUNNERS = 1 + PER_STRATEGY * MOST_STRATEGIES };
 
-static void measure(const struct task *task, const char *options, double *cells,
-                    struct buffer *note) {
+struct field {
+  struct runner runners[MOST_RUNNERS]; /* the first is the one on trial */
+  struct buffer settings[MOST_RUNNERS];
+  int count, best;
+  double predicted;
+};
+
+static void race_candidates(struct field *field, const struct task *task, const char *options,
+                            struct buffer *note) {
   struct options parsed;
   struct problem problem;
   require(!options_read(&parsed, options));
@@ -14,39 +25,102 @@ static void measure(const struct task *task, const char *options, double *cells,
   struct study *study =
       pose_problem(&problem, task->matrix, &parsed) ? NULL : study_problem(&problem);
   require(study);
-  struct buffer settings[MOST_RUNNERS] = {{0}};
-  struct runner runners[MOST_RUNNERS] = {{&our_method, options}};
-  int count = 1, best = 0;
+  field->count = 1;
   for (int i = 0; i < study->ranking.count; i++) {
     const struct recipe *recipe = &study->ranking.candidates[i].recipe;
     if (better_kin(&study->ranking, i) >=
         (find_strategy(recipe->strategy, &parsed)->in_place ? 1 : PER_STRATEGY))
       continue;
-    recipe_print(recipe, &settings[count]);
-    runners[count] = (struct runner){&our_method, buffer_text(&settings[count])};
-    count++;
+    recipe_print(recipe, &field->settings[field->count]);
+    field->runners[field->count] =
+        (struct runner){&our_method, buffer_text(&field->settings[field->count])};
+    field->count++;
   }
-  race(runners, count, task);
-  for (int i = 1; i < count; i++)
-    best = runners[i].seconds < runners[best].seconds ? i : best;
-  double row[] = {1e6 * study->ranking.candidates->estimate.seconds, 1e6 * runners[0].seconds,
-                  1e6 * runners[best].seconds, runners[0].seconds / runners[best].seconds,
-                  count - 1};
-  memcpy(cells, row, sizeof row);
-  buffer_print(note, "chose %s; best %s", spmv_plan_info(runners[0].state, "strategy"),
-               spmv_plan_info(runners[best].state, "recipe"));
-  race_finish(runners, count);
-  for (int i = 0; i < count; i++)
-    buffer_free(&settings[i]);
+  field->predicted = study->ranking.candidates->estimate.seconds;
   study_free(study);
+  race(field->runners, field->count, task);
+  for (int i = 1; i < field->count; i++)
+    if (field->runners[i].seconds < field->runners[field->best].seconds)
+      field->best = i;
+  buffer_print(note, "chose %s; best %s", spmv_plan_info(field->runners[0].state, "strategy"),
+               spmv_plan_info(field->runners[field->best].state, "recipe"));
+}
+
+static void field_free(struct field *field) {
+  race_finish(field->runners, field->count);
+  for (int i = 0; i < field->count; i++)
+    buffer_free(&field->settings[i]);
+}
+
+static void measure_model(const struct task *task, const char *options, double *cells,
+                          struct buffer *note) {
+  struct field field = {{{&our_method, options}}};
+  race_candidates(&field, task, options, note);
+  double chosen = field.runners[0].seconds, best = field.runners[field.best].seconds;
+  double row[] = {1e6 * field.predicted, 1e6 * chosen, 1e6 * best, chosen / best, field.count - 1};
+  memcpy(cells, row, sizeof row);
+  field_free(&field);
 }
 
 const struct mode model_mode = {"model",
                                 "the planner's choice against the best candidate",
-                                measure,
+                                measure_model,
                                 3,
                                 {{"predicted_us", 1},
                                  {"chosen_us", 1},
                                  {"best_us", 1},
                                  {"chosen/best", 3, GEOMETRIC_MEAN},
                                  {"rivals"}}};
+
+/* The cache is off, so that the tuner has all of its work to do. */
+static const char online_options[] = "tune=online cache=off";
+
+static void *tune_online(const struct task *task, const char *setting) {
+  spmv_plan *plan = our_method.prepare(task, setting);
+  require(plan);
+  while (plan_is_on_trial(plan))
+    our_method.multiply(plan, task);
+  return plan;
+}
+
+/* From asking for a plan to having the first product, over a product of the plain loop. */
+static double first_product_cost(const struct task *task, const char *options) {
+  enum { TURNS = 9 };
+  double ratios[TURNS];
+  void *plain = plain_method.prepare(task, "");
+  for (int turn = 0; plain && turn < TURNS; turn++) {
+    double start = clock_seconds();
+    spmv_plan *plan = our_method.prepare(task, options);
+    our_method.multiply(plan, task);
+    double middle = clock_seconds();
+    plain_method.multiply(plain, task);
+    ratios[turn] = (middle - start) / (clock_seconds() - middle);
+    spmv_plan_free(plan);
+  }
+  return plain ? median(ratios, TURNS) : NAN;
+}
+
+static void measure_online(const struct task *task, const char *options, double *cells,
+                           struct buffer *note) {
+  const struct method tuned = {tune_online, our_method.multiply, our_method.release};
+  char words[512];
+  snprintf(words, sizeof words, "%s %s", online_options, options);
+  struct field field = {{{&tuned, words}}};
+  double first = first_product_cost(task, words);
+  race_candidates(&field, task, options, note);
+  const struct runner *online = &field.runners[0];
+  double row[] = {1e6 * online->seconds, online->seconds / field.runners[field.best].seconds, first,
+                  plan_number(online->state, "rounds"), online->setup_seconds};
+  memcpy(cells, row, sizeof row);
+  field_free(&field);
+}
+
+const struct mode online_mode = {"online",
+                                 "where tune=online ends, against the best candidate",
+                                 measure_online,
+                                 1,
+                                 {{"tuned_us", 1},
+                                  {"tuned/best", 3, GEOMETRIC_MEAN},
+                                  {"first/csr", 2, MEDIAN},
+                                  {"rounds", 0, MEDIAN},
+                                  {"tuning_s", 2, MEDIAN}}};

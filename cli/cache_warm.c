@@ -27,17 +27,14 @@ static spmv_status warm_job(const struct job *job, const char *what, json_t *rep
   }
   entry_free(&kept);
   buffer_free(&object);
-  buffer_free(&provenance.remarks);
+  provenance_free(&provenance);
   return status;
 }
 
 static spmv_status warm_recipe(const struct study *study, const struct recipe *recipe, bool many,
                                const char *name, json_t *report) {
   struct program program = {0};
-  spmv_status status = program_write(&program, &study->problem,
-                                     many ? strategy_for_many(&study->problem)
-                                          : find_strategy(recipe->strategy, study->problem.options),
-                                     recipe);
+  spmv_status status = program_write(&program, &study->problem, recipe, many);
   struct job job = program_job(&program);
   if (!status)
     status = warm_job(&job, name, report);

@@ -8,8 +8,7 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
   const struct recipe *recipe = &study->ranking.candidates->recipe;
   struct program program = {0};
   struct buffer source = {0};
-  spmv_status status = program_write(
-      &program, &study->problem, find_strategy(recipe->strategy, study->problem.options), recipe);
+  spmv_status status = program_write(&program, &study->problem, recipe, false);
   emit_source(&study->problem, recipe, &source);
 
   if (!status)

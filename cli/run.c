@@ -50,6 +50,12 @@ static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands
   return SPMV_OK;
 }
 
+static spmv_status finish_tuning(spmv_plan *plan, struct operands on) {
+  while (plan_is_on_trial(plan))
+    TRY(multiply(plan, on));
+  return SPMV_OK;
+}
+
 static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct operands on) {
   int64_t row = 0;
   show_progress("checking");
@@ -79,8 +85,8 @@ static spmv_status run_on(const struct invocation *invocation, const spmv_matrix
     on.y = allocate(rows, value_size(A->flags));
   show_progress("planning");
   spmv_plan *plan = on.y ? plan_create(A, &invocation->options) : NULL;
-  spmv_status status = spmv_last_status();
-  if (plan) {
+  spmv_status status = plan ? finish_tuning(plan, on) : spmv_last_status();
+  if (plan && !status) {
     report_matrix(report, invocation->operands[0], A);
     report_plan(report, plan);
     status = multiply_and_check(report, plan, on);

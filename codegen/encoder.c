@@ -161,7 +161,7 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struc
     layout->view.array[VALUES].data = A->values;
     return true;
   }
-  if (!layout->slots)
+  if (!layout->slots || recipe->encoding != ENCODING_PLAIN)
     return false;
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int64_t i = 0; i < layout->view.parts; i++)

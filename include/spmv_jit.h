@@ -27,7 +27,8 @@ typedef enum spmv_status {
   SPMV_ERROR_COMPILER = 5,
   SPMV_ERROR_DEVICE = 6,
   SPMV_ERROR_UNSUPPORTED = 7,
-  SPMV_ERROR_NO_CONVERGENCE = 8
+  SPMV_ERROR_NO_CONVERGENCE = 8,
+  SPMV_ERROR_COMMUNICATION = 9
 } spmv_status;
 
 typedef enum spmv_order { SPMV_ROW_MAJOR = 0, SPMV_COLUMN_MAJOR = 1 } spmv_order;
@@ -76,7 +77,8 @@ spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
 spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options);
 
 /* One of: strategy, recipe, origin, reason, fingerprint, source, target, threads, bytes,
- * setup_seconds, break_even_calls. The text lives as long as the plan; other keys give NULL. */
+ * setup_seconds, break_even_calls, tuning, rounds. The text lives as long as the plan; other keys
+ * give NULL. */
 const char *spmv_plan_info(const spmv_plan *plan, const char *key);
 
 /* Takes new values in the order of the matrix's own, and borrows or copies them as the matrix did.

@@ -98,11 +98,12 @@ spmv_status cache_list(const struct cache *cache, struct buffer *list) {
     return errno == ENOENT
                ? SPMV_OK
                : FAIL(SPMV_ERROR_FILE, "cannot list %s: %s", cache->path, strerror(errno));
-  for (const struct dirent *file = NULL; (file = readdir(folder));) {
+  const int descriptor = dirfd(folder);
+  for (const struct dirent *file = NULL; descriptor >= 0 && (file = readdir(folder));) {
     struct listed_entry entry;
     struct stat facts;
     if (!parse_name(file->d_name, &entry) ||
-        fstatat(dirfd(folder), file->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
+        fstatat(descriptor, file->d_name, &facts, AT_SYMLINK_NOFOLLOW) != 0 ||
         S_ISDIR(facts.st_mode))
       continue;
     entry.bytes = facts.st_size;

@@ -59,6 +59,11 @@ static void keep(const struct job *job, const struct compiler *compiler,
 
 spmv_status obtain_object(const struct job *job, const struct options *options,
                           struct buffer *object, struct provenance *provenance) {
+  if (provenance->object.size && strcmp(provenance->key.text, job_key(job).text) == 0) {
+    *object = provenance->object;
+    provenance->object = (struct buffer){0};
+    return SPMV_OK;
+  }
   spmv_status (*find)(struct compiler *) =
       strncmp(job->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0 ? find_nvrtc
                                                                                : find_clang;

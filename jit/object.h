@@ -9,7 +9,16 @@
 struct provenance {
   bool compiled;
   struct buffer remarks;
+
+  /* An object that another thread or process has obtained already, and the key of its job. */
+  struct buffer object;
+  struct digest key;
 };
+
+static inline void provenance_free(struct provenance *provenance) {
+  buffer_free(&provenance->remarks);
+  buffer_free(&provenance->object);
+}
 
 /* Follows the `jit` and `cache` options. */
 spmv_status obtain_object(const struct job *job, const struct options *options,

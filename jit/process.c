@@ -1,5 +1,6 @@
 #include "jit/process.h"
 
+#include "base/background.h"
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -43,7 +44,8 @@ static int spawn(char *const arguments[], const int streams[STREAMS], pid_t *chi
 
 /* False if the child had to be killed. */
 static bool wait_for(pid_t child, double seconds, int *status) {
-  for (double deadline = clock_seconds() + seconds; clock_seconds() < deadline; poll(NULL, 0, 1))
+  for (double deadline = clock_seconds() + seconds;
+       clock_seconds() < deadline && !background_is_cancelled(); poll(NULL, 0, 1))
     if (waitpid(child, status, WNOHANG) != 0)
       return true;
   kill(-child, SIGKILL);

@@ -12,8 +12,8 @@ enum { FROM, TO, WEIGHT, ROLES, NOT_A_WEIGHT = ROLES };
 /* What headers call each column: in lower case, without punctuation or a final "id". */
 static const char *const titles[] = {
     [FROM] = " user customer reviewer source src from fromnode sourcenode node1 origin ",
-    [TO] = " item movie product book isbn asin business target dst dest destination to tonode "
-           "targetnode node2 ",
+    [TO] = (" item movie product book isbn asin business target dst dest destination to tonode "
+            "targetnode node2 "),
     [WEIGHT] = " rating bookrating score stars overall weight value count ",
     [NOT_A_WEIGHT] = " timestamp time date datetime ts unixtime year id createdat "};
 

@@ -83,7 +83,7 @@ static spmv_status copy_quoted(struct table_reader *reader, char **at, struct ro
 
 spmv_status read_row(struct table_reader *reader, struct row *row) {
   char *at = NULL;
-  size_t starts[MOST_FIELDS];
+  size_t starts[MOST_FIELDS] = {0};
   row->count = 0;
   row->text.size = 0;
   bool has_tab = false;

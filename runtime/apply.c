@@ -77,15 +77,33 @@ static spmv_status check_call(const spmv_plan *plan, const struct request *reque
              : SPMV_OK;
 }
 
-static spmv_status apply_by_rows(spmv_plan *plan, struct call *call) {
-  if (plan->decision.many && call->vectors == plan->options.vectors)
-    return product_run(plan->decision.many, call, NULL, NULL);
+static spmv_status apply_by_rows(spmv_plan *plan, struct product *many, struct call *call) {
+  if (many && call->vectors == many->vectors)
+    return product_run(many, call, NULL, NULL);
   pthread_mutex_lock(&plan->lock);
   if (!plan->any_width)
     plan->any_width = product_built_in_many(&plan->problem);
   struct product *product = plan->any_width;
   pthread_mutex_unlock(&plan->lock);
   return product ? product_run(product, call, NULL, NULL) : SPMV_ERROR_MEMORY;
+}
+
+spmv_status apply_on_cpu(spmv_plan *plan, const struct request *request, struct product *product,
+                         struct product *many) {
+  const spmv_matrix *A = plan->matrix;
+  const size_t size = value_size(A->flags);
+  struct call call = call_of(request);
+  if (goes_by_rows(request))
+    return apply_by_rows(plan, many, &call);
+  bool separate_dot = request->dot && plan->options.reproducible;
+  for (int64_t v = 0; v < (request->many ? request->vectors : 1); v++) {
+    call.x = (const char *)request->x + (size_t)(v * request->ldx) * size;
+    call.y = (char *)request->y + (size_t)(v * request->ldy) * size;
+    TRY(product_run(product, &call, separate_dot ? NULL : request->dot, NULL));
+  }
+  return separate_dot ? dense_dot(request->x, request->y, A->rows, A->flags, plan->problem.threads,
+                                  request->dot)
+                      : SPMV_OK;
 }
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
@@ -106,17 +124,7 @@ spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
   if (plan->problem.device)
     return apply_through_device(plan, request,
                                 extent_of(request, request->x, A->cols, request->ldx), y);
-  struct call call = call_of(request);
-  bool by_rows = request->many && request->order == SPMV_ROW_MAJOR;
-  if (by_rows && (request->ldx > 1 || request->ldy > 1))
-    return apply_by_rows(plan, &call);
-  bool separate_dot = request->dot && plan->options.reproducible;
-  for (int64_t v = 0; v < (request->many ? request->vectors : 1); v++) {
-    call.x = (const char *)request->x + (size_t)(v * request->ldx) * size;
-    call.y = (char *)request->y + (size_t)(v * request->ldy) * size;
-    TRY(product_run(plan->decision.product, &call, separate_dot ? NULL : request->dot, NULL));
-  }
-  return separate_dot ? dense_dot(request->x, request->y, A->rows, A->flags, plan->problem.threads,
-                                  request->dot)
-                      : SPMV_OK;
+  if (plan_is_on_trial(plan))
+    return trial_apply(plan, request);
+  return apply_on_cpu(plan, request, plan->decision.product, plan->decision.many);
 }

@@ -20,7 +20,17 @@ struct request {
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request);
 
-/* ---- Between apply.c and apply_gpu.c ---- */
+/* ---- Between apply.c, apply_gpu.c and trial.c ---- */
+
+/* Whether it needs a kernel for many vectors. */
+static inline bool goes_by_rows(const struct request *request) {
+  return request->many && request->order == SPMV_ROW_MAJOR &&
+         (request->ldx > 1 || request->ldy > 1);
+}
+
+/* For a request that has been checked. `many` may be NULL. */
+spmv_status apply_on_cpu(spmv_plan *plan, const struct request *request, struct product *product,
+                         struct product *many);
 
 /* Where a dense operand lies: `lines` stretches of `length` elements, `stride` elements apart. */
 struct extent {

@@ -9,7 +9,8 @@
 static struct digest key_of(const struct study *study, enum simd simd) {
   const struct problem *problem = &study->problem;
   const struct options *given = problem->options;
-  struct options relevant = {.tune = given->tune,
+  struct options relevant = {.tune = given->tune == TUNE_MODEL ? TUNE_MODEL : TUNE_MEASURE,
+                             .candidates = given->tune == TUNE_MODEL ? 0 : given->candidates,
                              .values = given->values,
                              .memory = given->memory,
                              .reproducible = given->reproducible,

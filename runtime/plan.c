@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "matrix/convert.h"
-#include "runtime/study.h"
+#include "runtime/online.h"
+#include "runtime/team/experiments.h"
 
 static spmv_status check_request(const spmv_matrix *A, const struct options *options) {
   if (options->memory == MEMORY_IN_PLACE && !matrix_is_csr(A, options->op))
@@ -30,25 +31,31 @@ static spmv_status check_request(const spmv_matrix *A, const struct options *opt
               here.name, problem.target.name);
 }
 
-static void log_decision(const spmv_plan *plan) {
+void log_decision(const spmv_plan *plan) {
   if (plan->options.log)
     log_line(&plan->options, "using %s (%s): %s", spmv_plan_info(plan, "recipe"),
-             plan->decision.origin, buffer_text(&plan->decision.reason));
+             plan->decision.origin, spmv_plan_info(plan, "reason"));
 }
 
 /* The old decision is freed last, so that a kernel which the new one shares stays loaded. */
 spmv_status plan_decide(spmv_plan *plan) {
   struct decision decision = {0};
-  spmv_status status = decide(&decision, &plan->problem);
+  struct trial *trial = NULL;
+  bool unfinished = false;
+  spmv_status status = decide(&decision, &plan->problem, &unfinished);
+  if (!status && unfinished && !(trial = online_create(&plan->problem)))
+    status = SPMV_ERROR_MEMORY;
   decision_free(status ? &decision : &plan->decision);
   TRY(status);
+  trial_free(plan->trial);
+  plan->trial = trial;
   plan->decision = decision;
+  plan->decisions++;
   log_decision(plan);
   return SPMV_OK;
 }
 
-spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options) {
-  double start = clock_seconds();
+spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options) {
   spmv_plan *plan = check_request(matrix, options) ? NULL : allocate_zeroed(1, sizeof *plan);
   if (!plan)
     return NULL;
@@ -57,8 +64,17 @@ spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options)
   plan->given = matrix_retain(matrix);
   plan->matrix = matrix_to_csr(matrix, options->op, options->values == VALUES_CHANGING);
   if (!plan->matrix || pose_problem(&plan->problem, plan->matrix, &plan->options) ||
-      (on_gpu(options) && driver->open(gpu_ordinal(options), &plan->problem.device)) ||
-      plan_decide(plan)) {
+      (on_gpu(options) && driver->open(gpu_ordinal(options), &plan->problem.device))) {
+    spmv_plan_free(plan);
+    return NULL;
+  }
+  return plan;
+}
+
+spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options) {
+  double start = clock_seconds();
+  spmv_plan *plan = plan_open(matrix, options);
+  if (!plan || plan_decide(plan)) {
     spmv_plan_free(plan);
     return NULL;
   }
@@ -86,6 +102,8 @@ spmv_plan *spmv_jit_compile(const spmv_matrix *matrix) {
 void spmv_plan_free(spmv_plan *plan) {
   if (!plan)
     return;
+  trial_free(plan->trial);
+  experiments_free(plan->experiments);
   decision_free(&plan->decision);
   product_free(plan->any_width);
   if (plan->problem.device) {

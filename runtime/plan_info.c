@@ -17,11 +17,13 @@ enum {
   BYTES,
   SETUP_SECONDS,
   BREAK_EVEN_CALLS,
+  TUNING,
+  ROUNDS,
   SOURCE
 };
-const char *const plan_info_keys[] = {"strategy",      "recipe",           "origin",  "reason",
-                                      "fingerprint",   "target",           "threads", "bytes",
-                                      "setup_seconds", "break_even_calls", "source",  NULL};
+const char *const plan_info_keys[] = {
+    "strategy", "recipe",        "origin",           "reason", "fingerprint", "target", "threads",
+    "bytes",    "setup_seconds", "break_even_calls", "tuning", "rounds",      "source", NULL};
 
 static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
   if (!*plan->decision.fingerprint.text) {
@@ -37,7 +39,8 @@ static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
 
 static void print_source(const spmv_plan *plan, struct buffer *text) {
   buffer_print(text, "%s", buffer_text(&plan->decision.source));
-  if (!*plan->decision.product->key.text)
+  text->failed |= plan->decision.source.failed;
+  if (product_is_built_in(plan->decision.product))
     emit_source(&plan->problem, &plan->decision.product->choice.recipe, text);
 }
 
@@ -48,7 +51,10 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   case STRATEGY: buffer_print(text, "%s", product->choice.recipe.strategy); break;
   case RECIPE: recipe_print(&product->choice.recipe, text); break;
   case ORIGIN: buffer_print(text, "%s", decision->origin); break;
-  case REASON: buffer_print(text, "%s", buffer_text(&decision->reason)); break;
+  case REASON:
+    buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
+    text->failed |= decision->reason.failed;
+    break;
   case FINGERPRINT: print_fingerprint(plan, text); break;
   case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
   case THREADS:
@@ -65,6 +71,10 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
     buffer_print(text, "%.0f",
                  decision->saving > 0 ? ceil(plan->setup_seconds / decision->saving) : 0);
     break;
+  case TUNING:
+    buffer_print(text, "%s", plan_is_on_trial(plan) || plan->experiments ? "running" : "done");
+    break;
+  case ROUNDS: buffer_print(text, "%d", decision->rounds); break;
   default: print_source(plan, text);
   }
 }

@@ -1,11 +1,12 @@
 #include "runtime/planner.h"
 
 #include "base/error.h"
-#include "codegen/emit.h"
+
 #include "runtime/memo.h"
 #include "runtime/tuner.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Set-up is always priced as if the cache were cold, so that its state cannot change a result. */
 static const double compile_seconds = 0.25, load_seconds = 0.03;
@@ -18,39 +19,65 @@ static int64_t expected_calls(const struct options *options) {
   return options->calls ? options->calls : MANY_CALLS;
 }
 
-/* A GPU has no built-in kernel. */
-static bool may_fall_back(const struct options *options) {
-  return options->jit != JIT_REQUIRED && !on_gpu(options);
-}
-
-static bool must_specialise(const struct options *options) {
+bool must_specialise(const struct options *options) {
   return !may_fall_back(options) || asks_for_recipe(options) ||
          (options->jit == JIT_CACHED && !options->calls);
 }
 
-static bool repays(const struct options *options, double built_in_seconds, double saving) {
+static bool repays(const struct options *options, double built_in_seconds, double saving,
+                   char why_not[REASON_BYTES]) {
   double setup = (options->jit == JIT_CACHED ? load_seconds : compile_seconds) +
                  packing_products * built_in_seconds;
-  return must_specialise(options) || confidence * saving * (double)larger(options->vectors, 1) *
-                                             (double)expected_calls(options) >
-                                         setup;
+  if (must_specialise(options) ||
+      confidence * saving * (double)larger(options->vectors, 1) * (double)expected_calls(options) >
+          setup)
+    return true;
+  snprintf(why_not, REASON_BYTES, "compiling would not repay itself in %" PRId64 " products",
+           expected_calls(options));
+  return false;
 }
 
-static spmv_status use_built_in(struct decision *decision, const struct problem *problem) {
-  decision->origin = "built-in";
-  decision->saving = 0;
-  decision->product = product_built_in(problem);
-  return decision->product ? SPMV_OK : SPMV_ERROR_MEMORY;
+bool worth_studying(const struct problem *problem, char why_not[REASON_BYTES]) {
+  if (problem->options->jit == JIT_OFF) {
+    snprintf(why_not, REASON_BYTES, "jit=off was asked for");
+    return false;
+  }
+  double built_in_seconds = built_in_candidate(problem).estimate.seconds;
+  return repays(problem->options, built_in_seconds, built_in_seconds, why_not);
 }
 
-static spmv_status decline_to_compile(struct decision *decision, const struct problem *problem) {
-  buffer_print(&decision->reason, "compiling would not repay itself in %" PRId64 " products",
-               expected_calls(problem->options));
-  return use_built_in(decision, problem);
+bool worth_specialising(const struct study *study, char why_not[REASON_BYTES]) {
+  const struct options *options = study->problem.options;
+  double built_in_seconds = built_in_candidate(&study->problem).estimate.seconds;
+  log_line(options, "matrix %s has %d candidates", study->profile.fingerprint.text,
+           study->ranking.count);
+  return repays(options, built_in_seconds,
+                options->vectors > 1
+                    ? built_in_seconds / 2
+                    : built_in_seconds - study->ranking.candidates->estimate.seconds,
+                why_not);
 }
 
-/* A cache that was warmed elsewhere holds that machine's choice, which may not be this one's. */
-static struct product *find_warmed(const struct study *study, struct provenance *provenance) {
+const char *why_first(const struct options *options) {
+  if (options->tune != TUNE_MODEL && options->candidates == CANDIDATES_CLASSIC)
+    return "no other classic format has been measured to be faster";
+  return asks_for_recipe(options) ? "it is the fastest, by the cost model, of those asked for"
+                                  : "it is the fastest by the cost model";
+}
+
+const char *first_choice(const struct study *study, struct search *search, struct candidate *choice,
+                         bool *searches) {
+  const struct options *options = study->problem.options;
+  *searches = options->tune != TUNE_MODEL;
+  *choice = search_start(search, study);
+  if (*searches && memo_read(study, study->problem.target.simd, choice)) {
+    *searches = false;
+    return "it was the fastest when last measured";
+  }
+  return why_first(options);
+}
+
+struct product *find_warmed(const struct study *study, struct provenance *provenance) {
   char cause[MESSAGE_BYTES];
   memcpy(cause, spmv_last_error(), sizeof cause);
   for (enum simd simd = SIMD_NEON; simd >= SIMD_SSE2; simd--) {
@@ -66,100 +93,58 @@ static struct product *find_warmed(const struct study *study, struct provenance 
   return NULL;
 }
 
-static struct product *specialise(const struct study *study, struct provenance *provenance,
-                                  const char **how) {
+static spmv_status specialise(struct decision *decision, const struct study *study,
+                              struct provenance *provenance, bool *unfinished) {
   const struct options *options = study->problem.options;
-  struct candidate choice = study->ranking.candidates[0];
-  bool remembered =
-      options->tune != TUNE_MODEL && memo_read(study, study->problem.target.simd, &choice);
-  *how = remembered                 ? "it was the fastest when last measured"
-         : asks_for_recipe(options) ? "it is the fastest, by the cost model, of those asked for"
-                                    : "it is the fastest by the cost model";
+  struct search search;
+  struct candidate choice;
+  bool searches = false;
+  const char *how = first_choice(study, &search, &choice, &searches);
   struct product *product = product_compile(&study->problem, &choice, provenance);
   if (!product && options->jit == JIT_CACHED) {
-    *how = "it is the one that the cache was warmed with";
-    return find_warmed(study, provenance);
-  }
-  if (product && options->tune == TUNE_MEASURE && !remembered) {
-    *how = "it was the fastest when measured";
-    product = tune_by_measuring(study, product, provenance);
-  }
-  if (product)
+    how = "it is the one that the cache was warmed with";
+    product = find_warmed(study, provenance);
+  } else if (product && searches && options->tune == TUNE_ONLINE) {
+    *unfinished = true;
+  } else if (product) {
+    if (searches) {
+      how = "it was the fastest when measured";
+      product = tune_by_measuring(&search, product, provenance, &decision->rounds);
+    }
     memo_write(study, &product->choice.recipe, product->key);
-  return product;
-}
-
-static spmv_status decide_from_study(struct decision *decision, const struct study *study,
-                                     struct provenance *provenance) {
-  const struct problem *problem = &study->problem;
-  const struct options *options = problem->options;
-  double built_in_seconds = built_in_candidate(problem).estimate.seconds;
-  decision->fingerprint = study->profile.fingerprint;
-  log_line(options, "matrix %s has %d candidates", decision->fingerprint.text,
-           study->ranking.count);
-  if (!repays(options, built_in_seconds,
-              options->vectors > 1
-                  ? built_in_seconds / 2
-                  : built_in_seconds - study->ranking.candidates->estimate.seconds))
-    return decline_to_compile(decision, problem);
-  const char *how = NULL;
-  decision->product = specialise(study, provenance, &how);
-  if (!decision->product)
+  }
+  if (!product)
     return spmv_last_status();
-  const struct candidate *choice = &decision->product->choice;
-  buffer_print(&decision->reason, "%s", how);
-  if (!on_gpu(options)) {
-    decision->saving = built_in_seconds - choice->estimate.seconds;
-    buffer_print(&decision->reason, "; predicted %.1f times as fast as the built-in kernel",
-                 built_in_seconds / fmax(choice->estimate.seconds, 1e-12));
-  }
-  emit_source(problem, &choice->recipe, &decision->source);
-  if (options->vectors > 1)
-    decision->many = product_compile_many(problem, provenance);
-  if (decision->many)
-    buffer_print(&decision->reason, "; many vectors use %s",
-                 decision->many->choice.recipe.strategy);
-  if (options->vectors > 1 && !decision->many) {
-    if (!may_fall_back(options))
-      return spmv_last_status();
-    buffer_print(&decision->reason, "; many vectors use the built-in kernel, because %s",
-                 spmv_last_error());
-  }
-  decision->origin = provenance->compiled ? "compiled" : "cache";
-  return buffer_status(&decision->source);
+  decision_adopt(decision, &study->problem, product, how);
+  if (options->vectors <= 1)
+    return SPMV_OK;
+  decision_adopt_many(decision, product_compile_many(&study->problem, provenance));
+  return decision->many || may_fall_back(options) ? SPMV_OK : spmv_last_status();
 }
 
-spmv_status decide(struct decision *decision, const struct problem *problem) {
+spmv_status decide(struct decision *decision, const struct problem *problem, bool *unfinished) {
   const struct options *options = problem->options;
-  if (options->jit == JIT_OFF) {
-    buffer_print(&decision->reason, "jit=off was asked for");
-    return use_built_in(decision, problem);
+  char why_not[REASON_BYTES];
+  *unfinished = false;
+  if (!worth_studying(problem, why_not))
+    return decision_use_built_in(decision, problem, why_not);
+  if (options->tune == TUNE_ONLINE && may_fall_back(options)) {
+    *unfinished = true;
+    return decision_use_built_in(decision, problem, "no faster kernel is ready yet");
   }
-  double built_in_seconds = built_in_candidate(problem).estimate.seconds;
-  if (!repays(options, built_in_seconds, built_in_seconds))
-    return decline_to_compile(decision, problem);
-
   struct provenance provenance = {0};
   struct study *study = study_problem(problem);
-  spmv_status status = study ? decide_from_study(decision, study, &provenance) : spmv_last_status();
+  spmv_status status = !study ? spmv_last_status()
+                       : worth_specialising(study, why_not)
+                           ? specialise(decision, study, &provenance, unfinished)
+                           : decision_use_built_in(decision, problem, why_not);
+  if (study)
+    decision->fingerprint = study->profile.fingerprint;
   study_free(study);
-  if ((status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY) && may_fall_back(options)) {
-    struct digest fingerprint = decision->fingerprint;
-    decision_free(decision);
-    decision->fingerprint = fingerprint;
-    buffer_print(&decision->reason, "%s", spmv_last_error());
-    status = use_built_in(decision, problem);
-  }
-  if (provenance.remarks.size)
-    buffer_join(&decision->reason, "; ", buffer_text(&provenance.remarks));
-  buffer_free(&provenance.remarks);
+  if ((status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY) && may_fall_back(options))
+    status = decision_use_built_in(decision, problem, spmv_last_error());
+  if (!status)
+    decision_note(decision, &provenance);
+  provenance_free(&provenance);
   return status;
-}
-
-void decision_free(struct decision *decision) {
-  product_free(decision->product);
-  product_free(decision->many);
-  buffer_free(&decision->reason);
-  buffer_free(&decision->source);
-  *decision = (struct decision){0};
 }

@@ -2,19 +2,37 @@
 #ifndef SPMV_RUNTIME_PLANNER_H
 #define SPMV_RUNTIME_PLANNER_H
 
-#include "runtime/product.h"
+#include "runtime/decision.h"
+#include "runtime/search.h"
 
-struct decision {
-  struct product *product;
-  struct product *many; /* for exactly `vectors` row-major vectors, or NULL */
-  const char *origin;
-  struct buffer reason, source; /* the source is empty for the built-in kernel */
-  struct digest fingerprint;    /* empty if the matrix was not analysed */
-  double saving;                /* predicted seconds a product, over the built-in kernel */
-};
+/* Fills a zeroed decision, which the caller frees either way. `unfinished` is set if an online
+ * tuner should take it from there. */
+spmv_status decide(struct decision *decision, const struct problem *problem, bool *unfinished);
 
-/* Fills a zeroed decision, which the caller frees either way. */
-spmv_status decide(struct decision *decision, const struct problem *problem);
-void decision_free(struct decision *decision);
+/* ---- The planner's judgements, for those who take its steps at their own pace ---- */
+
+/* A GPU has no built-in kernel. */
+static inline bool may_fall_back(const struct options *options) {
+  return options->jit != JIT_REQUIRED && !on_gpu(options);
+}
+
+/* Whether the options rule the built-in kernel out, for as long as anything else can be had. */
+bool must_specialise(const struct options *options);
+
+/* Before the matrix is analysed, and after. If not, each writes why. */
+enum { REASON_BYTES = 96 };
+bool worth_studying(const struct problem *problem, char why_not[REASON_BYTES]);
+bool worth_specialising(const struct study *study, char why_not[REASON_BYTES]);
+
+/* What to compile first. Returns why, and says whether a search should follow. */
+const char *first_choice(const struct study *study, struct search *search, struct candidate *choice,
+                         bool *searches);
+
+/* Why search_start gives what it does. */
+const char *why_first(const struct options *options);
+
+/* For jit=cached: a cache that was warmed elsewhere holds that machine's choice, which may not be
+ * this one's. If there is none, the last error stays as it was. */
+struct product *find_warmed(const struct study *study, struct provenance *provenance);
 
 #endif

@@ -2,14 +2,22 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "codegen/emit.h"
+#include "codegen/encoder.h"
 #include "codegen/in_place.h"
 #include "runtime/built_in.h"
 
 #include <stdio.h>
 
+static const struct strategy *strategy_of(const struct problem *problem,
+                                          const struct recipe *recipe, bool many) {
+  return many ? strategy_for_many(problem) : find_strategy(recipe->strategy, problem->options);
+}
+
 spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct strategy *strategy, const struct recipe *recipe) {
+                          const struct recipe *recipe, bool many) {
+  const struct strategy *strategy = strategy_of(problem, recipe, many);
   emit_code(problem, strategy, recipe, &program->code);
   if (strategy->gpu)
     nvrtc_flags(problem->target.capability, problem->options->reproducible, &program->flags);
@@ -47,10 +55,36 @@ struct candidate candidate_for_many(const struct problem *problem) {
   return choice;
 }
 
-static spmv_status load_kernel(struct product *product, const struct problem *problem,
-                               const struct strategy *strategy, struct provenance *provenance) {
+struct digest kernel_key(const struct problem *problem, const struct recipe *recipe, bool many) {
   struct program program = {0};
-  spmv_status status = program_write(&program, problem, strategy, &product->choice.recipe);
+  spmv_status status = program_write(&program, problem, recipe, many);
+  struct job job = program_job(&program);
+  struct digest key = status ? (struct digest){0} : job_key(&job);
+  program_free(&program);
+  return key;
+}
+
+spmv_status obtain_in_advance(const struct problem *problem, const struct recipe *recipe, bool many,
+                              struct provenance *provenance) {
+  struct program program = {0};
+  struct buffer object = {0};
+  spmv_status status = program_write(&program, problem, recipe, many);
+  struct job job = program_job(&program);
+  buffer_free(&provenance->object);
+  if (!status)
+    status = obtain_object(&job, problem->options, &object, provenance);
+  if (status)
+    buffer_free(&object);
+  provenance->object = object;
+  provenance->key = job_key(&job);
+  program_free(&program);
+  return status;
+}
+
+spmv_status product_link(struct product *product, const struct problem *problem,
+                         struct provenance *provenance) {
+  struct program program = {0};
+  spmv_status status = program_write(&program, problem, &product->choice.recipe, product->many);
   struct job job = program_job(&program);
   product->key = job_key(&job);
   if (!status)
@@ -62,13 +96,14 @@ static spmv_status load_kernel(struct product *product, const struct problem *pr
 /* Without a provenance to fill in, the kernel is a built-in one. */
 static struct product *make_product(const struct problem *problem, struct candidate choice,
                                     bool many, struct provenance *provenance) {
-  const struct strategy *strategy =
-      many ? strategy_for_many(problem) : find_strategy(choice.recipe.strategy, problem->options);
+  const struct strategy *strategy = strategy_of(problem, &choice.recipe, many);
   struct product *product = allocate(1, sizeof *product);
   if (!product)
     return NULL;
   *product = (struct product){
       choice,
+      strategy,
+      .many = many,
       .value_size = value_size(problem->matrix->flags),
       .vectors = many ? problem->options->vectors : 1,
       .backend = backend_of(problem->options),
@@ -76,7 +111,7 @@ static struct product *make_product(const struct problem *problem, struct candid
       .device = problem->device};
   struct problem sized = *problem;
   sized.threads = choice.estimate.threads;
-  if ((!provenance || !load_kernel(product, problem, strategy, provenance)) &&
+  if ((!provenance || !product_link(product, problem, provenance)) &&
       !strategy->pack(&sized, &choice.recipe, &product->layout) &&
       !product->backend->place(product, problem))
     return product;
@@ -91,11 +126,20 @@ struct product *product_compile(const struct problem *problem, const struct cand
 struct product *product_compile_many(const struct problem *problem, struct provenance *provenance) {
   return make_product(problem, candidate_for_many(problem), true, provenance);
 }
+struct product *product_pack(const struct problem *problem, const struct candidate *choice,
+                             bool many) {
+  return make_product(problem, *choice, many, NULL);
+}
 struct product *product_built_in(const struct problem *problem) {
   return make_product(problem, built_in_candidate(problem), false, NULL);
 }
 struct product *product_built_in_many(const struct problem *problem) {
   return make_product(problem, built_in_candidate(problem), true, NULL);
+}
+
+bool product_update(struct product *product, const struct problem *problem) {
+  return layout_update(&product->layout, problem->matrix, &product->choice.recipe,
+                       threads_for_pass(problem->threads, problem->matrix->entries));
 }
 
 void product_free(struct product *product) {

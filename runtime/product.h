@@ -8,10 +8,12 @@
 
 struct product {
   struct candidate choice;
+  const struct strategy *strategy;
   struct host_layout layout;
   struct digest key; /* of its kernel; empty if that is built in */
   size_t value_size;
   int64_t vectors; /* 1, unless it is a kernel for many */
+  bool many;
   const struct backend *backend;
 
   /* On the CPU. */
@@ -31,11 +33,14 @@ struct program {
 };
 
 spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct strategy *strategy, const struct recipe *recipe);
+                          const struct recipe *recipe, bool many);
 static inline struct job program_job(const struct program *program) {
   return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};
 }
 void program_free(struct program *program);
+
+/* The key of that program, or an empty one on failure. */
+struct digest kernel_key(const struct problem *problem, const struct recipe *recipe, bool many);
 
 /* What the built-in kernel would do, and cost; and the kernel for options->vectors vectors. */
 struct candidate built_in_candidate(const struct problem *problem);
@@ -47,6 +52,22 @@ struct product *product_compile(const struct problem *problem, const struct cand
 struct product *product_compile_many(const struct problem *problem, struct provenance *provenance);
 struct product *product_built_in(const struct problem *problem);
 struct product *product_built_in_many(const struct problem *problem);
+
+/* product_compile in three steps, for the CPU. The first leaves its object in the provenance, where
+ * the third finds it; so does product_compile. */
+spmv_status obtain_in_advance(const struct problem *problem, const struct recipe *recipe, bool many,
+                              struct provenance *provenance);
+struct product *product_pack(const struct problem *problem, const struct candidate *choice,
+                             bool many);
+spmv_status product_link(struct product *product, const struct problem *problem,
+                         struct provenance *provenance);
+
+static inline bool product_is_built_in(const struct product *product) {
+  return !*product->key.text;
+}
+
+/* Gives the layout the problem's values. False if it would have to be packed anew. */
+bool product_update(struct product *product, const struct problem *problem);
 
 static inline spmv_status product_run(struct product *product, struct call *call, double dot[2],
                                       void *stream) {

@@ -39,6 +39,9 @@ spmv_status check_options(const struct options *options) {
                                      "strategy or parameter can be asked for");
   if (options->jit == JIT_OFF && options->tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=off leaves nothing to tune: use tune=model");
+  if (options->tune == TUNE_ONLINE && on_gpu(options))
+    return FAIL(SPMV_ERROR_ARGUMENT, "tune=online cannot be used with device=cuda, whose products "
+                                     "only enqueue: use tune=measure");
   if (options->jit == JIT_CACHED && options->cache == CACHE_OFF)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=cached needs the cache, which cache=off turns off");
   if (options->values == VALUES_CHANGING &&

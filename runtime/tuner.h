@@ -1,12 +1,13 @@
-/* tune=measure: timing the likeliest candidates against each other. */
+/* tune=measure: timing the likeliest candidates against each other, before the plan is returned. */
 #ifndef SPMV_RUNTIME_TUNER_H
 #define SPMV_RUNTIME_TUNER_H
 
 #include "runtime/product.h"
-#include "runtime/study.h"
+#include "runtime/search.h"
 
-/* Takes a product that works, and returns it or a faster one. Failures only end the search. */
-struct product *tune_by_measuring(const struct study *study, struct product *first,
-                                  struct provenance *provenance);
+/* Takes a product that works, and returns it or a faster one. Failures only lose a candidate. Adds
+ * the number of duels to `rounds`. */
+struct product *tune_by_measuring(struct search *search, struct product *first,
+                                  struct provenance *provenance, int *rounds);
 
 #endif

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "codegen/encoder.h"
+
 #include "matrix/convert.h"
 #include "runtime/apply.h"
 
@@ -24,30 +24,38 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
   return SPMV_OK;
 }
 
-/* An update always works, so what was asked for the old values gives way. */
+/* An update always works, so what was asked for the old values gives way. An online tuner starts
+ * again only once: it then expects the values to change, or it might never finish. */
 static spmv_status plan_again(spmv_plan *plan) {
   struct recipe *wanted = &plan->options.wanted;
-  spmv_status status = plan_decide(plan);
-  if (status != SPMV_ERROR_UNSUPPORTED)
-    return status;
+  if (plan->options.tune == TUNE_ONLINE) {
+    plan->options.values = VALUES_CHANGING;
+  } else {
+    spmv_status status = plan_decide(plan);
+    if (status != SPMV_ERROR_UNSUPPORTED)
+      return status;
+  }
   wanted->encoding = wanted->coefficients = wanted->padding = 0;
   return plan_decide(plan);
 }
 
 static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
-  int threads = threads_for_pass(plan->problem.threads, plan->matrix->entries);
-  TRY(take_values(plan, values, lasting, threads));
-  if (plan->options.values != VALUES_CHANGING)
+  const bool fixed = plan->options.values == VALUES_FIXED;
+  const struct trial *trial = plan_is_on_trial(plan) ? plan->trial : NULL;
+  TRY(take_values(plan, values, lasting,
+                  threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+  if (fixed)
     plan->decision.fingerprint = (struct digest){0};
-  struct product *products[] = {plan->any_width, plan->decision.product, plan->decision.many};
+  struct product *products[] = {plan->any_width, plan->decision.product, plan->decision.many,
+                                trial ? trial->spare : NULL, trial ? trial->challenger : NULL};
   for (int i = 0; i < COUNT_OF(products); i++) {
     if (!products[i])
       continue;
-    if (!layout_update(&products[i]->layout, plan->matrix, &products[i]->choice.recipe, threads))
+    if (!product_update(products[i], &plan->problem))
       return plan_again(plan);
     TRY(products[i]->backend->place_values(products[i]));
   }
-  return SPMV_OK;
+  return fixed && trial && trial->has_seen_values ? plan_again(plan) : SPMV_OK;
 }
 
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {

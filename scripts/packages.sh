@@ -57,5 +57,6 @@ install_for_testing() {
   install_for_running
   install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
   install_packages check g++ libboost-context-dev git xz-utils dpkg-dev file locales
+  install_packages openmpi-bin libopenmpi-dev libpetsc-real-dev gfortran python3-dev python3-venv
   if [ "$(uname -m)" = x86_64 ]; then install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; fi
 }

@@ -19,6 +19,11 @@ function(spmv_jit_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
+function(spmv_jit_skip_test name reason)
+  add_test(NAME ${name} COMMAND sh -c "echo '${name} is skipped: ${reason}'; exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
 file(GLOB programs CONFIGURE_DEPENDS *.c)
 foreach(program IN LISTS programs)
   cmake_path(GET program STEM name)
@@ -29,15 +34,16 @@ add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
 
 # These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
 set(for_each_device conformance parameters operations solvers)
-set(sanitized ${for_each_device} files matrices tables)
+set(sanitized ${for_each_device} files matrices online tables team)
 set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
 set_tests_properties(${for_each_device} PROPERTIES COST 100)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})
 
+add_subdirectory(bindings)
+
 if(have_cuda)
   add_subdirectory(cuda)
 else()
-  add_test(NAME cuda COMMAND sh -c "echo 'The CUDA tests are skipped: the toolkit was not found'; exit 77")
-  set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
+  spmv_jit_skip_test(cuda "the toolkit was not found")
 endif()

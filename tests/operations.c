@@ -75,8 +75,9 @@ START_TEST(many_vectors_are_right_for_the_planned_count_and_for_any_other) {
                          : _i / COUNT_OF(counts) % 2 ? "merge-path"
                                                      : "row-split";
   for (int index = 0; index < awkward_count + 4; index++) {
-    struct specimen specimen = index < awkward_count ? awkward_specimen(index)
-                                                     : random_specimen((uint64_t)(index + _i), 200);
+    struct specimen specimen = index < awkward_count
+                                   ? awkward_specimen(index)
+                                   : random_specimen((uint64_t)index + (uint64_t)_i, 200);
     specimen_fill(&specimen, ANY_VALUES);
     if ((specimen.rows + specimen.cols + specimen.count) * vectors < 150000) {
       spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR,

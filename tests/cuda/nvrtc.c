@@ -6,14 +6,14 @@
 
 static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};
 
-static spmv_status compile_strictly(const struct problem *problem, const struct strategy *strategy,
+static spmv_status compile_strictly(const struct problem *problem, bool many,
                                     const struct recipe *recipe, const char *more,
                                     struct buffer *seen) {
   struct compiler nvrtc;
   struct program program = {0};
   struct buffer cubin = {0};
   assert_ok(find_nvrtc(&nvrtc));
-  assert_ok(program_write(&program, problem, strategy, recipe));
+  assert_ok(program_write(&program, problem, recipe, many));
   buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error%s", more);
   struct job job = program_job(&program);
   spmv_status status =
@@ -43,14 +43,12 @@ static void compile_candidates(spmv_matrix *A, const char *words, struct buffer 
     const char *name = text("<%s %d %d %d>", recipe->strategy, (int)recipe->lanes,
                             (int)recipe->encoding, (int)recipe->coefficients);
     if (i == 0 || !strstr(buffer_text(seen), name))
-      ck_assert_msg(!compile_strictly(&study->problem, find_strategy(recipe->strategy, &options),
-                                      recipe, "", seen),
-                    "%s %s: %s", words, name, spmv_last_error());
+      ck_assert_msg(!compile_strictly(&study->problem, false, recipe, "", seen), "%s %s: %s", words,
+                    name, spmv_last_error());
     buffer_print(seen, "%s", name);
   }
   if (options.vectors)
-    assert_ok(compile_strictly(&study->problem, strategy_for_many(&study->problem),
-                               &(struct recipe){0}, "", seen));
+    assert_ok(compile_strictly(&study->problem, true, &(struct recipe){0}, "", seen));
   study_free(study);
   spmv_matrix_free(A);
 }
@@ -100,15 +98,14 @@ START_TEST(a_spill_would_be_noticed) {
   struct study *study =
       study_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
                "target=sm_90 strategy=csr5");
-  assert_refused(compile_strictly(&study->problem, find_strategy("csr5", &options),
-                                  &study->ranking.candidates->recipe,
+  assert_refused(compile_strictly(&study->problem, false, &study->ranking.candidates->recipe,
                                   " -Xptxas=--maxrregcount=24 -Xptxas=--override-directive-values",
                                   &seen),
                  SPMV_ERROR_COMPILER, "spilled");
   study->problem.target = gpu_target(51);
-  assert_refused(compile_strictly(&study->problem, find_strategy("csr5", &options),
-                                  &study->ranking.candidates->recipe, "", &seen),
-                 SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
+  assert_refused(
+      compile_strictly(&study->problem, false, &study->ranking.candidates->recipe, "", &seen),
+      SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
 }
 END_TEST
 

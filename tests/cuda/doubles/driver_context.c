@@ -9,7 +9,8 @@
 int double_live_objects;
 
 static bool has_fault(const char *fault) {
-  return getenv("DOUBLE_FAULT") && strcmp(getenv("DOUBLE_FAULT"), fault) == 0;
+  const char *planted = getenv("DOUBLE_FAULT");
+  return planted && strcmp(planted, fault) == 0;
 }
 
 CUresult cuInit(unsigned flags) {

@@ -1,0 +1,83 @@
+#include "base/background.h"
+
+#include "base/error.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Guards the list. No job takes it. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct background *jobs;
+static bool exiting;
+
+static _Thread_local struct background *own_job;
+
+static void lock(void) { pthread_mutex_lock(&mutex); }
+static void unlock(void) { pthread_mutex_unlock(&mutex); }
+
+static void orphan_jobs(void) {
+  for (; jobs; jobs = jobs->next)
+    jobs->orphaned = true;
+  unlock();
+}
+
+/* So that no compiler outlives the program, and no cache entry is left half written. */
+static void stop_jobs(void) {
+  lock();
+  exiting = true;
+  for (struct background *job = jobs; job; job = job->next)
+    job->cancelled = true;
+  for (struct background *job = jobs; job; job = job->next)
+    while (!job->done)
+      poll(NULL, 0, 1);
+  unlock();
+}
+
+static void watch_the_process(void) {
+  pthread_atfork(lock, unlock, orphan_jobs);
+  atexit(stop_jobs);
+}
+
+static void *run(void *job) {
+  own_job = job;
+  own_job->work(own_job->argument);
+  own_job->done = true;
+  return NULL;
+}
+
+spmv_status background_start(struct background *job, void (*work)(void *), void *argument) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_the_process);
+  sigset_t all, before;
+  sigfillset(&all);
+  lock();
+  *job = (struct background){work, argument, .cancelled = exiting, .next = jobs};
+  pthread_sigmask(SIG_SETMASK, &all, &before); /* for the new thread to inherit */
+  int error = pthread_create(&job->thread, NULL, run, job);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (!error)
+    jobs = job;
+  unlock();
+  return error ? FAIL(SPMV_ERROR_MEMORY, "cannot start a thread: %s", strerror(error)) : SPMV_OK;
+}
+
+bool background_wait(struct background *job, bool cancel) {
+  if (job->orphaned)
+    return false;
+  if (cancel)
+    job->cancelled = true;
+  pthread_join(job->thread, NULL);
+  lock();
+  struct background **link = &jobs;
+  while (*link != job)
+    link = &(*link)->next;
+  *link = job->next;
+  unlock();
+  return true;
+}
+
+bool in_background(void) { return own_job; }
+
+bool background_is_cancelled(void) { return own_job && own_job->cancelled; }

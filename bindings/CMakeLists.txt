@@ -1,0 +1,29 @@
+# Bindings, each built if what it binds is found. They use only the public headers.
+function(spmv_jit_add_binding name)
+  add_library(spmv_jit_${name} ${ARGN})
+  add_library(spmv_jit::${name} ALIAS spmv_jit_${name})
+  target_link_libraries(spmv_jit_${name} PUBLIC spmv_jit)
+  set_target_properties(spmv_jit_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS spmv_jit_${name} EXPORT spmv_jit_targets)
+endfunction()
+
+function(spmv_jit_add_c_binding name libraries)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  spmv_jit_add_binding(${name} SHARED ${sources})
+  target_link_libraries(spmv_jit_${name} PRIVATE spmv_jit_settings ${libraries})
+  target_include_directories(spmv_jit_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}>)
+  set_target_properties(spmv_jit_${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+    INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(FILES ${name}/spmv_jit_${name}.h TYPE INCLUDE)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/binding.pc.in spmv_jit_${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/spmv_jit_${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+if(SPMV_JIT_BINDINGS AND MPI_C_FOUND)
+  spmv_jit_add_c_binding(mpi MPI::MPI_C)
+endif()
+if(SPMV_JIT_BINDINGS AND MPI_C_FOUND AND SPMV_JIT_PETSC_FOUND)
+  spmv_jit_add_c_binding(petsc "PkgConfig::SPMV_JIT_PETSC;MPI::MPI_C")
+  # PETSc closes it at the end, but a matrix that was never destroyed still points into it.
+  target_link_options(spmv_jit_petsc PRIVATE LINKER:-z,nodelete)
+endif()

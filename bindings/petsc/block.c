@@ -1,0 +1,148 @@
+#include "bindings/petsc/block.h"
+
+#include <petsc/private/petscimpl.h> /* only for PetscObjectStateGet */
+
+#if defined(PETSC_USE_REAL___FLOAT128) || defined(PETSC_USE_REAL___FP16)
+#error "spmv-jit multiplies in single or double precision"
+#endif
+
+static const unsigned flags = (sizeof(PetscReal) == 4 ? SPMV_FLOAT : 0) |
+                              (PetscDefined(USE_COMPLEX) ? SPMV_COMPLEX : 0) |
+                              (sizeof(PetscInt) == 8 ? SPMV_OFFSETS_64 | SPMV_INDICES_64 : 0);
+
+/* With fewer entries than one for so many rows, as between ranks, PETSc does better: it skips the
+ * empty rows. */
+enum { SPARSEST = 4 };
+
+#define REQUIRE(success)                                                                           \
+  PetscCheck(success, PETSC_COMM_SELF, PETSC_ERR_LIB, "spmv-jit: %s", spmv_last_error())
+
+PetscErrorCode block_forget(struct block *block) {
+  PetscFunctionBeginUser;
+  for (int i = 0; i < 2; i++) {
+    spmv_plan_free(block->side[i].plan);
+    block->side[i] = (struct side){0};
+  }
+  block->state = -1;
+  PetscCall(PetscFree2(block->offsets, block->columns));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode compare_patterns(struct block *block, Mat A) {
+  PetscInt rows = 0, cols = 0;
+  const PetscInt *offsets = NULL, *columns = NULL;
+  PetscBool given = PETSC_FALSE, same = PETSC_FALSE;
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, NULL, &cols));
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
+  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "spmv-jit: PETSc did not give the matrix's rows");
+  const PetscInt entries = offsets[rows];
+  if (block->offsets && rows == block->rows && cols == block->cols)
+    PetscCall(PetscArraycmp(offsets, block->offsets, rows + 1, &same));
+  if (same && entries)
+    PetscCall(PetscArraycmp(columns, block->columns, entries, &same));
+  if (same) {
+    block->side[0].stale = block->side[1].stale = PETSC_TRUE;
+  } else {
+    const PetscBool is_first = block->offsets ? PETSC_FALSE : PETSC_TRUE;
+    const struct side counted[2] = {block->side[0], block->side[1]};
+    PetscCall(block_forget(block));
+    for (int i = 0; is_first && i < 2; i++)
+      block->side[i].products = counted[i].products;
+    PetscCall(PetscMalloc2(rows + 1, &block->offsets, entries, &block->columns));
+    PetscCall(PetscArraycpy(block->offsets, offsets, rows + 1));
+    PetscCall(PetscArraycpy(block->columns, columns, entries));
+    block->rows = rows;
+    block->cols = cols;
+  }
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
+  PetscFunctionReturn(0);
+}
+
+static spmv_plan *make_plan(const struct block *block, const PetscScalar *values,
+                            PetscBool transpose) {
+  char options[OPTIONS_BYTES + 64];
+  snprintf(options, sizeof options, "threads=1 %s %s op=%s",
+           block->values_change ? "values=changing" : "", block->options,
+           transpose ? "transpose" : "none");
+  spmv_matrix *matrix =
+      spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns, values, flags);
+  spmv_plan *plan = matrix ? spmv_jit_compile_with(matrix, options) : NULL;
+  spmv_matrix_free(matrix);
+  return plan;
+}
+
+/* Values are taken to be fixed, and so may be compressed, until the first time that they change. */
+static PetscErrorCode refresh(struct block *block, Mat A, PetscBool transpose) {
+  struct side *side = &block->side[transpose];
+  const PetscScalar *values = NULL;
+  PetscFunctionBeginUser;
+  if (side->plan && !block->values_change) {
+    block->values_change = PETSC_TRUE;
+    for (int i = 0; i < 2; i++) {
+      spmv_plan_free(block->side[i].plan);
+      block->side[i].plan = NULL;
+    }
+  }
+  PetscCall(MatSeqAIJGetArrayRead(A, &values));
+  const int refreshed = side->plan ? spmv_update_values(side->plan, values) == SPMV_OK
+                                   : (side->plan = make_plan(block, values, transpose)) != NULL;
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
+  REQUIRE(refreshed);
+  side->stale = PETSC_FALSE;
+  side->idle = strcmp(spmv_plan_info(side->plan, "origin"), "built-in") == 0 &&
+                       strcmp(spmv_plan_info(side->plan, "tuning"), "done") == 0 &&
+                       strcmp(spmv_plan_info(side->plan, "threads"), "1") == 0
+                   ? PETSC_TRUE
+                   : PETSC_FALSE;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode block_plan(struct block *block, Mat A, PetscBool transpose, spmv_plan **plan) {
+  struct side *side = &block->side[transpose];
+  PetscObjectState state = 0;
+  PetscFunctionBeginUser;
+  *plan = NULL;
+  PetscCall(PetscObjectStateGet((PetscObject)A, &state));
+  if (side->products >= block->patience && state != block->state) {
+    PetscCall(compare_patterns(block, A));
+    block->state = state;
+  }
+  if (side->products < block->patience) {
+    side->products++;
+    PetscFunctionReturn(0);
+  }
+  if (block->offsets[block->rows] < block->rows / SPARSEST)
+    PetscFunctionReturn(0);
+  if (!side->plan || side->stale)
+    PetscCall(refresh(block, A, transpose));
+  *plan = side->idle ? NULL : side->plan;
+  PetscFunctionReturn(0);
+}
+
+static spmv_status apply(spmv_plan *plan, const PetscScalar *x, PetscScalar beta, PetscScalar *y) {
+#if defined(PETSC_USE_COMPLEX)
+  return (flags & SPMV_FLOAT ? spmv_apply_c : spmv_apply_z)(plan, &(PetscScalar){1}, x, &beta, y);
+#elif defined(PETSC_USE_REAL_SINGLE)
+  return spmv_apply_s(plan, 1, x, beta, y);
+#else
+  return spmv_apply(plan, 1, x, beta, y);
+#endif
+}
+
+PetscErrorCode block_multiply(const struct block *block, spmv_plan *plan, Vec x, Vec y, Vec z) {
+  const PetscScalar *in = NULL;
+  PetscScalar *out = NULL;
+  PetscFunctionBeginUser;
+  if (y && y != z)
+    PetscCall(VecCopy(y, z));
+  PetscCall(VecGetArrayRead(x, &in));
+  PetscCall(y ? VecGetArray(z, &out) : VecGetArrayWrite(z, &out));
+  const spmv_status status = apply(plan, in, y ? 1 : 0, out);
+  PetscCall(y ? VecRestoreArray(z, &out) : VecRestoreArrayWrite(z, &out));
+  PetscCall(VecRestoreArrayRead(x, &in));
+  REQUIRE(status == SPMV_OK);
+  PetscCall(PetscLogFlops(2.0 * (double)block->offsets[block->rows]));
+  PetscFunctionReturn(0);
+}

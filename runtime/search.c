@@ -1,0 +1,79 @@
+#include "runtime/search.h"
+
+#include <stdio.h>
+
+enum { MOST_RANKED = 8, RANKED_PER_STRATEGY = 3 };
+
+/* The model is seldom wrong by more than this factor. */
+static const double plausible = 1.8;
+
+static bool next_ranked(struct search *search, struct candidate *next) {
+  const struct ranking *ranking = &search->study->ranking;
+  while (search->position < ranking->count && search->yielded < MOST_RANKED) {
+    int index = search->position++;
+    *next = ranking->candidates[index];
+    if (better_kin(ranking, index) < RANKED_PER_STRATEGY &&
+        next->estimate.seconds <= plausible * ranking->candidates->estimate.seconds)
+      return ++search->yielded;
+  }
+  return false;
+}
+
+/* The model sets these by rule, since their worth depends most on the machine. Each is 1 or 2. */
+static bool next_switch(struct search *search, const struct recipe *champion,
+                        struct candidate *next) {
+  static const size_t fields[] = {offsetof(struct recipe, gather),
+                                  offsetof(struct recipe, prefetch)};
+  while (search->switches < COUNT_OF(fields)) {
+    struct recipe recipe = *champion;
+    int64_t *value = (int64_t *)((char *)&recipe + fields[search->switches++]);
+    if (!*value)
+      continue;
+    *value = 3 - *value;
+    if (study_recipe(search->study, &recipe, next) == SPMV_OK)
+      return true;
+  }
+  return false;
+}
+
+/* The formats of Suda's study: five plain ones, and two in every block from 2x2 to 4x4. The model
+ * chooses their other parameters. */
+static bool next_classic(struct search *search, struct candidate *next) {
+  static const char *const plain[] = {"csr", "coo", "ell", "jds", "dia"}, *const blocked[] = {
+                                                                              "bsr", "bsc"};
+  enum {
+    SIDES = 3,
+    BLOCK_SHAPES = SIDES * SIDES,
+    FORMATS = COUNT_OF(plain) + COUNT_OF(blocked) * BLOCK_SHAPES
+  };
+  _Static_assert((int)FORMATS <= LONGEST_SEARCH, "a search must fit in a list");
+  while (search->position < FORMATS) {
+    struct recipe recipe = search->study->problem.options->wanted;
+    int index = search->position++, shape = index - COUNT_OF(plain);
+    snprintf(recipe.strategy, NAME_BYTES, "%s",
+             shape < 0 ? plain[index] : blocked[shape / BLOCK_SHAPES]);
+    if (shape >= 0)
+      recipe.block = 10 * (2 + shape / SIDES % SIDES) + 2 + shape % SIDES;
+    if (study_recipe(search->study, &recipe, next) == SPMV_OK)
+      return true;
+  }
+  return false;
+}
+
+static bool is_classic(const struct search *search) {
+  const struct options *options = search->study->problem.options;
+  return options->candidates == CANDIDATES_CLASSIC && options->tune != TUNE_MODEL;
+}
+
+struct candidate search_start(struct search *search, const struct study *study) {
+  struct candidate first;
+  *search = (struct search){study};
+  bool found = is_classic(search) ? next_classic(search, &first) : next_ranked(search, &first);
+  return found ? first : study->ranking.candidates[0];
+}
+
+bool search_next(struct search *search, const struct recipe *champion, struct candidate *next) {
+  if (is_classic(search))
+    return next_classic(search, next);
+  return next_ranked(search, next) || next_switch(search, champion, next);
+}

@@ -1,0 +1,227 @@
+/* tune=online: every product is right, whichever kernel it meets, and nothing is left behind. */
+#include "matrix/generate.h"
+#include "matrix/walk.h"
+#include "runtime/plan.h"
+#include "tests/support/products.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char mesh[] = "gen:mesh:2000:unknowns=3";
+
+static bool is_tuning(spmv_plan *plan) {
+  return strcmp(spmv_plan_info(plan, "tuning"), "running") == 0;
+}
+
+static spmv_plan *online_plan(const spmv_matrix *A, const char *options) {
+  spmv_plan *plan = spmv_jit_compile_with(A, text("tune=online %s", options));
+  assert_made(plan);
+  return plan;
+}
+
+static void finish_tuning(spmv_plan *plan, const spmv_matrix *A) {
+  while (is_tuning(plan))
+    check_products(plan, A, "while tuning");
+  check_products(plan, A, "after tuning");
+}
+
+/* A compiler that notes its process, and never ends. */
+static void use_endless_compiler(void) {
+  save_text("clang", "#!/bin/sh\necho $$ >pid.new\nmv pid.new pid\nexec sleep 1000\n");
+  shell(0, "chmod +x clang");
+  setenv("SPMV_JIT_CLANG", "./clang", 1);
+}
+
+static void multiply_until_compiling(spmv_plan *plan, const spmv_matrix *A) {
+  while (access("pid", F_OK) != 0)
+    check_products(plan, A, "while compiling");
+}
+
+static void assert_nothing_is_left(void) {
+  shell(1, "kill -0 $(cat pid)");
+  ck_assert_str_eq(shell(0, "ls -A cache 2>/dev/null || true"), "");
+}
+
+START_TEST(it_starts_built_in_and_remembers_its_winner) {
+  start_afresh();
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "");
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
+  ck_assert(is_tuning(plan));
+  finish_tuning(plan, A);
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "compiled");
+  ck_assert_int_ge(strtol(spmv_plan_info(plan, "rounds"), NULL, 10), 2);
+  ck_assert(!plan->trial->challenger && !plan->trial->coach);
+  for (int i = 0; i < 2; i++) {
+    spmv_plan *again =
+        i ? spmv_jit_compile_with(A, "tune=measure jit=cached") : online_plan(A, "jit=cached");
+    finish_tuning(again, A);
+    ck_assert_str_eq(spmv_plan_info(again, "recipe"), spmv_plan_info(plan, "recipe"));
+    ck_assert_str_eq(spmv_plan_info(again, "rounds"), "0");
+    spmv_plan_free(again);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(a_switch_needs_a_margin_and_outliers_do_not_count) {
+  static const struct {
+    double ratios[MOST_TURNS];
+    int turns;
+    bool wins;
+  } cases[] = {{{0.99, 0.98, 0.99, 0.98, 0.99, 0.98, 0.99}, 7, false},
+               {{0.9, 9, 0.9, 9, 0.9, 9, 0.9}, 7, true},
+               {{0.1, 1, 0.1, 1, 0.1, 1, 1}, 7, false},
+               {{0.5, 0.5, 0.5}, 3, true},
+               {{2, 2, 2}, 3, false}};
+  struct duel duel = {0};
+  while (!duel_is_over(&duel))
+    duel_add_turn(&duel, 1, cases[_i].ratios[duel.turns]);
+  ck_assert_int_eq(duel.turns, cases[_i].turns);
+  ck_assert(beats_margin(duel_ratio(&duel)) == cases[_i].wins);
+}
+END_TEST
+
+START_TEST(tuning_ends_within_half_of_the_calls) {
+  start_afresh();
+  use_endless_compiler();
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "strategy=sliced calls=1000");
+  multiply_until_compiling(plan, A);
+  double *x = calloc(2 * (size_t)A->rows, sizeof *x);
+  while (is_tuning(plan))
+    assert_ok(spmv_apply(plan, 1, x, 0, x + A->rows));
+  ck_assert_int_eq(plan->trial->products, 501);
+  assert_contains(spmv_plan_info(plan, "reason"), "its share of the expected calls was used up");
+  assert_nothing_is_left();
+  free(x);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(freeing_or_exiting_in_mid_compile_leaves_nothing) {
+  start_afresh();
+  use_endless_compiler();
+  spmv_matrix *A = matrix_load(mesh);
+  pid_t child = _i ? fork() : 0;
+  if (child == 0) {
+    spmv_plan *plan = online_plan(A, "");
+    multiply_until_compiling(plan, A);
+    if (_i)
+      exit(0);
+    spmv_plan_free(plan);
+  }
+  int status = 0;
+  ck_assert(!_i || (waitpid(child, &status, 0) == child && status == 0));
+  assert_nothing_is_left();
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(a_child_forked_in_mid_compile_carries_on) {
+  start_afresh();
+  use_endless_compiler();
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "");
+  multiply_until_compiling(plan, A);
+  pid_t child = fork();
+  if (child == 0) {
+    finish_tuning(plan, A);
+    bool says_why = strstr(spmv_plan_info(plan, "reason"), "forked");
+    spmv_plan_free(plan);
+    _exit(!says_why);
+  }
+  int status = 0;
+  ck_assert(waitpid(child, &status, 0) == child && status == 0);
+  shell(0, "kill -0 $(cat pid)");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(without_a_compiler_it_stays_built_in) {
+  start_afresh();
+  setenv("SPMV_JIT_CLANG", "/no/such/clang", 1);
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "");
+  finish_tuning(plan, A);
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
+  assert_contains(spmv_plan_info(plan, "reason"), "which is not a program");
+  assert_refused(!spmv_jit_compile_with(A, "tune=online jit=required"), SPMV_ERROR_COMPILER,
+                 "not a program");
+  assert_refused(!spmv_jit_compile_with(A, "tune=online device=cuda"), SPMV_ERROR_ARGUMENT,
+                 "use tune=measure");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The caller overwrites its array in place, from one class of values to another, all through. */
+START_TEST(values_may_change_while_it_tunes) {
+  static const char *const options[] = {
+      "strategy=sliced", "strategy=runs values=changing vectors=3",
+      "strategy=duff-csr memory=in-place", "strategy=sliced jit=required",
+      "strategy=sliced op=transpose values=changing"};
+  spmv_matrix *A = matrix_load("gen:laplace2d:40");
+  spmv_matrix *given = spmv_matrix_csr(A->rows, A->cols, A->offsets, A->columns, A->values, 0);
+  spmv_plan *plan = online_plan(given, options[_i]);
+  for (int turn = 1; is_tuning(plan) || turn < 3; turn++) {
+    check_products(plan, A, options[_i]);
+    check_many(plan, A, 3, options[_i]);
+    for (struct walk w = walk_start(A); walk_next(&w);)
+      ((double *)A->values)[w.entry] = turn + (turn % 2) * sin((double)(w.row + w.column));
+    assert_ok(spmv_update_values(plan, A->values));
+  }
+  check_products(plan, A, options[_i]);
+  ck_assert_str_ne(spmv_plan_info(plan, "origin"), "built-in");
+  ck_assert((plan->decision.many != NULL) == (_i == 1));
+  spmv_plan_free(plan);
+  spmv_matrix_free(given);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static void *keep_multiplying(void *argument) {
+  spmv_plan *plan = argument;
+  finish_tuning(plan, plan->given);
+  return NULL;
+}
+
+START_TEST(products_may_overlap_while_it_tunes) {
+  spmv_matrix *A = matrix_load("gen:mesh:500");
+  spmv_plan *plan = online_plan(A, "strategy=sliced threads=1");
+  pthread_t threads[3];
+  for (int i = 0; i < COUNT_OF(threads); i++)
+    ck_assert(pthread_create(&threads[i], NULL, keep_multiplying, plan) == 0);
+  for (int i = 0; i < COUNT_OF(threads); i++)
+    pthread_join(threads[i], NULL);
+  ck_assert_str_eq(spmv_plan_info(plan, "strategy"), "sliced");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(a_classic_format_declines_to_be_mostly_padding) {
+  static const char *const formats[] = {"strategy=ell", "strategy=dia", "strategy=bsr block=4x4",
+                                        "strategy=bsc block=3x4"};
+  spmv_matrix *A = matrix_load("gen:rmat:15");
+  assert_refused(!spmv_jit_compile_with(A, formats[_i]), SPMV_ERROR_UNSUPPORTED,
+                 "padding would take more than four slots");
+  spmv_matrix_free(A);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_test(tests, it_starts_built_in_and_remembers_its_winner);
+  tcase_add_loop_test(tests, a_switch_needs_a_margin_and_outliers_do_not_count, 0, 5);
+  tcase_add_test(tests, tuning_ends_within_half_of_the_calls);
+  tcase_add_loop_test(tests, freeing_or_exiting_in_mid_compile_leaves_nothing, 0, 2);
+  tcase_add_test(tests, a_child_forked_in_mid_compile_carries_on);
+  tcase_add_test(tests, without_a_compiler_it_stays_built_in);
+  tcase_add_loop_test(tests, values_may_change_while_it_tunes, 0, 5);
+  tcase_add_test(tests, products_may_overlap_while_it_tunes);
+  tcase_add_loop_test(tests, a_classic_format_declines_to_be_mostly_padding, 0, 4);
+  return NULL;
+}
