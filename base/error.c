@@ -24,3 +24,7 @@ void record_failure(spmv_status status, const char *format, ...) {
 const char *spmv_last_error(void) { return last_message; }
 
 spmv_status spmv_last_status(void) { return last_status; }
+
+spmv_status spmv_set_last_error(spmv_status status, const char *message) {
+  return FAIL(status, "%s", message ? message : "");
+}

@@ -10,10 +10,19 @@ foreach(name multiply heat recommend)
   target_link_libraries(example-${name} PRIVATE spmv_jit::spmv_jit m)
 endforeach()
 
-# The second says by its status whether it agrees with the exact solution.
+if(TARGET spmv_jit::fortran)
+  enable_language(Fortran)
+  add_executable(example-poisson poisson.f90)
+  target_link_libraries(example-poisson PRIVATE spmv_jit::fortran)
+endif()
+
+# heat and poisson say by their status whether they agree with the exact solution.
 if(SPMV_JIT_TESTS)
-  add_test(NAME example_recommend COMMAND example-recommend)
-  add_test(NAME example_heat COMMAND example-heat)
+  foreach(name recommend heat poisson)
+    if(TARGET example-${name})
+      add_test(NAME example_${name} COMMAND example-${name})
+      set_tests_properties(example_${name} PROPERTIES ENVIRONMENT "SPMV_JIT_OPTIONS=cache=off;OMP_WAIT_POLICY=passive")
+    endif()
+  endforeach()
   set_tests_properties(example_recommend PROPERTIES PASS_REGULAR_EXPRESSION "user 0: lantern.*user 3: rosin")
-  set_tests_properties(example_recommend example_heat PROPERTIES ENVIRONMENT "SPMV_JIT_OPTIONS=cache=off;OMP_WAIT_POLICY=passive")
 endif()

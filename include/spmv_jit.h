@@ -81,6 +81,10 @@ spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options)
  * give NULL. */
 const char *spmv_plan_info(const spmv_plan *plan, const char *key);
 
+/* The lengths of y and of x, which op=transpose swaps; -1 for NULL. */
+int64_t spmv_plan_rows(const spmv_plan *plan);
+int64_t spmv_plan_cols(const spmv_plan *plan);
+
 /* Takes new values in the order of the matrix's own, and borrows or copies them as the matrix did.
  * Needs the plan to itself. After a failure, products are refused until an update succeeds. */
 spmv_status spmv_update_values(spmv_plan *plan, const void *values);
@@ -152,6 +156,9 @@ spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void 
 /* This thread's most recent failure. */
 const char *spmv_last_error(void);
 spmv_status spmv_last_status(void);
+
+/* For a binding, so that its own refusals are reported in the same way. Returns the status. */
+spmv_status spmv_set_last_error(spmv_status status, const char *message);
 
 const char *spmv_version(void);
 

@@ -1,8 +1,8 @@
 /* Solvers on top of spmv-jit: linear systems, and random walks on graphs.
  *
  *     spmv_solver *solver = spmv_solver_create(A, "method=cg tolerance=1e-10");
- *     if (!solver || spmv_solve(solver, b, x) != SPMV_OK) fprintf(stderr, "%s\n",
- * spmv_last_error());
+ *     if (!solver || spmv_solve(solver, b, x) != SPMV_OK)
+ *       fprintf(stderr, "%s\n", spmv_last_error());
  *
  * A solver is set up once and used many times, by one thread at a time. It is opaque, and takes its
  * options as words, so that later versions can add to both. */
@@ -22,8 +22,7 @@ typedef struct spmv_solver spmv_solver;
 typedef enum spmv_outcome {
   SPMV_UNSOLVED = 0, /* it was not made, or failed for another reason */
   SPMV_CONVERGED = 1,
-  SPMV_NOT_CONVERGED =
-      2,               /* out of iterations, or rounding keeps the residual above the tolerance */
+  SPMV_NOT_CONVERGED = 2, /* out of iterations, or held above the tolerance by rounding */
   SPMV_BREAKDOWN = 3,  /* the method cannot go on with this matrix */
   SPMV_NOT_FINITE = 4, /* it met an Inf or NaN */
   SPMV_STOPPED = 5     /* by the progress callback */

@@ -114,3 +114,6 @@ const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
   buffer_free(&text);
   return answer;
 }
+
+int64_t spmv_plan_rows(const spmv_plan *plan) { return plan ? plan->matrix->rows : -1; }
+int64_t spmv_plan_cols(const spmv_plan *plan) { return plan ? plan->matrix->cols : -1; }

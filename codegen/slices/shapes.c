@@ -120,7 +120,7 @@ bool write_on_shape(struct slicer *slicer, int row) {
   struct packing *packing = slicer->packing;
   struct match match;
   int shape = best_shape(slicer, row, &match);
-  if (shape < 0)
+  if (shape < 0 || !match.entries)
     return false;
   int points = slicer->slicing->stencil->shape[shape].points;
   bool stored = packing->recipe->coefficients == COEFFICIENTS_STORED;

@@ -14,3 +14,12 @@ endfunction()
 
 add_driven_test(mpi)
 add_driven_test(petsc PkgConfig::SPMV_JIT_PETSC)
+
+if(TARGET spmv_jit_fortran)
+  add_executable(test-fortran fortran.f90)
+  target_link_libraries(test-fortran PRIVATE spmv_jit_fortran)
+  add_test(NAME fortran COMMAND test-fortran)
+  set_tests_properties(fortran PROPERTIES ENVIRONMENT SPMV_JIT_OPTIONS=cache=off)
+else()
+  spmv_jit_skip_test(fortran "the binding was not built")
+endif()

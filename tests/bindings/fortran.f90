@@ -1,0 +1,172 @@
+! The Fortran module infers what it should, agrees with matmul, and refuses arrays that do not fit.
+program test_fortran
+  use, intrinsic :: iso_fortran_env, only: int16, int64, real32, real64
+  use spmv_jit
+  implicit none
+  integer, parameter :: dense(3, 4) = reshape([1, 0, 4, 0, 0, 5, 2, 0, 0, 0, 3, 6], [3, 4])
+  integer, parameter :: offsets(4) = [1, 3, 4, 7], columns(6) = [1, 3, 4, 1, 2, 4]
+  integer, parameter :: row_indices(6) = [1, 1, 2, 3, 3, 3], x(4) = [1, 10, 100, 1000]
+  real(real64), parameter :: values(6) = [1, 2, 3, 4, 5, 6]
+  integer, parameter :: y(3) = matmul(dense, x)
+
+  call every_format_width_and_base
+  call every_type
+  call sections_and_blocks
+  call triangles_and_files
+  call borrowing_and_updates
+  call refusals
+  print '(2a)', 'passed, with version ', spmv_version()
+
+contains
+
+  subroutine check(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    if (.not. holds) error stop what // '; the last error was: ' // spmv_last_error()
+  end subroutine
+
+  subroutine refused(failed, words)
+    logical, intent(in) :: failed
+    character(*), intent(in) :: words
+    call check(failed, 'accepted, and not refused with: ' // words)
+    call check(index(spmv_last_error(), words) > 0, 'expected: ' // words)
+    call check(spmv_last_status() /= SPMV_OK, 'no status for: ' // words)
+  end subroutine
+
+  type(spmv_plan) function plan_of(A, options) result(plan)
+    type(spmv_matrix), value :: A
+    character(*), intent(in), optional :: options
+    plan = spmv_jit_compile(A, options)
+    call spmv_matrix_free(A)
+    call check(spmv_valid(plan) .and. .not. spmv_valid(A), 'planning')
+  end function
+
+  subroutine gives(plan, input, expected, what)
+    type(spmv_plan), value :: plan
+    integer, intent(in) :: input(:), expected(:)
+    character(*), intent(in) :: what
+    real(real64) :: output(size(expected))
+    output = 1
+    call check(spmv_apply(plan, 2d0, dble(input), -1d0, output) == SPMV_OK, what)
+    call check(all(nint(output) == 2 * expected - 1), what)
+    call spmv_plan_free(plan)
+  end subroutine
+
+  subroutine every_format_width_and_base
+    integer :: none(0)
+    call gives(plan_of(spmv_matrix_csr(3, 4, offsets, columns, values)), x, y, 'CSR')
+    call gives(plan_of(spmv_matrix_csr(3, 4, offsets - 1, columns - 1, values)), x, y, 'from 0')
+    call gives(plan_of(spmv_matrix_csr(3_int64, 4, int(offsets, int64), columns, values), &
+      'jit=required'), x, y, 'wide offsets')
+    call gives(plan_of(spmv_matrix_csr(3, 4, offsets, int(columns, int64), values)), x, y, 'wide')
+    call gives(plan_of(spmv_matrix_coo(3, 4, row_indices, columns, values)), x, y, 'COO')
+    call gives(plan_of(spmv_matrix_csc(4, 3, offsets, columns, values), 'op=transpose   '), x, y, &
+      'CSC, transposed')
+    call gives(plan_of(spmv_matrix_csr(2, 4, [1, 1, 1], none, dble(none))), x, [0, 0], 'empty')
+  end subroutine
+
+  subroutine every_type
+    complex(real32), parameter :: i = (0, 1)
+    integer, parameter :: diagonal(3) = [1, 2, 3]
+    real(real32) :: s(3), s_dot
+    real(real64) :: d(3), d_dot
+    complex(real32) :: c(3), c_dot
+    complex(real64) :: z(3), z_dot
+    type(spmv_plan) :: plan
+    plan = plan_of(spmv_matrix_coo(3, 3, diagonal, diagonal, dble(diagonal)))
+    call check(spmv_apply_dot(plan, dble(diagonal), d, d_dot) == SPMV_OK, 'double dot')
+    call check(all(nint(d) == diagonal**2) .and. nint(d_dot) == 36, 'double dot')
+    call refused(spmv_apply(plan, 1.0, real(diagonal), 0.0, s) /= SPMV_OK, 'for double values')
+    call spmv_plan_free(plan)
+    plan = plan_of(spmv_matrix_coo(3, 3, diagonal, diagonal, real(diagonal)))
+    call check(spmv_apply_dot(plan, real(diagonal), s, s_dot) == SPMV_OK, 'float dot')
+    call check(spmv_apply(plan, 2.0, real(diagonal), 1.0, s) == SPMV_OK, 'float')
+    call check(all(nint(s) == 3 * diagonal**2) .and. nint(s_dot) == 36, 'float')
+    call spmv_plan_free(plan)
+    plan = plan_of(spmv_matrix_coo(3, 3, diagonal, diagonal, i * diagonal))
+    call check(spmv_apply_dot(plan, i * diagonal, c, c_dot) == SPMV_OK, 'complex dot')
+    call check(spmv_apply(plan, i, i * diagonal, 2 * i, c) == SPMV_OK, 'complex')
+    call check(all(abs(c + 3 * i * diagonal**2) < 1e-6) .and. abs(c_dot - 36 * i) < 1e-6, 'complex')
+    call spmv_plan_free(plan)
+    plan = plan_of(spmv_matrix_coo(3, 3, diagonal, diagonal, (0d0, 1d0) * diagonal))
+    call check(spmv_apply_dot(plan, (0d0, 1d0) * diagonal, z, z_dot) == SPMV_OK, 'wide dot')
+    call check(spmv_apply(plan, (0d0, 1d0), (0d0, 1d0) * diagonal, (0d0, 2d0), z) == SPMV_OK, 'z')
+    call check(all(abs(z - c) < 1e-6) .and. abs(z_dot - c_dot) < 1e-6, 'complex double')
+    call spmv_plan_free(plan)
+  end subroutine
+
+  subroutine sections_and_blocks
+    integer :: both(2, 6), k
+    real(real64) :: backwards(6), wide_x(8, 2), wide_y(5, 2)
+    type(spmv_plan) :: plan
+    both(1, :) = row_indices
+    both(2, :) = columns
+    backwards = values(6:1:-1)
+    plan = plan_of(spmv_matrix_coo(3, 4, both(1, :), both(2, :), backwards(6:1:-1)))
+    both = -1 ! they were copied
+    wide_x = reshape([(k, k = 1, 16)], [8, 2])
+    wide_y = 7
+    call check(spmv_apply(plan, 1d0, wide_x(1:8:2, :), 0d0, wide_y(2:4, :)) == SPMV_OK, 'block')
+    call check(all(nint(wide_y(2:4, :) - matmul(dense, wide_x(1:8:2, :))) == 0), 'block')
+    call check(all(nint(wide_y(1:5:4, :)) == 7), 'outside the section')
+    call gives(plan, x, y, 'strided arrays')
+  end subroutine
+
+  subroutine triangles_and_files
+    type(spmv_matrix) :: A
+    integer :: unit
+    A = spmv_matrix_coo(2, 2, [1, 2], [1, 1], [2d0, 3d0], SPMV_SYMMETRIC)
+    call gives(plan_of(A), [1, 10], [32, 3], 'one triangle')
+    open (newunit=unit, file='fortran.mtx', status='replace')
+    write (unit, '(a, /, a)') '%%MatrixMarket matrix coordinate real general', '1 2 1'
+    write (unit, '(2i3, d12.4)') 1, 2, 5d0
+    flush (unit)
+    A = spmv_matrix_read('fortran.mtx  ')
+    close (unit, status='delete')
+    call check(A%rows == 1 .and. A%cols == 2 .and. A%entries == 1, 'the sizes of a file')
+    call gives(plan_of(A), [1, 10], [50], 'a file')
+    call refused(.not. spmv_valid(spmv_matrix_read('fortran.mtx')), 'fortran.mtx')
+  end subroutine
+
+  subroutine borrowing_and_updates
+    integer, target :: my_offsets(4), my_columns(6)
+    real(real64), target :: mine(12)
+    type(spmv_plan) :: plan
+    my_offsets = offsets
+    my_columns = columns
+    mine = [values, 2 * values]
+    plan = plan_of(spmv_matrix_csr(3, 4, my_offsets, my_columns, mine(:6), copy=.false.))
+    call check(spmv_plan_info(plan, 'origin') == 'built-in', 'information')
+    call check(spmv_plan_info(plan, 'colour') == '', 'an unknown key')
+    call refused(spmv_update_values(plan, mine(::2)) /= SPMV_OK, 'needs contiguous')
+    call refused(spmv_update_values(plan, mine) /= SPMV_OK, 'values is 12, and must be 6')
+    call refused(spmv_update_values(plan, real(values)) /= SPMV_OK, 'same type and kind')
+    call check(spmv_update_values(plan, mine(7:)) == SPMV_OK, 'an update')
+    call gives(plan, x, 2 * y, 'after an update')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, my_offsets, my_columns, mine(::2), &
+      copy=.false.)), 'needs contiguous')
+  end subroutine
+
+  subroutine refusals
+    real(real64) :: short(2), right(3), block(3, 2)
+    type(spmv_plan) :: plan
+    call refused(.not. spmv_valid(spmv_matrix_csr(4, 4, offsets, columns, values)), 'must be 5')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns(:5), values)), 'is 5')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, values(:4))), 'is 4')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 3, offsets, columns, values)), 'outside 1..3')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3., 4, offsets, columns, values)), 'rows and')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, columns)), 'real or')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, values, 4)), 'inferred')
+    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, int(offsets, int16), columns, values)), &
+      '32 or 64 bits')
+    call refused(.not. spmv_valid(spmv_matrix_coo(3, 4, int(row_indices, int64), columns, &
+      values)), 'of one kind')
+    call refused(spmv_apply(plan, 1d0, dble(x), 0d0, right) /= SPMV_OK, 'was not made')
+    plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values))
+    call refused(spmv_apply(plan, 1d0, dble(x), 0d0, short) /= SPMV_OK, 'size(y, 1) is 2')
+    call refused(spmv_apply(plan, 1d0, short, 0d0, right) /= SPMV_OK, 'size(x, 1) is 2')
+    call refused(spmv_apply(plan, 1d0, dble(x), 0d0, block) /= SPMV_OK, 'both be vectors')
+    call refused(spmv_apply(plan, 1d0, spread(dble(x), 2, 3), 0d0, block) /= SPMV_OK, 'size(y, 2)')
+    call spmv_plan_free(plan)
+  end subroutine
+end program
