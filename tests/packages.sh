@@ -2,25 +2,16 @@
 # From outside the checkout, with the build tree gone, a compiled kernel runs after each way of
 # getting the library.
 set -euo pipefail
-source=$(cd "$(dirname "$0")/.." && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-trap 'echo "failed at line $LINENO"; tail -n 30 "$scratch/log"' ERR
-cd "$scratch"
-unset LD_LIBRARY_PATH SPMV_JIT_OPTIONS
+# shellcheck source=tests/support/scratch.sh
+. "$(dirname "$0")/support/scratch.sh"
 export SPMV_JIT_OPTIONS=cache=off
 
-quietly() { "$@" >"$scratch/log" 2>&1; }
 compiles_a_kernel() { quietly "$@" && grep -q compiled "$scratch/log"; }
 example_works() { compiles_a_kernel "$1" && grep -q 'y = 0 -1 6' "$scratch/log"; }
 tool_works() { compiles_a_kernel "$1" run gen:laplace2d:99; }
 build() { quietly cmake -G Ninja -S "$1" -B "$2" "${@:3}" && quietly cmake --build "$2"; }
 
-mkdir origin
-tar -C "$source" --exclude=./.git --exclude='./build*' -c . | tar -C origin -x
-quietly git -C origin init
-quietly git -C origin add .
-quietly git -C origin -c user.name=test -c user.email=test@example.invalid commit -m copy
+copy_as_repository origin
 
 # One project serves for find_package and for FetchContent.
 mkdir user
@@ -35,6 +26,7 @@ if(URL)
   include(FetchContent)
   FetchContent_Declare(spmv_jit GIT_REPOSITORY ${URL} GIT_TAG HEAD)
   FetchContent_MakeAvailable(spmv_jit)
+  set_property(DIRECTORY ${spmv_jit_SOURCE_DIR} PROPERTY EXCLUDE_FROM_ALL ON) # only what is needed
   file(GENERATE OUTPUT tool CONTENT $<TARGET_FILE:spmv_jit::tool>)
 else()
   find_package(spmv_jit 0.1 REQUIRED)
@@ -64,6 +56,14 @@ compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off log=on' found/readme
 read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit)"
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
 example_works ./by-pkg-config
+build "$source/examples" examples -DCMAKE_PREFIX_PATH="$PWD/moved"
+if [ -e moved/lib/libspmv_jit_fortran.a ]; then quietly examples/example-poisson; fi
+if [ -e moved/lib/libspmv_jit_mpi.so ]; then
+  read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit_mpi)"
+  printf '#include <spmv_jit_mpi.h>\nvoid *volatile call = spmv_mpi_compile;\nint main(void) { return !call; }\n' >user/ranks.c
+  quietly mpicc user/ranks.c "${flags[@]}" -o with-mpi
+  ./with-mpi
+fi
 
 echo "The library exports only its own names, and loads nothing that it may not need"
 nm -D --defined-only -j moved/lib/libspmv_jit.so >log
@@ -81,7 +81,7 @@ build user unpacked -DCMAKE_PREFIX_PATH="$PWD/root/usr"
 example_works unpacked/multiply
 
 echo "FetchContent"
-build user fetched -DURL="file://$PWD/origin"
+build user fetched -DSPMV_JIT_BINDINGS=OFF -DSPMV_JIT_CUDA=OFF -DURL="file://$PWD/origin"
 rm -rf origin
 example_works fetched/multiply
 fetched/ahead

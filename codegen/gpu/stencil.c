@@ -43,10 +43,9 @@ static int mask_bytes(const struct shape *shape) {
   return shape->points < 32 ? bytes_to_hold((int64_t)odd_mask(shape)) : 8;
 }
 
-/* Rows of few points give a thread too few loads to hide their latency, so it takes several. Four
- * complex ones would not fit in its registers. */
-static int64_t part_rows(const struct shape *shape, unsigned type) {
-  return shape->points <= 9 ? 4 / components(type) * BLOCK_THREADS : BLOCK_THREADS;
+/* Rows of few points give a thread too few loads to hide their latency, so it takes several. */
+static int64_t part_rows(const struct shape *shape) {
+  return shape->points <= 9 ? 4 * BLOCK_THREADS : BLOCK_THREADS;
 }
 
 /* Entries must meet the points in order, so that a row is summed as it is stored. */
@@ -149,7 +148,7 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
   struct masked_shape stencil = {merge_shapes(problem, recipe)};
-  const int64_t bytes = mask_bytes(&stencil.shape), rows = part_rows(&stencil.shape, A->flags),
+  const int64_t bytes = mask_bytes(&stencil.shape), rows = part_rows(&stencil.shape),
                 regular = divide_up(A->rows, rows);
   layout_start(layout, A);
   stencil.masks = layout_allocate(layout, LENGTHS, A->rows, (size_t)bytes);
@@ -189,7 +188,7 @@ static void emit(const struct problem *problem, const struct recipe *recipe,
     buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", shape.offset[j]);
   buffer_print(source, "\n};\ntypedef unsigned %s mask_type;\n\n", types[mask_bytes(&shape)]);
   emit_constant(source, "POINTS", shape.points, "diagonals with code of their own");
-  emit_constant(source, "THREAD_ROWS", part_rows(&shape, problem->matrix->flags) / BLOCK_THREADS, "rows for one thread");
+  emit_constant(source, "THREAD_ROWS", part_rows(&shape) / BLOCK_THREADS, "rows for one thread");
   emit_constant(source, "CONSTANT_COEFFICIENTS", recipe->coefficients == COEFFICIENTS_CONSTANT,
                 "each point has one value");
   emit_cuda(problem, recipe, 1, "stencil.cuh", source);

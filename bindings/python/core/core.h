@@ -1,0 +1,38 @@
+/* spmv_jit._core: plans and solvers as Python objects. Converting operands is the package's job.
+ * This layer checks only what could crash, and lets go of the GIL while the library works. */
+#ifndef SPMV_PYTHON_CORE_H
+#define SPMV_PYTHON_CORE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <spmv_jit_solve.h>
+#include <stdbool.h>
+
+extern PyTypeObject plan_type, solver_type;
+
+/* Raises this thread's last failure, and returns NULL. */
+PyObject *raise_last_error(void);
+
+/* None for NULL. The library's text may quote paths, which need not be UTF-8. */
+PyObject *text_or_none(const char *text);
+
+static inline size_t value_bytes(unsigned flags) {
+  return (size_t)(flags & SPMV_FLOAT ? 4 : 8) * (flags & SPMV_COMPLEX ? 2 : 1);
+}
+
+/* Raises ValueError unless the buffer is exactly `count` aligned elements. */
+bool holds(const Py_buffer *buffer, int64_t count, size_t size);
+
+/* A matrix, and a list of the arrays that it borrows, with the values last. */
+struct loan {
+  spmv_matrix *matrix;
+  PyObject *arrays;
+};
+
+/* From (format, rows, cols, offsets or row indices, indices, values, flags). Return it even if this
+ * fails. */
+bool loan_take(struct loan *loan, PyObject *description);
+void loan_return(struct loan *loan);
+
+#endif

@@ -1,0 +1,63 @@
+/* Lending Python's arrays to the library, which takes pointers and trusts their lengths. */
+#include "core.h"
+
+bool holds(const Py_buffer *buffer, int64_t count, size_t size) {
+  if ((size_t)buffer->len % size || (int64_t)((size_t)buffer->len / size) != count)
+    PyErr_Format(PyExc_ValueError, "an array has %zd elements where %lld are needed",
+                 buffer->len / (Py_ssize_t)size, (long long)count);
+  else if (count && (uintptr_t)buffer->buf % Py_MIN(size, (size_t)4))
+    PyErr_SetString(PyExc_ValueError, "an array is not aligned");
+  else
+    return true;
+  return false;
+}
+
+static bool ends_at(const Py_buffer *offsets, int64_t lines, size_t size, int64_t entries) {
+  int64_t last =
+      size == 8 ? ((const int64_t *)offsets->buf)[lines] : ((const int32_t *)offsets->buf)[lines];
+  if (last != entries)
+    PyErr_Format(PyExc_ValueError, "the last offset is %lld, but there are %lld entries",
+                 (long long)last, (long long)entries);
+  return last == entries;
+}
+
+static spmv_matrix *make_matrix(const char *format, int64_t rows, int64_t cols,
+                                const Py_buffer arrays[3], unsigned flags) {
+  const bool coo = strcmp(format, "coo") == 0, csr = strcmp(format, "csr") == 0;
+  const size_t index = flags & SPMV_INDICES_64 ? 8 : 4, offset = flags & SPMV_OFFSETS_64 ? 8 : 4;
+  const int64_t entries = arrays[1].len / (Py_ssize_t)index,
+                lines = Py_MIN(Py_MAX(csr ? rows : cols, 0), INT64_MAX - 1);
+  if (!holds(&arrays[1], entries, index) || !holds(&arrays[2], entries, value_bytes(flags)) ||
+      !(coo ? holds(arrays, entries, index)
+            : holds(arrays, lines + 1, offset) && ends_at(arrays, lines, offset, entries)))
+    return NULL;
+  const void *first = arrays[0].buf, *second = arrays[1].buf, *values = arrays[2].buf;
+  PyThreadState *thread = PyEval_SaveThread();
+  spmv_matrix *matrix = coo   ? spmv_matrix_coo(rows, cols, entries, first, second, values, flags)
+                        : csr ? spmv_matrix_csr(rows, cols, first, second, values, flags)
+                              : spmv_matrix_csc(rows, cols, first, second, values, flags);
+  PyEval_RestoreThread(thread);
+  if (!matrix)
+    raise_last_error();
+  return matrix;
+}
+
+bool loan_take(struct loan *loan, PyObject *description) {
+  const char *format = NULL;
+  long long rows = 0, cols = 0;
+  unsigned flags = 0;
+  Py_buffer arrays[3];
+  if (!PyArg_ParseTuple(description, "sLLy*y*y*I", &format, &rows, &cols, &arrays[0], &arrays[1],
+                        &arrays[2], &flags))
+    return false;
+  loan->arrays = Py_BuildValue("[OOO]", arrays[0].obj, arrays[1].obj, arrays[2].obj);
+  loan->matrix = loan->arrays ? make_matrix(format, rows, cols, arrays, flags) : NULL;
+  for (int i = 0; i < 3; i++)
+    PyBuffer_Release(&arrays[i]);
+  return loan->matrix;
+}
+
+void loan_return(struct loan *loan) {
+  spmv_matrix_free(loan->matrix);
+  Py_XDECREF(loan->arrays);
+}

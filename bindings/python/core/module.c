@@ -1,0 +1,34 @@
+/* The module itself, and the library's errors as exceptions. */
+#include "core.h"
+
+static PyObject *error_type;
+
+PyObject *text_or_none(const char *text) {
+  return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace")
+              : Py_NewRef(Py_None);
+}
+
+PyObject *raise_last_error(void) {
+  const spmv_status status = spmv_last_status();
+  PyObject *type = status == SPMV_ERROR_ARGUMENT || status == SPMV_ERROR_MATRIX ? PyExc_ValueError
+                   : status == SPMV_ERROR_MEMORY                                ? PyExc_MemoryError
+                                                                                : error_type;
+  PyObject *message = text_or_none(spmv_last_error());
+  if (message)
+    PyErr_SetObject(type, message);
+  Py_XDECREF(message);
+  return NULL;
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1};
+  error_type = PyErr_NewExceptionWithDoc(
+      "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
+      PyExc_RuntimeError, NULL);
+  PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
+  if (module && (PyModule_AddObjectRef(module, "Error", error_type) ||
+                 PyModule_AddType(module, &plan_type) || PyModule_AddType(module, &solver_type) ||
+                 PyModule_AddStringConstant(module, "version", spmv_version())))
+    Py_CLEAR(module);
+  return module;
+}

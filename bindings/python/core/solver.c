@@ -1,0 +1,169 @@
+/* Solver. It runs without the GIL, and takes it back for callbacks and to notice Ctrl-C. */
+#include "core.h"
+
+#include <time.h>
+
+struct solver {
+  PyObject base;
+  struct loan loan;
+  spmv_solver *solver;
+  int64_t rows;
+  size_t size; /* of a value */
+
+  /* During a call. A callback that raises leaves its exception in `thread`, and stops the solver.
+   */
+  bool busy;
+  PyThreadState *thread;
+  PyObject *progress, *preconditioner;
+  time_t last_look;
+};
+
+static int report_progress(void *context, int64_t iteration, double residual) {
+  struct solver *self = context;
+  /* Taking the GIL can mean a wait of milliseconds, so signals are looked for once a second. */
+  if (self->progress == Py_None && time(NULL) == self->last_look)
+    return 0;
+  self->last_look = time(NULL);
+  PyEval_RestoreThread(self->thread);
+  int stop = PyErr_CheckSignals();
+  if (!stop && self->progress != Py_None) {
+    PyObject *answer = PyObject_CallFunction(self->progress, "Ld", (long long)iteration, residual);
+    stop = !answer || PyObject_IsTrue(answer);
+    Py_XDECREF(answer);
+  }
+  self->thread = PyEval_SaveThread();
+  return stop;
+}
+
+/* The callback gets a copy of r, since it might keep it. */
+static int precondition(void *context, const void *r, void *z) {
+  struct solver *self = context;
+  const Py_ssize_t bytes = self->rows * (Py_ssize_t)self->size;
+  Py_buffer result = {0};
+  PyEval_RestoreThread(self->thread);
+  PyObject *answer =
+      PyObject_CallFunction(self->preconditioner, "N", PyByteArray_FromStringAndSize(r, bytes));
+  const bool done = answer && !PyObject_GetBuffer(answer, &result, PyBUF_SIMPLE) &&
+                    holds(&result, self->rows, self->size);
+  if (done)
+    memcpy(z, result.buf, (size_t)bytes);
+  PyBuffer_Release(&result);
+  Py_XDECREF(answer);
+  self->thread = PyEval_SaveThread();
+  return !done;
+}
+
+static bool set_up(struct solver *self, const char *options, bool preconditioned) {
+  PyThreadState *thread = PyEval_SaveThread();
+  self->solver = spmv_solver_create(self->loan.matrix, options);
+  PyEval_RestoreThread(thread);
+  if (!self->solver || spmv_solver_set_progress(self->solver, report_progress, self) ||
+      (preconditioned && spmv_solver_set_preconditioner(self->solver, precondition, self)))
+    return raise_last_error();
+  self->rows = spmv_matrix_rows(self->loan.matrix);
+  self->size = value_bytes(spmv_matrix_flags(self->loan.matrix));
+  return true;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+  PyObject *description = NULL;
+  const char *options = NULL;
+  int preconditioned = false;
+  if (!PyArg_ParseTuple(arguments, "O!sp", &PyTuple_Type, &description, &options, &preconditioned))
+    return NULL;
+  struct solver *self = (struct solver *)type->tp_alloc(type, 0);
+  if (self && (!loan_take(&self->loan, description) || !set_up(self, options, preconditioned)))
+    Py_CLEAR(self);
+  return (PyObject *)self;
+}
+
+static void destroy(PyObject *object) {
+  struct solver *self = (struct solver *)object;
+  spmv_solver_free(self->solver);
+  loan_return(&self->loan);
+  Py_TYPE(self)->tp_free(self);
+}
+
+static bool is_idle(const struct solver *self) {
+  if (self->busy)
+    PyErr_SetString(PyExc_RuntimeError, "the solver is already running");
+  return !self->busy;
+}
+
+static void enter(struct solver *self, PyObject *progress, PyObject *preconditioner) {
+  self->busy = true;
+  self->progress = progress;
+  self->preconditioner = preconditioner;
+  self->last_look = time(NULL);
+  self->thread = PyEval_SaveThread();
+}
+
+/* Returns (outcome, residual, history, why it did not converge or None). */
+static PyObject *leave(struct solver *self, spmv_status status) {
+  PyEval_RestoreThread(self->thread);
+  self->busy = false;
+  if (PyErr_Occurred())
+    return NULL;
+  if (status && status != SPMV_ERROR_NO_CONVERGENCE)
+    return raise_last_error();
+  int64_t count = 0;
+  const double *history = spmv_solver_history(self->solver, &count);
+  return Py_BuildValue(
+      "sdNN", spmv_solver_info(self->solver, "outcome"), spmv_solver_residual(self->solver),
+      PyByteArray_FromStringAndSize((const char *)history, count * (Py_ssize_t)sizeof *history),
+      text_or_none(status ? spmv_last_error() : NULL));
+}
+
+/* solve(b, x, progress, preconditioner) */
+static PyObject *solve(PyObject *object, PyObject *arguments) {
+  struct solver *self = (struct solver *)object;
+  PyObject *progress = NULL, *preconditioner = NULL, *result = NULL;
+  Py_buffer b, x;
+  if (!PyArg_ParseTuple(arguments, "y*w*OO", &b, &x, &progress, &preconditioner))
+    return NULL;
+  if (is_idle(self) && holds(&b, self->rows, self->size) && holds(&x, self->rows, self->size)) {
+    enter(self, progress, preconditioner);
+    result = leave(self, spmv_solve(self->solver, b.buf, x.buf));
+  }
+  PyBuffer_Release(&b);
+  PyBuffer_Release(&x);
+  return result;
+}
+
+/* rank(queries, nodes, scores, progress) */
+static PyObject *rank(PyObject *object, PyObject *arguments) {
+  struct solver *self = (struct solver *)object;
+  PyObject *progress = NULL, *result = NULL;
+  Py_buffer nodes, scores;
+  int queries = 0;
+  if (!PyArg_ParseTuple(arguments, "iy*w*O", &queries, &nodes, &scores, &progress))
+    return NULL;
+  if (is_idle(self) && holds(&nodes, queries, sizeof(int64_t)) &&
+      holds(&scores, queries * self->rows, sizeof(double))) {
+    enter(self, progress, Py_None);
+    result = leave(self, spmv_rank(self->solver, queries, nodes.buf, scores.buf));
+  }
+  PyBuffer_Release(&nodes);
+  PyBuffer_Release(&scores);
+  return result;
+}
+
+static PyObject *info(PyObject *object, PyObject *arguments) {
+  struct solver *self = (struct solver *)object;
+  const char *key = NULL;
+  return PyArg_ParseTuple(arguments, "s", &key) && is_idle(self)
+             ? text_or_none(spmv_solver_info(self->solver, key))
+             : NULL;
+}
+
+static PyMethodDef methods[] = {{"solve", solve, METH_VARARGS},
+                                {"rank", rank, METH_VARARGS},
+                                {"info", info, METH_VARARGS},
+                                {0}};
+
+PyTypeObject solver_type = {PyVarObject_HEAD_INIT(NULL, 0) "spmv_jit._core.Solver",
+                            sizeof(struct solver),
+                            .tp_flags = Py_TPFLAGS_DEFAULT,
+                            .tp_new = create,
+                            .tp_dealloc = destroy,
+                            .tp_methods = methods};

@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Description: TypeAlias = tuple[str, int, int, _Array, _Array, _Array, int]
+_Progress: TypeAlias = Callable[[int, float], object] | None
+_Report: TypeAlias = tuple[str, float, bytearray, str | None]
+
+version: str
+
+class Error(RuntimeError): ...
+
+class Plan:
+    def __init__(self, matrix: _Description, options: str, /) -> None: ...
+    def apply(
+        self,
+        x: _Array,
+        y: _Array,
+        vectors: int = 1,
+        by_rows: bool = False,
+        alpha: complex = 1,
+        beta: complex = 0,
+        /,
+    ) -> None: ...
+    def update(self, values: _Array, /) -> None: ...
+    def info(self, key: str, /) -> str: ...
+
+class Solver:
+    def __init__(self, matrix: _Description, options: str, preconditioned: bool, /) -> None: ...
+    def solve(
+        self,
+        b: _Array,
+        x: _Array,
+        progress: _Progress,
+        preconditioner: Callable[[bytearray], _Array] | None,
+        /,
+    ) -> _Report: ...
+    def rank(
+        self, queries: int, nodes: _Array, scores: _Array, progress: _Progress, /
+    ) -> _Report: ...
+    def info(self, key: str, /) -> str | None: ...

@@ -1,0 +1,178 @@
+"""A compiled matrix as a SciPy LinearOperator."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator
+
+from ._matrix import Array, DType, Matrix, lendable, working_type
+from ._options import option_words
+from ._plans import Plans, View
+
+if TYPE_CHECKING:
+    _Base = LinearOperator[Any]
+else:
+    _Base = LinearOperator
+
+_OPS = {"none": View(), "transpose": View(True), "adjoint": View(True, True)}
+
+
+def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -> "Operator":
+    """Plan products with a SciPy sparse array or matrix.
+
+    The options are the library's, as in ``threads=4, calls=200``. With ``copy=False`` the arrays
+    of A are borrowed where they can be, and must not change but through `update_values`.
+    """
+    if op not in _OPS:
+        raise ValueError(f"op={op} is not valid; op takes {'|'.join(_OPS)}")
+    operator = Operator(Plans(Matrix.of(A, copy), option_words(options), copy), *_OPS[op])
+    operator.info("strategy")  # plans now, so that errors and set-up time come now
+    return operator
+
+
+class Operator(_Base):
+    """What `compile` returns. Products release the GIL, and any thread may call."""
+
+    def __init__(
+        self, plans: Plans, transposed: bool, conjugated: bool, derived: bool = False
+    ) -> None:
+        dtype = plans.matrix.values.dtype
+        rows, cols = plans.matrix.shape[:: -1 if transposed else 1]
+        super().__init__(dtype=dtype, shape=(rows, cols))
+        self._plans = plans
+        self._view = View(transposed, conjugated and dtype.kind == "c")
+        self._derived = derived
+        self._key = (self._view, dtype)
+
+    def apply(
+        self, x: ArrayLike, out: Array | None = None, *, alpha: complex = 1, beta: complex = 0
+    ) -> Array:
+        """Return ``alpha * (A @ x) + beta * out``, for a vector or a matrix x, in `out` if given."""
+        if issparse(x):
+            raise TypeError("x is sparse; make it dense with x.toarray()")
+        x = np.asarray(x)
+        if x.ndim not in (1, 2) or x.shape[0] != self.shape[1]:
+            raise ValueError(f"dimension mismatch: cannot multiply {self.shape} by {x.shape}")
+        dtype = working_type(self._key[1], x.dtype)
+        if np.iscomplexobj([alpha, beta]):
+            dtype = working_type(dtype, np.dtype(np.complex64))
+        shape = (self.shape[0], *x.shape[1:])
+        by_rows = x.ndim == 2 and not x.flags.f_contiguous
+        if out is not None:
+            _check_output(out, shape, dtype)
+            dtype = working_type(out.dtype)
+        elif beta != 0:
+            raise ValueError("beta is not 0, so out is needed")
+
+        # The extension takes C's order, and a column-major block is that when transposed.
+        def turned(block: Array) -> Array:
+            return block if by_rows else block.T
+
+        if out is None:
+            out = np.empty(shape, dtype, "C" if by_rows else "F")
+        place = turned(out)
+        y = lendable(place, dtype)
+        self._plans.get(self._view, dtype).apply(
+            lendable(turned(x), dtype), y, x.shape[1] if x.ndim == 2 else 1, by_rows, alpha, beta
+        )
+        if y is not place:
+            place[...] = y
+        return out
+
+    def _times_vector(self, x: Any, out: Array | None) -> Array | None:
+        """The common case, with the least overhead; None for any other."""
+        rows, cols = self.shape
+        dtype = self._key[1]
+        plan = self._plans.made.get(self._key)
+        if plan is None or not _is_plain(x, cols, dtype):
+            return None
+        if out is None:
+            out = np.empty(rows, dtype)
+        elif not _is_plain(out, rows, dtype):
+            return None
+        plan.apply(x, out)
+        return out
+
+    def dot(self, x: Any, out: Array | None = None) -> Any:
+        if (y := self._times_vector(x, out)) is not None:
+            return y
+        if out is None and (isinstance(x, LinearOperator) or np.isscalar(x)):
+            return super().dot(x)
+        return self.apply(x, out)
+
+    def __matmul__(self, x: Any) -> Any:
+        y = self._times_vector(x, None)
+        return super().__matmul__(x) if y is None else y
+
+    def matvec(self, x: Any, out: Array | None = None) -> Any:
+        if (y := self._times_vector(x, out)) is not None:
+            return y
+        if np.shape(x)[1:] not in ((), (1,)):
+            raise ValueError(f"dimension mismatch: {np.shape(x)} is not the shape of a vector")
+        return self.apply(x, out)
+
+    def matmat(self, X: Any, out: Array | None = None) -> Any:
+        if np.ndim(X) != 2:
+            raise ValueError(f"dimension mismatch: {np.shape(X)} is not the shape of a matrix")
+        return self.apply(X, out)
+
+    def rmatvec(self, x: Any, out: Array | None = None) -> Any:
+        return self._adjoint().matvec(x, out)
+
+    def rmatmat(self, X: Any, out: Array | None = None) -> Any:
+        return self._adjoint().matmat(X, out)
+
+    # SciPy's sums and products of operators call these.
+    _matvec, _matmat, _rmatvec, _rmatmat = matvec, matmat, rmatvec, rmatmat
+
+    def _transpose(self) -> "Operator":
+        return Operator(self._plans, not self._view.transposed, self._view.conjugated, True)
+
+    def _adjoint(self) -> "Operator":
+        return Operator(self._plans, not self._view.transposed, not self._view.conjugated, True)
+
+    def update_values(self, values: Any) -> None:
+        """Take new values for the matrix given to `compile`; `.T` and `.H` follow.
+
+        Give a sparse matrix with the same pattern or, for CSR, CSC and COO, its `data` alone.
+        """
+        if self._derived:
+            raise ValueError("update the operator that compile returned; its transposes follow")
+        self._plans.update(values)
+
+    def info(self, key: str) -> str:
+        """What the plan knows: "strategy", "recipe", "origin", "reason", "source" and the rest."""
+        return self._plans.get(*self._key).info(key)
+
+    def __repr__(self) -> str:
+        plan = "not planned until its first use"
+        if self._key in self._plans.made:
+            plan = f"{self.info('recipe')} ({self.info('origin')}), threads={self.info('threads')}"
+        rows, cols = self.shape
+        entries = self._plans.matrix.values.size
+        return f"<{rows}x{cols} spmv_jit.Operator of {self.dtype} with {entries} entries: {plan}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operator, (self._plans, *self._view, self._derived)
+
+
+def _is_plain(vector: Any, length: int, dtype: DType) -> bool:
+    return (
+        type(vector) is np.ndarray
+        and vector.dtype == dtype
+        and vector.shape == (length,)
+        and vector.flags.carray
+    )
+
+
+def _check_output(out: Array, shape: tuple[int, ...], dtype: DType) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if not np.can_cast(dtype, out.dtype):
+        raise TypeError(f"out is {out.dtype}, which cannot hold a product of {dtype}")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, and the product has {shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")

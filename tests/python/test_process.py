@@ -1,0 +1,98 @@
+"""The package lives with its host: threads, other processes, pickles and another LLVM."""
+
+import multiprocessing
+import pickle
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from operator import matmul
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spmv_jit
+from numpy.testing import assert_array_equal
+
+
+def test_a_product_lets_other_threads_run(laplacian):
+    operator, x = spmv_jit.compile(laplacian(300), jit="off", threads=1), np.ones(90000)
+    y, go, ran = np.empty(90000), threading.Lock(), []
+    go.acquire()
+    other = threading.Thread(target=lambda: ran.append(go.acquire()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # so the GIL is never taken from this thread, only given
+    try:
+        other.start()
+        go.release()
+        assert not ran
+        assert any(operator.dot(x, out=y) is y and ran for _ in range(5000))
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+@pytest.mark.parametrize("values", ["fixed", "changing"])
+def test_products_see_an_update_whole_or_not_at_all(laplacian, integers, values):
+    A, x = laplacian(60), integers(3600)
+    operator = spmv_jit.compile(A, strategy="sliced", encoding="plain", values=values)
+
+    def work(turn):
+        if turn % 10 == 0:
+            operator.update_values(A.data * (1 + turn % 20 // 10))
+        y = (operator.T if turn % 3 else operator) @ x
+        return any(np.array_equal(y, factor * (A @ x)) for factor in (1, 2))
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(work, range(300)))
+
+
+def test_a_pickle_keeps_the_options_the_latest_values_and_the_transposes(matrix, integers):
+    A, x = matrix(np.complex128), integers(23)
+    operator = spmv_jit.compile(A, strategy="csr-len")
+    operator.update_values(2 * A.data)
+    copy, adjoint = pickle.loads(pickle.dumps((operator, operator.H)))
+    assert_array_equal(adjoint @ x, 2 * (A.conj().T @ x))
+    assert copy.info("strategy") == "csr-len"
+    copy.update_values(A.data)
+    assert_array_equal(adjoint @ x, A.conj().T @ x)
+
+
+def test_a_pickle_of_format_1_opens():
+    operator = pickle.loads((Path(__file__).parent / "format1.pickle").read_bytes())
+    assert_array_equal(operator @ [1, 10], [1, 30, 2])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_multiply_after_the_parent_has_used_threads(laplacian, integers, start):
+    A, x = laplacian(300), integers(90000)
+    operator = spmv_jit.compile(A, threads=2, jit="required")
+    assert operator.info("threads") == "2"
+    assert_array_equal(operator @ x, A @ x)
+    with multiprocessing.get_context(start).Pool(2) as pool:
+        for y in pool.starmap_async(matmul, [(operator, x), (operator.T, x)]).get(60):
+            assert_array_equal(y, A @ x)
+
+
+OURS = """
+import numpy, scipy.sparse, spmv_jit
+A = spmv_jit.compile(scipy.sparse.eye(9) * 2, strategy="{}", cache="off")
+assert A.info("origin") == "compiled" and (A @ numpy.ones(9)).sum() == 18
+"""
+NUMBA = """
+import numba
+assert numba.njit(lambda n: n + 1)(1) == 2
+"""
+
+
+@pytest.mark.parametrize("first", ["", NUMBA], ids=["ours first", "numba first"])
+def test_it_runs_beside_the_llvm_of_numba(first):
+    pytest.importorskip("numba")
+    program = first + OURS.format("csr") + NUMBA + OURS.format("sliced")
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_wheel_carries_the_tool():
+    command = [sys.executable, "-m", "spmv_jit", "run", "gen:laplace2d:99", "--cache", "off"]
+    assert "compiled" in subprocess.check_output(command, text=True)

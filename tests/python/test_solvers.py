@@ -1,0 +1,88 @@
+"""The library's solvers agree with direct ones, and never call a failure a success."""
+
+import _thread
+import pickle
+import threading
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg as sla
+import spmv_jit
+from numpy.testing import assert_allclose
+
+
+@pytest.mark.parametrize("method", ["cg", "bicgstab", "d4-bicgstab", "d4-direct"])
+def test_each_method_agrees_with_a_direct_solve(laplacian, integers, method):
+    A = laplacian(14)
+    solver = spmv_jit.Solver(A, method=method, tolerance=1e-12)
+    for b in integers(196), integers(392, np.int32)[::2]:
+        solution = solver.solve(b)
+        assert solution.outcome == "converged" and solution.residual <= 1e-12
+        assert_allclose(solution.x, np.linalg.solve(A.toarray(), b), atol=1e-9)
+    assert solver.solve(b, guess=solution.x).iterations <= 1
+    assert method in repr(solver)
+
+
+def test_one_call_solves_in_the_common_type(laplacian, integers):
+    A, b = laplacian(6).astype(np.int32), integers(36, np.complex128)
+    x = spmv_jit.solve(A, b, method="cg", preconditioner="jacobi").x
+    assert_allclose(A @ x, b, atol=1e-6)
+    assert spmv_jit.solve(A.astype(np.float32), b.real.astype(np.float32)).x.dtype == np.float32
+
+
+def test_callbacks_precondition_watch_and_stop(laplacian, integers):
+    A, b = laplacian(14), integers(196)
+    exact = sla.LinearOperator(A.shape, sla.splu(A.tocsc()).solve, dtype=float)
+    assert spmv_jit.solve(A, b, method="cg", preconditioner=exact).iterations == 1
+    seen = []
+    solution = spmv_jit.solve(A, b, progress=lambda _, residual: seen.append(residual))
+    assert seen == list(solution.history) and len(seen) == solution.iterations + 1
+    with pytest.raises(spmv_jit.NoConvergence, match="stopped") as raised:
+        spmv_jit.solve(A, b, progress=lambda iteration, _: iteration == 3)
+    assert pickle.loads(pickle.dumps(raised.value)).solution.iterations == 3
+
+
+def test_failures_raise_with_their_cause(laplacian, integers):
+    A, b = laplacian(5), integers(25)
+    solver = spmv_jit.Solver(A)
+    for call, error, words in [
+        (lambda: spmv_jit.solve(A, b, iterations=2), spmv_jit.NoConvergence, "no convergence"),
+        (lambda: solver.solve(b * np.nan), spmv_jit.NoConvergence, "not finite"),
+        (lambda: solver.solve(b[1:]), ValueError, r"b has shape \(24,\)"),
+        (lambda: solver.solve(1j * b), TypeError, "complex128"),
+        (lambda: solver.solve(b, progress=lambda *_: 1 / 0), ZeroDivisionError, "zero"),
+        (lambda: solver.solve(b, progress=lambda *_: solver.solve(b)), RuntimeError, "running"),
+        (lambda: solver.rank(0), ValueError, "walk"),
+        (lambda: spmv_jit.solve(A, b, preconditioner=lambda r: r[1:]), ValueError, "result"),
+        (lambda: spmv_jit.solve(A, b, preconditioner=A), TypeError, "must be a name"),
+        (lambda: spmv_jit.solve(A, b, method="guess"), ValueError, "method takes"),
+        (lambda: spmv_jit.rank(abs(A), -1), ValueError, "node -1 is outside 0..24"),
+        (lambda: spmv_jit.rank(abs(A), 0.5), TypeError, "integers"),
+        (lambda: spmv_jit.rank(A), ValueError, "negative"),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+    assert solver.solve(b).outcome == "converged"
+
+
+def test_an_interrupt_stops_a_long_walk():
+    cycle = sp.csr_array(np.roll(np.eye(500), 1, axis=1))
+    solver = spmv_jit.Solver(cycle, method="walk", restart=1e-12, iterations=10**8, jit="off")
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        solver.rank(0)
+    assert solver.info("outcome") == "stopped"
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.bool_])
+def test_ranks_agree_with_a_linear_solve(matrix, dtype):
+    A = abs(matrix(shape=(30, 30))) + sp.eye(30, k=1, format="csr") + sp.eye(30, k=-29)
+    A = A.astype(dtype)
+    weights = A.toarray().astype(float)
+    system = np.eye(30) - 0.8 * (weights / weights.sum(axis=1, keepdims=True)).T
+    exact = np.linalg.solve(system, 0.2 * np.eye(30)).T
+    options = {"restart": 0.2, "tolerance": 1e-13}
+    assert_allclose(spmv_jit.rank(A, **options), exact.mean(axis=0), atol=1e-11)
+    assert_allclose(spmv_jit.rank(A, 7, **options), exact[7], atol=1e-11)
+    assert_allclose(spmv_jit.rank(A, range(20), **options), exact[:20], atol=1e-11)
