@@ -1,10 +1,15 @@
 # Plug-ins, built for whatever is found. The core links neither LLVM nor CUDA.
+
+# Whatever uses the objects needs them built too. Ninja would not wait for a library named directly.
+add_custom_target(spmv_jit_plugins)
+add_dependencies(spmv_jit_objects spmv_jit_plugins)
+
 function(spmv_jit_add_plugin name)
   add_library(spmv_jit_${name} MODULE ${ARGN})
   target_link_libraries(spmv_jit_${name} PRIVATE spmv_jit_settings)
   set_target_properties(spmv_jit_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/spmv-jit INSTALL_RPATH_USE_LINK_PATH ON)
-  add_dependencies(spmv_jit_objects spmv_jit_${name})
+  add_dependencies(spmv_jit_plugins spmv_jit_${name})
   install(TARGETS spmv_jit_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/spmv-jit)
 endfunction()
 

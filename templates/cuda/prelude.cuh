@@ -1,8 +1,8 @@
 /* ---- Prelude: values, loads and sums across threads ---- */
 
 #define DEVICE [[maybe_unused]] static __device__ __forceinline__
-/* Unless told that two blocks at once will do, ptxas spills complex sums to fit in more. */
-#define BOUNDED __launch_bounds__(BLOCK_THREADS, 2 * COMPLEX)
+/* Unless told that one block at a time will do, ptxas spills complex sums to fit in more. */
+#define BOUNDED __launch_bounds__(BLOCK_THREADS, COMPLEX)
 #ifdef AHEAD_OF_TIME
 #define KERNEL [[maybe_unused]] static __global__ void BOUNDED
 #else
