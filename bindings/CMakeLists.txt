@@ -5,6 +5,8 @@ function(spmv_jit_add_binding name)
   target_link_libraries(spmv_jit_${name} PUBLIC spmv_jit)
   set_target_properties(spmv_jit_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS spmv_jit_${name} EXPORT spmv_jit_targets)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/binding.pc.in spmv_jit_${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/spmv_jit_${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
 function(spmv_jit_add_c_binding name libraries)
@@ -15,8 +17,6 @@ function(spmv_jit_add_c_binding name libraries)
   set_target_properties(spmv_jit_${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
     INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
   install(FILES ${name}/spmv_jit_${name}.h TYPE INCLUDE)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/binding.pc.in spmv_jit_${name}.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/spmv_jit_${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
 if(SPMV_JIT_BINDINGS AND MPI_C_FOUND)
@@ -26,4 +26,22 @@ if(SPMV_JIT_BINDINGS AND MPI_C_FOUND AND SPMV_JIT_PETSC_FOUND)
   spmv_jit_add_c_binding(petsc "PkgConfig::SPMV_JIT_PETSC;MPI::MPI_C")
   # PETSc closes it at the end, but a matrix that was never destroyed still points into it.
   target_link_options(spmv_jit_petsc PRIVATE LINKER:-z,nodelete)
+endif()
+
+# Static, so that it brings no dependency on one compiler's run-time library.
+if(SPMV_JIT_BINDINGS AND CMAKE_Fortran_COMPILER_LOADED)
+  set(modules ${CMAKE_CURRENT_BINARY_DIR}/fortran)
+  spmv_jit_add_binding(fortran STATIC fortran/spmv_jit.f90)
+  set_target_properties(spmv_jit_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules})
+  target_include_directories(spmv_jit_fortran PUBLIC $<BUILD_INTERFACE:${modules}>)
+  target_compile_options(spmv_jit_fortran PRIVATE
+    "$<$<Fortran_COMPILER_ID:GNU>:-std=f2018;-frecursive;-Wall;-Wextra;$<$<BOOL:${SPMV_JIT_WERROR}>:-Werror>>")
+  install(FILES ${modules}/spmv_jit.mod TYPE INCLUDE)
+endif()
+if(SPMV_JIT_BINDINGS)
+  install(DIRECTORY fortran DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/spmv-jit)
+endif()
+
+if(SPMV_JIT_PYTHON)
+  add_subdirectory(python)
 endif()

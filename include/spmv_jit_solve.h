@@ -23,9 +23,9 @@ typedef enum spmv_outcome {
   SPMV_UNSOLVED = 0, /* it was not made, or failed for another reason */
   SPMV_CONVERGED = 1,
   SPMV_NOT_CONVERGED = 2, /* out of iterations, or held above the tolerance by rounding */
-  SPMV_BREAKDOWN = 3,  /* the method cannot go on with this matrix */
-  SPMV_NOT_FINITE = 4, /* it met an Inf or NaN */
-  SPMV_STOPPED = 5     /* by the progress callback */
+  SPMV_BREAKDOWN = 3,     /* the method cannot go on with this matrix */
+  SPMV_NOT_FINITE = 4,    /* it met an Inf or NaN */
+  SPMV_STOPPED = 5        /* by the progress callback */
 } spmv_outcome;
 
 /* Takes the options of spmv_jit_compile_with, and these, defaults first:

@@ -30,17 +30,23 @@ foreach(program IN LISTS programs)
   spmv_jit_add_test(${name} ${program})
 endforeach()
 
-add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
+target_link_options(test-allocations PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 
-# These are run again in a build with SPMV_JIT_SANITIZE. The longest start first.
+add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
+add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
+set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+# These are run again in a build with SPMV_JIT_SANITIZE=address. The longest start first.
 set(for_each_device conformance parameters operations solvers)
-set(sanitized ${for_each_device} files matrices online tables team)
+set(sanitized ${for_each_device} allocations files matrices online tables team)
 set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
 set_tests_properties(${for_each_device} PROPERTIES COST 100)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})
 
 add_subdirectory(bindings)
+add_subdirectory(fuzz)
 
 if(have_cuda)
   add_subdirectory(cuda)

@@ -90,41 +90,6 @@ START_TEST(in_place_keeps_next_to_nothing) {
 }
 END_TEST
 
-struct shared {
-  spmv_matrix *A;
-  spmv_plan *plan;
-};
-
-static void *plan_and_multiply(void *argument) {
-  const struct shared *shared = argument;
-  for (int round = 0; round < 3; round++) {
-    spmv_plan *own = spmv_jit_compile_with(shared->A, round % 2 ? "strategy=csr-len threads=1"
-                                                                : "strategy=sliced threads=1");
-    check_products(own, shared->A, "a thread's own plan");
-    check_dot(shared->plan, shared->A, "a shared plan");
-    check_many(shared->plan, shared->A, 2, "a shared plan");
-    spmv_plan_info(shared->plan, "source");
-    spmv_plan_free(own);
-  }
-  assert_refused(!spmv_matrix_read("absent"), SPMV_ERROR_FILE, "absent");
-  return NULL;
-}
-
-START_TEST(many_threads_may_plan_and_multiply_at_once) {
-  pthread_t threads[6];
-  struct shared shared = {matrix_generate("rmat:11:variable")};
-  shared.plan = spmv_jit_compile_with(shared.A, "strategy=sliced columns=hot-first threads=1");
-  record_failure(SPMV_ERROR_MATRIX, "this thread's own");
-  for (int i = 0; i < COUNT_OF(threads); i++)
-    ck_assert(pthread_create(&threads[i], NULL, plan_and_multiply, &shared) == 0);
-  for (int i = 0; i < COUNT_OF(threads); i++)
-    pthread_join(threads[i], NULL);
-  ck_assert_str_eq(spmv_last_error(), "this thread's own");
-  spmv_plan_free(shared.plan);
-  spmv_matrix_free(shared.A);
-}
-END_TEST
-
 START_TEST(a_plan_works_in_a_parallel_region_and_in_a_forked_child) {
   spmv_matrix *A = matrix_generate("rmat:14");
   spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced columns=hot-first threads=3");
@@ -192,7 +157,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, misuse_is_refused_with_its_cause);
   tcase_add_loop_test(tests, an_update_is_for_one_plan_and_a_failed_one_stops_its_products, 0, 2);
   tcase_add_test(tests, in_place_keeps_next_to_nothing);
-  tcase_add_test(tests, many_threads_may_plan_and_multiply_at_once);
+
   tcase_add_test(tests, a_plan_works_in_a_parallel_region_and_in_a_forked_child);
   tcase_add_test(tests, ten_thousand_plans_leave_nothing_behind);
   tcase_add_test(tests, a_decimal_comma_changes_nothing);

@@ -2,25 +2,6 @@
 #include "matrix/generate.h"
 #include "tests/support/combinations.h"
 
-static const char *const ops[] = {"none", "transpose", "adjoint"};
-
-/* The operator that a stored specimen stands for, worked out on its terms. */
-static spmv_matrix *operator_of(const struct specimen *stored, unsigned flags, int op) {
-  struct specimen whole = {"whole", stored->rows, stored->cols};
-  for (const struct term *term = stored->terms; term < stored->terms + stored->count; term++)
-    for (int image = 0; image <= ((flags & MIRROR_FLAGS) && term->row != term->column); image++) {
-      specimen_add(&whole, image ? term->column : term->row, image ? term->row : term->column);
-      whole.terms[whole.count - 1].value[0] = term->value[0];
-      whole.terms[whole.count - 1].value[1] =
-          image && (flags & SPMV_HERMITIAN) ? -term->value[1] : term->value[1];
-    }
-  if (op)
-    specimen_transpose(&whole, op == 2);
-  spmv_matrix *A = specimen_matrix(&whole, FORMAT_CSR, flags & TYPE_FLAGS);
-  specimen_free(&whole);
-  return A;
-}
-
 static struct specimen specimen_stored_as(unsigned flags, bool upper) {
   struct specimen specimen = stencil_specimen(1);
   int64_t kept = 0;
@@ -50,14 +31,14 @@ START_TEST(every_format_triangle_and_op_multiplies_and_updates) {
       stored.terms[k].value[0] = 0;
     spmv_matrix *given = specimen_matrix(&stored, format, flags);
     spmv_plan *plan = plan_for(given, text("strategy=%s op=%s values=%s", nth_strategy(_i)->name,
-                                           ops[op], way == _i % 9 ? "fixed" : "changing"));
+                                           op_words[op], way == _i % 9 ? "fixed" : "changing"));
     assert_made(plan);
     for (int update = 0; update < 2; update++) {
       spmv_matrix_free(given);
       specimen_fill(&stored, ANY_VALUES);
       given = specimen_matrix(&stored, format, flags);
       assert_ok(spmv_update_values(plan, given->values));
-      spmv_matrix *A = operator_of(&stored, flags, op);
+      spmv_matrix *A = specimen_operator(&stored, flags, op);
       check_products(plan, A, text("way %d", way));
       spmv_matrix_free(A);
     }

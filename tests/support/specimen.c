@@ -276,3 +276,21 @@ spmv_matrix *specimen_matrix(const struct specimen *s, enum format format, unsig
   free(values);
   return A;
 }
+
+const char *const op_words[3] = {"none", "transpose", "adjoint"};
+
+spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, int op) {
+  struct specimen whole = {"whole", stored->rows, stored->cols};
+  for (const struct term *term = stored->terms; term < stored->terms + stored->count; term++)
+    for (int image = 0; image <= ((flags & MIRROR_FLAGS) && term->row != term->column); image++) {
+      specimen_add(&whole, image ? term->column : term->row, image ? term->row : term->column);
+      whole.terms[whole.count - 1].value[0] = term->value[0];
+      whole.terms[whole.count - 1].value[1] =
+          image && (flags & SPMV_HERMITIAN) ? -term->value[1] : term->value[1];
+    }
+  if (op)
+    specimen_transpose(&whole, op == 2);
+  spmv_matrix *A = specimen_matrix(&whole, FORMAT_CSR, flags & TYPE_FLAGS);
+  specimen_free(&whole);
+  return A;
+}

@@ -53,4 +53,8 @@ void specimen_free(struct specimen *specimen);
 /* A matrix that owns its arrays. Within a row or column, terms keep their order. */
 spmv_matrix *specimen_matrix(const struct specimen *specimen, enum format format, unsigned flags);
 
+/* The operator that a stored specimen stands for, worked out on its terms, as general CSR. */
+extern const char *const op_words[3];
+spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, int op);
+
 #endif

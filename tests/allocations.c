@@ -1,0 +1,225 @@
+/* Each of the library's allocations fails in turn. The call then says so, or else finds a way to
+ * the right answer; and either way it keeps nothing. The linker sends the allocations here. */
+#include "matrix/generate.h"
+#include "matrix/graph.h"
+#include "runtime/plan.h"
+#include "spmv_jit_solve.h"
+#include "tests/support/combinations.h"
+
+#include <pthread.h>
+
+static struct {
+  pthread_mutex_t lock;
+  bool armed;
+  long until_failure; /* negative once it has happened */
+  void *live[4096];
+  int count;
+} heap = {PTHREAD_MUTEX_INITIALIZER};
+
+static bool fails(void) {
+  pthread_mutex_lock(&heap.lock);
+  bool now = heap.armed && heap.until_failure-- == 0;
+  pthread_mutex_unlock(&heap.lock);
+  return now;
+}
+
+static void *remember(void *memory) {
+  pthread_mutex_lock(&heap.lock);
+  if (heap.count == COUNT_OF(heap.live))
+    abort();
+  if (memory && heap.armed)
+    heap.live[heap.count++] = memory;
+  pthread_mutex_unlock(&heap.lock);
+  return memory;
+}
+
+static void forget(const void *memory) {
+  pthread_mutex_lock(&heap.lock);
+  for (int i = heap.count - 1; i >= 0; i--)
+    if (heap.live[i] == memory)
+      heap.live[i] = heap.live[--heap.count];
+  pthread_mutex_unlock(&heap.lock);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): these are the linker's names */
+void *__real_malloc(size_t), *__real_calloc(size_t, size_t), *__real_realloc(void *, size_t);
+int __real_posix_memalign(void **, size_t, size_t);
+void __real_free(void *);
+
+void *__wrap_malloc(size_t size) { return fails() ? NULL : remember(__real_malloc(size)); }
+void *__wrap_calloc(size_t count, size_t size) {
+  return fails() ? NULL : remember(__real_calloc(count, size));
+}
+void *__wrap_realloc(void *memory, size_t size) {
+  if (fails())
+    return NULL;
+  forget(memory);
+  return remember(__real_realloc(memory, size));
+}
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
+  return fails() || __real_posix_memalign(memory, alignment, size) || !remember(*memory);
+}
+void __wrap_free(void *memory) {
+  forget(memory);
+  __real_free(memory);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void arm(bool armed) {
+  pthread_mutex_lock(&heap.lock);
+  heap.armed = armed;
+  pthread_mutex_unlock(&heap.lock);
+}
+
+/* Check's own assertions allocate, even when they hold. */
+#define insist(condition)                                                                          \
+  do {                                                                                             \
+    if (!(condition)) {                                                                            \
+      arm(false);                                                                                  \
+      ck_abort_msg("%s is false, %ld allocations after the failure", #condition,                   \
+                   -1 - heap.until_failure);                                                       \
+    }                                                                                              \
+  } while (0)
+
+/* A job says whether it succeeded, and if so has checked its own result. */
+static void fail_each_allocation(bool (*job)(const char *), const char *argument) {
+  char kept[256];
+  snprintf(kept, sizeof kept, "%s", argument);
+  ck_assert_msg(job(kept), "%s: %s", kept, spmv_last_error());
+  long refusals = 0;
+  for (long n = 0;; n++) {
+    spmv_set_last_error(SPMV_OK, "nothing was recorded");
+    heap.until_failure = n;
+    arm(true);
+    bool succeeded = job(kept);
+    arm(false);
+    if (heap.count || (!succeeded && spmv_last_status() != SPMV_ERROR_MEMORY))
+      ck_abort_msg("%s, failing allocation %ld: %d blocks leaked; status %d: %s", kept, n,
+                   heap.count, spmv_last_status(), spmv_last_error());
+    refusals += !succeeded;
+    if (heap.until_failure >= 0)
+      break;
+  }
+  ck_assert_int_gt(refusals, 0);
+}
+
+/* ---- Jobs ---- */
+
+enum { SIDE = 12, POINTS = SIDE * SIDE, VECTORS = 2 };
+static const spmv_matrix *grid; /* symmetric, so it is its own transpose */
+static double x[POINTS * VECTORS], y[POINTS * VECTORS];
+
+static void prepare(void) {
+  grid = matrix_generate(text("laplace2d:%d:symmetric", SIDE));
+  for (int i = 0; i < COUNT_OF(x); i++)
+    x[i] = 1 + i % 7;
+}
+
+static bool is_right(int64_t stride) {
+  struct claim claim = {.alpha = {1}, .x = x, .y = y, .x_stride = stride, .y_stride = stride};
+  insist(worst_error(grid, &claim, &(int64_t){0}) <= 1);
+  return true;
+}
+
+static bool multiply(const char *options) {
+  spmv_matrix *A =
+      spmv_matrix_csr(POINTS, POINTS, grid->offsets, grid->columns, grid->values, SPMV_COPY);
+  spmv_plan *plan = A ? spmv_jit_compile_with(A, options) : NULL;
+  bool done = plan && !spmv_apply_dot(plan, x, y, &(double){0}) && is_right(1) &&
+              !spmv_apply_many(plan, SPMV_ROW_MAJOR, VECTORS, 1, x, VECTORS, 0, y, VECTORS) &&
+              is_right(VECTORS) && !spmv_update_values(plan, grid->values) &&
+              spmv_plan_info(plan, "source") && spmv_plan_info(plan, "fingerprint") &&
+              spmv_plan_info(plan, "reason");
+  do
+    done = done && !spmv_apply(plan, 1, x, 0, y) && spmv_plan_info(plan, "tuning");
+  while (done && plan_is_on_trial(plan));
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  return done && is_right(1);
+}
+
+static bool solve(const char *options) {
+  spmv_solver *solver = spmv_solver_create(grid, options);
+  memset(y, 0, sizeof y);
+  bool done = solver && !spmv_solve(solver, x, y);
+  insist(!done || spmv_solver_residual(solver) <= 1e-8);
+  spmv_solver_free(solver);
+  return done;
+}
+
+static bool rank(const char *path) {
+  struct graph graph;
+  spmv_solver *solver = graph_read(&graph, path, &(struct graph_format){.header = -1})
+                            ? NULL
+                            : spmv_solver_create(graph.matrix, "method=walk");
+  bool done = solver && !spmv_rank(solver, 2, (int64_t[]){0, -1}, y);
+  insist(!done || (graph.matrix->rows == 3 && fabs(y[3] - 1.0 / 3) < 1e-6));
+  spmv_solver_free(solver);
+  graph_free(&graph);
+  return done;
+}
+
+static bool load(const char *name) {
+  static int64_t entries; /* when nothing fails */
+  spmv_matrix *A = matrix_load(name);
+  if (!heap.armed)
+    entries = spmv_matrix_entries(A);
+  insist(!A || A->entries == entries);
+  spmv_matrix_free(A);
+  return A;
+}
+
+START_TEST(in_each_strategy) {
+  prepare();
+  fail_each_allocation(multiply,
+                       on_tested_device(text("strategy=%s values=%s", nth_strategy(_i)->name,
+                                             _i % 2 ? "changing" : "fixed")));
+}
+END_TEST
+
+static const char *const requests[] = {"",
+                                       "jit=required calls=1000 op=transpose vectors=2",
+                                       "reproducible=yes op=transpose values=changing",
+                                       "memory=in-place jit=required",
+                                       "strategy=sliced columns=hot-first pairs=on encoding=plain",
+                                       "strategy=stencil coefficients=symmetric",
+                                       "strategy=duff-csr tune=measure",
+                                       "strategy=duff-csr tune=online"};
+
+START_TEST(under_each_option) {
+  prepare();
+  fail_each_allocation(multiply, requests[_i]);
+}
+END_TEST
+
+START_TEST(in_solvers) {
+  prepare();
+  fail_each_allocation(solve, "method=cg preconditioner=jacobi");
+  fail_each_allocation(solve, "method=bicgstab");
+  fail_each_allocation(solve, "method=d4-bicgstab");
+  fail_each_allocation(solve, "method=d4-direct");
+}
+END_TEST
+
+START_TEST(in_readers_and_generators) {
+  start_afresh();
+  save_text("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 3\n1 1 4\n");
+  save_text("a.csv", "source,target,weight\na,b,1\nb,c,2\nc,a,3\n");
+  shell(0, "mkdir a && cp a.mtx a && tar czf a.tar.gz a");
+  static const char *const names[] = {"a.mtx", "a.tar.gz", "gen:laplace3d:4",
+                                      "gen:mesh:50:unknowns=2", "gen:rmat:5"};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    fail_each_allocation(load, names[i]);
+  fail_each_allocation(rank, "a.csv");
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, in_each_strategy, 0, count_strategies());
+  if (testing_gpu())
+    return NULL;
+  tcase_add_loop_test(tests, under_each_option, 0, COUNT_OF(requests));
+  tcase_add_test(tests, in_solvers);
+  tcase_add_test(tests, in_readers_and_generators);
+  return NULL;
+}

@@ -1,0 +1,42 @@
+/* Options that parse print as words that parse to the same, and can be given to the planner and the
+ * solvers. No compiler is started. */
+#include "matrix/generate.h"
+#include "runtime/product.h"
+#include "runtime/study.h"
+#include "spmv_jit_solve.h"
+#include "tests/fuzz/fuzz.h"
+
+static void plan_on_paper(const spmv_matrix *A, struct options options) {
+  struct problem problem;
+  struct program program = {0};
+  options.threads = 1;
+  options.log = false;
+  struct study *study = pose_problem(&problem, A, &options) ? NULL : study_problem(&problem);
+  if (study) {
+    expect(recipe_grants(&study->ranking.candidates->recipe, &options.wanted));
+    expect(!program_write(&program, &study->problem, &study->ranking.candidates->recipe, false));
+  }
+  program_free(&program);
+  study_free(study);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  static spmv_matrix *A;
+  if (!A)
+    A = matrix_generate("laplace2d:5");
+  const char *words = as_text(data, size);
+  struct options first = {0}, second = {0};
+  struct buffer text = {0};
+  if (options_parse(&first, words)) {
+    expect_matrix_or_error(NULL);
+  } else {
+    options_print(&first, &text);
+    expect(!options_parse(&second, buffer_text(&text)) && !memcmp(&first, &second, sizeof first));
+    plan_on_paper(A, first);
+  }
+  buffer_free(&text);
+  buffer_print(&text, "%s jit=off cache=off log=off threads=1 device=cpu", words);
+  spmv_solver_free(spmv_solver_create(A, buffer_text(&text)));
+  buffer_free(&text);
+  return 0;
+}
