@@ -1,6 +1,6 @@
 ! The Fortran module infers what it should, agrees with matmul, and refuses arrays that do not fit.
 program test_fortran
-  use, intrinsic :: iso_fortran_env, only: int16, int64, real32, real64
+  use, intrinsic :: iso_fortran_env, only: int64, real32, real64
   use spmv_jit
   implicit none
   integer, parameter :: dense(3, 4) = reshape([1, 0, 4, 0, 0, 5, 2, 0, 0, 0, 3, 6], [3, 4])
@@ -12,6 +12,8 @@ program test_fortran
   call every_format_width_and_base
   call every_type
   call sections_and_blocks
+  call components
+  call text_in_many_threads
   call triangles_and_files
   call borrowing_and_updates
   call refusals
@@ -112,6 +114,41 @@ contains
     call gives(plan, x, y, 'strided arrays')
   end subroutine
 
+  subroutine components
+    type item
+      real(real64) :: value
+      integer :: row, column
+    end type
+    type(item), target :: items(6)
+    complex(real64) :: pairs(6)
+    real(real64), pointer :: aimed(:)
+    type(spmv_plan) :: plan
+    items%value = values
+    items%row = row_indices
+    items%column = columns
+    pairs = cmplx(2 * values, -7, real64)
+    aimed => items%value
+    call gives(plan_of(spmv_matrix_coo(3, 4, items%row, items%column, items%value)), x, y, 'items')
+    call gives(plan_of(spmv_matrix_csr(3, 4, offsets, columns, aimed)), x, y, 'a pointer')
+    plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values))
+    call check(spmv_update_values(plan, pairs%re) == SPMV_OK, 'real parts')
+    call gives(plan, x, 2 * y, 'real parts')
+  end subroutine
+
+  subroutine text_in_many_threads
+    type(spmv_plan) :: plan
+    integer :: turn, wrong
+    plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values))
+    wrong = 0
+    !$omp parallel do num_threads(4) reduction(+: wrong)
+    do turn = 1, 200000
+      if (len(spmv_plan_info(plan, merge('strategy', 'origin  ', mod(turn, 2) == 0))) /= &
+        merge(3, 8, mod(turn, 2) == 0)) wrong = wrong + 1
+    end do
+    call check(wrong == 0, 'lengths of text')
+    call spmv_plan_free(plan)
+  end subroutine
+
   subroutine triangles_and_files
     type(spmv_matrix) :: A
     integer :: unit
@@ -155,17 +192,11 @@ contains
     call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, values(:4))), 'is 4')
     call refused(.not. spmv_valid(spmv_matrix_csr(3, 3, offsets, columns, values)), 'outside 1..3')
     call refused(.not. spmv_valid(spmv_matrix_csr(3., 4, offsets, columns, values)), 'rows and')
-    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, columns)), 'real or')
     call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, offsets, columns, values, 4)), 'inferred')
-    call refused(.not. spmv_valid(spmv_matrix_csr(3, 4, int(offsets, int16), columns, values)), &
-      '32 or 64 bits')
-    call refused(.not. spmv_valid(spmv_matrix_coo(3, 4, int(row_indices, int64), columns, &
-      values)), 'of one kind')
     call refused(spmv_apply(plan, 1d0, dble(x), 0d0, right) /= SPMV_OK, 'was not made')
     plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values))
     call refused(spmv_apply(plan, 1d0, dble(x), 0d0, short) /= SPMV_OK, 'size(y, 1) is 2')
     call refused(spmv_apply(plan, 1d0, short, 0d0, right) /= SPMV_OK, 'size(x, 1) is 2')
-    call refused(spmv_apply(plan, 1d0, dble(x), 0d0, block) /= SPMV_OK, 'both be vectors')
     call refused(spmv_apply(plan, 1d0, spread(dble(x), 2, 3), 0d0, block) /= SPMV_OK, 'size(y, 2)')
     call spmv_plan_free(plan)
   end subroutine

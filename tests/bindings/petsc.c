@@ -25,8 +25,8 @@ START_TEST(solvers_converge_as_they_do_without_it) {
   static const char *const tasks[] = {
       "-task linear -ksp_type cg -pc_type gamg -ksp_rtol 1e-10 -ksp_error_if_not_converged",
       "-task linear -ksp_type cg -pc_type jacobi -ksp_rtol 1e-10 -ksp_error_if_not_converged",
-      "-task nonlinear -ksp_type bicg -pc_type bjacobi -ksp_rtol 1e-10 "
-      "-snes_error_if_not_converged"};
+      ("-task nonlinear -ksp_type bicg -pc_type bjacobi -ksp_rtol 1e-10 "
+       "-snes_error_if_not_converged")};
   static const char *const ways[] = {"-bind -spmv_jit_options log=on",
                                      "-dll_append '" BINDING_LIBRARY
                                      "' -spmv_jit_options 'log=on jit=required'"};
