@@ -1,5 +1,6 @@
 """An operator multiplies as SciPy's own matrix does, and refuses what does not fit."""
 
+import copy
 import gc
 
 import numpy as np
@@ -175,3 +176,32 @@ def test_scipy_solvers_take_it(laplacian, matrix, integers):
     tall, b = matrix(np.complex128, (60, 9)), integers(60, np.complex128)
     x = sla.lsqr(spmv_jit.compile(tall), b, atol=1e-13, btol=1e-13)[0]
     assert_allclose(x, np.linalg.lstsq(tall.toarray(), b, rcond=None)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("lent", [False, True])
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+def test_updates_are_right_after_scipy_sorts_the_matrix(matrix, integers, format, lent):
+    A, x = (matrix(shape=(30, 40)) @ matrix(shape=(40, 20))).asformat(format), integers(20)
+    if format == "csc":
+        A = (matrix(shape=(20, 40)) @ matrix(shape=(40, 30))).T
+    assert not A.has_canonical_format
+    operator = spmv_jit.compile(A, copy=not lent, strategy="sliced", values="changing")
+    operator.update_values(2 * A.data)
+    assert_same(operator @ x, 2 * (A @ x))
+    A.sum_duplicates()
+    assert_same(operator @ x, 2 * (A @ x))
+    with pytest.raises(ValueError, match="reordered"):
+        operator.update_values(3 * A.data)
+    operator.update_values(3 * A)
+    assert_same(operator @ x, 3 * (A @ x))
+    operator.update_values(4 * A.data)
+    assert_same(operator @ x, 4 * (A @ x))
+
+
+def test_a_copy_is_updated_apart_and_an_in_place_operator_has_a_transpose(matrix, integers):
+    A, y = matrix(), integers(23)
+    operator = spmv_jit.compile(A, memory="in-place", calls=1e3, jit=True)
+    twin = copy.copy(operator)
+    twin.update_values(2 * A.data)
+    assert_same(operator.T @ y, A.T @ y)
+    assert_same(twin.T @ y, 2 * (A.T @ y))

@@ -75,6 +75,33 @@ def test_workers_multiply_after_the_parent_has_used_threads(laplacian, integers,
             assert_array_equal(y, A @ x)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_may_catch_other_threads_at_work(laplacian, integers):
+    A, x = laplacian(200), integers(40000)
+    operator, done = spmv_jit.compile(A, strategy="sliced", threads=1), threading.Event()
+
+    def use():
+        operator.update_values(A.data)
+        assert_array_equal(operator @ x, A @ x)
+
+    def keep_busy():
+        while not done.is_set():
+            use()
+
+    with ThreadPoolExecutor(2) as pool:
+        busy = [pool.submit(keep_busy) for _ in range(2)]
+        try:
+            for _ in range(5):
+                child = multiprocessing.get_context("fork").Process(target=use, daemon=True)
+                child.start()
+                child.join(30)
+                assert child.exitcode == 0
+        finally:
+            done.set()
+        for future in busy:
+            future.result()
+
+
 OURS = """
 import numpy, scipy.sparse, spmv_jit
 A = spmv_jit.compile(scipy.sparse.eye(9) * 2, strategy="{}", cache="off")

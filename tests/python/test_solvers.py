@@ -37,6 +37,7 @@ def test_callbacks_precondition_watch_and_stop(laplacian, integers):
     assert spmv_jit.solve(A, b, method="cg", preconditioner=exact).iterations == 1
     seen = []
     solution = spmv_jit.solve(A, b, progress=lambda _, residual: seen.append(residual))
+    assert spmv_jit.solve(A, b, progress=lambda *_: 1).outcome == "converged"
     assert seen == list(solution.history) and len(seen) == solution.iterations + 1
     with pytest.raises(spmv_jit.NoConvergence, match="stopped") as raised:
         spmv_jit.solve(A, b, progress=lambda iteration, _: iteration == 3)
@@ -50,6 +51,7 @@ def test_failures_raise_with_their_cause(laplacian, integers):
         (lambda: spmv_jit.solve(A, b, iterations=2), spmv_jit.NoConvergence, "no convergence"),
         (lambda: solver.solve(b * np.nan), spmv_jit.NoConvergence, "not finite"),
         (lambda: solver.solve(b[1:]), ValueError, r"b has shape \(24,\)"),
+        (lambda: spmv_jit.Solver(A.astype("f")).solve(1e-60 * b), ValueError, "too small"),
         (lambda: solver.solve(1j * b), TypeError, "complex128"),
         (lambda: solver.solve(b, progress=lambda *_: 1 / 0), ZeroDivisionError, "zero"),
         (lambda: solver.solve(b, progress=lambda *_: solver.solve(b)), RuntimeError, "running"),

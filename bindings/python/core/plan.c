@@ -129,8 +129,22 @@ static PyObject *info(PyObject *object, PyObject *arguments) {
   return answer ? text_or_none(answer) : raise_last_error();
 }
 
-static PyMethodDef methods[] = {
-    {"apply", apply, METH_VARARGS}, {"update", update, METH_O}, {"info", info, METH_VARARGS}, {0}};
+/* In a forked child. A plan that another thread was using is never unlocked, nor safe to free. */
+static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+  struct plan *self = (struct plan *)object;
+  const bool busy = pthread_rwlock_trywrlock(&self->lock) != 0;
+  if (busy)
+    Py_INCREF(object);
+  else
+    pthread_rwlock_unlock(&self->lock);
+  return PyBool_FromLong(busy);
+}
+
+static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
+                                {"update", update, METH_O},
+                                {"info", info, METH_VARARGS},
+                                {"abandon_if_busy", abandon_if_busy, METH_NOARGS},
+                                {0}};
 
 PyTypeObject plan_type = {PyVarObject_HEAD_INIT(NULL, 0) "spmv_jit._core.Plan",
                           sizeof(struct plan),

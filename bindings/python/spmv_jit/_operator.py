@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
-from ._matrix import Array, DType, Matrix, lendable, working_type
+from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
 from ._options import option_words
 from ._plans import Plans, View
 
@@ -28,7 +27,7 @@ def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -
     if op not in _OPS:
         raise ValueError(f"op={op} is not valid; op takes {'|'.join(_OPS)}")
     operator = Operator(Plans(Matrix.of(A, copy), option_words(options), copy), *_OPS[op])
-    operator.info("strategy")  # plans now, so that errors and set-up time come now
+    operator._plans.get(*operator._key, first=True)  # so that errors and set-up time come now
     return operator
 
 
@@ -40,7 +39,7 @@ class Operator(_Base):
     ) -> None:
         dtype = plans.matrix.values.dtype
         rows, cols = plans.matrix.shape[:: -1 if transposed else 1]
-        super().__init__(dtype=dtype, shape=(rows, cols))
+        super().__init__(dtype, (rows, cols))  # type: ignore[call-arg]  # the stubs lack it
         self._plans = plans
         self._view = View(transposed, conjugated and dtype.kind == "c")
         self._derived = derived
@@ -49,8 +48,8 @@ class Operator(_Base):
     def apply(
         self, x: ArrayLike, out: Array | None = None, *, alpha: complex = 1, beta: complex = 0
     ) -> Array:
-        """Return ``alpha * (A @ x) + beta * out``, for a vector or a matrix x, in `out` if given."""
-        if issparse(x):
+        """Return ``alpha * (A @ x) + beta * out``, for a vector or matrix x, in `out` if given."""
+        if is_sparse(x):
             raise TypeError("x is sparse; make it dense with x.toarray()")
         x = np.asarray(x)
         if x.ndim not in (1, 2) or x.shape[0] != self.shape[1]:
@@ -98,9 +97,8 @@ class Operator(_Base):
     def dot(self, x: Any, out: Array | None = None) -> Any:
         if (y := self._times_vector(x, out)) is not None:
             return y
-        if out is None and (isinstance(x, LinearOperator) or np.isscalar(x)):
-            return super().dot(x)
-        return self.apply(x, out)
+        lazy = isinstance(x, LinearOperator) or np.isscalar(x)
+        return super().dot(x) if lazy and out is None else self.apply(x, out)
 
     def __matmul__(self, x: Any) -> Any:
         y = self._times_vector(x, None)
@@ -153,6 +151,9 @@ class Operator(_Base):
         rows, cols = self.shape
         entries = self._plans.matrix.values.size
         return f"<{rows}x{cols} spmv_jit.Operator of {self.dtype} with {entries} entries: {plan}>"
+
+    def __copy__(self) -> "Operator":
+        return Operator(self._plans.__copy__(), *self._view, self._derived)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Operator, (self._plans, *self._view, self._derived)

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+_SWITCHES = {"reproducible": ("no", "yes"), "jit": ("off", "auto")}
+
 
 def _spell(key: str, value: object) -> str:
     if isinstance(value, bool | np.bool_):
-        return (("no", "yes") if key == "reproducible" else ("off", "on"))[bool(value)]
+        return _SWITCHES.get(key, ("off", "on"))[bool(value)]
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     if isinstance(value, tuple | list):
         return "x".join(map(str, value))
     return str(value)

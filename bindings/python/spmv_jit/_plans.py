@@ -1,6 +1,8 @@
 """The plans of one matrix, shared by an operator and its transposes, and each made on first use."""
 
+import os
 import threading
+import weakref
 from typing import Any, NamedTuple
 
 from ._core import Error, Plan
@@ -19,12 +21,25 @@ class Plans:
         self._copy = copy
         self._lock = threading.Lock()
         self.made: dict[tuple[View, DType], Plan] = {}
+        self._updating = False
+        _everyone.add(self)
+
+    def __copy__(self) -> "Plans":
+        return Plans(self.matrix, self._options, self._copy)
+
+    def after_fork(self) -> None:
+        """The parent's other threads are gone, so what they were using is left and made again."""
+        self._lock = threading.Lock()
+        idle = {key: plan for key, plan in self.made.items() if not plan.abandon_if_busy()}
+        self.made = {} if self._updating else idle
+        self._updating = False
 
     def _values(self, view: View, dtype: DType) -> Array:
         values = lendable(self.matrix.values, dtype)
         return values.conj() if view == View(conjugated=True) else values  # no `op` does that
 
-    def get(self, view: View, dtype: DType) -> Plan:
+    def get(self, view: View, dtype: DType, first: bool = False) -> Plan:
+        """Only the first plan is held to memory=in-place, which its transpose could not be."""
         if (plan := self.made.get((view, dtype))) is not None:
             return plan
         with self._lock:
@@ -33,27 +48,44 @@ class Plans:
                     "none" if not view.transposed else "adjoint" if view.conjugated else "transpose"
                 )
                 description = self.matrix.description(self._values(view, dtype))
-                self.made[view, dtype] = Plan(description, f"{self._options} op={op}")
+                by_rows = self.matrix.format == ("csc" if view.transposed else "csr")
+                leave = "" if first or by_rows else "memory=fast"
+                self.made[view, dtype] = Plan(description, f"{self._options} op={op} {leave}")
             return self.made[view, dtype]
 
     def update(self, new: Any) -> None:
         with self._lock:
-            self.matrix = self.matrix.with_values(new, self._copy)
+            matrix = self.matrix.with_values(new, self._copy)
+            same_order = matrix.inner is self.matrix.inner
             # Whatever happens, no plan is left to multiply by the old values.
             outdated = list(self.made.items())
             try:
-                while outdated:
+                self._updating = True
+                self.matrix = matrix
+                while same_order and outdated:
                     key, plan = outdated[-1]
                     plan.update(self._values(*key))
                     outdated.pop()
             finally:
                 for key, _ in outdated:
                     del self.made[key]
+                self._updating = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         m = self.matrix
         fields = (m.format, m.shape, m.outer, m.inner, m.values, m.converted)
         return unpickle, (1, fields, self._options)
+
+
+_everyone: weakref.WeakSet[Plans] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for plans in _everyone:
+        plans.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def unpickle(version: int, fields: Any, options: str) -> Plans:

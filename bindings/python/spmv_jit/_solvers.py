@@ -6,10 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 
 from . import _core
-from ._matrix import Array, Matrix, lendable, working_type
+from ._matrix import Array, Matrix, is_sparse, lendable, working_type
 from ._options import option_words
 
 Progress: TypeAlias = Callable[[int, float], object] | None
@@ -42,6 +41,13 @@ def _conclude(x: Array, report: tuple[str, float, bytearray, str | None]) -> Sol
         error.solution = solution
         raise error
     return solution
+
+
+def _stopping_on_true(progress: Progress) -> Progress:
+    """A callback that only reports may well return something, as `write` returns a count."""
+    if progress is None:
+        return None
+    return lambda *at: isinstance(answer := progress(*at), bool | np.bool_) and answer
 
 
 class Solver:
@@ -86,13 +92,19 @@ class Solver:
     def solve(
         self, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None
     ) -> Solution:
-        """Solve A x = b. ``progress(iteration, residual)`` stops it by returning true."""
-        b = self._vector(b, "b")
+        """Solve A x = b. ``progress(iteration, residual)`` stops it by returning True."""
+        given, b = b, self._vector(b, "b")
+        if np.abs(b).max(initial=0) < np.finfo(self._dtype).tiny and not np.array_equal(
+            b, np.ravel(given)
+        ):
+            raise ValueError(f"b is too small for {self._dtype}")
         x = np.zeros_like(b) if guess is None else self._vector(guess, "the guess", copy=True)
-        return _conclude(x, self._solver.solve(b, x, progress, self._precondition))
+        return _conclude(
+            x, self._solver.solve(b, x, _stopping_on_true(progress), self._precondition)
+        )
 
     def rank(self, source: ArrayLike | None = None, progress: Progress = None) -> Array:
-        """With method="walk": the scores from a node, a row of them for each of several, or PageRank."""
+        """For method="walk": scores from a node, a row for each of several, or else PageRank."""
         nodes = np.asarray(-1 if source is None else source)
         if nodes.size and nodes.dtype.kind not in "iu":
             raise TypeError(f"nodes are integers, not {nodes.dtype}")
@@ -100,7 +112,8 @@ class Solver:
         if source is not None and outside.size:
             raise ValueError(f"node {outside[0]} is outside 0..{self._rows - 1}")
         scores = np.empty((*nodes.shape, self._rows))
-        report = self._solver.rank(nodes.size, nodes.astype(np.int64, "C"), scores, progress)
+        nodes = nodes.astype(np.int64, "C")
+        report = self._solver.rank(nodes.size, nodes, scores, _stopping_on_true(progress))
         return _conclude(scores, report).x
 
     def info(self, key: str) -> str | None:
@@ -116,7 +129,7 @@ def solve(
 ) -> Solution:
     """Solve A x = b once, in the common type of A and b. The options are `Solver`'s."""
     b = np.asarray(b)
-    if issparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
+    if is_sparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
         A = A.astype(dtype)
     return Solver(A, **{"copy": False, **options}).solve(b, guess, progress)
 
