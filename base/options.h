@@ -43,6 +43,9 @@ struct recipe {
   int64_t coefficients, encoding, padding, columns, pairs, gather, streams, stores, prefetch, simd;
 };
 
+static inline int block_rows(const struct recipe *recipe) { return (int)recipe->block / 10; }
+static inline int block_cols(const struct recipe *recipe) { return (int)recipe->block % 10; }
+
 struct options {
   char target[NAME_BYTES];
   int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +41,16 @@ spmv_status output_open(struct output *output, const char *path) {
   struct stat existing;
   char resolved[PATH_MAX];
   bool standard = strcmp(path, "-") == 0;
+  if (fnmatch("*.@(gz|bz2|xz|zst|zip)", path, FNM_EXTMATCH) == 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "cannot write %s: output is not compressed; write to - and pipe it", path);
   if (!standard && stat(path, &existing) != 0)
     return output_open_replacing(output, path, 0666);
-  if (!standard && S_ISREG(existing.st_mode) && realpath(path, resolved))
-    return output_open_replacing(output, resolved, existing.st_mode & 0777);
+  if (!standard && S_ISREG(existing.st_mode) && realpath(path, resolved)) {
+    TRY(output_open_replacing(output, resolved, existing.st_mode & 0777));
+    fchmod(fileno(output->file), existing.st_mode & 0777); /* whatever the umask */
+    return SPMV_OK;
+  }
   snprintf(output->path, sizeof output->path, "%s", standard ? "standard output" : path);
   output->temporary[0] = '\0';
   output->file = standard ? stdout : fopen(path, "we");

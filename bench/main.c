@@ -107,6 +107,17 @@ static void measure_path(const char *path) {
   free(files);
 }
 
+static void write_chart(const struct mode *mode) {
+  char title[128];
+  require(mode);
+  if (mode == benchmark.modes[0])
+    snprintf(title, sizeof title, "Times as fast as %s, with threads=%d", benchmark.rival,
+             usable_threads(settings.threads));
+  else
+    snprintf(title, sizeof title, "%s", mode->columns[mode->charted].name);
+  table_write_chart(&table, mode->charted, title, settings.chart);
+}
+
 int main(int argc, char **argv) {
   static const struct option flags[] = {
       {"large", 0, 0, 'l'},         {"threads", 1, 0, 't'}, {"options", 1, 0, 'o'},
@@ -127,13 +138,7 @@ int main(int argc, char **argv) {
   table_summarise(&table);
   if (settings.csv)
     table_write_csv(&table, settings.csv);
-  char title[128];
-  if (settings.mode == benchmark.modes[0])
-    snprintf(title, sizeof title, "Times as fast as %s, with threads=%d", benchmark.rival,
-             usable_threads(settings.threads));
-  else
-    snprintf(title, sizeof title, "%s", settings.mode->columns[settings.mode->charted].name);
   if (settings.chart)
-    table_write_chart(&table, settings.mode->charted, title, settings.chart);
+    write_chart(settings.mode);
   return 0;
 }

@@ -38,8 +38,8 @@ static spmv_status warm_recipe(const struct study *study, const struct recipe *r
   struct job job = program_job(&program);
   if (!status)
     status = warm_job(&job, name, report);
-  if (!status && !many)
-    memo_write(study, recipe, job_key(&job));
+  if (!status && !many && study->problem.options->tune == TUNE_MODEL) /* a tuner keeps its own */
+    memo_write(study, recipe, job_key(&job), true);
   program_free(&program);
   return status;
 }

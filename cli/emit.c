@@ -5,12 +5,14 @@
 
 static spmv_status emit(const struct invocation *invocation, const char *name,
                         const struct study *study, json_t *report) {
-  const struct recipe *recipe = &study->ranking.candidates->recipe;
+  const bool many = invocation->options.vectors > 1;
+  const struct candidate choice =
+      many ? candidate_for_many(&study->problem) : study->ranking.candidates[0];
+  const struct recipe *recipe = &choice.recipe;
   struct program program = {0};
   struct buffer source = {0};
-  spmv_status status = program_write(&program, &study->problem, recipe, false);
-  emit_source(&study->problem, recipe, &source);
-
+  spmv_status status = program_write(&program, &study->problem, recipe, many);
+  emit_source(&study->problem, strategy_of(&study->problem, recipe, many), recipe, &source);
   if (!status)
     status = buffer_status(&source);
   show_progress(NULL);
@@ -24,11 +26,14 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
   }
   program_free(&program);
   buffer_free(&source);
-
   return status;
 }
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
+  if (invocation->options.tune != TUNE_MODEL)
+    return FAIL(
+        SPMV_ERROR_ARGUMENT,
+        "emit chooses by the cost model; to see a measured recipe, give its words as options");
   return with_study(invocation, invocation->operands[0], emit, report);
 }
 

@@ -132,7 +132,7 @@ void print_command_help(const struct command *command) {
 }
 
 spmv_matrix *load_matrix(const struct invocation *invocation, const char *name) {
-  show_progress(strncmp(name, "gen:", 4) == 0 ? "generating" : "reading");
+  show_progress(is_spec(name) ? "generating" : "reading");
   spmv_matrix *A = matrix_load(name);
   if (!A || invocation->type < 0 || (unsigned)invocation->type == (A->flags & TYPE_FLAGS))
     return A;

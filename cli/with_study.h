@@ -1,4 +1,4 @@
-/* The start that the commands which need no compiler share: load a matrix, and study it. */
+/* The start that the commands which make no plan share: load a matrix, and study it. */
 #ifndef SPMV_CLI_WITH_STUDY_H
 #define SPMV_CLI_WITH_STUDY_H
 

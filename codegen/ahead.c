@@ -154,7 +154,8 @@ static void write_source(struct buffer *source, const struct problem *problem,
       source,
       "#define AHEAD_OF_TIME /* so nothing is exported but the functions at the end */\n%s\n",
       gpu ? "namespace ahead {\n" : "");
-  emit_source(problem, &choice->recipe, source);
+  emit_source(problem, find_strategy(choice->recipe.strategy, problem->options), &choice->recipe,
+              source);
   print_layout(source, layout);
   if (!gpu) {
     emit_constant(source, "PREPARED_LENGTH", layout->prepared, "elements of scratch on the stack");

@@ -5,9 +5,6 @@
 #include "codegen/packing.h"
 #include "codegen/strategy.h"
 
-static inline int block_rows(const struct recipe *recipe) { return (int)recipe->block / 10; }
-static inline int block_cols(const struct recipe *recipe) { return (int)recipe->block % 10; }
-
 /* Packs a part in the order of bsr. In `steps`, each row of blocks is a count and then each block's
  * first column, in 32 bits. A block has a mask for each column, and its slots go by columns. */
 void pack_block_rows(struct packing *packing, struct part *part);

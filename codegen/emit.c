@@ -79,8 +79,8 @@ void emit_code(const struct problem *problem, const struct strategy *strategy,
   strategy->emit(problem, recipe, source);
 }
 
-void emit_source(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
+void emit_source(const struct problem *problem, const struct strategy *strategy,
+                 const struct recipe *recipe, struct buffer *source) {
   const spmv_matrix *A = problem->matrix;
   buffer_print(source,
                "/* y = alpha A x + beta y, written by spmv-jit " SPMV_JIT_VERSION ".\n *\n");
@@ -88,9 +88,8 @@ void emit_source(const struct problem *problem, const struct recipe *recipe,
                A->rows, A->cols, type_name(A->flags), A->entries);
   buffer_print(source, " *            %.1f entries a row, and %" PRId64 " in the longest\n",
                (double)A->entries / (double)larger(A->rows, 1), A->longest);
-  buffer_print(source, " * Chosen:    %s\n *            ",
-               find_strategy(recipe->strategy, problem->options)->summary);
+  buffer_print(source, " * Chosen:    %s\n *            ", strategy->summary);
   recipe_print(recipe, source);
   buffer_print(source, " */\n\n");
-  emit_code(problem, find_strategy(recipe->strategy, problem->options), recipe, source);
+  emit_code(problem, strategy, recipe, source);
 }

@@ -9,7 +9,8 @@ void emit_code(const struct problem *problem, const struct strategy *strategy,
                const struct recipe *recipe, struct buffer *source);
 
 /* The same, under a comment on what was measured and chosen. */
-void emit_source(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
+void emit_source(const struct problem *problem, const struct strategy *strategy,
+                 const struct recipe *recipe, struct buffer *source);
 
 /* ---- For strategies, in this order ---- */
 

@@ -70,7 +70,7 @@ static spmv_status add_table(struct host_layout *layout, const struct problem *p
 
 /* With several streams, slots are dealt out to them in units of this many. */
 static int64_t slot_unit(const struct recipe *recipe) {
-  return recipe->block ? recipe->block / 10 * (recipe->block % 10) : 8;
+  return recipe->block ? block_rows(recipe) * block_cols(recipe) : 8;
 }
 
 spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,12 +50,16 @@ const void *plugin_open(const char *pattern, spmv_status status) {
   struct dirent **files = NULL;
   const void *table = NULL;
   find_folder(folder);
-  record_failure(status, "there is no %s in %s", pattern, folder);
+  bool matched = false;
   for (int i = scandir(folder, &files, NULL, versionsort) - 1; i >= 0; i--) {
-    if (!table && fnmatch(pattern, files[i]->d_name, 0) == 0)
+    if (!table && fnmatch(pattern, files[i]->d_name, 0) == 0) {
+      matched = true;
       table = open_file(folder, files[i]->d_name, status);
+    }
     free(files[i]);
   }
   free(files);
+  if (!matched)
+    record_failure(status, "there is no %s in %s", pattern, folder);
   return table;
 }

@@ -18,7 +18,7 @@ struct linker_plugin {
   void (*unload)(void *handle);
 };
 
-/* Compiles CUDA. jit/device.h has the table of the third plug-in, the GPU's driver. */
+/* Compiles CUDA. The other tables are in jit/device.h and solvers/band.h. */
 struct nvrtc_plugin {
   const char *version;
   int (*nvrtc_version)(void); /* 100 major + minor */

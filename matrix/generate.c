@@ -75,7 +75,7 @@ static spmv_status parse_spec(char *text, const struct generator **generator,
   return SPMV_OK;
 }
 
-static bool is_spec(const char *name) { return strncmp(name, "gen:", 4) == 0; }
+bool is_spec(const char *name) { return strncmp(name, "gen:", 4) == 0; }
 
 spmv_matrix *matrix_generate(const char *spec) {
   char text[256];

@@ -7,6 +7,8 @@
 
 extern const char generator_help[];
 
+bool is_spec(const char *name);
+
 /* The "gen:" is optional. */
 spmv_matrix *matrix_generate(const char *spec);
 

@@ -94,6 +94,7 @@ struct reading {
   struct triplets edges;
   int column[ROLES];
   bool ratings;
+  bool began_with_two; /* fields, so that a weight further down would be a surprise */
 };
 
 static spmv_status add_edge(struct reading *reading, const struct row *row) {
@@ -114,6 +115,11 @@ static spmv_status add_edge(struct reading *reading, const struct row *row) {
     return INPUT_FAIL(input,
                       "the weight from %.80s to %.80s is \"%.40s\", which is not a finite number",
                       from, to, text);
+  if (reading->began_with_two && row->count > WEIGHT && !is_time(row->field[WEIGHT]) &&
+      parse_field(&reading->reader, row->field[WEIGHT], &(double){0}))
+    return INPUT_FAIL(
+        input,
+        "this row has a weight, but the first has none; give each row one, or use --unweighted");
   if (weight < 0)
     return INPUT_FAIL(input, "the edge from %.80s to %.80s has the negative weight %s", from, to,
                       text);
@@ -140,6 +146,8 @@ static spmv_status read_edges(struct reading *reading, struct graph_format *form
     return FAIL(SPMV_ERROR_FILE, "%s holds no %s", reader->input->name,
                 format->ratings ? "ratings" : "edges");
   find_columns(reader, format->header ? &rows[0] : NULL, &rows[format->header], reading->column);
+  reading->began_with_two =
+      !format->unweighted && reading->column[WEIGHT] < 0 && rows[format->header].count == 2;
   if (format->unweighted)
     reading->column[WEIGHT] = -1;
   format->unweighted = reading->column[WEIGHT] < 0;
@@ -175,10 +183,9 @@ static spmv_status choose_member(struct input *input, bool ratings, int *chosen)
   int candidates = 0;
   bool found = true;
   for (int i = 0; found; i++) {
-    const char *name =
-        strrchr(input->member, '/') ? strrchr(input->member, '/') + 1 : input->member;
-    const bool wanted = ratings ? strcasestr(name, "ratings") || strcmp(name, "u.data") == 0
-                                : strstr(name, ".mtx") != NULL;
+    const char *name = file_name(input->member);
+    const bool wanted =
+        ratings ? strcasestr(name, "ratings") || strcmp(name, "u.data") == 0 : is_matrix_file(name);
     if (*name != '.' && (wanted || (strncasecmp(name, "readme", 6) != 0 && ++candidates == 1)))
       *chosen = wanted && !ratings ? -1 : i;
     if (*name != '.' && wanted)
@@ -235,7 +242,7 @@ spmv_status graph_read(struct graph *graph, const char *path, struct graph_forma
   struct input input;
   spmv_status status = SPMV_OK;
   *graph = (struct graph){0};
-  if (strncmp(path, "gen:", 4) == 0 && !format->ratings) {
+  if (is_spec(path) && !format->ratings) {
     if (!(graph->matrix = matrix_generate(path)))
       return spmv_last_status();
   } else {

@@ -5,6 +5,9 @@
 #include "matrix/input.h"
 #include "matrix/matrix.h"
 
+const char *file_name(const char *path);
+bool is_matrix_file(const char *path);
+
 /* Reads the input's current file, whose first line the caller has taken. */
 spmv_matrix *market_parse(struct input *input, char *first_line);
 

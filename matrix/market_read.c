@@ -5,13 +5,13 @@
 
 #include <inttypes.h>
 
-static const char *file_name(const char *path) {
+const char *file_name(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
 }
 
 /* macOS adds a "._" twin of each file to the archives that it makes. */
-static bool is_matrix_file(const char *path) {
+bool is_matrix_file(const char *path) {
   const char *name = file_name(path), *dot = strrchr(name, '.');
   return dot && strcmp(dot, ".mtx") == 0 && strncmp(name, "._", 2) != 0;
 }
@@ -93,8 +93,11 @@ static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, u
 }
 
 void *market_read_vector(const char *path, int64_t length, unsigned type) {
-  spmv_matrix *A = spmv_matrix_read(path);
+  spmv_matrix *read = spmv_matrix_read(path),
+              *A = read ? matrix_with_type(read, (read->flags & SPMV_COMPLEX) | (type & SPMV_FLOAT))
+                        : NULL;
   void *vector = A ? to_vector(A, path, length, type) : NULL;
   spmv_matrix_free(A);
+  spmv_matrix_free(read);
   return vector;
 }

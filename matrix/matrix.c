@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 const char *type_name(unsigned flags) {
   static const char *const names[] = {"double", "float", "complex-double", "complex-float"};
@@ -126,10 +127,17 @@ spmv_matrix *matrix_with_type(const spmv_matrix *A, unsigned type) {
     return NULL;
   }
   int64_t stride = components(type) / components(A->flags);
-  for (int64_t i = 0; i < A->entries * components(A->flags); i++)
-    set_real(values, type, i * stride, real_at(A->values, A->flags, i));
   B->flags = (A->flags & ~(unsigned)TYPE_FLAGS) | type;
   B->values = B->owned[0] = values;
+  for (int64_t i = 0; i < A->entries * components(A->flags); i++) {
+    const double value = real_at(A->values, A->flags, i);
+    set_real(values, type, i * stride, value);
+    if (isfinite(value) && !isfinite(real_at(values, type, i * stride))) {
+      record_failure(SPMV_ERROR_MATRIX, "the value %g is too large for a float", value);
+      spmv_matrix_free(B);
+      return NULL;
+    }
+  }
   return B;
 }
 

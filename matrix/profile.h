@@ -19,8 +19,7 @@ struct profile {
   double symmetry; /* the share of entries that equal their mirror image */
   struct stencil stencil, constant_stencil;
 
-  int block;         /* the side of the square blocks that take least space, or 0 if none helps */
-  double block_fill; /* the share of those blocks' slots that hold an entry */
+  int block; /* the side of the square blocks that take least space, or 0 if none helps */
 
   /* The share of loads of x that would miss the core's cache: as the columns are numbered, and if
    * they were numbered by how often they are used. */

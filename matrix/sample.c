@@ -50,7 +50,6 @@ void sample_blocks(struct profile *profile, const spmv_matrix *A) {
       continue;
     least_bytes = block_bytes / fill;
     profile->block = side;
-    profile->block_fill = fill;
   }
 }
 

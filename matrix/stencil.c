@@ -28,9 +28,10 @@ struct diagonal {
   int count, lead;
 };
 
-/* Keeps `diagonals` in order of offset. Returns their number, or -1 if there are too many. */
+/* Keeps `diagonals` in order of offset. Returns their number, or -1 if there are too many. Values
+ * are read only for the vote: without one, the caller may be changing or freeing them. */
 static int list_diagonals(const spmv_matrix *A, int64_t first_row, struct diagonal *diagonals,
-                          int most) {
+                          int most, bool vote) {
   int count = 0;
   for (int64_t i = first_row; i < first_row + ROWS; i++) {
     if (row_length(A, i) > most)
@@ -51,8 +52,9 @@ static int list_diagonals(const spmv_matrix *A, int64_t first_row, struct diagon
       struct diagonal *diagonal = &diagonals[j];
       if (diagonal->lead == 0)
         diagonal->entry = k; /* Boyer and Moore's vote */
-      diagonal->lead +=
-          same_value(value_of(A, k), value_of(A, diagonal->entry), value_size(A->flags)) ? 1 : -1;
+      if (vote)
+        diagonal->lead +=
+            same_value(value_of(A, k), value_of(A, diagonal->entry), value_size(A->flags)) ? 1 : -1;
       diagonal->count++;
     }
   }
@@ -63,7 +65,7 @@ static int list_diagonals(const spmv_matrix *A, int64_t first_row, struct diagon
 static void shape_of_slice(struct shape *shape, const spmv_matrix *A, int64_t first_row,
                            bool constant) {
   struct diagonal diagonals[MOST_SHAPE_POINTS];
-  int count = list_diagonals(A, first_row, diagonals, COUNT_OF(diagonals));
+  int count = list_diagonals(A, first_row, diagonals, COUNT_OF(diagonals), constant);
   int64_t matched = 0;
   for (const struct diagonal *d = diagonals; d < diagonals + larger(count, 0); d++) {
     int fill = constant ? (d->count + d->lead) / 2 : d->count;

@@ -1,5 +1,6 @@
 /* The kernels that need no compiler: the CSR templates, compiled into the library for every type
- * of value, offset and index. They sum in stored order without fusing, so they are reproducible. */
+ * of value, offset and index. They sum in stored order without fusing, so they can serve
+ * reproducible=yes. */
 #ifndef SPMV_RUNTIME_BUILT_IN_H
 #define SPMV_RUNTIME_BUILT_IN_H
 

@@ -1,5 +1,5 @@
 /* One built-in kernel. The build includes this once for each FLAGS, TRAVERSAL and KERNEL_NAME. The
- * constants are those that emit_in_place and emit_many would write for the baseline CPU. */
+ * constants are those that emit_in_place and strategies/many.c would write for the baseline CPU. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
 #define X86_LEVEL 0

@@ -33,7 +33,7 @@ void decision_adopt(struct decision *decision, const struct problem *problem,
                  built_in_seconds / fmax(choice->estimate.seconds, 1e-12));
   }
   buffer_free(&decision->source);
-  emit_source(problem, &choice->recipe, &decision->source);
+  emit_source(problem, product->strategy, &choice->recipe, &decision->source);
 }
 
 void decision_adopt_many(struct decision *decision, struct product *many) {

@@ -6,11 +6,12 @@
 
 /* A measurement holds only for the machine and threads that it was made with. The model's choice is
  * kept for a whole level of CPUs, so that a cache can be warmed on one machine for another. */
-static struct digest key_of(const struct study *study, enum simd simd) {
+static struct digest key_of(const struct study *study, enum simd simd, int64_t calls) {
   const struct problem *problem = &study->problem;
   const struct options *given = problem->options;
   struct options relevant = {.tune = given->tune == TUNE_MODEL ? TUNE_MODEL : TUNE_MEASURE,
                              .candidates = given->tune == TUNE_MODEL ? 0 : given->candidates,
+                             .calls = calls,
                              .values = given->values,
                              .memory = given->memory,
                              .reproducible = given->reproducible,
@@ -51,11 +52,16 @@ static void add_notes(struct entry *entry, const struct study *study, const stru
   buffer_free(&histogram);
 }
 
-void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel) {
+void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel,
+                bool whole) {
+  const struct options *options = study->problem.options;
+  /* With no compiler, a search passes over most of its candidates. */
+  const bool starved = options->tune != TUNE_MODEL && options->jit == JIT_CACHED;
   struct cache cache;
-  if (study->problem.options->cache != CACHE_ON || cache_open(&cache, true))
+  if (options->cache != CACHE_ON || starved || (!whole && !options->calls) ||
+      cache_open(&cache, true))
     return;
-  struct digest key = key_of(study, study->problem.target.simd);
+  struct digest key = key_of(study, study->problem.target.simd, whole ? 0 : options->calls);
   struct entry old = {0}, entry = {0};
   add_notes(&entry, study, recipe, kernel);
   if (cache_read(&cache, ENTRY_RECIPE, key, true, &old) ||
@@ -70,11 +76,14 @@ bool memo_read(const struct study *study, enum simd simd, struct candidate *choi
   struct entry entry = {0};
   struct options remembered = {0};
   char words[512];
-  int64_t use = study->problem.options->cache;
-  bool found = use != CACHE_OFF && !cache_open(&cache, false) &&
-               !cache_read(&cache, ENTRY_RECIPE, key_of(study, simd), use == CACHE_ON, &entry) &&
-               !options_parse(&remembered, entry_note(&entry, "recipe", words, sizeof words)) &&
-               !study_recipe(study, &remembered.wanted, choice);
+  const int64_t use = study->problem.options->cache, calls = study->problem.options->calls;
+  bool found =
+      use != CACHE_OFF && !cache_open(&cache, false) &&
+      (!cache_read(&cache, ENTRY_RECIPE, key_of(study, simd, 0), use == CACHE_ON, &entry) ||
+       (calls &&
+        !cache_read(&cache, ENTRY_RECIPE, key_of(study, simd, calls), use == CACHE_ON, &entry))) &&
+      !options_parse(&remembered, entry_note(&entry, "recipe", words, sizeof words)) &&
+      !study_recipe(study, &remembered.wanted, choice);
   entry_free(&entry);
   return found;
 }

@@ -6,7 +6,9 @@
 #include "runtime/study.h"
 
 /* Quiet on failure: a memo is never needed. */
-void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel);
+/* The winner of a search that was not `whole` is kept only for plans with the same `calls`. */
+void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel,
+                bool whole);
 
 /* The choice made for a machine of level `simd`, if it is remembered and is valid for this matrix.
  */

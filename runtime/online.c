@@ -113,7 +113,7 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
   pthread_mutex_unlock(&plan->lock);
   if (trusted && online->study && decision->rounds && !product_is_built_in(champion))
-    memo_write(online->study, &champion->choice.recipe, champion->key);
+    memo_write(online->study, &champion->choice.recipe, champion->key, !*cause);
   online->working = !trusted;
   dismiss(online);
   trial->coach = NULL;

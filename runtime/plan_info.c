@@ -41,7 +41,8 @@ static void print_source(const spmv_plan *plan, struct buffer *text) {
   buffer_print(text, "%s", buffer_text(&plan->decision.source));
   text->failed |= plan->decision.source.failed;
   if (product_is_built_in(plan->decision.product))
-    emit_source(&plan->problem, &plan->decision.product->choice.recipe, text);
+    emit_source(&plan->problem, plan->decision.product->strategy,
+                &plan->decision.product->choice.recipe, text);
 }
 
 static void print_answer(spmv_plan *plan, int key, struct buffer *text) {

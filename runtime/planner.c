@@ -1,7 +1,6 @@
 #include "runtime/planner.h"
 
 #include "base/error.h"
-
 #include "runtime/memo.h"
 #include "runtime/tuner.h"
 
@@ -93,6 +92,11 @@ struct product *find_warmed(const struct study *study, struct provenance *proven
   return NULL;
 }
 
+/* A product with no rows or no columns runs no kernel, so it would never be timed. */
+static bool tunes_online(const struct problem *problem) {
+  return problem->options->tune == TUNE_ONLINE && problem->matrix->rows && problem->matrix->cols;
+}
+
 static spmv_status specialise(struct decision *decision, const struct study *study,
                               struct provenance *provenance, bool *unfinished) {
   const struct options *options = study->problem.options;
@@ -104,14 +108,15 @@ static spmv_status specialise(struct decision *decision, const struct study *stu
   if (!product && options->jit == JIT_CACHED) {
     how = "it is the one that the cache was warmed with";
     product = find_warmed(study, provenance);
-  } else if (product && searches && options->tune == TUNE_ONLINE) {
+  } else if (product && searches && tunes_online(&study->problem)) {
     *unfinished = true;
   } else if (product) {
-    if (searches) {
-      how = "it was the fastest when measured";
+    if (searches)
       product = tune_by_measuring(&search, product, provenance, &decision->rounds);
-    }
-    memo_write(study, &product->choice.recipe, product->key);
+    if (decision->rounds)
+      how = "it was the fastest when measured";
+    if (searches || options->tune == TUNE_MODEL)
+      memo_write(study, &product->choice.recipe, product->key, !searches || search.exhausted);
   }
   if (!product)
     return spmv_last_status();
@@ -128,7 +133,7 @@ spmv_status decide(struct decision *decision, const struct problem *problem, boo
   *unfinished = false;
   if (!worth_studying(problem, why_not))
     return decision_use_built_in(decision, problem, why_not);
-  if (options->tune == TUNE_ONLINE && may_fall_back(options)) {
+  if (tunes_online(problem) && may_fall_back(options)) {
     *unfinished = true;
     return decision_use_built_in(decision, problem, "no faster kernel is ready yet");
   }

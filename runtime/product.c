@@ -3,34 +3,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "codegen/emit.h"
 #include "codegen/encoder.h"
 #include "codegen/in_place.h"
 #include "runtime/built_in.h"
 
 #include <stdio.h>
-
-static const struct strategy *strategy_of(const struct problem *problem,
-                                          const struct recipe *recipe, bool many) {
-  return many ? strategy_for_many(problem) : find_strategy(recipe->strategy, problem->options);
-}
-
-spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct recipe *recipe, bool many) {
-  const struct strategy *strategy = strategy_of(problem, recipe, many);
-  emit_code(problem, strategy, recipe, &program->code);
-  if (strategy->gpu)
-    nvrtc_flags(problem->target.capability, problem->options->reproducible, &program->flags);
-  else
-    clang_flags((enum simd)recipe->simd, problem->options->reproducible, &program->flags);
-  TRY(buffer_status(&program->code));
-  return buffer_status(&program->flags);
-}
-
-void program_free(struct program *program) {
-  buffer_free(&program->code);
-  buffer_free(&program->flags);
-}
 
 struct candidate built_in_candidate(const struct problem *problem) {
   struct recipe recipe = {"csr", .simd = problem->target.simd == SIMD_NEON ? SIMD_NEON : SIMD_SSE2};
@@ -53,32 +30,6 @@ struct candidate candidate_for_many(const struct problem *problem) {
   choice.tally.count[TERMS] *= (double)larger(options->vectors / 2, 1);
   choice.estimate = estimate_product(problem, &choice.recipe, &choice.tally);
   return choice;
-}
-
-struct digest kernel_key(const struct problem *problem, const struct recipe *recipe, bool many) {
-  struct program program = {0};
-  spmv_status status = program_write(&program, problem, recipe, many);
-  struct job job = program_job(&program);
-  struct digest key = status ? (struct digest){0} : job_key(&job);
-  program_free(&program);
-  return key;
-}
-
-spmv_status obtain_in_advance(const struct problem *problem, const struct recipe *recipe, bool many,
-                              struct provenance *provenance) {
-  struct program program = {0};
-  struct buffer object = {0};
-  spmv_status status = program_write(&program, problem, recipe, many);
-  struct job job = program_job(&program);
-  buffer_free(&provenance->object);
-  if (!status)
-    status = obtain_object(&job, problem->options, &object, provenance);
-  if (status)
-    buffer_free(&object);
-  provenance->object = object;
-  provenance->key = job_key(&job);
-  program_free(&program);
-  return status;
 }
 
 spmv_status product_link(struct product *product, const struct problem *problem,
@@ -123,9 +74,24 @@ struct product *product_compile(const struct problem *problem, const struct cand
                                 struct provenance *provenance) {
   return make_product(problem, *choice, false, provenance);
 }
+
+/* A cache may have been warmed for an older CPU, or for one whose caches differ. */
 struct product *product_compile_many(const struct problem *problem, struct provenance *provenance) {
-  return make_product(problem, candidate_for_many(problem), true, provenance);
+  struct product *product = make_product(problem, candidate_for_many(problem), true, provenance);
+  struct options options = *problem->options;
+  struct problem other = *problem;
+  if (product || options.jit != JIT_CACHED || on_gpu(&options))
+    return product;
+  options.cache = CACHE_READ_ONLY; /* or each miss would be noted as pending */
+  other.options = &options;
+  for (options.wanted.simd = SIMD_NEON; options.wanted.simd >= SIMD_SSE2; options.wanted.simd--)
+    for (options.wanted.prefetch = PREFETCH_OFF; options.wanted.prefetch <= PREFETCH_ON;
+         options.wanted.prefetch++)
+      if (!product && target_runs(&problem->target, (enum simd)options.wanted.simd))
+        product = make_product(&other, candidate_for_many(&other), true, provenance);
+  return product;
 }
+
 struct product *product_pack(const struct problem *problem, const struct candidate *choice,
                              bool many) {
   return make_product(problem, *choice, many, NULL);

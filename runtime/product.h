@@ -2,9 +2,8 @@
 #ifndef SPMV_RUNTIME_PRODUCT_H
 #define SPMV_RUNTIME_PRODUCT_H
 
-#include "codegen/strategy.h"
-#include "jit/kernel.h"
 #include "runtime/backend.h"
+#include "runtime/program.h"
 
 struct product {
   struct candidate choice;
@@ -27,21 +26,6 @@ struct product {
   struct resident *resident;
 };
 
-/* Source and the flags to compile it with. */
-struct program {
-  struct buffer code, flags;
-};
-
-spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct recipe *recipe, bool many);
-static inline struct job program_job(const struct program *program) {
-  return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};
-}
-void program_free(struct program *program);
-
-/* The key of that program, or an empty one on failure. */
-struct digest kernel_key(const struct problem *problem, const struct recipe *recipe, bool many);
-
 /* What the built-in kernel would do, and cost; and the kernel for options->vectors vectors. */
 struct candidate built_in_candidate(const struct problem *problem);
 struct candidate candidate_for_many(const struct problem *problem);
@@ -53,10 +37,7 @@ struct product *product_compile_many(const struct problem *problem, struct prove
 struct product *product_built_in(const struct problem *problem);
 struct product *product_built_in_many(const struct problem *problem);
 
-/* product_compile in three steps, for the CPU. The first leaves its object in the provenance, where
- * the third finds it; so does product_compile. */
-spmv_status obtain_in_advance(const struct problem *problem, const struct recipe *recipe, bool many,
-                              struct provenance *provenance);
+/* product_compile in two steps, for the CPU, which may follow obtain_in_advance. */
 struct product *product_pack(const struct problem *problem, const struct candidate *choice,
                              bool many);
 spmv_status product_link(struct product *product, const struct problem *problem,

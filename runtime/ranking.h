@@ -2,7 +2,7 @@
 #ifndef SPMV_RUNTIME_RANKING_H
 #define SPMV_RUNTIME_RANKING_H
 
-#include "codegen/strategy.h"
+#include "runtime/clashes.h"
 
 enum { MOST_STRATEGIES = 32 };
 
@@ -12,17 +12,11 @@ struct ranking {
   const char *refusal[MOST_STRATEGIES]; /* for each strategy in the table that offered nothing */
 };
 
-/* Refuses options that can be seen to clash without looking at a matrix. */
-spmv_status check_options(const struct options *options);
-
 /* Fails if nothing is left to rank. Free it either way. */
 spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem);
 void ranking_free(struct ranking *ranking);
 
 /* How many candidates of the same strategy rank above this one. */
 int better_kin(const struct ranking *ranking, int index);
-
-/* Whether the options name a strategy or any of its parameters. */
-bool asks_for_recipe(const struct options *options);
 
 #endif

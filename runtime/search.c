@@ -39,19 +39,14 @@ static bool next_switch(struct search *search, const struct recipe *champion,
 /* The formats of Suda's study: five plain ones, and two in every block from 2x2 to 4x4. The model
  * chooses their other parameters. */
 static bool next_classic(struct search *search, struct candidate *next) {
-  static const char *const plain[] = {"csr", "coo", "ell", "jds", "dia"}, *const blocked[] = {
-                                                                              "bsr", "bsc"};
-  enum {
-    SIDES = 3,
-    BLOCK_SHAPES = SIDES * SIDES,
-    FORMATS = COUNT_OF(plain) + COUNT_OF(blocked) * BLOCK_SHAPES
-  };
-  _Static_assert((int)FORMATS <= LONGEST_SEARCH, "a search must fit in a list");
+  static const char *const names[] = {"csr", "coo", "ell", "jds", "dia", "bsr", "bsc"};
+  enum { PLAIN = 5, SIDES = 3, BLOCK_SHAPES = SIDES * SIDES, FORMATS = PLAIN + 2 * BLOCK_SHAPES };
+  _Static_assert(FORMATS - LONGEST_SEARCH <= 0, "a search must fit in a list");
   while (search->position < FORMATS) {
     struct recipe recipe = search->study->problem.options->wanted;
-    int index = search->position++, shape = index - COUNT_OF(plain);
+    int index = search->position++, shape = index - PLAIN;
     snprintf(recipe.strategy, NAME_BYTES, "%s",
-             shape < 0 ? plain[index] : blocked[shape / BLOCK_SHAPES]);
+             names[clamp(index, 0, PLAIN) + (shape >= BLOCK_SHAPES)]);
     if (shape >= 0)
       recipe.block = 10 * (2 + shape / SIDES % SIDES) + 2 + shape % SIDES;
     if (study_recipe(search->study, &recipe, next) == SPMV_OK)
@@ -73,7 +68,8 @@ struct candidate search_start(struct search *search, const struct study *study) 
 }
 
 bool search_next(struct search *search, const struct recipe *champion, struct candidate *next) {
-  if (is_classic(search))
-    return next_classic(search, next);
-  return next_ranked(search, next) || next_switch(search, champion, next);
+  search->exhausted = is_classic(search)
+                          ? !next_classic(search, next)
+                          : !next_ranked(search, next) && !next_switch(search, champion, next);
+  return !search->exhausted;
 }

@@ -10,6 +10,7 @@ enum { LONGEST_SEARCH = 24 };
 struct search {
   const struct study *study;
   int position, yielded, switches;
+  bool exhausted;
 };
 
 /* Starts a search, and returns what to use if nothing beats it. */

@@ -40,7 +40,7 @@ static spmv_status load_passes(struct space *space, const struct options *option
     status = driver->load(space->device, cubin.data, (const char *[]){"run_pass", NULL},
                           &space->module, &space->kernel);
   program_free(&program);
-  buffer_free(&provenance.remarks);
+  provenance_free(&provenance);
   buffer_free(&cubin);
   return status;
 }

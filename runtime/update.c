@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-
 #include "matrix/convert.h"
 #include "runtime/apply.h"
 
@@ -27,16 +26,18 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
 /* An update always works, so what was asked for the old values gives way. An online tuner starts
  * again only once: it then expects the values to change, or it might never finish. */
 static spmv_status plan_again(spmv_plan *plan) {
+  const struct options before = plan->options;
   struct recipe *wanted = &plan->options.wanted;
-  if (plan->options.tune == TUNE_ONLINE) {
+  spmv_status status = before.tune == TUNE_ONLINE ? SPMV_ERROR_UNSUPPORTED : plan_decide(plan);
+  if (status != SPMV_ERROR_UNSUPPORTED)
+    return status;
+  if (before.tune == TUNE_ONLINE)
     plan->options.values = VALUES_CHANGING;
-  } else {
-    spmv_status status = plan_decide(plan);
-    if (status != SPMV_ERROR_UNSUPPORTED)
-      return status;
-  }
   wanted->encoding = wanted->coefficients = wanted->padding = 0;
-  return plan_decide(plan);
+  status = plan_decide(plan);
+  if (status)
+    plan->options = before; /* which the old decision, and its tuner, still rest on */
+  return status;
 }
 
 static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {

@@ -84,6 +84,19 @@ static spmv_status iterate_cg(spmv_solver *solver) {
   }
 }
 
+/* The shadow starts as r, which is no use if A r is orthogonal to r. Adding some of A r to it cures
+ * that, and leaves rho as it was. */
+static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *across) {
+  void *const *v = solver->vectors;
+  TRY(pass(solver, (struct pass){PASS_DOT, .p = v[Q], .q = v[Q]}, across));
+  if (across->size == 0)
+    return give_up_with(solver, SPMV_BREAKDOWN, "A r is zero, so the matrix is singular");
+  const double share = size / sqrt(across->size);
+  TRY(pass(solver, (struct pass){PASS_DESCEND, .alpha = {-share}, .r = v[SHADOW], .q = v[Q]},
+           NULL));
+  return pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, across);
+}
+
 /* van der Vorst (1992), preconditioned on the right. It returns early when r has all but left the
  * shadow's space, since a fresh start takes a new shadow. */
 static spmv_status iterate_bicgstab(spmv_solver *solver) {
@@ -104,10 +117,11 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
     TRY(precondition(solver, v[P], y));
     TRY(multiply(solver, y, v[Q], NULL));
     TRY(pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, &across));
+    const bool tilted = first && dot_in(across) == 0;
+    if (tilted)
+      TRY(tilt_shadow(solver, shadow_size, &across));
     if (dot_in(across) == 0)
-      return first ? give_up_with(solver, SPMV_BREAKDOWN,
-                                  "A r is orthogonal to r; the matrix may be singular or skew")
-                   : SPMV_OK;
+      return SPMV_OK;
     const double complex alpha = rho / dot_in(across);
     TRY(pass(solver,
              (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R],
@@ -117,6 +131,9 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
     TRY(multiply(solver, z, v[T], NULL));
     TRY(pass(solver, (struct pass){PASS_DOT, .p = v[T], .q = v[R]}, &across));
     omega = across.size == 0 ? 0 : dot_in(across) / across.size;
+    if (tilted && omega == 0 && across.size != 0)
+      return give_up_with(solver, SPMV_BREAKDOWN,
+                          "A r is orthogonal to each r; the matrix may be singular or skew");
     TRY(pass(solver,
              (struct pass){PASS_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R], y, z,
                            v[T], v[SHADOW]},

@@ -3,15 +3,28 @@
 
 #include "base/memory.h"
 #include "matrix/convert.h"
+#include "runtime/clashes.h"
 #include "runtime/dense.h"
-#include "runtime/ranking.h"
 
 #include <inttypes.h>
+
+static spmv_status check_settings(const struct settings *settings) {
+  const struct solver_method *method = settings->method;
+  const bool d4 = method == &d4_bicgstab_method || method == &d4_direct_method;
+  const char *unused = settings->jacobi && (method == &d4_direct_method || method == &walk_method)
+                           ? "preconditioner"
+                       : settings->grid[0] && !d4                         ? "grid"
+                       : settings->restart != 0 && method != &walk_method ? "restart"
+                                                                          : NULL;
+  return unused ? FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", method->name, unused)
+                : check_options(&settings->plan);
+}
 
 static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   struct settings *settings = &solver->settings;
   if (!settings->method)
     settings->method = &bicgstab_method;
+  TRY(check_settings(settings));
   if (settings->tolerance == 0)
     settings->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
   if (settings->restart == 0)
@@ -26,7 +39,6 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   if (!krylov && (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s is for double matrices, and this one is %s",
                 settings->method->name, type_name(A->flags));
-  TRY(check_options(&settings->plan));
   solver->matrix = matrix_to_csr(A, settings->plan.op, false);
   if (!solver->matrix)
     return SPMV_ERROR_MEMORY;

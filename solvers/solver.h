@@ -67,7 +67,7 @@ spmv_status note_residual(spmv_solver *solver, double residual);
 
 /* ---- krylov.c, for the reduced system too ---- */
 
-/* Plans an operator, and makes room for the method's vectors. */
+/* Plans an operator, and inverts its diagonal if that is the preconditioner. */
 spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A, const struct options *options);
 
 /* Solves with that operator, from and to the host. Residuals are relative to solver->size_of_b. */

@@ -91,8 +91,7 @@ static spmv_status build_transition(spmv_solver *solver, const double *totals,
                                     const int32_t *node) {
   enum { SHARES = 2 };
   const spmv_matrix *A = solver->matrix;
-  const int64_t n = A->rows, middle = row_of_entry(A, A->entries / 2),
-                wanted = solver->settings.plan.threads;
+  const int64_t n = A->rows, middle = row_of_entry(A, A->entries / 2);
   int64_t *next = allocate_zeroed(SHARES * (n + 1), sizeof *next), entries = 0;
 
   for (int64_t i = 0; i < n; i++)
@@ -100,7 +99,8 @@ static spmv_status build_transition(spmv_solver *solver, const double *totals,
   spmv_matrix *W = ((struct walks *)solver->state)->transition =
       next ? matrix_allocate(n + 1, n, entries, 0) : NULL;
   for (int placing = 0; W && placing < 2; placing++) {
-#pragma omp parallel for num_threads(smaller(SHARES, threads_for_pass(wanted, A->entries)))
+#pragma omp parallel for num_threads(                                                              \
+        smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries)))
     for (int share = 0; share < SHARES; share++)
       sweep(A, totals, ((struct walks *)solver->state)->position, share ? middle : 0,
             share ? n : middle, next + share * (n + 1), placing ? W : NULL);

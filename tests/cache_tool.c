@@ -56,14 +56,14 @@ START_TEST(a_warmed_folder_serves_a_machine_with_no_compiler) {
   shell(0,
         "SPMV_JIT_OPTIONS=jit=cached spmv-jit cache warm gen:mesh:3000 gen:laplace3d:20 --threads "
         "64 %s && cp -r cache copy && chmod -R a-w copy && ls -l --full-time copy > before",
-        _i ? "--target x86-64" : "--vectors 4");
+        _i ? "--target x86-64 --vectors 4" : "--vectors 4");
   setenv("SPMV_JIT_CACHE_DIR", "copy", 1);
   setenv("SPMV_JIT_CLANG", "/no/clang", 1);
   for (int i = 0; i < 2; i++) {
-    run_for_report(0, text("run %s --jit cached --cache read-only --threads 1 --vectors %d",
-                           i ? "gen:mesh:3000" : "gen:laplace3d:20", _i ? 1 : 4));
+    run_for_report(0, text("run %s --jit cached --cache read-only --threads 1 --vectors 4",
+                           i ? "gen:mesh:3000" : "gen:laplace3d:20"));
     ck_assert(strcmp(reported_text("origin"), "cache") == 0 && reported_number("correct") == 1);
-    ck_assert(_i || strstr(reported_text("reason"), "many vectors use csr"));
+    assert_contains(reported_text("reason"), "many vectors use csr");
   }
   shell(0, "ls -l --full-time copy | cmp - before && chmod u+w copy");
 }

@@ -42,19 +42,62 @@ static void assert_nothing_is_left(void) {
   ck_assert_str_eq(shell(0, "ls -A cache 2>/dev/null || true"), "");
 }
 
-START_TEST(it_starts_built_in_and_remembers_its_winner) {
+/* Which kernel wins is up to the clock, so no test here depends on it. */
+START_TEST(it_starts_built_in_and_frees_the_losers) {
   start_afresh();
   spmv_matrix *A = matrix_load(mesh);
   spmv_plan *plan = online_plan(A, "");
   ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
   ck_assert(is_tuning(plan));
   finish_tuning(plan, A);
-  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "compiled");
   ck_assert_int_ge(strtol(spmv_plan_info(plan, "rounds"), NULL, 10), 2);
   ck_assert(!plan->trial->challenger && !plan->trial->coach);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(a_matrix_with_no_columns_has_nothing_to_tune) {
+  spmv_matrix *A = spmv_matrix_csr(3, 0, NULL, NULL, NULL, 0);
+  spmv_plan *plan = online_plan(A, _i ? "jit=required" : "strategy=csr");
+  ck_assert(!is_tuning(plan));
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The caller may free the old values as soon as it has given new ones, whatever the worker is at.
+ */
+START_TEST(in_place_the_worker_reads_no_values) {
+  spmv_matrix *A = matrix_load("gen:laplace2d:40");
+  struct guarded old = guarded_vector(A->entries, 0, true, &(uint64_t){1});
+  spmv_matrix *given = spmv_matrix_csr(A->rows, A->cols, A->offsets, A->columns, old.data, 0);
+  struct options options;
+  struct problem problem;
+  guarded_free(&old);
+  assert_ok(options_read(&options, "memory=in-place values=changing"));
+  assert_ok(pose_problem(&problem, given, &options));
+  struct study *study = study_problem(&problem);
+  assert_made(study);
+  struct product *product = product_pack(&study->problem, study->ranking.candidates, false);
+  assert_made(product);
+  product_free(product);
+  study_free(study);
+  spmv_matrix_free(given);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(it_remembers_its_winner) {
+  start_afresh();
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "strategy=bsr block=3x3 encoding=plain");
+  finish_tuning(plan, A);
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "compiled");
   for (int i = 0; i < 2; i++) {
     spmv_plan *again =
-        i ? spmv_jit_compile_with(A, "tune=measure jit=cached") : online_plan(A, "jit=cached");
+        online_plan(A, text("strategy=bsr block=3x3 encoding=plain jit=cached tune=%s",
+                            i ? "measure" : "online"));
     finish_tuning(again, A);
     ck_assert_str_eq(spmv_plan_info(again, "recipe"), spmv_plan_info(plan, "recipe"));
     ck_assert_str_eq(spmv_plan_info(again, "rounds"), "0");
@@ -107,7 +150,8 @@ START_TEST(freeing_or_exiting_in_mid_compile_leaves_nothing) {
   spmv_matrix *A = matrix_load(mesh);
   pid_t child = _i ? fork() : 0;
   if (child == 0) {
-    spmv_plan *plan = online_plan(A, "");
+    static spmv_plan *volatile plan; /* still in reach at the exit, and so no leak */
+    plan = online_plan(A, "");
     multiply_until_compiling(plan, A);
     if (_i)
       exit(0);
@@ -214,7 +258,10 @@ START_TEST(a_classic_format_declines_to_be_mostly_padding) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_test(tests, it_starts_built_in_and_remembers_its_winner);
+  tcase_add_test(tests, it_starts_built_in_and_frees_the_losers);
+  tcase_add_loop_test(tests, a_matrix_with_no_columns_has_nothing_to_tune, 0, 2);
+  tcase_add_test(tests, in_place_the_worker_reads_no_values);
+  tcase_add_test(tests, it_remembers_its_winner);
   tcase_add_loop_test(tests, a_switch_needs_a_margin_and_outliers_do_not_count, 0, 5);
   tcase_add_test(tests, tuning_ends_within_half_of_the_calls);
   tcase_add_loop_test(tests, freeing_or_exiting_in_mid_compile_leaves_nothing, 0, 2);

@@ -69,12 +69,16 @@ START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
   expect("gen:laplace2d:4", "", "reason", "would not repay itself in 100000 products");
   expect("gen:laplace2d:300", "calls=10", "origin", "built-in");
   expect("gen:laplace2d:300", "calls=10 jit=required", "strategy", "stencil");
+  ck_assert(!strstr(spmv_last_error(), "orc-"));
   expect("gen:laplace2d:4", "jit=required threads=8", "threads", "1");
 }
 END_TEST
 
 START_TEST(a_measured_choice_is_remembered) {
   start_afresh();
+  expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "fastest");
+  expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "when last measured");
+  expect("gen:mesh:3000", "tune=measure jit=cached", "reason", "fastest");
   expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when measured");
   expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when last measured");
 }

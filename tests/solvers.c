@@ -161,6 +161,10 @@ START_TEST(unsuitable_matrices_and_options_are_refused) {
                  "not that of a 5- or 7-point grid");
   expect_refusal("mesh:100", "method=d4-bicgstab", SPMV_ERROR_MATRIX,
                  "not that of a 5- or 7-point grid");
+  expect_refusal("laplace2d:6x4", "method=cg grid=6x4", SPMV_ERROR_ARGUMENT, "cg has no grid");
+  expect_refusal("laplace2d:6x4", "restart=0.5", SPMV_ERROR_ARGUMENT, "bicgstab has no restart");
+  expect_refusal("laplace2d:6x4", "method=walk preconditioner=jacobi", SPMV_ERROR_ARGUMENT,
+                 "walk has no preconditioner");
   expect_refusal("laplace2d:6x4", "method=d4-direct grid=4x6", SPMV_ERROR_MATRIX,
                  "not neighbours on 4x6x1");
   expect_refusal("laplace2d:6x4", "method=d4-direct grid=5x5", SPMV_ERROR_MATRIX,
@@ -192,13 +196,31 @@ static void expect_outcome(const double values[4], const char *options, double b
   ck_assert_int_eq(spmv_solver_outcome(solver), outcome);
   ck_assert(outcome != SPMV_STOPPED || calls == 2);
   if (outcome == SPMV_NOT_CONVERGED || outcome == SPMV_STOPPED)
-    ck_assert_double_eq_tol(spmv_solver_residual(solver), true_residual(A, (double[]){b0, 1}, x, 1),
-                            1e-12);
+    ck_assert_double_eq_tol(
+        spmv_solver_residual(solver),
+        hypot(b0 - values[0] * x[0] - values[1] * x[1], 1 - values[2] * x[0] - values[3] * x[1]) /
+            hypot(b0, 1),
+        1e-12);
   assert_ok(spmv_solve(solver, (double[]){0, 0}, x));
   ck_assert(x[0] == 0 && x[1] == 0);
   spmv_solver_free(solver);
   spmv_matrix_free(A);
 }
+
+/* In each, A r is orthogonal to r at some start, though the matrix is not skew. */
+START_TEST(bicgstab_gets_past_an_unlucky_residual) {
+  static const double values[][4] = {{3, 0, 4, 1}, {1, 0, 0, -1}};
+  spmv_matrix *A =
+      spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1}, values[_i], SPMV_COPY);
+  spmv_solver *solver = solver_for(A, "method=bicgstab");
+  double x[] = {0, 0};
+  assert_ok(spmv_solve(solver, (double[]){1, 1}, x));
+  ck_assert_double_eq_tol(x[0], _i ? 1 : 1.0 / 3, 1e-7);
+  ck_assert_double_eq_tol(x[1], -x[0], 1e-7);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
 
 START_TEST(each_way_of_failing_is_its_own_outcome) {
   expect_outcome((double[]){1, 0, 0, -1}, "method=cg", 1, SPMV_BREAKDOWN, "breakdown: cg ended");
@@ -317,6 +339,7 @@ const char *add_tests(TCase *tests) {
                       2 * COUNT_OF(grids));
   tcase_add_test(tests, the_published_grid_reduces_as_published);
   tcase_add_test(tests, unsuitable_matrices_and_options_are_refused);
+  tcase_add_loop_test(tests, bicgstab_gets_past_an_unlucky_residual, 0, 2);
   tcase_add_test(tests, each_way_of_failing_is_its_own_outcome);
   tcase_add_loop_test(tests, the_callers_preconditioner_is_used, 0, 2);
   tcase_add_loop_test(tests, ranks_agree_with_a_power_iteration, 0, 3);

@@ -86,6 +86,7 @@ START_TEST(the_table_is_found_in_an_archive) {
   run_for_report(0, "rank --ratings all.tgz");
   ck_assert_str_eq(reported_text("top.0.item"), "2");
   run_for_report(0, "rank one.tar");
+  shell(0, "echo 1 2 > g.mtx.txt && tar cf g.tar g.mtx.txt && spmv-jit rank g.tar");
   assert_contains(shell(1, "spmv-jit rank all.tgz"), "holds 2 files that could be the table");
 }
 END_TEST
@@ -94,6 +95,7 @@ START_TEST(bad_graphs_are_refused_by_name) {
   static const char *const cases[][2] = {
       {"a,b,1\nb,c,-2\n", "g:2: the edge from b to c has the negative weight -2"},
       {"a,b,1\nb,c,lots\n", "g:2: the weight from b to c is \"lots\""},
+      {"1 2\n1 3 5\n", "g:2: this row has a weight, but the first has none"},
       {"a,b\nc\n", "g:2: expected two nodes"},
       {"a,b\n\"c,d\ne,f\n", "g:2: a quotation that opens here is never closed"},
       {"1,10,NA\n1,11,5\n", "g:1: the weight from 1 to 10 is \"NA\""},

@@ -14,6 +14,7 @@ START_TEST(run_multiplies_checks_and_reports) {
   ck_assert_str_eq(reported_text("origin"), "cache");
   run_for_report(0, "run gen:laplace3d:9 --type complex-float");
   ck_assert_str_eq(reported_text("type"), "complex-float");
+  assert_contains(shell(0, "spmv-jit emit gen:laplace3d:9 --vectors 8"), "columns of X and Y");
 }
 END_TEST
 
@@ -27,6 +28,13 @@ START_TEST(run_reads_and_writes_vectors) {
   assert_contains(shell(1, "spmv-jit run a.mtx --op transpose --x x.mtx --output z.mtx"),
                   "a vector of 2 numbers is needed");
   assert_contains(shell(1, "spmv-jit run a.mtx --output no/folder/y.mtx"), "no/folder/y.mtx");
+  assert_contains(shell(2, "spmv-jit run a.mtx --output y.mtx.gz"), "not compressed");
+  assert_contains(
+      shell(0, "chmod 666 y.mtx; umask 22; spmv-jit run a.mtx --output y.mtx; ls -l y.mtx"),
+      "-rw-rw-rw-");
+  save_text("huge", "%%MatrixMarket matrix array real general\n3 1\n1\n2\n1e300\n");
+  assert_contains(shell(1, "spmv-jit run huge --type float"), "1e+300 is too large for a float");
+  assert_contains(shell(1, "spmv-jit run a.mtx --x huge --type float"), "too large for a float");
   shell(1, "spmv-jit run a.mtx > /dev/full");
   ck_assert_str_eq(shell(0, "ls *.mtx*"), "a.mtx\nx.mtx\ny.mtx\n");
 }

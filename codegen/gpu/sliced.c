@@ -7,18 +7,12 @@
  *     d e . f
  *     . . g .                                                                           */
 #include "codegen/gpu/gpu.h"
+#include "codegen/row_key.h"
 
 #include <stdlib.h>
 
 /* One thread sums a row, and a part's offsets have 32 bits. */
 enum { LONGEST_ROW = 1 << 16 };
-
-/* A key is (length << 8 | ~row), so that descending keys are long rows first, and then in order. */
-static int key_length(uint32_t key) { return (int)(key >> 8); }
-static int key_row(uint32_t key) { return (uint8_t)~key; }
-static int descending(const void *left, const void *right) {
-  return *(const uint32_t *)left < *(const uint32_t *)right ? 1 : -1;
-}
 
 static int longest_of(const uint32_t *keys) {
   int longest = 0;
@@ -32,9 +26,7 @@ static void order_rows(const spmv_matrix *A, const struct part *part,
   int64_t slots = 0;
   for (int64_t i = 0; i < BLOCK_THREADS; i++)
     keys[i] =
-        (uint32_t)(part->first_row + i < part->end_row ? row_length(A, part->first_row + i) : 0)
-            << 8 |
-        (uint8_t)~i;
+        row_key(part->first_row + i < part->end_row ? row_length(A, part->first_row + i) : 0, i);
   for (int first = 0; first < BLOCK_THREADS; first += WARP)
     slots += WARP * longest_of(keys + first);
   /* Sorting scatters a warp's loads of x and stores of y, which a little padding is not worth. */

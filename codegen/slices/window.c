@@ -1,4 +1,5 @@
 /* The second section of a part: the entries that are left, with their rows sorted by length. */
+#include "codegen/row_key.h"
 #include "codegen/slices/slicer.h"
 
 #include <stdlib.h>
@@ -34,14 +35,7 @@ static void write_along(struct slicer *slicer, int row) {
   write_slice(slicer, &slice);
 }
 
-/* A key is (length << 16 | ~row), so that descending keys are long rows first, and then in order.
- */
-static int key_length(uint32_t key) { return (int)(key >> 16); }
-static int key_row(uint32_t key) { return (uint16_t)~key; }
-
-static int descending(const void *left, const void *right) {
-  return *(const uint32_t *)left < *(const uint32_t *)right ? 1 : -1;
-}
+_Static_assert(WINDOW_ROWS <= 1 << ROW_KEY_BITS, "a row must fit in its key");
 
 /* A stable counting sort, largest first. Returns how many rows have at least the largest rank. */
 static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank) {
@@ -73,7 +67,7 @@ static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
   while (count > 0 && !rank[by_length[count - 1]])
     count--;
   for (int i = 0; i < count; i++)
-    keys[i] = (uint32_t)length_of(slicer, by_length[i]) << 16 | (uint16_t)~by_length[i];
+    keys[i] = row_key(length_of(slicer, by_length[i]), by_length[i]);
   qsort(keys, (size_t)long_rows, sizeof *keys, descending);
   return count;
 }

@@ -22,4 +22,5 @@ static void emit(const struct problem *problem, const struct recipe *recipe,
   emit_template(source, "cpu/phases.h");
 }
 
-const struct strategy csr_many_strategy = {"csr", .pack = pack, .emit = emit};
+const struct strategy csr_many_strategy = {"csr", "CSR where it lies, with a lane for each vector",
+                                           .pack = pack, .emit = emit};

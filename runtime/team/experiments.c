@@ -229,7 +229,7 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
   TRY(team_gather(team, &own, sizeof own, e->room));
   for (int rank = 0; rank < team->size; rank++)
     if (is_like(&e->like, rank) && results[rank].candidate != NONE) {
-      e->log_ratios[results[rank].candidate] += log(results[rank].ratio);
+      e->log_ratios[results[rank].candidate] += logf(results[rank].ratio);
       e->timings[results[rank].candidate]++;
     }
   return SPMV_OK;
@@ -278,7 +278,7 @@ static void finish(spmv_plan *plan, const spmv_team *team) {
   const struct product *product = plan->decision.product;
   if (e->study && e->like.leader == team->rank &&
       (plan->decision.rounds || plan->options.tune == TUNE_MODEL))
-    memo_write(e->study, &product->choice.recipe, product->key);
+    memo_write(e->study, &product->choice.recipe, product->key, e->dealt >= e->agenda.count);
   if (plan->trial && !plan->trial->advance) {
     trial_challenge(plan->trial, NULL);
     plan->trial->over = true;

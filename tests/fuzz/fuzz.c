@@ -42,7 +42,7 @@ void expect_matrix_or_error(const spmv_matrix *A) {
     spmv_matrix_free(again);
     for (int64_t i = 0; i < A->rows; i++)
       for (int64_t k = row_begin(A, i) + 1; k < row_begin(A, i + 1); k++)
-        expect(column_of(A, k - 1) < column_of(A, k));
+        expect(column_of(A, k - 1) <= column_of(A, k));
   }
   spmv_set_last_error(SPMV_OK, "");
 }

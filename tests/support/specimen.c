@@ -3,14 +3,17 @@
 #include "base/random.h"
 #include "tests/support/harness.h"
 
-void specimen_add(struct specimen *specimen, int64_t row, int64_t column) {
-  if (row < 0 || row >= specimen->rows || column < 0 || column >= specimen->cols)
-    return;
-  buffer_append(&specimen->storage, &(struct term){row, column, {1, 0}}, sizeof(struct term));
+static void add_term(struct specimen *specimen, struct term term) {
+  buffer_append(&specimen->storage, &term, sizeof term);
   if (specimen->storage.failed)
     abort();
   specimen->terms = (struct term *)specimen->storage.data;
   specimen->count++;
+}
+
+void specimen_add(struct specimen *specimen, int64_t row, int64_t column) {
+  if (row >= 0 && row < specimen->rows && column >= 0 && column < specimen->cols)
+    add_term(specimen, (struct term){row, column, {1, 0}});
 }
 
 void specimen_free(struct specimen *specimen) { buffer_free(&specimen->storage); }
@@ -281,13 +284,12 @@ const char *const op_words[3] = {"none", "transpose", "adjoint"};
 
 spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, int op) {
   struct specimen whole = {"whole", stored->rows, stored->cols};
-  for (const struct term *term = stored->terms; term < stored->terms + stored->count; term++)
-    for (int image = 0; image <= ((flags & MIRROR_FLAGS) && term->row != term->column); image++) {
-      specimen_add(&whole, image ? term->column : term->row, image ? term->row : term->column);
-      whole.terms[whole.count - 1].value[0] = term->value[0];
-      whole.terms[whole.count - 1].value[1] =
-          image && (flags & SPMV_HERMITIAN) ? -term->value[1] : term->value[1];
-    }
+  for (const struct term *t = stored->terms; t < stored->terms + stored->count; t++) {
+    const double sign = flags & SPMV_HERMITIAN ? -1 : 1;
+    add_term(&whole, *t);
+    if ((flags & MIRROR_FLAGS) && t->row != t->column)
+      add_term(&whole, (struct term){t->column, t->row, {t->value[0], sign * t->value[1]}});
+  }
   if (op)
     specimen_transpose(&whole, op == 2);
   spmv_matrix *A = specimen_matrix(&whole, FORMAT_CSR, flags & TYPE_FLAGS);
