@@ -145,24 +145,32 @@ static bool waits_for_memory(const struct problem *problem, const struct recipe 
   return bytes > 0.4 * (double)problem->target.shared_cache && miss_share(problem, recipe) < 0.1;
 }
 
-/* Four streams came from memory 40% faster than one, and eight no faster than four. Gathers need
- * some of the same buffers for x, and did best with two. */
+/* Zen 4 and later, which want the opposite of Zen 3 in how memory is asked for. */
+static bool is_recent_amd(const struct target *target) {
+  return !target->intel && target->simd == SIMD_AVX512;
+}
+
+/* On Zen 3, four streams came from memory 40% faster than one, and eight no faster than four.
+ * Gathers need some of the same buffers for x, and did best with two. On Zen 5, one was fastest. */
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
   const bool gathers =
       2 * (tally->count[GATHER_STEPS] + 2 * tally->count[PAIR_STEPS]) > tally->count[DECODES];
-  return !waits_for_memory(problem, recipe, tally) ? 1 : gathers ? 2 : 4;
+  return is_recent_amd(&problem->target) || !waits_for_memory(problem, recipe, tally) ? 1
+         : gathers                                                                    ? 2
+                                                                                      : 4;
 }
 
-/* Software prefetch sped streaming up on Intel Skylake, and slowed it down on AMD Zen 3. */
+/* Software prefetch sped streaming up on Skylake and on Zen 5, and slowed it down on Zen 3. */
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally) {
-  return problem->target.intel && waits_for_memory(problem, recipe, tally);
+  return (problem->target.intel || is_recent_amd(&problem->target)) &&
+         waits_for_memory(problem, recipe, tally);
 }
 
 bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,
                          const struct tally *tally) {
   return recipe->simd != SIMD_NEON &&
          layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe) >
-             2 * (double)problem->target.shared_cache;
+             (is_recent_amd(&problem->target) ? 1.25 : 2) * (double)problem->target.shared_cache;
 }

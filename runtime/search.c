@@ -19,17 +19,23 @@ static bool next_ranked(struct search *search, struct candidate *next) {
   return false;
 }
 
-/* The model sets these by rule, since their worth depends most on the machine. Each is 1 or 2. */
+/* The model sets these by rule, since their worth depends most on the machine. Streams matter only
+ * for a layout that comes from memory, which is one that has several or is prefetched. */
 static bool next_switch(struct search *search, const struct recipe *champion,
                         struct candidate *next) {
-  static const size_t fields[] = {offsetof(struct recipe, gather),
-                                  offsetof(struct recipe, prefetch)};
-  while (search->switches < COUNT_OF(fields)) {
+  enum { GATHER, STREAMS, PREFETCH, SWITCHES };
+  while (search->switches < SWITCHES) {
     struct recipe recipe = *champion;
-    int64_t *value = (int64_t *)((char *)&recipe + fields[search->switches++]);
-    if (!*value)
+    const int which = search->switches++;
+    if (which == GATHER && recipe.gather)
+      recipe.gather = GATHER_LOADS + GATHER_HARDWARE - recipe.gather;
+    else if (which == STREAMS && recipe.streams &&
+             (recipe.streams > 1 || recipe.prefetch == PREFETCH_ON))
+      recipe.streams = recipe.streams > 1 ? 1 : 4;
+    else if (which == PREFETCH && recipe.prefetch)
+      recipe.prefetch = PREFETCH_OFF + PREFETCH_ON - recipe.prefetch;
+    else
       continue;
-    *value = 3 - *value;
     if (study_recipe(search->study, &recipe, next) == SPMV_OK)
       return true;
   }

@@ -61,7 +61,7 @@ install_for_testing() {
   if [ "$(uname -m)" = x86_64 ]; then install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; fi
 }
 
-# From the top of the checkout, wherever the caller is.
+# install_python_tools FOLDER
 install_python_tools() {
-  install_from_pypi "$(dirname "${BASH_SOURCE[0]}")/../build/python" numpy scipy numba pytest scikit-build-core
+  install_from_pypi "$1" numpy scipy numba pytest scikit-build-core
 }

@@ -37,10 +37,13 @@ add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
 add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
 set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 
-# These are run again in a build with SPMV_JIT_SANITIZE=address. The longest start first.
+# These are also run in a build with SPMV_JIT_SANITIZE=address. For those labelled "enough", which do
+# not try optimised kernels, ./dev test makes that their only run. The longest start first.
 set(for_each_device conformance parameters operations solvers)
-set(sanitized ${for_each_device} allocations files matrices online tables team)
-set_tests_properties(${sanitized} PROPERTIES LABELS sanitized)
+set(enough allocations files matrices online tables team)
+set(sanitized ${for_each_device} ${enough})
+set_tests_properties(${for_each_device} PROPERTIES LABELS sanitized)
+set_tests_properties(${enough} PROPERTIES LABELS "sanitized;enough")
 set_tests_properties(${for_each_device} PROPERTIES COST 100)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})

@@ -67,9 +67,9 @@ fi
 
 echo "The library exports only its own names, and loads nothing that it may not need"
 nm -D --defined-only -j moved/lib/libspmv_jit.so >log
-test "$(grep -vc '^spmv_' log)" -eq 0
+test -z "$(sed '/^spmv_/d' log)"
 ldd moved/lib/libspmv_jit.so >log
-test "$(grep -ciE 'lib(llvm|cuda|jansson|lapack|.*blas)' log)" -eq 0
+test -z "$(sed -nE '/lib(llvm|cuda|jansson|lapack|.*blas)/Ip' log)"
 rm -r moved
 
 echo "The Debian package"

@@ -43,7 +43,7 @@ foreach(name IN LISTS for_each_device)
 endforeach()
 
 list(TRANSFORM for_each_device PREPEND cuda_ OUTPUT_VARIABLE on_doubles)
-set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS sanitized ENVIRONMENT
+set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS "sanitized;enough" ENVIRONMENT
   "OMP_WAIT_POLICY=passive;SPMV_JIT_TEST_DEVICE=cuda;LD_LIBRARY_PATH=${doubles}")
 set_tests_properties(cuda_conformance cuda_nvrtc PROPERTIES COST 100)
 add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)

@@ -32,11 +32,17 @@ static int list_variants(const char *names[SIMD_NEON]) {
   return count ? count : 1;
 }
 
-/* Scalar code is alike at every level, and a classic format shares its template. Unless the run is
- * thorough, those meet each type once, and the levels take turns. */
+/* Scalar code is alike at every level, a classic format shares its template, and a sanitized kernel
+ * is slow to compile. Unless the run is thorough, those meet each type once, and levels take turns.
+ */
 static int variants_for(const struct strategy *strategy, int levels) {
-  return (strategy->in_place || strategy->by_name) && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1
-                                                                                        : levels;
+#ifdef __SANITIZE_ADDRESS__
+  const bool sanitized = true;
+#else
+  const bool sanitized = false;
+#endif
+  const bool once = strategy->in_place || strategy->by_name || sanitized;
+  return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : levels;
 }
 
 int count_combinations(void) {
