@@ -39,7 +39,7 @@ static void report_profile(json_t *report, const spmv_matrix *A, const struct pr
   report_count(report, "stencil_shapes", profile->stencil.shapes);
   report_number(report, "stencil_share", profile->stencil.shapes ? profile->stencil.coverage : 0);
   report_count(report, "block", profile->block);
-  report_number(report, "cache_miss_share", profile->misses);
+  report_number(report, "cache_miss_share", profile->core_cache.natural);
 }
 
 static void report_histogram(json_t *report, const spmv_matrix *A, const struct profile *profile,

@@ -2,9 +2,6 @@
 
 #include "codegen/encoder.h"
 
-/* The prices are a least-squares fit to some 500 timings of candidates on AMD Zen 3, with AVX2.
- * Only their ratios steer a choice, and those differ far less between cores than the speeds do.
- * The terms for AVX-512 come from timing single steps on Intel Skylake. */
 static const double cycle = 0.3125e-9;
 
 /* Bytes a second that one core can stream from its own cache, and from memory. */
@@ -15,8 +12,8 @@ static double shared_cache_speed(const struct target *target) {
   return target->intel ? 25e9 : 65e9;
 }
 
-/* A load of x that misses the core's cache, when several are in flight. */
-static const double miss_seconds = 2.2e-9;
+/* A load of x that misses the first cache, and the core's, when several are in flight. */
+static const double first_miss_seconds = 0.13e-9, core_miss_seconds = 2.4e-9;
 
 /* Waking a spinning team and waiting for it, with each y that crosses between caches. */
 static const double team_seconds = 2e-6;
@@ -26,11 +23,58 @@ struct price {
   double fixed, per_packet;
 };
 
-static const struct price event_price[EVENT_COUNT] = {
-    [TERMS] = {1.7, 0},        [ROWS] = {1.8, 0},           [SLICES] = {3, 1},
-    [SCATTERS] = {22, 0},      [RUN_STEPS] = {1.1, 0.6},    [PAIR_STEPS] = {8, 0},
-    [GATHER_STEPS] = {6.1, 0}, [FIXED_STEPS] = {0.15, 0.4}, [BLOCKS] = {1.1, 0},
-    [SURPRISES] = {23, 0}};
+struct prices {
+  struct price event[EVENT_COUNT];
+  double prepared;   /* an element of x copied before the product */
+  double skipping;   /* spreading a run's values over its mask */
+  double full_width; /* a gather with AVX-512, which closes a port that assembling it needs */
+  double mask_register, built_mask, run_mask; /* the last two for each register */
+};
+
+/* Least-squares fits to timings of candidates. Only the ratios steer a choice, and those differ far
+ * less between cores than the speeds do. The first is from some 500 timings on AMD Zen 3, and for
+ * AVX-512 from single steps on Intel Skylake. The second is from 930 on Zen 4. */
+static const struct prices usual_prices = {{[TERMS] = {1.7},
+                                            [ROWS] = {1.8},
+                                            [SLICES] = {3, 1},
+                                            [SCATTERS] = {22},
+                                            [RUN_STEPS] = {1.1, 0.6},
+                                            [PAIR_STEPS] = {8},
+                                            [GATHER_STEPS] = {6.1},
+                                            [FIXED_STEPS] = {0.15, 0.4},
+                                            [BLOCKS] = {1.1},
+                                            [SURPRISES] = {23}},
+                                           .prepared = 1.7,
+                                           .skipping = 1.2,
+                                           .full_width = 1.5,
+                                           .mask_register = 0.5,
+                                           .built_mask = 1.6,
+                                           .run_mask = 0.85};
+static const struct prices recent_amd_prices = {{[TERMS] = {1.55},
+                                                 [ROWS] = {1.75},
+                                                 [SLICES] = {5, 1.2},
+                                                 [SCATTERS] = {17},
+                                                 [RUN_STEPS] = {1.45, 0.15},
+                                                 [PAIR_STEPS] = {5.2},
+                                                 [GATHER_STEPS] = {4.2},
+                                                 [FIXED_STEPS] = {0.15, 0.15},
+                                                 [BLOCKS] = {1.4},
+                                                 [SURPRISES] = {18}},
+                                                .prepared = 0.8,
+                                                .skipping = 3.5,
+                                                .full_width = 0.5,
+                                                .mask_register = 0.75,
+                                                .built_mask = 0.85,
+                                                .run_mask = 0.7};
+
+/* Zen 4 and later. */
+static bool is_recent_amd(const struct target *target) {
+  return !target->intel && target->simd == SIMD_AVX512;
+}
+
+static const struct prices *prices_of(const struct problem *problem) {
+  return is_recent_amd(&problem->target) ? &recent_amd_prices : &usual_prices;
+}
 
 /* For each register of values. */
 static double decode_cycles(const struct problem *problem, const struct recipe *recipe,
@@ -48,25 +92,27 @@ static double cycles(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
   unsigned flags = problem->matrix->flags;
   const double *count = tally->count;
+  const struct prices *prices = prices_of(problem);
   double packets = fmax(1, 8.0 * (double)value_size(flags) / simd_bytes((enum simd)recipe->simd));
   double total = count[DECODES] * decode_cycles(problem, recipe, packets) * packets;
   /* A complex product is two real ones, and some shuffling. */
   for (int event = 0; event < EVENT_COUNT; event++)
-    total += count[event] * (event_price[event].fixed +
-                             event_price[event].per_packet * packets * components(flags));
+    total += count[event] * (prices->event[event].fixed +
+                             prices->event[event].per_packet * packets * components(flags));
   if (flags & SPMV_COMPLEX)
     total += 2 * count[TERMS] + 2 * packets * count[GATHER_STEPS];
   if (recipe->padding == PADDING_SKIPPED)
-    total += 1.2 * count[RUN_STEPS];
-  /* Full-width registers close a port that assembling a gather needs. */
+    total += prices->skipping * count[RUN_STEPS];
   if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_FLOAT))
-    total += 1.5 * count[GATHER_STEPS];
+    total += prices->full_width * count[GATHER_STEPS];
   if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_COMPLEX))
-    return total + 0.5 * count[MASKINGS];
+    return total + prices->mask_register * count[MASKINGS];
   /* Without mask registers, a mask is built for each register; by runs too, if they have no stored
    * zeros to stand in for it. */
-  return total + packets * (1.6 * count[MASKINGS] +
-                            (slot_bytes(problem->matrix, recipe) ? 0 : 0.85 * count[RUN_STEPS]));
+  return total +
+         packets *
+             (prices->built_mask * count[MASKINGS] +
+              (slot_bytes(problem->matrix, recipe) ? 0 : prices->run_mask * count[RUN_STEPS]));
 }
 
 static double layout_bytes(const struct problem *problem, const struct recipe *recipe,
@@ -95,14 +141,18 @@ static double streaming_seconds(const struct target *target, double bytes, int t
          threads;
 }
 
-static double miss_share(const struct problem *problem, const struct recipe *recipe) {
-  if (!problem->profile)
+enum level { FIRST_CACHE, CORE_CACHE };
+
+static double miss_share(const struct problem *problem, const struct recipe *recipe,
+                         enum level level) {
+  const struct profile *profile = problem->profile;
+  if (!profile)
     return 0;
+  const struct misses *misses = level == FIRST_CACHE ? &profile->first_cache : &profile->core_cache;
   if (recipe->columns == COLUMNS_HOT_FIRST)
-    return problem->profile->misses_hot_first;
+    return misses->hot_first;
   /* Diagonals a power of two apart collide in the simulated cache, but a real one streams them. */
-  return problem->profile->misses *
-         (problem->profile->stencil.shapes ? 1 - problem->profile->stencil.coverage : 1);
+  return misses->natural * (profile->stencil.shapes ? 1 - profile->stencil.coverage : 1);
 }
 
 /* Arithmetic and streaming overlap, but never perfectly. */
@@ -115,9 +165,12 @@ static double seconds_on(const struct problem *problem, const struct recipe *rec
   double streaming = streaming_seconds(
       &problem->target, layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe),
       threads);
-  double missing = miss_share(problem, recipe) * (double)A->entries * miss_seconds / threads;
-  double preparing =
-      prepares_x(recipe) ? (double)smaller(A->cols, A->entries) * 1.7 * cycle / threads : 0;
+  double missing = (miss_share(problem, recipe, FIRST_CACHE) * first_miss_seconds +
+                    miss_share(problem, recipe, CORE_CACHE) * core_miss_seconds) *
+                   (double)A->entries / threads;
+  double preparing = prepares_x(recipe) ? (double)smaller(A->cols, A->entries) *
+                                              prices_of(problem)->prepared * cycle / threads
+                                        : 0;
 
   return overlap(computing, streaming) + missing + preparing +
          (threads > 1) * team_seconds * (1 + prepares_x(recipe));
@@ -142,12 +195,8 @@ int64_t relative_work(const struct problem *problem, const struct recipe *recipe
 static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
                              const struct tally *tally) {
   double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe);
-  return bytes > 0.4 * (double)problem->target.shared_cache && miss_share(problem, recipe) < 0.1;
-}
-
-/* Zen 4 and later, which want the opposite of Zen 3 in how memory is asked for. */
-static bool is_recent_amd(const struct target *target) {
-  return !target->intel && target->simd == SIMD_AVX512;
+  return bytes > 0.4 * (double)problem->target.shared_cache &&
+         miss_share(problem, recipe, CORE_CACHE) < 0.1;
 }
 
 /* On Zen 3, four streams came from memory 40% faster than one, and eight no faster than four.

@@ -101,7 +101,7 @@ spmv_status find_clang(struct compiler *compiler) {
                : FAIL(SPMV_ERROR_COMPILER, "SPMV_JIT_CLANG names %s, which is not a program",
                       chosen);
   for (int version = NEWEST_CLANG; version >= OLDEST_CLANG; version--) {
-    char name[16];
+    char name[NAME_MAX];
     snprintf(name, sizeof name, "clang-%d", version);
     if (try_name(compiler, name))
       return SPMV_OK;

@@ -5,6 +5,8 @@
 #include "base/threads.h"
 #include "matrix/walk.h"
 
+enum { FIRST_CACHE_BYTES = 32 << 10 }; /* much the same on every core */
+
 static void measure_rows(struct profile *profile, const spmv_matrix *A, int threads) {
   int64_t *histogram = profile->histogram, irregular = 0;
 #pragma omp parallel for num_threads(threads) reduction(+ : histogram[ : HISTOGRAM_BINS], irregular)
@@ -65,7 +67,8 @@ spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool 
   memset(profile, 0, sizeof *profile);
   measure_rows(profile, A, team);
   sample_blocks(profile, A);
-  TRY(sample_misses(profile, A, cache_bytes));
+  TRY(sample_misses(&profile->first_cache, A, FIRST_CACHE_BYTES));
+  TRY(sample_misses(&profile->core_cache, A, cache_bytes));
   TRY(find_stencil(&profile->stencil, A, false));
   if (!values_may_change) {
     TRY(classify_values(&profile->values, A, team));

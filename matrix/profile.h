@@ -9,6 +9,12 @@
 
 enum { HISTOGRAM_BINS = 41, LARGEST_BLOCK = 6 };
 
+/* The share of loads of x that would miss one cache: as the columns are numbered, and if they were
+ * numbered by how often they are used. */
+struct misses {
+  double natural, hot_first;
+};
+
 struct profile {
   /* Bin 0 counts the empty rows, and bin b those with 2^(b-1) <= length < 2^b. */
   int64_t histogram[HISTOGRAM_BINS];
@@ -21,9 +27,7 @@ struct profile {
 
   int block; /* the side of the square blocks that take least space, or 0 if none helps */
 
-  /* The share of loads of x that would miss the core's cache: as the columns are numbered, and if
-   * they were numbered by how often they are used. */
-  double misses, misses_hot_first;
+  struct misses first_cache, core_cache; /* levels 1 and 2 */
 
   struct digest fingerprint;
 };
@@ -43,6 +47,6 @@ void measure_bandwidth(const spmv_matrix *A, int64_t *below, int64_t *above);
 
 void sample_symmetry(struct profile *profile, const spmv_matrix *A);
 void sample_blocks(struct profile *profile, const spmv_matrix *A);
-spmv_status sample_misses(struct profile *profile, const spmv_matrix *A, int64_t cache_bytes);
+spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes);
 
 #endif

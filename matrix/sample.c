@@ -73,15 +73,20 @@ static double simulate_cache(const spmv_matrix *A, int32_t *tags, int64_t lines)
   return (double)misses / (double)larger(STRETCHES * length / 2, 1);
 }
 
-/* Marks the columns of a random sample of as many entries as the cache holds elements. A second
- * sample then finds how often a load would go to none of them. */
+enum { BITS_PER_ELEMENT = 16 }; /* so that few columns share a mark */
+
+/* Marks the columns of random entries until they would fill the cache, which then holds what it
+ * would under LRU. A second sample finds how often a load would go to none of them. */
 static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t bits) {
   enum { BURST = 16, TRIALS = 4096 }; /* a burst is one cache line of column indices */
-  int64_t bursts = smaller(bits / 16, A->entries / 2) / BURST, misses = 0;
-  for (int64_t s = 0; s < bursts; s++)
-    for (int64_t k = BURST * sample_position(A->entries / BURST, bursts, s), end = k + BURST;
-         k < end; k++) {
+  int64_t room = bits / BITS_PER_ELEMENT, bursts = smaller(4 * room, A->entries / 2) / BURST,
+          misses = 0;
+  uint64_t state = 1;
+  for (; bursts > 0 && room > 0; bursts--)
+    for (int64_t k = BURST * random_below(&state, A->entries / BURST), end = k + BURST; k < end;
+         k++) {
       uint64_t bit = scramble((uint64_t)column_of(A, k)) & (uint64_t)(bits - 1);
+      room -= !(marks[bit / 8] >> bit % 8 & 1);
       marks[bit / 8] |= (uint8_t)(1 << bit % 8);
     }
   int64_t trials = smaller(A->entries, TRIALS);
@@ -93,19 +98,21 @@ static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t b
   return (double)misses / (double)larger(trials, 1);
 }
 
-spmv_status sample_misses(struct profile *profile, const spmv_matrix *A, int64_t cache_bytes) {
+spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes) {
   /* The matrix streams through the same cache, which leaves x about half of it. */
   int64_t room = (int64_t)1 << larger(bit_length((uint64_t)cache_bytes) - 2, 12);
-  int64_t size = (int64_t)value_size(A->flags), lines = room / 64, bits = 16 * room / size;
+  int64_t size = (int64_t)value_size(A->flags), lines = room / 64,
+          bits = BITS_PER_ELEMENT * room / size;
   if (A->cols * size <= room)
     return SPMV_OK;
   int32_t *tags = allocate_zeroed(lines, sizeof *tags);
   uint8_t *marks = allocate_zeroed(bits / 8, 1);
   spmv_status status = tags && marks ? SPMV_OK : SPMV_ERROR_MEMORY;
   if (!status) {
-    profile->misses = simulate_cache(A, tags, lines);
+    misses->natural = simulate_cache(A, tags, lines);
     /* Below this there is too little to gain for a second look. */
-    profile->misses_hot_first = profile->misses > 0.05 ? simulate_hot_first(A, marks, bits) : 1;
+    misses->hot_first =
+        misses->natural > 0.05 ? simulate_hot_first(A, marks, bits) : misses->natural;
   }
   free(tags);
   free(marks);

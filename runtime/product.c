@@ -23,9 +23,9 @@ struct candidate candidate_for_many(const struct problem *problem) {
                        : options->wanted.simd ? options->wanted.simd
                                               : problem->target.simd;
   if (!on_gpu(options))
-    choice.recipe.prefetch = options->wanted.prefetch         ? options->wanted.prefetch
-                             : problem->profile->misses > 0.1 ? PREFETCH_ON
-                                                              : PREFETCH_OFF;
+    choice.recipe.prefetch = options->wanted.prefetch                     ? options->wanted.prefetch
+                             : problem->profile->core_cache.natural > 0.1 ? PREFETCH_ON
+                                                                          : PREFETCH_OFF;
   /* Several vectors cost about as much as one for every two of them. */
   choice.tally.count[TERMS] *= (double)larger(options->vectors / 2, 1);
   choice.estimate = estimate_product(problem, &choice.recipe, &choice.tally);
