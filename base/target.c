@@ -16,24 +16,24 @@ static const struct target targets[] = {
     {"x86-64-v2", SIMD_SSE2, 256 * KIB, 8 * MIB},
     {"x86-64-v3", SIMD_AVX2, 512 * KIB, 32 * MIB},
     {"x86-64-v4", SIMD_AVX512, MIB, 32 * MIB},
-    {"nehalem", SIMD_SSE2, 256 * KIB, 8 * MIB, true},
-    {"sandybridge", SIMD_SSE2, 256 * KIB, 20 * MIB, true},
-    {"ivybridge", SIMD_SSE2, 256 * KIB, 25 * MIB, true},
-    {"haswell", SIMD_AVX2, 256 * KIB, 30 * MIB, true},
-    {"broadwell", SIMD_AVX2, 256 * KIB, 35 * MIB, true},
-    {"skylake", SIMD_AVX2, 256 * KIB, 8 * MIB, true},
-    {"alderlake", SIMD_AVX2, 1280 * KIB, 30 * MIB, true},
-    {"skylake-avx512", SIMD_AVX512, MIB, 32 * MIB, true},
-    {"cascadelake", SIMD_AVX512, MIB, 32 * MIB, true},
-    {"icelake-server", SIMD_AVX512, 1280 * KIB, 48 * MIB, true},
-    {"sapphirerapids", SIMD_AVX512, 2 * MIB, 96 * MIB, true},
-    {"emeraldrapids", SIMD_AVX512, 2 * MIB, 256 * MIB, true},
-    {"graniterapids", SIMD_AVX512, 2 * MIB, 256 * MIB, true},
+    {"nehalem", SIMD_SSE2, 256 * KIB, 8 * MIB, FAMILY_INTEL},
+    {"sandybridge", SIMD_SSE2, 256 * KIB, 20 * MIB, FAMILY_INTEL},
+    {"ivybridge", SIMD_SSE2, 256 * KIB, 25 * MIB, FAMILY_INTEL},
+    {"haswell", SIMD_AVX2, 256 * KIB, 30 * MIB, FAMILY_INTEL},
+    {"broadwell", SIMD_AVX2, 256 * KIB, 35 * MIB, FAMILY_INTEL},
+    {"skylake", SIMD_AVX2, 256 * KIB, 8 * MIB, FAMILY_INTEL},
+    {"alderlake", SIMD_AVX2, 1280 * KIB, 30 * MIB, FAMILY_INTEL},
+    {"skylake-avx512", SIMD_AVX512, MIB, 32 * MIB, FAMILY_INTEL},
+    {"cascadelake", SIMD_AVX512, MIB, 32 * MIB, FAMILY_INTEL},
+    {"icelake-server", SIMD_AVX512, 1280 * KIB, 48 * MIB, FAMILY_INTEL},
+    {"sapphirerapids", SIMD_AVX512, 2 * MIB, 96 * MIB, FAMILY_INTEL},
+    {"emeraldrapids", SIMD_AVX512, 2 * MIB, 256 * MIB, FAMILY_INTEL},
+    {"graniterapids", SIMD_AVX512, 2 * MIB, 256 * MIB, FAMILY_INTEL},
     {"znver1", SIMD_AVX2, 512 * KIB, 8 * MIB},
     {"znver2", SIMD_AVX2, 512 * KIB, 16 * MIB},
     {"znver3", SIMD_AVX2, 512 * KIB, 32 * MIB},
-    {"znver4", SIMD_AVX512, MIB, 32 * MIB},
-    {"znver5", SIMD_AVX512, MIB, 32 * MIB},
+    {"znver4", SIMD_AVX512, MIB, 32 * MIB, FAMILY_ZEN4},
+    {"znver5", SIMD_AVX512, MIB, 32 * MIB, FAMILY_ZEN5},
     {"aarch64", SIMD_NEON, MIB, 32 * MIB},
     {"cortex-a72", SIMD_NEON, 256 * KIB, MIB},
     {"neoverse-n1", SIMD_NEON, MIB, 32 * MIB},
@@ -56,6 +56,18 @@ static enum simd host_simd(void) {
 #endif
 }
 
+static enum family host_family(enum simd simd) {
+#ifdef __x86_64__
+  if (__builtin_cpu_is("intel"))
+    return FAMILY_INTEL;
+  /* Zen 3 and Zen 4 share a family number, and only the second has AVX-512. */
+  if (simd == SIMD_AVX512)
+    return __builtin_cpu_is("amdfam19h") ? FAMILY_ZEN4 : FAMILY_ZEN5;
+#endif
+  (void)simd;
+  return FAMILY_OTHER;
+}
+
 static struct target host;
 
 /* Once only: in a virtual machine each question about a cache traps to the hypervisor. */
@@ -67,9 +79,7 @@ static void describe_host(void) {
   host.core_cache = core > 0 ? core : MIB;
   /* A large server reports the whole socket's, of which one program can count on a share. */
   host.shared_cache = shared > 0 ? smaller(shared, 32 * MIB) : 32 * MIB;
-#ifdef __x86_64__
-  host.intel = __builtin_cpu_is("intel");
-#endif
+  host.family = host_family(host.simd);
 }
 
 struct target host_target(void) {

@@ -9,13 +9,16 @@
  * levels are in order: each includes those before it. */
 enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON, SIMD_CUDA };
 
+/* Families of CPU that were measured to want different kernels. */
+enum family { FAMILY_OTHER, FAMILY_INTEL, FAMILY_ZEN4, FAMILY_ZEN5 };
+
 struct target {
   char name[24];
   enum simd simd;
   int64_t core_cache;   /* bytes of cache that a core has to itself (L2) */
   int64_t shared_cache; /* bytes of the last level */
-  bool intel;           /* its caches behave differently from AMD's and Arm's */
-  int capability;       /* a GPU's, as in sm_90 */
+  enum family family;
+  int capability; /* a GPU's, as in sm_90 */
 };
 
 struct target host_target(void);

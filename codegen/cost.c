@@ -1,5 +1,6 @@
 #include "codegen/cost.h"
 
+#include "codegen/cores.h"
 #include "codegen/encoder.h"
 
 static const double cycle = 0.3125e-9;
@@ -7,74 +8,11 @@ static const double cycle = 0.3125e-9;
 /* Bytes a second that one core can stream from its own cache, and from memory. */
 static const double core_cache_speed = 180e9, memory_speed = 15.6e9;
 
-/* Intel's shared cache lies across a mesh or ring, and AMD's beside the core. */
-static double shared_cache_speed(const struct target *target) {
-  return target->intel ? 25e9 : 65e9;
-}
-
 /* A load of x that misses the first cache, and the core's, when several are in flight. */
 static const double first_miss_seconds = 0.13e-9, core_miss_seconds = 2.4e-9;
 
 /* Waking a spinning team and waiting for it, with each y that crosses between caches. */
 static const double team_seconds = 2e-6;
-
-/* Cycles: a fixed number, and so many for each register that a vector takes. */
-struct price {
-  double fixed, per_packet;
-};
-
-struct prices {
-  struct price event[EVENT_COUNT];
-  double prepared;   /* an element of x copied before the product */
-  double skipping;   /* spreading a run's values over its mask */
-  double full_width; /* a gather with AVX-512, which closes a port that assembling it needs */
-  double mask_register, built_mask, run_mask; /* the last two for each register */
-};
-
-/* Least-squares fits to timings of candidates. Only the ratios steer a choice, and those differ far
- * less between cores than the speeds do. The first is from some 500 timings on AMD Zen 3, and for
- * AVX-512 from single steps on Intel Skylake. The second is from 930 on Zen 4. */
-static const struct prices usual_prices = {{[TERMS] = {1.7},
-                                            [ROWS] = {1.8},
-                                            [SLICES] = {3, 1},
-                                            [SCATTERS] = {22},
-                                            [RUN_STEPS] = {1.1, 0.6},
-                                            [PAIR_STEPS] = {8},
-                                            [GATHER_STEPS] = {6.1},
-                                            [FIXED_STEPS] = {0.15, 0.4},
-                                            [BLOCKS] = {1.1},
-                                            [SURPRISES] = {23}},
-                                           .prepared = 1.7,
-                                           .skipping = 1.2,
-                                           .full_width = 1.5,
-                                           .mask_register = 0.5,
-                                           .built_mask = 1.6,
-                                           .run_mask = 0.85};
-static const struct prices recent_amd_prices = {{[TERMS] = {1.55},
-                                                 [ROWS] = {1.75},
-                                                 [SLICES] = {5, 1.2},
-                                                 [SCATTERS] = {17},
-                                                 [RUN_STEPS] = {1.45, 0.15},
-                                                 [PAIR_STEPS] = {5.2},
-                                                 [GATHER_STEPS] = {4.2},
-                                                 [FIXED_STEPS] = {0.15, 0.15},
-                                                 [BLOCKS] = {1.4},
-                                                 [SURPRISES] = {18}},
-                                                .prepared = 0.8,
-                                                .skipping = 3.5,
-                                                .full_width = 0.5,
-                                                .mask_register = 0.75,
-                                                .built_mask = 0.85,
-                                                .run_mask = 0.7};
-
-/* Zen 4 and later. */
-static bool is_recent_amd(const struct target *target) {
-  return !target->intel && target->simd == SIMD_AVX512;
-}
-
-static const struct prices *prices_of(const struct problem *problem) {
-  return is_recent_amd(&problem->target) ? &recent_amd_prices : &usual_prices;
-}
 
 /* For each register of values. */
 static double decode_cycles(const struct problem *problem, const struct recipe *recipe,
@@ -92,7 +30,7 @@ static double cycles(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
   unsigned flags = problem->matrix->flags;
   const double *count = tally->count;
-  const struct prices *prices = prices_of(problem);
+  const struct prices *prices = core_of(problem)->prices;
   double packets = fmax(1, 8.0 * (double)value_size(flags) / simd_bytes((enum simd)recipe->simd));
   double total = count[DECODES] * decode_cycles(problem, recipe, packets) * packets;
   /* A complex product is two real ones, and some shuffling. */
@@ -131,12 +69,13 @@ static double vector_bytes(const struct problem *problem, const struct recipe *r
   return x * (prepares_x(recipe) ? 4 : 1) + y * (recipe->encoding == ENCODING_BY_ROW ? 2.5 : 1.5);
 }
 
-static double streaming_seconds(const struct target *target, double bytes, int threads) {
+static double streaming_seconds(const struct problem *problem, double bytes, int threads) {
+  const struct target *target = &problem->target;
   /* Products run alternately forward and backward, so each cache serves as much as it holds. The
    * shared one is shared with other programs too. */
   double near = fmin(bytes, 0.8 * (double)target->core_cache * threads);
   double shared = fmin(bytes - near, 0.4 * (double)target->shared_cache);
-  return (near / core_cache_speed + shared / shared_cache_speed(target) +
+  return (near / core_cache_speed + shared / core_of(problem)->shared_cache_speed +
           (bytes - near - shared) / memory_speed) /
          threads;
 }
@@ -163,13 +102,12 @@ static double seconds_on(const struct problem *problem, const struct recipe *rec
   const spmv_matrix *A = problem->matrix;
   double computing = cycles(problem, recipe, tally) * cycle / threads;
   double streaming = streaming_seconds(
-      &problem->target, layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe),
-      threads);
+      problem, layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe), threads);
   double missing = (miss_share(problem, recipe, FIRST_CACHE) * first_miss_seconds +
                     miss_share(problem, recipe, CORE_CACHE) * core_miss_seconds) *
                    (double)A->entries / threads;
   double preparing = prepares_x(recipe) ? (double)smaller(A->cols, A->entries) *
-                                              prices_of(problem)->prepared * cycle / threads
+                                              core_of(problem)->prices->prepared * cycle / threads
                                         : 0;
 
   return overlap(computing, streaming) + missing + preparing +
@@ -189,7 +127,7 @@ int64_t relative_work(const struct problem *problem, const struct recipe *recipe
                       const struct tally *tally) {
   double bytes = layout_bytes(problem, recipe, tally) + 12.0 * 8 * tally->count[SLICES];
   return 1 + (int64_t)overlap(cycles(problem, recipe, tally),
-                              bytes / shared_cache_speed(&problem->target) / cycle);
+                              bytes / core_of(problem)->shared_cache_speed / cycle);
 }
 
 static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
@@ -199,27 +137,27 @@ static bool waits_for_memory(const struct problem *problem, const struct recipe 
          miss_share(problem, recipe, CORE_CACHE) < 0.1;
 }
 
-/* On Zen 3, four streams came from memory 40% faster than one, and eight no faster than four.
- * Gathers need some of the same buffers for x, and did best with two. On Zen 5, one was fastest. */
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
+  const double values = layout_bytes(problem, recipe, tally) - tally->count[STRUCTURE_BYTES];
+  if (!waits_for_memory(problem, recipe, tally) || 4 * values < vector_bytes(problem, recipe))
+    return 1;
   const bool gathers =
       2 * (tally->count[GATHER_STEPS] + 2 * tally->count[PAIR_STEPS]) > tally->count[DECODES];
-  return is_recent_amd(&problem->target) || !waits_for_memory(problem, recipe, tally) ? 1
-         : gathers                                                                    ? 2
-                                                                                      : 4;
+  return gathers ? core_of(problem)->streams_beside_gathers : core_of(problem)->streams;
 }
 
-/* Software prefetch sped streaming up on Skylake and on Zen 5, and slowed it down on Zen 3. */
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally) {
-  return (problem->target.intel || is_recent_amd(&problem->target)) &&
-         waits_for_memory(problem, recipe, tally);
+  return core_of(problem)->prefetch && waits_for_memory(problem, recipe, tally);
 }
 
 bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,
                          const struct tally *tally) {
+  const struct core *core = core_of(problem);
+  const double y = (double)problem->matrix->rows * (double)value_size(problem->matrix->flags);
   return recipe->simd != SIMD_NEON &&
          layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe) >
-             (is_recent_amd(&problem->target) ? 1.25 : 2) * (double)problem->target.shared_cache;
+             fmax(core->streamed_from_caches * (double)problem->target.shared_cache,
+                  core->streamed_from_y * y);
 }

@@ -170,6 +170,30 @@ START_TEST(the_parameters_of_avx512_are_right) {
 }
 END_TEST
 
+/* The templates spell these differently for each compiler. */
+START_TEST(shuffles_pairs_and_tables_are_right_with_each_compiler) {
+  const struct way *way = way_if_possible(_i);
+  if (!way)
+    return;
+  for (unsigned type = 0; type <= TYPE_FLAGS; type++)
+    ck_assert(check_output(box_specimen(type), NEARLY_ONE_FOR_EACH_DIAGONAL, type, way,
+                           "--strategy stencil --coefficients constant"));
+  ck_assert(check_output(box_specimen(1), SMALL_INTEGERS, 0, way,
+                         "--strategy sliced --pairs on --encoding byte"));
+  for (unsigned type = 0; type <= SPMV_FLOAT; type++)
+    ck_assert(
+        check_output(box_specimen(1), THREE_VALUES, type, way, "--strategy runs --encoding table"));
+}
+END_TEST
+
+START_TEST(clang_does_not_choose_the_gather_instruction_unasked) {
+  shell(0,
+        "spmv-jit aot gen:rmat:10 --strategy sliced --target x86-64-v4 --simd avx512 --name k "
+        "--output . && "
+        "$CLANG --target=x86_64-linux-gnu -O2 -S k.c && grep -q zmm k.s && ! grep -q vgather k.s");
+}
+END_TEST
+
 START_TEST(two_outputs_link_into_one_program_and_need_nothing) {
   save_text(
       "main.cpp",
@@ -220,6 +244,9 @@ const char *add_tests(TCase *tests) {
     return NULL;
   }
   tcase_add_loop_test(tests, the_parameters_of_avx512_are_right, 0, COUNT_OF(wide_recipes));
+  tcase_add_loop_test(tests, shuffles_pairs_and_tables_are_right_with_each_compiler, 0,
+                      COUNT_OF(cpu_ways));
+  tcase_add_test(tests, clang_does_not_choose_the_gather_instruction_unasked);
   tcase_add_test(tests, two_outputs_link_into_one_program_and_need_nothing);
   tcase_add_test(tests, bad_names_and_huge_matrices_leave_no_files);
   return NULL;

@@ -90,8 +90,28 @@ START_TEST(classes_of_values_that_overlap_are_not_applied_twice) {
 }
 END_TEST
 
+START_TEST(points_that_share_a_load_keep_to_their_own_rows) {
+  const struct combination with = nth_combination(_i);
+  for (uint64_t seed = 2 * (uint64_t)_i; seed < 2 * (uint64_t)_i + 2; seed++) {
+    struct specimen specimen = box_specimen(seed);
+    specimen_fill(&specimen, NEARLY_ONE_FOR_EACH_DIAGONAL);
+    spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, with.type);
+    spmv_plan *plan = plan_for(A, text("%s coefficients=constant", with.options));
+    assert_made(plan);
+    assert_contains(spmv_plan_info(plan, "source"), "2, 1, 0,"); /* the tracks of three points */
+    check_products(plan, A, specimen.name);
+    spmv_plan_free(plan);
+    spmv_matrix_free(A);
+    specimen_free(&specimen);
+  }
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_parameter_and_encoding_is_lossless, 0, count_combinations());
   tcase_add_loop_test(tests, classes_of_values_that_overlap_are_not_applied_twice, 0, 2);
+  for (int i = 0; i < count_combinations() && !testing_gpu(); i++)
+    if (strcmp(nth_combination(i).strategy->name, "stencil") == 0)
+      tcase_add_loop_test(tests, points_that_share_a_load_keep_to_their_own_rows, i, i + 1);
   return NULL;
 }

@@ -65,6 +65,19 @@ START_TEST(each_class_of_matrix_gets_its_strategy) {
 }
 END_TEST
 
+START_TEST(each_family_of_cpu_gets_what_suits_it) {
+  static const char *const cases[][3] = {
+      {"rmat:15", "znver4", "columns=hot-first"}, /* x fits the second cache, but not the first */
+      {"mesh:30000", "znver4", "columns=natural"},
+      {"laplace2d:600:variable", "znver3", "streams=4 stores=cached prefetch=off"},
+      {"laplace2d:600:variable", "znver4", "streams=4 stores=cached prefetch=on"},
+      {"laplace2d:600:variable", "znver5", "streams=1 stores=cached prefetch=on"}};
+  for (int i = 0; i < COUNT_OF(cases); i++)
+    assert_contains(shell(0, "spmv-jit emit gen:%s --target %s", cases[i][0], cases[i][1]),
+                    cases[i][2]);
+}
+END_TEST
+
 START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
   expect("gen:laplace2d:4", "", "reason", "would not repay itself in 100000 products");
   expect("gen:laplace2d:300", "calls=10", "origin", "built-in");
@@ -143,6 +156,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, a_strategy_that_does_not_apply_says_why);
   tcase_add_test(tests, the_environment_gives_defaults_but_cannot_change_results);
   tcase_add_test(tests, each_class_of_matrix_gets_its_strategy);
+  tcase_add_test(tests, each_family_of_cpu_gets_what_suits_it);
   tcase_add_test(tests, nothing_is_compiled_that_would_not_repay_itself);
   tcase_add_test(tests, a_measured_choice_is_remembered);
   tcase_add_loop_test(tests, the_width_of_trips_follows_the_longest_row, 0, 4);

@@ -25,6 +25,10 @@ struct slicing {
   enum classic_form form;
 };
 
+/* Gives each point of a shape its track. False if the kernel has no use for them. */
+bool lay_tracks(const struct problem *problem, const struct recipe *recipe,
+                const struct shape *shape, uint8_t track_of[MOST_SHAPE_POINTS]);
+
 struct cut slice_cut(const struct problem *problem);
 
 /* Samples the layout and offers its variants. `tally`, if given, receives the counts. */

@@ -142,6 +142,20 @@ static void emit_points(const struct slicing *slicing, const char *name,
   buffer_print(source, "\n};\n");
 }
 
+static void emit_tracks(const struct problem *problem, const struct recipe *recipe,
+                        const struct stencil *stencil, struct buffer *source) {
+  int tracked = 0;
+  buffer_print(source, "static const int track_of[] = {");
+  for (int s = 0; s < stencil->shapes; s++) {
+    uint8_t track_of[MOST_SHAPE_POINTS];
+    tracked |= lay_tracks(problem, recipe, &stencil->shape[s], track_of) << s;
+    for (int j = 0; j < stencil->shape[s].points; j++)
+      buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", track_of[j]);
+  }
+  buffer_print(source, "\n};\n\n");
+  emit_constant(source, "TRACKED_SHAPES", tracked, "a bit for each shape whose points share loads");
+}
+
 static void emit(const struct problem *problem, const struct recipe *recipe,
                  struct buffer *source) {
   struct slicing slicing = slicing_of(problem, recipe);
@@ -159,7 +173,7 @@ static void emit(const struct problem *problem, const struct recipe *recipe,
   buffer_print(source, "/* The plane of its values, or the first point of its shape that has the "
                        "same constant. */\n");
   emit_points(&slicing, "source_of", source_at, source);
-  buffer_print(source, "\n");
+  emit_tracks(problem, recipe, slicing.stencil, source);
   emit_constant(source, "SHAPES", slicing.stencil->shapes,
                 "sets of diagonals with code of their own");
   emit_constant(source, "MOST_POINTS", most, "in one shape");

@@ -47,16 +47,36 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
     index[lane] = wide ? wide_column(columns, lane) : narrow_column(columns, lane);
+#if defined(__clang__) && defined(AHEAD_OF_TIME) && X86_LEVEL >= 3 && !COMPLEX
+  /* Or Clang's -O2 makes the gather instruction of these loads. */
+  scalar elements[LANES];
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+    elements[lane] = ((const volatile scalar *)x)[index[lane]];
+  return pick(elements, (const int64_t[LANES]){0, 1, 2, 3, 4, 5, 6, 7});
+#else
   return pick(x, index);
+#endif
 #endif
 }
 
 #if PAIRS
 /* Two neighbouring elements for each of the lanes `first`, `first` + 2, and so on. */
 INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
-  typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(1), may_alias));
   vector v;
   FOR_EACH_PACKET (p) {
+#if !defined(__clang__) && X86_LEVEL >= 3 && !FLOAT
+    /* GCC would load a vector's two elements apart. */
+    __extension__ typedef __int128 pair __attribute__((aligned(1), may_alias));
+    __extension__ typedef __int128 pairs __attribute__((vector_size(sizeof(packet))));
+#define PAIR(i) *(const pair *)(x + narrow_column(columns, p * WIDTH + 2 * (i) + first))
+#if WIDTH == 4
+    v.packet[p] = (packet)(pairs){PAIR(0), PAIR(1)};
+#else
+    v.packet[p] = (packet)(pairs){PAIR(0), PAIR(1), PAIR(2), PAIR(3)};
+#endif
+#undef PAIR
+#else
+    typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(1), may_alias));
     real r[WIDTH];
     UNROLLED_FOR (int i = 0; i < WIDTH; i += 2) {
       pair both = *(const pair *)(x + narrow_column(columns, p * WIDTH + i + first));
@@ -64,6 +84,7 @@ INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
       r[i + 1] = both[1];
     }
     v.packet[p] = packet_of(r);
+#endif
   }
   return v;
 }

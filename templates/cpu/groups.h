@@ -22,9 +22,16 @@ enum group_kind {
   GROUP_CONSECUTIVE, /* the lanes are the next 8 rows */
   GROUP_SCATTERED,   /* the lanes are any 8 rows of the window, named in 16 bits before the steps */
   GROUP_ALONG,       /* the lanes all belong to one row, named likewise */
-  GROUP_SHAPE        /* + n: the next 8 rows lie on the nth shape of a stencil. Each slice is a
-                        byte, and if that is not zero, a mask for each of the shape's offsets. */
+  GROUP_SHAPE        /* + n: the next 8 rows lie on the nth shape of a stencil. Each slice is an
+                        `enum masking` in a byte, and then its mask bytes. */
 };
+
+enum masking { UNMASKED, MASK_EACH_POINT, MASK_EACH_TRACK };
+
+/* Three adjacent diagonals with constant values can share the last one's load of x. The points of
+ * a shape are then summed in tracks: track t holds those that lie t before their load, and whose
+ * sums therefore belong t rows further on. */
+enum { SHARING_POINTS = 3, LONE_TRACK = SHARING_POINTS, TRACKS };
 
 struct __attribute__((packed, may_alias)) group {
   uint16_t kind : 4, slices : 12;

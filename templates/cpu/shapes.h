@@ -47,6 +47,50 @@ INLINE vector sum_shape(const struct operands *on, struct cursor *at,
   return sum[0];
 }
 
+/* One track's sums for the rows from `row` on. */
+INLINE vector sum_track(const struct operands *on, const struct coefficients *given, int64_t row,
+                        int shape, int track) {
+  const int first = first_point[shape], points = first_point[shape + 1] - first;
+  vector sum = broadcast(zero);
+  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++)
+    if (j < points && track_of[first + j] == track)
+      sum = accumulate(sum, given->constant[source_of[first + j]],
+                       load(on->x + row + offset_of[first + j]));
+  return sum;
+}
+
+/* The last t lanes of ahead[t] are the first sums of track t in the next slice. */
+struct tracks {
+  int running;
+  vector ahead[SHARING_POINTS];
+};
+
+/* Track t is summed t rows ahead, where its loads are those of track 0. Moving two sums back is
+ * cheaper than two more loads for every three points, most of them across cache lines. */
+INLINE vector sum_tracks(const struct operands *on, struct cursor *at,
+                         const struct coefficients *given, struct tracks *tracks, int64_t row,
+                         int shape, int masked) {
+  vector sums[TRACKS];
+  if (!tracks->running)
+    UNROLLED_FOR (int t = 1; t < SHARING_POINTS; t++) {
+      vector start = sum_track(on, given, row, shape, t);
+      tracks->ahead[t] = splice(start, start, LANES - t);
+    }
+  UNROLLED_FOR (int t = 0; t < TRACKS; t++)
+    sums[t] = sum_track(on, given, row + t % SHARING_POINTS, shape, t);
+  UNROLLED_FOR (int t = 1; t < SHARING_POINTS; t++) {
+    vector ahead = sums[t];
+    sums[t] = splice(tracks->ahead[t], ahead, t);
+    tracks->ahead[t] = ahead;
+  }
+  if (!masked)
+    return add_vectors(add_vectors(sums[0], sums[LONE_TRACK]), add_vectors(sums[1], sums[2]));
+  vector sum = broadcast(zero);
+  UNROLLED_FOR (int t = 0; t < TRACKS; t++)
+    sum = accumulate_where(*at->step++, sum, broadcast(to_scalar((double[2]){1})), sums[t]);
+  return sum;
+}
+
 INLINE void multiply_shape(const struct layout *layout, const struct operands *on,
                            struct cursor *at, struct progress *done, int slices, int shape) {
   const int first = first_point[shape], points = first_point[shape + 1] - first;
@@ -58,19 +102,23 @@ INLINE void multiply_shape(const struct layout *layout, const struct operands *o
   UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++)
     if (CONSTANT_COEFFICIENTS && j < points)
       given.constant[j] = broadcast(array[first + j]);
+  struct tracks tracks = {0};
   for (; slices > 0; slices--) {
     fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
     if (!STREAMED_STORES)
       fetch_ahead(on->y + done->row);
-    int masked = *at->step++;
+    const int masking = *at->step++;
     finish_slice(on, done,
-                 masked ? sum_shape(on, at, &given, done->row, shape, 1)
-                        : sum_shape(on, at, &given, done->row, shape, 0));
+                 masking == MASK_EACH_POINT ? sum_shape(on, at, &given, done->row, shape, 1)
+                 : TRACKED_SHAPES >> shape & 1
+                     ? sum_tracks(on, at, &given, &tracks, done->row, shape, masking)
+                     : sum_shape(on, at, &given, done->row, shape, 0));
+    tracks.running = masking != MASK_EACH_POINT;
   }
 }
 
 INLINE void multiply_shapes(const struct layout *layout, const struct operands *on,
-                            struct cursor *at, struct progress *done, const struct group *group) {
+                            struct cursor *at, struct progress *done, const struct counts *group) {
 #define SHAPE(n)                                                                                   \
   if (SHAPES > (n) && group->kind == GROUP_SHAPE + (n))                                            \
   multiply_shape(layout, on, at, done, group->slices, (n) % SHAPES)

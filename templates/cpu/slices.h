@@ -11,7 +11,7 @@ APART void fill_window(const struct layout *layout, const struct call *call,
   const struct operands on = operands_of(layout, call);
   struct cursor at =
       cursor_at(layout, part->steps_at + part->second_steps, part->values_at + part->second_values);
-  for (struct group group; (group = next_group(&at)).kind != GROUP_END;) {
+  for (struct counts group; (group = next_group(&at)).kind != GROUP_END;) {
     for (int slices = group.slices; group.kind == GROUP_ALONG && slices > 0; slices--) {
       int row = *(const loose_uint16 *)at.step;
       at.step += 2;
@@ -47,7 +47,7 @@ static void multiply_part(const struct layout *layout, const struct call *call,
   struct operands on = operands_of(layout, call);
   on.streams_y = !on.reads_y && !call->dots && (__UINTPTR_TYPE__)(on.y + done.row) % 16 == 0;
   struct cursor at = cursor_at(layout, part->steps_at, part->values_at);
-  for (struct group group; (group = next_group(&at)).kind != GROUP_END;) {
+  for (struct counts group; (group = next_group(&at)).kind != GROUP_END;) {
     if (group.kind != GROUP_CONSECUTIVE)
       multiply_shapes(layout, &on, &at, &done, &group);
     for (int slices = group.slices; group.kind == GROUP_CONSECUTIVE && slices > 0; slices--) {

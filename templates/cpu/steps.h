@@ -7,9 +7,16 @@ struct cursor {
   struct value_cursor value;
 };
 
-INLINE struct group next_group(struct cursor *at) {
-  at->step += sizeof(struct group);
-  return ((const struct group *)at->step)[-1];
+/* A group's header in plain numbers, which GCC can keep in registers. */
+struct counts {
+  int kind, slices, diagonals, broadcasts, pairs, full, masked, wide, base;
+};
+
+INLINE struct counts next_group(struct cursor *at) {
+  const struct group *g = (const struct group *)at->step;
+  at->step += sizeof *g;
+  return (struct counts){g->kind, g->slices, g->diagonals, g->broadcasts, g->pairs,
+                         g->full, g->masked, g->wide,      g->base};
 }
 
 /* Diagonal or broadcast steps. Unless `careful`, gaps rely on their stored zeros, and not on their
@@ -31,7 +38,7 @@ INLINE void add_runs(vector sums[2], const struct operands *on, struct cursor *a
 }
 
 INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *at,
-                          const struct group *group) {
+                          const struct counts *group) {
   const scalar *near = WIDE ? on->x + group->base : on->x;
 #if PAIRS
   if (group->pairs) {
@@ -76,7 +83,7 @@ APART void sum_runs_again(const scalar *x, const scalar *table, struct cursor at
 
 /* Without mask registers, masking costs more than the step. It is cheaper to do without, and to do
  * the slice again in the rare case that a zero met an Inf or NaN. */
-INLINE vector sum_runs(const struct operands *on, struct cursor *at, const struct group *group,
+INLINE vector sum_runs(const struct operands *on, struct cursor *at, const struct counts *group,
                        int64_t row) {
   enum { CAREFUL = MASK_REGISTERS || !HAS_SLOTS };
   if (!RUNS)

@@ -23,23 +23,35 @@ typedef stored stored_packet
     __attribute__((vector_size(WIDTH * sizeof(stored)), aligned(1), may_alias));
 typedef int32_t index_packet __attribute__((vector_size(WIDTH * sizeof(int32_t))));
 
+/* GCC converts lane by lane unless each step only doubles the width. */
+INLINE index_packet widen_bytes(stored_packet bytes) {
+  typedef short halves __attribute__((vector_size(WIDTH * sizeof(short))));
+  return __builtin_convertvector(__builtin_convertvector(bytes, halves), index_packet);
+}
+
 INLINE packet widen(stored_packet narrow) {
   if (ENCODING == AS_BYTE)
-    return __builtin_convertvector(__builtin_convertvector(narrow, index_packet), packet);
+    return __builtin_convertvector(widen_bytes(narrow), packet);
   return __builtin_convertvector(narrow, packet);
 }
 
 /* A table that fits in a register is looked up by one shuffle. */
 INLINE vector look_up(const scalar *table, const stored *codes) {
 #if ENCODING == FROM_TABLE && SMALL_TABLE
-  typedef __typeof__((packet){0} < (packet){0}) lane_numbers;
+  const packet all = *(const loose_packet *)table;
   vector v;
   FOR_EACH_PACKET (p) {
-    lane_numbers chosen = __builtin_convertvector(((const stored_packet *)codes)[p], lane_numbers);
 #ifdef __clang__
-    v.packet[p] = __builtin_shufflevector((packet)(*(const loose_packet *)table), chosen);
+    v.packet[p] = __builtin_shufflevector(
+        all, __builtin_convertvector(((const stored_packet *)codes)[p], lane_numbers));
+#elif FLOAT
+    v.packet[p] = __builtin_shuffle(all, widen_bytes(((const stored_packet *)codes)[p]));
 #else
-    v.packet[p] = __builtin_shuffle((packet)(*(const loose_packet *)table), chosen);
+    /* Quicker than GCC's conversion. Its shuffle ignores the bits above each code. */
+    __UINT64_TYPE__ __attribute__((vector_size(sizeof(packet)))) shifts = {0};
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      shifts[i] = 8 * (p * WIDTH + i);
+    v.packet[p] = __builtin_shuffle(all, *(const loose_uint64 *)codes >> shifts);
 #endif
   }
   return v;

@@ -12,6 +12,8 @@ enum {
 typedef real packet __attribute__((vector_size(WIDTH * sizeof(real))));
 typedef real loose_packet __attribute__((vector_size(sizeof(packet)), aligned(1), may_alias));
 typedef int32_t packet_words __attribute__((vector_size(sizeof(packet))));
+typedef __typeof__(((packet){0} < (packet){0})[0]) lane_numbers
+    __attribute__((vector_size(sizeof(packet))));
 typedef struct {
   packet packet[PACKETS];
 } vector;
@@ -75,6 +77,30 @@ INLINE scalar lane_of(vector v, int lane) {
 #else
   return p[lane % PACKET_LANES];
 #endif
+}
+
+/* The last `lanes` of `before`, and then the first of `after`. Only Clang finds the shuffle
+ * unaided. */
+INLINE vector splice(vector before, vector after, int lanes) {
+  packet both[2 * PACKETS];
+  FOR_EACH_PACKET (p) {
+    both[p] = before.packet[p];
+    both[PACKETS + p] = after.packet[p];
+  }
+  FOR_EACH_PACKET (p) {
+    const int first = (LANES - lanes) * COMPONENTS + p * WIDTH;
+#ifdef __clang__
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      after.packet[p][i] = both[(first + i) / WIDTH][(first + i) % WIDTH];
+#else
+    lane_numbers chosen = {0};
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      chosen[i] = first % WIDTH + i;
+    after.packet[p] =
+        __builtin_shuffle(both[first / WIDTH], both[(first + WIDTH - 1) / WIDTH], chosen);
+#endif
+  }
+  return after;
 }
 
 INLINE vector add_vectors(vector a, vector b) {

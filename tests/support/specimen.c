@@ -188,6 +188,24 @@ struct specimen stencil_specimen(uint64_t seed) {
   return s;
 }
 
+struct specimen box_specimen(uint64_t seed) {
+  enum { LINES = 4 };
+  struct specimen s = {"box stencil", .random = seed};
+  const int64_t width = 29 + below(&s, 40);
+  int64_t first[LINES], length[LINES];
+  for (int line = 0; line < LINES; line++) {
+    length[line] = line % 2 == 0 ? 3 : seed % 2 ? 1 + below(&s, 7) : 1;
+    first[line] = -length[line] / 2;
+  }
+  s.rows = s.cols = width * 50;
+  for (int64_t i = 0; i < s.rows; i++)
+    for (int line = 0; line < LINES; line++)
+      for (int64_t k = first[line]; k < first[line] + length[line]; k++)
+        if (i % width + k >= 0 && i % width + k < width && below(&s, 2000))
+          specimen_add(&s, i, i + (line - 1) * width + k);
+  return s;
+}
+
 /* ---- Values and formats ---- */
 
 static double hashed(uint64_t salt, int64_t key) {

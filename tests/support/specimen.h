@@ -45,6 +45,10 @@ struct specimen random_specimen(uint64_t seed, int64_t size);
 /* A banded pattern with boundaries and a few stray entries. Only the strays depend on the seed. */
 struct specimen stencil_specimen(uint64_t seed);
 
+/* A grid whose stencil has lines of adjacent points, cut at its sides, and a few holes. With an
+ * even seed the lines have three points or one. */
+struct specimen box_specimen(uint64_t seed);
+
 void specimen_add(struct specimen *specimen, int64_t row, int64_t column);
 void specimen_fill(struct specimen *specimen, enum filling filling);
 void specimen_transpose(struct specimen *specimen, bool conjugate);
