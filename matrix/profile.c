@@ -61,7 +61,7 @@ static spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *
                    threads);
 }
 
-spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool values_may_change,
+spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,
                             int64_t cache_bytes, int64_t threads) {
   int team = threads_for_pass(threads, A->rows + A->entries);
   memset(profile, 0, sizeof *profile);
@@ -70,7 +70,7 @@ spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool 
   TRY(sample_misses(&profile->first_cache, A, FIRST_CACHE_BYTES));
   TRY(sample_misses(&profile->core_cache, A, cache_bytes));
   TRY(find_stencil(&profile->stencil, A, false));
-  if (!values_may_change) {
+  if (!ignore_values) {
     TRY(classify_values(&profile->values, A, team));
     if (profile->stencil.shapes)
       TRY(find_stencil(&profile->constant_stencil, A, true));

@@ -32,8 +32,8 @@ struct profile {
   struct digest fingerprint;
 };
 
-/* With `values_may_change`, nothing is noted about the values. Free it even if this fails. */
-spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool values_may_change,
+/* Free the profile even if this fails. */
+spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,
                             int64_t cache_bytes, int64_t threads);
 void profile_free(struct profile *profile);
 

@@ -28,8 +28,7 @@ const char *const plan_info_keys[] = {
 static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
   if (!*plan->decision.fingerprint.text) {
     struct profile profile;
-    text->failed = profile_measure(&profile, plan->matrix, plan->options.values == VALUES_CHANGING,
-                                   plan->problem.target.core_cache, plan->problem.threads);
+    text->failed = profile_problem(&profile, &plan->problem);
     if (!text->failed)
       plan->decision.fingerprint = profile.fingerprint;
     profile_free(&profile);

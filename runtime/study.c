@@ -30,15 +30,21 @@ spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
               on_gpu(options) ? "cpu" : "cuda");
 }
 
+spmv_status profile_problem(struct profile *profile, const struct problem *problem) {
+  const struct options *options = problem->options;
+  const bool ignore_values =
+      options->values == VALUES_CHANGING || options->memory == MEMORY_IN_PLACE;
+  return profile_measure(profile, problem->matrix, ignore_values, problem->target.core_cache,
+                         problem->threads);
+}
+
 struct study *study_problem(const struct problem *problem) {
   struct study *study = allocate_zeroed(1, sizeof *study);
   if (!study)
     return NULL;
   study->problem = *problem;
   study->problem.profile = &study->profile;
-  if (!profile_measure(&study->profile, problem->matrix,
-                       problem->options->values == VALUES_CHANGING, problem->target.core_cache,
-                       problem->threads) &&
+  if (!profile_problem(&study->profile, problem) &&
       !rank_candidates(&study->ranking, &study->problem))
     return study;
   study_free(study);

@@ -19,6 +19,9 @@ spmv_status find_own_target(const struct options *options, struct target *target
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options);
 
+/* Looks at the values only if a layout could compress them. */
+spmv_status profile_problem(struct profile *profile, const struct problem *problem);
+
 /* Analyses and ranks. NULL on failure. */
 struct study *study_problem(const struct problem *problem);
 void study_free(struct study *study);
