@@ -6,8 +6,11 @@
 /* Without --all, each strategy shows only its best few. */
 enum { SHOWN_PER_STRATEGY = 2 };
 
-static void report_values(json_t *report, const struct value_classes *values) {
+static void report_values(json_t *report, const struct profile *profile) {
+  const struct value_classes *values = &profile->values;
   struct buffer text = {0};
+  if (profile->values_ignored)
+    buffer_print(&text, "not examined");
   if (values->constant)
     buffer_join(&text, ", ", "constant");
   if (values->table.size)
@@ -34,8 +37,9 @@ static void report_profile(json_t *report, const spmv_matrix *A, const struct pr
   report_count(report, "bandwidth", larger(below, above));
   report_count(report, "lower_bandwidth", below);
   report_count(report, "upper_bandwidth", above);
-  report_values(report, &profile->values);
-  report_number(report, "symmetric_share", profile->symmetry);
+  report_values(report, profile);
+  if (!profile->values_ignored)
+    report_number(report, "symmetric_share", profile->symmetry);
   report_count(report, "stencil_shapes", profile->stencil.shapes);
   report_number(report, "stencil_share", profile->stencil.shapes ? profile->stencil.coverage : 0);
   report_count(report, "block", profile->block);

@@ -65,6 +65,7 @@ spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool 
                             int64_t cache_bytes, int64_t threads) {
   int team = threads_for_pass(threads, A->rows + A->entries);
   memset(profile, 0, sizeof *profile);
+  profile->values_ignored = ignore_values;
   measure_rows(profile, A, team);
   sample_blocks(profile, A);
   TRY(sample_misses(&profile->first_cache, A, FIRST_CACHE_BYTES));

@@ -20,6 +20,7 @@ struct profile {
   int64_t histogram[HISTOGRAM_BINS];
   int64_t irregular_rows; /* whose length is that of neither of the two before */
 
+  bool values_ignored;
   struct value_classes values;
 
   double symmetry; /* the share of entries that equal their mirror image */

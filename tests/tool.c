@@ -73,6 +73,9 @@ START_TEST(analyze_ranks_the_candidates_and_draws) {
   ck_assert(reported_number("candidates.0.predicted_seconds") <=
             reported_number("candidates.1.predicted_seconds"));
   assert_contains(shell(0, "cat a.svg"), "3600 x 3600, 17740 entries");
+  assert_contains(reported_text("values"), "small integers");
+  run_for_report(0, "analyze gen:laplace2d:9 --memory in-place");
+  ck_assert_str_eq(reported_text("values"), "not examined");
   save_text("empty.mtx", "%%MatrixMarket matrix coordinate real general\n0 0 0\n");
   shell(0,
         "spmv-jit analyze empty.mtx --plot a.svg && spmv-jit run empty.mtx && ! grep -i nan a.svg");
