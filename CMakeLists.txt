@@ -94,6 +94,9 @@ if(SPMV_JIT_BINDINGS)
   # A project that embeds this one enables Fortran itself, if it wants the module.
   if(PROJECT_IS_TOP_LEVEL)
     include(CheckLanguage)
+    if(NOT CMAKE_Fortran_COMPILER)
+      unset(CMAKE_Fortran_COMPILER CACHE) # or one that was installed since would never be found
+    endif()
     check_language(Fortran)
     if(CMAKE_Fortran_COMPILER)
       enable_language(Fortran)

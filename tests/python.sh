@@ -8,7 +8,7 @@ if [ ! -x "$python" ]; then echo "python is skipped: there is no $python; ./dev 
 . "$(dirname "$0")/support/scratch.sh"
 
 copy_as_repository origin
-quietly "$python" -m pip wheel --no-deps --no-build-isolation -C cmake.build-type=MinSizeRel "git+file://$PWD/origin"
+quietly "$python" -m pip wheel --no-deps --no-build-isolation --config-settings=cmake.build-type=MinSizeRel "git+file://$PWD/origin"
 rm -rf origin
 quietly "$python" -m pip install --no-deps --target installed ./*.whl
 test -e installed/spmv_jit/py.typed
