@@ -1,5 +1,4 @@
 /* Ahead-of-time output for this machine, built by GCC and by Clang, against the JIT's kernel. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "bench/mode.h"
 #include "codegen/ahead.h"
@@ -57,12 +56,10 @@ static bool write_source(const struct task *task, const char *words) {
   struct study *study =
       pose_problem(&problem, task->matrix, &options) ? NULL : study_problem(&problem);
   require(study);
-  const struct candidate *choice = study->ranking.candidates, *end = choice + study->ranking.count;
-  while (choice < end && !suits_ahead(&study->problem, &choice->recipe))
-    choice++;
+  const struct candidate *choice =
+      choose_ahead(&study->problem, study->ranking.candidates, study->ranking.count);
   struct buffer header = {0};
-  const bool written =
-      choice < end && !write_ahead(&study->problem, choice, "bench", &header, &source);
+  const bool written = choice && !write_ahead(&study->problem, choice, "bench", &header, &source);
   buffer_free(&header);
   study_free(study);
   return written;

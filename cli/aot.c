@@ -23,11 +23,10 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
 static spmv_status write_files(const struct invocation *invocation, const char *matrix,
                                const struct study *study, json_t *report) {
   const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
-  const struct candidate *choice = study->ranking.candidates, *end = choice + study->ranking.count;
   TRY(check_ahead_size(study->problem.matrix));
-  while (choice < end && !suits_ahead(&study->problem, &choice->recipe))
-    choice++;
-  if (choice == end)
+  const struct candidate *choice =
+      choose_ahead(&study->problem, study->ranking.candidates, study->ranking.count);
+  if (!choice)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "that recipe needs more scratch than the stack should hold, or skips padding among "
                 "changing values; leave out --columns, --encoding and --padding");

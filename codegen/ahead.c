@@ -32,7 +32,7 @@ static bool takes_values(const struct problem *problem) {
   return problem->options->values == VALUES_CHANGING;
 }
 
-bool suits_ahead(const struct problem *problem, const struct recipe *recipe) {
+static bool suits_ahead(const struct problem *problem, const struct recipe *recipe) {
   return on_gpu(problem->options) ||
          (!(takes_values(problem) && recipe->padding == PADDING_SKIPPED) &&
           (!prepares_x(recipe) ||
@@ -172,6 +172,14 @@ static void write_source(struct buffer *source, const struct problem *problem,
     print_function(source, problem, name, on_device);
   if (gpu)
     buffer_print(source, "\n} /* namespace ahead */\n");
+}
+
+const struct candidate *choose_ahead(const struct problem *problem,
+                                     const struct candidate *candidates, int count) {
+  for (int i = 0; i < count; i++)
+    if (suits_ahead(problem, &candidates[i].recipe))
+      return &candidates[i];
+  return NULL;
 }
 
 spmv_status write_ahead(const struct problem *problem, const struct candidate *choice,

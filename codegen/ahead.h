@@ -8,8 +8,9 @@
 spmv_status check_ahead_name(const char *name);
 spmv_status check_ahead_size(const spmv_matrix *A);
 
-/* Whether a recipe's scratch fits on the stack, since the output uses no heap. */
-bool suits_ahead(const struct problem *problem, const struct recipe *recipe);
+/* The first candidate whose scratch fits on the stack, since the output uses no heap; or NULL. */
+const struct candidate *choose_ahead(const struct problem *problem,
+                                     const struct candidate *candidates, int count);
 
 spmv_status write_ahead(const struct problem *problem, const struct candidate *choice,
                         const char *name, struct buffer *header, struct buffer *source);

@@ -139,6 +139,7 @@ static bool waits_for_memory(const struct problem *problem, const struct recipe 
 
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
+  /* Going round the streams takes registers, which a small share of the bytes does not repay. */
   const double values = layout_bytes(problem, recipe, tally) - tally->count[STRUCTURE_BYTES];
   if (!waits_for_memory(problem, recipe, tally) || 4 * values < vector_bytes(problem, recipe))
     return 1;

@@ -116,49 +116,32 @@ static void take_entries(struct slicer *slicer, int row, const struct match *mat
       slicer->taken[match->point[j].entry[__builtin_ctz(mask)]] = true;
 }
 
-bool lay_tracks(const struct problem *problem, const struct recipe *recipe,
-                const struct shape *shape, uint8_t track_of[MOST_SHAPE_POINTS]) {
-  enum { LEAST_SHARED_LOADS = 2 }; /* one does not repay moving the sums */
-  int shared = 0;
-  memset(track_of, LONE_TRACK, MOST_SHAPE_POINTS);
-  if (recipe->coefficients != COEFFICIENTS_CONSTANT || problem->options->reproducible)
-    return false;
-  for (int last = SHARING_POINTS - 1; last < shape->points; last++) {
-    const int first = last - (SHARING_POINTS - 1);
-    if (track_of[first] != LONE_TRACK ||
-        shape->offset[first] + (last - first) != shape->offset[last])
-      continue;
-    for (int j = first; j <= last; j++)
-      track_of[j] = (uint8_t)(last - j);
-    shared++;
-  }
-  return shared >= LEAST_SHARED_LOADS;
-}
-
 /* False unless the points of each track all have one mask. */
-static bool mask_tracks(const struct slicer *slicer, const struct shape *shape,
-                        const struct match *match, uint8_t masks[TRACKS]) {
-  uint8_t track_of[MOST_SHAPE_POINTS];
-  if (!lay_tracks(slicer->packing->problem, slicer->packing->recipe, shape, track_of))
-    return false;
-  for (int j = 0; j < shape->points; j++)
+static bool mask_tracks(const uint8_t *track_of, int points, const struct match *match,
+                        uint8_t masks[TRACKS]) {
+  for (int j = 0; j < points; j++)
     masks[track_of[j]] = match->point[j].mask;
-  for (int j = 0; j < shape->points; j++)
+  for (int j = 0; j < points; j++)
     if (masks[track_of[j]] != match->point[j].mask)
       return false;
   return true;
 }
 
-static void write_masks(struct slicer *slicer, const struct shape *shape,
-                        const struct match *match) {
-  uint8_t masking = UNMASKED, masks[MOST_SHAPE_POINTS] = {0};
+static void write_masks(struct slicer *slicer, int shape, const struct match *match) {
+  const struct slicing *slicing = slicer->slicing;
+  const int points = slicing->stencil->shape[shape].points;
+  uint8_t masking = MASK_EACH_POINT, masks[MOST_SHAPE_POINTS] = {0};
   int count = 0;
-  if (match->entries < SLICE_LANES * shape->points) {
-    masking = mask_tracks(slicer, shape, match, masks) ? MASK_EACH_TRACK : MASK_EACH_POINT;
-    count = masking == MASK_EACH_TRACK ? TRACKS : shape->points;
+  if (match->entries == SLICE_LANES * points) {
+    masking = UNMASKED;
+  } else if (slicing->tracked_shapes >> shape & 1 &&
+             mask_tracks(slicing->track_of[shape], points, match, masks)) {
+    masking = MASK_EACH_TRACK;
+    count = TRACKS;
+  } else {
+    for (; count < points; count++)
+      masks[count] = match->point[count].mask;
   }
-  for (int j = 0; masking == MASK_EACH_POINT && j < count; j++)
-    masks[j] = match->point[j].mask;
   buffer_append(&slicer->packing->steps, &masking, 1);
   buffer_append(&slicer->packing->steps, masks, (size_t)count);
   count_event(slicer, MASKINGS, count);
@@ -172,15 +155,13 @@ bool write_on_shape(struct slicer *slicer, int row) {
     return false;
   int points = slicer->slicing->stencil->shape[shape].points;
   bool stored = packing->recipe->coefficients == COEFFICIENTS_STORED;
-
   slicer->last_shape = shape;
   take_entries(slicer, row, &match, points);
   join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15});
-  write_masks(slicer, &slicer->slicing->stencil->shape[shape], &match);
+  write_masks(slicer, shape, &match);
   for (int j = 0; stored && j < points; j++)
     write_slots(slicer, &match.point[j], false);
   count_event(slicer, FIXED_STEPS, points);
-
   count_event(slicer, DECODES, stored ? points : 0);
   /* The second reading of a plane comes from a cache, if not always from the nearest. */
   int planes = slicer->slicing->planes.points;

@@ -22,12 +22,12 @@ struct slicing {
   const char *plane_values;
   int64_t plane_size;
 
+  /* For a constant stencil. The kernel sums by tracks those shapes that have their bit set. */
+  uint8_t track_of[MOST_SHAPES][MOST_SHAPE_POINTS];
+  int tracked_shapes;
+
   enum classic_form form;
 };
-
-/* Gives each point of a shape its track. False if the kernel has no use for them. */
-bool lay_tracks(const struct problem *problem, const struct recipe *recipe,
-                const struct shape *shape, uint8_t track_of[MOST_SHAPE_POINTS]);
 
 struct cut slice_cut(const struct problem *problem);
 

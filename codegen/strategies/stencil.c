@@ -31,6 +31,22 @@ static int number_planes(struct slicing *slicing) {
   return planes->points;
 }
 
+/* Puts each three adjacent points on tracks. False if the shape has too few of those. */
+static bool lay_tracks(const struct shape *shape, uint8_t track_of[MOST_SHAPE_POINTS]) {
+  enum { LEAST_SHARED_LOADS = 2 }; /* one does not repay moving the sums */
+  int shared = 0;
+  for (int last = SHARING_POINTS - 1; last < shape->points; last++) {
+    const int first = last - (SHARING_POINTS - 1);
+    if (track_of[first] != LONE_TRACK ||
+        shape->offset[first] + (last - first) != shape->offset[last])
+      continue;
+    for (int j = first; j <= last; j++)
+      track_of[j] = (uint8_t)(last - j);
+    shared++;
+  }
+  return shared >= LEAST_SHARED_LOADS;
+}
+
 static struct slicing slicing_of(const struct problem *problem, const struct recipe *recipe) {
   const struct profile *profile = problem->profile;
   struct slicing slicing = {.stencil = recipe->coefficients == COEFFICIENTS_CONSTANT
@@ -38,6 +54,10 @@ static struct slicing slicing_of(const struct problem *problem, const struct rec
                                            : &profile->stencil};
   if (recipe->coefficients == COEFFICIENTS_SYMMETRIC)
     number_planes(&slicing);
+  memset(slicing.track_of, LONE_TRACK, sizeof slicing.track_of);
+  if (recipe->coefficients == COEFFICIENTS_CONSTANT && !problem->options->reproducible)
+    for (int s = 0; s < slicing.stencil->shapes; s++)
+      slicing.tracked_shapes |= lay_tracks(&slicing.stencil->shape[s], slicing.track_of[s]) << s;
   return slicing;
 }
 
@@ -131,6 +151,10 @@ static int source_at(const struct slicing *slicing, const struct shape *shape, i
   return slicing->planes.points ? shape_point(&slicing->planes, abs(shape->offset[point])) : first;
 }
 
+static int track_at(const struct slicing *slicing, const struct shape *shape, int point) {
+  return slicing->track_of[shape - slicing->stencil->shape][point];
+}
+
 static void emit_points(const struct slicing *slicing, const char *name,
                         int (*at)(const struct slicing *, const struct shape *, int),
                         struct buffer *source) {
@@ -140,20 +164,6 @@ static void emit_points(const struct slicing *slicing, const char *name,
     for (int j = 0; j < shape->points; j++)
       buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", at(slicing, shape, j));
   buffer_print(source, "\n};\n");
-}
-
-static void emit_tracks(const struct problem *problem, const struct recipe *recipe,
-                        const struct stencil *stencil, struct buffer *source) {
-  int tracked = 0;
-  buffer_print(source, "static const int track_of[] = {");
-  for (int s = 0; s < stencil->shapes; s++) {
-    uint8_t track_of[MOST_SHAPE_POINTS];
-    tracked |= lay_tracks(problem, recipe, &stencil->shape[s], track_of) << s;
-    for (int j = 0; j < stencil->shape[s].points; j++)
-      buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", track_of[j]);
-  }
-  buffer_print(source, "\n};\n\n");
-  emit_constant(source, "TRACKED_SHAPES", tracked, "a bit for each shape whose points share loads");
 }
 
 static void emit(const struct problem *problem, const struct recipe *recipe,
@@ -173,7 +183,10 @@ static void emit(const struct problem *problem, const struct recipe *recipe,
   buffer_print(source, "/* The plane of its values, or the first point of its shape that has the "
                        "same constant. */\n");
   emit_points(&slicing, "source_of", source_at, source);
-  emit_tracks(problem, recipe, slicing.stencil, source);
+  emit_points(&slicing, "track_of", track_at, source);
+  buffer_print(source, "\n");
+  emit_constant(source, "TRACKED_SHAPES", slicing.tracked_shapes,
+                "a bit for each shape whose points share loads");
   emit_constant(source, "SHAPES", slicing.stencil->shapes,
                 "sets of diagonals with code of their own");
   emit_constant(source, "MOST_POINTS", most, "in one shape");
