@@ -1,9 +1,9 @@
 #include "base/background.h"
 
 #include "base/error.h"
+#include "base/threads.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +11,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct background *jobs;
 static bool exiting;
+static atomic_int running;
 
 static _Thread_local struct background *own_job;
 
@@ -20,6 +21,7 @@ static void unlock(void) { pthread_mutex_unlock(&mutex); }
 static void orphan_jobs(void) {
   for (; jobs; jobs = jobs->next)
     jobs->orphaned = true;
+  running = 0;
   unlock();
 }
 
@@ -42,7 +44,9 @@ static void watch_the_process(void) {
 
 static void *run(void *job) {
   own_job = job;
+  running++;
   own_job->work(own_job->argument);
+  running--;
   own_job->done = true;
   return NULL;
 }
@@ -50,13 +54,9 @@ static void *run(void *job) {
 spmv_status background_start(struct background *job, void (*work)(void *), void *argument) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_the_process);
-  sigset_t all, before;
-  sigfillset(&all);
   lock();
   *job = (struct background){work, argument, .cancelled = exiting, .next = jobs};
-  pthread_sigmask(SIG_SETMASK, &all, &before); /* for the new thread to inherit */
-  int error = pthread_create(&job->thread, NULL, run, job);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  int error = start_thread(&job->thread, run, job, 0);
   if (!error)
     jobs = job;
   unlock();
@@ -81,3 +81,5 @@ bool background_wait(struct background *job, bool cancel) {
 bool in_background(void) { return own_job; }
 
 bool background_is_cancelled(void) { return own_job && own_job->cancelled; }
+
+int background_threads(void) { return running; }

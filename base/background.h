@@ -28,6 +28,8 @@ static inline bool background_is_over(const struct background *job) {
 /* Once for each start. False if the job is orphaned, so that nothing it wrote can be trusted. */
 bool background_wait(struct background *job, bool cancel);
 
+int background_threads(void);
+
 /* About the calling thread. */
 bool in_background(void);
 bool background_is_cancelled(void);

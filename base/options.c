@@ -237,11 +237,17 @@ void recipe_print(const struct recipe *recipe, struct buffer *text) {
   options_print(&(struct options){.wanted = *recipe}, text);
 }
 
+/* A format that lacks one of these parameters behaves as its first value says. */
+static bool first_value_is_off(const struct option_row *row) {
+  return row->field >= FIELD(wanted.coefficients) && row->field <= FIELD(wanted.prefetch);
+}
+
 bool recipe_grants(const struct recipe *recipe, const struct recipe *wanted) {
   const struct options given = {.wanted = *recipe}, asked = {.wanted = *wanted};
   for (const struct option_row *row = option_table; row < option_table + option_count; row++)
     if (row->kind != OPTION_NAME && *number_in(&asked, row) &&
-        *number_in(&asked, row) != *number_in(&given, row))
+        *number_in(&asked, row) != *number_in(&given, row) &&
+        !(!*number_in(&given, row) && *number_in(&asked, row) == 1 && first_value_is_off(row)))
       return false;
   return !*wanted->strategy || strcmp(wanted->strategy, recipe->strategy) == 0;
 }

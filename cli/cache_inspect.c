@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "jit/cache.h"
+#include "jit/compiler.h"
 
 #include <stdlib.h>
 
@@ -149,17 +150,29 @@ static spmv_status show(const struct invocation *invocation, const struct conten
   return status;
 }
 
+static spmv_status verify_entry(const struct cache *cache, const struct listed_entry *listed) {
+  struct entry entry = {0};
+  char flags[1024];
+  TRY(cache_read(cache, listed->kind, listed->key, false, &entry));
+  const struct job job = {buffer_text(&entry.source),
+                          entry_note(&entry, "flags", flags, sizeof flags)};
+  const bool sound = listed->kind != ENTRY_KERNEL || is_for_nvrtc(&job) ||
+                     !check_clang_object(&job, &entry.object);
+  entry_free(&entry);
+  return sound ? SPMV_OK : FAIL(SPMV_ERROR_FILE, "the object is faulty: %s", spmv_last_error());
+}
+
 static spmv_status verify(const struct invocation *invocation, const struct contents *contents,
                           json_t *report) {
   const bool removes = flag_value(invocation, "remove");
   int64_t sound = 0;
   json_t *damaged = report_list(report, "damaged");
   for (const struct listed_entry *e = contents->begin; e < contents->end; e++) {
-    struct entry entry = {0};
     if (e->unfinished)
       continue;
-    spmv_status status = cache_read(&contents->cache, e->kind, e->key, false, &entry);
-    entry_free(&entry);
+    spmv_status status = verify_entry(&contents->cache, e);
+    if (status == SPMV_ERROR_MEMORY)
+      return status;
     sound += status == SPMV_OK;
     if (status != SPMV_ERROR_FILE)
       continue;

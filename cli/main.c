@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <signal.h>
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
 
@@ -68,6 +69,8 @@ static int run(const struct command *command, int count, char **words) {
 }
 
 int main(int argc, char **argv) {
+  /* A write past the limit on file size then fails, and its partial file is removed. */
+  signal(SIGXFSZ, SIG_IGN);
   if (argc == 2 && strcmp(argv[1], "--version") == 0)
     return printf("spmv-jit %s\n", spmv_version()) < 0;
   const char *family = "";

@@ -11,11 +11,19 @@ enum { LONGEST_NAME = 100, MOST_ENTRIES = 5000000, MOST_SCRATCH_BYTES = 64 << 10
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
 
 spmv_status check_ahead_name(const char *name) {
-  if (*name && strlen(name) <= LONGEST_NAME && !name[strspn(name, letters)] &&
-      !(*name >= '0' && *name <= '9'))
-    return SPMV_OK;
-  return FAIL(SPMV_ERROR_ARGUMENT, "the name \"%s\" is not a C identifier of at most %d characters",
-              name, LONGEST_NAME);
+  if (!*name || strlen(name) > LONGEST_NAME || name[strspn(name, letters)] ||
+      (*name >= '0' && *name <= '9'))
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" is not a C identifier of at most %d characters", name,
+                LONGEST_NAME);
+  if (strncmp(name, "__", 2) == 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" begins with two underscores, which C keeps for the compiler",
+                name);
+  if (strcmp(name, "spmv") == 0 || strcmp(name, "spmv_jit") == 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" would clash with this library's spmv_apply or spmv_jit.h", name);
+  return SPMV_OK;
 }
 
 spmv_status check_ahead_size(const spmv_matrix *A) {
@@ -165,6 +173,7 @@ static void write_source(struct buffer *source, const struct problem *problem,
                       ? choice->estimate.threads
                       : larger(layout->parts, 1),
                   "that are worth waking");
+    emit_template(source, "cpu/traps.h");
     emit_template(source, "cpu/schedule.h");
   }
   emit_template(source, gpu ? "cuda/ahead.cuh" : "cpu/ahead.h");

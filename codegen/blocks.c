@@ -19,13 +19,20 @@ static bool add_block(struct packing *packing, int32_t column) {
   return !(packing->steps.failed || packing->masks.failed || packing->slots.failed);
 }
 
+/* A very wide matrix has fewer of these than columns of blocks, so that memory follows the entries.
+ * Two columns that share one, in the same row of blocks, only open more blocks than they need. */
+static uint32_t workspace_mask(const spmv_matrix *A, const struct recipe *recipe) {
+  const int64_t wanted = smaller(A->cols / block_cols(recipe), larger(A->entries, 1 << 16));
+  return (uint32_t)((1ULL << bit_length((uint64_t)wanted)) - 1);
+}
+
 /* The workspace holds, for each column of blocks, its latest block in the row being packed. A stale
  * number is told by the column that it leads to. A repeated entry opens another block. */
 static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row) {
   const spmv_matrix *A = packing->problem->matrix;
   uint32_t rows = (uint32_t)block_rows(packing->recipe),
            cols = (uint32_t)block_cols(packing->recipe);
-  uint32_t *latest = packing->workspace, count = 0;
+  uint32_t *latest = packing->workspace, count = 0, mask = workspace_mask(A, packing->recipe);
   size_t header = packing->steps.size, first_mask = packing->masks.size,
          first_slot = packing->slots.size;
   if (!buffer_extend(&packing->steps, sizeof count))
@@ -33,7 +40,7 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
   for (uint32_t lane = 0; lane < rows && first_row + lane < part->end_row; lane++)
     for (int64_t k = row_begin(A, first_row + lane), end = row_begin(A, first_row + lane + 1);
          k < end; k++) {
-      uint32_t column = (uint32_t)column_of(A, k), *block = &latest[column / cols];
+      uint32_t column = (uint32_t)column_of(A, k), *block = &latest[column / cols & mask];
       int32_t left = (int32_t)smaller(column - column % cols, A->cols - cols);
       size_t place = (size_t)*block * cols + (column - (uint32_t)left);
       bool open = *block < count &&
@@ -69,8 +76,7 @@ void pack_block_rows(struct packing *packing, struct part *part) {
 static struct packer packer_of(const struct problem *problem, const struct recipe *recipe,
                                const struct blocking *blocking) {
   struct packer packer = {default_cut(problem),
-                          (size_t)(problem->matrix->cols / block_cols(recipe) + 1) *
-                              sizeof(uint32_t),
+                          ((size_t)workspace_mask(problem->matrix, recipe) + 1) * sizeof(uint32_t),
                           NULL, blocking->pack_part};
   if (blocking->band)
     packer.cut.most_rows = (int64_t)blocking->band * block_rows(recipe);

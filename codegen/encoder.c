@@ -1,11 +1,15 @@
 #include "codegen/encoder.h"
 
 #include "base/error.h"
+#include "base/parallel.h"
 
 #include <stdlib.h>
 
 /* A vector load that starts at the last slot must stay inside the array. */
 enum { OVERRUN_BYTES = 128, PAGE_BYTES = 4096 };
+
+/* An idle lane looks up the value of a row that may lie this far past the last. */
+enum { IDLE_ROWS = 1025 };
 
 bool encoding_applies(const struct problem *problem, const struct recipe *recipe) {
   const struct value_classes *values = &problem->profile->values;
@@ -18,8 +22,7 @@ bool encoding_applies(const struct problem *problem, const struct recipe *recipe
   case ENCODING_TABLE: return values->table.size > 0;
   case ENCODING_CONSTANT: return values->constant;
   case ENCODING_BY_COLUMN: return values->by_column;
-  case ENCODING_BY_ROW:
-    return values->by_row && !problem->options->reproducible; /* it rounds differently */
+  case ENCODING_BY_ROW: return values->by_row;
   default: return true;
   }
 }
@@ -51,7 +54,7 @@ static spmv_status add_table(struct host_layout *layout, const struct problem *p
   size_t size = value_size(A->flags);
   int64_t count = encoding == ENCODING_CONSTANT    ? 1
                   : encoding == ENCODING_TABLE     ? round_up(values->table.size, 8)
-                  : encoding == ENCODING_BY_ROW    ? A->rows
+                  : encoding == ENCODING_BY_ROW    ? A->rows + IDLE_ROWS
                   : encoding == ENCODING_BY_COLUMN ? layout->view.prepared
                                                    : 0;
   char *table = layout_allocate(layout, TABLE, count, size);
@@ -60,7 +63,7 @@ static spmv_status add_table(struct host_layout *layout, const struct problem *p
   if (encoding == ENCODING_CONSTANT)
     memcpy(table, A->values, size);
   if (encoding == ENCODING_BY_ROW)
-    memcpy(table, values->by_row, (size_t)count * size);
+    memset(mempcpy(table, values->by_row, (size_t)A->rows * size), 0, IDLE_ROWS * size);
   for (int64_t i = 0; encoding == ENCODING_TABLE && i < count; i++)
     set_real(table, A->flags, i, values->table.value[i]);
   for (int64_t j = 0; encoding == ENCODING_BY_COLUMN && j < count; j++)
@@ -151,6 +154,19 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *slot
                  slots + done, unit, A->flags, recipe->encoding, table);
 }
 
+struct refill {
+  struct host_layout *layout;
+  const spmv_matrix *matrix;
+  const struct recipe *recipe;
+};
+
+static void refill_part(void *context, int64_t i, int thread) {
+  const struct refill *on = context;
+  (void)thread;
+  encode_part(on->layout, i, on->layout->slots + layout_parts(on->layout)[i].values_at, on->matrix,
+              on->recipe, NULL);
+}
+
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struct recipe *recipe,
                    int threads) {
   if (!layout->owned[VALUES]) {
@@ -163,9 +179,7 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, const struc
   }
   if (!layout->slots || recipe->encoding != ENCODING_PLAIN)
     return false;
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int64_t i = 0; i < layout->view.parts; i++)
-    encode_part(layout, i, layout->slots + layout_parts(layout)[i].values_at, A, recipe, NULL);
+  parallel_for(layout->view.parts, threads, refill_part, &(struct refill){layout, A, recipe});
   return true;
 }
 

@@ -1,7 +1,7 @@
 #include "codegen/hot_columns.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 
 /* Columns are sorted into a few classes only, and keep their order inside each. Copying x is then
  * one forward sweep a class, and the hottest sweeps are short. */
@@ -11,19 +11,29 @@ static int class_of(int32_t uses) {
   return CLASSES - 1 - (int)smaller(bit_length((uint64_t)uses) / 2, CLASSES - 1);
 }
 
-/* Each thread counts in an array of its own, and stops counting a column where classes end. */
+struct counting {
+  const spmv_matrix *matrix;
+  uint16_t *counters;
+  int shares;
+};
+
+/* Each share of the entries is counted in an array of its own, up to where the classes end. */
+static void count_share(void *context, int64_t share, int thread) {
+  const struct counting *on = context;
+  const spmv_matrix *A = on->matrix;
+  uint16_t *own = memset(on->counters + share * A->cols, 0, (size_t)A->cols * sizeof *own);
+  (void)thread;
+  for (int64_t k = share_begin(A->entries, on->shares, share),
+               end = share_begin(A->entries, on->shares, share + 1);
+       k < end; k++)
+    own[column_of(A, k)] += own[column_of(A, k)] < UINT16_MAX;
+}
+
 static spmv_status count_uses(int32_t *uses, const spmv_matrix *A, int threads) {
   uint16_t *counters = allocate(A->cols * threads, sizeof *counters);
   if (!counters)
     return SPMV_ERROR_MEMORY;
-#pragma omp parallel for num_threads(threads)
-  for (int t = 0; t < threads; t++) {
-    uint16_t *own = memset(counters + t * A->cols, 0, (size_t)A->cols * sizeof *own);
-    for (int64_t k = share_begin(A->entries, threads, t),
-                 end = share_begin(A->entries, threads, t + 1);
-         k < end; k++)
-      own[column_of(A, k)] += own[column_of(A, k)] < UINT16_MAX;
-  }
+  parallel_for(threads, threads, count_share, &(struct counting){A, counters, threads});
   for (int64_t j = 0; j < A->cols; j++) {
     uses[j] = 0;
     for (int t = 0; t < threads; t++)
@@ -65,4 +75,36 @@ spmv_status order_columns_by_use(struct host_layout *layout, const struct proble
   }
   free(uses);
   return SPMV_ERROR_MEMORY;
+}
+
+static int ascending(const void *left, const void *right) {
+  const int32_t a = *(const int32_t *)left, b = *(const int32_t *)right;
+  return (a > b) - (a < b);
+}
+
+spmv_matrix *without_empty_columns(const spmv_matrix *A, const int32_t **kept) {
+  spmv_matrix *B = matrix_share(A);
+  int32_t *list = B ? B->owned[0] = allocate(A->entries, sizeof *list) : NULL;
+  void *columns = list ? B->owned[1] = allocate(A->entries, index_size(A->flags)) : NULL;
+  if (!columns) {
+    spmv_matrix_free(B);
+    return NULL;
+  }
+  for (int64_t k = 0; k < A->entries; k++)
+    list[k] = (int32_t)column_of(A, k);
+  qsort(list, (size_t)A->entries, sizeof *list, ascending);
+  B->cols = 0;
+  for (int64_t k = 0; k < A->entries; k++)
+    if (k == 0 || list[k] != list[B->cols - 1])
+      list[B->cols++] = list[k];
+  for (int64_t k = 0; k < A->entries; k++) {
+    const int32_t *found = bsearch(&(int32_t){(int32_t)column_of(A, k)}, list, (size_t)B->cols,
+                                   sizeof *list, ascending);
+    const int64_t column = found - list + index_base(A->flags);
+    memcpy((char *)columns + (size_t)k * index_size(A->flags), &column,
+           index_size(A->flags)); /* little-endian */
+  }
+  B->columns = columns;
+  *kept = list;
+  return B;
 }

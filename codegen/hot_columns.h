@@ -10,4 +10,8 @@
 spmv_status order_columns_by_use(struct host_layout *layout, const struct problem *problem,
                                  int32_t **position);
 
+/* That takes memory for each column, so a matrix with far more columns than entries is first made
+ * narrow by this. Column j of the result is column kept[j] of A, and the result owns that list. */
+spmv_matrix *without_empty_columns(const spmv_matrix *A, const int32_t **kept);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "codegen/encoder.h"
 #include "matrix/sample.h"
 
@@ -118,6 +118,24 @@ static void place_shard(struct host_layout *layout, struct shard *shard) {
   }
 }
 
+struct packing_job {
+  struct host_layout *layout;
+  const struct packer *packer;
+  struct shard *shards;
+};
+
+static void pack_nth(void *context, int64_t n, int thread) {
+  const struct packing_job *job = context;
+  (void)thread;
+  pack_shard(&job->shards[n], job->packer, (struct part *)layout_parts(job->layout));
+}
+
+static void place_nth(void *context, int64_t n, int thread) {
+  const struct packing_job *job = context;
+  (void)thread;
+  place_shard(job->layout, &job->shards[n]);
+}
+
 spmv_status pack_parts(struct host_layout *layout, const struct problem *problem,
                        const struct recipe *recipe, const struct packer *packer) {
   int threads =
@@ -125,18 +143,15 @@ spmv_status pack_parts(struct host_layout *layout, const struct problem *problem
   struct shard *shards = allocate(threads, sizeof *shards);
   if (!shards)
     return SPMV_ERROR_MEMORY;
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int t = 0; t < threads; t++) {
+  struct packing_job job = {layout, packer, shards};
+  for (int t = 0; t < threads; t++)
     shards[t] = (struct shard){packing_start(problem, recipe, packer),
                                .first_part = share_begin(layout->view.parts, threads, t),
                                .end_part = share_begin(layout->view.parts, threads, t + 1)};
-    pack_shard(&shards[t], packer, (struct part *)layout_parts(layout));
-  }
+  parallel_for(threads, threads, pack_nth, &job);
   spmv_status status = allocate_arrays(layout, shards, threads);
   if (!status) {
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (int t = 0; t < threads; t++)
-      place_shard(layout, &shards[t]);
+    parallel_for(threads, threads, place_nth, &job);
     accumulate_work(layout);
   }
   for (int t = 0; t < threads; t++)

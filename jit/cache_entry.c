@@ -1,6 +1,7 @@
 /* One entry: its bytes, and reading and writing them. */
 #include "base/error.h"
 #include "base/output.h"
+#include "base/system.h"
 #include "jit/cache.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 const char *const entry_kind_names[ENTRY_KINDS] = {"kernel", "recipe", "pending"};
 
 enum { FORMAT_VERSION = 1, SECTIONS = 3, LARGEST_ENTRY = 16 << 20 };
+static const char no_memory[] = "there is not enough memory";
 static const char magic[8] = {'s', 'p', 'm', 'v', '-', 'j', 'i', 't'};
 
 /* Then the sections, and last the digest of everything before it. Numbers are little-endian. */
@@ -52,7 +54,7 @@ static const char *decode(const struct buffer *bytes, enum entry_kind kind, stru
       return "its sections overrun it";
     buffer_append(sections[i], bytes->data + at, header.section_bytes[i]);
     if (sections[i]->failed)
-      return "there is not enough memory";
+      return no_memory;
   }
   return NULL;
 }
@@ -67,7 +69,7 @@ static const char *read_whole(int descriptor, struct buffer *bytes) {
     return "other users can write it";
   char *data = buffer_extend(bytes, (size_t)file.st_size);
   if (!data)
-    return "there is not enough memory";
+    return no_memory;
   return read(descriptor, data, bytes->size) == file.st_size ? NULL : "it cannot be read whole";
 }
 
@@ -77,6 +79,8 @@ spmv_status cache_read(const struct cache *cache, enum entry_kind kind, struct d
   int descriptor = open(path_of(path, cache, kind, key), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0 && errno == ENOENT)
     return FAIL(SPMV_ERROR_ARGUMENT, "the cache has no %s %s", entry_kind_names[kind], key.text);
+  if (descriptor < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    return FAIL(SPMV_ERROR_MEMORY, "cannot open %s: %s", path, strerror(errno));
   struct buffer bytes = {0};
   const char *fault = read_whole(descriptor, &bytes);
   if (!fault)
@@ -89,6 +93,8 @@ spmv_status cache_read(const struct cache *cache, enum entry_kind kind, struct d
   if (!fault)
     return SPMV_OK;
   entry_free(entry);
+  if (fault == no_memory)
+    return FAIL(SPMV_ERROR_MEMORY, "cannot read %s: %s", path, fault);
   return FAIL(SPMV_ERROR_FILE, "the cache entry %s is damaged: %s", path, fault);
 }
 
@@ -118,6 +124,9 @@ spmv_status cache_write(const struct cache *cache, enum entry_kind kind, struct 
   struct output output;
   TRY(cache_default_limits(&limits));
   spmv_status status = encode(&bytes, kind, key, entry);
+  if (!status && !file_size_is_allowed(bytes.size))
+    status =
+        FAIL(SPMV_ERROR_FILE, "cannot write to the cache %s: %s", cache->path, strerror(EFBIG));
   if (!status)
     status = output_open_replacing(&output, path_of(path, cache, kind, key), 0644);
   if (!status) {

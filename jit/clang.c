@@ -1,11 +1,12 @@
 /* Clang, as a child process. In this process it would start sooner, but would need C++, break with
  * each LLVM release, and let a compiler's crash into the user's solver. */
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/number.h"
 #include "jit/compiler.h"
+#include "jit/elf.h"
 #include "jit/process.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,29 +20,57 @@ enum {
   MOST_ARGUMENTS = 48
 };
 
+/* Every address is then 64 bits long, so a kernel is right wherever its sections are loaded. */
+#define ANY_ADDRESS_FLAGS "-fno-pic -mcmodel=large"
+
 void clang_flags(enum simd simd, bool reproducible, struct buffer *flags) {
   /* The templates say what to unroll and vectorise. Left to itself, Clang takes longer, and turns
    * scalar loads into gather instructions. */
   buffer_print(flags,
                "--target=%s-linux-gnu -march=%s%s -ffp-contract=%s -std=c11 -O1 "
                "-DINLINES_EVERYTHING -mllvm -inline-threshold=100000 -fno-vectorize "
-               "-fno-slp-vectorize -fno-unroll-loops "
-               "-fPIC -ffreestanding -fno-stack-protector "
+               "-fno-slp-vectorize -fno-unroll-loops " ANY_ADDRESS_FLAGS
+               " -ffreestanding -fno-stack-protector "
                "-fno-asynchronous-unwind-tables" SPMV_JIT_KERNEL_FLAGS,
                simd == SIMD_NEON ? "aarch64" : "x86_64", simd_architecture(simd),
                simd == SIMD_AVX512 ? " -mprefer-vector-width=512" : "",
                reproducible ? "off" : "fast");
 }
 
-/* The table of sections is written last, so an object that has all of it was finished. */
-static bool is_whole_object(const struct buffer *object) {
-  Elf64_Ehdr header;
-  if (object->size < sizeof header)
-    return false;
-  memcpy(&header, object->data, sizeof header);
-  return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_REL &&
-         header.e_shnum > 0 &&
-         header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize == object->size;
+/* The compiler that last ran out of time, and the limit that it had. It is not waited for again. */
+static struct {
+  struct lock lock;
+  struct digest identity;
+  int64_t seconds;
+} hung;
+
+static spmv_status run_clang(const struct compiler *compiler, char *const arguments[],
+                             const char *code, int64_t seconds, struct buffer *object) {
+  const struct digest identity = digest_text(compiler->identity);
+  lock_acquire(&hung.lock);
+  bool timed_out = seconds <= hung.seconds && strcmp(hung.identity.text, identity.text) == 0;
+  lock_release(&hung.lock);
+  if (timed_out)
+    return FAIL(SPMV_ERROR_COMPILER,
+                "%s did not finish in %d seconds before, so it is not tried again", compiler->name,
+                (int)seconds);
+  const spmv_status status = run_process(arguments, code, (double)seconds, object, &timed_out);
+  if (timed_out) {
+    lock_acquire(&hung.lock);
+    hung.identity = identity;
+    hung.seconds = seconds;
+    lock_release(&hung.lock);
+  }
+  return status;
+}
+
+/* A pending job from an earlier release has that release's flags, and its object is not run here.
+ */
+spmv_status check_clang_object(const struct job *job, const struct buffer *object) {
+  char function[sizeof KERNEL_PREFIX + DIGEST_DIGITS];
+  snprintf(function, sizeof function, KERNEL_PREFIX "%s", job_key(job).text);
+  TRY(elf_check_links(object, function));
+  return strstr(job->flags, ANY_ADDRESS_FLAGS) ? elf_check_any_address(object) : SPMV_OK;
 }
 
 static spmv_status compile(const struct compiler *compiler, const struct job *job,
@@ -57,10 +86,11 @@ static spmv_status compile(const struct compiler *compiler, const struct job *jo
            job->flags, job_key(job).text);
   for (int i = 1; i < MOST_ARGUMENTS; i++)
     arguments[i] = strsep(&rest, " ");
-  TRY(run_process(arguments, job->code, (double)seconds, object));
-  return is_whole_object(object)
-             ? SPMV_OK
-             : FAIL(SPMV_ERROR_COMPILER, "%s did not write a whole object file", compiler->name);
+  TRY(run_clang(compiler, arguments, job->code, seconds, object));
+  return check_clang_object(job, object)
+             ? FAIL(SPMV_ERROR_COMPILER, "the output of %s cannot be used: %s", compiler->name,
+                    spmv_last_error())
+             : SPMV_OK;
 }
 
 static bool try_path(struct compiler *compiler, const char *path) {

@@ -33,6 +33,9 @@ spmv_status find_clang(struct compiler *compiler);
 
 void clang_flags(enum simd simd, bool reproducible, struct buffer *flags);
 
+/* Fails, with a clause that begins with "it", unless the object is safe to link as this job's. */
+spmv_status check_clang_object(const struct job *job, const struct buffer *object);
+
 /* An object's kernel is named by this and its key, since two in one process must differ. */
 #define KERNEL_PREFIX "spmv_kernel_"
 
@@ -41,6 +44,9 @@ void clang_flags(enum simd simd, bool reproducible, struct buffer *flags);
 spmv_status find_nvrtc(struct compiler *compiler);
 
 #define NVRTC_FLAGS_PREFIX "-arch=sm_"
+static inline bool is_for_nvrtc(const struct job *job) {
+  return strncmp(job->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0;
+}
 void nvrtc_flags(int capability, bool reproducible, struct buffer *flags);
 
 #endif

@@ -1,14 +1,16 @@
 #include "jit/device.h"
 
+#include "base/lock.h"
 #include "jit/plugin.h"
 
-#include <pthread.h>
 #include <string.h>
 
 const struct driver *driver;
 
 static spmv_status find_driver(void) {
   const struct driver *plugin = plugin_open("cuda.so", SPMV_ERROR_DEVICE);
+  if (!plugin && spmv_last_status() == SPMV_ERROR_MEMORY)
+    return SPMV_ERROR_MEMORY;
   if (!plugin && strstr(spmv_last_error(), "libcuda.so.1: cannot open"))
     return FAIL(SPMV_ERROR_DEVICE, "there is no NVIDIA driver on this machine (%s)",
                 spmv_last_error());
@@ -26,9 +28,9 @@ static spmv_status find_driver(void) {
 }
 
 spmv_status start_driver(void) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&lock);
+  static struct lock lock;
+  lock_acquire(&lock);
   spmv_status status = driver ? SPMV_OK : find_driver();
-  pthread_mutex_unlock(&lock);
+  lock_release(&lock);
   return status;
 }

@@ -1,43 +1,45 @@
 #include "jit/kernel.h"
 
+#include "base/lock.h"
 #include "base/memory.h"
+#include "base/system.h"
 #include "jit/plugin.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 /* Guards the linker and the list. It is not held while a compiler runs. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock;
 static const struct linker_plugin *linker;
 static struct kernel *loaded;
 
-static void lock(void) { pthread_mutex_lock(&mutex); }
-static void unlock(void) { pthread_mutex_unlock(&mutex); }
+/* LLVM aborts the process when an allocation fails, so it is entered only with room to spare. Its
+ * libraries take about 200 MB of address space, and a link takes a few megabytes. */
+enum { ROOM_TO_LOAD = 384 << 20, ROOM_TO_LINK = 32 << 20 };
 
-/* A child must not inherit the lock from a thread that it does not have. */
-__attribute__((constructor)) static void hold_lock_across_forks(void) {
-  pthread_atfork(lock, unlock, unlock);
+static spmv_status open_linker(void) {
+  if (!has_address_space(ROOM_TO_LINK, true) ||
+      (!linker && !has_address_space(ROOM_TO_LOAD, false)))
+    return FAIL(SPMV_ERROR_MEMORY, "there is not enough memory for LLVM's linker");
+  if (linker || (linker = plugin_open("orc-*.so", SPMV_ERROR_COMPILER)))
+    return SPMV_OK;
+  if (spmv_last_status() == SPMV_ERROR_MEMORY)
+    return SPMV_ERROR_MEMORY;
+  return FAIL(SPMV_ERROR_COMPILER,
+              "LLVM's linker is missing (%s); install llvm-dev and build spmv-jit again",
+              spmv_last_error());
 }
 
 const char *linker_description(void) {
-  lock();
-  if (!linker)
-    linker = plugin_open("orc-*.so", SPMV_ERROR_COMPILER);
-  const char *description = linker ? linker->description : NULL;
-  unlock();
-  if (!description)
-    record_failure(SPMV_ERROR_COMPILER,
-                   "LLVM's linker is missing (%s); install llvm-dev and build spmv-jit again",
-                   spmv_last_error());
+  lock_acquire(&lock);
+  const char *description = open_linker() ? NULL : linker->description;
+  lock_release(&lock);
   return description;
 }
 
-static struct kernel *share_loaded(struct digest key) {
+static struct kernel *find_loaded(struct digest key) {
   struct kernel *kernel = loaded;
   while (kernel && strcmp(kernel->key.text, key.text) != 0)
     kernel = kernel->next;
-  if (kernel)
-    kernel->references++;
   return kernel;
 }
 
@@ -47,7 +49,7 @@ static struct kernel *link_object(struct digest key, const struct buffer *object
   if (!kernel)
     return NULL;
   snprintf(symbol, sizeof symbol, KERNEL_PREFIX "%s", key.text);
-  *kernel = (struct kernel){.key = key, .references = 1, .next = loaded};
+  *kernel = (struct kernel){.key = key, .next = loaded};
   kernel->address = linker->load(object->data, object->size, symbol, &kernel->handle, message);
   if (kernel->address)
     return loaded = kernel;
@@ -57,22 +59,43 @@ static struct kernel *link_object(struct digest key, const struct buffer *object
   return NULL;
 }
 
+/* A plan that wants the cache does not share a kernel that was made without it, or the kernel would
+ * never be kept. */
+static struct kernel *share_loaded(struct digest key, const struct options *options) {
+  lock_acquire(&lock);
+  struct kernel *kernel = find_loaded(key);
+  if (kernel && (kernel->cached || options->cache != CACHE_ON))
+    kernel->references++;
+  else
+    kernel = NULL;
+  lock_release(&lock);
+  return kernel;
+}
+
+static struct kernel *load_object(const struct job *job, const struct options *options,
+                                  const struct buffer *object, bool compiled) {
+  lock_acquire(&lock);
+  struct kernel *kernel = find_loaded(job_key(job)); /* Another thread may have been quicker. */
+  if (!kernel && !open_linker() && !(kernel = link_object(job_key(job), object)) &&
+      spmv_last_status() == SPMV_ERROR_COMPILER)
+    discard_object(job, options);
+  if (kernel) {
+    kernel->references++;
+    kernel->compiled |= compiled;
+    kernel->cached |= options->cache == CACHE_ON;
+  }
+  lock_release(&lock);
+  return kernel;
+}
+
 spmv_status kernel_acquire(const struct job *job, const struct options *options,
                            struct kernel **kernel, struct provenance *provenance) {
-  struct digest key = job_key(job);
-  lock();
-  *kernel = share_loaded(key);
-  unlock();
-  if (*kernel)
-    return SPMV_OK;
   struct buffer object = {0};
-  if (obtain_object(job, options, &object, provenance) == SPMV_OK && linker_description()) {
-    lock();
-    *kernel = share_loaded(key); /* another thread may have been quicker */
-    if (!*kernel)
-      *kernel = link_object(key, &object);
-    unlock();
-  }
+  *kernel = share_loaded(job_key(job), options);
+  if (*kernel)
+    provenance->compiled |= (*kernel)->compiled && options->cache != CACHE_ON;
+  else if (obtain_object(job, options, &object, provenance) == SPMV_OK)
+    *kernel = load_object(job, options, &object, provenance->compiled);
   buffer_free(&object);
   return *kernel ? SPMV_OK : spmv_last_status();
 }
@@ -80,7 +103,7 @@ spmv_status kernel_acquire(const struct job *job, const struct options *options,
 void kernel_release(struct kernel *kernel) {
   if (!kernel)
     return;
-  lock();
+  lock_acquire(&lock);
   if (--kernel->references == 0) {
     struct kernel **link = &loaded;
     while (*link != kernel)
@@ -89,5 +112,5 @@ void kernel_release(struct kernel *kernel) {
     linker->unload(kernel->handle);
     free(kernel);
   }
-  unlock();
+  lock_release(&lock);
 }

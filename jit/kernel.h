@@ -4,11 +4,15 @@
 
 #include "jit/object.h"
 
+#include <stdatomic.h>
+
 struct kernel {
   void *address;
   struct digest key;
   void *handle;
   int references;
+  atomic_bool compiled; /* by this process, rather than read from the cache */
+  bool cached;          /* The cache has been given the chance to keep it. */
   struct kernel *next;
 };
 

@@ -20,7 +20,10 @@ static bool find_cached(const struct job *job, const struct compiler *compiler,
   spmv_status status = cache_open(&cache, false);
   if (!status)
     status = cache_read(&cache, ENTRY_KERNEL, job_key(job), options->cache == CACHE_ON, &entry);
-  if (status == SPMV_ERROR_FILE)
+  if (!status && !is_for_nvrtc(job) && check_clang_object(job, &entry.object))
+    status = FAIL(SPMV_ERROR_FILE, "the cached kernel %s cannot be used: %s", job_key(job).text,
+                  spmv_last_error());
+  if (status && status != SPMV_ERROR_ARGUMENT)
     remark(provenance);
   char maker[sizeof compiler->identity];
   bool usable = !status && (!compiler || strcmp(entry_note(&entry, "compiler", maker, sizeof maker),
@@ -64,9 +67,7 @@ spmv_status obtain_object(const struct job *job, const struct options *options,
     provenance->object = (struct buffer){0};
     return SPMV_OK;
   }
-  spmv_status (*find)(struct compiler *) =
-      strncmp(job->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0 ? find_nvrtc
-                                                                               : find_clang;
+  spmv_status (*find)(struct compiler *) = is_for_nvrtc(job) ? find_nvrtc : find_clang;
   struct compiler compiler;
   bool found = options->jit != JIT_CACHED && find(&compiler) == SPMV_OK;
   if (find_cached(job, found ? &compiler : NULL, options, object, provenance)) {
@@ -87,4 +88,10 @@ spmv_status obtain_object(const struct job *job, const struct options *options,
   provenance->compiled = true;
   keep(job, &compiler, options, object, provenance);
   return SPMV_OK;
+}
+
+void discard_object(const struct job *job, const struct options *options) {
+  struct cache cache;
+  if (options->cache == CACHE_ON && cache_open(&cache, false) == SPMV_OK)
+    cache_remove(&cache, ENTRY_KERNEL, job_key(job));
 }

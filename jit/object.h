@@ -24,4 +24,7 @@ static inline void provenance_free(struct provenance *provenance) {
 spmv_status obtain_object(const struct job *job, const struct options *options,
                           struct buffer *object, struct provenance *provenance);
 
+/* Takes an object that would not load out of the cache again. */
+void discard_object(const struct job *job, const struct options *options);
+
 #endif

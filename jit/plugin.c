@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
@@ -28,6 +29,15 @@ static void find_folder(char folder[PATH_MAX]) {
   snprintf(folder, PATH_MAX, "%.*s/%s", PATH_MAX - 256, origin, relative);
 }
 
+/* The loader gives only text. These are its words when memory or descriptors have run out. */
+static void record_load_failure(const char *path, const char *cause, spmv_status status) {
+  if (strstr(cause, "failed to map segment") || strstr(cause, "cannot map zero-fill") ||
+      strstr(cause, "annot allocate"))
+    record_failure(SPMV_ERROR_MEMORY, "there is not enough memory to load %s (%s)", path, cause);
+  else
+    record_failure(strstr(cause, "Too many open files") ? SPMV_ERROR_MEMORY : status, "%s", cause);
+}
+
 static const void *open_file(const char *folder, const char *name, spmv_status status) {
   char path[PATH_MAX + NAME_MAX + 1];
   snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -39,7 +49,7 @@ static const void *open_file(const char *folder, const char *name, spmv_status s
   if (table)
     record_failure(status, "%s belongs to spmv-jit %s, not to " SPMV_JIT_VERSION, path, *table);
   else
-    record_failure(status, "%s", dlerror());
+    record_load_failure(path, dlerror(), status);
   if (library)
     dlclose(library);
   return NULL;
@@ -51,7 +61,12 @@ const void *plugin_open(const char *pattern, spmv_status status) {
   const void *table = NULL;
   find_folder(folder);
   bool matched = false;
-  for (int i = scandir(folder, &files, NULL, versionsort) - 1; i >= 0; i--) {
+  const int count = scandir(folder, &files, NULL, versionsort);
+  if (count < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+    record_failure(SPMV_ERROR_MEMORY, "cannot list %s: %s", folder, strerror(errno));
+    return NULL;
+  }
+  for (int i = count - 1; i >= 0; i--) {
     if (!table && fnmatch(pattern, files[i]->d_name, 0) == 0) {
       matched = true;
       table = open_file(folder, files[i]->d_name, status);

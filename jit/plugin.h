@@ -29,7 +29,8 @@ struct nvrtc_plugin {
 };
 
 /* Opens the newest installed plug-in whose file matches a glob pattern, for good. NULL, with the
- * cause recorded under `status`, if none can be opened. */
+ * cause recorded under `status`, if none can be opened; but a lack of memory or of descriptors is
+ * SPMV_ERROR_MEMORY, so that it is not mistaken for something missing. */
 const void *plugin_open(const char *pattern, spmv_status status);
 
 #endif

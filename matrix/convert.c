@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/parallel.h"
 #include "matrix/walk.h"
 
 bool matrix_is_csr(const spmv_matrix *A, int64_t op) {
@@ -96,10 +97,20 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
   return B;
 }
 
+struct refill {
+  spmv_matrix *copy;
+  const void *values;
+};
+
+static void refill_range(void *context, int64_t begin, int64_t end, int thread) {
+  const struct refill *on = context;
+  (void)thread;
+  for (int64_t k = begin; k < end; k++)
+    fetch_value(on->copy, k, on->values, on->copy->origin[k]);
+}
+
 void matrix_refill(spmv_matrix *copy, const void *values, int threads) {
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int64_t k = 0; k < copy->entries; k++)
-    fetch_value(copy, k, values, copy->origin[k]);
+  parallel_ranges(copy->entries, threads, refill_range, &(struct refill){copy, values});
 }
 
 struct sorted_entry {

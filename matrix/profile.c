@@ -2,39 +2,65 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "matrix/walk.h"
 
 enum { FIRST_CACHE_BYTES = 32 << 10 }; /* much the same on every core */
 
-static void measure_rows(struct profile *profile, const spmv_matrix *A, int threads) {
-  int64_t *histogram = profile->histogram, irregular = 0;
-#pragma omp parallel for num_threads(threads) reduction(+ : histogram[ : HISTOGRAM_BINS], irregular)
-  for (int share = 0; share < threads; share++) {
-    int64_t i = share_begin(A->rows, threads, share),
-            end = share_begin(A->rows, threads, share + 1);
-    int64_t last = i > 0 ? row_length(A, i - 1) : -1, before = i > 1 ? row_length(A, i - 2) : -1;
-    for (; i < end; i++) {
-      int64_t length = row_length(A, i);
-      histogram[smaller(bit_length((uint64_t)length), HISTOGRAM_BINS - 1)]++;
-      irregular += length != last && length != before;
-      before = last;
-      last = length;
-    }
+struct row_count {
+  const spmv_matrix *matrix;
+  _Atomic int64_t histogram[HISTOGRAM_BINS], irregular;
+};
+
+static void count_rows(void *context, int64_t begin, int64_t end, int thread) {
+  struct row_count *total = context;
+  const spmv_matrix *A = total->matrix;
+  int64_t histogram[HISTOGRAM_BINS] = {0}, irregular = 0;
+  int64_t last = begin > 0 ? row_length(A, begin - 1) : -1,
+          before = begin > 1 ? row_length(A, begin - 2) : -1;
+  (void)thread;
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t length = row_length(A, i);
+    histogram[smaller(bit_length((uint64_t)length), HISTOGRAM_BINS - 1)]++;
+    irregular += length != last && length != before;
+    before = last;
+    last = length;
   }
-  profile->irregular_rows = irregular;
+  for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
+    if (histogram[bin])
+      total->histogram[bin] += histogram[bin];
+  total->irregular += irregular;
+}
+
+static void measure_rows(struct profile *profile, const spmv_matrix *A, int threads) {
+  struct row_count total = {A};
+  parallel_ranges(A->rows, threads, count_rows, &total);
+  for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
+    profile->histogram[bin] = total.histogram[bin];
+  profile->irregular_rows = total.irregular;
+}
+
+enum { CHUNK = 1 << 20 };
+
+struct hashing {
+  const char *data;
+  int64_t bytes;
+  struct digest *chunks;
+};
+
+static void hash_chunk(void *context, int64_t i, int thread) {
+  const struct hashing *on = context;
+  (void)thread;
+  on->chunks[i] = digest_bytes(on->data + i * CHUNK, (size_t)smaller(CHUNK, on->bytes - i * CHUNK));
 }
 
 /* The digest of the digests of fixed chunks, so that threads can share the work. */
 static spmv_status add_array(struct digest *digest, const char *data, int64_t bytes, int threads) {
-  enum { CHUNK = 1 << 20 };
   int64_t count = divide_up(bytes, CHUNK);
   struct digest *chunks = allocate(count, sizeof *chunks);
   if (!chunks)
     return SPMV_ERROR_MEMORY;
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int64_t i = 0; i < count; i++)
-    chunks[i] = digest_bytes(data + i * CHUNK, (size_t)smaller(CHUNK, bytes - i * CHUNK));
+  parallel_for(count, threads, hash_chunk, &(struct hashing){data, bytes, chunks});
   *digest = digest_pair(*digest, digest_bytes(chunks, (size_t)count * sizeof *chunks));
   free(chunks);
   return SPMV_OK;

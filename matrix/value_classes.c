@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 
 #include <float.h>
 
@@ -10,7 +11,9 @@
 enum { CHUNK = 2048 };
 
 static bool is_float(double value) {
-  return fabs(value) <= FLT_MAX && (double)(float)value == value;
+  /* A subnormal float would read as zero in a program that flushes them. */
+  return (value == 0 || (fabs(value) >= FLT_MIN && fabs(value) <= FLT_MAX)) &&
+         bits_of((float)value) == bits_of(value);
 }
 static bool is_byte(double value) {
   return value >= INT8_MIN && value <= INT8_MAX && bits_of((int8_t)value) == bits_of(value);
@@ -33,28 +36,37 @@ static void table_start(struct value_table *table) {
   table_add(table, 0);
 }
 
+struct table_search {
+  const spmv_matrix *matrix;
+  struct value_table *shares;
+  int count;
+};
+
+static void tabulate_share(void *context, int64_t share, int thread) {
+  const struct table_search *on = context;
+  const spmv_matrix *A = on->matrix;
+  const int64_t reals = A->entries * components(A->flags);
+  struct value_table *table = &on->shares[share];
+  uint64_t last = 0;
+  (void)thread;
+  table_start(table);
+  for (int64_t i = share_begin(reals, on->count, share),
+               end = share_begin(reals, on->count, share + 1);
+       i < end && table->size; i++) {
+    const double value = real_at(A->values, A->flags, i);
+    if (bits_of(value) != last)
+      table_add(table, value);
+    last = bits_of(value);
+  }
+}
+
 /* The distinct components of the values. The shares are merged in order, so that the codes do not
  * depend on the number of threads. */
 static spmv_status find_table(struct value_table *table, const spmv_matrix *A, int threads) {
   struct value_table *shares = allocate(threads, sizeof *shares);
   if (!shares)
     return SPMV_ERROR_MEMORY;
-  int64_t count = A->entries * components(A->flags);
-#pragma omp parallel for num_threads(threads)
-  for (int t = 0; t < threads; t++) {
-    table_start(&shares[t]);
-    uint64_t last = 0;
-    for (int64_t i = share_begin(count, threads, t), end = share_begin(count, threads, t + 1);
-         i < end; i++) {
-      double value = real_at(A->values, A->flags, i);
-      if (bits_of(value) == last)
-        continue;
-      last = bits_of(value);
-      table_add(&shares[t], value);
-      if (!shares[t].size)
-        break;
-    }
-  }
+  parallel_for(threads, threads, tabulate_share, &(struct table_search){A, shares, threads});
   table_start(table);
   for (int t = 0; t < threads; t++) {
     if (!shares[t].size)

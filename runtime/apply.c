@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "runtime/dense.h"
+#include "templates/cpu/traps.h"
 
 #include <inttypes.h>
 
@@ -80,11 +81,11 @@ static spmv_status check_call(const spmv_plan *plan, const struct request *reque
 static spmv_status apply_by_rows(spmv_plan *plan, struct product *many, struct call *call) {
   if (many && call->vectors == many->vectors)
     return product_run(many, call, NULL, NULL);
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   if (!plan->any_width)
     plan->any_width = product_built_in_many(&plan->problem);
   struct product *product = plan->any_width;
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   return product ? product_run(product, call, NULL, NULL) : SPMV_ERROR_MEMORY;
 }
 
@@ -106,7 +107,7 @@ spmv_status apply_on_cpu(spmv_plan *plan, const struct request *request, struct 
                       : SPMV_OK;
 }
 
-spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
+static spmv_status check_and_apply(spmv_plan *plan, const struct request *request) {
   TRY(check_call(plan, request));
   const spmv_matrix *A = plan->matrix;
   size_t size = value_size(A->flags);
@@ -127,4 +128,11 @@ spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
   if (plan_is_on_trial(plan))
     return trial_apply(plan, request);
   return apply_on_cpu(plan, request, plan->decision.product, plan->decision.many);
+}
+
+spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
+  const unsigned long mode = mask_traps();
+  const spmv_status status = check_and_apply(plan, request);
+  restore_traps(mode);
+  return status;
 }

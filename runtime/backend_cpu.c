@@ -2,8 +2,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
 #include "runtime/product.h"
+#include "templates/cpu/traps.h"
+
+#include "base/parallel.h"
 #include "templates/cpu/schedule.h"
 
 static spmv_status allocate_memory(struct device *device, int64_t bytes, void **memory) {
@@ -50,12 +52,34 @@ static spmv_status place(struct product *product, const struct problem *problem)
   return place_values(product);
 }
 
+struct phase_run {
+  const struct product *product;
+  const struct call *call;
+  enum phase phase;
+};
+
+static void run_kernel(void *context, int64_t index, int thread) {
+  const struct phase_run *run = context;
+  (void)thread;
+  run->product->function(&run->product->layout.view, run->call, run->phase, index);
+}
+
 static void run_phases(struct product *product, const struct call *call) {
   /* Not an exchange: if two calls overlap, it does not matter which way either goes. */
   bool backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
   atomic_store_explicit(&product->backward, !backward, memory_order_relaxed);
-  run_product(product->function, &product->layout.view, call,
-              usable_threads(product->choice.estimate.threads), backward);
+  const struct layout *layout = &product->layout.view;
+  const int threads = usable_threads(product->choice.estimate.threads);
+  int32_t first[threads + 1];
+  for (int t = 0; t <= threads; t++)
+    first[t] = (int32_t)first_part_of_thread(layout, t, threads);
+  if (layout->prepared)
+    parallel_for(divide_up(layout->prepared, PREPARE_CHUNK), threads, run_kernel,
+                 &(struct phase_run){product, call, PHASE_PREPARE});
+  parallel_run(&(struct loop){run_kernel, &(struct phase_run){product, call, PHASE_MULTIPLY},
+                              layout->parts, threads, first, backward});
+  if (layout->fragments)
+    product->function(layout, call, PHASE_JOIN, 0);
 }
 
 static spmv_status run(struct product *product, struct call *call, double dot[2], void *stream) {

@@ -1,7 +1,7 @@
 #include "runtime/dense.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 
 void dense_scale(void *y, int64_t length, const double beta[2], unsigned type) {
   if (beta[0] == 0 && beta[1] == 0) {
@@ -33,15 +33,32 @@ static void dot_block(const void *x, const void *y, int64_t begin, int64_t end, 
   dot[1] = im;
 }
 
+struct dot_loop {
+  const void *x, *y;
+  int64_t length;
+  unsigned type;
+  double (*sums)[2];
+};
+
+enum { BLOCKS_AT_A_TIME = 32 };
+
+static void dot_blocks(void *context, int64_t index, int thread) {
+  const struct dot_loop *on = context;
+  (void)thread;
+  for (int64_t b = index * BLOCKS_AT_A_TIME;
+       b < (index + 1) * BLOCKS_AT_A_TIME && b * DOT_BLOCK < on->length; b++)
+    dot_block(on->x, on->y, b * DOT_BLOCK, smaller((b + 1) * DOT_BLOCK, on->length), on->type,
+              on->sums[b]);
+}
+
 spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned type, int threads,
                       double dot[2]) {
   int64_t blocks = divide_up(length, DOT_BLOCK);
   double(*sums)[2] = allocate(blocks, sizeof *sums);
   if (!sums)
     return SPMV_ERROR_MEMORY;
-#pragma omp parallel for num_threads(threads_for_pass(threads, 4 * length)) schedule(static)
-  for (int64_t b = 0; b < blocks; b++)
-    dot_block(x, y, b * DOT_BLOCK, smaller((b + 1) * DOT_BLOCK, length), type, sums[b]);
+  parallel_for(divide_up(blocks, BLOCKS_AT_A_TIME), threads_for_pass(threads, 4 * length),
+               dot_blocks, &(struct dot_loop){x, y, length, type, sums});
   dot[0] = dot[1] = 0;
   for (int64_t b = 0; b < blocks; b++) {
     dot[0] += sums[b][0];

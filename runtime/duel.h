@@ -3,22 +3,31 @@
 #ifndef SPMV_RUNTIME_DUEL_H
 #define SPMV_RUNTIME_DUEL_H
 
-#include "base/options.h"
+#include "codegen/strategy.h"
 
 enum { MOST_TURNS = 7 };
 
+/* Each list is in ascending order. */
 struct duel {
   int turns;
-  double ratios[MOST_TURNS]; /* challenger over champion, ascending */
+  double champion[MOST_TURNS], challenger[MOST_TURNS];
+  double ratios[MOST_TURNS]; /* challenger over champion */
 };
 
 void duel_add_turn(struct duel *duel, double champion_seconds, double challenger_seconds);
 bool duel_is_over(const struct duel *duel);
 
+/* Whether the times agree well enough to mean anything. On a busy machine they scatter. */
+bool duel_is_steady(const struct duel *duel);
+
 static inline double duel_ratio(const struct duel *duel) { return duel->ratios[duel->turns / 2]; }
 
 /* Whether a ratio of times is low enough to switch for. */
 bool beats_margin(double ratio);
+
+/* Scattered timings decide nothing, so the cost model decides in their place. */
+bool challenger_wins(const struct duel *duel, const struct candidate *champion,
+                     const struct candidate *challenger);
 
 void log_duel(const struct options *options, const struct duel *duel,
               const struct recipe *challenger);

@@ -106,13 +106,13 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
   const struct product *champion = decision->product;
   const bool trusted = !online->working || background_wait(&online->job, true);
   trial_challenge(trial, NULL);
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   if (product_is_built_in(champion))
     decision_set_reason(decision, *cause ? cause : "nothing was faster when measured");
   else if (*cause)
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
-  pthread_mutex_unlock(&plan->lock);
-  if (trusted && online->study && decision->rounds && !product_is_built_in(champion))
+  lock_release(&plan->lock);
+  if (trusted && online->study && online->search.steadiness > 0 && !product_is_built_in(champion))
     memo_write(online->study, &champion->choice.recipe, champion->key, !*cause);
   online->working = !trusted;
   dismiss(online);
@@ -154,7 +154,7 @@ static spmv_status collect(spmv_plan *plan) {
   online->product = NULL;
   if (plan->options.values == VALUES_CHANGING || product->strategy->in_place)
     product_update(product, &plan->problem);
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   plan->setup_seconds += online->seconds + clock_seconds() - start;
   if (online->kind == FOR_MANY)
     decision_adopt_many(&plan->decision, product);
@@ -162,19 +162,21 @@ static spmv_status collect(spmv_plan *plan) {
     adopt(plan, product, online->how);
   else
     trial_challenge(plan->trial, product);
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   return SPMV_OK;
 }
 
 static void judge(spmv_plan *plan) {
   struct trial *trial = plan->trial;
   log_duel(&plan->options, &trial->duel, &trial->challenger->choice.recipe);
-  struct product *winner = trial_take_winner(trial);
-  pthread_mutex_lock(&plan->lock);
+  struct search *search = &((struct online *)trial->coach)->search;
+  search->steadiness += duel_is_steady(&trial->duel) ? 1 : -1;
+  struct product *winner = trial_take_winner(trial, plan->decision.product);
+  lock_acquire(&plan->lock);
   plan->decision.rounds++;
   if (winner)
-    adopt(plan, winner, "it was the fastest when measured");
-  pthread_mutex_unlock(&plan->lock);
+    adopt(plan, winner, why_measured(search));
+  lock_release(&plan->lock);
 }
 
 /* Returns why tuning should end, or NULL if it should not. */

@@ -8,6 +8,8 @@
 #include "runtime/online.h"
 #include "runtime/team/experiments.h"
 
+#include <fenv.h>
+
 static spmv_status check_request(const spmv_matrix *A, const struct options *options) {
   if (options->memory == MEMORY_IN_PLACE && !matrix_is_csr(A, options->op))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "memory=in-place needs a whole matrix stored by the rows "
@@ -59,7 +61,7 @@ spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options) {
   spmv_plan *plan = check_request(matrix, options) ? NULL : allocate_zeroed(1, sizeof *plan);
   if (!plan)
     return NULL;
-  pthread_mutex_init(&plan->lock, NULL);
+
   plan->options = *options;
   plan->given = matrix_retain(matrix);
   plan->matrix = matrix_to_csr(matrix, options->op, options->values == VALUES_CHANGING);
@@ -73,8 +75,12 @@ spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options) {
 
 spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options) {
   double start = clock_seconds();
+  fenv_t host;
+  feholdexcept(&host); /* The analyser compares values that may be NaN, and LLVM may do anything. */
   spmv_plan *plan = plan_open(matrix, options);
-  if (!plan || plan_decide(plan)) {
+  const bool failed = !plan || plan_decide(plan);
+  fesetenv(&host);
+  if (failed) {
     spmv_plan_free(plan);
     return NULL;
   }
@@ -115,7 +121,7 @@ void spmv_plan_free(spmv_plan *plan) {
   for (size_t i = 0; i < plan->answers.size / sizeof(char *); i++)
     free(((char **)plan->answers.data)[i]);
   buffer_free(&plan->answers);
-  pthread_mutex_destroy(&plan->lock);
+
   free(plan);
 }
 

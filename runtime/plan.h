@@ -2,10 +2,9 @@
 #ifndef SPMV_RUNTIME_PLAN_H
 #define SPMV_RUNTIME_PLAN_H
 
+#include "base/lock.h"
 #include "runtime/planner.h"
 #include "runtime/trial.h"
-
-#include <pthread.h>
 
 struct spmv_plan {
   struct options options;
@@ -24,7 +23,7 @@ struct spmv_plan {
   int64_t staging_bytes;
 
   /* Guards what is made when first needed, and the decision while a trial may change it. */
-  pthread_mutex_t lock;
+  struct lock lock;
   struct product *any_width; /* the built-in kernel for many vectors */
   struct buffer answers;     /* pointers to every string that spmv_plan_info has returned */
 };

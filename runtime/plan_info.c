@@ -4,6 +4,7 @@
 #include "codegen/emit.h"
 #include "runtime/plan.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 
 enum {
@@ -107,10 +108,13 @@ const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
   }
   spmv_plan *memory = (spmv_plan *)plan;
   struct buffer text = {0};
-  pthread_mutex_lock(&memory->lock);
+  lock_acquire(&memory->lock);
+  fenv_t host;
+  feholdexcept(&host);
   print_answer(memory, index, &text);
+  fesetenv(&host);
   const char *answer = buffer_status(&text) ? NULL : keep_answer(memory, buffer_text(&text));
-  pthread_mutex_unlock(&memory->lock);
+  lock_release(&memory->lock);
   buffer_free(&text);
   return answer;
 }

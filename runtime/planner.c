@@ -64,6 +64,12 @@ const char *why_first(const struct options *options) {
                                   : "it is the fastest by the cost model";
 }
 
+const char *why_measured(const struct search *search) {
+  return search->steadiness <= 0
+             ? "it was the fastest when measured, or by the cost model where timings scattered"
+             : "it was the fastest when measured";
+}
+
 const char *first_choice(const struct study *study, struct search *search, struct candidate *choice,
                          bool *searches) {
   const struct options *options = study->problem.options;
@@ -114,8 +120,8 @@ static spmv_status specialise(struct decision *decision, const struct study *stu
     if (searches)
       product = tune_by_measuring(&search, product, provenance, &decision->rounds);
     if (decision->rounds)
-      how = "it was the fastest when measured";
-    if (searches || options->tune == TUNE_MODEL)
+      how = why_measured(&search);
+    if (search.steadiness > 0 || options->tune == TUNE_MODEL)
       memo_write(study, &product->choice.recipe, product->key, !searches || search.exhausted);
   }
   if (!product)

@@ -30,6 +30,7 @@ const char *first_choice(const struct study *study, struct search *search, struc
 
 /* Why search_start gives what it does. */
 const char *why_first(const struct options *options);
+const char *why_measured(const struct search *search);
 
 /* For jit=cached: a cache that was warmed elsewhere holds that machine's choice, which may not be
  * this one's. If there is none, the last error stays as it was. */

@@ -11,6 +11,7 @@ struct search {
   const struct study *study;
   int position, yielded, switches;
   bool exhausted;
+  int steadiness; /* The duels that were steady, less those that scattered. */
 };
 
 /* Starts a search, and returns what to use if nothing beats it. */

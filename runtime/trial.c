@@ -22,8 +22,10 @@ struct trial *trial_create(const struct problem *problem) {
 }
 
 void trial_free(struct trial *trial) {
-  if (!trial)
+  /* In a child that was forked in mid-product, the trial may be half changed, so it is leaked. */
+  if (!trial || pthread_mutex_trylock(&trial->judge) != 0)
     return;
+  pthread_mutex_unlock(&trial->judge);
   if (trial->dismiss)
     trial->dismiss(trial->coach);
   product_free(trial->challenger);
@@ -39,9 +41,10 @@ void trial_challenge(struct trial *trial, struct product *challenger) {
   memset(&trial->batch, 0, sizeof trial->batch);
 }
 
-struct product *trial_take_winner(struct trial *trial) {
+struct product *trial_take_winner(struct trial *trial, const struct product *champion) {
   struct product *winner = NULL;
-  if (duel_is_over(&trial->duel) && beats_margin(duel_ratio(&trial->duel))) {
+  if (duel_is_over(&trial->duel) &&
+      challenger_wins(&trial->duel, &champion->choice, &trial->challenger->choice)) {
     winner = trial->challenger;
     trial->challenger = NULL;
   }

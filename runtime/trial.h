@@ -44,7 +44,7 @@ void trial_free(struct trial *trial);
 void trial_challenge(struct trial *trial, struct product *challenger);
 
 /* Hands over the challenger if it has won by the margin, and ends the duel either way. */
-struct product *trial_take_winner(struct trial *trial);
+struct product *trial_take_winner(struct trial *trial, const struct product *champion);
 
 static inline bool trial_is_timing(const struct trial *trial) {
   return trial->challenger && !duel_is_over(&trial->duel);

@@ -31,15 +31,16 @@ static double time_batch(struct product *product, struct call call, int repeats)
 
 /* Returns the winner and frees the loser, so that only two layouts are ever in memory. */
 static struct product *fight(struct product *champion, struct product *challenger, struct call call,
-                             const struct options *options) {
+                             struct search *search) {
   int repeats = (int)fmin(1000, ceil(batch_seconds / time_batch(champion, call, 1) + 1e-9));
   struct duel duel = {0};
   while (!duel_is_over(&duel)) {
     double champion_seconds = time_batch(champion, call, repeats);
     duel_add_turn(&duel, champion_seconds, time_batch(challenger, call, repeats));
   }
-  log_duel(options, &duel, &challenger->choice.recipe);
-  bool won = beats_margin(duel_ratio(&duel));
+  log_duel(search->study->problem.options, &duel, &challenger->choice.recipe);
+  bool won = challenger_wins(&duel, &champion->choice, &challenger->choice);
+  search->steadiness += duel_is_steady(&duel) ? 1 : -1;
   product_free(won ? champion : challenger);
   return won ? challenger : champion;
 }
@@ -66,8 +67,7 @@ struct product *tune_by_measuring(struct search *search, struct product *first,
     struct product *challenger = product_compile(&study->problem, &next, provenance);
     if (!challenger)
       continue;
-    champion = fight(champion, challenger, (struct call){.alpha = {1}, .x = x, .y = y},
-                     study->problem.options);
+    champion = fight(champion, challenger, (struct call){.alpha = {1}, .x = x, .y = y}, search);
     ++*rounds;
   }
   backend->release(device, x);

@@ -5,6 +5,8 @@
 #include "matrix/convert.h"
 #include "runtime/apply.h"
 
+#include <fenv.h>
+
 /* Makes plan->matrix hold the new values. */
 static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting, int threads) {
   spmv_matrix *old = plan->matrix;
@@ -82,9 +84,13 @@ static spmv_status update(spmv_plan *plan, const void *values, bool on_device, v
   plan->stale = true;
   if (!values && plan->given->entries)
     return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
-  TRY(on_device ? update_from_device(plan, values, stream) : update_from_host(plan, values, true));
-  plan->stale = false;
-  return SPMV_OK;
+  fenv_t host;
+  feholdexcept(&host);
+  const spmv_status status =
+      on_device ? update_from_device(plan, values, stream) : update_from_host(plan, values, true);
+  fesetenv(&host);
+  plan->stale = status != SPMV_OK;
+  return status;
 }
 
 spmv_status spmv_update_values(spmv_plan *plan, const void *values) {

@@ -212,6 +212,8 @@ START_TEST(bad_names_and_huge_matrices_leave_no_files) {
   assert_contains(shell(2, "spmv-jit aot gen:rmat:3 --name 'a*/b' --output out"),
                   "is not a C identifier");
   shell(2, "spmv-jit aot gen:rmat:3 --name 3d --output out");
+  assert_contains(shell(2, "spmv-jit aot gen:rmat:3 --name spmv --output out"), "would clash");
+  assert_contains(shell(2, "spmv-jit aot gen:rmat:3 --name __builtin --output out"), "underscores");
   shell(2, "spmv-jit aot gen:rmat:3 --output out");
   assert_contains(shell(1, "spmv-jit aot gen:stencil27:60 --name a --output out"), "cache warm");
   shell(1, "mkdir -p full/a.h && spmv-jit aot gen:rmat:3 --name a --output full");

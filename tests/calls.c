@@ -104,7 +104,7 @@ START_TEST(a_plan_works_in_a_parallel_region_and_in_a_forked_child) {
     check_products(plan, A, "in a child");
     spmv_plan *own = spmv_jit_compile_with(A, "strategy=csr-len threads=3");
     check_products(own, A, "planned in a child");
-    _exit(strcmp(spmv_plan_info(own, "threads"), "1") != 0);
+    _exit(strcmp(spmv_plan_info(own, "threads"), "3") != 0);
   }
   ck_assert(waitpid(child, &status, 0) == child && status == 0);
   spmv_plan_free(plan);

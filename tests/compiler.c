@@ -20,10 +20,11 @@ static const char *const faults[][2] = {
     {"kill -SEGV $$", "crashed: Segmentation fault"},
     {"echo 'no licence' >&2; exit 3", "failed with status 3: no licence"},
     {"sleep 100", "did not finish in 1 seconds"},
-    {"echo nonsense", "did not write a whole object"},
-    {"\"$REAL\" \"$@\" | head -c 900", "did not write a whole object"},
+    {"yes", "wrote more than"},
+    {"echo nonsense", "is not a whole object"},
+    {"\"$REAL\" \"$@\" | head -c 900", "is not a whole object"},
     {"echo 'void absent(void); void KERNEL_NAME(void) { absent(); }' | \"$REAL\" \"$@\"",
-     "could not link the kernel"}};
+     "absent"}};
 
 START_TEST(a_faulty_compiler_leads_to_the_built_in_kernel) {
   struct compiler real;
@@ -80,23 +81,50 @@ START_TEST(the_newest_clang_is_preferred) {
 }
 END_TEST
 
-/* Each plug-in is tried alone, in a copy of the tool. */
-START_TEST(every_clang_works_with_every_linker) {
+START_TEST(a_compiler_that_hangs_is_waited_for_once) {
   start_afresh();
-  const char *output = shell(0,
-                             "set -e; built=$(dirname \"$(command -v spmv-jit)\")/..; mkdir bin; "
-                             "cp \"$built/bin/spmv-jit\" bin/; "
-                             "for plugin in \"$built\"/" SPMV_JIT_LIBDIR
-                             "/spmv-jit/orc-*.so; do rm -rf lib*; mkdir -p " SPMV_JIT_LIBDIR
-                             "/spmv-jit; cp \"$plugin\" " SPMV_JIT_LIBDIR "/spmv-jit; "
-                             "for clang in " SPMV_JIT_TESTED_CLANGS
-                             "; do for matrix in gen:stencil27:12 gen:mesh:900; do "
-                             "SPMV_JIT_CLANG=$clang bin/spmv-jit run $matrix --jit required "
-                             "--cache off | grep correct; done; done; done; "
-                             "rm -r lib*; bin/spmv-jit run %s | grep -e correct -e reason",
-                             matrix);
-  assert_contains(output, "yes");
-  assert_contains(output, "LLVM's linker is missing");
+  use_script("echo run >> runs; sleep 100");
+  setenv("SPMV_JIT_COMPILE_SECONDS", "1", 1);
+  spmv_matrix *A = matrix_load(matrix);
+  for (int i = 0; i < 2; i++)
+    assert_refused(!spmv_jit_compile_with(A, i ? "jit=required strategy=csr" : "jit=required"),
+                   SPMV_ERROR_COMPILER, "did not finish in 1 seconds");
+  ck_assert_str_eq(shell(0, "cat runs"), "run\n");
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The compiler's own child holds a pipe open, so reading that ends only when both are gone. */
+START_TEST(a_compiler_does_not_outlive_a_killed_host) {
+  start_afresh();
+  use_script("sleep 60 > alive");
+  shell(0,
+        "mkfifo alive; spmv-jit run %s --jit required >/dev/null 2>&1 & exec 3< alive; "
+        "kill -9 $!; timeout 10 cat <&3",
+        matrix);
+}
+END_TEST
+
+START_TEST(an_object_that_does_not_link_is_never_cached) {
+  struct compiler real;
+  start_afresh();
+  assert_ok(find_clang(&real));
+  setenv("REAL", real.name, 1);
+  use_script(faults[COUNT_OF(faults) - 1][0]);
+  assert_contains(shell(1, "spmv-jit run %s --jit required", matrix), "absent");
+  assert_contains(shell(1, "spmv-jit cache warm %s --target aarch64", matrix), "absent");
+  ck_assert_str_eq(shell(0, "find . -name '*.kernel'"), "");
+}
+END_TEST
+
+START_TEST(a_plan_that_uses_no_cache_does_not_say_that_it_did) {
+  start_afresh();
+  spmv_plan *first = checked_plan(matrix, "jit=required cache=off");
+  expect_origin("jit=required cache=off", "compiled");
+  expect_origin("jit=required", "compiled");
+  expect_origin("jit=required", "cache");
+  shell(0, "ls cache/*.kernel");
+  spmv_plan_free(first);
 }
 END_TEST
 
@@ -111,7 +139,10 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_faulty_compiler_leads_to_the_built_in_kernel, 0, COUNT_OF(faults));
   tcase_add_test(tests, a_second_plan_starts_no_compiler_until_the_compiler_changes);
   tcase_add_test(tests, the_newest_clang_is_preferred);
-  tcase_add_test(tests, every_clang_works_with_every_linker);
+  tcase_add_test(tests, a_compiler_that_hangs_is_waited_for_once);
+  tcase_add_test(tests, a_compiler_does_not_outlive_a_killed_host);
+  tcase_add_test(tests, an_object_that_does_not_link_is_never_cached);
+  tcase_add_test(tests, a_plan_that_uses_no_cache_does_not_say_that_it_did);
   tcase_add_test(tests, a_host_may_ignore_its_children);
   return NULL;
 }

@@ -2,6 +2,21 @@
  * that this machine can run. A new strategy is tested here without a new test. */
 #include "tests/support/combinations.h"
 
+/* A strategy may decline a matrix only for a cause that the manual gives, and that this test can
+ * see to be true of it. */
+static void assert_refusal_is_fair(const spmv_matrix *A, const char *name) {
+  const char *cause = spmv_last_error();
+  const double padded = (double)A->rows * (double)A->longest;
+  const bool fair = (strstr(cause, "share their diagonals") && strstr(cause, "=stencil") &&
+                     strcmp(name, "stencil") != 0) ||
+                    (strstr(cause, "narrower than a block") && A->cols < 6) ||
+                    (strstr(cause, "padding would take") &&
+                     (A->entries > 4096 || padded > 1 << 18 || A->rows > 1 << 13)) ||
+                    ((strstr(cause, "a row is too long") || strstr(cause, "a row has more than")) &&
+                     A->longest > 4096);
+  ck_assert_msg(fair, "%s, of %lld entries: %s", name, (long long)A->entries, cause);
+}
+
 static bool conforms(struct specimen specimen, enum filling filling, unsigned flags,
                      const char *options) {
   specimen_fill(&specimen, filling);
@@ -10,6 +25,8 @@ static bool conforms(struct specimen specimen, enum filling filling, unsigned fl
   if (plan) {
     check_products(plan, A, specimen.name);
     check_dot(plan, A, specimen.name);
+  } else {
+    assert_refusal_is_fair(A, specimen.name);
   }
   spmv_plan_free(plan);
   spmv_matrix_free(A);
@@ -27,16 +44,14 @@ START_TEST(awkward_and_random_matrices_multiply_rightly) {
   const unsigned type = with.type;
   char options[128];
   snprintf(options, sizeof options, "%s threads=%d", with.options, 1 + _i % 3);
-  int accepted = conforms(stencil_specimen(1), SOME_NOT_FINITE, type, options);
+  ck_assert(conforms(stencil_specimen(1), SOME_NOT_FINITE, type, options));
   /* The edges of a layout do not depend on the type, so each type takes a share of them. */
   for (int index = 0; index < awkward_count; index++)
     if (type == 0 || (index + with.variant) % 3 == (int)type - 1)
-      accepted += conforms(awkward_specimen(index), ANY_VALUES, type, options);
+      conforms(awkward_specimen(index), ANY_VALUES, type, options);
   for (int seed = 0; seed < random_trials(with.strategy); seed++)
-    accepted +=
-        conforms(random_specimen((uint64_t)seed + 100 * (uint64_t)_i, seed % 4 ? 300 : 6000),
-                 seed % 3 ? ANY_VALUES : SOME_NOT_FINITE, type, options);
-  ck_assert_int_ge(accepted, 2);
+    conforms(random_specimen((uint64_t)seed + 100 * (uint64_t)_i, seed % 4 ? 300 : 6000),
+             seed % 3 ? ANY_VALUES : SOME_NOT_FINITE, type, options);
 }
 END_TEST
 

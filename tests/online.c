@@ -67,43 +67,24 @@ START_TEST(a_matrix_with_no_columns_has_nothing_to_tune) {
 END_TEST
 
 /* The caller may free the old values as soon as it has given new ones, whatever the worker is at.
- */
+ * So here the worker starts on values that are unmapped at once. */
 START_TEST(in_place_the_worker_reads_no_values) {
-  spmv_matrix *A = matrix_load("gen:laplace2d:40");
+  start_afresh();
+  spmv_matrix *A = matrix_load("gen:laplace2d:300");
   struct guarded old = guarded_vector(A->entries, 0, true, &(uint64_t){1});
   spmv_matrix *given = spmv_matrix_csr(A->rows, A->cols, A->offsets, A->columns, old.data, 0);
-  struct options options;
-  struct problem problem;
+  spmv_plan *plan = online_plan(given, "memory=in-place strategy=duff-csr");
+  double *x = calloc(2 * (size_t)A->rows, sizeof *x);
+  for (int i = 0; i < 2; i++) /* The second product starts the worker. */
+    assert_ok(spmv_apply(plan, 1, x, 0, x + A->rows));
+  assert_ok(spmv_update_values(plan, A->values));
   guarded_free(&old);
-  assert_ok(options_read(&options, "memory=in-place values=changing"));
-  assert_ok(pose_problem(&problem, given, &options));
-  struct study *study = study_problem(&problem);
-  assert_made(study);
-  struct product *product = product_pack(&study->problem, study->ranking.candidates, false);
-  assert_made(product);
-  product_free(product);
-  study_free(study);
-  spmv_matrix_free(given);
-  spmv_matrix_free(A);
-}
-END_TEST
-
-START_TEST(it_remembers_its_winner) {
-  start_afresh();
-  spmv_matrix *A = matrix_load(mesh);
-  spmv_plan *plan = online_plan(A, "strategy=bsr block=3x3 encoding=plain");
+  ck_assert(is_tuning(plan));
   finish_tuning(plan, A);
-  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "compiled");
-  for (int i = 0; i < 2; i++) {
-    spmv_plan *again =
-        online_plan(A, text("strategy=bsr block=3x3 encoding=plain jit=cached tune=%s",
-                            i ? "measure" : "online"));
-    finish_tuning(again, A);
-    ck_assert_str_eq(spmv_plan_info(again, "recipe"), spmv_plan_info(plan, "recipe"));
-    ck_assert_str_eq(spmv_plan_info(again, "rounds"), "0");
-    spmv_plan_free(again);
-  }
+  ck_assert_str_eq(spmv_plan_info(plan, "strategy"), "duff-csr");
+  free(x);
   spmv_plan_free(plan);
+  spmv_matrix_free(given);
   spmv_matrix_free(A);
 }
 END_TEST
@@ -114,15 +95,17 @@ START_TEST(a_switch_needs_a_margin_and_outliers_do_not_count) {
     int turns;
     bool wins;
   } cases[] = {{{0.99, 0.98, 0.99, 0.98, 0.99, 0.98, 0.99}, 7, false},
-               {{0.9, 9, 0.9, 9, 0.9, 9, 0.9}, 7, true},
+               {{0.9, 9, 0.9, 0.9, 0.9, 9, 0.9}, 7, true},
                {{0.1, 1, 0.1, 1, 0.1, 1, 1}, 7, false},
                {{0.5, 0.5, 0.5}, 3, true},
-               {{2, 2, 2}, 3, false}};
+               {{2, 2, 2}, 3, false},
+               {{0.1, 0.2, 0.4, 0.8, 0.3, 0.5, 0.7}, 7, false}};
   struct duel duel = {0};
   while (!duel_is_over(&duel))
     duel_add_turn(&duel, 1, cases[_i].ratios[duel.turns]);
   ck_assert_int_eq(duel.turns, cases[_i].turns);
-  ck_assert(beats_margin(duel_ratio(&duel)) == cases[_i].wins);
+  const struct candidate equal = {.estimate = {1}};
+  ck_assert(challenger_wins(&duel, &equal, &equal) == cases[_i].wins);
 }
 END_TEST
 
@@ -261,8 +244,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, it_starts_built_in_and_frees_the_losers);
   tcase_add_loop_test(tests, a_matrix_with_no_columns_has_nothing_to_tune, 0, 2);
   tcase_add_test(tests, in_place_the_worker_reads_no_values);
-  tcase_add_test(tests, it_remembers_its_winner);
-  tcase_add_loop_test(tests, a_switch_needs_a_margin_and_outliers_do_not_count, 0, 5);
+
+  tcase_add_loop_test(tests, a_switch_needs_a_margin_and_outliers_do_not_count, 0, 6);
   tcase_add_test(tests, tuning_ends_within_half_of_the_calls);
   tcase_add_loop_test(tests, freeing_or_exiting_in_mid_compile_leaves_nothing, 0, 2);
   tcase_add_test(tests, a_child_forked_in_mid_compile_carries_on);

@@ -45,6 +45,24 @@ static void try_new_candidates(const spmv_matrix *A, const char *words, struct b
   study_free(study);
 }
 
+static void assert_every_encoding_was_seen(const struct combination *with, const char *seen) {
+  const bool real = !(with->type & SPMV_COMPLEX), blocks = strstr(seen, "<block=");
+  const struct {
+    const char *name;
+    bool applies;
+  } encodings[] = {{"plain", true},
+                   {"float", !(with->type & SPMV_FLOAT)},
+                   {"byte", true},
+                   {"table", real},
+                   {"constant", !blocks},
+                   {"by-column", real && !blocks},
+                   {"by-row", real && !blocks}};
+  for (int i = 0; i < COUNT_OF(encodings); i++)
+    ck_assert_msg(!encodings[i].applies || strstr(seen, text("<encoding=%s>", encodings[i].name)),
+                  "%s, %s, never tried encoding=%s", with->options, type_name(with->type),
+                  encodings[i].name);
+}
+
 START_TEST(every_parameter_and_encoding_is_lossless) {
   static const char *const switches[] = {"",
                                          "gather=hardware prefetch=on",
@@ -58,8 +76,9 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
   for (int trial = 0; trial < FILLINGS + COUNT_OF(switches); trial++) {
     bool stencil = strcmp(strategy->name, "stencil") == 0;
     struct specimen specimen =
-        stencil ? stencil_specimen(1)
-                : random_specimen(2 + (uint64_t)trial % 3 + 5 * (uint64_t)_i, 1500);
+        stencil || trial == ONE_FOR_EACH_COLUMN || trial == ONE_FOR_EACH_ROW
+            ? stencil_specimen(1)
+            : random_specimen(2 + (uint64_t)trial % 3 + 5 * (uint64_t)_i, 1500);
     specimen_fill(&specimen, trial < FILLINGS ? (enum filling)trial : FORTY_VALUES);
     spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, with.type);
     try_new_candidates(A, text("%s %s", with.options, switches[larger(0, trial - FILLINGS)]),
@@ -68,6 +87,8 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
     specimen_free(&specimen);
   }
   assert_contains(buffer_text(&seen), strategy->name);
+  if (!strategy->in_place)
+    assert_every_encoding_was_seen(&with, buffer_text(&seen));
   buffer_free(&seen);
 }
 END_TEST
@@ -107,9 +128,34 @@ START_TEST(points_that_share_a_load_keep_to_their_own_rows) {
 }
 END_TEST
 
+/* Eight elements of x add up to more than the largest float, but the terms of a row do not. */
+START_TEST(one_value_for_each_row_overflows_no_sooner_than_plain_values) {
+  enum { HEIGHT = 64, LENGTH = 8 };
+  struct specimen specimen = {"by row", HEIGHT, HEIGHT + LENGTH};
+  float x[HEIGHT + LENGTH], y[HEIGHT];
+  for (int64_t k = 0; k < HEIGHT * LENGTH; k++) {
+    specimen_add(&specimen, k / LENGTH, k / LENGTH + k % LENGTH);
+    specimen.terms[k].value[0] = 0.05 + 1e-4 * (double)specimen.terms[k].row;
+    x[specimen.terms[k].column] = 1e38F;
+  }
+  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, SPMV_FLOAT);
+  spmv_plan *plan = plan_for(A, text("strategy=%s encoding=by-row", _i == 0         ? "sliced"
+                                                                    : _i == 1       ? "stencil"
+                                                                    : testing_gpu() ? "csr5"
+                                                                                    : "runs"));
+  assert_ok(spmv_apply_s(plan, 1, x, 0, y));
+  for (int i = 0; i < HEIGHT; i++)
+    ck_assert_double_eq_tol(y[i] / 1e38, LENGTH * (0.05 + 1e-4 * i), 1e-6);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  specimen_free(&specimen);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_parameter_and_encoding_is_lossless, 0, count_combinations());
   tcase_add_loop_test(tests, classes_of_values_that_overlap_are_not_applied_twice, 0, 2);
+  tcase_add_loop_test(tests, one_value_for_each_row_overflows_no_sooner_than_plain_values, 0, 3);
   for (int i = 0; i < count_combinations() && !testing_gpu(); i++)
     if (strcmp(nth_combination(i).strategy->name, "stencil") == 0)
       tcase_add_loop_test(tests, points_that_share_a_load_keep_to_their_own_rows, i, i + 1);

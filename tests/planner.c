@@ -87,13 +87,22 @@ START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
 }
 END_TEST
 
-START_TEST(a_measured_choice_is_remembered) {
+START_TEST(off_suits_every_format_that_lacks_the_feature) {
+  static const char *const features[] = {"pairs=off",    "columns=natural", "padding=stored",
+                                         "prefetch=off", "stores=cached",   "gather=loads",
+                                         "streams=1"};
+  for (int i = 0; i < COUNT_OF(features); i++) {
+    expect("gen:stencil27:24", text("jit=required %s", features[i]), "strategy", "stencil");
+    expect("gen:stencil27:8", text("memory=in-place %s", features[i]), "strategy", "csr");
+  }
+}
+END_TEST
+
+START_TEST(a_search_that_timed_nothing_is_not_remembered) {
   start_afresh();
-  expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "fastest");
-  expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "when last measured");
+  for (int i = 0; i < 2; i++) /* With one call, there is no time to measure anything. */
+    expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "by the cost model");
   expect("gen:mesh:3000", "tune=measure jit=cached", "reason", "fastest");
-  expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when measured");
-  expect("gen:mesh:3000", "tune=measure", "reason", "the fastest when last measured");
 }
 END_TEST
 
@@ -158,7 +167,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, each_class_of_matrix_gets_its_strategy);
   tcase_add_test(tests, each_family_of_cpu_gets_what_suits_it);
   tcase_add_test(tests, nothing_is_compiled_that_would_not_repay_itself);
-  tcase_add_test(tests, a_measured_choice_is_remembered);
+  tcase_add_test(tests, off_suits_every_format_that_lacks_the_feature);
+  tcase_add_test(tests, a_search_that_timed_nothing_is_not_remembered);
   tcase_add_loop_test(tests, the_width_of_trips_follows_the_longest_row, 0, 4);
   tcase_add_loop_test(tests, odd_shapes_stay_small, 0, 3);
   tcase_add_loop_test(tests, a_plan_answers_every_key_and_no_other, 0, 2);

@@ -6,12 +6,7 @@
 
 #include <pthread.h>
 
-/* ThreadSanitizer cannot see libgomp's barriers, so there each call keeps to one thread. */
-#ifdef __SANITIZE_THREAD__
-#define THREADS "threads=1 "
-#else
 #define THREADS "threads=2 "
-#endif
 
 static spmv_matrix *A;
 static spmv_plan *shared;

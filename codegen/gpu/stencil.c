@@ -6,7 +6,7 @@
  *     c d e . .     masks     110 111 odd 111 ...
  *     f . g . h     values    0 c 0 i  a d 0 j  b e 0 k    then f g h, with columns 0 2 4
  *     . . i j k                                                                              */
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "codegen/gpu/gpu.h"
 #include "codegen/in_place.h"
 #include "matrix/sample.h"
@@ -144,6 +144,22 @@ static void add_part(struct buffer *parts, const spmv_matrix *A, int64_t first, 
   buffer_append(parts, &part, sizeof part);
 }
 
+struct masking {
+  const spmv_matrix *matrix;
+  const struct recipe *recipe;
+  const struct shape *shape;
+  char *masks;
+  int64_t bytes;
+};
+
+static void write_masks(void *context, int64_t begin, int64_t end, int thread) {
+  const struct masking *on = context;
+  (void)thread;
+  for (int64_t i = begin; i < end; i++)
+    memcpy(on->masks + i * on->bytes, &(uint64_t){mask_of(on->matrix, i, on->shape, on->recipe)},
+           (size_t)on->bytes);
+}
+
 static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
@@ -159,11 +175,8 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
   for (int j = 0; j < stencil.shape.points; j++)
     copy_value(constants + (size_t)j * value_size(A->flags), stencil.shape.value[j],
                value_size(A->flags));
-#pragma omp parallel for num_threads(threads_for_pass(problem->threads, A->entries))               \
-    schedule(static)
-  for (int64_t i = 0; i < A->rows; i++)
-    memcpy(stencil.masks + i * bytes, &(uint64_t){mask_of(A, i, &stencil.shape, recipe)},
-           (size_t)bytes);
+  parallel_ranges(A->rows, threads_for_pass(problem->threads, A->entries), write_masks,
+                  &(struct masking){A, recipe, &stencil.shape, stencil.masks, bytes});
   struct buffer parts = {0};
   for (int64_t i = 0; i < A->rows; i += rows)
     add_part(&parts, A, i, smaller(i + rows, A->rows), -1);

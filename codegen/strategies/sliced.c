@@ -18,8 +18,8 @@ static spmv_status propose(const struct problem *problem, struct recipe recipe,
   return offer_slices(offer, problem, recipe, &(struct slicing){0}, hot_first, NULL);
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
-                        struct host_layout *layout) {
+static spmv_status pack_as_numbered(const struct problem *problem, const struct recipe *recipe,
+                                    struct host_layout *layout) {
   struct slicing slicing = {0};
   int32_t *position = NULL;
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
@@ -28,6 +28,25 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
   slicing.position = position;
   spmv_status status = pack_slices(layout, problem, recipe, &slicing);
   free(position);
+  return status;
+}
+
+static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+                        struct host_layout *layout) {
+  const spmv_matrix *A = problem->matrix;
+  if (recipe->columns != COLUMNS_HOT_FIRST || A->cols <= 4 * A->entries)
+    return pack_as_numbered(problem, recipe, layout);
+  const int32_t *kept = NULL;
+  spmv_matrix *narrow = without_empty_columns(A, &kept);
+  struct problem narrowed = *problem;
+  narrowed.matrix = narrow;
+  const spmv_status status =
+      narrow ? pack_as_numbered(&narrowed, recipe, layout) : SPMV_ERROR_MEMORY;
+  int32_t *order = (int32_t *)layout->view.array[ORDER].data;
+  for (int64_t j = 0; !status && j < layout->view.prepared; j++)
+    order[j] = kept[order[j]];
+  layout->view.cols = A->cols;
+  spmv_matrix_free(narrow);
   return status;
 }
 

@@ -8,7 +8,7 @@
  *     . d e f . .     stored     0 b d f  a c e g  b d f h
  *     . . f g h .     symmetric  (shift)  a c e g  b d f h                                   */
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "codegen/emit.h"
 #include "codegen/slices/slices.h"
 
@@ -85,10 +85,18 @@ static spmv_status add_constants(struct host_layout *layout, const struct stenci
   return layout_adopt(layout, COEFFICIENTS, &constants);
 }
 
+struct plane_filling {
+  const struct slicing *slicing;
+  const spmv_matrix *matrix;
+};
+
 /* Plane p holds, at i, the entry (i, i + its distance) if that is there and finite, and else zero.
  */
-static void fill_planes(char *data, const struct slicing *slicing, const spmv_matrix *A,
-                        int64_t first, int64_t end) {
+static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
+  const struct slicing *slicing = ((struct plane_filling *)context)->slicing;
+  const spmv_matrix *A = ((struct plane_filling *)context)->matrix;
+  char *data = (char *)slicing->plane_values;
+  (void)thread;
   size_t size = value_size(A->flags);
   const struct shape *planes = &slicing->planes;
   for (int p = 0; p < planes->points; p++)
@@ -111,7 +119,7 @@ static void fill_planes(char *data, const struct slicing *slicing, const spmv_ma
 
 static spmv_status add_planes(struct host_layout *layout, const struct problem *problem,
                               struct slicing *slicing) {
-  enum { STRETCH = 1024 };
+
   const spmv_matrix *A = problem->matrix;
   /* Planes a power of two apart would fight for the same few sets of each cache. */
   slicing->plane_size = round_up(A->rows + SLICE_LANES, 1024) + 144;
@@ -119,11 +127,9 @@ static spmv_status add_planes(struct host_layout *layout, const struct problem *
                                value_size(A->flags));
   if (!data)
     return SPMV_ERROR_MEMORY;
-#pragma omp parallel for num_threads(threads_for_pass(problem->threads, A->entries))               \
-    schedule(static)
-  for (int64_t first = 0; first < slicing->plane_size; first += STRETCH)
-    fill_planes(data, slicing, A, first, smaller(first + STRETCH, slicing->plane_size));
   slicing->plane_values = data;
+  parallel_ranges(slicing->plane_size, threads_for_pass(problem->threads, A->entries), fill_planes,
+                  &(struct plane_filling){slicing, A});
   return SPMV_OK;
 }
 

@@ -7,6 +7,8 @@
 #include "runtime/team/exchange.h"
 #include "runtime/team/experiments.h"
 
+#include <fenv.h>
+
 static spmv_status check_team(const spmv_team *team) {
   return team && team->combine && team->rank >= 0 && team->rank < team->size
              ? SPMV_OK
@@ -61,10 +63,13 @@ static spmv_status step(spmv_plan *plan, const spmv_team *team) {
   double start = clock_seconds();
   if (trial)
     pthread_mutex_lock(&trial->judge);
+  fenv_t host;
+  feholdexcept(&host);
   spmv_status status = experiments_step(plan, team);
-  pthread_mutex_lock(&plan->lock);
+  fesetenv(&host);
+  lock_acquire(&plan->lock);
   plan->setup_seconds += clock_seconds() - start;
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   if (trial)
     pthread_mutex_unlock(&trial->judge);
   return status;

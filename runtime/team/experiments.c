@@ -26,6 +26,7 @@ struct agenda {
 struct result {
   int candidate; /* or NONE */
   float ratio;   /* of its time to the reference's */
+  bool scattered;
 };
 
 struct experiments {
@@ -37,6 +38,7 @@ struct experiments {
   struct agenda agenda;
   enum { STARTING, SCORING, CONFIRMING, FINISHED } stage;
   int dealt, trying;
+  int steadiness; /* as in a search, over the ranks of this group */
   double log_ratios[LONGEST_SEARCH];
   int timings[LONGEST_SEARCH];
   int64_t steps, round_began;
@@ -141,9 +143,9 @@ static spmv_status meet(struct experiments *e, const spmv_team *team, const stru
 /* Gives up on specialising. That is a failure only if the options forbid the built-in kernel. */
 static spmv_status stay_built_in(spmv_plan *plan, const char *reason, spmv_status status) {
   withdraw(plan->experiments);
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   decision_set_reason(&plan->decision, reason);
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   return status == SPMV_ERROR_UNSUPPORTED || !may_fall_back(&plan->options) ? status : SPMV_OK;
 }
 
@@ -166,10 +168,10 @@ static spmv_status study_block(spmv_plan *plan) {
 
 static void adopt(spmv_plan *plan, struct product *product, const char *how) {
   struct experiments *e = plan->experiments;
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   decision_adopt(&plan->decision, &e->study->problem, product, how);
   decision_note(&plan->decision, &e->provenance);
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
 }
 
 static spmv_status start(spmv_plan *plan, const spmv_team *team) {
@@ -200,10 +202,10 @@ static spmv_status start(spmv_plan *plan, const spmv_team *team) {
   if (needs_many)
     choice = candidate_for_many(&e->study->problem);
   TRY(make_together(e, team, needs_many ? &choice : NULL, true, &product));
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   if (needs_many)
     decision_adopt_many(&plan->decision, product);
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   return team_agree(team, needs_many && !product && !may_fall_back(options) ? spmv_last_status()
                                                                             : SPMV_OK);
 }
@@ -216,10 +218,13 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
   const struct result *results = e->room;
   struct result own = {NONE};
   if (e->study && trial->challenger && duel_is_over(&trial->duel)) {
-    own = (struct result){e->trying, (float)duel_ratio(&trial->duel)};
+    if (duel_is_steady(&trial->duel))
+      own = (struct result){e->trying, (float)duel_ratio(&trial->duel)};
+    else
+      own.scattered = true;
     log_duel(&plan->options, &trial->duel, &trial->challenger->choice.recipe);
   }
-  struct product *winner = e->study ? trial_take_winner(trial) : NULL;
+  struct product *winner = e->study ? trial_take_winner(trial, plan->decision.product) : NULL;
   if (winner && e->stage == CONFIRMING)
     adopt(plan, winner, "it was the fastest when measured, here and on the ranks like this one");
   else
@@ -228,7 +233,10 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
     e->stage = FINISHED;
   TRY(team_gather(team, &own, sizeof own, e->room));
   for (int rank = 0; rank < team->size; rank++)
+    e->steadiness -= is_like(&e->like, rank) && results[rank].scattered;
+  for (int rank = 0; rank < team->size; rank++)
     if (is_like(&e->like, rank) && results[rank].candidate != NONE) {
+      e->steadiness++;
       e->log_ratios[results[rank].candidate] += logf(results[rank].ratio);
       e->timings[results[rank].candidate]++;
     }
@@ -277,16 +285,16 @@ static void finish(spmv_plan *plan, const spmv_team *team) {
   struct experiments *e = plan->experiments;
   const struct product *product = plan->decision.product;
   if (e->study && e->like.leader == team->rank &&
-      (plan->decision.rounds || plan->options.tune == TUNE_MODEL))
+      (e->steadiness > 0 || plan->options.tune == TUNE_MODEL))
     memo_write(e->study, &product->choice.recipe, product->key, e->dealt >= e->agenda.count);
   if (plan->trial && !plan->trial->advance) {
     trial_challenge(plan->trial, NULL);
     plan->trial->over = true;
   }
   experiments_free(e);
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   plan->experiments = NULL;
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   if (product)
     log_decision(plan);
 }
@@ -300,9 +308,9 @@ static spmv_status begin_round(spmv_plan *plan, const spmv_team *team, bool *goe
   TRY(team_any(team, &hurry));
   const bool tries = deal(e, &plan->options, hurry, &choice);
   *goes_on = e->stage != FINISHED;
-  pthread_mutex_lock(&plan->lock);
+  lock_acquire(&plan->lock);
   plan->decision.rounds += *goes_on;
-  pthread_mutex_unlock(&plan->lock);
+  lock_release(&plan->lock);
   TRY(team_any(team, goes_on));
   if (*goes_on)
     TRY(make_together(e, team, tries ? &choice : NULL, false, &challenger));

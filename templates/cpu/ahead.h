@@ -25,7 +25,9 @@ static void apply(const void *values, const double alpha[2], const void *x, cons
   __atomic_store_n(&last_way, way, __ATOMIC_RELAXED);
   /* Volatile, or a compiler would work through the arrays to see what it can fold. */
   kernel_function *volatile kernel = KERNEL_NAME;
+  const unsigned long mode = mask_traps();
   run_product(kernel, &layout, &call, threads, way);
+  restore_traps(mode);
 }
 
 #if defined(TARGET) && defined(__clang__)

@@ -89,6 +89,22 @@ INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
   return v;
 }
 
+/* The values that go with those elements. */
+INLINE vector next_pair_values(const struct operands *on, struct value_cursor *at, int first) {
+  vector v = next_values(on, at);
+#if ENCODING == BY_ROW
+  FOR_EACH_PACKET (p) {
+    real twice[WIDTH];
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      twice[i] = v.packet[p][(i & ~1) + first];
+    v.packet[p] = packet_of(twice);
+  }
+#else
+  (void)first;
+#endif
+  return v;
+}
+
 /* One sum a lane, from the two that each lane has in such vectors. */
 INLINE vector fold_pairs(vector even, vector odd) {
   FOR_EACH_PACKET (p) {

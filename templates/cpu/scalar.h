@@ -65,8 +65,7 @@ INLINE struct operands operands_of(const struct layout *layout, const struct cal
 }
 
 INLINE void finish_row(const struct operands *on, int64_t row, scalar sum) {
-  if (ENCODING == BY_ROW)
-    sum = multiply(on->table[row], sum);
+
   sum = multiply(on->alpha, sum);
   on->y[row] = on->reads_y ? multiply_add(sum, on->beta, on->y[row]) : sum;
 }

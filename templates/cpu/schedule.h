@@ -46,7 +46,11 @@ static inline void run_product(kernel_function *kernel, const struct layout *lay
 #ifdef _OPENMP
   if (threads > 1) {
 #pragma omp parallel num_threads(threads)
-    run_share(kernel, layout, call, omp_get_thread_num(), omp_get_num_threads(), backward);
+    {
+      const unsigned long mode = mask_traps();
+      run_share(kernel, layout, call, omp_get_thread_num(), omp_get_num_threads(), backward);
+      restore_traps(mode);
+    }
   }
 #else
   threads = 1;

@@ -107,6 +107,9 @@ INLINE void multiply_shape(const struct layout *layout, const struct operands *o
     fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
     if (!STREAMED_STORES)
       fetch_ahead(on->y + done->row);
+#if ENCODING == BY_ROW
+    at->value.of_rows = load(on->table + done->row);
+#endif
     const int masking = *at->step++;
     finish_slice(on, done,
                  masking == MASK_EACH_POINT ? sum_shape(on, at, &given, done->row, shape, 1)

@@ -15,12 +15,21 @@ APART void fill_window(const struct layout *layout, const struct call *call,
     for (int slices = group.slices; group.kind == GROUP_ALONG && slices > 0; slices--) {
       int row = *(const loose_uint16 *)at.step;
       at.step += 2;
+#if ENCODING == BY_ROW
+      at.value.of_rows = broadcast(on.table[part->first_row + row]);
+#endif
       window[row] = add_lanes(
           add_gathers(sum_runs(&on, &at, &group, part->first_row + row), &on, &at, &group));
     }
     for (int slices = group.slices; group.kind == GROUP_SCATTERED && slices > 0; slices--) {
       const loose_uint16 *rows = (const loose_uint16 *)at.step;
       at.step += 2 * LANES;
+#if ENCODING == BY_ROW
+      int64_t index[LANES];
+      UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+        index[lane] = rows[lane];
+      at.value.of_rows = pick(on.table + part->first_row, index);
+#endif
       vector sum = add_gathers(broadcast(zero), &on, &at, &group);
       UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
         window[rows[lane]] = lane_of(sum, lane);
@@ -51,6 +60,9 @@ static void multiply_part(const struct layout *layout, const struct call *call,
     if (group.kind != GROUP_CONSECUTIVE)
       multiply_shapes(layout, &on, &at, &done, &group);
     for (int slices = group.slices; group.kind == GROUP_CONSECUTIVE && slices > 0; slices--) {
+#if ENCODING == BY_ROW
+      at.value.of_rows = load(on.table + done.row);
+#endif
       vector sum = sum_runs(&on, &at, &group, done.row);
       if (group.pairs | group.full | group.masked | group.wide)
         sum = add_gathers(sum, &on, &at, &group);

@@ -44,8 +44,8 @@ INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *
   if (group->pairs) {
     vector even = broadcast(zero), odd = even;
     for (const uint8_t *end = at->step + 16 * group->pairs; at->step != end; at->step += 16) {
-      even = accumulate(even, next_values(on, &at->value), gather_pairs(near, at->step, 0));
-      odd = accumulate(odd, next_values(on, &at->value), gather_pairs(near, at->step, 1));
+      even = accumulate(even, next_pair_values(on, &at->value, 0), gather_pairs(near, at->step, 0));
+      odd = accumulate(odd, next_pair_values(on, &at->value, 1), gather_pairs(near, at->step, 1));
     }
     sum = add_vectors(sum, fold_pairs(even, odd));
   }

@@ -73,7 +73,7 @@ INLINE void fetch_ahead(const void *at) {
     __builtin_prefetch((const char *)at + PREFETCH_BYTES);
 }
 
-/* The values of the LANES slots from `at` on. BY_COLUMN and BY_ROW scale x or y instead. */
+/* The values of the LANES slots from `at` on. BY_COLUMN scales x instead. */
 INLINE vector load_values(const struct operands *on, const stored *at) {
   if (!HAS_SLOTS)
     return broadcast(ENCODING == CONSTANT ? on->table[0] : to_scalar((double[2]){1}));
@@ -91,11 +91,14 @@ INLINE vector load_values(const struct operands *on, const stored *at) {
  * a unit at a time, to STREAMS equal stretches of VALUES, and this goes round them. */
 struct value_cursor {
   const stored *next[STREAMS];
+#if ENCODING == BY_ROW
+  vector of_rows; /* The traversal sets this for each slice. */
+#endif
 };
 
 INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
   const struct array *values = &layout->array[VALUES];
-  struct value_cursor at;
+  struct value_cursor at = {0};
   UNROLLED_FOR (int s = 0; s < STREAMS; s++) {
     int64_t index = slot / unit + s;
     const stored *stretch =
@@ -114,7 +117,12 @@ INLINE const stored *next_unit(struct value_cursor *at, int unit) {
 }
 
 INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
+#if ENCODING == BY_ROW
+  (void)on;
+  return at->of_rows;
+#else
   return load_values(on, next_unit(at, LANES));
+#endif
 }
 
 /* The same for a run, whose gaps may have been left out: AVX-512 can spread the rest over a mask.

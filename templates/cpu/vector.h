@@ -205,8 +205,7 @@ INLINE void end_streaming(void) {}
 
 /* Finishes the rows from `row` on, one a lane. */
 INLINE void finish_rows(const struct operands *on, int64_t row, vector sum) {
-  if (ENCODING == BY_ROW)
-    sum = multiply_vectors(load(on->table + row), sum);
+
   sum = multiply_vectors(broadcast(on->alpha), sum);
   if (STREAMED_STORES && on->streams_y)
     stream(on->y + row, sum);

@@ -13,7 +13,7 @@ KERNEL multiply(const layout A, const call on) {
   if (tile >= tiles) {
     const int64_t empty = first_row_of_tile(A, tiles) + this_thread() - tiles * WARP;
     if (EMPTY_ROWS && empty < A.rows)
-      finish_row(A, on, load_once(order + empty), scalar_of(0));
+      finish_row(on, load_once(order + empty), scalar_of(0));
     return;
   }
   const int32_t *words = array_of<int32_t>(A, STEPS) + tile * (WARP + TILE_ENTRIES) + this_lane();
@@ -29,9 +29,11 @@ KERNEL multiply(const layout A, const call on) {
                  load_x(on, column, column >= 0);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {
+      if (ENCODING == BY_ROW)
+        terms[i] = scale_by_row(A, EMPTY_ROWS ? load_kept(order + rank) : rank, terms[i]);
       own.tail = own.tail + terms[i];
       if (descriptor >> (first + i) & 1) {
-        end_row(A, on, own, EMPTY_ROWS ? load_kept(order + rank) : rank);
+        end_row(on, own, EMPTY_ROWS ? load_kept(order + rank) : rank);
         rank++;
       }
     }

@@ -17,7 +17,7 @@ KERNEL multiply(const layout A, const call on) {
     if (row == first_row && continues_row(A, tile))
       head = sum;
     else
-      finish_row(A, on, row, sum, vector);
+      finish_row(on, row, sum, vector);
     begin = next;
   }
   fragments[0] = head;

@@ -38,7 +38,7 @@ KERNEL multiply(const layout A, const call on) {
   stretch own;
   for (int item = start; item < min(start + MERGE_DEPTH, items); item++)
     if (row < rows && ends[row] + row == item)
-      end_row(A, on, own, first_row + row++);
+      end_row(on, own, first_row + row++);
     else
       own.tail = own.tail + terms[item - row];
   join_stretches(A, on, tile, own);

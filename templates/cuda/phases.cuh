@@ -35,7 +35,7 @@ KERNEL join(const layout A, const call on) {
       sum = share;
   }
   if (active)
-    finish_row(A, on, split.row, sum, vector);
+    finish_row(on, split.row, sum, vector);
 }
 
 /* Instead of it, if alpha is zero. */

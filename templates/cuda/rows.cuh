@@ -19,5 +19,5 @@ KERNEL multiply(const layout A, const call on) {
   const bool ours = row < A.rows && (LANES == 1 || end - begin <= LANES * MOST_ROW_STEPS);
   scalar sum = add_lanes<LANES>(sum_terms<LANES>(A, on, begin + lane, ours ? end : begin, vector));
   if (ours && lane == 0)
-    finish_row(A, on, row, sum, vector);
+    finish_row(on, row, sum, vector);
 }

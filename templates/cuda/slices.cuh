@@ -4,7 +4,7 @@
 
 template <typename Column>
 DEVICE scalar sum_slice(const layout &A, const call &on, const Column *columns, int64_t slot,
-                        int length, int64_t base) {
+                        int length, int64_t base, int64_t row) {
   enum { BATCH = 4 }; /* steps whose loads are in flight together */
   const Column gap = (Column)-1;
   scalar sum = scalar_of(0);
@@ -16,7 +16,7 @@ DEVICE scalar sum_slice(const layout &A, const call &on, const Column *columns, 
       value[i] = step + i < length ? load_value(A, slot + i * WARP) : scalar_of(0);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++)
-      sum = sum + value[i] * load_x(on, base + column[i], column[i] != gap);
+      sum = sum + scale_by_row(A, row, value[i]) * load_x(on, base + column[i], column[i] != gap);
   }
   return sum;
 }
@@ -30,9 +30,9 @@ KERNEL multiply(const layout A, const call on) {
   const int64_t slot = own->values_at + slice.values_at + this_lane();
   const uint8_t *columns = steps + slice.steps_at;
   const scalar sum = slice.base < 0 ? sum_slice(A, on, (const uint32_t *)columns + this_lane(),
-                                                slot, slice.length, 0)
+                                                slot, slice.length, 0, row)
                                     : sum_slice(A, on, (const uint16_t *)columns + this_lane(),
-                                                slot, slice.length, slice.base);
+                                                slot, slice.length, slice.base, row);
   if (row < own->end_row)
-    finish_row(A, on, row, sum);
+    finish_row(on, row, sum);
 }

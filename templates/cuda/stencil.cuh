@@ -9,8 +9,9 @@ DEVICE void multiply_odd_row(const layout &A, const call &on, const part *odd) {
   const int32_t *columns = array_of<int32_t>(A, STEPS) + odd->steps_at / 4;
   scalar sum = scalar_of(0);
   for (int64_t k = 0; k < odd->end_entry - odd->first_entry; k++)
-    sum = sum + load_value(A, odd->values_at + k) * load_x(on, load_kept(columns + k));
-  finish_row(A, on, odd->first_row, sum);
+    sum = sum + scale_by_row(A, odd->first_row, load_value(A, odd->values_at + k)) *
+                    load_x(on, load_kept(columns + k));
+  finish_row(on, odd->first_row, sum);
 }
 
 KERNEL multiply(const layout A, const call on) {
@@ -39,11 +40,12 @@ KERNEL multiply(const layout A, const call on) {
       const int64_t slot =
           (int64_t)blockIdx.x * POINTS * PART_ROWS + j * stride + r * BLOCK_THREADS + threadIdx.x;
       const scalar value = CONSTANT_COEFFICIENTS ? load_kept(array_of<scalar>(A, COEFFICIENTS) + j)
-                           : used                ? load_value(A, slot)
-                                                 : scalar_of(0);
+                           : used
+                               ? scale_by_row(A, first_row + r * BLOCK_THREADS, load_value(A, slot))
+                               : scalar_of(0);
       sum[r] = sum[r] + value * load_x(on, first_row + r * BLOCK_THREADS + offset_of[j], used);
     }
   UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++)
     if (mask[r] != odd)
-      finish_row(A, on, first_row + r * BLOCK_THREADS, sum[r]);
+      finish_row(on, first_row + r * BLOCK_THREADS, sum[r]);
 }

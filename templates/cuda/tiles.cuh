@@ -16,9 +16,9 @@ struct stretch {
   scalar head = scalar_of(0), tail = scalar_of(0);
 };
 
-DEVICE void end_row(const layout &A, const call &on, stretch &own, int64_t row) {
+DEVICE void end_row(const call &on, stretch &own, int64_t row) {
   if (own.row >= 0) {
-    finish_row(A, on, row, own.tail);
+    finish_row(on, row, own.tail);
   } else {
     own.row = row;
     own.head = own.tail;
@@ -44,7 +44,7 @@ DEVICE void join_stretches(const layout &A, const call &on, int64_t tile, stretc
   if (own.row >= 0 && !before && continues_row(A, tile))
     fragments[0] = sum;
   else if (own.row >= 0)
-    finish_row(A, on, own.row, sum);
+    finish_row(on, own.row, sum);
   if (lane == WARP - 1)
     fragments[1] = own.tail;
   if (lane == WARP - 1 && !enders)

@@ -1,7 +1,6 @@
 #include "tests/support/harness.h"
 
 #include "base/buffer.h"
-#include "base/threads.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -91,8 +90,6 @@ int main(int argc, char **argv) {
   Suite *suite = suite_create(name);
   TCase *tests = tcase_create(name);
   tcase_set_timeout(tests, TIMEOUT_SECONDS);
-  /* Or else every test, being forked, would run on one thread. */
-  tcase_add_checked_fixture(tests, forget_fork, NULL);
   const char *skipped = add_tests(tests);
   suite_add_tcase(suite, tests);
   SRunner *runner = srunner_create(suite);

@@ -1,0 +1,122 @@
+#include "base/system.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Reads the start of one of the kernel's small files. The text is empty if there is none. */
+static char *read_text(const char *path, char *text, size_t size) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  text[file < 0 ? 0 : larger(read(file, text, size - 1), 0)] = '\0';
+  if (file >= 0)
+    close(file);
+  return text;
+}
+
+/* The fields are numbered as in proc(5). The second is a name in parentheses, and may hold spaces.
+ */
+struct process_facts describe_process(void) {
+  enum { FIRST_AFTER_NAME = 3, FLAGS = 9, THREADS = 20, FORKED_WITHOUT_EXEC = 0x40 };
+  struct process_facts facts = {1, true};
+  char text[1024];
+  const char *space = strrchr(read_text("/proc/self/stat", text, sizeof text), ')');
+  for (int field = FIRST_AFTER_NAME; space && (space = strchr(space + 1, ' ')); field++)
+    if (field == FLAGS)
+      facts.forked = strtoll(space, NULL, 10) & FORKED_WITHOUT_EXEC;
+    else if (field == THREADS)
+      facts.threads = strtoll(space, NULL, 10);
+  return facts;
+}
+
+static int64_t quota = INT32_MAX;
+
+/* Version 2 of control groups gives the time and its period in one file, and version 1 in two. */
+static void apply_quota_of(const char *group) {
+  char path[PATH_MAX + 64], text[64], *rest = NULL;
+  snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
+  int64_t time = strtoll(read_text(path, text, sizeof text), &rest, 10),
+          period = strtoll(rest, NULL, 10);
+  if (!*text) {
+    snprintf(path, sizeof path, "/sys/fs/cgroup/cpu%s/cpu.cfs_quota_us", group);
+    time = strtoll(read_text(path, text, sizeof text), NULL, 10);
+    snprintf(path, sizeof path, "/sys/fs/cgroup/cpu%s/cpu.cfs_period_us", group);
+    period = time > 0 ? strtoll(read_text(path, text, sizeof text), NULL, 10) : 0;
+  }
+  if (time > 0 && period > 0)
+    quota = smaller(quota, divide_up(time, period));
+}
+
+/* Each line is NUMBER:CONTROLLERS:GROUP, and the limits of a group's ancestors bind it too. */
+static void find_quota(void) {
+  char text[PATH_MAX];
+  for (char *rest = read_text("/proc/self/cgroup", text, sizeof text), *line = NULL;
+       (line = strsep(&rest, "\n"));) {
+    char *group = strchr(line, '/');
+    if (!group || !(strstr(line, "::") || strstr(line, "cpu,") || strstr(line, "cpu:")))
+      continue;
+    if (group[1])
+      apply_quota_of(group);
+    for (char *last = NULL; (last = strrchr(group, '/'));) {
+      *last = '\0';
+      apply_quota_of(group);
+    }
+  }
+}
+
+int64_t cpu_quota(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_quota);
+  return quota;
+}
+
+struct library_search {
+  const char *name;
+  const void *own_dynamic_section;
+};
+
+static int needs_library(struct dl_phdr_info *object, size_t size, void *argument) {
+  const struct library_search *search = argument;
+  const ElfW(Dyn) *dynamic = NULL;
+  ElfW(Addr) names = 0;
+  (void)size;
+  for (int i = 0; i < object->dlpi_phnum; i++)
+    if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+      dynamic = (const ElfW(Dyn) *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+  if (!dynamic || dynamic == search->own_dynamic_section)
+    return 0;
+  for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_STRTAB)
+      names = entry->d_un.d_ptr;
+  if (names < object->dlpi_addr)
+    names += object->dlpi_addr; /* The loader does not relocate a read-only section. */
+  for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_NEEDED && strcmp((char *)names + entry->d_un.d_val, search->name) == 0)
+      return 1;
+  return 0;
+}
+
+bool others_link_to(void *function) {
+  Dl_info library;
+  return dladdr(function, &library) &&
+         dl_iterate_phdr(needs_library,
+                         &(struct library_search){basename(library.dli_fname), _DYNAMIC});
+}
+
+bool file_size_is_allowed(size_t bytes) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+bool has_address_space(size_t bytes, bool writable) {
+  void *probe =
+      mmap(NULL, bytes, writable ? PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}

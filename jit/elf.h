@@ -1,0 +1,16 @@
+/* Checking an ELF object before it is cached or linked. The object may be for any architecture. */
+#ifndef SPMV_JIT_ELF_H
+#define SPMV_JIT_ELF_H
+
+#include "base/buffer.h"
+
+/* Fails unless the object is whole, defines `function`, and needs no symbol that this process
+ * lacks. The message is a clause that begins with "it". */
+spmv_status elf_check_links(const struct buffer *object, const char *function);
+
+/* For an object that has passed the check above. Fails if it refers from one section to another by
+ * an offset of 32 bits or fewer. LLVM before version 17 may load two sections any distance apart,
+ * and then cuts such an offset short without a word. */
+spmv_status elf_check_any_address(const struct buffer *object);
+
+#endif
