@@ -61,7 +61,7 @@ elseif(SPMV_JIT_SANITIZE)
 endif()
 
 include(cmake/generated_sources.cmake)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/*.c jit/*.c runtime/*.c solvers/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c files/*.c codegen/*.c jit/*.c runtime/*.c solvers/*.c)
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.

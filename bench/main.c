@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/threads.h"
 #include "bench/mode.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 
 #include <dirent.h>
 #include <getopt.h>

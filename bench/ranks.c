@@ -3,7 +3,7 @@
  * the same products would have taken had the winner been known from the start. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/reference.h"
 #include "spmv_jit_mpi.h"
 

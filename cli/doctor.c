@@ -1,8 +1,8 @@
 /* spmv-jit doctor: what this installation can do, and how to get what it lacks. */
 #include "base/threads.h"
 #include "cli/command.h"
+#include "files/generate.h"
 #include "jit/cache.h"
-#include "matrix/generate.h"
 #include "runtime/plan.h"
 
 /* `found` is NULL if the part is missing, and then the last error says why and what to do. */

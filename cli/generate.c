@@ -1,7 +1,7 @@
 /* spmv-jit generate: a generated matrix, as a file. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "cli/command.h"
-#include "matrix/market.h"
+#include "files/market.h"
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
   const char *output = flag_value(invocation, "output");

@@ -1,8 +1,8 @@
 /* The command line: a command's own flags, the library's options, and the help for both. */
 #include "base/memory.h"
 #include "cli/command.h"
-#include "matrix/generate.h"
-#include "matrix/market.h"
+#include "files/generate.h"
+#include "files/market.h"
 
 static int find_flag(const struct command *command, const char *name) {
   for (int i = 0; i < MOST_FLAGS && command->flags[i].name; i++)

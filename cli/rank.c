@@ -4,8 +4,8 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "cli/solver_command.h"
-#include "matrix/graph.h"
-#include "matrix/market.h"
+#include "files/graph.h"
+#include "files/market.h"
 
 struct rankings {
   struct graph graph;

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "matrix/market.h"
+#include "files/market.h"
 #include "matrix/reference.h"
 #include "runtime/apply.h"
 

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/solver_command.h"
-#include "matrix/market.h"
+#include "files/market.h"
 
 static spmv_status solve(const struct invocation *invocation, const struct settings *settings,
                          const spmv_matrix *A, json_t *report) {

@@ -1,8 +1,8 @@
 /* Ahead-of-time output, built by other compilers and for other CPUs. This is also how source for
  * AArch64 and AVX-512 is run on a machine that has neither. With SPMV_JIT_TEST_THOROUGH set, each
  * strategy meets every type and awkward matrix there, which takes much longer. */
+#include "files/market.h"
 #include "jit/compiler.h"
-#include "matrix/market.h"
 #include "tests/support/combinations.h"
 
 #define STRICT " -std=c11 -O2 -Wall -Wextra -Werror "

@@ -1,6 +1,6 @@
 /* The calls' own promises: what they refuse, what they borrow, and where they may be made from. */
 #include "base/error.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/support/products.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Whatever the compiler does, the answer is right and the plan says why. */
 #include "jit/compiler.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/support/products.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Matrix Market files, as people really save them. */
 #include "base/number.h"
 #include "base/random.h"
-#include "matrix/market.h"
+#include "files/market.h"
 #include "matrix/value_classes.h"
 #include "matrix/walk.h"
 #include "tests/support/products.h"

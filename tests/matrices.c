@@ -1,5 +1,5 @@
 /* Arrays at the door, and the generators. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/profile.h"
 #include "matrix/walk.h"
 #include "tests/support/products.h"

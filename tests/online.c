@@ -1,5 +1,5 @@
 /* tune=online: every product is right, whichever kernel it meets, and nothing is left behind. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/walk.h"
 #include "runtime/plan.h"
 #include "tests/support/products.h"

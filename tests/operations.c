@@ -1,5 +1,5 @@
 /* The rest of conformance: other formats, transposes, many vectors, and the same bits. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/support/combinations.h"
 
 static struct specimen specimen_stored_as(unsigned flags, bool upper) {

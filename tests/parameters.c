@@ -1,5 +1,5 @@
 /* The other half of conformance: every parameter and encoding that a strategy offers. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/walk.h"
 #include "runtime/study.h"
 #include "tests/support/combinations.h"

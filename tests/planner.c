@@ -1,5 +1,5 @@
 /* Options, what the planner makes of them, and what a plan says of itself. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "runtime/plan.h"
 #include "tests/support/products.h"
 

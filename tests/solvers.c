@@ -1,5 +1,5 @@
 /* Solutions against dense elimination, and ranks against a plain power iteration. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/walk.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"

@@ -1,5 +1,5 @@
 /* Ranks as threads of one process, so that the sanitizers see all of them. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "runtime/team/exchange.h"
 #include "tests/support/products.h"
 

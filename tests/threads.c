@@ -1,6 +1,6 @@
 /* Many of the caller's threads at once. This also runs under ThreadSanitizer. */
 #include "base/error.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/products.h"
 

@@ -1,5 +1,5 @@
 /* What only the doubles can stage: a faulty machine, and faulty kernels for them to catch. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/cuda/doubles/driver.h"
 #include "tests/support/products.h"
 

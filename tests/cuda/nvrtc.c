@@ -1,5 +1,5 @@
 /* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "runtime/space.h"
 #include "runtime/study.h"
 #include "tests/support/products.h"

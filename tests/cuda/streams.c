@@ -1,6 +1,6 @@
 /* The calls that take device pointers, beside the caller's own use of CUDA. These run on the
  * doubles and on a real GPU alike. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/reference.h"
 #include "tests/support/combinations.h"
 

@@ -1,5 +1,5 @@
 /* Any spec gives a valid matrix or a clear error. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

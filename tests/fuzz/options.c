@@ -1,6 +1,6 @@
 /* Options that parse print as words that parse to the same, and can be given to the planner and the
  * solvers. No compiler is started. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "runtime/program.h"
 #include "runtime/study.h"
 #include "spmv_jit_solve.h"

@@ -1,7 +1,7 @@
 #include "tests/support/products.h"
 
 #include "base/random.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 
 #include <float.h>
 #include <sys/mman.h>

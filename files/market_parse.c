@@ -1,8 +1,8 @@
 /* The grammar of Matrix Market: a banner, a size line, and one entry a line. Memory is taken as
  * entries arrive, never on the word of the size line. */
 #include "base/number.h"
-#include "matrix/market.h"
-#include "matrix/triplets.h"
+#include "files/market.h"
+#include "files/triplets.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>

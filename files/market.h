@@ -1,8 +1,8 @@
 /* Matrix Market files. */
-#ifndef SPMV_MATRIX_MARKET_H
-#define SPMV_MATRIX_MARKET_H
+#ifndef SPMV_FILES_MARKET_H
+#define SPMV_FILES_MARKET_H
 
-#include "matrix/input.h"
+#include "files/input.h"
 #include "matrix/matrix.h"
 
 const char *file_name(const char *path);

@@ -3,8 +3,8 @@
  * regular pattern. The matrix is diagonally dominant, with a dense block for each pair of nodes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "matrix/generate.h"
-#include "matrix/triplets.h"
+#include "files/generate.h"
+#include "files/triplets.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Finding the matrix in a file or archive, and reading vectors. */
 #include "base/memory.h"
-#include "matrix/market.h"
+#include "files/market.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>

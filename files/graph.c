@@ -1,5 +1,5 @@
 /* The names of a graph's nodes. */
-#include "matrix/graph.h"
+#include "files/graph.h"
 
 #include "base/error.h"
 #include "base/memory.h"

@@ -1,6 +1,6 @@
 /* Entries collected one by one, in any order, to become a CSR matrix. */
-#ifndef SPMV_MATRIX_TRIPLETS_H
-#define SPMV_MATRIX_TRIPLETS_H
+#ifndef SPMV_FILES_TRIPLETS_H
+#define SPMV_FILES_TRIPLETS_H
 
 #include "base/buffer.h"
 #include "matrix/matrix.h"

@@ -2,8 +2,8 @@
  * shuffled, so that their numbers say nothing of their degrees, and repeated edges are dropped. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "matrix/generate.h"
-#include "matrix/triplets.h"
+#include "files/generate.h"
+#include "files/triplets.h"
 
 enum { MOST_SCALE = 30 };
 

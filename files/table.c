@@ -1,4 +1,4 @@
-#include "matrix/table.h"
+#include "files/table.h"
 
 #include "base/number.h"
 

@@ -1,6 +1,6 @@
 #include "base/number.h"
 #include "base/output.h"
-#include "matrix/market.h"
+#include "files/market.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>

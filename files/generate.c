@@ -1,5 +1,5 @@
 /* The grammar of generator specs. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 
 #include "base/error.h"
 #include "base/number.h"

@@ -1,4 +1,4 @@
-#include "matrix/triplets.h"
+#include "files/triplets.h"
 
 #include "base/options.h"
 #include "matrix/convert.h"

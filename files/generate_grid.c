@@ -1,7 +1,7 @@
 /* Diffusion on a box of points, with zero on the boundary and x running fastest. Each neighbour
  * has minus its coupling, and the diagonal has the sum of the couplings, walls included. */
 #include "base/error.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 
 struct point {
   int64_t x, y, z;

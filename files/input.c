@@ -1,4 +1,4 @@
-#include "matrix/input.h"
+#include "files/input.h"
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* The lines of a text file, which may be compressed, in an archive, or standard input. */
-#ifndef SPMV_MATRIX_INPUT_H
-#define SPMV_MATRIX_INPUT_H
+#ifndef SPMV_FILES_INPUT_H
+#define SPMV_FILES_INPUT_H
 
 #include "base/common.h"
 #include "base/error.h"

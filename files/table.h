@@ -1,10 +1,10 @@
 /* Tables as people have them: separated by commas, semicolons, tabs, spaces or "::", with or
  * without quotes and comments. The separator is found from the first row. */
-#ifndef SPMV_MATRIX_TABLE_H
-#define SPMV_MATRIX_TABLE_H
+#ifndef SPMV_FILES_TABLE_H
+#define SPMV_FILES_TABLE_H
 
 #include "base/buffer.h"
-#include "matrix/input.h"
+#include "files/input.h"
 
 enum { MOST_FIELDS = 32 }; /* any more are left out */
 

@@ -1,6 +1,6 @@
 /* Seeded test matrices, named by a spec such as gen:laplace3d:128:variable. */
-#ifndef SPMV_MATRIX_GENERATE_H
-#define SPMV_MATRIX_GENERATE_H
+#ifndef SPMV_FILES_GENERATE_H
+#define SPMV_FILES_GENERATE_H
 
 #include "base/random.h"
 #include "matrix/matrix.h"

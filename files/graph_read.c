@@ -1,9 +1,9 @@
 /* Edge lists and ratings: finding the header and the columns, and collecting the edges. */
-#include "matrix/generate.h"
-#include "matrix/graph.h"
-#include "matrix/market.h"
-#include "matrix/table.h"
-#include "matrix/triplets.h"
+#include "files/generate.h"
+#include "files/graph.h"
+#include "files/market.h"
+#include "files/table.h"
+#include "files/triplets.h"
 
 #include <math.h>
 
