@@ -44,7 +44,7 @@ install_from_pypi() {
 }
 
 install_for_running() {
-  install_packages gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libxxhash-dev libjansson-dev libopenblas-dev
+  install_packages gcc libc6-dev cmake ninja-build pkg-config libarchive-dev zlib1g-dev libxxhash-dev libjansson-dev libopenblas-dev
   local headers version
   for headers in /usr/lib/llvm-*/include/llvm-c/LLJIT.h; do
     version=${headers//[^0-9]/}
@@ -56,7 +56,7 @@ install_for_running() {
 install_for_testing() {
   install_for_running
   install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
-  install_packages check g++ libboost-context-dev git xz-utils dpkg-dev file locales
+  install_packages check g++ libboost-context-dev git bzip2 xz-utils zstd zip dpkg-dev file locales
   install_packages openmpi-bin libopenmpi-dev libpetsc-real-dev gfortran python3-dev python3-venv
   if [ "$(uname -m)" = x86_64 ]; then install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; fi
 }
