@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,9 +16,7 @@ void record_failure(spmv_status status, const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   /* Messages quote files and names, which must not be able to drive a terminal. */
-  for (char *c = message; *c; c++)
-    if ((unsigned char)*c < ' ' || *c == '\x7f')
-      *c = '?';
+  make_printable(message);
   memcpy(last_message, message, strlen(message) + 1);
   last_status = status;
 }
