@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -260,6 +261,7 @@ void log_line(const struct options *options, const char *format, ...) {
   va_start(arguments, format);
   buffer_print_list(&line, format, arguments);
   va_end(arguments);
-  fprintf(stderr, "spmv-jit: %s\n", buffer_text(&line));
+  if (*buffer_text(&line))
+    fprintf(stderr, "spmv-jit: %s\n", make_printable(line.data));
   buffer_free(&line);
 }
