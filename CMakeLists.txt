@@ -17,16 +17,8 @@ include(GNUInstallDirs)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SPMV_JIT_LIBRARIES REQUIRED IMPORTED_TARGET libarchive libxxhash)
+pkg_check_modules(SPMV_JIT_LIBRARIES REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(SPMV_JIT_JANSSON REQUIRED IMPORTED_TARGET jansson)
-
-# The shared libarchive brings in libxml2 and ICU, which are most of the GPU bundle's allowance.
-option(SPMV_JIT_STATIC_LIBARCHIVE "Link libarchive statically" OFF)
-if(SPMV_JIT_STATIC_LIBARCHIVE)
-  list(FILTER SPMV_JIT_LIBRARIES_STATIC_LIBRARIES EXCLUDE REGEX "^archive$")
-  set_target_properties(PkgConfig::SPMV_JIT_LIBRARIES PROPERTIES INTERFACE_LINK_LIBRARIES
-    "-Wl,--as-needed;-l:libarchive.a;${SPMV_JIT_LIBRARIES_STATIC_LIBRARIES}")
-endif()
 
 # The build tree has the shape of an installation, so that plug-ins are found in the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -6,12 +6,14 @@
 
 #include <locale.h>
 
+/* The "C" locale, which lasts as long as the process. */
 locale_t c_locale(void);
 
 /* A decimal integer with an optional sign. False if it is anything else, or too large. */
 bool parse_integer(const char *word, int64_t *result);
 
-/* What strtod takes, and Fortran's 1.0D+00, for which the word is changed in passing. */
+/* Accepts what strtod does, and Fortran's 1.0D+00, for which the word is changed and then restored.
+ * A number beyond the range of a double becomes infinite, so the caller must check for that. */
 bool parse_real(char *word, double *result);
 
 /* Up to `most` positive integers joined by 'x', as in 256x128. Returns how many, or 0. */

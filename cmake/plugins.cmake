@@ -1,6 +1,8 @@
-# Plug-ins, built for whatever is found. The core links neither LLVM nor CUDA.
+# The plug-ins, which keep libarchive, zlib, LLVM, CUDA and LAPACK out of the core library. The first
+# is always built, and each of the others is built if its library is found.
 
-# Whatever uses the objects needs them built too. Ninja would not wait for a library named directly.
+# Any program that uses the core's objects needs the plug-ins too. They hang on a custom target,
+# because Ninja would not wait for a library that an object library names directly.
 add_custom_target(spmv_jit_plugins)
 add_dependencies(spmv_jit_objects spmv_jit_plugins)
 
@@ -12,6 +14,19 @@ function(spmv_jit_add_plugin name)
   add_dependencies(spmv_jit_plugins spmv_jit_${name})
   install(TARGETS spmv_jit_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/spmv-jit)
 endfunction()
+
+# Compressed files and archives.
+pkg_check_modules(SPMV_JIT_UNPACK REQUIRED IMPORTED_TARGET libarchive zlib)
+spmv_jit_add_plugin(unpack files/unpack_plugin.c files/stream_plugin.c)
+target_link_libraries(spmv_jit_unpack PRIVATE PkgConfig::SPMV_JIT_UNPACK)
+
+# The shared libarchive brings in libxml2 and ICU, which would be most of the GPU bundle's size.
+option(SPMV_JIT_STATIC_LIBARCHIVE "Link libarchive statically" OFF)
+if(SPMV_JIT_STATIC_LIBARCHIVE)
+  list(FILTER SPMV_JIT_UNPACK_STATIC_LIBRARIES EXCLUDE REGEX "^archive$")
+  set_target_properties(PkgConfig::SPMV_JIT_UNPACK PROPERTIES INTERFACE_LINK_LIBRARIES
+    "-Wl,--as-needed,--exclude-libs=ALL;-l:libarchive.a;${SPMV_JIT_UNPACK_STATIC_LIBRARIES}")
+endif()
 
 # One linker for each LLVM; the newest that loads is used. llvm-config is asked directly, because
 # LLVM's CMake package can be found only once, and wants C++.
@@ -48,7 +63,7 @@ else()
   message(WARNING "spmv-jit: no LLVM 14 or later (llvm-dev) was found, so only the built-in kernel can run")
 endif()
 
-# The driver and NVRTC are apart, so that each works without the other.
+# The driver and NVRTC are separate plug-ins, so that each works without the other.
 option(SPMV_JIT_CUDA "Build the CUDA plug-ins, if the toolkit is found" ON)
 if(SPMV_JIT_CUDA)
   find_package(CUDAToolkit QUIET)
@@ -59,7 +74,7 @@ if(SPMV_JIT_CUDA AND TARGET CUDA::cuda_driver AND EXISTS "${CUDA_nvrtc_LIBRARY}"
   spmv_jit_add_plugin(cuda jit/cuda_plugin.c)
   spmv_jit_add_plugin(nvrtc jit/nvrtc_plugin.c)
   target_include_directories(spmv_jit_nvrtc SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(spmv_jit_nvrtc PRIVATE ${CUDA_nvrtc_LIBRARY})
+  target_link_libraries(spmv_jit_nvrtc PRIVATE ${CUDA_nvrtc_LIBRARY} ${CMAKE_DL_LIBS})
   # This may link against the toolkit's stub, whose folder must not be searched at run time.
   target_link_libraries(spmv_jit_cuda PRIVATE CUDA::cuda_driver)
   set_target_properties(spmv_jit_cuda PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF)

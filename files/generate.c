@@ -39,7 +39,7 @@ static bool parse_setting(const char *word, const char *prefix, int64_t least, i
          parse_integer(word + strlen(prefix), result) && *result >= least && *result <= most;
 }
 
-/* A generator has the settings for which it has a default. */
+/* "unknowns=" and "degree=" are accepted only by a generator that has a default for them. */
 static bool parse_modifier(const char *word, struct generator_spec *spec) {
   static const char *const weights[] = {"constant", "variable", "symmetric"};
   for (int i = 0; i < COUNT_OF(weights); i++)

@@ -9,13 +9,13 @@ extern const char generator_help[];
 
 bool is_spec(const char *name);
 
-/* The "gen:" is optional. */
+/* Returns a matrix for the caller to free. The spec's "gen:" is optional. */
 spmv_matrix *matrix_generate(const char *spec);
 
 /* Generates if the name begins with "gen:", and reads a file otherwise. */
 spmv_matrix *matrix_load(const char *name);
 
-/* ---- Between the spec and the generators ---- */
+/* ---- What the parser of specs passes to each generator ---- */
 
 enum weights { WEIGHTS_CONSTANT, WEIGHTS_VARIABLE, WEIGHTS_SYMMETRIC };
 

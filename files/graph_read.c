@@ -36,20 +36,21 @@ static int find_title(const struct row *row, int role) {
   return -1;
 }
 
-/* A gap counts, so that it is refused as a weight and not taken for a word. */
+/* A missing value ("NA", or an empty weight) counts as a number, so that it is later refused as a
+ * weight, and is not taken for a title. */
 static bool is_number(const struct table_reader *reader, const struct row *row, int column) {
   return column < row->count &&
          (parse_field(reader, row->field[column], &(double){0}) ||
           strcmp(row->field[column], "NA") == 0 || (column == WEIGHT && !*row->field[column]));
 }
 
-/* Seconds or milliseconds since 1970. */
+/* Whether the field looks like a count of seconds or milliseconds since 1970. */
 static bool is_time(const char *field) {
   return !field[strspn(field, "0123456789")] && strlen(field) >= 9 && strlen(field) <= 13;
 }
 
-/* It has the usual titles; or it has words where the row below has numbers, in both of the columns
- * of names or in that of weights. */
+/* The first row is a header if it has no numbers, and either it has the usual titles, or the second
+ * row has numbers in both columns of names or in the column of weights. */
 static bool looks_like_header(const struct table_reader *reader, const struct row *first,
                               const struct row *second) {
   bool numbered[ROLES];
@@ -66,10 +67,12 @@ static bool is_free(const int column[ROLES], int i) {
   return i != column[FROM] && i != column[TO] && i != column[WEIGHT];
 }
 
-/* Titles claim their columns. Each other role takes the next free one after the role before it. */
+/* Finds the columns of the two nodes and the weight. A column with a known title gets that role.
+ * A role that is left over takes the next free column after that of the role before it. */
 static void find_columns(const struct table_reader *reader, const struct row *header,
                          const struct row *sample, int column[ROLES]) {
-  /* A data frame's index has an empty title, or in R none at all. */
+  /* The index column of a data frame is skipped. pandas gives it an empty title. R gives it none,
+   * so that the other titles are shifted by one. */
   const int shift = header && sample->count == header->count + 1 && *sample->field[header->count],
             first = shift || (header && !*header->field[0]);
   for (int role = 0; role < ROLES; role++)
@@ -94,7 +97,7 @@ struct reading {
   struct triplets edges;
   int column[ROLES];
   bool ratings;
-  bool began_with_two; /* fields, so that a weight further down would be a surprise */
+  bool began_with_two; /* whether the first row had two fields, so that no row may have a weight */
 };
 
 static spmv_status add_edge(struct reading *reading, const struct row *row) {
@@ -108,9 +111,8 @@ static spmv_status add_edge(struct reading *reading, const struct row *row) {
     return INPUT_FAIL(input, "expected %s, separated by \"%s\"",
                       reading->ratings ? "a user and an item" : "two nodes",
                       *reading->reader.separator == '\t' ? "\\t" : reading->reader.separator);
-  const char *from = row->field[column[FROM]], *to = row->field[column[TO]],
-             *text = column[WEIGHT] >= 0 && column[WEIGHT] < row->count ? row->field[column[WEIGHT]]
-                                                                        : "";
+  const char *from = row->field[column[FROM]], *to = row->field[column[TO]];
+  char *text = column[WEIGHT] >= 0 && column[WEIGHT] < row->count ? row->field[column[WEIGHT]] : "";
   if (column[WEIGHT] >= 0 && (!parse_field(&reading->reader, text, &weight) || !isfinite(weight)))
     return INPUT_FAIL(input,
                       "the weight from %.80s to %.80s is \"%.40s\", which is not a finite number",
@@ -132,7 +134,7 @@ static spmv_status add_edge(struct reading *reading, const struct row *row) {
     return INPUT_FAIL(input, "there are more than %d nodes", MOST_ROWS - 1);
   return head >= 0 && triplets_add(&reading->edges, tail, head, &weight)
              ? SPMV_OK
-             : FAIL(SPMV_ERROR_MEMORY, "there is not enough memory to read %s", input->name);
+             : input_lacks_memory(input);
 }
 
 static spmv_status read_edges(struct reading *reading, struct graph_format *format,
@@ -160,6 +162,21 @@ static spmv_status read_edges(struct reading *reading, struct graph_format *form
   return SPMV_OK;
 }
 
+/* A walk divides by the total weight that leaves a node, so that total must be finite. */
+static spmv_status check_totals(const struct graph *graph, const struct input *input) {
+  const spmv_matrix *A = graph->matrix;
+  for (int64_t node = 0; node < A->rows; node++) {
+    double total = 0;
+    for (int64_t k = row_begin(A, node); k < row_begin(A, node + 1); k++)
+      total += ((const double *)A->values)[k];
+    if (isinf(total))
+      return FAIL(SPMV_ERROR_FILE,
+                  "%s: the weights of the edges from %.80s add up to more than a double holds",
+                  input->name, graph_name(graph, node, (char[24]){0}));
+  }
+  return SPMV_OK;
+}
+
 static spmv_status read_table(struct graph *graph, struct input *input, char *first_line,
                               struct graph_format *format) {
   struct reading reading = {graph,
@@ -173,12 +190,15 @@ static spmv_status read_table(struct graph *graph, struct input *input, char *fi
     triplets_free(&reading.edges);
   else if (!(graph->matrix = triplets_finish(&reading.edges, nodes, nodes)))
     status = spmv_last_status();
+  else
+    status = check_totals(graph, input);
   buffer_free(&rows[0].text);
   buffer_free(&rows[1].text);
   return status;
 }
 
-/* Which file of an archive to read, counting from 0; or -1 to leave it to the matrix reader. */
+/* Chooses the file of an archive to read, counting from 0. The choice is -1 if the archive holds a
+ * Matrix Market file, since spmv_matrix_read then has its own rule. */
 static spmv_status choose_member(struct input *input, bool ratings, int *chosen) {
   int candidates = 0;
   bool found = true;
@@ -199,17 +219,19 @@ static spmv_status choose_member(struct input *input, bool ratings, int *chosen)
                     input->path, candidates);
 }
 
-/* Leaves the input at the file to read, or else reads the graph. */
+/* Opens an archive again at the table that it holds. If it holds a matrix, this reads that into
+ * the graph instead. */
 static spmv_status open_member(struct graph *graph, struct input *input, const char *path,
                                bool ratings) {
   int chosen = 0;
-  if (strcmp(path, "-") == 0)
-    return FAIL(SPMV_ERROR_FILE,
-                "an archive must be read twice, so give its path, and not standard input");
+  if (!input->can_reopen)
+    return FAIL(
+        SPMV_ERROR_FILE,
+        "an archive must be read twice, so give its path, and not standard input or a pipe");
   TRY(choose_member(input, ratings, &chosen));
+  input_close(input);
   if (chosen < 0)
     return (graph->matrix = spmv_matrix_read(path)) ? SPMV_OK : spmv_last_status();
-  input_close(input);
   TRY(input_open(input, path));
   for (; chosen >= 0; chosen--)
     TRY(input_next_file(input, &(bool){false}));
@@ -235,7 +257,7 @@ static spmv_status read_input(struct graph *graph, struct input *input, const ch
   if (format->ratings)
     return FAIL(SPMV_ERROR_FILE, "%s is a Matrix Market file, not a table of user, item and rating",
                 input->name);
-  return (graph->matrix = market_parse(input, line)) ? SPMV_OK : spmv_last_status();
+  return (graph->matrix = market_parse(input, line, 0)) ? SPMV_OK : spmv_last_status();
 }
 
 spmv_status graph_read(struct graph *graph, const char *path, struct graph_format *format) {
@@ -248,7 +270,7 @@ spmv_status graph_read(struct graph *graph, const char *path, struct graph_forma
   } else {
     status = input_open(&input, path);
     if (!status)
-      status = read_input(graph, &input, path, format);
+      status = input_verify(&input, read_input(graph, &input, path, format));
     input_close(&input);
   }
   const spmv_matrix *A = graph->matrix;

@@ -1,28 +1,30 @@
 /* The grammar of Matrix Market: a banner, a size line, and one entry a line. Memory is taken as
- * entries arrive, never on the word of the size line. */
+ * entries arrive, because the size line may claim more than the file holds. */
 #include "base/number.h"
 #include "files/market.h"
 #include "files/triplets.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <strings.h>
 
 enum { MOST_WORDS = 6 };
 
 struct parser {
   struct input *input;
+  unsigned precision; /* SPMV_FLOAT if the values must fit in floats, and otherwise 0 */
   char *words[MOST_WORDS];
   int word_count; /* -1 at the end of the file */
 
   bool dense;
-  int value_words;
+  int value_words; /* 0 for a pattern, 1 for a real value, and 2 for a complex one */
   int64_t rows, cols, entries;
   struct triplets triplets;
   bool above, below; /* which triangles have entries */
 };
 
-/* A word that begins with '%' starts a comment. */
+/* Splits the next line that is not blank. A word that begins with '%' starts a comment. */
 static spmv_status next_words(struct parser *parser) {
   do {
     char *line = NULL;
@@ -35,7 +37,7 @@ static spmv_status next_words(struct parser *parser) {
   return SPMV_OK;
 }
 
-/* The banner is case-blind, in ASCII whatever the locale. */
+/* The banner's words may be in either case. They are compared as ASCII, whatever the locale. */
 static bool is_word(const char *word, const char *expected) {
   return strcasecmp_l(word, expected, c_locale()) == 0;
 }
@@ -146,7 +148,23 @@ static spmv_status parse_sizes(struct parser *parser) {
   return check_claims(parser);
 }
 
-/* For an array, `row` and `column` come in, counting from one. */
+static double rounded(const struct parser *parser, double value) {
+  return parser->precision ? (float)value : value;
+}
+
+/* A file may say "inf", but a finite number must not turn into it. */
+static spmv_status parse_value(const struct parser *parser, char *word, double *value) {
+  if (!parse_real(word, value))
+    return INPUT_FAIL(parser->input, "\"%.40s\" is not a number%s", word,
+                      strchr(word, ',') ? "; write a decimal point, and no commas" : "");
+  if (isinf(rounded(parser, *value)) && !strpbrk(word, "iI"))
+    return INPUT_FAIL(parser->input, "%.40s is too large for a %s", word,
+                      type_name(parser->precision));
+  return SPMV_OK;
+}
+
+/* `row` and `column` are the next position of an array, counting from one. A coordinate file gives
+ * its own on each line. */
 static spmv_status parse_entry(struct parser *parser, int64_t row, int64_t column) {
   static const char *const values[] = {"", "a value", "a real and an imaginary part"};
   int expected = words_per_entry(parser);
@@ -161,18 +179,13 @@ static spmv_status parse_entry(struct parser *parser, int64_t row, int64_t colum
     TRY(parse_bounded(parser, 1, "column", 1, parser->cols, &column));
   }
   double value[2] = {1, 0};
-  for (int c = 0; c < parser->value_words; c++) {
-    char *word = parser->words[expected - parser->value_words + c];
-    if (!parse_real(word, &value[c]))
-      return INPUT_FAIL(parser->input, "\"%.40s\" is not a number%s", word,
-                        strchr(word, ',') ? "; write a decimal point, and no commas" : "");
-  }
+  for (int c = 0; c < parser->value_words; c++)
+    TRY(parse_value(parser, parser->words[expected - parser->value_words + c], &value[c]));
   parser->above |= row < column;
   parser->below |= row > column;
-  if (triplets_add(&parser->triplets, row - 1, column - 1, value))
-    return SPMV_OK;
-  return FAIL(SPMV_ERROR_MEMORY, "%s:%" PRId64 ": there is not enough memory", parser->input->name,
-              parser->input->line);
+  return triplets_add(&parser->triplets, row - 1, column - 1, value)
+             ? SPMV_OK
+             : input_lacks_memory(parser->input);
 }
 
 /* An array lists columns in turn, each from the top, or from the diagonal if it has symmetry. */
@@ -196,7 +209,8 @@ static spmv_status parse_entries(struct parser *parser) {
   if (parser->word_count >= 0)
     return INPUT_FAIL(parser->input, "there are more entries than the %" PRId64 " declared",
                       parser->entries);
-  /* Every position of an array is an entry, as in the general case. */
+  /* A skew-symmetric array leaves out its diagonal of zeros, but every position of an array
+   * counts as an entry. */
   for (int64_t i = 0; parser->dense && (parser->triplets.flags & MATRIX_SKEW) && i < parser->rows;
        i++)
     triplets_add(&parser->triplets, i, i, (double[2]){0});
@@ -219,15 +233,34 @@ static spmv_status check_unambiguous(const struct parser *parser, const spmv_mat
   return SPMV_OK;
 }
 
-spmv_matrix *market_parse(struct input *input, char *first_line) {
-  struct parser parser = {.input = input};
+/* Entries at the same position stand for their sum, which must not overflow either. They lie side
+ * by side, since the rows are sorted. */
+static spmv_status check_sums(const struct parser *parser, const spmv_matrix *A) {
+  double sum[2] = {0};
+  struct walk last = {.row = -1};
+  for (struct walk w = walk_start(A); walk_next(&w); last = w)
+    for (int c = 0; c < components(A->flags); c++) {
+      const double before = w.row == last.row && w.column == last.column ? sum[c] : 0,
+                   value = rounded(parser, real_at(value_of(A, w.entry), A->flags, c));
+      sum[c] = rounded(parser, before + value);
+      if (isinf(sum[c]) && isfinite(before) && isfinite(value))
+        return FAIL(SPMV_ERROR_FILE,
+                    "%s: the entries at (%" PRId64 ", %" PRId64 ") add up to more than a %s holds",
+                    parser->input->name, w.row + 1, w.column + 1, type_name(parser->precision));
+    }
+  return SPMV_OK;
+}
+
+spmv_matrix *market_parse(struct input *input, char *first_line, unsigned type) {
+  struct parser parser = {.input = input, .precision = type & SPMV_FLOAT};
   if (parse_banner(&parser, first_line) || parse_sizes(&parser) || parse_entries(&parser)) {
     triplets_free(&parser.triplets);
     return NULL;
   }
   spmv_matrix *A = triplets_finish(&parser.triplets, parser.rows, parser.cols);
-  if (!A || check_unambiguous(&parser, A) == SPMV_OK)
-    return A;
-  spmv_matrix_free(A);
-  return NULL;
+  if (A && (check_unambiguous(&parser, A) || check_sums(&parser, A))) {
+    spmv_matrix_free(A);
+    return NULL;
+  }
+  return A;
 }

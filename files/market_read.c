@@ -3,6 +3,7 @@
 #include "files/market.h"
 #include "matrix/walk.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 
 const char *file_name(const char *path) {
@@ -26,25 +27,28 @@ static bool is_named_after_folder(const char *path) {
   return memcmp(folder, name, (size_t)stem) == 0 && (folder == path || folder[-1] == '/');
 }
 
-static spmv_matrix *parse_file(struct input *input) {
+static spmv_matrix *parse_file(struct input *input, unsigned type) {
   char *line = NULL;
-  return input_next_line(input, &line) ? NULL : market_parse(input, line);
+  return input_next_line(input, &line) ? NULL : market_parse(input, line, type);
 }
 
-/* A stream cannot be rewound, so the first candidate is parsed in case it is the only one. */
-static spmv_matrix *read_input(struct input *input) {
+/* Reads the one .mtx file of an archive, or the one that is named after its folder. A stream cannot
+ * be rewound, so the first candidate is parsed in case it turns out to be the only one. */
+static spmv_matrix *read_input(struct input *input, unsigned type) {
   spmv_matrix *first = NULL;
   spmv_status status = SPMV_OK;
   int candidates = 0;
+  bool has_members = false;
   for (bool found = false; !(status = input_next_file(input, &found)) && found;) {
+    has_members = true;
     if (input->member && !is_matrix_file(input->member))
       continue;
     if (!input->member || is_named_after_folder(input->member)) {
       spmv_matrix_free(first);
-      return parse_file(input);
+      return parse_file(input, type);
     }
     if (++candidates == 1)
-      first = parse_file(input);
+      first = parse_file(input, type);
   }
   if (!status && candidates == 1)
     return first;
@@ -56,19 +60,32 @@ static spmv_matrix *read_input(struct input *input) {
         input->path, candidates);
   else if (!status)
     record_failure(SPMV_ERROR_FILE, "%s%s", input->path,
-                   input->member ? " holds no .mtx file" : ":1: the file is empty");
+                   has_members ? " holds no .mtx file" : ":1: the file is empty");
   return NULL;
 }
 
-spmv_matrix *spmv_matrix_read(const char *path) {
-  if (!path) {
-    record_failure(SPMV_ERROR_ARGUMENT, "the path is NULL");
-    return NULL;
-  }
+spmv_matrix *market_read(const char *path, unsigned type) {
+  /* Parsing must round to nearest, and may overflow or underflow, whatever the host program has
+   * set as its rounding mode and traps. */
+  fenv_t host_environment;
+  fegetenv(&host_environment);
+  fesetenv(FE_DFL_ENV);
   struct input input;
-  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input);
+  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input, type);
+  if (input_verify(&input, A ? SPMV_OK : spmv_last_status())) {
+    spmv_matrix_free(A);
+    A = NULL;
+  }
   input_close(&input);
+  fesetenv(&host_environment);
   return A;
+}
+
+spmv_matrix *spmv_matrix_read(const char *path) {
+  if (path)
+    return market_read(path, 0);
+  record_failure(SPMV_ERROR_ARGUMENT, "the path is NULL");
+  return NULL;
 }
 
 static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, unsigned type) {
@@ -87,13 +104,14 @@ static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, u
     for (int c = 0; c < components(A->flags); c++) {
       int64_t i = (w.row + w.column) * components(type) + c;
       double value = real_at(value_of(A, w.entry), A->flags, c), earlier = real_at(vector, type, i);
-      set_real(vector, type, i, earlier == 0 ? value : earlier + value); /* keeps a -0 */
+      /* Repeated entries add up. The first is stored as it is, since 0 + -0 would lose the sign. */
+      set_real(vector, type, i, earlier == 0 ? value : earlier + value);
     }
   return vector;
 }
 
 void *market_read_vector(const char *path, int64_t length, unsigned type) {
-  spmv_matrix *read = spmv_matrix_read(path),
+  spmv_matrix *read = market_read(path, type),
               *A = read ? matrix_with_type(read, (read->flags & SPMV_COMPLEX) | (type & SPMV_FLOAT))
                         : NULL;
   void *vector = A ? to_vector(A, path, length, type) : NULL;

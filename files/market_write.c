@@ -10,8 +10,8 @@ static void write_banner(FILE *file, const char *format, unsigned type) {
           type & SPMV_COMPLEX ? "complex" : "real");
 }
 
-/* A float gets a double's digits too: readers parse into double, and should find the same number.
- */
+/* A float is written with as many digits as a double, so that a reader that parses into double
+ * finds the same number. */
 static void write_value(FILE *file, const void *values, unsigned type, int64_t k) {
   locale_t host_locale = uselocale(c_locale());
   if (type & SPMV_COMPLEX)

@@ -28,7 +28,8 @@ static const char *find_separator(const char *line) {
   return commas ? "," : " ";
 }
 
-/* "#tag,item" is a row, whose first name is a hashtag. */
+/* A comment begins with '#' or '%'. But "#tag,item" is a row whose first name is a hashtag, so a
+ * line that has the separator is a comment only if a blank or another mark comes second. */
 static bool is_comment(const struct table_reader *reader, const char *line) {
   if (*line != '#' && *line != '%')
     return false;
@@ -38,6 +39,7 @@ static bool is_comment(const struct table_reader *reader, const char *line) {
                            : strchr(line, ' ') || !strpbrk(line, ",;\t");
 }
 
+/* Gives the next line that holds a row, without the blanks around it. */
 static spmv_status next_line(struct table_reader *reader, char **line, bool *has_tab) {
   for (;;) {
     *line = reader->pending;
@@ -51,8 +53,8 @@ static spmv_status next_line(struct table_reader *reader, char **line, bool *has
     char *end = *line + strlen(*line);
     while (end > *line && strchr(blanks, end[-1]))
       *--end = '\0';
-    bool hint =
-        !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5; /* Excel's */
+    /* Excel may name the separator on a first line such as "sep=;". */
+    bool hint = !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5;
     if ((*line)[strspn(*line, " \t,;")] && !hint && !is_comment(reader, *line))
       return SPMV_OK;
   }
@@ -72,7 +74,8 @@ static spmv_status copy_quoted(struct table_reader *reader, char **at, struct ro
     }
   }
   ++*at;
-  /* Otherwise a stray quote has swallowed the rows up to the next one. */
+  /* A quotation of several lines must end where a field ends. If it does not, a stray quote has
+   * swallowed the rows up to the next quote. */
   if (reader->input->line == row->line || strchr(",;:\t", (*at)[strspn(*at, " ")]) ||
       *reader->separator == ' ')
     return SPMV_OK;
@@ -93,7 +96,7 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
   row->line = reader->input->line;
   if (!reader->separator)
     reader->separator = find_separator(at);
-  /* Edge lists mix tabs and spaces. */
+  /* Some edge lists use tabs on one line and spaces on another. */
   const char *separator = *reader->separator == '\t' && !has_tab ? " " : reader->separator;
   for (bool more = true; more;) {
     if (row->count < MOST_FIELDS)
@@ -111,20 +114,19 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
     if (more)
       at = end + strlen(separator);
   }
-  TRY(buffer_status(&row->text));
+  if (row->text.failed)
+    return input_lacks_memory(reader->input);
   for (int i = 0; i < row->count; i++)
     row->field[i] = row->text.data + starts[i];
   return SPMV_OK;
 }
 
-bool parse_field(const struct table_reader *reader, const char *field, double *number) {
-  char word[64];
-  size_t length = strlen(field);
-  if (length >= sizeof word)
-    return false;
-  memcpy(word, field, length + 1);
-  char *comma = *reader->separator == ',' ? NULL : strchr(word, ',');
+bool parse_field(const struct table_reader *reader, char *field, double *number) {
+  char *comma = *reader->separator == ',' ? NULL : strchr(field, ',');
   if (comma)
     *comma = '.';
-  return parse_real(word, number);
+  const bool parsed = parse_real(field, number);
+  if (comma)
+    *comma = ',';
+  return parsed;
 }

@@ -8,6 +8,7 @@
 
 enum { MOST_FIELDS = 32 }; /* any more are left out */
 
+/* One row. Its fields point into `text`, which the caller frees after the last row. */
 struct row {
   struct buffer text;
   char *field[MOST_FIELDS];
@@ -15,6 +16,7 @@ struct row {
   int64_t line;
 };
 
+/* The state between rows. It borrows the input. */
 struct table_reader {
   struct input *input;
   char *pending;         /* a line that the caller has already taken, or NULL */
@@ -23,7 +25,8 @@ struct table_reader {
 
 spmv_status read_row(struct table_reader *reader, struct row *row);
 
-/* Takes a decimal comma too, unless commas separate the fields. */
-bool parse_field(const struct table_reader *reader, const char *field, double *number);
+/* Parses a number, which may have a decimal comma unless commas separate the fields. The field is
+ * changed while it is parsed, and then restored. */
+bool parse_field(const struct table_reader *reader, char *field, double *number);
 
 #endif

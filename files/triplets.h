@@ -5,13 +5,14 @@
 #include "base/buffer.h"
 #include "matrix/matrix.h"
 
+/* A zeroed struct is an empty list. It owns its three buffers until it is finished or freed. */
 struct triplets {
   unsigned flags; /* SPMV_COMPLEX and MIRROR_FLAGS; values are always double */
   int64_t count;
   struct buffer rows, columns, values;
 };
 
-/* Indices count from zero. False once memory has run out. */
+/* Indices count from zero. This returns false once memory has run out. */
 static inline bool triplets_add(struct triplets *triplets, int64_t row, int64_t column,
                                 const double *value) {
   buffer_append(&triplets->rows, &(int32_t){(int32_t)row}, sizeof(int32_t));
@@ -22,7 +23,8 @@ static inline bool triplets_add(struct triplets *triplets, int64_t row, int64_t 
   return !(triplets->rows.failed || triplets->columns.failed || triplets->values.failed);
 }
 
-/* General CSR with sorted columns. Repeats are kept. Frees the triplets, even if it fails. */
+/* Returns a new matrix in general CSR, with sorted columns and with repeated entries kept apart.
+ * It frees the triplets, even if it fails. */
 spmv_matrix *triplets_finish(struct triplets *triplets, int64_t rows, int64_t cols);
 
 void triplets_free(struct triplets *triplets);

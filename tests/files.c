@@ -6,7 +6,9 @@
 #include "matrix/walk.h"
 #include "tests/support/products.h"
 
+#include <fenv.h>
 #include <float.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BANNER "%%MatrixMarket matrix "
@@ -45,7 +47,9 @@ static const char *const valid[][2] = {
      "2 1.0D+01\r\n\r\n",
      "0 10"},
     {BANNER "coordinate real general\r1 1 1\r1 1 5", "5"},
-    {GENERAL "1 2 2\n1 1 inf\n1 2 -Infinity\n", "inf -inf"}};
+    {GENERAL "1 2 2\n1 1 inf\n1 2 -Infinity\n", "inf -inf"},
+    {GENERAL "1 2 4\n1 1 1e-999\n1 2 1e308\n1 2 -1e308\n1 2 1e308\n", "0 1e+308"},
+    {GENERAL "1 1 2\n1 1 inf\n1 1 1\n", "inf"}};
 
 START_TEST(valid_files_read_as_their_matrices) {
   save_text("a.mtx", valid[_i][0]);
@@ -61,6 +65,11 @@ static const char *const invalid[][2] = {
     {GENERAL "8 8 1\n\n1 9 1\n", "a.mtx:4: column 9 is outside 1..8"},
     {GENERAL "8 8 1\n0 1 1\n", "a.mtx:3: row 0 is outside 1..8"},
     {GENERAL "8 8 1\n1 1 1,5\n", "write a decimal point"},
+    {GENERAL "8 8 1\n1 1 1e999\n", "a.mtx:3: 1e999 is too large for a double"},
+    {GENERAL "8 8 1\n1 1 -.18D+309\n", "a.mtx:3: -.18D+309 is too large"},
+    {GENERAL "8 8 1\n1 1 0x1p1024\n", "a.mtx:3: 0x1p1024 is too large"},
+    {BANNER "array complex general\n1 1\n0 1e309\n", "a.mtx:3: 1e309 is too large"},
+    {GENERAL "8 8 3\n2 5 1e308\n1 1 1\n2 5 1e308\n", "the entries at (2, 5) add up to more than"},
     {GENERAL "8 8 1\n1 1 1 2\n", "found 4 words"},
     {GENERAL "8 8 1\n1.5 1 1\n", "is not a whole number"},
     {GENERAL "8 8 2\n1 1 1.0000000\n", "the file ends after 1 of its 2 entries"},
@@ -99,6 +108,8 @@ START_TEST(compressed_and_archived_files_read_like_plain_ones) {
     ck_assert_str_eq(read_densely(paths[i]), valid[0][1]);
   assert_refused(!spmv_matrix_read("two.tar"), SPMV_ERROR_FILE, "holds 2 .mtx files");
   assert_refused(!spmv_matrix_read("cut.gz"), SPMV_ERROR_FILE, "cut.gz");
+  shell(0, "xz < /dev/null > empty.xz");
+  assert_refused(!spmv_matrix_read("empty.xz"), SPMV_ERROR_FILE, "the file is empty");
   assert_refused(!spmv_matrix_read("m"), SPMV_ERROR_FILE, "it is a folder");
   assert_refused(!spmv_matrix_read("absent"), SPMV_ERROR_FILE, "No such file");
 }
@@ -155,6 +166,94 @@ START_TEST(numbers_are_read_exactly_as_strtod_reads_them) {
 }
 END_TEST
 
+START_TEST(a_vector_must_fit_its_type) {
+  save_text("v.mtx", GENERAL "2 1 2\n2 1 3e38\n2 1 3e38\n");
+  assert_refused(!market_read_vector("v.mtx", 2, SPMV_FLOAT), SPMV_ERROR_FILE,
+                 "the entries at (2, 1) add up to more than a float");
+  /* The first of these rounds to the largest float. */
+  save_text("v.mtx", GENERAL "2 1 2\n1 1 3.4028235e38\n2 1 -3.4028236e38\n");
+  assert_refused(!market_read_vector("v.mtx", 2, SPMV_FLOAT), SPMV_ERROR_FILE,
+                 "v.mtx:4: -3.4028236e38 is too large for a float");
+}
+END_TEST
+
+START_TEST(reading_neither_heeds_nor_changes_the_floating_point_environment) {
+  save_text("a.mtx", GENERAL "1 2 2\n1 1 0.1\n1 2 1e-320\n");
+  save_text("b.mtx", GENERAL "1 1 1\n1 1 1e999\n");
+  feclearexcept(FE_ALL_EXCEPT);
+  fesetround(FE_TOWARDZERO);
+  feenableexcept(FE_OVERFLOW | FE_UNDERFLOW);
+  spmv_matrix *A = spmv_matrix_read("a.mtx"), *B = spmv_matrix_read("b.mtx");
+  const bool unchanged = fegetround() == FE_TOWARDZERO && !fetestexcept(FE_ALL_EXCEPT);
+  fesetenv(FE_DFL_ENV);
+  ck_assert(unchanged && A && !B && real_at(A->values, 0, 0) == 0.1);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static bool has_loaded(const char *libraries) {
+  return strcmp(shell(0, "grep -cE '/(%s)[-.]' /proc/%d/maps; true", libraries, getpid()), "0\n") !=
+         0;
+}
+
+/* The built-in kernel multiplies here, since Debian's LLVM itself links zlib and libxml2. */
+START_TEST(only_a_packed_file_loads_the_libraries_that_unpack_it) {
+  static const char libraries[] = "libarchive|libxml2|libicu[a-z]*|libz|liblzma|libzstd|libbz2";
+  start_afresh();
+  save_text("a.mtx", valid[0][0]);
+  shell(0, "gzip -k a.mtx");
+  spmv_plan_free(checked_plan("a.mtx", "jit=off"));
+  ck_assert(!has_loaded(libraries));
+  ck_assert_str_eq(read_densely("a.mtx.gz"), valid[0][1]);
+  ck_assert(has_loaded("libz"));
+  /* With no PATH, no program could be started to decompress. */
+  shell(0, "for pack in gzip bzip2 xz zstd; do $pack < a.mtx > a.packed && "
+           "env PATH=/none \"$(command -v spmv-jit)\" emit a.packed > a.c || exit; done");
+  /* A copy of the tool in this folder finds no plug-ins. */
+  shell(0, "mkdir bin && cp \"$(command -v spmv-jit)\" bin && bin/spmv-jit run a.mtx");
+  assert_contains(shell(1, "bin/spmv-jit run a.mtx.gz"), "unpack it first");
+}
+END_TEST
+
+START_TEST(having_no_descriptor_is_not_called_damage) {
+  save_text("a.mtx", valid[0][0]);
+  shell(0, "gzip -f a.mtx");
+  struct rlimit usual;
+  ck_assert(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  spmv_matrix *A = NULL;
+  for (rlim_t most = 0; !A; most++) {
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, usual.rlim_max});
+    A = spmv_matrix_read("a.mtx.gz");
+    setrlimit(RLIMIT_NOFILE, &usual);
+    if (!A)
+      assert_contains(spmv_last_error(), "open files");
+  }
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* AddressSanitizer ends a process that runs out of address space, unless it is told otherwise. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "allocator_may_return_null=1";
+}
+
+/* Each of these streams asks its decoder for a window of 64 MiB or more. */
+START_TEST(a_decoder_that_is_short_of_memory_says_so) {
+  static const char *const programs[] = {"xz --lzma2=dict=64M,mf=hc3", "zstd --long=27"};
+  save_text("a.mtx", valid[0][0]);
+  shell(0, "cat a.mtx | %s > a.packed", programs[_i]);
+  ck_assert_str_eq(read_densely("a.packed"), valid[0][1]);
+  const rlim_t used = strtoul(shell(0, "cat /proc/%d/statm", getpid()), NULL, 10) * getpagesize();
+  struct rlimit usual;
+  ck_assert(getrlimit(RLIMIT_AS, &usual) == 0);
+  setrlimit(RLIMIT_AS, &(struct rlimit){used + (32 << 20), usual.rlim_max});
+  const spmv_matrix *A = spmv_matrix_read("a.packed");
+  setrlimit(RLIMIT_AS, &usual);
+  assert_refused(!A, SPMV_ERROR_MEMORY, "not enough memory to read a.packed");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, valid_files_read_as_their_matrices, 0, COUNT_OF(valid));
   tcase_add_loop_test(tests, invalid_files_are_refused_by_name_line_and_cause, 0,
@@ -163,5 +262,10 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, compressed_and_archived_files_read_like_plain_ones);
   tcase_add_loop_test(tests, what_is_written_reads_back_to_the_bit, 0, 4);
   tcase_add_test(tests, numbers_are_read_exactly_as_strtod_reads_them);
+  tcase_add_test(tests, a_vector_must_fit_its_type);
+  tcase_add_test(tests, reading_neither_heeds_nor_changes_the_floating_point_environment);
+  tcase_add_test(tests, only_a_packed_file_loads_the_libraries_that_unpack_it);
+  tcase_add_test(tests, having_no_descriptor_is_not_called_damage);
+  tcase_add_loop_test(tests, a_decoder_that_is_short_of_memory_says_so, 0, 2);
   return NULL;
 }
