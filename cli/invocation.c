@@ -133,7 +133,8 @@ void print_command_help(const struct command *command) {
 
 spmv_matrix *load_matrix(const struct invocation *invocation, const char *name) {
   show_progress(is_spec(name) ? "generating" : "reading");
-  spmv_matrix *A = matrix_load(name);
+  spmv_matrix *A = is_spec(name) ? matrix_generate(name)
+                                 : market_read(name, (unsigned)larger(invocation->type, 0));
   if (!A || invocation->type < 0 || (unsigned)invocation->type == (A->flags & TYPE_FLAGS))
     return A;
   spmv_matrix *converted = matrix_with_type(A, (unsigned)invocation->type);

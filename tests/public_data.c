@@ -31,6 +31,11 @@ static void check_against_manifest(char *const *field) {
     assert_refused(!A, SPMV_ERROR_FILE, text("%s:", field[FILE_NAME]));
     return;
   }
+  /* SciPy reads this file's 1E310 as infinity. */
+  if (strstr(field[FILE_NAME], "value_gt_float64")) {
+    assert_refused(!A, SPMV_ERROR_FILE, "too large for a double");
+    return;
+  }
   assert_made(A);
   if (*field[ROWS]) {
     ck_assert_str_eq(text("%s %lld %lld %lld", *field, (long long)A->rows, (long long)A->cols,
