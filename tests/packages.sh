@@ -8,7 +8,7 @@ export SPMV_JIT_OPTIONS=cache=off
 
 compiles_a_kernel() { quietly "$@" && grep -q compiled "$scratch/log"; }
 example_works() { compiles_a_kernel "$1" && grep -q 'y = 0 -1 6' "$scratch/log"; }
-tool_works() { compiles_a_kernel "$1" run gen:laplace2d:99; }
+tool_works() { "$1" generate gen:laplace2d:99 --output - | gzip | compiles_a_kernel "$1" run -; }
 build() { quietly cmake -G Ninja -S "$1" -B "$2" "${@:3}" && quietly cmake --build "$2"; }
 
 copy_as_repository origin
@@ -51,7 +51,8 @@ tool_works moved/bin/spmv-jit
 build user found -DCMAKE_PREFIX_PATH="$PWD/moved"
 example_works found/multiply
 found/ahead
-quietly moved/bin/spmv-jit generate gen:laplace2d:99 --output matrix.mtx
+quietly moved/bin/spmv-jit generate gen:laplace2d:99 --output plain.mtx
+gzip <plain.mtx >matrix.mtx # which only the unpack plug-in can read
 compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off log=on' found/readme
 read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit)"
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
@@ -69,7 +70,7 @@ echo "The library exports only its own names, and loads nothing that it may not 
 nm -D --defined-only -j moved/lib/libspmv_jit.so >log
 test -z "$(sed '/^spmv_/d' log)"
 ldd moved/lib/libspmv_jit.so >log
-test -z "$(sed -nE '/lib(llvm|cuda|jansson|lapack|.*blas)/Ip' log)"
+test -z "$(sed -nE '/lib(llvm|cuda|jansson|lapack|.*blas|archive|xml2|icu|z\.)/Ip' log)"
 rm -r moved
 
 echo "The Debian package"
