@@ -48,7 +48,7 @@ static int run(const struct command *command, int count, char **words) {
       return EXIT_DONE;
     }
   struct invocation invocation = {.command = command};
-  json_t *report = json_object();
+  json_t *report = report_create();
   spmv_status status = parse_invocation(&invocation, count, words);
   if (!status)
     status = command->run(&invocation, report);

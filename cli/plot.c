@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>
@@ -44,22 +45,22 @@ void report_pattern(json_t *report, const spmv_matrix *A) {
 }
 
 static void draw_title(struct buffer *svg, const char *title) {
-  json_t *clean = text_value(title);
   buffer_print(svg, "<text x='%d' y='28' font-size='16' font-weight='bold'>", MARGIN);
-  for (const char *c = clean ? json_string_value(clean) : ""; *c; c++) {
-    bool noncharacter = strncmp(c, "\xef\xbf\xbe", 3) == 0 || strncmp(c, "\xef\xbf\xbf", 3) == 0;
-    if (strchr("<>&", *c))
-      buffer_print(svg, "&#%d;", *c);
+  while (*title) {
+    const struct character character = first_character(title);
+    if (character.kind != CHARACTER_PRINTABLE)
+      buffer_print(svg, character.kind == CHARACTER_INVALID ? "\xef\xbf\xbd" : "?");
+    else if (strchr("<>&", *title))
+      buffer_print(svg, "&#%d;", *title);
     else
-      buffer_append(svg, (unsigned char)*c < ' ' || noncharacter ? "?" : c, 1);
-    c += noncharacter ? 2 : 0;
+      buffer_append(svg, title, (size_t)character.bytes);
+    title += character.bytes;
   }
   buffer_print(svg, "</text>\n");
-  json_decref(clean);
 }
 
 static void draw_pattern(struct buffer *svg, const spmv_matrix *A) {
-  /* In proportion, unless that would leave a sliver. */
+  /* The picture has the proportions of the matrix, but no side is under an eighth of the other. */
   double side = (double)larger(1, larger(A->rows, A->cols));
   double height = fmax(0.125, (double)A->rows / side), width = fmax(0.125, (double)A->cols / side);
   struct grid grid;

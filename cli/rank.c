@@ -3,10 +3,15 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/output.h"
+#include "cli/csv.h"
 #include "cli/solver_command.h"
 #include "files/graph.h"
 #include "files/market.h"
 
+#include <unistd.h>
+
+/* The graph, the node at which each query restarts (-1 for anywhere), and one column of scores for
+ * each query. */
 struct rankings {
   struct graph graph;
   bool ratings;
@@ -24,8 +29,8 @@ static int best_first(const void *left, const void *right) {
   return a->score != b->score ? (a->score < b->score ? 1 : -1) : a->node < b->node ? -1 : 1;
 }
 
-/* Moves the best `top` to the front, in order. Sorting only when a short list fills up keeps the
- * time in step with the nodes. */
+/* Moves the best `top` to the front, in order. Candidates are sorted only when 2 * top of them
+ * have gathered, so the time is close to linear in the number of nodes. */
 static void select_best(struct scored *all, int64_t count, int64_t top) {
   int64_t kept = 0;
   double least = -INFINITY;
@@ -41,7 +46,8 @@ static void select_best(struct scored *all, int64_t count, int64_t top) {
   qsort(all, (size_t)kept, sizeof *all, best_first);
 }
 
-/* With ratings, only items that the walk reaches and the user has not rated. */
+/* Lists the best nodes of one query. With ratings, it lists only the items that the walk reaches
+ * and that the user has not rated. A score of -1 marks a node to leave out. */
 static spmv_status report_top(json_t *list, const struct rankings *rankings, int64_t query) {
   const struct graph *graph = &rankings->graph;
   const spmv_matrix *A = graph->matrix;
@@ -71,17 +77,7 @@ static spmv_status report_top(json_t *list, const struct rankings *rankings, int
   return SPMV_OK;
 }
 
-static void write_csv_name(FILE *file, const struct graph *graph, int64_t node) {
-  char number[24];
-  const char *name = graph_name(graph, node, number),
-             *quote = strpbrk(name, "\",\n") || *name == ' ' ? "\"" : "";
-  fputs(quote, file);
-  for (; *name; name++)
-    fprintf(file, *name == '"' ? "%c\"" : "%c", *name);
-  fputs(quote, file);
-}
-
-/* Users before items, and then by name, with numbers in their own order. */
+/* Puts users before items, and then sorts by name, so that 9 comes before 10. */
 static int by_name(const void *left, const void *right, void *graph) {
   const int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
   char numbers[2][24];
@@ -118,15 +114,17 @@ static spmv_status write_scores(const char *path, const struct rankings *ranking
   if (dot && strcmp(dot, ".mtx") == 0)
     return write_array(path, rankings);
   struct output output;
+  char number[24];
   TRY(output_open(&output, path));
+  const bool to_terminal = isatty(fileno(output.file));
   fputs(rankings->queries > 1 ? "node" : "node,score", output.file);
   for (int64_t q = 0; rankings->queries > 1 && q < rankings->queries; q++) {
     fputc(',', output.file);
-    write_csv_name(output.file, graph, rankings->nodes[q]);
+    write_csv_text(output.file, graph_name(graph, rankings->nodes[q], number), to_terminal);
   }
   fputs(rankings->ratings ? ",kind\n" : "\n", output.file);
   for (int64_t i = 0; i < n; i++) {
-    write_csv_name(output.file, graph, i);
+    write_csv_text(output.file, graph_name(graph, i, number), to_terminal);
     for (int64_t q = 0; q < rankings->queries; q++)
       fprintf(output.file, ",%.17g", rankings->scores[q * n + i]);
     fputs(!rankings->ratings                  ? "\n"

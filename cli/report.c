@@ -1,26 +1,37 @@
 #include "cli/report.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "runtime/plan.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-json_t *text_value(const char *text) {
-  json_t *value = json_string(text);
-  if (value)
-    return value;
-  struct buffer clean = {0};
-  for (size_t length = 0; *text; text += length) {
-    /* Jansson knows UTF-8: a character is the shortest prefix that it accepts. */
-    for (length = 1; length <= strnlen(text, 4) && !(value = json_stringn(text, length));)
-      length++;
-    if (!value)
-      length = 1;
-    buffer_print(&clean, "%s", value ? json_string_value(value) : "\xef\xbf\xbd");
-    json_decref(value);
+/* Jansson would leave out whatever it cannot allocate, and the report would look complete. */
+static void *allocate_or_exit(size_t size) {
+  void *memory = malloc(size);
+  if (memory)
+    return memory;
+  fputs("spmv-jit: there is not enough memory for the report\n", stderr);
+  _Exit(EXIT_FAILURE);
+}
+
+json_t *report_create(void) {
+  json_set_alloc_funcs(allocate_or_exit, free);
+  return json_object();
+}
+
+static json_t *text_value(const char *text) {
+  static const char replacement[] = "\xef\xbf\xbd";
+  char *valid = allocate_or_exit(strlen(text) * strlen(replacement) + 1), *end = valid;
+  while (*text) {
+    const struct character character = first_character(text);
+    end = character.kind == CHARACTER_INVALID ? stpcpy(end, replacement)
+                                              : mempcpy(end, text, (size_t)character.bytes);
+    text += character.bytes;
   }
-  value = json_string(buffer_text(&clean));
-  buffer_free(&clean);
+  json_t *value = json_stringn(valid, (size_t)(end - valid));
+  free(valid);
   return value;
 }
 
@@ -80,8 +91,14 @@ void report_plan(json_t *report, const spmv_plan *plan) {
 /* ---- As text ---- */
 
 void print_safely(FILE *file, const char *text) {
-  for (; *text; text++)
-    fputc((unsigned char)*text < ' ' || *text == '\177' ? '?' : *text, file);
+  while (*text) {
+    const struct character character = first_character(text);
+    if (character.kind == CHARACTER_PRINTABLE)
+      fwrite(text, 1, (size_t)character.bytes, file);
+    else
+      fputc('?', file);
+    text += character.bytes;
+  }
 }
 
 static const char *cell_text(const json_t *value, char number[32]) {
@@ -96,7 +113,7 @@ static const char *cell_text(const json_t *value, char number[32]) {
   return number;
 }
 
-/* In characters, not bytes. */
+/* The width is counted in characters, not bytes. */
 static int width_of(const char *text) {
   int width = 0;
   for (; *text; text++)
@@ -109,6 +126,8 @@ static void print_key(const char *key) {
     putchar(*key == '_' ? ' ' : *key);
 }
 
+/* The first pass measures the columns, and the second prints them. Numbers are aligned right. The
+ * padding after a text is owed to the next column, so that no line ends in blanks. */
 static void print_table(const json_t *list) {
   enum { MOST_COLUMNS = 16 };
   int widths[MOST_COLUMNS] = {0};
@@ -162,11 +181,29 @@ static void print_text(json_t *report) {
   }
 }
 
+/* ---- As JSON ---- */
+
+/* Jansson escapes only the C0 controls, and JSON often goes to a terminal too. It passes on whole
+ * characters, and a newline here is one of its own. */
+static int print_json_piece(const char *piece, size_t size, void *unused) {
+  (void)unused;
+  for (const char *end = piece + size; piece < end;) {
+    const struct character character = first_character(piece);
+    if (character.kind == CHARACTER_CONTROL && *piece != '\n')
+      printf("\\u%04x", character.code);
+    else
+      fwrite(piece, 1, (size_t)character.bytes, stdout);
+    piece += character.bytes;
+  }
+  return 0;
+}
+
 void print_report(json_t *report, bool json) {
   if (!json_object_size(report))
     return;
   if (!json)
     print_text(report);
-  else if (json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0)
+  else if (json_dump_callback(report, print_json_piece, NULL,
+                              JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0)
     putchar('\n');
 }

@@ -95,6 +95,8 @@ START_TEST(bad_graphs_are_refused_by_name) {
   static const char *const cases[][2] = {
       {"a,b,1\nb,c,-2\n", "g:2: the edge from b to c has the negative weight -2"},
       {"a,b,1\nb,c,lots\n", "g:2: the weight from b to c is \"lots\""},
+      {"a,b,1e999\n", "g:1: the weight from a to b is \"1e999\", which is not a finite"},
+      {"a,b,1\nb,c,1e308\nb,a,1e308\n", "g: the weights of the edges from b add up to more"},
       {"1 2\n1 3 5\n", "g:2: this row has a weight, but the first has none"},
       {"a,b\nc\n", "g:2: expected two nodes"},
       {"a,b\n\"c,d\ne,f\n", "g:2: a quotation that opens here is never closed"},
@@ -126,6 +128,59 @@ START_TEST(solve_reads_and_writes_its_vectors) {
 }
 END_TEST
 
+START_TEST(a_long_number_is_still_a_weight) {
+  save_text("g", text("a b 3.%070d\na c 1\n", 0));
+  run_for_report(0, "rank g --from a");
+  ck_assert_double_eq_tol(reported_number("top.1.score") / reported_number("top.2.score"), 3, 1e-9);
+  save_text("g", text("a b 1%0400d\n", 0));
+  assert_contains(shell(1, "spmv-jit rank g"), "g:1: the weight from a to b");
+}
+END_TEST
+
+START_TEST(a_name_stays_text_in_csv) {
+  static const char *const cases[][2] = {{"=1+1", "'=1+1"},
+                                         {"+A1", "'+A1"},
+                                         {"-1+1", "'-1+1"},
+                                         {"@SUM(1,2)", "\"'@SUM(1,2)\""},
+                                         {" =1", "\"' =1\""},
+                                         {"'=1+1", "''=1+1"},
+                                         {"x;=1", "\"x;=1\""},
+                                         {"\033c\xc2\x9b"
+                                          "2J",
+                                          "\\u001b"
+                                          "c\\u009b"
+                                          "2J"},
+                                         {"-12", "-12"},
+                                         {"'tis", "'tis"},
+                                         {"O\x92Neill caf\xe9", "O\x92Neill caf\xe9"}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    save_text("g", text("\"%s\"\tb\n", cases[i][0]));
+    setenv("NAME", cases[i][0], 1);
+    assert_contains(shell(0, "spmv-jit rank g --from \"$NAME\" --from b --jit off --output -"),
+                    text("node,%s,b\n%s,0.", cases[i][1], cases[i][1]));
+  }
+}
+END_TEST
+
+/* CSI and a right-to-left override in UTF-8, DEL, and CSI as one byte. */
+START_TEST(a_name_cannot_steer_a_terminal) {
+  static const char name[] = "a\xc2\x9b\xe2\x80\xae\xe2\x80\xac\x7f\x9b\xc3\x9b";
+  save_text("g", text("%s,b\n", name));
+  assert_contains(shell(0, "spmv-jit rank g"), " a????\xef\xbf\xbd\xc3\x9b ");
+  assert_contains(shell(0, "spmv-jit rank g --json"),
+                  "\"a\\u009b\\u202e\\u202c\\u007f\xef\xbf\xbd\xc3\x9b\"");
+  save_text("g", text("%s,b,-1\n", name));
+  assert_contains(shell(1, "spmv-jit rank g"), "from a?????\xc3\x9b to b");
+  ck_assert(!spmv_matrix_read(name));
+  assert_contains(spmv_last_error(), "read a?????\xc3\x9b:");
+}
+END_TEST
+
+START_TEST(an_archive_in_a_named_pipe_is_refused) {
+  assert_contains(shell(1, "echo a b > g && tar c g | spmv-jit rank /dev/stdin"), "read twice");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_afresh, NULL);
   tcase_add_loop_test(tests, every_way_of_saving_ratings_gives_one_answer, 0, COUNT_OF(ratings));
@@ -136,5 +191,9 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, the_table_is_found_in_an_archive);
   tcase_add_test(tests, bad_graphs_are_refused_by_name);
   tcase_add_test(tests, solve_reads_and_writes_its_vectors);
+  tcase_add_test(tests, a_long_number_is_still_a_weight);
+  tcase_add_test(tests, a_name_stays_text_in_csv);
+  tcase_add_test(tests, a_name_cannot_steer_a_terminal);
+  tcase_add_test(tests, an_archive_in_a_named_pipe_is_refused);
   return NULL;
 }

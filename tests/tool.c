@@ -1,4 +1,5 @@
 /* The spmv-jit tool, as a user runs it. */
+#include "base/options.h"
 #include "jit/compiler.h"
 #include "tests/support/reports.h"
 
@@ -33,7 +34,8 @@ START_TEST(run_reads_and_writes_vectors) {
       shell(0, "chmod 666 y.mtx; umask 22; spmv-jit run a.mtx --output y.mtx; ls -l y.mtx"),
       "-rw-rw-rw-");
   save_text("huge", "%%MatrixMarket matrix array real general\n3 1\n1\n2\n1e300\n");
-  assert_contains(shell(1, "spmv-jit run huge --type float"), "1e+300 is too large for a float");
+  assert_contains(shell(1, "spmv-jit run huge --type float"),
+                  "huge:5: 1e300 is too large for a float");
   assert_contains(shell(1, "spmv-jit run a.mtx --x huge --type float"), "too large for a float");
   shell(1, "spmv-jit run a.mtx > /dev/full");
   ck_assert_str_eq(shell(0, "ls *.mtx*"), "a.mtx\nx.mtx\ny.mtx\n");
@@ -49,6 +51,10 @@ START_TEST(wrong_usage_is_status_2_and_a_failure_status_1) {
                                       "run a --threads",
                                       "run a --threads many",
                                       "run a -x",
+                                      "run a --calls 1e999",
+                                      "solve a --tolerance 1e999",
+                                      "rank a --restart 1e-999",
+                                      "rank a --top 99999999999999999999",
                                       "run a --type half",
                                       "run gen:cube:3",
                                       "generate gen:rmat:3",
@@ -123,6 +129,29 @@ START_TEST(doctor_says_what_is_missing) {
 }
 END_TEST
 
+START_TEST(c1_controls_reach_no_plot_log_or_usage_message) {
+  save_text("a\xc2\x9b.mtx", small);
+  assert_contains(shell(0, "spmv-jit analyze a*.mtx --plot a.svg > report && cat a.svg"),
+                  ">a?.mtx<");
+  assert_contains(shell(2, "spmv-jit a*.mtx"), "no command \"a?.mtx\"");
+  ck_assert(freopen("log", "w", stderr));
+  log_line(&(struct options){.log = true}, "a\xc2\x9b\n\033b");
+  fflush(stderr);
+  ck_assert_str_eq(shell(0, "cat log"), "spmv-jit: a???b\n");
+}
+END_TEST
+
+#ifndef __SANITIZE_ADDRESS__
+/* The graph and its scores fit in the limit, but a report on every node does not. */
+START_TEST(a_report_is_whole_or_refused) {
+  static const char command[] =
+      "ulimit -v 120000; OMP_NUM_THREADS=1 spmv-jit rank g --jit off --threads 1 --top";
+  shell(0, "seq 300000 | sed 's/$/ 1/' > g; %s 1", command);
+  assert_contains(shell(1, "%s 300000 > report", command), "not enough memory");
+}
+END_TEST
+#endif
+
 const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_afresh, NULL);
   tcase_add_test(tests, run_multiplies_checks_and_reports);
@@ -133,5 +162,9 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, emitted_source_compiles_by_itself_for_any_target, 0, 3);
   tcase_add_test(tests, a_generated_file_is_the_generated_matrix);
   tcase_add_test(tests, doctor_says_what_is_missing);
+  tcase_add_test(tests, c1_controls_reach_no_plot_log_or_usage_message);
+#ifndef __SANITIZE_ADDRESS__ /* which cannot start under a limit on address space */
+  tcase_add_test(tests, a_report_is_whole_or_refused);
+#endif
   return NULL;
 }
