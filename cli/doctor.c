@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "files/generate.h"
 #include "jit/cache.h"
+#include "jit/plugin.h"
 #include "runtime/plan.h"
 
 /* `found` is NULL if the part is missing, and then the last error says why and what to do. */
@@ -14,7 +15,7 @@ static bool report_part(json_t *parts, const char *part, const char *found) {
   return found;
 }
 
-/* The one check that cannot be fooled: a kernel, from source to plan. */
+/* Makes a real plan, which takes a kernel all the way from source to loaded code. */
 static const char *try_kernel(const char *options) {
   spmv_matrix *A = matrix_generate("laplace2d:16");
   spmv_plan *plan = spmv_jit_compile_with(A, options);
@@ -22,6 +23,24 @@ static const char *try_kernel(const char *options) {
   spmv_plan_free(plan);
   spmv_matrix_free(A);
   return outcome;
+}
+
+/* NVRTC can load and yet be unable to compile, so it is given an empty kernel. The kernel is for
+ * the first architecture that NVRTC lists, so that no GPU is needed. */
+static spmv_status try_nvrtc(struct compiler *nvrtc) {
+  TRY(find_nvrtc(nvrtc));
+  int architectures[128] = {0};
+  ((const struct nvrtc_plugin *)nvrtc->plugin)
+      ->architectures(architectures, COUNT_OF(architectures));
+  struct buffer flags = {0}, cubin = {0};
+  nvrtc_flags(architectures[0], false, &flags);
+  spmv_status status = buffer_status(&flags);
+  if (!status)
+    status = nvrtc->compile(
+        nvrtc, &(struct job){"__global__ void trial() {}\n", buffer_text(&flags)}, &cubin);
+  buffer_free(&flags);
+  buffer_free(&cubin);
+  return status;
 }
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
@@ -46,9 +65,14 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   struct device_facts gpu;
   struct compiler nvrtc;
   found = report_part(parts, "gpu", start_driver() || driver->describe(-1, &gpu) ? NULL : gpu.name);
-  found &= report_part(parts, "nvrtc", find_nvrtc(&nvrtc) ? NULL : nvrtc.name);
+  found &= report_part(parts, "nvrtc", try_nvrtc(&nvrtc) ? NULL : nvrtc.name);
   if (found)
     report_part(parts, "gpu jit", try_kernel("device=cuda cache=off"));
+
+  report_part(parts, "unpack",
+              plugin_open("unpack.so", SPMV_ERROR_FILE)
+                  ? "compressed files and archives can be read"
+                  : NULL);
 
   json_t *list = report_list(report, "strategies");
   for (int i = 0; i < strategy_count; i++) {

@@ -1,6 +1,8 @@
 /* The GPU's compiler plug-in: NVRTC. It needs neither a driver nor a GPU. */
 #include "jit/plugin.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,22 @@ static int version(void) {
   return nvrtcVersion(&major, &minor) == NVRTC_SUCCESS ? 100 * major + minor : 0;
 }
 
+/* NVRTC opens libnvrtc-builtins by its name alone, which fails if the toolkit is not on the
+ * loader's path. The loader first looks among the libraries that are already open, so this opens
+ * the copy beside NVRTC, and keeps it open. If there is none, NVRTC's own search may still succeed.
+ */
+static void open_builtins(void) {
+  Dl_info nvrtc;
+  char folder[PATH_MAX], path[PATH_MAX + 64];
+  if (!dladdr((void *)nvrtcVersion, &nvrtc) || !realpath(nvrtc.dli_fname, folder))
+    return;
+  *strrchr(folder, '/') = '\0';
+  snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, version() / 100,
+           version() % 100);
+  dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+/* Copies the first line of the log that reports an error, or else NVRTC's name for the result. */
 static void explain(nvrtcProgram program, nvrtcResult result, char message[MESSAGE_BYTES]) {
   size_t size = 0;
   char *log = program && nvrtcGetProgramLogSize(program, &size) == NVRTC_SUCCESS
@@ -31,6 +49,7 @@ static void *compile(const char *source, const char *const *flags, int count, si
                      char message[MESSAGE_BYTES]) {
   nvrtcProgram program = NULL;
   char *cubin = NULL;
+  open_builtins();
   nvrtcResult result = nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
   if (!result)
     result = nvrtcCompileProgram(program, count, flags);

@@ -83,10 +83,18 @@ START_TEST(without_nvrtc_only_a_cached_kernel_will_do) {
 }
 END_TEST
 
+START_TEST(doctor_says_that_nvrtc_works_only_if_it_compiles) {
+  shell(0, "spmv-jit doctor | grep '^  nvrtc  *yes'");
+  setenv("DOUBLE_REPLACE", "text that no kernel has", 1);
+  assert_contains(shell(0, "spmv-jit doctor | grep '^  nvrtc  *no'"), "NVRTC 99.0 failed");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_machine_that_cannot_run_cuda_says_which_way, 0, COUNT_OF(machines));
   tcase_add_test(tests, too_little_device_memory_is_an_error_and_leaks_nothing);
   tcase_add_loop_test(tests, a_planted_fault_is_caught, 0, COUNT_OF(plants));
   tcase_add_test(tests, without_nvrtc_only_a_cached_kernel_will_do);
+  tcase_add_test(tests, doctor_says_that_nvrtc_works_only_if_it_compiles);
   return NULL;
 }

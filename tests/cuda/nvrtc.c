@@ -134,10 +134,24 @@ START_TEST(the_planner_follows_the_guideline) {
 }
 END_TEST
 
+/* The loader is run by hand, so that it ignores its cache of libraries. The tool then looks for its
+ * plug-ins beside the loader, which is therefore copied here. */
+START_TEST(nvrtc_compiles_when_it_is_not_on_the_loaders_path) {
+  start_afresh();
+  unsetenv("LD_LIBRARY_PATH");
+  shell(0, "tool=$(command -v spmv-jit) && mkdir -p bin " SPMV_JIT_LIBDIR " && "
+           "ln -s \"${tool%%/*}/../" SPMV_JIT_LIBDIR "/spmv-jit\" " SPMV_JIT_LIBDIR " && "
+           "cp \"$(ldd \"$tool\" | awk '$1 ~ /^\\/.*ld-/ { print $1 }')\" bin/loader && "
+           "bin/loader --inhibit-cache \"$tool\" cache warm gen:laplace2d:9 --device cuda "
+           "--target sm_90");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
   tcase_add_loop_test(tests, the_solvers_passes_compile_too, 0, 4);
   tcase_add_test(tests, a_spill_would_be_noticed);
   tcase_add_loop_test(tests, the_planner_follows_the_guideline, 0, 3);
+  tcase_add_test(tests, nvrtc_compiles_when_it_is_not_on_the_loaders_path);
   return NULL;
 }
