@@ -8,6 +8,10 @@
 #include <cusparse.h>
 #include <stdio.h>
 
+/* SELL and BSR came with CUDA 12.1, and the preprocessing of products with CUDA 12.4. */
+#define HAS_SELL_AND_BSR (CUSPARSE_VERSION >= 12100)
+#define HAS_PREPROCESSING (CUSPARSE_VERSION >= 12300)
+
 enum { SLICE_ROWS = 32 };
 
 struct peer {
@@ -117,8 +121,8 @@ static bool create_matrix(struct peer *peer, const struct task *task, const char
   free(made.offsets);
   free(made.columns);
   free(made.values);
-  peer->algorithm = *format == 's'        ? CUSPARSE_SPMV_SELL_ALG1
-                    : *format == 'b'      ? CUSPARSE_SPMV_BSR_ALG1
+  /* SELL and BSR have one algorithm each, and BSR's has no name before CUDA 13. */
+  peer->algorithm = *format != 'c'        ? CUSPARSE_SPMV_ALG_DEFAULT
                     : strchr(format, '1') ? CUSPARSE_SPMV_CSR_ALG1
                                           : CUSPARSE_SPMV_CSR_ALG2;
   if (!use)
@@ -126,6 +130,7 @@ static bool create_matrix(struct peer *peer, const struct task *task, const char
   if (*format == 'c')
     return !cusparseCreateCsr(&peer->matrix, A->rows, A->cols, A->entries, peer->offsets,
                               peer->columns, peer->values, index, index, base, peer->type);
+#if HAS_SELL_AND_BSR
   if (*format == 's')
     return !cusparseCreateSlicedEll(&peer->matrix, A->rows, A->cols, A->entries, made.slots,
                                     SLICE_ROWS, peer->offsets, peer->columns, peer->values, index,
@@ -133,6 +138,9 @@ static bool create_matrix(struct peer *peer, const struct task *task, const char
   return !cusparseCreateBsr(&peer->matrix, made.lines, A->cols / larger(side, 1), made.indices,
                             side, side, peer->offsets, peer->columns, peer->values, index, index,
                             base, peer->type, CUSPARSE_ORDER_ROW);
+#else
+  return false;
+#endif
 }
 
 static void release(void *state) {
@@ -171,8 +179,10 @@ static void *prepare(const struct task *task, const char *format) {
   bool ready = create_matrix(peer, task, format) &&
                !cusparseSpMV_bufferSize(PRODUCT(peer), &bytes) &&
                !driver->allocate(task->device, (int64_t)bytes, &peer->workspace);
+#if HAS_PREPROCESSING
   if (ready && *format == 'c')
     ready = !cusparseSpMV_preprocess(PRODUCT(peer), peer->workspace);
+#endif
   if (ready && !cusparseSpMV(PRODUCT(peer), peer->workspace))
     return peer;
   if (peer->values)

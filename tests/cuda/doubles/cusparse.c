@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct cusparseSpMatDescr {
-  cusparseFormat_t format;
+  enum { CSR, SELL, BSR } format;
   int64_t rows, side; /* a slice's rows, or a block's */
   const int32_t *offsets, *columns;
   const double *values;
@@ -34,27 +34,22 @@ static cusparseStatus_t create(cusparseSpMatDescr_t *made, struct cusparseSpMatD
 
 cusparseStatus_t cusparseCreateCsr(cusparseSpMatDescr_t *made, int64_t rows, int64_t cols,
                                    int64_t entries, ARRAYS) {
-  return create(made,
-                (struct cusparseSpMatDescr){CUSPARSE_FORMAT_CSR, rows, 1, offsets, columns, values},
-                rows, entries, entries, USUAL);
+  return create(made, (struct cusparseSpMatDescr){CSR, rows, 1, offsets, columns, values}, rows,
+                entries, entries, USUAL);
 }
 
 cusparseStatus_t cusparseCreateSlicedEll(cusparseSpMatDescr_t *made, int64_t rows, int64_t cols,
                                          int64_t entries, int64_t slots, int64_t slice, ARRAYS) {
-  return create(made,
-                (struct cusparseSpMatDescr){CUSPARSE_FORMAT_SLICED_ELLPACK, rows, slice, offsets,
-                                            columns, values},
+  return create(made, (struct cusparseSpMatDescr){SELL, rows, slice, offsets, columns, values},
                 (rows + slice - 1) / slice, slots, slots, USUAL && entries <= slots);
 }
 
 cusparseStatus_t cusparseCreateBsr(cusparseSpMatDescr_t *made, int64_t rows, int64_t cols,
                                    int64_t blocks, int64_t height, int64_t width, ARRAYS,
                                    cusparseOrder_t order) {
-  return create(made,
-                (struct cusparseSpMatDescr){CUSPARSE_FORMAT_BSR, rows * height, height, offsets,
-                                            columns, values},
-                rows, blocks, blocks * height * width,
-                USUAL && height == width && order == CUSPARSE_ORDER_ROW);
+  return create(
+      made, (struct cusparseSpMatDescr){BSR, rows * height, height, offsets, columns, values}, rows,
+      blocks, blocks * height * width, USUAL && height == width && order == CUSPARSE_ORDER_ROW);
 }
 
 cusparseStatus_t cusparseDestroySpMat(cusparseConstSpMatDescr_t matrix) {
@@ -87,8 +82,9 @@ cusparseStatus_t cusparseDestroyDnVec(cusparseConstDnVecDescr_t vector) {
 #define SUITED                                                                                     \
   (!handle && !op && *(const double *)alpha == 1 && *(const double *)beta == 0 && x && y &&        \
    type == CUDA_R_64F &&                                                                           \
-   (A->format == CUSPARSE_FORMAT_SLICED_ELLPACK) == (algorithm == CUSPARSE_SPMV_SELL_ALG1) &&      \
-   (A->format == CUSPARSE_FORMAT_BSR) == (algorithm == CUSPARSE_SPMV_BSR_ALG1))
+   (algorithm == CUSPARSE_SPMV_ALG_DEFAULT ||                                                      \
+    (A->format == CSR &&                                                                           \
+     (algorithm == CUSPARSE_SPMV_CSR_ALG1 || algorithm == CUSPARSE_SPMV_CSR_ALG2))))
 
 cusparseStatus_t cusparseSpMV_bufferSize(PRODUCT, size_t *bytes) {
   return *bytes = 64, SUITED ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_NOT_SUPPORTED;
@@ -101,7 +97,7 @@ cusparseStatus_t cusparseSpMV_preprocess(PRODUCT, void *workspace) {
 cusparseStatus_t cusparseSpMV(PRODUCT, void *workspace) {
   if (cusparseSpMV_preprocess(handle, op, alpha, A, x, beta, y, type, algorithm, workspace))
     return CUSPARSE_STATUS_INVALID_VALUE;
-  const bool sliced = A->format == CUSPARSE_FORMAT_SLICED_ELLPACK;
+  const bool sliced = A->format == SELL;
   const int64_t side = sliced ? 1 : A->side;
   double_drain();
   for (int64_t i = 0; i < A->rows; i++) {
