@@ -1,5 +1,5 @@
 /* The library never ends, hangs or traps the program that it is part of. */
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "tests/support/combinations.h"
 
 #include <fenv.h>

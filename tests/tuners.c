@@ -1,7 +1,7 @@
 /* Each tuner keeps the faster kernel, and remembers it. A compiler that makes all but one of the
  * kernels a hundred times slower settles which that is, whatever else the machine is doing. */
+#include "files/generate.h"
 #include "jit/compiler.h"
-#include "matrix/generate.h"
 #include "tests/support/products.h"
 
 static void slow_down_all_but(int unroll) {
