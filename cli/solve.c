@@ -1,4 +1,4 @@
-/* spmv-jit solve: a linear system. */
+/* spmv-jit solve: solves a linear system, and reports how it went. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/solver_command.h"
@@ -18,8 +18,8 @@ static spmv_status solve(const struct invocation *invocation, const struct setti
     report_matrix(report, invocation->operands[0], A);
     report_solver(report, solver, clock_seconds() - start);
   }
-  /* The history of a failure is worth having. Its last iterate is no solution, and is not written.
-   */
+  /* After a failure the history is still written, since it shows what went wrong. The last iterate
+   * is not, since it could be taken for a solution. */
   int64_t count = 0;
   const double *residuals = spmv_solver_history(solver, &count);
   if (history && count && market_write_vector(history, residuals, count, 0))
@@ -59,7 +59,7 @@ const struct command solve_command = {
      {"rhs", "FILE", "b; all ones by default"},
      {"guess", "FILE", "the first x; zero by default"},
      {"tolerance", "T", "on |b - A x| / |b|; 1e-8, or 1e-5 for float"},
-     {"iterations", "N", "the most"},
+     {"iterations", "N", "the most allowed; 10 for each unknown, and at least 1000"},
      {"preconditioner", "none|jacobi", "jacobi divides by the diagonal"},
      {"grid", "NxM|NxMxK", "for d4; detected by default"},
      {"output", "FILE", "write x here, if the method converges"},

@@ -2,7 +2,7 @@
 
 spmv_status read_settings(const struct invocation *invocation, const char *const *keys,
                           struct settings *settings) {
-  *settings = (struct settings){invocation->options};
+  *settings = (struct settings){invocation->options, .from_command_line = true};
   for (; *keys; keys++)
     if (flag_value(invocation, *keys))
       TRY(settings_set(settings, *keys, flag_value(invocation, *keys)));
@@ -12,17 +12,17 @@ spmv_status read_settings(const struct invocation *invocation, const char *const
 static int show_iteration(void *context, int64_t iteration, double residual) {
   char text[64];
   (void)context;
-  snprintf(text, sizeof text, "iteration %lld, residual %.1e", (long long)iteration, residual);
+  if (iteration == SPMV_SETTING_UP)
+    snprintf(text, sizeof text, "setting up, %.0f%% done", 100 * residual);
+  else
+    snprintf(text, sizeof text, "iteration %lld, residual %.1e", (long long)iteration, residual);
   show_progress(text);
   return 0;
 }
 
 spmv_solver *create_showing_progress(const spmv_matrix *A, const struct settings *settings) {
   show_progress("setting up");
-  spmv_solver *solver = solver_create(A, settings);
-  if (solver)
-    spmv_solver_set_progress(solver, show_iteration, NULL);
-  return solver;
+  return solver_create(A, settings, show_iteration, NULL);
 }
 
 void report_solver(json_t *report, const spmv_solver *solver, double seconds) {

@@ -5,7 +5,8 @@
  *       fprintf(stderr, "%s\n", spmv_last_error());
  *
  * A solver is set up once and used many times, by one thread at a time. It is opaque, and takes its
- * options as words, so that later versions can add to both. */
+ * options as words, so that later versions can add to both. Floating-point traps are masked while
+ * it works, and callbacks run in the caller's own floating-point environment. */
 #ifndef SPMV_JIT_SOLVE_H
 #define SPMV_JIT_SOLVE_H
 
@@ -23,7 +24,7 @@ typedef enum spmv_outcome {
   SPMV_UNSOLVED = 0, /* it was not made, or failed for another reason */
   SPMV_CONVERGED = 1,
   SPMV_NOT_CONVERGED = 2, /* out of iterations, or held above the tolerance by rounding */
-  SPMV_BREAKDOWN = 3,     /* the method cannot go on with this matrix */
+  SPMV_BREAKDOWN = 3,     /* the matrix looks singular, or does not suit the method */
   SPMV_NOT_FINITE = 4,    /* it met an Inf or NaN */
   SPMV_STOPPED = 5        /* by the progress callback */
 } spmv_outcome;
@@ -32,7 +33,8 @@ typedef enum spmv_outcome {
  *
  *   method=bicgstab|cg|d4-bicgstab|d4-direct|walk
  *   tolerance=1e-8           on |b - A x| / |b| (1e-5 for float), or on a walk's change in a step
- *   iterations=N             the most; by default ten for each unknown, and at least 1000
+ *   iterations=N             the most allowed; by default ten for each unknown, or as many as a
+ *                            walk's restart and tolerance call for, and at least 1000
  *   preconditioner=none|jacobi
  *   grid=NxM or NxMxK        for d4, with the first side running fastest; detected by default
  *   restart=0.15             the chance that a walk starts again, at each step
@@ -51,13 +53,22 @@ spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditio
 typedef int spmv_progress(void *context, int64_t iteration, double residual);
 spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report, void *context);
 
+/* Like spmv_solver_create followed by spmv_solver_set_progress, but d4-direct also calls `report`
+ * while it factors, with SPMV_SETTING_UP as the iteration and the fraction done as the residual.
+ * If that stops it, the result is NULL and the status is SPMV_ERROR_NO_CONVERGENCE. */
+enum { SPMV_SETTING_UP = -1 };
+spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const char *options,
+                                              spmv_progress *report, void *context);
+
 /* Solves A x = b, starting from the x given. Both are on the host, and of the matrix's type.
- * Without convergence, x is the last iterate. */
+ * Success means that the exact residual of x meets the tolerance. Without convergence, x is the
+ * last iterate. After SPMV_NOT_FINITE or any other error, x is as it was given. */
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
 
 /* For method=walk, where entry (i, j) is the weight of an edge from i to j. Query q restarts at
  * nodes[q], counted from 0, or anywhere if that is -1, which is PageRank. So does a walk that has
- * no way out. Its scores sum to 1, and go to scores[q * rows + node]. Queries run side by side. */
+ * no way out. Its scores sum to 1, and go to scores[q * rows + node]. Queries run side by side.
+ * Without convergence the scores are the last iterates, or NaN for queries that were not begun. */
 spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores);
 
 spmv_outcome spmv_solver_outcome(const spmv_solver *solver);
@@ -70,7 +81,8 @@ double spmv_solver_residual(const spmv_solver *solver);
 const double *spmv_solver_history(const spmv_solver *solver, int64_t *count);
 
 /* A key of spmv_plan_info, for the plan that does the work; "method" or "outcome"; or, for the d4
- * methods, "grid", "reduced_rows", "reduced_entries" and "reduced_bytes". NULL for any other. */
+ * methods, "grid", "reduced_rows", "reduced_entries" and "reduced_bytes", and for d4-direct
+ * "factored_by". NULL for any other. */
 const char *spmv_solver_info(const spmv_solver *solver, const char *key);
 
 #pragma GCC visibility pop

@@ -25,7 +25,8 @@ static int64_t black_row(const struct grid *grid, int64_t i) {
   return number % 2 ? grid->margin + number / 2 : -1;
 }
 
-/* The distances from the diagonal are 1, the first side, and the product of the first two. */
+/* A grid's entries lie at three distances from the diagonal: 1, the first side, and the product of
+ * the first two sides. The sides are read from the smallest two distances above 1. */
 static spmv_status guess_sides(const spmv_matrix *A, int64_t side[3]) {
   int64_t near = A->rows, far = A->rows;
   for (struct walk w = walk_start(A); walk_next(&w);) {
@@ -36,8 +37,8 @@ static spmv_status guess_sides(const spmv_matrix *A, int64_t side[3]) {
     near = smaller(near, distance);
   }
   if (A->rows == 0 || far % near || A->rows % far)
-    return FAIL(SPMV_ERROR_MATRIX,
-                "the matrix is not that of a 5- or 7-point grid: no grid has its diagonals");
+    return FAIL(SPMV_ERROR_MATRIX, "the matrix is not that of a 5- or 7-point grid: no grid has "
+                                   "its diagonals; use cg or bicgstab");
   side[0] = near;
   side[1] = far / near;
   side[2] = A->rows / far;
@@ -57,18 +58,19 @@ static spmv_status check_entries(struct grid *grid) {
       return FAIL(SPMV_ERROR_MATRIX,
                   "the matrix is not that of a 5- or 7-point grid: entry (%" PRId64 ", %" PRId64
                   "), counting from 1, joins points that are not neighbours on %" PRId64 "x%" PRId64
-                  "x%" PRId64,
+                  "x%" PRId64 "; give the right grid, or use cg or bicgstab",
                   w.row + 1, w.column + 1, grid->side[0], grid->side[1], grid->side[2]);
   }
   for (int64_t i = 0; i < A->rows; i++)
     if (grid->diagonal[i] == 0)
       return FAIL(SPMV_ERROR_MATRIX,
                   "the reduction divides by the diagonal, which is zero in row %" PRId64
-                  ", counting from 1",
+                  ", counting from 1; use bicgstab",
                   i + 1);
   return SPMV_OK;
 }
 
+/* Chooses the order of the axes and pads the inner ones, which fixes the shape of S. */
 static void number_points(struct grid *grid, bool for_band) {
   int order[3] = {0, 1, 2};
   for (int i = 0; for_band && i < 3; i++)
@@ -133,6 +135,7 @@ static int add_term(int32_t *columns, double *values, int length, int64_t column
   return length + 1;
 }
 
+/* Writes black point i's row of S = Db - E Dr^-1 C, and returns its length. */
 static int reduce_row(const struct grid *grid, int64_t i, int32_t *columns, double *values) {
   const spmv_matrix *A = grid->matrix;
   int length = add_term(columns, values, 0, black_row(grid, i), grid->diagonal[i]);
@@ -151,8 +154,8 @@ spmv_matrix *grid_reduce(const struct grid *grid) {
   const bool flat = grid->side[0] == 1 || grid->side[1] == 1 || grid->side[2] == 1;
   spmv_matrix *S =
       matrix_allocate(grid->rows, grid->rows, A->rows / 2 * (flat ? 9 : REDUCED_POINTS), 0);
-  int32_t *point =
-      S ? allocate_zeroed(grid->rows, sizeof *point) : NULL; /* of each row, plus one */
+  /* One more than the grid point of each row of S, or 0 for a row of padding. */
+  int32_t *point = S ? allocate_zeroed(grid->rows, sizeof *point) : NULL;
   if (!point) {
     spmv_matrix_free(S);
     return NULL;

@@ -9,6 +9,7 @@
 
 #include "matrix/matrix.h"
 
+/* It borrows the matrix, and owns a copy of its diagonal. */
 struct grid {
   const spmv_matrix *matrix;
   int64_t side[3];
@@ -25,6 +26,7 @@ spmv_status grid_find(struct grid *grid, const spmv_matrix *A, const int64_t sid
                       bool for_band);
 void grid_free(struct grid *grid);
 
+/* Builds S, which the caller frees. */
 spmv_matrix *grid_reduce(const struct grid *grid);
 
 /* reduced_b = bb - E Dr^-1 br, and reduced_x = xb. */

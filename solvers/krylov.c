@@ -1,16 +1,12 @@
-/* CG and BiCGSTAB. Each runs until its own estimate of the residual is small enough. The true
- * residual is then worked out, and if that is not, the method starts again from it. */
+/* CG and BiCGSTAB. Each runs until its own estimate of the residual meets the goal, and solve.c
+ * then checks the answer. */
 #include "base/memory.h"
 #include "solvers/solver.h"
 
 #include <complex.h>
-#include <float.h>
 #include <inttypes.h>
 
 enum { B, X, R, P, Q, Z, SHADOW, T, Y }; /* Z is M^-1 R, and Y is M^-1 P */
-
-/* Fresh starts in a row that may fail to halve the true residual. */
-enum { MOST_VAIN_STARTS = 3 };
 
 #define PARTS(number) {creal(number), cimag(number)}
 
@@ -32,10 +28,17 @@ static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct 
 }
 
 static spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
-  int code = solver->precondition ? solver->precondition(solver->precondition_context, r, z) : 0;
+  if (!solver->precondition)
+    return SPMV_OK;
+  traps_restore(&solver->traps);
+  const int code = solver->precondition(solver->precondition_context, r, z);
+  traps_mask(&solver->traps);
   return code ? FAIL(SPMV_ERROR_ARGUMENT, "the preconditioner failed, returning %d", code)
               : SPMV_OK;
 }
+
+/* Whether the last estimate of the residual meets the goal. */
+static bool has_arrived(const spmv_solver *solver) { return solver->residual <= solver->goal; }
 
 /* r -= alpha q, and gives r . M^-1 r and |r|^2. */
 static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
@@ -75,30 +78,35 @@ static spmv_status iterate_cg(spmv_solver *solver) {
       first_curvature = curvature.re;
     if (curvature.re == 0 || curvature.re / first_curvature < 0 || rho == 0)
       return give_up_with(solver, SPMV_BREAKDOWN,
-                          "the matrix or the preconditioner is not definite; try bicgstab");
+                          "the matrix looks singular, or it or the preconditioner is not definite; "
+                          "if the system has a solution, try %smethod=bicgstab",
+                          dashes(solver));
     alpha = rho / curvature.re;
     TRY(descend(solver, alpha, &sums));
     beta = sums.re / rho;
-    ending = note_residual(solver, relative(solver, sums));
-    last = ending || relative(solver, sums) <= solver->settings.tolerance;
+    solver->residual = relative(solver, sums);
+    ending = note_residual(solver, solver->residual);
+    last = ending || has_arrived(solver);
   }
 }
 
-/* The shadow starts as r, which is no use if A r is orthogonal to r. Adding some of A r to it cures
- * that, and leaves rho as it was. */
+/* The shadow residual starts as r, and the first step divides by shadow . A r. If that is zero,
+ * some of A r is added to the shadow. This leaves rho = shadow . r as it was. */
 static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *across) {
   void *const *v = solver->vectors;
   TRY(pass(solver, (struct pass){PASS_DOT, .p = v[Q], .q = v[Q]}, across));
   if (across->size == 0)
-    return give_up_with(solver, SPMV_BREAKDOWN, "A r is zero, so the matrix is singular");
+    return give_up_with(solver, SPMV_BREAKDOWN,
+                        "the matrix looks singular: it maps the residual to zero. Check that the "
+                        "system has a solution");
   const double share = size / sqrt(across->size);
   TRY(pass(solver, (struct pass){PASS_DESCEND, .alpha = {-share}, .r = v[SHADOW], .q = v[Q]},
            NULL));
   return pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, across);
 }
 
-/* van der Vorst (1992), preconditioned on the right. It returns early when r has all but left the
- * shadow's space, since a fresh start takes a new shadow. */
+/* van der Vorst (1992), preconditioned on the right. It returns short of the goal when its next
+ * step would divide by zero, or nearly. Called again, it takes the residual as a new shadow. */
 static spmv_status iterate_bicgstab(spmv_solver *solver) {
   void *const *v = solver->vectors;
   const bool plain = !solver->precondition && !jacobi(solver);
@@ -121,7 +129,9 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
     if (tilted)
       TRY(tilt_shadow(solver, shadow_size, &across));
     if (dot_in(across) == 0)
-      return SPMV_OK;
+      return first
+                 ? give_up_with(solver, SPMV_BREAKDOWN, "its products underflow; scale the matrix")
+                 : SPMV_OK;
     const double complex alpha = rho / dot_in(across);
     TRY(pass(solver,
              (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R],
@@ -133,13 +143,15 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
     omega = across.size == 0 ? 0 : dot_in(across) / across.size;
     if (tilted && omega == 0 && across.size != 0)
       return give_up_with(solver, SPMV_BREAKDOWN,
-                          "A r is orthogonal to each r; the matrix may be singular or skew");
+                          "A r is orthogonal to each r, so the matrix looks singular or skew. A "
+                          "skew matrix needs a preconditioner, or a method such as GMRES");
     TRY(pass(solver,
              (struct pass){PASS_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R], y, z,
                            v[T], v[SHADOW]},
              &sums));
-    TRY(note_residual(solver, relative(solver, sums)));
-    if (relative(solver, sums) <= solver->settings.tolerance || omega == 0 ||
+    solver->residual = relative(solver, sums);
+    TRY(note_residual(solver, solver->residual));
+    if (has_arrived(solver) || omega == 0 ||
         cabs(dot_in(sums)) <= DBL_EPSILON * DBL_EPSILON * shadow_size * sqrt(sums.size))
       return SPMV_OK;
     beta = dot_in(sums) / rho * alpha / omega;
@@ -155,25 +167,33 @@ static spmv_status find_residual(spmv_solver *solver) {
   return SPMV_OK;
 }
 
-static spmv_status iterate_until_true(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *)) {
+static spmv_status set_to_zero(spmv_solver *solver, int vector) {
+  return pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[vector]}, NULL);
+}
+
+/* Starts from the guess, or from zero if b is lost in the rounding of the guess's residual. */
+static spmv_status start_iterating(spmv_solver *solver) {
   TRY(find_residual(solver));
-  if (!solver->history.size)
-    TRY(note_residual(solver, solver->residual));
-  for (int vain = 0; !(solver->residual <= solver->settings.tolerance);) {
-    const double before = solver->residual;
-    if (vain == MOST_VAIN_STARTS)
-      return give_up_with(solver, SPMV_NOT_CONVERGED,
-                          "the true residual has stopped falling, above the tolerance");
-    if (spmv_solver_iterations(solver) >= solver->settings.iterations)
-      return give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit");
-    TRY(pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[P]}, NULL));
-    TRY(pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[Q]}, NULL));
-    spmv_status status = iterate(solver);
-    if (status && status != SPMV_ERROR_NO_CONVERGENCE)
-      return status;
+  if (solver->history.size) /* this is a correction, which continues the history */
+    return SPMV_OK;
+  if (!(solver->residual < 1 / epsilon_of(solver))) {
+    TRY(set_to_zero(solver, X));
     TRY(find_residual(solver));
-    TRY(status);
-    vain = solver->residual < before / 2 ? 0 : vain + 1;
+  }
+  return note_residual(solver, solver->residual);
+}
+
+/* Restarts the method as often as it returns short of the goal. */
+static spmv_status iterate_to_goal(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *)) {
+  TRY(start_iterating(solver));
+  for (bool arrived = has_arrived(solver); !arrived;) {
+    TRY(check_iteration_limit(solver));
+    TRY(set_to_zero(solver, P));
+    TRY(set_to_zero(solver, Q));
+    TRY(iterate(solver));
+    arrived = has_arrived(solver);
+    TRY(find_residual(solver));
+    arrived |= has_arrived(solver);
   }
   return SPMV_OK;
 }
@@ -191,11 +211,11 @@ static spmv_status solve_with(spmv_solver *solver, spmv_status (*iterate)(spmv_s
   if (!space->device) {
     v[B] = b;
     v[X] = x;
-    return iterate_until_true(solver, iterate);
+    return iterate_to_goal(solver, iterate);
   }
   TRY(space_copy(space, v[B], b, length, TO_DEVICE));
   TRY(space_copy(space, v[X], x, length, TO_DEVICE));
-  spmv_status status = iterate_until_true(solver, iterate);
+  spmv_status status = iterate_to_goal(solver, iterate);
   if (!status || status == SPMV_ERROR_NO_CONVERGENCE)
     TRY(space_copy(space, x, v[X], length, TO_HOST));
   return status;
@@ -208,7 +228,7 @@ spmv_status bicgstab_solve(spmv_solver *solver, void *b, void *x) {
   return solve_with(solver, iterate_bicgstab, b, x);
 }
 
-/* An empty row is left alone: it belongs to no unknown. */
+/* An empty row, such as the padding of a reduced grid, gets 1. */
 static spmv_status invert_diagonal(const spmv_matrix *A, void *inverse) {
   const int parts = components(A->flags);
   for (int64_t i = 0; i < A->rows; i++) {
@@ -220,7 +240,7 @@ static spmv_status invert_diagonal(const spmv_matrix *A, void *inverse) {
     if (diagonal == 0)
       return FAIL(SPMV_ERROR_MATRIX,
                   "Jacobi's preconditioner divides by the diagonal, which is zero in row %" PRId64
-                  ", counting from 1",
+                  ", counting from 1; leave it out, or reorder the rows",
                   i + 1);
     set_real(inverse, A->flags, i * parts, creal(1 / diagonal));
     if (parts == 2)

@@ -1,24 +1,35 @@
-/* The plug-in for banded LU on the CPU: any LAPACK, by its Fortran names. */
+/* The plug-in for banded LU on the CPU: any LAPACK and its BLAS, by their Fortran names. Each
+ * size_t at the end of a call is the length of one of its strings. */
 #include "solvers/band.h"
 
-void dgbtrf_(const int *rows, const int *cols, const int *below, const int *above, double *band,
-             const int *height, int *pivots, int *info);
-void dgbtrs_(const char *transposed, const int *size, const int *below, const int *above,
-             const int *sides, const double *band, const int *height, const int *pivots, double *x,
-             const int *ldx, int *info, size_t letters);
+void dlaswp_(const int *cols, double *A, const int *lda, const int *first, const int *last,
+             const int *pivots, const int *step);
+void dtrsm_(const char *side, const char *triangle, const char *transposed, const char *diagonal,
+            const int *rows, const int *cols, const double *alpha, const double *T, const int *ldt,
+            double *B, const int *ldb, size_t, size_t, size_t, size_t);
+void dgemm_(const char *A_transposed, const char *B_transposed, const int *rows, const int *cols,
+            const int *inner, const double *alpha, const double *A, const int *lda, const double *B,
+            const int *ldb, const double *beta, double *C, const int *ldc, size_t, size_t);
 
-static int factor(int size, int reach, double *values, int height, int *pivots) {
-  int info = 0;
-  dgbtrf_(&size, &size, &reach, &reach, values, &height, pivots, &info);
-  return info;
-}
-
-static int solve(int size, int reach, const double *values, int height, const int *pivots,
-                 double *x) {
-  int info = 0;
-  dgbtrs_("N", &size, &reach, &reach, &(int){1}, values, &height, pivots, x, &size, &info, 1);
-  return info;
+static void eliminate(const struct panel *panel) {
+  static const double one = 1, minus_one = -1;
+  const int *ld = &panel->ld;
+  double *beside = panel->corner + (ptrdiff_t)panel->width * panel->ld;
+  int pivots[WIDEST_PANEL];
+  bool exchanged = false;
+  if (!panel->right)
+    return;
+  for (int j = 0; j < panel->width; j++) {
+    pivots[j] = panel->pivots[j] + 1;
+    exchanged |= panel->pivots[j] != j;
+  }
+  if (exchanged)
+    dlaswp_(&panel->right, beside, ld, &(int){1}, &panel->width, pivots, &(int){1});
+  dtrsm_("L", "L", "N", "U", &panel->width, &panel->right, &one, panel->corner, ld, beside, ld, 1,
+         1, 1, 1);
+  dgemm_("N", "N", &panel->below, &panel->right, &panel->width, &minus_one,
+         panel->corner + panel->width, ld, beside, ld, &one, beside + panel->width, ld, 1, 1);
 }
 
 __attribute__((visibility("default")))
-const struct lapack_plugin spmv_jit_plugin = {SPMV_JIT_VERSION, factor, solve};
+const struct lapack_plugin spmv_jit_plugin = {SPMV_JIT_VERSION, eliminate};

@@ -16,7 +16,7 @@ static spmv_status valid_if(bool valid, const char *key, const char *value, cons
 static bool parse_fraction(const char *value, double *fraction) {
   char word[64];
   return snprintf(word, sizeof word, "%s", value) < (int)sizeof word &&
-         parse_real(word, fraction) && *fraction > 0 && *fraction <= 1;
+         parse_real(word, fraction) && isgreater(*fraction, 0) && *fraction <= 1;
 }
 
 spmv_status settings_set(struct settings *settings, const char *key, const char *value) {
@@ -53,12 +53,17 @@ static spmv_status set_from_word(void *settings, const char *key, const char *va
   return settings_set(settings, key, value);
 }
 
-spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options) {
+spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const char *options,
+                                              spmv_progress *report, void *context) {
   struct settings settings = {0};
   if (!matrix)
     record_missing_matrix();
   return !matrix || options_read(&settings.plan, NULL) ||
                  for_each_option(options, set_from_word, &settings)
              ? NULL
-             : solver_create(matrix, &settings);
+             : solver_create(matrix, &settings, report, context);
+}
+
+spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options) {
+  return spmv_solver_create_with_progress(matrix, options, NULL, NULL);
 }

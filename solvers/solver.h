@@ -1,17 +1,25 @@
-/* A solver, and what its methods share. */
+/* A solver, and what its methods share.
+ *
+ * A linear method only has to reduce the residual. solve.c scales the system for it, checks its
+ * answer, and calls it again for a correction if the answer is not yet good enough. */
 #ifndef SPMV_SOLVERS_SOLVER_H
 #define SPMV_SOLVERS_SOLVER_H
 
 #include "base/error.h"
 #include "runtime/space.h"
+#include "solvers/traps.h"
 #include "spmv_jit_solve.h"
 
+#include <float.h>
+
+/* A solver's options. Zero stands for the default. */
 struct settings {
   struct options plan;
   const struct solver_method *method;
   double tolerance, restart;
   int64_t iterations, grid[3];
   bool jacobi;
+  bool from_command_line; /* so that advice spells an option as --name=value */
 };
 
 /* Sets one of a solver's own options, or else one of its plan's. */
@@ -20,57 +28,86 @@ spmv_status settings_set(struct settings *settings, const char *key, const char 
 struct solver_method {
   const char *name;
   spmv_status (*set_up)(spmv_solver *solver);
-  /* On the host, with b scaled to about 1. NULL for a walk. */
+  /* Improves x until it believes that |b - A x| / solver->size_of_b is at most solver->goal. Both
+   * vectors are on the host. It sets solver->residual to that ratio as computed in the matrix's
+   * precision, or to NaN if it has not computed it. A walk has no such function. */
   spmv_status (*solve)(spmv_solver *solver, void *b, void *x);
+  /* Frees solver->state. It is called only if set_up made one. */
   void (*release)(spmv_solver *solver);
 };
 
 extern const struct solver_method cg_method, bicgstab_method, d4_bicgstab_method, d4_direct_method,
     walk_method;
 
-enum { KRYLOV_VECTORS = 9, MOST_FACTS = 4 };
+enum { KRYLOV_VECTORS = 9, MOST_FACTS = 5 };
 
+/* It owns all that it points to, apart from the callbacks' contexts. */
 struct spmv_solver {
   struct settings settings;
-  spmv_matrix *matrix; /* general CSR */
-  struct space space;
-  spmv_plan *plan; /* of the operator that is iterated with */
-  void *state;     /* the method's own */
+  spmv_matrix *matrix;  /* general CSR */
+  double rounding_gain; /* see rounding_gain() in residual.h */
+  struct space space;   /* holds the vectors, on the CPU or a GPU */
+  spmv_plan *plan;      /* multiplies by the matrix that the method iterates with */
+  void *state;          /* the method's own data */
   void *vectors[KRYLOV_VECTORS], *inverse_diagonal;
   struct fact {
     const char *key;
     char text[64];
-  } facts[MOST_FACTS];
+  } facts[MOST_FACTS]; /* the method's answers for spmv_solver_info */
 
   spmv_preconditioner *precondition;
   spmv_progress *progress;
   void *precondition_context, *progress_context;
 
-  double size_of_b, residual;
-  int64_t
-      earlier_iterations; /* of a call's earlier batches, which do not count towards the limit */
+  /* The call in progress, or the last one. */
+  struct traps traps;
+  double size_of_b, goal, residual;
+  int64_t earlier_iterations; /* of earlier batches of walks; they do not count towards the limit */
   spmv_outcome outcome;
-  struct buffer history;
+  struct buffer history; /* a double for the guess, and one for each iteration */
 };
 
-spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *settings);
+/* `report`, which may be NULL, is the progress callback for the set-up and for later calls. */
+spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *settings,
+                           spmv_progress *report, void *context);
 
-/* Forgets the last call. */
+/* The distance from 1 to the next number of the matrix's type. */
+static inline double epsilon_of(const spmv_solver *solver) {
+  return solver->space.type & SPMV_FLOAT ? FLT_EPSILON : DBL_EPSILON;
+}
+
+/* What a message puts before an option's name. */
+static inline const char *dashes(const spmv_solver *solver) {
+  return solver->settings.from_command_line ? "--" : "";
+}
+
+/* ---- progress.c ---- */
+
+/* Forgets the history and outcome of the last call. */
 void start_call(spmv_solver *solver);
 
-/* Ends a call without convergence. */
-spmv_status give_up_with(spmv_solver *solver, spmv_outcome outcome, const char *cause);
+const char *outcome_name(spmv_outcome outcome);
+
+/* Ends a call without convergence. The formatted text follows the word "because". */
+spmv_status give_up_with(spmv_solver *solver, spmv_outcome outcome, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Fails with SPMV_NOT_CONVERGED if no more iterations are allowed. */
+spmv_status check_iteration_limit(spmv_solver *solver);
 
 /* Adds to the history. Fails if the residual is not finite, if the caller says stop, or if it is
- * too large and this was the last iteration allowed. */
+ * above the goal and this was the last iteration allowed. */
 spmv_status note_residual(spmv_solver *solver, double residual);
 
-/* ---- krylov.c, for the reduced system too ---- */
+/* Tells the caller what fraction of a long set-up is done. Fails if the caller says stop. */
+spmv_status note_set_up(spmv_solver *solver, double fraction);
 
-/* Plans an operator, and inverts its diagonal if that is the preconditioner. */
+/* ---- krylov.c, which d4-bicgstab uses for its reduced system ---- */
+
+/* Plans the product with A, and inverts A's diagonal if that is the preconditioner. */
 spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A, const struct options *options);
 
-/* Solves with that operator, from and to the host. Residuals are relative to solver->size_of_b. */
+/* A method's `solve`, for the matrix that was given to krylov_set_up. */
 spmv_status bicgstab_solve(spmv_solver *solver, void *b, void *x);
 
 #endif

@@ -1,8 +1,8 @@
 /* Random walk with restart: r = (1 - c) W r + c q, repeated until it settles.
  *
- * W is the graph's transpose, with each column scaled to sum to 1. It has one more row, which takes
- * the nodes with no way out, so the product itself finds how much more must restart. Nodes are
- * renumbered with the busiest first, so that most loads of r hit the cache. */
+ * W is the graph's transpose, with each column scaled to sum to 1. It has one extra row, which sums
+ * the scores of the nodes that have no way out, since those walks restart too. Nodes are renumbered
+ * with the busiest first, so that most loads of r hit the cache. */
 #include "base/memory.h"
 #include "base/threads.h"
 #include "runtime/apply.h"
@@ -11,17 +11,19 @@
 
 #include <inttypes.h>
 
-/* Two cache lines of scores for each node. Wider batches gain little, and wait for their slowest.
- */
+/* A batch of 16 walks has two cache lines of scores for each node. Wider batches gain little, and
+ * every walk in one waits for the slowest. */
 enum { WIDEST_BATCH = 16, DEGREE_CLASSES = 33 };
 
+/* The solver's state. It owns the first two; the vectors belong to the solver's space. */
 struct walks {
-  spmv_matrix *transition;
-  int32_t *position; /* of each node, in W's numbering */
-  int64_t width, room;
-  void *scores[2], *nodes;
+  spmv_matrix *transition; /* W */
+  int32_t *position;       /* of each node, in W's numbering */
+  int64_t width, room;     /* the walks in a batch, and the most that the vectors can hold */
+  void *scores[2], *nodes; /* this step's and the next's scores; the node where each restarts */
 };
 
+/* Sums the weights that leave each node, and refuses any that is negative or not finite. */
 static spmv_status add_weights(const spmv_matrix *A, double *totals) {
   for (int64_t i = 0; i < A->rows; i++) {
     double total = 0;
@@ -44,6 +46,7 @@ static int class_of(const spmv_matrix *A, int64_t i) {
          (int)smaller(bit_length((uint64_t)row_length(A, i)), DEGREE_CLASSES - 1);
 }
 
+/* Sorts the nodes by the power of two of their degree, largest first. */
 static void order_nodes(const spmv_matrix *A, int32_t *position, int32_t *node) {
   int64_t next[DEGREE_CLASSES + 1] = {0};
   for (int64_t i = 0; i < A->rows; i++)
@@ -54,9 +57,9 @@ static void order_nodes(const spmv_matrix *A, int32_t *position, int32_t *node) 
     node[position[i] = (int32_t)next[class_of(A, i)]++] = (int32_t)i;
 }
 
-/* Takes some of the graph's rows, which are columns of W. Counts the entries of each row of W in
- * `next`, or else places them there. Both are scattered, so they are fetched ahead in two stages.
- */
+/* Transposes rows first to last of the graph. Without W, it counts the entries of each row of W in
+ * `next`. With W, it stores each entry where `next` says. Both arrays are written at scattered
+ * places, so they are prefetched. */
 static void sweep(const spmv_matrix *given, const double *totals, const int32_t *position,
                   int64_t first, int64_t last, int64_t *next, spmv_matrix *W) {
   enum { AHEAD = 16 };
@@ -86,7 +89,8 @@ static void sweep(const spmv_matrix *given, const double *totals, const int32_t 
   }
 }
 
-/* Two fixed shares, so that the order of a row does not depend on the threads. */
+/* The graph is always cut in two, so that the order within a row of W does not depend on the number
+ * of threads. */
 static spmv_status build_transition(spmv_solver *solver, const double *totals,
                                     const int32_t *node) {
   enum { SHARES = 2 };
@@ -118,6 +122,17 @@ static spmv_status build_transition(spmv_solver *solver, const double *totals,
   return W ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
+/* A step changes a walk's scores by at most 2, and each step multiplies that change by 1 - restart
+ * or less. After this many steps, only rounding can keep a batch above the tolerance. */
+static double steps_needed(const struct settings *settings) {
+  return 2 + ceil((log(settings->tolerance) - log(2 * WIDEST_BATCH)) / log1p(-settings->restart));
+}
+
+/* The upper end stops a tiny restart from running for ever, and its history from filling memory. */
+static int64_t default_limit(const struct settings *settings) {
+  return (int64_t)fmin(fmax(steps_needed(settings), 1000), 1e7);
+}
+
 static spmv_status set_up(spmv_solver *solver) {
   const spmv_matrix *A = solver->matrix;
   struct walks *walks = solver->state = allocate_zeroed(1, sizeof *walks);
@@ -125,6 +140,8 @@ static spmv_status set_up(spmv_solver *solver) {
     return SPMV_ERROR_MEMORY;
   if (A->rows == 0 || A->rows == MOST_ROWS)
     return FAIL(SPMV_ERROR_MATRIX, "a graph needs 1 to %d nodes", MOST_ROWS - 1);
+  if (!solver->settings.iterations)
+    solver->settings.iterations = default_limit(&solver->settings);
   double *totals = allocate(A->rows, sizeof *totals);
   int32_t *node = allocate(A->rows, sizeof *node);
   walks->position = allocate(A->rows, sizeof *walks->position);
@@ -166,7 +183,7 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   return SPMV_OK;
 }
 
-/* Leaves the result in scores[0]. */
+/* Takes steps until the scores settle, and leaves them in scores[0]. */
 static spmv_status settle(spmv_solver *solver) {
   struct walks *walks = solver->state;
   struct space *space = &solver->space;
@@ -204,6 +221,22 @@ static spmv_status settle(spmv_solver *solver) {
   return SPMV_OK;
 }
 
+static spmv_status explain_limit(spmv_solver *solver) {
+  const struct settings *settings = &solver->settings;
+  if ((double)settings->iterations >= steps_needed(settings))
+    return give_up_with(solver, SPMV_NOT_CONVERGED,
+                        "rounding keeps the change in a step at %.1e, above the tolerance of %g; "
+                        "use %stolerance=%.0e",
+                        solver->residual, settings->tolerance, dashes(solver),
+                        2 * solver->residual);
+  return give_up_with(solver, SPMV_NOT_CONVERGED,
+                      "that is the limit. The change in a step is %.1e; use %siterations=%.0f, or "
+                      "raise %srestart",
+                      solver->residual, dashes(solver), fmin(steps_needed(settings), 1e18),
+                      dashes(solver));
+}
+
+/* Writes the scores of one batch, even if they have not settled. */
 static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_t *nodes,
                               double *scores) {
   const struct walks *walks = solver->state;
@@ -212,7 +245,9 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_
   for (int64_t q = 0; q < width; q++)
     starts[q] = nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
   TRY(space_copy(&solver->space, walks->nodes, starts, width, TO_DEVICE));
-  TRY(settle(solver));
+  const spmv_status ending = settle(solver);
+  if (ending && ending != SPMV_ERROR_NO_CONVERGENCE)
+    return ending;
   double *result = solver->space.device ? allocate(n * width, sizeof *result) : walks->scores[0];
   spmv_status status = !result                ? SPMV_ERROR_MEMORY
                        : solver->space.device ? space_copy(&solver->space, result, walks->scores[0],
@@ -227,6 +262,21 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_
   }
   if (solver->space.device)
     free(result);
+  TRY(status);
+  return solver->outcome == SPMV_NOT_CONVERGED ? explain_limit(solver) : ending;
+}
+
+/* Runs the queries in batches of equal width. Those that a failure leaves unstarted get NaN. */
+static spmv_status rank_all(spmv_solver *solver, int64_t queries, const int64_t *nodes,
+                            double *scores) {
+  const int64_t n = solver->matrix->rows,
+                width = divide_up(queries, divide_up(queries, WIDEST_BATCH));
+  spmv_status status = plan_for_width(solver, width);
+  int64_t q = 0;
+  for (; q < queries && !status; q += width)
+    status = rank_batch(solver, smaller(width, queries - q), nodes + q, scores + q * n);
+  for (int64_t i = q * n; i < queries * n; i++)
+    scores[i] = NAN;
   return status;
 }
 
@@ -244,12 +294,12 @@ spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes
     if (nodes[q] < -1 || nodes[q] >= n)
       return FAIL(SPMV_ERROR_ARGUMENT, "there is no node %" PRId64 "; the graph has 0..%" PRId64,
                   nodes[q], n - 1);
-  const int64_t width = divide_up(queries, divide_up(queries, WIDEST_BATCH));
-  TRY(plan_for_width(solver, width));
-  for (int64_t q = 0; q < queries; q += width)
-    TRY(rank_batch(solver, smaller(width, queries - q), nodes + q, scores + q * n));
-  solver->outcome = SPMV_CONVERGED;
-  return SPMV_OK;
+  traps_mask(&solver->traps);
+  const spmv_status status = rank_all(solver, queries, nodes, scores);
+  traps_restore(&solver->traps);
+  if (!status)
+    solver->outcome = SPMV_CONVERGED;
+  return status;
 }
 
 static void release(spmv_solver *solver) {
