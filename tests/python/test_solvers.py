@@ -3,6 +3,7 @@
 import _thread
 import pickle
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -75,6 +76,23 @@ def test_an_interrupt_stops_a_long_walk():
     with pytest.raises(KeyboardInterrupt):
         solver.rank(0)
     assert solver.info("outcome") == "stopped"
+
+
+def test_an_interrupt_stops_a_long_factorisation():
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(49, 49))
+    cube = sp.kronsum(sp.kronsum(line, line), line, format="csr")  # 7e11 operations to factor
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    start = time.monotonic()
+    try:
+        spmv_jit.Solver(cube, method="d4-direct")
+    except KeyboardInterrupt:
+        assert time.monotonic() - start < 4
+    except MemoryError:
+        with pytest.raises(KeyboardInterrupt):
+            time.sleep(5)
+        pytest.skip("there is no room for the band")
+    else:
+        pytest.fail("the interrupt was not noticed")
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.bool_])

@@ -54,10 +54,15 @@ static int precondition(void *context, const void *r, void *z) {
 }
 
 static bool set_up(struct solver *self, const char *options, bool preconditioned) {
-  PyThreadState *thread = PyEval_SaveThread();
-  self->solver = spmv_solver_create(self->loan.matrix, options);
-  PyEval_RestoreThread(thread);
-  if (!self->solver || spmv_solver_set_progress(self->solver, report_progress, self) ||
+  self->progress = Py_None; /* so the callback only looks for Ctrl-C */
+  self->last_look = time(NULL);
+  self->thread = PyEval_SaveThread();
+  self->solver =
+      spmv_solver_create_with_progress(self->loan.matrix, options, report_progress, self);
+  PyEval_RestoreThread(self->thread);
+  if (PyErr_Occurred())
+    return false;
+  if (!self->solver ||
       (preconditioned && spmv_solver_set_preconditioner(self->solver, precondition, self)))
     return raise_last_error();
   self->rows = spmv_matrix_rows(self->loan.matrix);
