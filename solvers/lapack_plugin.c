@@ -1,5 +1,6 @@
 /* The plug-in for banded LU on the CPU: any LAPACK and its BLAS, by their Fortran names. Each
- * size_t at the end of a call is the length of one of its strings. */
+ * size_t at the end of a call is the length of one of its strings. The BLAS is loaded as a
+ * dependency of LAPACK, which the linker keeps for the sake of dlaswp. */
 #include "solvers/band.h"
 
 void dlaswp_(const int *cols, double *A, const int *lda, const int *first, const int *last,

@@ -76,7 +76,7 @@ static double exact_residual(const struct system *system) {
 static bool solve(struct system *system, const char *options, double tolerance) {
   spmv_solver *solver = spmv_solver_create(
       system->A, on_tested_device(text("%s tolerance=%.17g %s", options, tolerance,
-                                       testing_gpu() ? "strategy=csr" : "jit=off")));
+                                       testing_gpu() ? "strategy=csr-scalar" : "jit=off")));
   system->outcome = SPMV_UNSOLVED;
   if (!solver) { /* Jacobi's preconditioner met a zero in the reduced system */
     assert_contains(spmv_last_error(), "looks singular");
@@ -174,6 +174,69 @@ START_TEST(exact_answers_are_accepted_however_large_the_terms) {
   assert_solves(&small, method_of(variant), 1e-100);
   spmv_matrix_free(tied.A);
   spmv_matrix_free(small.A);
+}
+END_TEST
+
+/* The first row's residual is 1, between terms that cancel beyond twice the precision of double. */
+START_TEST(a_residual_too_deep_to_compute_is_not_taken_for_zero) {
+  struct system system = {
+      spmv_matrix_csr(5, 5, (int32_t[]){0, 5, 6, 7, 8, 9}, (int32_t[]){0, 1, 2, 3, 4, 1, 2, 3, 4},
+                      (double[]){0x1p110, 0x1p55, 1, -0x1p110, -0x1p55, 1, 1, 1, 1}, SPMV_COPY)};
+  fill(system.b, system.A, (double[]){0, 1, 1, 1, 1}, 1);
+  fill(system.x, system.A, NULL, 1);
+  ck_assert(!solve(&system, "method=bicgstab", 1e-8));
+  spmv_matrix_free(system.A);
+}
+END_TEST
+
+/* A bound on rounding that was taken from the first values would be far too small for the second.
+ */
+START_TEST(values_changed_in_place_are_judged_afresh) {
+  double values[] = {1e-40, 0, 0, 1e-40}, x[] = {0x1p52, 0x1p52};
+  spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1}, values, 0);
+  spmv_solver *solver = spmv_solver_create(A, "memory=in-place jit=off");
+  memcpy(values, (double[]){1, -1, -1, 1 + 0x1p-52}, sizeof values);
+  assert_refused(spmv_solve(solver, (double[]){0, 1}, x), SPMV_ERROR_NO_CONVERGENCE, "singular");
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static int note_arrival(void *arrived, int64_t iteration, double residual) {
+  *(bool *)arrived |= iteration > 0 && residual <= 1e-8;
+  return 0;
+}
+
+static int spoil_after_arrival(void *arrived, const void *r, void *z) {
+  for (int i = 0; i < MOST; i++)
+    ((float *)z)[i] = *(bool *)arrived ? NAN : ((const float *)r)[i];
+  return 0;
+}
+
+/* Float cannot reach this tolerance, so a correction is tried, and the preconditioner ruins it. */
+START_TEST(a_correction_that_does_harm_is_undone) {
+  spmv_matrix *real = matrix_generate("laplace2d:20");
+  struct system system = {matrix_with_type(real, SPMV_FLOAT)};
+  spmv_solver *solver = spmv_solver_create(system.A, "method=cg tolerance=1e-8 jit=off");
+  bool arrived = false;
+  fill(system.b, system.A, NULL, 1);
+  assert_ok(spmv_solver_set_progress(solver, note_arrival, &arrived));
+  assert_ok(spmv_solver_set_preconditioner(solver, spoil_after_arrival, &arrived));
+  assert_refused(spmv_solve(solver, system.b, system.x), SPMV_ERROR_NO_CONVERGENCE, "rounding");
+  ck_assert_double_le(exact_residual(&system), 1e-4);
+  spmv_solver_free(solver);
+  spmv_matrix_free(system.A);
+  spmv_matrix_free(real);
+}
+END_TEST
+
+/* No equation uses the second unknown, so no residual would show that its guess had overflowed. */
+START_TEST(an_unused_unknown_stays_finite) {
+  struct system system = {
+      spmv_matrix_csr(2, 2, (int32_t[]){0, 1, 1}, (int32_t[]){0}, (double[]){2}, SPMV_COPY),
+      .b = {1e-300}, .x = {0, 1e300}};
+  assert_solves(&system, "method=cg", 1e-8);
+  spmv_matrix_free(system.A);
 }
 END_TEST
 
@@ -453,6 +516,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_exactly_singular_system_is_solved_if_it_can_be, 0, all);
   tcase_add_loop_test(tests, an_exact_answer_that_rests_on_the_last_bit_is_refused, 0, in_double);
   tcase_add_loop_test(tests, exact_answers_are_accepted_however_large_the_terms, 0, all);
+  tcase_add_test(tests, a_residual_too_deep_to_compute_is_not_taken_for_zero);
+  tcase_add_test(tests, an_unused_unknown_stays_finite);
   tcase_add_loop_test(tests, a_guess_far_larger_than_the_solution_does_no_harm, 0, all);
   tcase_add_loop_test(tests, a_solution_beyond_the_range_of_its_type_is_reported, 0, all);
   tcase_add_loop_test(tests, extreme_values_are_named_and_jacobi_cures_them, 0, 2);
@@ -468,6 +533,8 @@ const char *add_tests(TCase *tests) {
                       2 - testing_gpu());
   if (testing_gpu())
     return NULL;
+  tcase_add_test(tests, values_changed_in_place_are_judged_afresh);
+  tcase_add_test(tests, a_correction_that_does_harm_is_undone);
   tcase_add_test(tests, the_tool_names_rounding_and_a_tolerance_that_works);
   tcase_add_test(tests, a_walk_that_gives_up_says_why_and_leaves_its_last_scores);
   return NULL;

@@ -1,12 +1,12 @@
 /* A solver never hangs, ends or traps the program that calls it, and can be stopped at any time. */
 #include "base/clock.h"
+#include "jit/plugin.h"
 #include "matrix/generate.h"
 #include "matrix/walk.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/harness.h"
 
 #include <fenv.h>
-#include <omp.h>
 #include <pthread.h>
 
 enum { TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW };
@@ -29,16 +29,19 @@ static void check_direct_solve(const char *options, const char *engine) {
     worst = fmax(worst, fabs(x[i] - i % 7));
   ck_assert_double_le(worst, 1e-6);
   ck_assert_int_eq(spmv_solver_iterations(solver), 0);
-  const char *used = spmv_solver_info(solver, "factored_by");
-  if (used && strstr(used, "could not be loaded"))
-    puts("Factoring with LAPACK is skipped: it could not be loaded");
-  else
-    assert_contains(used, engine);
+  assert_contains(spmv_solver_info(solver, "factored_by"), engine);
+  ck_assert(strcmp(engine, "LAPACK") != 0 ||
+            strcmp(spmv_solver_info(solver, "factored_by"), engine) == 0);
   spmv_solver_free(solver);
   spmv_matrix_free(A);
 }
 
-START_TEST(a_wide_band_is_factored_by_lapack) { check_direct_solve("", "LAPACK"); }
+START_TEST(a_wide_band_is_factored_by_lapack) {
+  if (!plugin_open("lapack.so", SPMV_ERROR_UNSUPPORTED) &&
+      strstr(spmv_last_error(), "there is no lapack.so"))
+    return (void)puts("Factoring with LAPACK is skipped: none was found for the build");
+  check_direct_solve("", "LAPACK");
+}
 END_TEST
 
 START_TEST(the_direct_method_works_when_no_thread_can_start) {
