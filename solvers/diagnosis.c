@@ -7,6 +7,9 @@
 /* When rounding is this large beside b, not even the first digit of A x is sure. */
 static const double much_of_b = 0.1;
 
+/* Beyond this |A| |x| / |b|, the matrix is more to blame than the tolerance is. */
+static const double large_condition = 1e10;
+
 /* The method's own estimate says little once the residual is within a few roundings of A x. */
 static bool is_all_rounding(const struct residual *residual) {
   return isfinite(residual->size) && residual->size <= 4 * residual->rounding;
@@ -27,9 +30,8 @@ static spmv_status blame_singularity(spmv_solver *solver, const struct residual 
   return give_up_with(
       solver, SPMV_BREAKDOWN,
       "the matrix looks singular: x has grown until the rounding in A x is %.1e times b. Check "
-      "that "
-      "the system has a solution, as it may not if no boundary value is fixed; if it has, scale "
-      "its rows alike%s",
+      "that the system has a solution, as it may not if no boundary value is fixed; if it has, "
+      "scale its rows alike%s",
       residual->rounding, is_float(solver) ? ", or solve it in double" : "");
 }
 
@@ -42,7 +44,7 @@ static spmv_status blame_rounding(spmv_solver *solver, const struct residual *re
                       is_float(solver) ? "float" : "double", solver->residual,
                       solver->settings.tolerance, dashes(solver), reachable,
                       is_float(solver) ? ", or solve it in double" : "",
-                      residual->rounding > 1e10 * epsilon_of(solver)
+                      residual->rounding > large_condition * epsilon_of(solver)
                           ? ". The matrix is badly scaled, or nearly singular"
                           : "");
 }
@@ -90,6 +92,7 @@ static spmv_status check_values(spmv_solver *solver) {
                             w.row + 1, w.column + 1);
       largest = fmax(largest, fabs(value));
     }
+  /* Products are in the matrix's type, and their squares in double. */
   const double extreme = is_float(solver) ? 1e30 : 1e140;
   if (!could_use_jacobi(solver) || largest == 0 || (largest < extreme && largest > 1 / extreme))
     return SPMV_OK;
