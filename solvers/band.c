@@ -75,8 +75,7 @@ void panel_factor(struct band *band, struct panel panel) {
   }
 }
 
-/* Copies row i of S into the band. The columns that no earlier row could reach are cleared first.
- */
+/* Copies row i of S into the band. Columns that no earlier row could reach are cleared first. */
 static void store_row(const struct band *band, const spmv_matrix *S, int64_t i, double *values) {
   const int64_t first = i ? i + band->reach : 0, last = smaller(i + band->reach + 1, band->size);
   if (first < last)

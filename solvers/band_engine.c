@@ -57,8 +57,7 @@ void band_choose_engine(struct band *band) {
     band->engine = "built-in loops, since the band is narrow";
   else if (band->solver->traps.unmasked) /* they cannot be masked on LAPACK's own threads */
     band->engine = "built-in loops, since floating-point traps are on";
-  /* A thread counts against the limit for a moment after it is joined, so twice as many are tried.
-   */
+  /* A thread counts against the limit briefly after it is joined, so twice as many are tried. */
   else if (!can_start(2 * cores))
     band->engine = "built-in loops, since LAPACK might not get its threads";
   else if (!can_map((size_t)(cores + 1) * BYTES_FOR_EACH_THREAD))

@@ -4,8 +4,7 @@
 
 #include <omp.h>
 
-/* Each of OpenMP's workers has an environment of its own, copied from the thread that started it.
- */
+/* Each of OpenMP's workers has its own environment, copied from the thread that started it. */
 static _Thread_local fenv_t worker_environment;
 static _Thread_local bool worker_is_masked;
 

@@ -189,8 +189,7 @@ START_TEST(a_residual_too_deep_to_compute_is_not_taken_for_zero) {
 }
 END_TEST
 
-/* A bound on rounding that was taken from the first values would be far too small for the second.
- */
+/* A bound on rounding taken from the first values would be far too small for the second. */
 START_TEST(values_changed_in_place_are_judged_afresh) {
   double values[] = {1e-40, 0, 0, 1e-40}, x[] = {0x1p52, 0x1p52};
   spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1}, values, 0);
