@@ -1,23 +1,26 @@
-/* Taking over the products of an AIJ matrix. A parallel one keeps PETSc's own, which overlap the
- * halo exchange with the products of its two sequential blocks; it is those that are taken over. */
+/* Replaces the products of an AIJ matrix. A parallel matrix keeps PETSc's own, which overlap the
+ * halo exchange with the products of its two sequential blocks, and the blocks' are replaced. */
 #include "bindings/petsc/block.h"
+#include "bindings/petsc/unrecorded.h"
 
-#include <petsc/private/petscimpl.h> /* only for PetscObjectStateGet */
+#include <petsc/private/matimpl.h> /* for the table of operations */
 
-enum product { MULT, MULT_ADD, TRANSPOSE, TRANSPOSE_ADD, PRODUCTS };
 enum { SEQUENTIAL, PARALLEL, TYPES };
-
 static const char *const type_names[TYPES] = {MATSEQAIJ, MATMPIAIJ};
-static const MatOperation operation_of[PRODUCTS] = {MATOP_MULT, MATOP_MULT_ADD,
-                                                    MATOP_MULT_TRANSPOSE, MATOP_MULT_TRANSPOSE_ADD};
 
-/* PETSc's own. They are kept by type, since PETSc can hand one matrix's operations to another. */
-typedef void (*operation)(void);
-static operation own_operations[TYPES][PRODUCTS];
+/* The four products of a type. Each array has that of the matrix, and then that of its transpose. */
+struct products {
+  PetscErrorCode (*mult[2])(Mat, Vec, Vec);
+  PetscErrorCode (*mult_add[2])(Mat, Vec, Vec, Vec);
+};
+
+/* PETSc's own functions. They are kept for each type and not for each matrix, because PETSc can
+ * hand one matrix's operations to another. */
+static struct products own_products[TYPES];
 static PetscErrorCode (*own_constructors[TYPES])(Mat);
 
-/* Set-up makes many matrices that are multiplied by once or twice. Packing costs about this many.
- */
+/* Under -dll_append, a matrix is planned after this many products, which is about what packing it
+ * costs. Preconditioners make many matrices that are used only once or twice. */
 enum { PATIENCE_UNASKED = 20 };
 
 static const char key[] = "spmv_jit";
@@ -46,13 +49,14 @@ static PetscErrorCode find_type(Mat A, int *type) {
 
 static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt patience);
 
-/* Assembly may replace the blocks, and some calls change them without marking them as changed. */
+/* Passes a change of a parallel matrix on to its blocks. Assembly may replace them, and a call may
+ * write to them without raising their own states. */
 static PetscErrorCode tell_blocks(Mat A, struct block *whole) {
-  PetscObjectState state = 0;
+  bool changed = false;
   Mat parts[2] = {NULL, NULL};
   PetscFunctionBeginUser;
-  PetscCall(PetscObjectStateGet((PetscObject)A, &state));
-  if (state == whole->state)
+  PetscCall(block_note_state(whole, A, &changed));
+  if (!changed)
     PetscFunctionReturn(0);
   PetscCall(MatMPIAIJGetSeqAIJ(A, &parts[0], &parts[1], NULL));
   for (int i = 0; i < 2; i++) {
@@ -61,64 +65,109 @@ static PetscErrorCode tell_blocks(Mat A, struct block *whole) {
     PetscCall(find_type(parts[i], &type));
     PetscCall(find_block(parts[i], &block));
     if (block && block->patience == whole->patience && strcmp(block->options, whole->options) == 0)
-      block->state = -1;
+      block_mark_changed(block);
     else if (type == SEQUENTIAL)
       PetscCall(take_over(parts[i], type, whole->options, whole->patience));
   }
-  whole->state = state;
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode multiply(int type, enum product product, Mat A, Vec x, Vec y, Vec z) {
+/* z = op(A) x, plus y unless that is NULL. */
+static PetscErrorCode multiply(int type, bool transposed, Mat A, Vec x, Vec y, Vec z) {
   struct block *block = NULL;
   spmv_plan *plan = NULL;
   int actual = TYPES;
   PetscFunctionBeginUser;
-  PetscCall(find_type(A, &actual)); /* a type made from AIJ may have kept some of these */
+  PetscCall(find_type(A, &actual)); /* A subtype of AIJ may have inherited our functions. */
   if (actual == type)
     PetscCall(find_block(A, &block));
   if (block && type == PARALLEL)
     PetscCall(tell_blocks(A, block));
   else if (block)
-    PetscCall(block_plan(block, A, product >= TRANSPOSE ? PETSC_TRUE : PETSC_FALSE, &plan));
+    PetscCall(block_plan(block, A, transposed, &plan));
   if (plan)
     PetscCall(block_multiply(block, plan, x, y, z));
   else if (y)
-    PetscCall(((PetscErrorCode(*)(Mat, Vec, Vec, Vec))own_operations[type][product])(A, x, y, z));
+    PetscCall(own_products[type].mult_add[transposed](A, x, y, z));
   else
-    PetscCall(((PetscErrorCode(*)(Mat, Vec, Vec))own_operations[type][product])(A, x, z));
+    PetscCall(own_products[type].mult[transposed](A, x, z));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode mult(Mat A, Vec x, Vec z) {
-  return multiply(SEQUENTIAL, MULT, A, x, NULL, z);
+  return multiply(SEQUENTIAL, false, A, x, NULL, z);
 }
 static PetscErrorCode mult_add(Mat A, Vec x, Vec y, Vec z) {
-  return multiply(SEQUENTIAL, MULT_ADD, A, x, y, z);
+  return multiply(SEQUENTIAL, false, A, x, y, z);
 }
 static PetscErrorCode transpose(Mat A, Vec x, Vec z) {
-  return multiply(SEQUENTIAL, TRANSPOSE, A, x, NULL, z);
+  return multiply(SEQUENTIAL, true, A, x, NULL, z);
 }
 static PetscErrorCode transpose_add(Mat A, Vec x, Vec y, Vec z) {
-  return multiply(SEQUENTIAL, TRANSPOSE_ADD, A, x, y, z);
+  return multiply(SEQUENTIAL, true, A, x, y, z);
 }
 static PetscErrorCode parallel_mult(Mat A, Vec x, Vec z) {
-  return multiply(PARALLEL, MULT, A, x, NULL, z);
+  return multiply(PARALLEL, false, A, x, NULL, z);
 }
 static PetscErrorCode parallel_mult_add(Mat A, Vec x, Vec y, Vec z) {
-  return multiply(PARALLEL, MULT_ADD, A, x, y, z);
+  return multiply(PARALLEL, false, A, x, y, z);
 }
 static PetscErrorCode parallel_transpose(Mat A, Vec x, Vec z) {
-  return multiply(PARALLEL, TRANSPOSE, A, x, NULL, z);
+  return multiply(PARALLEL, true, A, x, NULL, z);
 }
 static PetscErrorCode parallel_transpose_add(Mat A, Vec x, Vec y, Vec z) {
-  return multiply(PARALLEL, TRANSPOSE_ADD, A, x, y, z);
+  return multiply(PARALLEL, true, A, x, y, z);
 }
 
-static const operation our_operations[TYPES][PRODUCTS] = {
-    {(operation)mult, (operation)mult_add, (operation)transpose, (operation)transpose_add},
-    {(operation)parallel_mult, (operation)parallel_mult_add, (operation)parallel_transpose,
-     (operation)parallel_transpose_add}};
+static const struct products our_products[TYPES] = {
+    {{mult, transpose}, {mult_add, transpose_add}},
+    {{parallel_mult, parallel_transpose}, {parallel_mult_add, parallel_transpose_add}}};
+
+static PetscErrorCode replace_products(Mat A, int type) {
+  const struct products present = {{A->ops->mult, A->ops->multtranspose},
+                                   {A->ops->multadd, A->ops->multtransposeadd}},
+                        *ours = &our_products[type];
+  struct products *own = &own_products[type];
+  PetscFunctionBeginUser;
+  if (!own->mult[0])
+    *own = present;
+  for (int i = 0; i < 2; i++)
+    PetscCheck((present.mult[i] == own->mult[i] || present.mult[i] == ours->mult[i]) &&
+                   (present.mult_add[i] == own->mult_add[i] || present.mult_add[i] == ours->mult_add[i]),
+               PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+               "spmv-jit: the matrix's products have been replaced already");
+  A->ops->mult = ours->mult[0];
+  A->ops->multtranspose = ours->mult[1];
+  A->ops->multadd = ours->mult_add[0];
+  A->ops->multtransposeadd = ours->mult_add[1];
+  PetscFunctionReturn(0);
+}
+
+#if PETSC_VERSION_GE(3, 20, 0)
+/* A matrix with no preallocation collects its entries in a hash table. Its first assembly restores
+ * the operations that it had before MatSetUp, so the products are replaced again afterwards. */
+static PetscErrorCode (*own_hash_assemblies[TYPES])(Mat, MatAssemblyType);
+
+static PetscErrorCode end_hash_assembly(Mat A, MatAssemblyType assembly) {
+  int type = TYPES;
+  PetscFunctionBeginUser;
+  PetscCall(find_type(A, &type));
+  PetscCheck(type < TYPES, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+             "spmv-jit: the matrix's type changed before its first assembly");
+  PetscCall(own_hash_assemblies[type](A, assembly));
+  PetscCall(replace_products(A, type));
+  PetscFunctionReturn(0);
+}
+
+static void watch_hash_assembly(Mat A, int type) {
+  if (A->hash_active && A->ops->assemblyend != end_hash_assembly) {
+    own_hash_assemblies[type] = A->ops->assemblyend;
+    A->ops->assemblyend = end_hash_assembly;
+  }
+}
+#else
+static void watch_hash_assembly(Mat A, int type) { (void)A, (void)type; }
+#endif
 
 static PetscErrorCode destroy_block(void *block) {
   PetscFunctionBeginUser;
@@ -128,31 +177,25 @@ static PetscErrorCode destroy_block(void *block) {
 }
 
 #if PETSC_VERSION_GE(3, 23, 0)
-static PetscErrorCode destroy_pointed_to(void **block) { return destroy_block(*block); }
-#define set_destructor(container) PetscContainerSetCtxDestroy(container, destroy_pointed_to)
+/* PETSc passes the pointer's address, which it declares as void ** at first and as void * later. */
+static PetscErrorCode destroy_pointed_to(void *address) { return destroy_block(*(void **)address); }
+#define set_destructor(container) PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)destroy_pointed_to)
 #else
 #define set_destructor(container) PetscContainerSetUserDestroy(container, destroy_block)
 #endif
 
-/* Replaces whatever was kept for the matrix before. */
+/* Replaces the products, and gives the matrix a new block in place of any that it had. */
 static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt patience) {
   PetscContainer container = NULL;
   struct block *block = NULL;
   PetscFunctionBeginUser;
-  for (int product = 0; product < PRODUCTS; product++) {
-    operation present = NULL;
-    PetscCall(MatGetOperation(A, operation_of[product], &present));
-    if (!own_operations[type][product])
-      own_operations[type][product] = present;
-    PetscCheck(present == own_operations[type][product] || present == our_operations[type][product],
-               PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-               "spmv-jit: the matrix's products have been replaced already");
-    PetscCall(MatSetOperation(A, operation_of[product], our_operations[type][product]));
-  }
+  PetscCall(replace_products(A, type));
+  watch_hash_assembly(A, type);
+  if (type == SEQUENTIAL)
+    PetscCall(record_every_change(A));
   PetscCall(PetscNew(&block));
   PetscCall(PetscStrncpy(block->options, options, OPTIONS_BYTES));
   block->patience = patience;
-  block->state = -1;
   PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
   PetscCall(PetscContainerSetPointer(container, block));
   PetscCall(set_destructor(container));

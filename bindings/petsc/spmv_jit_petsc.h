@@ -14,13 +14,14 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* For every rank that shares the matrix; it sends no message. The matrix needs its type, but not
- * yet its entries: it is planned at its first product, and changes are picked up as PETSc records
- * them. `options` may be NULL. They follow "threads=1", and -spmv_jit_options follows them. */
+/* Call this on every rank that shares the matrix; it sends no message. The matrix needs its type,
+ * but not yet its entries. It is planned at its first product, and follows every later change that
+ * is made through PETSc. `options` may be NULL. They override "threads=1", and -spmv_jit_options
+ * overrides them. */
 PetscErrorCode spmv_petsc_use(Mat A, const char *options);
 
-/* The plan behind MatMult for this rank's diagonal block, or NULL before the first product. It is
- * for spmv_plan_info, and lasts until the next product. */
+/* The plan behind MatMult for this rank's diagonal block, or NULL if there is none. It is
+ * for spmv_plan_info, and belongs to the matrix, which may free it at the next product. */
 PetscErrorCode spmv_petsc_plan(Mat A, const spmv_plan **plan);
 
 /* What PETSc calls for -dll_append. */

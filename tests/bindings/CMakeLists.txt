@@ -14,6 +14,11 @@ endfunction()
 
 add_driven_test(mpi)
 add_driven_test(petsc PkgConfig::SPMV_JIT_PETSC)
+if(TARGET spmv_jit_petsc)
+  add_executable(drive-petsc-changes drive_petsc_changes.c petsc_changes.c)
+  target_link_libraries(drive-petsc-changes PRIVATE spmv_jit_settings spmv_jit_petsc MPI::MPI_C m PkgConfig::SPMV_JIT_PETSC)
+  add_dependencies(test-petsc drive-petsc-changes)
+endif()
 
 if(TARGET spmv_jit_fortran)
   add_executable(test-fortran fortran.f90)

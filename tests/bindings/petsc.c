@@ -9,6 +9,15 @@ START_TEST(products_follow_every_change_to_the_matrix) {
 }
 END_TEST
 
+START_TEST(products_match_a_plain_twin_after_each_call_that_changes_the_matrix) {
+  start_afresh();
+  const char *output = shell(0, "%s drive-petsc-changes", on_ranks(1 + _i));
+  ck_assert_msg(!strstr(output, "stale after"), "%.2000s", output);
+  assert_contains(output, "tried ");
+  ck_assert_int_ge(strtol(strstr(output, "tried ") + 6, NULL, 10), 45);
+}
+END_TEST
+
 struct solution {
   long iterations;
   double peak;
@@ -55,6 +64,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, products_follow_every_change_to_the_matrix, 0, 2);
+  tcase_add_loop_test(tests, products_match_a_plain_twin_after_each_call_that_changes_the_matrix, 0, 2);
   tcase_add_loop_test(tests, solvers_converge_as_they_do_without_it, 0, 6);
   tcase_add_test(tests, misuse_is_a_petsc_error);
   return NULL;
