@@ -80,21 +80,7 @@ add_executable(spmv_jit::tool ALIAS spmv-jit)
 target_link_libraries(spmv-jit PRIVATE spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
 set_target_properties(spmv-jit PROPERTIES EXPORT_NAME tool)
 
-if(SPMV_JIT_BINDINGS)
-  find_package(MPI QUIET COMPONENTS C)
-  pkg_check_modules(SPMV_JIT_PETSC QUIET IMPORTED_TARGET PETSc>=3.17)
-  # A project that embeds this one enables Fortran itself, if it wants the module.
-  if(PROJECT_IS_TOP_LEVEL)
-    include(CheckLanguage)
-    if(NOT CMAKE_Fortran_COMPILER)
-      unset(CMAKE_Fortran_COMPILER CACHE) # or one that was installed since would never be found
-    endif()
-    check_language(Fortran)
-    if(CMAKE_Fortran_COMPILER)
-      enable_language(Fortran)
-    endif()
-  endif()
-endif()
+include(bindings/find.cmake)
 add_subdirectory(bindings)
 
 include(cmake/spmv_jit_add_kernel.cmake)

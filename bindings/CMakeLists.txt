@@ -1,4 +1,4 @@
-# Bindings, each built if what it binds is found. They use only the public headers.
+# The bindings that find.cmake has not left out. They use only the public headers.
 function(spmv_jit_add_binding name)
   add_library(spmv_jit_${name} ${ARGN})
   add_library(spmv_jit::${name} ALIAS spmv_jit_${name})
@@ -19,28 +19,25 @@ function(spmv_jit_add_c_binding name libraries)
   install(FILES ${name}/spmv_jit_${name}.h TYPE INCLUDE)
 endfunction()
 
-if(SPMV_JIT_BINDINGS AND MPI_C_FOUND)
+if(NOT spmv_jit_mpi_left_out)
   spmv_jit_add_c_binding(mpi MPI::MPI_C)
 endif()
-if(SPMV_JIT_BINDINGS AND MPI_C_FOUND AND SPMV_JIT_PETSC_FOUND)
+if(NOT spmv_jit_petsc_left_out)
   spmv_jit_add_c_binding(petsc "PkgConfig::SPMV_JIT_PETSC;MPI::MPI_C")
-  # PETSc closes it at the end, but a matrix that was never destroyed still points into it.
+  # PETSc unloads the library when it finishes, but a matrix that was never destroyed still points into it.
   target_link_options(spmv_jit_petsc PRIVATE LINKER:-z,nodelete)
 endif()
 
 if(SPMV_JIT_BINDINGS)
-  set(fortran_source ${CMAKE_CURRENT_BINARY_DIR}/spmv_jit.f90)
-  include(fortran/module.cmake)
-  install(FILES ${fortran_source} DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/spmv-jit)
+  install(FILES ${spmv_jit_fortran_source} DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/spmv-jit)
 endif()
-# Static, so that it brings no dependency on one compiler's run-time library.
-if(SPMV_JIT_BINDINGS AND CMAKE_Fortran_COMPILER_LOADED)
+# The library is static, so that it brings no dependency on one compiler's run-time library.
+if(NOT spmv_jit_fortran_left_out)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/fortran)
-  spmv_jit_add_binding(fortran STATIC ${fortran_source})
+  spmv_jit_add_binding(fortran STATIC ${spmv_jit_fortran_source})
   set_target_properties(spmv_jit_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules})
   target_include_directories(spmv_jit_fortran PUBLIC $<BUILD_INTERFACE:${modules}>)
-  target_compile_options(spmv_jit_fortran PRIVATE
-    "$<$<Fortran_COMPILER_ID:GNU>:-std=f2018;-frecursive;-Wall;-Wextra;$<$<BOOL:${SPMV_JIT_WERROR}>:-Werror>>")
+  target_compile_options(spmv_jit_fortran PRIVATE "$<$<Fortran_COMPILER_ID:GNU>:${spmv_jit_gfortran_flags}>")
   install(FILES ${modules}/spmv_jit.mod TYPE INCLUDE)
 endif()
 
