@@ -52,6 +52,8 @@ static spmv_status compile(const struct compiler *compiler, const struct job *jo
 
 spmv_status find_nvrtc(struct compiler *compiler) {
   const struct nvrtc_plugin *nvrtc = plugin_open("nvrtc.so", SPMV_ERROR_COMPILER);
+  if (!nvrtc && spmv_last_status() == SPMV_ERROR_MEMORY)
+    return SPMV_ERROR_MEMORY;
   if (!nvrtc)
     return FAIL(SPMV_ERROR_COMPILER,
                 "NVRTC is missing (%s); install the CUDA toolkit and build spmv-jit again",

@@ -1,7 +1,7 @@
 #include "runtime/space.h"
 
 #include "base/error.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "codegen/emit.h"
 #include "runtime/apply.h"
 #include "runtime/built_in.h"
@@ -89,19 +89,25 @@ static spmv_status pass_on_gpu(struct space *space, struct pass *pass, int64_t b
                  : SPMV_OK;
 }
 
+struct cpu_pass {
+  pass_function *function;
+  const struct pass *pass;
+  struct sums *partial;
+};
+
+static void pass_stretch(void *context, int64_t s, int thread) {
+  const struct cpu_pass *on = context;
+  (void)thread;
+  on->partial[s] =
+      on->function(on->pass, s * STRETCH, smaller((s + 1) * STRETCH, on->pass->length));
+}
+
 static void pass_on_cpu(struct space *space, const struct pass *pass, int64_t stretches,
                         struct sums *partial) {
-  const int threads = threads_for_pass(space->threads, 4 * pass->length * larger(pass->width, 1));
-  const bool backward = space->backward ^= true;
-#pragma omp parallel for num_threads(threads) schedule(static) if (threads > 1)
-  for (int t = 0; t < threads; t++)
-    for (int64_t first = share_begin(stretches, threads, t),
-                 end = share_begin(stretches, threads, t + 1), i = first;
-         i < end; i++) {
-      int64_t s = backward ? first + end - 1 - i : i;
-      partial[s] =
-          built_in_pass[space->type](pass, s * STRETCH, smaller((s + 1) * STRETCH, pass->length));
-    }
+  parallel_run(&(struct loop){
+      pass_stretch, &(struct cpu_pass){built_in_pass[space->type], pass, partial}, stretches,
+      threads_for_pass(space->threads, 4 * pass->length * larger(pass->width, 1)), NULL,
+      space->backward ^= true});
 }
 
 spmv_status space_pass(struct space *space, struct pass pass, struct sums *sums) {

@@ -1,6 +1,6 @@
 /* The banded LU on the CPU. LAPACK updates the columns beside a panel when it can. Solving with the
  * factors is limited by memory, and needs no library. */
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "solvers/band.h"
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
@@ -29,22 +29,23 @@ static void eliminate_column(const struct panel *panel, double *column) {
                       panel->width + panel->below - j - 1);
 }
 
+static void eliminate_columns(void *context, int64_t begin, int64_t end, int thread) {
+  const struct panel *panel = context;
+  (void)thread;
+  for (int64_t j = begin; j < end; j++)
+    eliminate_column(panel, panel->corner + (panel->width + j) * panel->ld);
+}
+
 void band_step_on_cpu(struct band *band, int64_t first) {
   panel_factor(band, panel_at(band, first));
-  const struct panel panel = panel_at(band, first); /* pivoting may have widened it */
-  double *const beside = panel.corner + (ptrdiff_t)panel.width * panel.ld;
+  struct panel panel = panel_at(band, first); /* pivoting may have widened it */
+
   const int threads =
       threads_for_pass(band->solver->space.threads, band->panel * panel.below * panel.right / 4);
-  if (band->lapack) {
+  if (band->lapack)
     band->lapack->eliminate(&panel);
-  } else if (threads > 1) {
-#pragma omp parallel for num_threads(threads)
-    for (int j = 0; j < panel.right; j++)
-      eliminate_column(&panel, beside + (ptrdiff_t)j * panel.ld);
-  } else { /* even a parallel region of one thread would cost more than a narrow panel does */
-    for (int j = 0; j < panel.right; j++)
-      eliminate_column(&panel, beside + (ptrdiff_t)j * panel.ld);
-  }
+  else
+    parallel_ranges(panel.right, threads, eliminate_columns, &panel);
 }
 
 void band_solve_on_cpu(const struct band *band, double *x) {

@@ -2,7 +2,7 @@
  * and each addition is found exactly, and these errors are summed apart. */
 #include "solvers/residual.h"
 
-#include "base/threads.h"
+#include "base/parallel.h"
 
 /* Rows are cut into a fixed number of shares, so that the sums do not depend on the threads. */
 enum { SHARES = 64 };
@@ -61,14 +61,27 @@ sum_rows(const spmv_solver *solver, const void *b, const void *x, void *r, int64
   return squares;
 }
 
+struct residual_loop {
+  const spmv_solver *solver;
+  const void *b, *x;
+  void *r;
+  struct residual *shares;
+};
+
+static void sum_share(void *context, int64_t s, int thread) {
+  const struct residual_loop *on = context;
+  const int64_t rows = on->solver->matrix->rows;
+  (void)thread;
+  on->shares[s] = sum_rows(on->solver, on->b, on->x, on->r, share_begin(rows, SHARES, s),
+                           share_begin(rows, SHARES, s + 1));
+}
+
 struct residual accurate_residual(const spmv_solver *solver, const void *b, const void *x,
                                   void *r) {
   const spmv_matrix *A = solver->matrix;
   struct residual shares[SHARES], total = {0};
-#pragma omp parallel for num_threads(threads_for_pass(solver->space.threads, A->entries))
-  for (int s = 0; s < SHARES; s++)
-    shares[s] = sum_rows(solver, b, x, r, share_begin(A->rows, SHARES, s),
-                         share_begin(A->rows, SHARES, s + 1));
+  parallel_for(SHARES, threads_for_pass(solver->space.threads, A->entries), sum_share,
+               &(struct residual_loop){solver, b, x, r, shares});
   for (int s = 0; s < SHARES; s++) {
     total.size += shares[s].size;
     total.error += shares[s].error;

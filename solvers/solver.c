@@ -60,7 +60,7 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
   solver->residual = NAN;
   solver->progress = report;
   solver->progress_context = context;
-  solver->traps.threads = settings->plan.threads;
+
   traps_mask(&solver->traps);
   const spmv_status status = set_up(solver, matrix);
   traps_restore(&solver->traps);

@@ -6,19 +6,17 @@
 
 #include <fenv.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 /* The caller's floating-point environment, kept while the solver works. */
 struct traps {
   fenv_t environment;
-  bool unmasked;   /* whether the caller had any trap on */
-  int64_t threads; /* the solver's `threads` option */
+  bool unmasked; /* whether the caller had any trap on */
 };
 
-/* Masks all traps, on this thread and on the OpenMP threads that will work for it. */
+/* Masks all traps on this thread. The threads of a parallel loop follow it. */
 void traps_mask(struct traps *traps);
 
-/* Gives each thread its environment back, without the exception flags that the solver raised.
+/* Gives the caller its environment back, without the exception flags that the solver raised.
  * It is called before returning to the caller, and before each callback. */
 void traps_restore(const struct traps *traps);
 

@@ -4,7 +4,7 @@
  * the scores of the nodes that have no way out, since those walks restart too. Nodes are renumbered
  * with the busiest first, so that most loads of r hit the cache. */
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/parallel.h"
 #include "runtime/apply.h"
 #include "runtime/ranking.h"
 #include "solvers/solver.h"
@@ -89,13 +89,30 @@ static void sweep(const spmv_matrix *given, const double *totals, const int32_t 
   }
 }
 
+struct sweeps {
+  const spmv_matrix *graph;
+  const double *totals;
+  const int32_t *position;
+  int64_t *next;
+  spmv_matrix *transition; /* NULL while the entries are only counted */
+};
+
+static void sweep_half(void *context, int64_t half, int thread) {
+  const struct sweeps *on = context;
+  const spmv_matrix *A = on->graph;
+  const int64_t middle = row_of_entry(A, A->entries / 2);
+  (void)thread;
+  sweep(A, on->totals, on->position, half ? middle : 0, half ? A->rows : middle,
+        on->next + half * (A->rows + 1), on->transition);
+}
+
 /* The graph is always cut in two, so that the order within a row of W does not depend on the number
  * of threads. */
 static spmv_status build_transition(spmv_solver *solver, const double *totals,
                                     const int32_t *node) {
   enum { SHARES = 2 };
   const spmv_matrix *A = solver->matrix;
-  const int64_t n = A->rows, middle = row_of_entry(A, A->entries / 2);
+  const int64_t n = A->rows;
   int64_t *next = allocate_zeroed(SHARES * (n + 1), sizeof *next), entries = 0;
 
   for (int64_t i = 0; i < n; i++)
@@ -103,11 +120,11 @@ static spmv_status build_transition(spmv_solver *solver, const double *totals,
   spmv_matrix *W = ((struct walks *)solver->state)->transition =
       next ? matrix_allocate(n + 1, n, entries, 0) : NULL;
   for (int placing = 0; W && placing < 2; placing++) {
-#pragma omp parallel for num_threads(                                                              \
-        smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries)))
-    for (int share = 0; share < SHARES; share++)
-      sweep(A, totals, ((struct walks *)solver->state)->position, share ? middle : 0,
-            share ? n : middle, next + share * (n + 1), placing ? W : NULL);
+    parallel_for(SHARES,
+                 (int)smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries)),
+                 sweep_half,
+                 &(struct sweeps){A, totals, ((struct walks *)solver->state)->position, next,
+                                  placing ? W : NULL});
     set_row_begin(W, 0, 0);
     for (int64_t row = 0, at = 0; !placing && row <= n; row++) {
       for (int share = 0; share < SHARES; share++) {
@@ -236,6 +253,21 @@ static spmv_status explain_limit(spmv_solver *solver) {
                       dashes(solver));
 }
 
+struct score_copy {
+  double *scores;
+  const double *result;
+  const int32_t *position;
+  int64_t nodes, queries, width;
+};
+
+static void copy_scores(void *context, int64_t begin, int64_t end, int thread) {
+  const struct score_copy on = *(const struct score_copy *)context;
+  (void)thread;
+  for (int64_t i = begin; i < end; i++)
+    for (int64_t q = 0; q < on.queries; q++)
+      on.scores[q * on.nodes + i] = on.result[on.position[i] * on.width + q];
+}
+
 /* Writes the scores of one batch, even if they have not settled. */
 static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_t *nodes,
                               double *scores) {
@@ -253,13 +285,9 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_
                        : solver->space.device ? space_copy(&solver->space, result, walks->scores[0],
                                                            n * width, TO_HOST)
                                               : SPMV_OK;
-  if (!status) {
-#pragma omp parallel for num_threads(threads_for_pass(solver->space.threads, n *width))            \
-    schedule(static)
-    for (int64_t i = 0; i < n; i++)
-      for (int64_t q = 0; q < queries; q++)
-        scores[q * n + i] = result[walks->position[i] * width + q];
-  }
+  if (!status)
+    parallel_ranges(n, threads_for_pass(solver->space.threads, n * width), copy_scores,
+                    &(struct score_copy){scores, result, walks->position, n, queries, width});
   if (solver->space.device)
     free(result);
   TRY(status);

@@ -39,7 +39,7 @@ set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_
 
 # These are also run in a build with SPMV_JIT_SANITIZE=address. For those labelled "enough", which do
 # not try optimised kernels, ./dev test makes that their only run. The longest start first.
-set(for_each_device conformance parameters operations solvers)
+set(for_each_device conformance parameters operations solvers convergence)
 set(enough allocations files matrices online tables team)
 set(sanitized ${for_each_device} ${enough})
 set_tests_properties(${for_each_device} PROPERTIES LABELS sanitized)

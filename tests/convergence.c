@@ -1,7 +1,7 @@
 /* When a solver claims convergence, when it gives up, and what it then says. The reference is the
  * residual in quadruple precision, in which a product of two doubles is exact. */
 #include "base/random.h"
-#include "matrix/generate.h"
+#include "files/generate.h"
 #include "matrix/walk.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"

@@ -1,7 +1,7 @@
 /* A solver never hangs, ends or traps the program that calls it, and can be stopped at any time. */
 #include "base/clock.h"
+#include "files/generate.h"
 #include "jit/plugin.h"
-#include "matrix/generate.h"
 #include "matrix/walk.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/harness.h"
