@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "bench/race.h"
 #include "bench/table.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * every strategy. */
 #include "base/clock.h"
 #include "bench/mode.h"
-#include "runtime/study.h"
+#include "runtime/plan/analysis.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* spmv-jit analyze: what was measured, what could be done, and what each way would cost. */
 #include "cli/plot.h"
-#include "cli/with_study.h"
-#include "runtime/product.h"
+#include "cli/with_analysis.h"
+#include "runtime/backends/product.h"
 
 /* Without --all, each strategy shows only its best few. */
 enum { SHOWN_PER_STRATEGY = 2 };

@@ -1,7 +1,7 @@
 /* spmv-jit aot: source that needs nothing from this project. */
+#include "codegen/aot.h"
 #include "base/output.h"
-#include "cli/with_study.h"
-#include "codegen/ahead.h"
+#include "cli/with_analysis.h"
 
 /* Both are written in full before either takes its name. */
 static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts[2]) {

@@ -1,8 +1,8 @@
 /* spmv-jit cache warm: compiling now what a run under jit=cached will want. */
-#include "cli/with_study.h"
+#include "cli/with_analysis.h"
 #include "jit/cache.h"
-#include "runtime/memo.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
+#include "runtime/plan/tuning_cache.h"
 
 /* To a plan, trouble with the cache is a remark. Here it is the whole job that has failed. */
 static spmv_status warm_job(const struct job *job, const char *what, json_t *report) {

@@ -1,7 +1,7 @@
 /* spmv-jit emit: the specialised source. */
 #include "codegen/emit.h"
-#include "cli/with_study.h"
-#include "runtime/product.h"
+#include "cli/with_analysis.h"
+#include "runtime/backends/product.h"
 
 static spmv_status emit(const struct invocation *invocation, const char *name,
                         const struct study *study, json_t *report) {

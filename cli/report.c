@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "files/market.h"
 #include "matrix/reference.h"
-#include "runtime/apply.h"
+#include "runtime/plan/apply.h"
 
 #include <inttypes.h>
 

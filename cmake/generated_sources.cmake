@@ -13,8 +13,8 @@ file(GENERATE OUTPUT ${generated}/templates.c CONTENT
   "#include \"codegen/emit.h\"\nconst struct template_file template_files[] = {\n${rows}  {0}};\n")
 set(generated_sources ${generated}/templates.c ${generated}/built_in.c)
 
-set(tables "#include \"runtime/built_in.h\"\n")
-foreach(traversal rows many)
+set(tables "#include \"runtime/backends/built_in.h\"\n")
+foreach(traversal rows spmm)
   set(names "")
   foreach(flags RANGE 15)
     set(name built_in_${traversal}_${flags})
@@ -23,7 +23,7 @@ foreach(traversal rows many)
     file(GENERATE OUTPUT ${generated}/${name}.c CONTENT "#define FLAGS ${flags}
 #define KERNEL_NAME ${name}
 #define TRAVERSAL \"templates/cpu/${traversal}.h\"
-#include \"runtime/built_in_kernel.h\"\n")
+#include \"runtime/backends/built_in_kernel.h\"\n")
     # Always optimised. GCC's vectoriser fuses complex products even when told not to contract.
     set_source_files_properties(${generated}/${name}.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-falign-loops=32")
   endforeach()
@@ -36,7 +36,7 @@ foreach(flags RANGE 3)
   list(APPEND passes ${name})
   list(APPEND generated_sources ${generated}/${name}.c)
   file(GENERATE OUTPUT ${generated}/${name}.c CONTENT
-    "#define FLAGS ${flags}\n#define KERNEL_NAME ${name}\n#include \"runtime/built_in_pass.h\"\n")
+    "#define FLAGS ${flags}\n#define KERNEL_NAME ${name}\n#include \"runtime/backends/built_in_vector_ops.h\"\n")
   set_source_files_properties(${generated}/${name}.c PROPERTIES COMPILE_OPTIONS -O2)
 endforeach()
 list(JOIN passes ", " passes)

@@ -1,6 +1,6 @@
 #include "codegen/emit.h"
 
-#include "codegen/encoder.h"
+#include "codegen/encodings/encoder.h"
 #include "codegen/strategy.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "codegen/encoder.h"
+#include "codegen/encodings/encoder.h"
 #include "matrix/sample.h"
 
 /* A hundred thousand entries: enough to tell the strategies apart, in about a millisecond each. */

@@ -4,7 +4,7 @@
 #ifndef SPMV_CODEGEN_PACKING_H
 #define SPMV_CODEGEN_PACKING_H
 
-#include "codegen/cost.h"
+#include "codegen/model/cost.h"
 #include "codegen/partition.h"
 
 /* One thread's state. */

@@ -1,7 +1,7 @@
 /* The table of strategies. */
 #include "codegen/strategy.h"
 
-#include "codegen/gpu/gpu.h"
+#include "codegen/formats/gpu/gpu.h"
 
 extern const struct strategy csr_strategy, csr_len_strategy, duff_csr_strategy,
     duff_compressed_strategy, sliced_strategy, runs_strategy, stencil_strategy, bsr_strategy;

@@ -2,8 +2,8 @@
 #ifndef SPMV_CODEGEN_STRATEGY_H
 #define SPMV_CODEGEN_STRATEGY_H
 
-#include "codegen/cost.h"
 #include "codegen/layout.h"
+#include "codegen/model/cost.h"
 
 struct candidate {
   struct recipe recipe;

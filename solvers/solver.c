@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "matrix/convert.h"
-#include "runtime/clashes.h"
+#include "runtime/plan/option_validation.h"
 #include "solvers/residual.h"
 
 #include <inttypes.h>

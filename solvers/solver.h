@@ -6,7 +6,7 @@
 #define SPMV_SOLVERS_SOLVER_H
 
 #include "base/error.h"
-#include "runtime/space.h"
+#include "runtime/plan/vector_ops.h"
 #include "solvers/traps.h"
 #include "spmv_jit_solve.h"
 

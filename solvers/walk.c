@@ -5,8 +5,8 @@
  * with the busiest first, so that most loads of r hit the cache. */
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "runtime/apply.h"
-#include "runtime/ranking.h"
+#include "runtime/plan/apply.h"
+#include "runtime/plan/ranking.h"
 #include "solvers/solver.h"
 
 #include <inttypes.h>

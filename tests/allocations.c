@@ -2,7 +2,7 @@
  * the right answer; and either way it keeps nothing. The linker sends the allocations here. */
 #include "files/generate.h"
 #include "files/graph.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"
 

@@ -1,7 +1,7 @@
 /* tune=online: every product is right, whichever kernel it meets, and nothing is left behind. */
 #include "files/generate.h"
 #include "matrix/walk.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 #include "tests/support/products.h"
 
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 /* The other half of conformance: every parameter and encoding that a strategy offers. */
 #include "files/generate.h"
 #include "matrix/walk.h"
-#include "runtime/study.h"
+#include "runtime/plan/analysis.h"
 #include "tests/support/combinations.h"
 
 /* How many of the recipe's words have not been seen. Notes them if told. */

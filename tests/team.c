@@ -1,6 +1,6 @@
 /* Ranks as threads of one process, so that the sanitizers see all of them. */
 #include "files/generate.h"
-#include "runtime/team/exchange.h"
+#include "runtime/tune/distributed/exchange.h"
 #include "tests/support/products.h"
 
 #include <pthread.h>

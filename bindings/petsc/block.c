@@ -63,7 +63,8 @@ static PetscErrorCode compare_patterns(struct block *block, Mat A) {
   PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "spmv-jit: PETSc did not give the matrix's rows");
   const PetscInt entries = offsets[rows];
-  if (block->offsets && rows == block->rows && cols == block->cols && callers == block->on_callers_arrays)
+  if (block->offsets && rows == block->rows && cols == block->cols &&
+      callers == block->on_callers_arrays)
     PetscCall(PetscArraycmp(offsets, block->offsets, rows + 1, &same));
   if (same && entries)
     PetscCall(PetscArraycmp(columns, block->columns, entries, &same));

@@ -8,7 +8,8 @@
 enum { SEQUENTIAL, PARALLEL, TYPES };
 static const char *const type_names[TYPES] = {MATSEQAIJ, MATMPIAIJ};
 
-/* The four products of a type. Each array has that of the matrix, and then that of its transpose. */
+/* The four products of a type. Each array has that of the matrix, and then that of its transpose.
+ */
 struct products {
   PetscErrorCode (*mult[2])(Mat, Vec, Vec);
   PetscErrorCode (*mult_add[2])(Mat, Vec, Vec, Vec);
@@ -132,10 +133,11 @@ static PetscErrorCode replace_products(Mat A, int type) {
   if (!own->mult[0])
     *own = present;
   for (int i = 0; i < 2; i++)
-    PetscCheck((present.mult[i] == own->mult[i] || present.mult[i] == ours->mult[i]) &&
-                   (present.mult_add[i] == own->mult_add[i] || present.mult_add[i] == ours->mult_add[i]),
-               PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-               "spmv-jit: the matrix's products have been replaced already");
+    PetscCheck(
+        (present.mult[i] == own->mult[i] || present.mult[i] == ours->mult[i]) &&
+            (present.mult_add[i] == own->mult_add[i] || present.mult_add[i] == ours->mult_add[i]),
+        PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+        "spmv-jit: the matrix's products have been replaced already");
   A->ops->mult = ours->mult[0];
   A->ops->multtranspose = ours->mult[1];
   A->ops->multadd = ours->mult_add[0];
@@ -179,7 +181,8 @@ static PetscErrorCode destroy_block(void *block) {
 #if PETSC_VERSION_GE(3, 23, 0)
 /* PETSc passes the pointer's address, which it declares as void ** at first and as void * later. */
 static PetscErrorCode destroy_pointed_to(void *address) { return destroy_block(*(void **)address); }
-#define set_destructor(container) PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)destroy_pointed_to)
+#define set_destructor(container)                                                                  \
+  PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)destroy_pointed_to)
 #else
 #define set_destructor(container) PetscContainerSetUserDestroy(container, destroy_block)
 #endif

@@ -1,4 +1,7 @@
-/* bindings/find.cmake links this program, and never runs it, to learn whether PETSc can be linked. */
+/* bindings/find.cmake links this program, and never runs it, to learn whether PETSc can be linked.
+ */
 #include <petscmat.h>
 
-int main(int argc, char **argv) { return PetscInitialize(&argc, &argv, NULL, NULL) || PetscFinalize(); }
+int main(int argc, char **argv) {
+  return PetscInitialize(&argc, &argv, NULL, NULL) || PetscFinalize();
+}

@@ -28,7 +28,8 @@ static PetscErrorCode compare(Mat A, Mat twin, PetscBool *agree) {
   return 0;
 }
 
-/* Preconditioners multiply by the blocks of a parallel matrix directly, so those are tried first. */
+/* Preconditioners multiply by the blocks of a parallel matrix directly, so those are tried first.
+ */
 static PetscErrorCode compare_blocks_and_whole(const struct subject pair[2], PetscBool *agree) {
   Mat blocks[2][2];
   if (is_parallel(pair)) {

@@ -64,7 +64,8 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, products_follow_every_change_to_the_matrix, 0, 2);
-  tcase_add_loop_test(tests, products_match_a_plain_twin_after_each_call_that_changes_the_matrix, 0, 2);
+  tcase_add_loop_test(tests, products_match_a_plain_twin_after_each_call_that_changes_the_matrix, 0,
+                      2);
   tcase_add_loop_test(tests, solvers_converge_as_they_do_without_it, 0, 6);
   tcase_add_test(tests, misuse_is_a_petsc_error);
   return NULL;

@@ -257,7 +257,8 @@ static PetscErrorCode factor(struct subject *s) {
   return MatSetUnfactored(s->A);
 }
 
-/* A's new state is its old one plus 1. Here the replacement was last multiplied in just that state. */
+/* A's new state is its old one plus 1. Here the replacement was last multiplied in just that state.
+ */
 static PetscErrorCode replace_header(struct subject *s) {
   PetscObjectState states[2] = {0, 0};
   PetscCall(use_unless_twin(s, s->wider, packed));
@@ -459,7 +460,7 @@ const struct change changes[] = {
     {"an edit of the caller's array", edit_callers_array, make_on_callers_arrays, "jit=required"},
     {"an edit of the caller's array, under a strategy that packs", edit_callers_array,
      make_on_callers_arrays, "strategy=sliced", .is_left_to_petsc = true},
-    {"an edit of the caller's array under memory=fast, and assembly", edit_callers_array_and_assemble,
-     make_on_callers_arrays},
+    {"an edit of the caller's array under memory=fast, and assembly",
+     edit_callers_array_and_assemble, make_on_callers_arrays},
     {"a write through a kept pointer", keep_pointer, NULL, "memory=in-place jit=required"},
     {0}};

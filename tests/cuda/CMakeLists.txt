@@ -48,7 +48,7 @@ set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS "s
 set_tests_properties(cuda_conformance cuda_nvrtc PROPERTIES COST 100)
 add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)
 
-add_test(NAME cuda_ahead COMMAND test-ahead)
+add_test(NAME cuda_aot COMMAND test-aot)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
-set_tests_properties(cuda_ahead PROPERTIES ENVIRONMENT
+set_tests_properties(cuda_aot PROPERTIES ENVIRONMENT
   "SPMV_JIT_TEST_DEVICE=cuda;SPMV_JIT_TEST_CUDA=${toolkit};LD_LIBRARY_PATH=${doubles}")

@@ -1,7 +1,7 @@
 /* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
 #include "files/generate.h"
-#include "runtime/space.h"
-#include "runtime/study.h"
+#include "runtime/plan/analysis.h"
+#include "runtime/plan/vector_ops.h"
 #include "tests/support/products.h"
 
 static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};

@@ -1,8 +1,8 @@
 /* Options that parse print as words that parse to the same, and can be given to the planner and the
  * solvers. No compiler is started. */
 #include "files/generate.h"
-#include "runtime/program.h"
-#include "runtime/study.h"
+#include "runtime/backends/program.h"
+#include "runtime/plan/analysis.h"
 #include "spmv_jit_solve.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -5,7 +5,7 @@
 
 #include "matrix/reference.h"
 #include "tests/support/harness.h"
-#include "tests/support/specimen.h"
+#include "tests/support/test_matrix.h"
 
 struct guarded {
   char *data, *mapping;

@@ -1,0 +1,212 @@
+#include "codegen/aot.h"
+
+#include "base/error.h"
+#include "codegen/emit.h"
+#include "codegen/encodings/encoder.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_NAME = 100, MOST_ENTRIES = 5000000, MOST_SCRATCH_BYTES = 64 << 10 };
+
+static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+
+spmv_status check_ahead_name(const char *name) {
+  if (!*name || strlen(name) > LONGEST_NAME || name[strspn(name, letters)] ||
+      (*name >= '0' && *name <= '9'))
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" is not a C identifier of at most %d characters", name,
+                LONGEST_NAME);
+  if (strncmp(name, "__", 2) == 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" begins with two underscores, which C keeps for the compiler",
+                name);
+  if (strcmp(name, "spmv") == 0 || strcmp(name, "spmv_jit") == 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the name \"%s\" would clash with this library's spmv_apply or spmv_jit.h", name);
+  return SPMV_OK;
+}
+
+spmv_status check_ahead_size(const spmv_matrix *A) {
+  if (A->entries <= MOST_ENTRIES && A->rows <= MOST_ENTRIES)
+    return SPMV_OK;
+  return FAIL(
+      SPMV_ERROR_UNSUPPORTED,
+      "ahead-of-time output holds at most %d entries and as many rows, and this matrix has %" PRId64
+      " and %" PRId64 "; use \"spmv-jit cache warm\" and jit=cached instead",
+      MOST_ENTRIES, A->entries, A->rows);
+}
+
+static bool takes_values(const struct problem *problem) {
+  return problem->options->values == VALUES_CHANGING;
+}
+
+static bool suits_ahead(const struct problem *problem, const struct recipe *recipe) {
+  return on_gpu(problem->options) ||
+         (!(takes_values(problem) && recipe->padding == PADDING_SKIPPED) &&
+          (!prepares_x(recipe) ||
+           problem->matrix->cols * (int64_t)value_size(problem->matrix->flags) <=
+               MOST_SCRATCH_BYTES));
+}
+
+static void print_prototype(struct buffer *text, const struct problem *problem, const char *name,
+                            bool on_device) {
+  const unsigned type = problem->matrix->flags & TYPE_FLAGS;
+  const char *element = type & SPMV_COMPLEX ? "void" : type_name(type),
+             *scalar = type & SPMV_COMPLEX ? "const void *"
+                       : type              ? "float "
+                                           : "double ";
+  buffer_print(text, "%s %s_apply%s%s(", on_gpu(problem->options) ? "int" : "void", name,
+               takes_values(problem) ? "_values" : "", on_device ? "_device" : "");
+  if (takes_values(problem))
+    buffer_print(text, "const %s *values, ", element);
+  buffer_print(text, "%salpha, const %s *x, %sbeta, %s *y%s)", scalar, element, scalar, element,
+               on_device ? ", void *stream" : "");
+}
+
+static void print_sizes(struct buffer *header, const spmv_matrix *A, const char *name) {
+  buffer_print(header,
+               "#define %1$s_ROWS %2$" PRId64 "\n#define %1$s_COLS %3$" PRId64
+               "\n#define %1$s_ENTRIES %4$" PRId64 "\n",
+               name, A->rows, A->cols, A->entries);
+}
+
+static void write_header(struct buffer *header, const struct problem *problem, const char *name) {
+  char capitals[LONGEST_NAME + 1] = "";
+  for (int i = 0; name[i]; i++)
+    capitals[i] = (char)(name[i] >= 'a' ? name[i] - 'a' + 'A' : name[i]);
+  buffer_print(header,
+               "/* One %s sparse matrix and its product, written by spmv-jit " SPMV_JIT_VERSION
+               ". */\n#ifndef SPMV_AHEAD_%s_H\n#define SPMV_AHEAD_%s_H\n\n",
+               type_name(problem->matrix->flags), name, name);
+  print_sizes(header, problem->matrix, name);
+  if (strcmp(name, capitals) != 0)
+    print_sizes(header, problem->matrix, capitals);
+  buffer_print(header, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n/* y = alpha A x + beta y, "
+                       "where x and y do not overlap. With beta = 0, y is not read.");
+  if (problem->matrix->flags & SPMV_COMPLEX)
+    buffer_print(header, "\n * Complex numbers are pairs of parts, and scalars go by pointer.");
+  if (takes_values(problem))
+    buffer_print(header,
+                 "\n * The values are in CSR order, with sorted columns and stored zeros kept.");
+  if (on_gpu(problem->options))
+    buffer_print(header, "\n * The first takes host pointers, and waits. The second takes device "
+                         "pointers and a stream, and\n * after its first call only enqueues. Both "
+                         "return a cudaError_t. One product may be in flight.");
+  buffer_print(header, " */\n");
+  for (int on_device = 0; on_device <= on_gpu(problem->options); on_device++) {
+    print_prototype(header, problem, name, on_device);
+    buffer_print(header, ";\n");
+  }
+  buffer_print(header, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
+}
+
+/* As a string, which compilers read many times faster than a list of numbers. */
+static void print_array(struct buffer *source, const char *name, struct array array) {
+  enum { LINE_BYTES = 24 };
+  buffer_print(source, "static const char %s_data[] __attribute__((aligned(64))) =", name);
+  for (int64_t first = 0; first < array.bytes; first += LINE_BYTES) {
+    const uint8_t *bytes = (const uint8_t *)array.data + first;
+    char line[4 * LINE_BYTES + 8] = "\n\"", *end = line + 2;
+    for (int64_t i = 0; i < smaller(LINE_BYTES, array.bytes - first); i++) {
+      *end++ = '\\';
+      for (int shift = bytes[i] >= 64 ? 6 : bytes[i] >= 8 ? 3 : 0; shift >= 0; shift -= 3)
+        *end++ = (char)('0' + (bytes[i] >> shift & 7));
+    }
+    *end++ = '"';
+    buffer_append(source, line, (size_t)(end - line));
+  }
+  buffer_print(source, ";\n");
+}
+
+static void print_layout(struct buffer *source, const struct layout *layout) {
+  buffer_print(source, "\n/* ---- The layout ---- */\n\n#if __BYTE_ORDER__ != "
+                       "__ORDER_LITTLE_ENDIAN__\n#error these arrays are little-endian\n#endif\n");
+  for (int i = 0; i < ARRAY_COUNT; i++)
+    if (layout->array[i].bytes)
+      print_array(source, array_names[i], layout->array[i]);
+  const int64_t numbers[] = {layout->rows,  layout->cols,      layout->entries,  layout->index_base,
+                             layout->parts, layout->fragments, layout->prepared, layout->blocks};
+  buffer_print(source, "\nstatic const struct layout whole = {");
+  for (int i = 0; i < COUNT_OF(numbers); i++)
+    buffer_print(source, "%" PRId64 ", ", numbers[i]);
+  buffer_print(source, "{\n");
+  for (int i = 0; i < ARRAY_COUNT; i++)
+    buffer_print(source, "    {%s%s, %" PRId64 "},\n",
+                 layout->array[i].bytes ? array_names[i] : "0",
+                 layout->array[i].bytes ? "_data" : "", layout->array[i].bytes);
+  buffer_print(source, "}};\n\n");
+}
+
+static void print_function(struct buffer *source, const struct problem *problem, const char *name,
+                           bool on_device) {
+  const unsigned type = problem->matrix->flags & TYPE_FLAGS;
+  const bool gpu = on_gpu(problem->options);
+  buffer_print(source, "\n%s", gpu ? "extern \"C\" " : "");
+  print_prototype(source, problem, name, on_device);
+  buffer_print(source, " {\n");
+  if (type & SPMV_COMPLEX)
+    buffer_print(source, "  const real *a = (const real *)alpha, *b = (const real *)beta;\n  const "
+                         "double scalars[2][2] = {{a[0], a[1]}, {b[0], b[1]}};\n");
+  else
+    buffer_print(source, "  const double scalars[2][2] = {{alpha, 0}, {beta, 0}};\n");
+  buffer_print(source, "  %sapply%s(%s, scalars[0], x, scalars[1], y%s);\n}\n",
+               gpu ? "return " : "", on_device ? "_device" : "",
+               takes_values(problem) ? "values" : "0", on_device ? ", stream" : "");
+}
+
+static void write_source(struct buffer *source, const struct problem *problem,
+                         const struct candidate *choice, const struct layout *layout,
+                         const char *name) {
+  const bool gpu = on_gpu(problem->options);
+  buffer_print(
+      source,
+      "#define AHEAD_OF_TIME /* so nothing is exported but the functions at the end */\n%s\n",
+      gpu ? "namespace ahead {\n" : "");
+  emit_source(problem, find_strategy(choice->recipe.strategy, problem->options), &choice->recipe,
+              source);
+  print_layout(source, layout);
+  if (!gpu) {
+    emit_constant(source, "PREPARED_LENGTH", layout->prepared, "elements of scratch on the stack");
+    emit_constant(source, "FRAGMENTS", layout->fragments, "likewise");
+    emit_constant(source, "MOST_THREADS",
+                  choice->estimate.threads < problem->threads || problem->options->threads
+                      ? choice->estimate.threads
+                      : larger(layout->parts, 1),
+                  "that are worth waking");
+    emit_template(source, "cpu/traps.h");
+    emit_template(source, "cpu/schedule.h");
+  }
+  emit_template(source, gpu ? "cuda/aot.cuh" : "cpu/aot.h");
+  for (int on_device = 0; on_device <= gpu; on_device++)
+    print_function(source, problem, name, on_device);
+  if (gpu)
+    buffer_print(source, "\n} /* namespace ahead */\n");
+}
+
+const struct candidate *choose_ahead(const struct problem *problem,
+                                     const struct candidate *candidates, int count) {
+  for (int i = 0; i < count; i++)
+    if (suits_ahead(problem, &candidates[i].recipe))
+      return &candidates[i];
+  return NULL;
+}
+
+spmv_status write_ahead(const struct problem *problem, const struct candidate *choice,
+                        const char *name, struct buffer *header, struct buffer *source) {
+  struct host_layout layout = {0};
+  struct candidate emitted = *choice;
+  struct problem sized = *problem;
+  sized.threads = choice->estimate.threads;
+  spmv_status status = find_strategy(choice->recipe.strategy, problem->options)
+                           ->pack(&sized, &choice->recipe, &layout);
+  if (!status && takes_values(problem))
+    status = layout_leave_values(&layout, &emitted.recipe);
+  if (!status) {
+    write_header(header, problem, name);
+    write_source(source, problem, &emitted, &layout.view, name);
+  }
+  layout_free(&layout);
+  TRY(status);
+  TRY(buffer_status(header));
+  return buffer_status(source);
+}

@@ -1,0 +1,28 @@
+/* coo: the caller's values and columns, and the row of each entry in place of the offsets.
+ *
+ *     a . b .     values   a b c d e f
+ *     . . . .     columns  0 2 0 1 2 3
+ *     c d e f     rows     0 0 2 2 2 2 */
+#include "codegen/formats/in_place.h"
+
+static const struct row_form form = {.bytes = 4, .unroll = 1, .coordinates = true};
+
+static spmv_status propose(const struct problem *problem, struct recipe recipe,
+                           struct offer *offer) {
+  offer_in_place(offer, problem, recipe, form);
+  return SPMV_OK;
+}
+
+static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+                        struct host_layout *layout) {
+  (void)recipe;
+  return pack_in_place(problem, form, true, layout);
+}
+
+static void emit(const struct problem *problem, const struct recipe *recipe,
+                 struct buffer *source) {
+  emit_in_place(problem, recipe, form, source);
+}
+
+const struct strategy coo_strategy = {
+    "coo", "a row and a column for each entry", true, true, propose, pack, emit, .by_name = true};

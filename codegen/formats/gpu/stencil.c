@@ -1,0 +1,214 @@
+/* stencil, on a GPU: a thread for each row, and one list of points whose offsets are compiled in.
+ * Each row has a mask of the points that it uses. A row with any other entry is odd, and is kept
+ * apart with its columns.
+ *
+ *     a b . . .     offsets   -1       0        +1
+ *     c d e . .     masks     110 111 odd 111 ...
+ *     f . g . h     values    0 c 0 i  a d 0 j  b e 0 k    then f g h, with columns 0 2 4
+ *     . . i j k                                                                              */
+#include "base/parallel.h"
+#include "codegen/formats/gpu/gpu.h"
+#include "codegen/formats/in_place.h"
+#include "matrix/sample.h"
+
+/* A mask keeps one bit for odd rows, each of which is one thread's. */
+enum { MOST_POINTS = MOST_SHAPE_POINTS - 1, LONGEST_ROW = 4096, SAMPLED_ROWS = 4096 };
+
+/* The points of as many shapes as fit, by offset. Two constants at one offset are two points. */
+static struct shape merge_shapes(const struct problem *problem, const struct recipe *recipe) {
+  const struct stencil *stencil = recipe->coefficients == COEFFICIENTS_CONSTANT
+                                      ? &problem->profile->constant_stencil
+                                      : &problem->profile->stencil;
+  struct shape all = {0};
+  for (const struct shape *shape = stencil->shape; shape < stencil->shape + stencil->shapes;
+       shape++)
+    for (int j = 0; j < shape->points && all.points < MOST_POINTS; j++) {
+      int at = 0;
+      bool known = false;
+      for (; at < all.points && all.offset[at] <= shape->offset[j]; at++)
+        known |= all.offset[at] == shape->offset[j] &&
+                 memcmp(all.value[at], shape->value[j], sizeof *all.value) == 0;
+      if (known)
+        continue;
+      memmove(all.offset + at + 1, all.offset + at, (size_t)(all.points - at) * sizeof *all.offset);
+      memmove(all.value + at + 1, all.value + at, (size_t)(all.points++ - at) * sizeof *all.value);
+      memcpy(all.value[at], shape->value[j], sizeof *all.value);
+      all.offset[at] = shape->offset[j];
+    }
+  return all;
+}
+
+static uint64_t odd_mask(const struct shape *shape) { return (uint64_t)1 << shape->points; }
+static int mask_bytes(const struct shape *shape) {
+  return shape->points < 32 ? bytes_to_hold((int64_t)odd_mask(shape)) : 8;
+}
+
+/* Rows of few points give a thread too few loads to hide their latency, so it takes several. */
+static int64_t part_rows(const struct shape *shape) {
+  return shape->points <= 9 ? 4 * BLOCK_THREADS : BLOCK_THREADS;
+}
+
+/* Entries must meet the points in order, so that a row is summed as it is stored. */
+static uint64_t mask_of(const spmv_matrix *A, int64_t row, const struct shape *shape,
+                        const struct recipe *recipe) {
+  const bool constant = recipe->coefficients == COEFFICIENTS_CONSTANT;
+  uint64_t mask = 0;
+  for (int64_t k = row_begin(A, row), end = row_begin(A, row + 1), j = 0; k < end; k++, j++) {
+    while (j < shape->points &&
+           (shape->offset[j] != column_of(A, k) - row ||
+            (constant && !same_value(shape->value[j], value_of(A, k), value_size(A->flags)))))
+      j++;
+    if (j == shape->points)
+      return odd_mask(shape);
+    mask |= (uint64_t)1 << j;
+  }
+  return mask;
+}
+
+static spmv_status propose(const struct problem *problem, struct recipe recipe,
+                           struct offer *offer) {
+  const spmv_matrix *A = problem->matrix;
+  if (!problem->profile->stencil.shapes)
+    return decline(offer, "too few of the rows share their diagonals");
+  if (A->longest > LONGEST_ROW)
+    return decline(offer, "a row has more than 4096 entries");
+  for (recipe.coefficients = COEFFICIENTS_STORED; recipe.coefficients <= COEFFICIENTS_CONSTANT;
+       recipe.coefficients++) {
+    const struct shape shape = merge_shapes(problem, &recipe);
+    const int64_t samples = smaller(A->rows, SAMPLED_ROWS);
+    double rows = (double)A->rows, odd_rows = 0, odd_entries = 0, share = rows / (double)samples;
+    for (int64_t s = 0; s < samples; s++) {
+      int64_t row = sample_position(A->rows, samples, s);
+      bool odd = mask_of(A, row, &shape, &recipe) == odd_mask(&shape);
+      odd_rows += odd * share;
+      odd_entries += odd * share * (double)row_length(A, row);
+    }
+    /* A point's load is coalesced and needs no index. An odd row's loads are neither. */
+    struct gpu_work work = {
+        rows * mask_bytes(&shape) + odd_rows * sizeof(struct part) + 4 * odd_entries,
+        odd_entries + (recipe.coefficients == COEFFICIENTS_STORED ? rows * shape.points : 0),
+        0.3 * rows * shape.points + 4 * odd_entries,
+        A->longest > shape.points ? (double)A->longest : 2, 1};
+    if (shape.points)
+      offer_on_gpu(offer, problem, recipe, true, work);
+  }
+  return SPMV_OK;
+}
+
+struct masked_shape {
+  struct shape shape;
+  char *masks;
+};
+
+static uint64_t stored_mask(const struct masked_shape *stencil, int64_t row) {
+  uint64_t mask = 0;
+  memcpy(&mask, stencil->masks + row * mask_bytes(&stencil->shape),
+         (size_t)mask_bytes(&stencil->shape)); /* little-endian */
+  return mask;
+}
+
+static void pack_odd_row(struct packing *packing, const struct part *part) {
+  uint32_t *slots = add_slots(packing, part->end_entry - part->first_entry);
+  for (int64_t k = part->first_entry; k < part->end_entry; k++) {
+    buffer_append(&packing->steps, &(int32_t){(int32_t)column_of(packing->problem->matrix, k)},
+                  sizeof(int32_t));
+    if (slots)
+      *slots++ = (uint32_t)(k - part->first_entry);
+  }
+}
+
+static void pack_part(struct packing *packing, struct part *part) {
+  const struct masked_shape *stencil = packing->shared;
+  const int64_t rows = round_up(part->end_row - part->first_row, WARP),
+                count = rows * stencil->shape.points;
+  if (part->fragment >= 0)
+    pack_odd_row(packing, part);
+  uint32_t *slots = part->fragment < 0 && packing->recipe->coefficients == COEFFICIENTS_STORED
+                        ? add_slots(packing, count)
+                        : NULL;
+  if (!slots)
+    return;
+  memset(slots, 0xff, (size_t)count * sizeof *slots);
+  for (int64_t i = part->first_row; i < part->end_row; i++) {
+    uint32_t entry = (uint32_t)(row_begin(packing->problem->matrix, i) - part->first_entry);
+    for (uint64_t mask = stored_mask(stencil, i) & ~odd_mask(&stencil->shape); mask;
+         mask &= mask - 1)
+      slots[__builtin_ctzll(mask) * rows + i - part->first_row] = entry++;
+  }
+}
+
+static void add_part(struct buffer *parts, const spmv_matrix *A, int64_t first, int64_t end,
+                     int32_t fragment) {
+  struct part part = {row_begin(A, first), row_begin(A, end), .first_row = (int32_t)first,
+                      .end_row = (int32_t)end, .fragment = fragment};
+  buffer_append(parts, &part, sizeof part);
+}
+
+struct masking {
+  const spmv_matrix *matrix;
+  const struct recipe *recipe;
+  const struct shape *shape;
+  char *masks;
+  int64_t bytes;
+};
+
+static void write_masks(void *context, int64_t begin, int64_t end, int thread) {
+  const struct masking *on = context;
+  (void)thread;
+  for (int64_t i = begin; i < end; i++)
+    memcpy(on->masks + i * on->bytes, &(uint64_t){mask_of(on->matrix, i, on->shape, on->recipe)},
+           (size_t)on->bytes);
+}
+
+static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+                        struct host_layout *layout) {
+  const spmv_matrix *A = problem->matrix;
+  struct masked_shape stencil = {merge_shapes(problem, recipe)};
+  const int64_t bytes = mask_bytes(&stencil.shape), rows = part_rows(&stencil.shape),
+                regular = divide_up(A->rows, rows);
+  layout_start(layout, A);
+  stencil.masks = layout_allocate(layout, LENGTHS, A->rows, (size_t)bytes);
+  char *constants =
+      layout_allocate(layout, COEFFICIENTS, stencil.shape.points, value_size(A->flags));
+  if (!stencil.masks || !constants)
+    return SPMV_ERROR_MEMORY;
+  for (int j = 0; j < stencil.shape.points; j++)
+    copy_value(constants + (size_t)j * value_size(A->flags), stencil.shape.value[j],
+               value_size(A->flags));
+  parallel_ranges(A->rows, threads_for_pass(problem->threads, A->entries), write_masks,
+                  &(struct masking){A, recipe, &stencil.shape, stencil.masks, bytes});
+  struct buffer parts = {0};
+  for (int64_t i = 0; i < A->rows; i += rows)
+    add_part(&parts, A, i, smaller(i + rows, A->rows), -1);
+  for (int64_t i = 0; i < A->rows; i++)
+    if (stored_mask(&stencil, i) == odd_mask(&stencil.shape))
+      add_part(&parts, A, i, i + 1, 0);
+  layout->view.parts = (int64_t)(parts.size / sizeof(struct part));
+  layout->view.blocks = regular + divide_up(layout->view.parts - regular, BLOCK_THREADS);
+  TRY(layout_adopt(layout, PARTS, &parts));
+  return pack_parts(
+      layout, problem, recipe,
+      &(struct packer){.workspace_bytes = 1, .shared = &stencil, .pack_part = pack_part});
+}
+
+static void emit(const struct problem *problem, const struct recipe *recipe,
+                 struct buffer *source) {
+  const struct shape shape = merge_shapes(problem, recipe);
+  static const char *const types[] = {[1] = "char", [2] = "short", [4] = "int", [8] = "long long"};
+  buffer_print(source, "/* Point j is the diagonal column = row + offset_of[j]. */\nstatic "
+                       "__device__ const int offset_of[] = {");
+  for (int j = 0; j < shape.points; j++)
+    buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", shape.offset[j]);
+  buffer_print(source, "\n};\ntypedef unsigned %s mask_type;\n\n", types[mask_bytes(&shape)]);
+  emit_constant(source, "POINTS", shape.points, "diagonals with code of their own");
+  emit_constant(source, "THREAD_ROWS", part_rows(&shape) / BLOCK_THREADS, "rows for one thread");
+  emit_constant(source, "CONSTANT_COEFFICIENTS", recipe->coefficients == COEFFICIENTS_CONSTANT,
+                "each point has one value");
+  emit_cuda(problem, recipe, 1, "stencil.cuh", source);
+}
+
+const struct strategy gpu_stencil_strategy = {
+    "stencil", "a thread for each row, on a few diagonals whose offsets are compiled in",
+    false,     true,
+    propose,   pack,
+    emit,      true};

@@ -1,0 +1,133 @@
+#include "codegen/formats/in_place.h"
+
+#include "base/error.h"
+#include "codegen/emit.h"
+#include "codegen/partition.h"
+#include "matrix/walk.h"
+
+/* One chain of additions keeps pace with the loads only while several rows are in flight. */
+enum { OVERLAPPED_ROW = 48 };
+
+struct tally tally_in_place(const struct problem *problem, struct row_form form) {
+  const spmv_matrix *A = problem->matrix;
+  double rows = (double)A->rows, entries = (double)A->entries;
+  double row_bytes = form.numbers ? form.numbers * form.bytes : (double)offset_size(A->flags);
+  if (form.coordinates)
+    row_bytes = form.bytes * entries / fmax(rows, 1);
+  struct tally tally = {
+      {[TERMS] = entries,
+       [ROWS] = rows,
+       [SLOTS] = entries,
+       [STRUCTURE_BYTES] = entries * (double)index_size(A->flags) + rows * row_bytes}};
+  if (!problem->profile)
+    return tally;
+  tally.count[SURPRISES] = (double)problem->profile->irregular_rows;
+  for (int bin = 1; bin < HISTOGRAM_BINS; bin++) {
+    double count = (double)problem->profile->histogram[bin],
+           length = 1.5 * (double)bin_floor(bin) - 0.5;
+    /* Each pass of the loop costs about a third of a term, and each jump into it about a row. */
+    tally.count[TERMS] +=
+        count * (ceil(length / form.unroll) / 3 + fmax(0, length - OVERLAPPED_ROW));
+    if (form.unroll > 1)
+      tally.count[ROWS] += count * (0.5 + form.unroll / 32.0);
+  }
+  return tally;
+}
+
+int64_t in_place_simd(const struct problem *problem) {
+  int64_t wanted = problem->options->wanted.simd;
+  if (wanted && target_runs(&problem->target, (enum simd)wanted))
+    return wanted;
+  return problem->target.simd == SIMD_AVX512 ? SIMD_AVX2 : problem->target.simd;
+}
+
+void offer_in_place(struct offer *offer, const struct problem *problem, struct recipe recipe,
+                    struct row_form form) {
+  struct tally tally = tally_in_place(problem, form);
+  recipe.simd = in_place_simd(problem);
+  offer_recipe(offer, problem, recipe, &tally);
+}
+
+static inline void set_number(void *array, int bytes, int64_t i, uint64_t n) {
+  if (bytes == 1)
+    ((uint8_t *)array)[i] = (uint8_t)n;
+  else if (bytes == 2)
+    ((uint16_t *)array)[i] = (uint16_t)n;
+  else if (bytes == 4)
+    ((uint32_t *)array)[i] = (uint32_t)n;
+  else
+    ((uint64_t *)array)[i] = n;
+}
+
+static inline void write_rows(void *restrict to, const void *restrict offsets, size_t size,
+                              int64_t rows, struct row_form form) {
+  int shift = __builtin_ctz((unsigned)form.unroll);
+  for (int64_t i = 0; i < rows; i++) {
+    uint64_t length = (uint64_t)(integer_at(offsets, size, i + 1) - integer_at(offsets, size, i));
+    if (form.numbers == 1) {
+      set_number(to, form.bytes, i, length);
+    } else {
+      set_number(to, form.bytes, 2 * i, (uint32_t)length >> shift);
+      set_number(to, form.bytes, 2 * i + 1, (uint32_t)length & (uint32_t)(form.unroll - 1));
+    }
+  }
+}
+
+static spmv_status add_lengths(struct host_layout *layout, const spmv_matrix *A,
+                               struct row_form form) {
+  void *lengths = layout_allocate(layout, LENGTHS, A->rows * form.numbers, (size_t)form.bytes);
+  if (!lengths)
+    return SPMV_ERROR_MEMORY;
+  /* Constant arguments let the compiler vectorise the usual cases. */
+  bool narrow = offset_size(A->flags) == 4 && form.numbers == 2;
+  if (narrow && form.bytes == 1)
+    write_rows(lengths, A->offsets, 4, A->rows, (struct row_form){2, 1, form.unroll});
+  else if (narrow)
+    write_rows(lengths, A->offsets, 4, A->rows, (struct row_form){2, 2, form.unroll});
+  else
+    write_rows(lengths, A->offsets, offset_size(A->flags), A->rows, form);
+  return SPMV_OK;
+}
+
+static spmv_status add_coordinates(struct host_layout *layout, const spmv_matrix *A) {
+  uint32_t *rows = layout_allocate(layout, LENGTHS, A->entries, sizeof *rows);
+  if (!rows)
+    return SPMV_ERROR_MEMORY;
+  for (struct walk w = walk_start(A); walk_next(&w);)
+    rows[w.entry] = (uint32_t)w.row;
+  return SPMV_OK;
+}
+
+spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
+                          struct host_layout *layout) {
+  const spmv_matrix *A = problem->matrix;
+  struct cut cut = default_cut(problem);
+  cut.splits_rows &= splits_rows;
+  TRY(partition(layout, A, cut));
+  layout_borrow(layout, COLUMNS, A->columns, A->entries, index_size(A->flags));
+  layout_borrow(layout, VALUES, A->values, A->entries, value_size(A->flags));
+  if (form.coordinates)
+    return add_coordinates(layout, A);
+  if (form.numbers)
+    return add_lengths(layout, A, form);
+  layout_borrow(layout, OFFSETS, A->offsets, A->rows + 1, offset_size(A->flags));
+  return SPMV_OK;
+}
+
+void emit_index_types(const spmv_matrix *A, struct buffer *source) {
+  buffer_print(source, "\ntypedef int%zu_t offset_type;\ntypedef int%zu_t column_type;\n",
+               8 * offset_size(A->flags), 8 * index_size(A->flags));
+}
+
+void emit_in_place(const struct problem *problem, const struct recipe *recipe, struct row_form form,
+                   struct buffer *source) {
+  emit_constant(source, "UNROLL", form.unroll, "terms in one pass over a row");
+  emit_constant(source, "ROW_NUMBERS", form.numbers, "in LENGTHS, for each row");
+  emit_constant(source, "COORDINATES", form.coordinates, "LENGTHS holds the row of each entry");
+  emit_preludes(problem, recipe, 8, source);
+  emit_index_types(problem->matrix, source);
+  buffer_print(source, "typedef %sint%d_t length_type;\n", form.bytes < 8 ? "u" : "",
+               8 * form.bytes);
+  emit_template(source, "cpu/rows.h");
+  emit_template(source, "cpu/phases.h");
+}

@@ -1,0 +1,173 @@
+/* Laying a slice on one of a stencil's shapes. The shapes come from a sample, so nothing is taken
+ * on trust: an entry lies on a shape only if its offset, and any value that the kernel will use in
+ * its place, match exactly. */
+#include "codegen/formats/slices/slicer.h"
+
+#include <stdlib.h>
+
+struct match {
+  int entries;
+  bool in_order; /* each row's entries would be summed as they are stored */
+  struct run point[MOST_SHAPE_POINTS];
+};
+
+/* Where the kernel will find the value at a point, for lane 0, and how far apart the lanes are. */
+struct expectation {
+  const char *value[MOST_SHAPE_POINTS];
+  size_t stride;
+};
+
+/* False if the kernel reads slots, which always hold the right value. */
+static bool expect_values(const struct slicer *slicer, const struct shape *shape, int64_t first_row,
+                          struct expectation *expected) {
+  const struct slicing *slicing = slicer->slicing;
+  size_t size = value_size(slicer->packing->problem->matrix->flags);
+  bool constant = slicer->packing->recipe->coefficients == COEFFICIENTS_CONSTANT;
+  if (!constant && !slicing->plane_values)
+    return false;
+  expected->stride = constant ? 0 : size;
+  for (int j = 0; j < shape->points; j++) {
+    int64_t plane = constant ? 0 : shape_point(&slicing->planes, abs(shape->offset[j]));
+    int64_t at = plane * slicing->plane_size + first_row + smaller(shape->offset[j], 0);
+    expected->value[j] = constant ? shape->value[j] : slicing->plane_values + (size_t)at * size;
+  }
+  return true;
+}
+
+static void match_shape(const struct slicer *slicer, const struct shape *shape, int row,
+                        struct match *match) {
+  const spmv_matrix *A = slicer->packing->problem->matrix;
+  const int64_t first_row = slicer->part->first_row + row;
+  const int points = shape->points;
+  match->entries = 0;
+  match->in_order = false;
+  if (first_row + shape->offset[0] < 0 ||
+      first_row + shape->offset[points - 1] + SLICE_LANES > A->cols)
+    return;
+  struct expectation expected;
+  expected.stride = 0;
+  const bool checks_values = expect_values(slicer, shape, first_row, &expected);
+  const size_t size = value_size(A->flags);
+  const char *values = value_of(A, slicer->part->first_entry);
+  uint8_t masks[MOST_SHAPE_POINTS] = {0};
+  int entries = 0;
+  bool in_order = true;
+  for (int lane = 0; lane < SLICE_LANES; lane++)
+    for (int k = slicer->row_begin[row + lane], end = slicer->row_begin[row + lane + 1], next = 0;
+         k < end; k++) {
+      int64_t offset = slicer->column[k] - first_row - lane;
+      int j = next;
+      if (j >= points || shape->offset[j] != offset) {
+        j = shape_point(shape, offset);
+        if (j < 0)
+          continue;
+        in_order &= j >= next;
+      }
+      next = j + 1;
+      if (masks[j] >> lane & 1)
+        continue;
+      if (checks_values && !same_value(values + (size_t)k * size,
+                                       expected.value[j] + (size_t)lane * expected.stride, size))
+        continue;
+      masks[j] |= (uint8_t)(1 << lane);
+      match->point[j].entry[lane] = (uint16_t)k;
+      entries++;
+    }
+  for (int j = 0; j < points; j++)
+    match->point[j].mask = masks[j];
+  match->entries = entries;
+  match->in_order = in_order;
+}
+
+/* Tries the shape of the slice before first, and looks no further if that is good. */
+static int best_shape(const struct slicer *slicer, int row, struct match *match) {
+  const struct stencil *stencil = slicer->slicing->stencil;
+  int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row], best = -1,
+      best_score = 0;
+  for (int i = 0; i < stencil->shapes; i++) {
+    int s = (slicer->last_shape + i) % stencil->shapes,
+        slots = SLICE_LANES * stencil->shape[s].points;
+    match_shape(slicer, &stencil->shape[s], row, match);
+    if (!shape_suits(match->entries, entries, slots))
+      continue;
+    if (slicer->packing->problem->options->reproducible &&
+        !(match->entries == entries && match->in_order))
+      continue;
+    if ((match->entries == entries && 5 * entries >= 4 * slots) || stencil->shapes == 1)
+      return s;
+    int score = 4 * match->entries - slots; /* an entry left over costs about four idle slots */
+    if (score > best_score)
+      best = s;
+    best_score = (int)larger(score, best_score);
+  }
+  if (best >= 0)
+    match_shape(slicer, &stencil->shape[best], row, match);
+  return best;
+}
+
+static void take_entries(struct slicer *slicer, int row, const struct match *match, int points) {
+  int first = slicer->row_begin[row];
+  if (match->entries == slicer->row_begin[row + SLICE_LANES] - first) {
+    memset(slicer->taken + first, true, (size_t)match->entries);
+    return;
+  }
+  for (int j = 0; j < points; j++)
+    for (unsigned mask = match->point[j].mask; mask; mask &= mask - 1)
+      slicer->taken[match->point[j].entry[__builtin_ctz(mask)]] = true;
+}
+
+/* False unless the points of each track all have one mask. */
+static bool mask_tracks(const uint8_t *track_of, int points, const struct match *match,
+                        uint8_t masks[TRACKS]) {
+  for (int j = 0; j < points; j++)
+    masks[track_of[j]] = match->point[j].mask;
+  for (int j = 0; j < points; j++)
+    if (masks[track_of[j]] != match->point[j].mask)
+      return false;
+  return true;
+}
+
+static void write_masks(struct slicer *slicer, int shape, const struct match *match) {
+  const struct slicing *slicing = slicer->slicing;
+  const int points = slicing->stencil->shape[shape].points;
+  uint8_t masking = MASK_EACH_POINT, masks[MOST_SHAPE_POINTS] = {0};
+  int count = 0;
+  if (match->entries == SLICE_LANES * points) {
+    masking = UNMASKED;
+  } else if (slicing->tracked_shapes >> shape & 1 &&
+             mask_tracks(slicing->track_of[shape], points, match, masks)) {
+    masking = MASK_EACH_TRACK;
+    count = TRACKS;
+  } else {
+    for (; count < points; count++)
+      masks[count] = match->point[count].mask;
+  }
+  buffer_append(&slicer->packing->steps, &masking, 1);
+  buffer_append(&slicer->packing->steps, masks, (size_t)count);
+  count_event(slicer, MASKINGS, count);
+}
+
+bool write_on_shape(struct slicer *slicer, int row) {
+  struct packing *packing = slicer->packing;
+  struct match match;
+  int shape = best_shape(slicer, row, &match);
+  if (shape < 0 || !match.entries)
+    return false;
+  int points = slicer->slicing->stencil->shape[shape].points;
+  bool stored = packing->recipe->coefficients == COEFFICIENTS_STORED;
+  slicer->last_shape = shape;
+  take_entries(slicer, row, &match, points);
+  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15});
+  write_masks(slicer, shape, &match);
+  for (int j = 0; stored && j < points; j++)
+    write_slots(slicer, &match.point[j], false);
+  count_event(slicer, FIXED_STEPS, points);
+  count_event(slicer, DECODES, stored ? points : 0);
+  /* The second reading of a plane comes from a cache, if not always from the nearest. */
+  int planes = slicer->slicing->planes.points;
+  if (planes)
+    count_event(slicer, STRUCTURE_BYTES,
+                (planes + 0.25 * (points - planes)) * SLICE_LANES *
+                    (double)value_size(packing->problem->matrix->flags));
+  return true;
+}

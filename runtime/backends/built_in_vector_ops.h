@@ -1,0 +1,58 @@
+/* The passes on the CPU, for one type. The build includes this once for each FLAGS and KERNEL_NAME.
+ */
+#define FLOAT (FLAGS & 1)
+#define COMPLEX (FLAGS >> 1 & 1)
+#define ENCODING PLAIN
+#define PREPARED 0
+
+#include "templates/abi.h"
+#include "templates/encodings.h"
+#include "templates/vector_op.h"
+
+#include "templates/cpu/scalar.h"
+#include "templates/vector_ops.h"
+
+INLINE struct sums run_stretch(const struct pass *given, int kind, int has_d, int has_z,
+                               int64_t begin, int64_t end) {
+  const struct pass on = *given;
+  double re = 0, im = 0, size = 0;
+#pragma omp simd reduction(+ : re, im, size)
+  for (int64_t i = begin; i < end; i++) {
+    const struct sums one = pass_element(&on, kind, has_d, has_z, i);
+    re += one.re;
+    im += one.im;
+    size += one.size;
+  }
+  return (struct sums){re, im, size};
+}
+
+/* Constant arguments give each case a loop without branches. */
+#define CASE(kind)                                                                                 \
+  case kind: return run_stretch(on, kind, 0, 0, begin, end)
+#define CASES(kind)                                                                                \
+  case kind:                                                                                       \
+    return !on->d   ? run_stretch(on, kind, 0, 0, begin, end)                                      \
+           : !on->z ? run_stretch(on, kind, 1, 0, begin, end)                                      \
+                    : run_stretch(on, kind, 1, 1, begin, end)
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+static struct sums
+run_any(const struct pass *on, int64_t begin, int64_t end) {
+  switch (on->kind) {
+    CASE(PASS_ZERO);
+    CASE(PASS_DOT);
+    CASE(PASS_RESIDUAL);
+    CASES(PASS_DESCEND);
+    CASES(PASS_CONJUGATE);
+    CASES(PASS_DIRECTION);
+    CASE(PASS_STABILISE);
+    CASE(PASS_RESTART);
+  default: return run_stretch(on, PASS_SWAP, 0, 0, begin, end);
+  }
+}
+
+struct sums KERNEL_NAME(const struct pass *on, int64_t begin, int64_t end) {
+  return run_any(on, begin, end);
+}

@@ -1,0 +1,16 @@
+/* The two things that the runtime does to vectors without a kernel, for any value type. */
+#ifndef SPMV_RUNTIME_BACKENDS_DENSE_H
+#define SPMV_RUNTIME_BACKENDS_DENSE_H
+
+#include "matrix/matrix.h"
+
+/* y = beta y, without reading y if beta is zero. */
+void dense_scale(void *y, int64_t length, const double beta[2], unsigned type);
+
+/* conj(x) . y in double, summed in order within blocks of DOT_BLOCK and then block by block, so
+ * that the bits do not depend on the threads. */
+enum { DOT_BLOCK = 256 };
+spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned type, int threads,
+                      double dot[2]);
+
+#endif

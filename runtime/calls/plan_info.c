@@ -1,0 +1,123 @@
+/* A plan describes itself. Answers are worked out when asked for, so they cost set-up nothing. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "codegen/emit.h"
+#include "runtime/plan/plan.h"
+
+#include <fenv.h>
+#include <inttypes.h>
+
+enum {
+  STRATEGY,
+  RECIPE,
+  ORIGIN,
+  REASON,
+  FINGERPRINT,
+  TARGET,
+  THREADS,
+  BYTES,
+  SETUP_SECONDS,
+  BREAK_EVEN_CALLS,
+  TUNING,
+  ROUNDS,
+  SOURCE
+};
+const char *const plan_info_keys[] = {
+    "strategy", "recipe",        "origin",           "reason", "fingerprint", "target", "threads",
+    "bytes",    "setup_seconds", "break_even_calls", "tuning", "rounds",      "source", NULL};
+
+static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
+  if (!*plan->decision.fingerprint.text) {
+    struct profile profile;
+    text->failed = profile_problem(&profile, &plan->problem);
+    if (!text->failed)
+      plan->decision.fingerprint = profile.fingerprint;
+    profile_free(&profile);
+  }
+  buffer_print(text, "%s", plan->decision.fingerprint.text);
+}
+
+static void print_source(const spmv_plan *plan, struct buffer *text) {
+  buffer_print(text, "%s", buffer_text(&plan->decision.source));
+  text->failed |= plan->decision.source.failed;
+  if (product_is_built_in(plan->decision.product))
+    emit_source(&plan->problem, plan->decision.product->strategy,
+                &plan->decision.product->choice.recipe, text);
+}
+
+static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
+  const struct decision *decision = &plan->decision;
+  const struct product *product = decision->product;
+  switch (key) {
+  case STRATEGY: buffer_print(text, "%s", product->choice.recipe.strategy); break;
+  case RECIPE: recipe_print(&product->choice.recipe, text); break;
+  case ORIGIN: buffer_print(text, "%s", decision->origin); break;
+  case REASON:
+    buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
+    text->failed |= decision->reason.failed;
+    break;
+  case FINGERPRINT: print_fingerprint(plan, text); break;
+  case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
+  case THREADS:
+    buffer_print(text, "%d", on_gpu(&plan->options) ? 1 : product->choice.estimate.threads);
+    break;
+  case BYTES:
+    buffer_print(text, "%" PRId64,
+                 on_gpu(&plan->options) && plan->options.memory != MEMORY_IN_PLACE
+                     ? layout_bytes_read(&product->layout)
+                     : layout_bytes_owned(&product->layout));
+    break;
+  case SETUP_SECONDS: buffer_print(text, "%.6f", plan->setup_seconds); break;
+  case BREAK_EVEN_CALLS:
+    buffer_print(text, "%.0f",
+                 decision->saving > 0 ? ceil(plan->setup_seconds / decision->saving) : 0);
+    break;
+  case TUNING:
+    buffer_print(text, "%s", plan_is_on_trial(plan) || plan->experiments ? "running" : "done");
+    break;
+  case ROUNDS: buffer_print(text, "%d", decision->rounds); break;
+  default: print_source(plan, text);
+  }
+}
+
+/* Strings must outlive updates, so each different one is kept until the plan is freed. */
+static const char *keep_answer(spmv_plan *plan, const char *text) {
+  for (size_t i = 0; i < plan->answers.size / sizeof(char *); i++)
+    if (strcmp(((char **)plan->answers.data)[i], text) == 0)
+      return ((char **)plan->answers.data)[i];
+  char *copy = allocate_copy(text, (int64_t)strlen(text) + 1, 1);
+  if (copy)
+    buffer_append(&plan->answers, &copy, sizeof copy);
+  if (buffer_status(&plan->answers) == SPMV_OK)
+    return copy;
+  plan->answers.failed = false;
+  free(copy);
+  return NULL;
+}
+
+const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
+  int index = 0;
+  while (key && plan_info_keys[index] && strcmp(key, plan_info_keys[index]) != 0)
+    index++;
+  if (!plan || !key || !plan_info_keys[index]) {
+    record_failure(SPMV_ERROR_ARGUMENT,
+                   plan ? "a plan has no information called \"%s\""
+                        : "the plan is NULL, so it has no %s",
+                   key ? key : "NULL");
+    return NULL;
+  }
+  spmv_plan *memory = (spmv_plan *)plan;
+  struct buffer text = {0};
+  lock_acquire(&memory->lock);
+  fenv_t host;
+  feholdexcept(&host);
+  print_answer(memory, index, &text);
+  fesetenv(&host);
+  const char *answer = buffer_status(&text) ? NULL : keep_answer(memory, buffer_text(&text));
+  lock_release(&memory->lock);
+  buffer_free(&text);
+  return answer;
+}
+
+int64_t spmv_plan_rows(const spmv_plan *plan) { return plan ? plan->matrix->rows : -1; }
+int64_t spmv_plan_cols(const spmv_plan *plan) { return plan ? plan->matrix->cols : -1; }

@@ -1,0 +1,101 @@
+/* Giving a plan new values. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/threads.h"
+#include "matrix/convert.h"
+#include "runtime/plan/apply.h"
+
+#include <fenv.h>
+
+/* Makes plan->matrix hold the new values. */
+static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting, int threads) {
+  spmv_matrix *old = plan->matrix;
+  if (old->origin) {
+    matrix_refill(old, values, threads);
+    return SPMV_OK;
+  }
+  spmv_matrix *given =
+      matrix_with_values(plan->given, values, !lasting || (plan->given->flags & SPMV_COPY));
+  spmv_matrix *matrix = given ? matrix_to_csr(given, plan->options.op, false) : NULL;
+  spmv_matrix_free(given);
+  if (!matrix)
+    return SPMV_ERROR_MEMORY;
+  plan->problem.matrix = plan->matrix = matrix;
+  spmv_matrix_free(old);
+  return SPMV_OK;
+}
+
+/* An update always works, so what was asked for the old values gives way. An online tuner starts
+ * again only once: it then expects the values to change, or it might never finish. */
+static spmv_status plan_again(spmv_plan *plan) {
+  const struct options before = plan->options;
+  struct recipe *wanted = &plan->options.wanted;
+  spmv_status status = before.tune == TUNE_ONLINE ? SPMV_ERROR_UNSUPPORTED : plan_decide(plan);
+  if (status != SPMV_ERROR_UNSUPPORTED)
+    return status;
+  if (before.tune == TUNE_ONLINE)
+    plan->options.values = VALUES_CHANGING;
+  wanted->encoding = wanted->coefficients = wanted->padding = 0;
+  status = plan_decide(plan);
+  if (status)
+    plan->options = before; /* which the old decision, and its tuner, still rest on */
+  return status;
+}
+
+static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
+  const bool fixed = plan->options.values == VALUES_FIXED;
+  const struct trial *trial = plan_is_on_trial(plan) ? plan->trial : NULL;
+  TRY(take_values(plan, values, lasting,
+                  threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+  if (fixed)
+    plan->decision.fingerprint = (struct digest){0};
+  struct product *products[] = {plan->any_width, plan->decision.product, plan->decision.many,
+                                trial ? trial->spare : NULL, trial ? trial->challenger : NULL};
+  for (int i = 0; i < COUNT_OF(products); i++) {
+    if (!products[i])
+      continue;
+    if (!product_update(products[i], &plan->problem))
+      return plan_again(plan);
+    TRY(products[i]->backend->place_values(products[i]));
+  }
+  return fixed && trial && trial->has_seen_values ? plan_again(plan) : SPMV_OK;
+}
+
+static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
+  TRY(check_on_device(plan, values, "the array of new values"));
+  if (plan->options.values == VALUES_CHANGING || plan->options.memory == MEMORY_IN_PLACE) {
+    TRY(gpu_refill(plan->decision.product, values, stream));
+    return plan->decision.many ? gpu_refill(plan->decision.many, values, stream) : SPMV_OK;
+  }
+  int64_t bytes = plan->given->entries * (int64_t)value_size(plan->given->flags);
+  void *copy = allocate(bytes, 1);
+  spmv_status status = copy ? driver->wait(plan->problem.device) : SPMV_ERROR_MEMORY;
+  if (!status)
+    status = driver->copy(plan->problem.device, copy, values, bytes, TO_HOST);
+  if (!status)
+    status = update_from_host(plan, copy, false);
+  free(copy);
+  return status;
+}
+
+static spmv_status update(spmv_plan *plan, const void *values, bool on_device, void *stream) {
+  if (!plan)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
+  plan->stale = true;
+  if (!values && plan->given->entries)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
+  fenv_t host;
+  feholdexcept(&host);
+  const spmv_status status =
+      on_device ? update_from_device(plan, values, stream) : update_from_host(plan, values, true);
+  fesetenv(&host);
+  plan->stale = status != SPMV_OK;
+  return status;
+}
+
+spmv_status spmv_update_values(spmv_plan *plan, const void *values) {
+  return update(plan, values, false, NULL);
+}
+spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream) {
+  return update(plan, values, true, stream);
+}

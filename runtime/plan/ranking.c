@@ -1,0 +1,68 @@
+#include "runtime/plan/ranking.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+/* An insertion sort: it is stable, so ties go to the earlier strategy on every C library. */
+static void sort_by_time(struct candidate *candidates, int count) {
+  for (int i = 1; i < count; i++) {
+    struct candidate moved = candidates[i];
+    int j = i;
+    for (; j > 0 && candidates[j - 1].estimate.seconds > moved.estimate.seconds; j--)
+      candidates[j] = candidates[j - 1];
+    candidates[j] = moved;
+  }
+}
+
+static spmv_status explain_empty(const struct ranking *ranking, const struct options *options) {
+  const char *cause = "no strategy has those parameters for this matrix and machine";
+  for (int i = 0; i < strategy_count; i++)
+    if (strcmp(strategies[i]->name, options->wanted.strategy) == 0 && ranking->refusal[i])
+      cause = ranking->refusal[i];
+  struct buffer asked = {0};
+  recipe_print(&options->wanted, &asked);
+  record_failure(SPMV_ERROR_UNSUPPORTED, "\"%s\" cannot be honoured: %s", buffer_text(&asked),
+                 cause);
+  buffer_free(&asked);
+  return SPMV_ERROR_UNSUPPORTED;
+}
+
+spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem) {
+  struct offer offer = {0};
+  spmv_status status = SPMV_OK;
+  *ranking = (struct ranking){0};
+  for (int i = 0; i < strategy_count && !status; i++) {
+    if (strategies[i]->gpu != on_gpu(problem->options))
+      continue;
+    size_t before = offer.candidates.size;
+    struct recipe recipe = {0};
+    strncpy(recipe.strategy, strategies[i]->name, NAME_BYTES - 1);
+    offer.refusal = excluded_by_options(strategies[i], problem->options);
+    if (!offer.refusal)
+      status = strategies[i]->propose(problem, recipe, &offer);
+    if (offer.candidates.size == before)
+      ranking->refusal[i] = offer.refusal
+                                ? offer.refusal
+                                : "it does not have those parameters for this matrix and machine";
+  }
+  ranking->candidates = (struct candidate *)offer.candidates.data;
+  ranking->count = (int)(offer.candidates.size / sizeof *ranking->candidates);
+  TRY(status);
+  TRY(buffer_status(&offer.candidates));
+  sort_by_time(ranking->candidates, ranking->count);
+  return ranking->count ? SPMV_OK : explain_empty(ranking, problem->options);
+}
+
+int better_kin(const struct ranking *ranking, int index) {
+  int count = 0;
+  for (int i = 0; i < index; i++)
+    count += strcmp(ranking->candidates[i].recipe.strategy,
+                    ranking->candidates[index].recipe.strategy) == 0;
+  return count;
+}
+
+void ranking_free(struct ranking *ranking) {
+  free(ranking->candidates);
+  *ranking = (struct ranking){0};
+}

@@ -1,0 +1,22 @@
+/* Every recipe that the options allow for a matrix, fastest first by the cost model. */
+#ifndef SPMV_RUNTIME_PLAN_RANKING_H
+#define SPMV_RUNTIME_PLAN_RANKING_H
+
+#include "runtime/plan/option_validation.h"
+
+enum { MOST_STRATEGIES = 32 };
+
+struct ranking {
+  struct candidate *candidates;
+  int count;
+  const char *refusal[MOST_STRATEGIES]; /* for each strategy in the table that offered nothing */
+};
+
+/* Fails if nothing is left to rank. Free it either way. */
+spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem);
+void ranking_free(struct ranking *ranking);
+
+/* How many candidates of the same strategy rank above this one. */
+int better_kin(const struct ranking *ranking, int index);
+
+#endif

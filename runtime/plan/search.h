@@ -1,0 +1,23 @@
+/* Which candidates are worth timing, and in what order. All the tuners share this. */
+#ifndef SPMV_RUNTIME_PLAN_SEARCH_H
+#define SPMV_RUNTIME_PLAN_SEARCH_H
+
+#include "runtime/plan/analysis.h"
+
+/* No search yields more. */
+enum { LONGEST_SEARCH = 24 };
+
+struct search {
+  const struct study *study;
+  int position, yielded, switches;
+  bool exhausted;
+  int steadiness; /* The duels that were steady, less those that scattered. */
+};
+
+/* Starts a search, and returns what to use if nothing beats it. */
+struct candidate search_start(struct search *search, const struct study *study);
+
+/* False when there are no more. The last few are variations on the champion. */
+bool search_next(struct search *search, const struct recipe *champion, struct candidate *next);
+
+#endif

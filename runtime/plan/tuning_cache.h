@@ -1,0 +1,17 @@
+/* Remembering what was chosen for a matrix. The model is quick and must not depend on the cache, so
+ * memos are read only to spare a measurement, or to find a kernel that was compiled elsewhere. */
+#ifndef SPMV_RUNTIME_PLAN_TUNING_CACHE_H
+#define SPMV_RUNTIME_PLAN_TUNING_CACHE_H
+
+#include "runtime/plan/analysis.h"
+
+/* Quiet on failure: a memo is never needed. */
+/* The winner of a search that was not `whole` is kept only for plans with the same `calls`. */
+void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel,
+                bool whole);
+
+/* The choice made for a machine of level `simd`, if it is remembered and is valid for this matrix.
+ */
+bool memo_read(const struct study *study, enum simd simd, struct candidate *choice);
+
+#endif

@@ -1,0 +1,24 @@
+/* Which ranks have blocks so alike that a timing on one holds for the others. */
+#ifndef SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
+#define SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
+
+#include "runtime/plan/analysis.h"
+#include "spmv_jit_team.h"
+
+struct likeness {
+  int *
+      followed; /* the leader of each rank that could be like this one, or -1; the caller's array */
+  int leader;   /* the first of those that are, or -1 */
+  int count;    /* of them, with this one */
+  int place;    /* of this one among them */
+};
+
+static inline bool is_like(const struct likeness *like, int rank) {
+  return like->leader >= 0 && like->followed[rank] == like->leader;
+}
+
+/* Collective. A rank with no study is like none. `first` is what it would time the rest against. */
+spmv_status find_like(struct likeness *like, const spmv_team *team, void *room,
+                      const struct study *study, const struct recipe *first);
+
+#endif
