@@ -27,7 +27,8 @@ static void *prepare(const struct task *task, const char *setting) {
   struct buffer output = {0};
   struct built *built = malloc(sizeof *built);
   require(built && close(mkstemp(path)) == 0);
-  const spmv_status status = run_process(arguments, buffer_text(&source), COMPILE_SECONDS, &output);
+  const spmv_status status =
+      run_process(arguments, buffer_text(&source), COMPILE_SECONDS, &output, &(bool){false});
   built->library = status ? NULL : dlopen(path, RTLD_NOW);
   unlink(path);
   buffer_free(&output);
@@ -49,19 +50,19 @@ static void release(void *built) {
 static bool write_source(const struct task *task, const char *words) {
   struct options options;
   struct problem problem;
-  if (check_ahead_size(task->matrix))
+  if (check_aot_size(task->matrix))
     return false;
   require(!options_read(&options, words));
   options.threads = 1;
-  struct study *study =
-      pose_problem(&problem, task->matrix, &options) ? NULL : study_problem(&problem);
-  require(study);
+  struct analysis *analysis =
+      pose_problem(&problem, task->matrix, &options) ? NULL : analyse_problem(&problem);
+  require(analysis);
   const struct candidate *choice =
-      choose_ahead(&study->problem, study->ranking.candidates, study->ranking.count);
+      choose_for_aot(&analysis->problem, analysis->ranking.candidates, analysis->ranking.count);
   struct buffer header = {0};
-  const bool written = choice && !write_ahead(&study->problem, choice, "bench", &header, &source);
+  const bool written = choice && !write_aot(&analysis->problem, choice, "bench", &header, &source);
   buffer_free(&header);
-  study_free(study);
+  analysis_free(analysis);
   return written;
 }
 
@@ -88,13 +89,12 @@ static void measure(const struct task *task, const char *options, double *cells,
   buffer_free(&source);
 }
 
-const struct mode ahead_mode = {
-    "ahead",
-    "the time of ahead-of-time output over the JIT's, and of building it",
-    measure,
-    1,
-    {{"entries"},
-     {"gcc/jit", 2, GEOMETRIC_MEAN},
-     {"clang/jit", 2, GEOMETRIC_MEAN},
-     {"gcc_s", 1, MEDIAN},
-     {"clang_s", 1, MEDIAN}}};
+const struct mode aot_mode = {"ahead",
+                              "the time of ahead-of-time output over the JIT's, and of building it",
+                              measure,
+                              1,
+                              {{"entries"},
+                               {"gcc/jit", 2, GEOMETRIC_MEAN},
+                               {"clang/jit", 2, GEOMETRIC_MEAN},
+                               {"gcc_s", 1, MEDIAN},
+                               {"clang_s", 1, MEDIAN}}};

@@ -22,13 +22,13 @@ static void race_candidates(struct field *field, const struct task *task, const 
   require(!options_read(&parsed, options));
   parsed.threads = task->threads;
   parsed.tune = TUNE_MODEL;
-  struct study *study =
-      pose_problem(&problem, task->matrix, &parsed) ? NULL : study_problem(&problem);
-  require(study);
+  struct analysis *analysis =
+      pose_problem(&problem, task->matrix, &parsed) ? NULL : analyse_problem(&problem);
+  require(analysis);
   field->count = 1;
-  for (int i = 0; i < study->ranking.count; i++) {
-    const struct recipe *recipe = &study->ranking.candidates[i].recipe;
-    if (better_kin(&study->ranking, i) >=
+  for (int i = 0; i < analysis->ranking.count; i++) {
+    const struct recipe *recipe = &analysis->ranking.candidates[i].recipe;
+    if (better_of_strategy(&analysis->ranking, i) >=
         (find_strategy(recipe->strategy, &parsed)->in_place ? 1 : PER_STRATEGY))
       continue;
     recipe_print(recipe, &field->settings[field->count]);
@@ -36,8 +36,8 @@ static void race_candidates(struct field *field, const struct task *task, const 
         (struct runner){&our_method, buffer_text(&field->settings[field->count])};
     field->count++;
   }
-  field->predicted = study->ranking.candidates->estimate.seconds;
-  study_free(study);
+  field->predicted = analysis->ranking.candidates->estimate.seconds;
+  analysis_free(analysis);
   race(field->runners, field->count, task);
   for (int i = 1; i < field->count; i++)
     if (field->runners[i].seconds < field->runners[field->best].seconds)

@@ -64,12 +64,12 @@ static void report_histogram(json_t *report, const spmv_matrix *A, const struct 
   }
 }
 
-static void report_candidates(json_t *report, const struct study *study, bool all) {
-  const struct ranking *ranking = &study->ranking;
+static void report_candidates(json_t *report, const struct analysis *analysis, bool all) {
+  const struct ranking *ranking = &analysis->ranking;
   json_t *list = report_list(report, "candidates");
   for (int i = 0; i < ranking->count; i++) {
     const struct candidate *candidate = &ranking->candidates[i];
-    if (!all && better_kin(ranking, i) >= SHOWN_PER_STRATEGY)
+    if (!all && better_of_strategy(ranking, i) >= SHOWN_PER_STRATEGY)
       continue;
 
     json_t *row = report_row(list);
@@ -77,7 +77,7 @@ static void report_candidates(json_t *report, const struct study *study, bool al
     report_text(row, "strategy", candidate->recipe.strategy);
     report_number(row, "predicted_seconds", candidate->estimate.seconds);
     report_number(row, "bytes_per_entry",
-                  candidate->estimate.bytes / (double)study->problem.matrix->entries);
+                  candidate->estimate.bytes / (double)analysis->problem.matrix->entries);
     report_count(row, "threads", candidate->estimate.threads);
     report_recipe(row, &candidate->recipe);
   }
@@ -91,29 +91,30 @@ static void report_candidates(json_t *report, const struct study *study, bool al
 }
 
 static spmv_status analyze(const struct invocation *invocation, const char *name,
-                           const struct study *study, json_t *report) {
-  const spmv_matrix *A = study->problem.matrix;
+                           const struct analysis *analysis, json_t *report) {
+  const spmv_matrix *A = analysis->problem.matrix;
   const char *plot = flag_value(invocation, "plot");
   if (plot)
-    TRY(write_plot(plot, name, A, &study->profile));
+    TRY(write_plot(plot, name, A, &analysis->profile));
   if (plot && strcmp(plot, "-") == 0)
     return SPMV_OK;
   report_matrix(report, name, A);
-  report_profile(report, A, &study->profile);
-  report_text(report, "target", study->problem.target.name);
-  report_text(report, "strategy", study->ranking.candidates->recipe.strategy);
+  report_profile(report, A, &analysis->profile);
+  report_text(report, "target", analysis->problem.target.name);
+  report_text(report, "strategy", analysis->ranking.candidates->recipe.strategy);
   report_text(
       report, "method",
-      find_strategy(study->ranking.candidates->recipe.strategy, study->problem.options)->summary);
-  report_histogram(report, A, &study->profile, !invocation->json);
+      find_strategy(analysis->ranking.candidates->recipe.strategy, analysis->problem.options)
+          ->summary);
+  report_histogram(report, A, &analysis->profile, !invocation->json);
   if (!invocation->json)
     report_pattern(report, A);
-  report_candidates(report, study, flag_value(invocation, "all"));
+  report_candidates(report, analysis, flag_value(invocation, "all"));
   return SPMV_OK;
 }
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
-  return with_study(invocation, invocation->operands[0], analyze, report);
+  return with_analysis(invocation, invocation->operands[0], analyze, report);
 }
 
 const struct command analyze_command = {

@@ -21,11 +21,11 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
 }
 
 static spmv_status write_files(const struct invocation *invocation, const char *matrix,
-                               const struct study *study, json_t *report) {
+                               const struct analysis *analysis, json_t *report) {
   const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
-  TRY(check_ahead_size(study->problem.matrix));
+  TRY(check_aot_size(analysis->problem.matrix));
   const struct candidate *choice =
-      choose_ahead(&study->problem, study->ranking.candidates, study->ranking.count);
+      choose_for_aot(&analysis->problem, analysis->ranking.candidates, analysis->ranking.count);
   if (!choice)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "that recipe needs more scratch than the stack should hold, or skips padding among "
@@ -37,13 +37,13 @@ static spmv_status write_files(const struct invocation *invocation, const char *
     return FAIL(SPMV_ERROR_FILE, "the output's path is too long");
   struct buffer texts[2] = {{0}};
   show_progress("writing");
-  spmv_status status = write_ahead(&study->problem, choice, name, &texts[1], &texts[0]);
+  spmv_status status = write_aot(&analysis->problem, choice, name, &texts[1], &texts[0]);
   if (!status)
     status = make_folder(folder, 0777);
   if (!status)
     status = write_both(paths, texts);
   if (!status) {
-    report_matrix(report, matrix, study->problem.matrix);
+    report_matrix(report, matrix, analysis->problem.matrix);
     report_recipe(report, &choice->recipe);
     report_text(report, "source", paths[0]);
     report_text(report, "header", paths[1]);
@@ -59,7 +59,7 @@ static spmv_status run(const struct invocation *given, json_t *report) {
   struct options *options = &invocation.options;
   if (!flag_value(given, "name") || !flag_value(given, "output"))
     return FAIL(SPMV_ERROR_ARGUMENT, "aot needs --name NAME and --output FOLDER");
-  TRY(check_ahead_name(flag_value(given, "name")));
+  TRY(check_aot_name(flag_value(given, "name")));
   if (options->tune != TUNE_MODEL || options->vectors > 1)
     return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
                                      "measured recipe, give its words as options");
@@ -75,7 +75,7 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     if (!asks_for_recipe(options))
       options->memory = MEMORY_IN_PLACE;
   }
-  return with_study(&invocation, invocation.operands[0], write_files, report);
+  return with_analysis(&invocation, invocation.operands[0], write_files, report);
 }
 
 const struct command aot_command = {

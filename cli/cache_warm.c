@@ -31,38 +31,38 @@ static spmv_status warm_job(const struct job *job, const char *what, json_t *rep
   return status;
 }
 
-static spmv_status warm_recipe(const struct study *study, const struct recipe *recipe, bool many,
-                               const char *name, json_t *report) {
+static spmv_status warm_recipe(const struct analysis *analysis, const struct recipe *recipe,
+                               bool many, const char *name, json_t *report) {
   struct program program = {0};
-  spmv_status status = program_write(&program, &study->problem, recipe, many);
+  spmv_status status = program_write(&program, &analysis->problem, recipe, many);
   struct job job = program_job(&program);
   if (!status)
     status = warm_job(&job, name, report);
-  if (!status && !many && study->problem.options->tune == TUNE_MODEL) /* a tuner keeps its own */
-    memo_write(study, recipe, job_key(&job), true);
+  if (!status && !many && analysis->problem.options->tune == TUNE_MODEL) /* a tuner keeps its own */
+    tuning_cache_write(analysis, recipe, job_key(&job), true);
   program_free(&program);
   return status;
 }
 
 static spmv_status warm_matrix(const struct invocation *invocation, const char *name,
-                               const struct study *study, json_t *report) {
-  struct recipe recipe = study->ranking.candidates->recipe;
+                               const struct analysis *analysis, json_t *report) {
+  struct recipe recipe = analysis->ranking.candidates->recipe;
   if (invocation->options.tune != TUNE_MODEL) {
     struct options options = invocation->options;
     options.op = OP_NONE; /* it has been applied */
     options.jit = JIT_REQUIRED;
     options.tune = TUNE_MEASURE;
-    spmv_plan *plan = plan_create(study->problem.matrix, &options);
+    spmv_plan *plan = plan_create(analysis->problem.matrix, &options);
     if (!plan)
       return spmv_last_status();
     recipe = plan->decision.product->choice.recipe;
     spmv_plan_free(plan);
   }
-  TRY(warm_recipe(study, &recipe, false, name, report));
+  TRY(warm_recipe(analysis, &recipe, false, name, report));
   if (invocation->options.vectors <= 1)
     return SPMV_OK;
-  recipe = candidate_for_many(&study->problem).recipe;
-  return warm_recipe(study, &recipe, true, name, report);
+  recipe = candidate_for_many(&analysis->problem).recipe;
+  return warm_recipe(analysis, &recipe, true, name, report);
 }
 
 static spmv_status warm_pending(json_t *report) {
@@ -98,7 +98,7 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     return FAIL(SPMV_ERROR_ARGUMENT, "cache warm needs a MATRIX, or --pending");
   report_list(report, "warmed");
   for (int i = 0; i < given->operand_count; i++)
-    TRY(with_study(&invocation, given->operands[i], warm_matrix, report));
+    TRY(with_analysis(&invocation, given->operands[i], warm_matrix, report));
   return flag_value(given, "pending") ? warm_pending(report) : SPMV_OK;
 }
 

@@ -2,18 +2,18 @@
 
 #include "matrix/convert.h"
 
-spmv_status with_study(const struct invocation *invocation, const char *name, study_user *use,
-                       json_t *report) {
+spmv_status with_analysis(const struct invocation *invocation, const char *name, analysis_user *use,
+                          json_t *report) {
   TRY(check_options(&invocation->options));
   spmv_matrix *given = load_matrix(invocation, name);
   spmv_matrix *A = given ? matrix_to_csr(given, invocation->options.op, false) : NULL;
   spmv_matrix_free(given);
   struct problem problem;
   show_progress("analysing");
-  struct study *study =
-      A && !pose_problem(&problem, A, &invocation->options) ? study_problem(&problem) : NULL;
-  spmv_status status = study ? use(invocation, name, study, report) : spmv_last_status();
-  study_free(study);
+  struct analysis *analysis =
+      A && !pose_problem(&problem, A, &invocation->options) ? analyse_problem(&problem) : NULL;
+  spmv_status status = analysis ? use(invocation, name, analysis, report) : spmv_last_status();
+  analysis_free(analysis);
   spmv_matrix_free(A);
   return status;
 }

@@ -5,10 +5,10 @@
 #include "cli/command.h"
 #include "runtime/plan/analysis.h"
 
-typedef spmv_status study_user(const struct invocation *invocation, const char *name,
-                               const struct study *study, json_t *report);
+typedef spmv_status analysis_user(const struct invocation *invocation, const char *name,
+                                  const struct analysis *analysis, json_t *report);
 
-spmv_status with_study(const struct invocation *invocation, const char *name, study_user *use,
-                       json_t *report);
+spmv_status with_analysis(const struct invocation *invocation, const char *name, analysis_user *use,
+                          json_t *report);
 
 #endif

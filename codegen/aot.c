@@ -10,7 +10,7 @@ enum { LONGEST_NAME = 100, MOST_ENTRIES = 5000000, MOST_SCRATCH_BYTES = 64 << 10
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
 
-spmv_status check_ahead_name(const char *name) {
+spmv_status check_aot_name(const char *name) {
   if (!*name || strlen(name) > LONGEST_NAME || name[strspn(name, letters)] ||
       (*name >= '0' && *name <= '9'))
     return FAIL(SPMV_ERROR_ARGUMENT,
@@ -26,7 +26,7 @@ spmv_status check_ahead_name(const char *name) {
   return SPMV_OK;
 }
 
-spmv_status check_ahead_size(const spmv_matrix *A) {
+spmv_status check_aot_size(const spmv_matrix *A) {
   if (A->entries <= MOST_ENTRIES && A->rows <= MOST_ENTRIES)
     return SPMV_OK;
   return FAIL(
@@ -40,7 +40,7 @@ static bool takes_values(const struct problem *problem) {
   return problem->options->values == VALUES_CHANGING;
 }
 
-static bool suits_ahead(const struct problem *problem, const struct recipe *recipe) {
+static bool suits_aot(const struct problem *problem, const struct recipe *recipe) {
   return on_gpu(problem->options) ||
          (!(takes_values(problem) && recipe->padding == PADDING_SKIPPED) &&
           (!prepares_x(recipe) ||
@@ -183,16 +183,16 @@ static void write_source(struct buffer *source, const struct problem *problem,
     buffer_print(source, "\n} /* namespace ahead */\n");
 }
 
-const struct candidate *choose_ahead(const struct problem *problem,
-                                     const struct candidate *candidates, int count) {
+const struct candidate *choose_for_aot(const struct problem *problem,
+                                       const struct candidate *candidates, int count) {
   for (int i = 0; i < count; i++)
-    if (suits_ahead(problem, &candidates[i].recipe))
+    if (suits_aot(problem, &candidates[i].recipe))
       return &candidates[i];
   return NULL;
 }
 
-spmv_status write_ahead(const struct problem *problem, const struct candidate *choice,
-                        const char *name, struct buffer *header, struct buffer *source) {
+spmv_status write_aot(const struct problem *problem, const struct candidate *choice,
+                      const char *name, struct buffer *header, struct buffer *source) {
   struct host_layout layout = {0};
   struct candidate emitted = *choice;
   struct problem sized = *problem;

@@ -5,27 +5,27 @@
 /* A layout may have this many slots an entry, and beyond that only while it is small anyway. */
 enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 18 };
 
-bool refuses_padding(struct offer *offer, const struct problem *problem, double slots) {
+bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots) {
   if (slots <= (double)(MOST_SLOTS_PER_ENTRY * problem->matrix->entries + HARMLESS_SLOTS))
     return false;
-  decline(offer, "padding would take more than four slots for each entry");
+  decline(candidates, "padding would take more than four slots for each entry");
   return true;
 }
 
-void offer_candidate(struct offer *offer, const struct problem *problem,
-                     const struct candidate *candidate) {
+void add_candidate(struct candidates *candidates, const struct problem *problem,
+                   const struct candidate *candidate) {
   if (recipe_grants(&candidate->recipe, &problem->options->wanted))
-    buffer_append(&offer->candidates, candidate, sizeof *candidate);
+    buffer_append(&candidates->list, candidate, sizeof *candidate);
 }
 
-void offer_recipe(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                  const struct tally *tally) {
-  offer_candidate(offer, problem,
-                  &(struct candidate){recipe, estimate_product(problem, &recipe, tally), *tally});
+void add_recipe(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
+                const struct tally *tally) {
+  add_candidate(candidates, problem,
+                &(struct candidate){recipe, estimate_product(problem, &recipe, tally), *tally});
 }
 
-static void offer_encoded(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                          const struct tally *tally, unsigned allowed) {
+static void add_encoded(struct candidates *candidates, const struct problem *problem,
+                        struct recipe recipe, const struct tally *tally, unsigned allowed) {
   const struct recipe *wanted = &problem->options->wanted;
   bool real = !(problem->matrix->flags & SPMV_COMPLEX);
   /* The gather instruction is not chosen unasked. Where microcode guards against the Downfall
@@ -53,13 +53,13 @@ static void offer_encoded(struct offer *offer, const struct problem *problem, st
     recipe.prefetch = wanted->prefetch                         ? wanted->prefetch
                       : prefetch_pays(problem, &recipe, tally) ? PREFETCH_ON
                                                                : PREFETCH_OFF;
-    offer_recipe(offer, problem, recipe, tally);
+    add_recipe(candidates, problem, recipe, tally);
   }
 }
 
-void offer_variants(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                    const struct tally *tally, unsigned allowed) {
-  if (refuses_padding(offer, problem, tally->count[SLOTS]))
+void add_variants(struct candidates *candidates, const struct problem *problem,
+                  struct recipe recipe, const struct tally *tally, unsigned allowed) {
+  if (refuses_padding(candidates, problem, tally->count[SLOTS]))
     return;
   for (recipe.simd = SIMD_NEON; recipe.simd >= SIMD_SSE2; recipe.simd--) {
     /* AVX2 can beat AVX-512 where a CPU has both. SSE2 never beats AVX2. */
@@ -70,6 +70,6 @@ void offer_variants(struct offer *offer, const struct problem *problem, struct r
     for (recipe.encoding = ENCODING_PLAIN; recipe.encoding <= ENCODING_BY_ROW; recipe.encoding++)
       if (encoding_applies(problem, &recipe) &&
           ((allowed & WITHOUT_SLOTS) || slot_bytes(problem->matrix, &recipe)))
-        offer_encoded(offer, problem, recipe, tally, allowed);
+        add_encoded(candidates, problem, recipe, tally, allowed);
   }
 }

@@ -12,8 +12,8 @@ struct candidate {
 };
 
 /* What one strategy offers for one problem. */
-struct offer {
-  struct buffer candidates;
+struct candidates {
+  struct buffer list;
   const char *refusal; /* why there are none, if the strategy knows */
 };
 
@@ -23,7 +23,8 @@ struct strategy {
   bool reproducible; /* it can sum each row in stored order */
 
   /* Completes `recipe`, which has only its name, in each way worth considering, and offers each. */
-  spmv_status (*propose)(const struct problem *problem, struct recipe recipe, struct offer *offer);
+  spmv_status (*propose)(const struct problem *problem, struct recipe recipe,
+                         struct candidates *candidates);
 
   /* Fills a zeroed layout, which the caller frees even on failure. */
   spmv_status (*pack)(const struct problem *problem, const struct recipe *recipe,
@@ -46,25 +47,25 @@ const struct strategy *find_strategy(const char *name, const struct options *opt
 /* What multiplies options->vectors row-major vectors at once. It only packs and emits. */
 const struct strategy *strategy_for_many(const struct problem *problem);
 
-static inline spmv_status decline(struct offer *offer, const char *reason) {
-  offer->refusal = reason;
+static inline spmv_status decline(struct candidates *candidates, const char *reason) {
+  candidates->refusal = reason;
   return SPMV_OK;
 }
 
 /* Declines, and returns true, if a layout with so many slots would be mostly padding. */
-bool refuses_padding(struct offer *offer, const struct problem *problem, double slots);
+bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots);
 
 /* Each offers a recipe, unless the options rule it out. The second prices it for the CPU. */
-void offer_candidate(struct offer *offer, const struct problem *problem,
-                     const struct candidate *candidate);
-void offer_recipe(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                  const struct tally *tally);
+void add_candidate(struct candidates *candidates, const struct problem *problem,
+                   const struct candidate *candidate);
+void add_recipe(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
+                const struct tally *tally);
 
 /* What a traversal allows, beyond the encodings that keep values in slots. */
 enum { WITHOUT_SLOTS = 1, WITH_GATHERS = 2, WITH_HOT_FIRST = 4, WITH_SKIPPED_PADDING = 8 };
 
 /* Offers a packed recipe in each encoding and instruction set that applies. */
-void offer_variants(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                    const struct tally *tally, unsigned allowed);
+void add_variants(struct candidates *candidates, const struct problem *problem,
+                  struct recipe recipe, const struct tally *tally, unsigned allowed);
 
 #endif

@@ -12,9 +12,9 @@ static spmv_status eliminate(const struct band *band, struct panel panel, double
                              int count, int ld) {
   if (!count)
     return SPMV_OK;
-  TRY(space_pass(&band->solver->space,
-                 (struct pass){PASS_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld},
-                 NULL));
+  TRY(vector_ops_run(
+      &band->solver->ops,
+      (struct pass){PASS_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld}, NULL));
   TRY(checked(band->cublas->divide(band->handle, true, panel.width, count, panel.corner, panel.ld,
                                    columns, ld)));
   return panel.below ? checked(band->cublas->subtract(band->handle, panel.below, count, panel.width,
@@ -33,7 +33,7 @@ struct step {
 static spmv_status factor_step(void *argument) {
   const struct step *step = argument;
   struct band *band = step->band;
-  struct space *space = &band->solver->space;
+  struct vector_ops *ops = &band->solver->ops;
   int32_t pivots[WIDEST_PANEL];
   struct panel panel = panel_at(band, step->first), on_host = panel;
   on_host.corner = step->copy;
@@ -41,10 +41,10 @@ static spmv_status factor_step(void *argument) {
   const int64_t extent = (int64_t)(panel.width - 1) * panel.ld + panel.width + panel.below;
   if (!band->handle)
     TRY(checked(band->cublas->create(&band->handle)));
-  TRY(space_copy(space, on_host.corner, panel.corner, extent, TO_HOST));
+  TRY(vector_copy(ops, on_host.corner, panel.corner, extent, TO_HOST));
   panel_factor(band, on_host);
-  TRY(space_copy(space, panel.corner, on_host.corner, extent, TO_DEVICE));
-  TRY(driver->copy(space->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
+  TRY(vector_copy(ops, panel.corner, on_host.corner, extent, TO_DEVICE));
+  TRY(driver->copy(ops->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
   panel = panel_at(band, step->first); /* pivoting may have widened it */
   return eliminate(band, panel, panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.right,
                    panel.ld);
@@ -52,9 +52,8 @@ static spmv_status factor_step(void *argument) {
 
 spmv_status band_step_on_gpu(struct band *band, int64_t first) {
   struct step step = {band, first, allocate(band->panel * band->height, sizeof(double))};
-  const spmv_status status = step.copy
-                                 ? driver->within(band->solver->space.device, factor_step, &step)
-                                 : SPMV_ERROR_MEMORY;
+  const spmv_status status =
+      step.copy ? driver->within(band->solver->ops.device, factor_step, &step) : SPMV_ERROR_MEMORY;
   free(step.copy);
   return status;
 }
@@ -80,8 +79,8 @@ static spmv_status substitute(void *argument) {
 }
 
 spmv_status band_solve_on_gpu(struct band *band, double *x) {
-  struct space *space = &band->solver->space;
-  TRY(space_copy(space, band->x, x, band->size, TO_DEVICE));
-  TRY(driver->within(space->device, substitute, band));
-  return space_copy(space, x, band->x, band->size, TO_HOST);
+  struct vector_ops *ops = &band->solver->ops;
+  TRY(vector_copy(ops, band->x, x, band->size, TO_DEVICE));
+  TRY(driver->within(ops->device, substitute, band));
+  return vector_copy(ops, x, band->x, band->size, TO_HOST);
 }

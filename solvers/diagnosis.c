@@ -19,7 +19,7 @@ bool looks_singular(const struct residual *residual) {
   return residual->lost_in_b >= much_of_b && is_all_rounding(residual);
 }
 
-static bool is_float(const spmv_solver *solver) { return solver->space.type & SPMV_FLOAT; }
+static bool is_float(const spmv_solver *solver) { return solver->ops.type & SPMV_FLOAT; }
 
 static bool could_use_jacobi(const spmv_solver *solver) {
   return !solver->settings.jacobi && !solver->precondition &&

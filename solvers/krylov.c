@@ -20,11 +20,11 @@ static const void *jacobi(const spmv_solver *solver) {
 
 static spmv_status pass(spmv_solver *solver, struct pass pass, struct sums *sums) {
   pass.length = solver->plan->matrix->rows;
-  return space_pass(&solver->space, pass, sums);
+  return vector_ops_run(&solver->ops, pass, sums);
 }
 
 static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot) {
-  return space_multiply(&solver->space, solver->plan, x, y, dot);
+  return vector_multiply(&solver->ops, solver->plan, x, y, dot);
 }
 
 static spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
@@ -113,7 +113,7 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
   void *y = v[plain ? P : Y], *z = v[plain ? R : Z];
   struct sums sums, across;
   double complex rho = 0, beta = 0, omega = 0;
-  TRY(space_copy(&solver->space, v[SHADOW], v[R], solver->plan->matrix->rows, WITHIN_DEVICE));
+  TRY(vector_copy(&solver->ops, v[SHADOW], v[R], solver->plan->matrix->rows, WITHIN_DEVICE));
   TRY(pass(solver, (struct pass){PASS_DOT, .p = v[R], .q = v[R]}, &sums));
   const double shadow_size = sqrt(sums.size);
   for (bool first = true;; first = false) {
@@ -200,24 +200,24 @@ static spmv_status iterate_to_goal(spmv_solver *solver, spmv_status (*iterate)(s
 
 static spmv_status solve_with(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *), void *b,
                               void *x) {
-  struct space *space = &solver->space;
+  struct vector_ops *ops = &solver->ops;
   void **v = solver->vectors;
   const int64_t length = solver->plan->matrix->rows;
   const bool preconditioned =
       solver->precondition || (solver->inverse_diagonal && iterate != iterate_cg);
-  for (int i = space->device ? B : R; i < KRYLOV_VECTORS; i++)
+  for (int i = ops->device ? B : R; i < KRYLOV_VECTORS; i++)
     if (!v[i] && (i <= Z || iterate != iterate_cg) && (preconditioned || (i != Z && i != Y)))
-      TRY(space_allocate(space, length * (int64_t)value_size(space->type), &v[i]));
-  if (!space->device) {
+      TRY(vector_allocate(ops, length * (int64_t)value_size(ops->type), &v[i]));
+  if (!ops->device) {
     v[B] = b;
     v[X] = x;
     return iterate_to_goal(solver, iterate);
   }
-  TRY(space_copy(space, v[B], b, length, TO_DEVICE));
-  TRY(space_copy(space, v[X], x, length, TO_DEVICE));
+  TRY(vector_copy(ops, v[B], b, length, TO_DEVICE));
+  TRY(vector_copy(ops, v[X], x, length, TO_DEVICE));
   spmv_status status = iterate_to_goal(solver, iterate);
   if (!status || status == SPMV_ERROR_NO_CONVERGENCE)
-    TRY(space_copy(space, x, v[X], length, TO_HOST));
+    TRY(vector_copy(ops, x, v[X], length, TO_HOST));
   return status;
 }
 
@@ -258,10 +258,10 @@ spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
   void *inverse = allocate(A->rows, value_size(A->flags));
   spmv_status status = inverse ? invert_diagonal(A, inverse) : SPMV_ERROR_MEMORY;
   if (!status)
-    status = space_allocate(&solver->space, A->rows * (int64_t)value_size(A->flags),
-                            &solver->inverse_diagonal);
+    status = vector_allocate(&solver->ops, A->rows * (int64_t)value_size(A->flags),
+                             &solver->inverse_diagonal);
   if (!status)
-    status = space_copy(&solver->space, solver->inverse_diagonal, inverse, A->rows, TO_DEVICE);
+    status = vector_copy(&solver->ops, solver->inverse_diagonal, inverse, A->rows, TO_DEVICE);
   free(inverse);
   return status;
 }

@@ -80,7 +80,7 @@ struct residual accurate_residual(const spmv_solver *solver, const void *b, cons
                                   void *r) {
   const spmv_matrix *A = solver->matrix;
   struct residual shares[SHARES], total = {0};
-  parallel_for(SHARES, threads_for_pass(solver->space.threads, A->entries), sum_share,
+  parallel_for(SHARES, threads_for_pass(solver->ops.threads, A->entries), sum_share,
                &(struct residual_loop){solver, b, x, r, shares});
   for (int s = 0; s < SHARES; s++) {
     total.size += shares[s].size;

@@ -87,7 +87,7 @@ static struct residual measure(spmv_solver *solver, const struct system *system)
 
 static spmv_status refuse_range(spmv_solver *solver, spmv_outcome outcome, const char *extreme) {
   return give_up_with(solver, outcome, "the solution is too %s for its type; scale b%s", extreme,
-                      solver->space.type & SPMV_FLOAT ? ", or solve it in double" : "");
+                      solver->ops.type & SPMV_FLOAT ? ", or solve it in double" : "");
 }
 
 static spmv_status solve_and_refine(spmv_solver *solver, struct system *system) {
@@ -185,7 +185,7 @@ spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x) {
   const int64_t rows = solver->matrix->rows;
   if (rows && !(b && x))
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", b ? "x" : "b");
-  const unsigned type = solver->space.type;
+  const unsigned type = solver->ops.type;
   struct system system = {type, rows * components(type), (size_t)rows * value_size(type), .x = x};
   traps_mask(&solver->traps);
   const spmv_status status = solve_system(solver, &system, b);

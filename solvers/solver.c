@@ -44,7 +44,7 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   if (!solver->matrix)
     return SPMV_ERROR_MEMORY;
   settings->plan.op = OP_NONE;
-  TRY(space_open(&solver->space, &settings->plan, A->flags));
+  TRY(vector_ops_open(&solver->ops, &settings->plan, A->flags));
   /* In place, the caller can change the values between solves, so no bound on them would last. */
   solver->rounding_gain =
       krylov && settings->plan.memory != MEMORY_IN_PLACE ? rounding_gain(solver) : INFINITY;
@@ -76,7 +76,7 @@ void spmv_solver_free(spmv_solver *solver) {
   if (solver->state)
     solver->settings.method->release(solver);
   spmv_plan_free(solver->plan);
-  space_close(&solver->space);
+  vector_ops_close(&solver->ops);
   spmv_matrix_free(solver->matrix);
   buffer_free(&solver->history);
   free(solver);

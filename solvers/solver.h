@@ -44,11 +44,11 @@ enum { KRYLOV_VECTORS = 9, MOST_FACTS = 5 };
 /* It owns all that it points to, apart from the callbacks' contexts. */
 struct spmv_solver {
   struct settings settings;
-  spmv_matrix *matrix;  /* general CSR */
-  double rounding_gain; /* see rounding_gain() in residual.h */
-  struct space space;   /* holds the vectors, on the CPU or a GPU */
-  spmv_plan *plan;      /* multiplies by the matrix that the method iterates with */
-  void *state;          /* the method's own data */
+  spmv_matrix *matrix;   /* general CSR */
+  double rounding_gain;  /* see rounding_gain() in residual.h */
+  struct vector_ops ops; /* holds the vectors, on the CPU or a GPU */
+  spmv_plan *plan;       /* multiplies by the matrix that the method iterates with */
+  void *state;           /* the method's own data */
   void *vectors[KRYLOV_VECTORS], *inverse_diagonal;
   struct fact {
     const char *key;
@@ -73,7 +73,7 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
 
 /* The distance from 1 to the next number of the matrix's type. */
 static inline double epsilon_of(const spmv_solver *solver) {
-  return solver->space.type & SPMV_FLOAT ? FLT_EPSILON : DBL_EPSILON;
+  return solver->ops.type & SPMV_FLOAT ? FLT_EPSILON : DBL_EPSILON;
 }
 
 /* What a message puts before an option's name. */

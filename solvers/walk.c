@@ -191,9 +191,9 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   if (!(solver->plan = plan_create(walks->transition, &options)))
     return spmv_last_status();
   if (walks->room < width) {
-    TRY(space_allocate(&solver->space, 8 * width, &walks->nodes));
+    TRY(vector_allocate(&solver->ops, 8 * width, &walks->nodes));
     for (int i = 0; i < 2; i++)
-      TRY(space_allocate(&solver->space, 8 * width * walks->transition->rows, &walks->scores[i]));
+      TRY(vector_allocate(&solver->ops, 8 * width * walks->transition->rows, &walks->scores[i]));
     walks->room = width;
   }
   walks->width = width;
@@ -203,15 +203,15 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
 /* Takes steps until the scores settle, and leaves them in scores[0]. */
 static spmv_status settle(spmv_solver *solver) {
   struct walks *walks = solver->state;
-  struct space *space = &solver->space;
+  struct vector_ops *ops = &solver->ops;
   const int64_t n = solver->matrix->rows, width = walks->width;
   const double restart = solver->settings.restart;
   struct pass pass = {
       PASS_RESTART, n,    {1}, {1 / (double)n}, .r = walks->scores[0], .q = walks->scores[0],
       walks->nodes, width};
   struct sums change = {.size = 1};
-  TRY(space_pass(space, (struct pass){PASS_ZERO, (n + 1) * width, .x = pass.r}, NULL));
-  TRY(space_pass(space, pass, NULL));
+  TRY(vector_ops_run(ops, (struct pass){PASS_ZERO, (n + 1) * width, .x = pass.r}, NULL));
+  TRY(vector_ops_run(ops, pass, NULL));
   solver->earlier_iterations = spmv_solver_iterations(solver);
   if (!solver->history.size)
     TRY(note_residual(solver, 1));
@@ -229,8 +229,8 @@ static spmv_status settle(spmv_solver *solver) {
                                                    width,
                                                    width,
                                                    width,
-                                                   .on_device = space->device}));
-    TRY(space_pass(space, pass, &change));
+                                                   .on_device = ops->device}));
+    TRY(vector_ops_run(ops, pass, &change));
     walks->scores[1] = walks->scores[0];
     walks->scores[0] = pass.r;
     TRY(note_residual(solver, solver->residual = change.size));
@@ -276,19 +276,19 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_
   int64_t starts[WIDEST_BATCH];
   for (int64_t q = 0; q < width; q++)
     starts[q] = nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
-  TRY(space_copy(&solver->space, walks->nodes, starts, width, TO_DEVICE));
+  TRY(vector_copy(&solver->ops, walks->nodes, starts, width, TO_DEVICE));
   const spmv_status ending = settle(solver);
   if (ending && ending != SPMV_ERROR_NO_CONVERGENCE)
     return ending;
-  double *result = solver->space.device ? allocate(n * width, sizeof *result) : walks->scores[0];
-  spmv_status status = !result                ? SPMV_ERROR_MEMORY
-                       : solver->space.device ? space_copy(&solver->space, result, walks->scores[0],
-                                                           n * width, TO_HOST)
-                                              : SPMV_OK;
+  double *result = solver->ops.device ? allocate(n * width, sizeof *result) : walks->scores[0];
+  spmv_status status = !result ? SPMV_ERROR_MEMORY
+                       : solver->ops.device
+                           ? vector_copy(&solver->ops, result, walks->scores[0], n * width, TO_HOST)
+                           : SPMV_OK;
   if (!status)
-    parallel_ranges(n, threads_for_pass(solver->space.threads, n * width), copy_scores,
+    parallel_ranges(n, threads_for_pass(solver->ops.threads, n * width), copy_scores,
                     &(struct score_copy){scores, result, walks->position, n, queries, width});
-  if (solver->space.device)
+  if (solver->ops.device)
     free(result);
   TRY(status);
   return solver->outcome == SPMV_NOT_CONVERGED ? explain_limit(solver) : ending;

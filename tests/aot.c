@@ -89,13 +89,13 @@ static void run_trials(const spmv_matrix *A, const struct way *way, bool changin
 }
 
 /* False if the strategy declines. */
-static bool check_output(struct specimen specimen, enum filling filling, unsigned type,
+static bool check_output(struct test_matrix sample, enum filling filling, unsigned type,
                          const struct way *way, const char *options) {
   const bool changing = strstr(options, "changing");
   char context[512];
   snprintf(context, sizeof context, "%s --type %s %s", way->options, type_name(type), options);
-  specimen_fill(&specimen, filling);
-  spmv_matrix *made = specimen_matrix(&specimen, FORMAT_CSR, type & SPMV_COMPLEX);
+  test_matrix_fill(&sample, filling);
+  spmv_matrix *made = test_matrix_build(&sample, FORMAT_CSR, type & SPMV_COMPLEX);
   assert_ok(market_write_matrix("a.mtx", made));
   spmv_matrix *sorted = spmv_matrix_read("a.mtx"), *A = matrix_with_type(sorted, type);
   bool accepted = !strstr(shell(0,
@@ -115,7 +115,7 @@ static bool check_output(struct specimen specimen, enum filling filling, unsigne
   spmv_matrix_free(made);
   spmv_matrix_free(sorted);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
   return accepted;
 }
 
@@ -136,14 +136,14 @@ START_TEST(every_strategy_builds_cleanly_and_is_right) {
            turn % 3 == 2 ? " --values changing" : "");
   if (!way)
     return;
-  ck_assert(check_output(stencil_specimen(1), (enum filling)(_i * 5 % FILLINGS), (unsigned)turn % 4,
+  ck_assert(check_output(stencil_matrix(1), (enum filling)(_i * 5 % FILLINGS), (unsigned)turn % 4,
                          way, options));
   *strchrnul(options + strlen("--strategy "), ' ') = '\0';
   for (int index = 0;
        getenv("SPMV_JIT_TEST_THOROUGH") && _i % ways > 3 && index < awkward_count + FILLINGS;
        index++)
-    check_output(index < awkward_count ? awkward_specimen(index)
-                                       : random_specimen((uint64_t)index, 3000),
+    check_output(index < awkward_count ? awkward_matrix(index)
+                                       : random_matrix((uint64_t)index, 3000),
                  (enum filling)(index % FILLINGS), (unsigned)(index + turn) % 4, way, options);
 }
 END_TEST
@@ -165,8 +165,8 @@ static const struct {
 START_TEST(the_parameters_of_avx512_are_right) {
   const struct way *way = way_if_possible(LOWERED_AVX512);
   if (way)
-    ck_assert(check_output(stencil_specimen(1), wide_recipes[_i].filling, wide_recipes[_i].type,
-                           way, text("--strategy %s", wide_recipes[_i].options)));
+    ck_assert(check_output(stencil_matrix(1), wide_recipes[_i].filling, wide_recipes[_i].type, way,
+                           text("--strategy %s", wide_recipes[_i].options)));
 }
 END_TEST
 
@@ -176,13 +176,13 @@ START_TEST(shuffles_pairs_and_tables_are_right_with_each_compiler) {
   if (!way)
     return;
   for (unsigned type = 0; type <= TYPE_FLAGS; type++)
-    ck_assert(check_output(box_specimen(type), NEARLY_ONE_FOR_EACH_DIAGONAL, type, way,
+    ck_assert(check_output(box_matrix(type), NEARLY_ONE_FOR_EACH_DIAGONAL, type, way,
                            "--strategy stencil --coefficients constant"));
-  ck_assert(check_output(box_specimen(1), SMALL_INTEGERS, 0, way,
+  ck_assert(check_output(box_matrix(1), SMALL_INTEGERS, 0, way,
                          "--strategy sliced --pairs on --encoding byte"));
   for (unsigned type = 0; type <= SPMV_FLOAT; type++)
     ck_assert(
-        check_output(box_specimen(1), THREE_VALUES, type, way, "--strategy runs --encoding table"));
+        check_output(box_matrix(1), THREE_VALUES, type, way, "--strategy runs --encoding table"));
 }
 END_TEST
 

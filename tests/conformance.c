@@ -17,20 +17,20 @@ static void assert_refusal_is_fair(const spmv_matrix *A, const char *name) {
   ck_assert_msg(fair, "%s, of %lld entries: %s", name, (long long)A->entries, cause);
 }
 
-static bool conforms(struct specimen specimen, enum filling filling, unsigned flags,
+static bool conforms(struct test_matrix sample, enum filling filling, unsigned flags,
                      const char *options) {
-  specimen_fill(&specimen, filling);
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, flags);
+  test_matrix_fill(&sample, filling);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, flags);
   spmv_plan *plan = plan_for(A, options);
   if (plan) {
-    check_products(plan, A, specimen.name);
-    check_dot(plan, A, specimen.name);
+    check_products(plan, A, sample.name);
+    check_dot(plan, A, sample.name);
   } else {
-    assert_refusal_is_fair(A, specimen.name);
+    assert_refusal_is_fair(A, sample.name);
   }
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
   return plan;
 }
 
@@ -44,13 +44,13 @@ START_TEST(awkward_and_random_matrices_multiply_rightly) {
   const unsigned type = with.type;
   char options[128];
   snprintf(options, sizeof options, "%s threads=%d", with.options, 1 + _i % 3);
-  ck_assert(conforms(stencil_specimen(1), SOME_NOT_FINITE, type, options));
+  ck_assert(conforms(stencil_matrix(1), SOME_NOT_FINITE, type, options));
   /* The edges of a layout do not depend on the type, so each type takes a share of them. */
   for (int index = 0; index < awkward_count; index++)
     if (type == 0 || (index + with.variant) % 3 == (int)type - 1)
-      conforms(awkward_specimen(index), ANY_VALUES, type, options);
+      conforms(awkward_matrix(index), ANY_VALUES, type, options);
   for (int seed = 0; seed < random_trials(with.strategy); seed++)
-    conforms(random_specimen((uint64_t)seed + 100 * (uint64_t)_i, seed % 4 ? 300 : 6000),
+    conforms(random_matrix((uint64_t)seed + 100 * (uint64_t)_i, seed % 4 ? 300 : 6000),
              seed % 3 ? ANY_VALUES : SOME_NOT_FINITE, type, options);
 }
 END_TEST
@@ -61,8 +61,8 @@ START_TEST(every_width_and_base_of_index_is_read) {
   const char *options = text("strategy=%s", nth_strategy(_i)->name);
   for (int i = 0; i < COUNT_OF(widths); i++) {
     options = text("%s", options);
-    ck_assert(conforms(stencil_specimen(1), ANY_VALUES, widths[i], options));
-    conforms(random_specimen(1, 2000), ANY_VALUES, widths[i], options);
+    ck_assert(conforms(stencil_matrix(1), ANY_VALUES, widths[i], options));
+    conforms(random_matrix(1, 2000), ANY_VALUES, widths[i], options);
   }
 }
 END_TEST
@@ -73,10 +73,10 @@ START_TEST(updates_replace_every_value) {
                                           SOME_NOT_FINITE};
   const bool changing = _i % 2;
   const unsigned type = changing ? (unsigned)_i / 2 % 4 : 0;
-  struct specimen specimen = stencil_specimen(1);
-  for (int64_t k = 0; k < specimen.count; k++)
-    specimen.terms[k].value[0] = 0;
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, type);
+  struct test_matrix sample = stencil_matrix(1);
+  for (int64_t k = 0; k < sample.count; k++)
+    sample.terms[k].value[0] = 0;
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, type);
   spmv_plan *plan = plan_for(A, text("strategy=%s values=%s", nth_strategy(_i / 2)->name,
                                      changing ? "changing" : "fixed"));
   assert_made(plan);
@@ -84,15 +84,15 @@ START_TEST(updates_replace_every_value) {
     setenv("SPMV_JIT_CLANG", "/no/compiler", 1);
   for (int i = 0; i < COUNT_OF(fillings); i++) {
     spmv_matrix_free(A);
-    specimen_fill(&specimen, fillings[i]);
-    A = specimen_matrix(&specimen, FORMAT_CSR, type);
+    test_matrix_fill(&sample, fillings[i]);
+    A = test_matrix_build(&sample, FORMAT_CSR, type);
     assert_ok(spmv_update_values(plan, A->values));
     check_products(plan, A, "after an update");
     check_many(plan, A, 3, "after an update");
   }
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 

@@ -62,7 +62,7 @@ static size_t pack(const char *command, const char *path, char bytes[LARGEST_FIL
 }
 
 /* Puts the bytes in a file, or in a pipe that becomes standard input, and returns the path. */
-static const char *offer(const char *bytes, size_t size, bool piped) {
+static const char *candidates(const char *bytes, size_t size, bool piped) {
   int ends[2] = {-1, -1};
   if (!piped) {
     unlink("offered");
@@ -117,18 +117,18 @@ START_TEST(a_damaged_container_gives_the_same_matrix_or_a_refusal) {
   /* A table in an archive is read in two passes, which a pipe does not allow. */
   const bool pipes = content == MATRIX || !(strstr(command, "tar") || strstr(command, "zip -q"));
   for (int piped = 0; piped <= pipes; piped++)
-    ck_assert_msg(outcome_of(&plain, content, offer(bytes, size, piped)) == SAME, "%s: %s", command,
-                  spmv_last_error());
+    ck_assert_msg(outcome_of(&plain, content, candidates(bytes, size, piped)) == SAME, "%s: %s",
+                  command, spmv_last_error());
   for (size_t at = 0; at < size; at++) {
     const bool piped = pipes && random_below(&random, 2);
     const char bit = (char)(1 << random_below(&random, 8));
     bytes[at] ^= bit;
-    if (outcome_of(&plain, content, offer(bytes, size, piped)) == DIFFERENT)
+    if (outcome_of(&plain, content, candidates(bytes, size, piped)) == DIFFERENT)
       ck_abort_msg("%s: a change to byte %zu of %zu gives another matrix", command, at, size);
     bytes[at] ^= bit;
     /* The first of two streams is a whole file by itself. */
     if (at != (size_t)first.st_size &&
-        outcome_of(&plain, content, offer(bytes, at, piped)) == DIFFERENT)
+        outcome_of(&plain, content, candidates(bytes, at, piped)) == DIFFERENT)
       ck_abort_msg("%s: the first %zu of %zu bytes give another matrix", command, at, size);
   }
   graph_free(&plain);
@@ -157,7 +157,7 @@ START_TEST(every_checksum_is_checked) {
     assert_ok(read_content(&graph, content, "packed"));
     graph_free(&graph);
     bytes[cases[_i].at + (cases[_i].at < 0 ? (int)size : 0)] ^= 1;
-    assert_refused(read_content(&graph, content, offer(bytes, size, false)), SPMV_ERROR_FILE,
+    assert_refused(read_content(&graph, content, candidates(bytes, size, false)), SPMV_ERROR_FILE,
                    "damaged");
     graph_free(&graph);
   }
@@ -170,11 +170,11 @@ START_TEST(a_damaged_tar_does_not_give_its_other_matrix) {
   const char *path = save_content(MATRIX);
   save_text("m/m_b.mtx", "%%MatrixMarket matrix array real general\n1 1\n7\n");
   const size_t size = pack("tar -c -b1 m/m_b.mtx $f", path, bytes);
-  assert_refused(!spmv_matrix_read(offer(bytes, 2 * TAR_BLOCK, false)), SPMV_ERROR_FILE,
+  assert_refused(!spmv_matrix_read(candidates(bytes, 2 * TAR_BLOCK, false)), SPMV_ERROR_FILE,
                  "cut short");
   for (int at = 2 * TAR_BLOCK; at < 3 * TAR_BLOCK; at++) {
     bytes[at] ^= 2;
-    spmv_matrix *A = spmv_matrix_read(offer(bytes, size, at % 2));
+    spmv_matrix *A = spmv_matrix_read(candidates(bytes, size, at % 2));
     ck_assert_msg(!A || A->rows == SIDE, "a change to byte %d gives the vector", at);
     spmv_matrix_free(A);
     bytes[at] ^= 2;

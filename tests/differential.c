@@ -76,14 +76,14 @@ static spmv_plan *plan_with_most_of(const spmv_matrix *A, const struct request *
   return plan;
 }
 
-static void keep_one_triangle(struct specimen *specimen, bool upper) {
-  specimen->rows = specimen->cols = smaller(specimen->rows, specimen->cols);
+static void keep_one_triangle(struct test_matrix *sample, bool upper) {
+  sample->rows = sample->cols = smaller(sample->rows, sample->cols);
   int64_t kept = 0;
-  for (const struct term *t = specimen->terms; t < specimen->terms + specimen->count; t++)
-    if (larger(t->row, t->column) < specimen->rows &&
+  for (const struct term *t = sample->terms; t < sample->terms + sample->count; t++)
+    if (larger(t->row, t->column) < sample->rows &&
         (upper ? t->row <= t->column : t->row >= t->column))
-      specimen->terms[kept++] = *t;
-  specimen->count = kept;
+      sample->terms[kept++] = *t;
+  sample->count = kept;
 }
 
 /* With small integers nothing is rounded in any order of summing, so no error at all is allowed. */
@@ -112,7 +112,7 @@ static void check_exactly(spmv_plan *plan, const spmv_matrix *A, const char *con
 
 static void run_case(uint64_t seed, const struct request *request, enum filling filling) {
   uint64_t random = scramble(seed);
-  struct specimen stored = random_specimen(seed, random_below(&random, 40) ? 200 : 3000);
+  struct test_matrix stored = random_matrix(seed, random_below(&random, 40) ? 200 : 3000);
   const unsigned flags =
       request->flags | (random_below(&random, 6) ? 0 : SPMV_SYMMETRIC << random_below(&random, 2));
   const enum format format = random_below(&random, 2) ? FORMAT_CSR : random_below(&random, 3);
@@ -125,9 +125,9 @@ static void run_case(uint64_t seed, const struct request *request, enum filling 
     keep_one_triangle(&stored, random_below(&random, 2));
   spmv_plan *plan = NULL;
   for (int pass = random_below(&random, 4) ? 1 : 0; pass < 2; pass++, filling = SMALL_INTEGERS) {
-    specimen_fill(&stored, filling);
-    spmv_matrix *given = specimen_matrix(&stored, format, flags),
-                *A = specimen_operator(&stored, flags, op);
+    test_matrix_fill(&stored, filling);
+    spmv_matrix *given = test_matrix_build(&stored, format, flags),
+                *A = test_matrix_operator(&stored, flags, op);
     if (plan)
       assert_ok(spmv_update_values(plan, given->values));
     else
@@ -142,7 +142,7 @@ static void run_case(uint64_t seed, const struct request *request, enum filling 
     spmv_matrix_free(A);
   }
   spmv_plan_free(plan);
-  specimen_free(&stored);
+  test_matrix_free(&stored);
 }
 
 START_TEST(random_requests_are_refused_or_right) {

@@ -13,16 +13,16 @@ enum { TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
 
 /* A five-point stencil over a square with a halo. No entry uses the halo's four corners. */
 static spmv_matrix *stencil_with_halo(int64_t side) {
-  struct specimen specimen = {"halo", side * side, side * side};
+  struct test_matrix sample = {"halo", side * side, side * side};
   for (int64_t j = 1; j < side - 1; j++)
     for (int64_t row = j * side + 1; row < (j + 1) * side - 1; row++) {
       const int64_t offsets[] = {-side, -1, 0, 1, side};
       for (int p = 0; p < COUNT_OF(offsets); p++)
-        specimen_add(&specimen, row, row + offsets[p]);
+        test_matrix_add(&sample, row, row + offsets[p]);
     }
-  specimen_fill(&specimen, ANY_VALUES);
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
-  specimen_free(&specimen);
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
+  test_matrix_free(&sample);
   return A;
 }
 
@@ -52,10 +52,10 @@ END_TEST
 
 START_TEST(planning_does_not_trap_on_any_values) {
   static const char *const options[] = {"strategy=sliced", "strategy=csr tune=measure"};
-  struct specimen specimen = stencil_specimen(1);
-  specimen_fill(&specimen, SOME_NOT_FINITE);
-  specimen.terms[0].value[0] = NAN;
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+  struct test_matrix sample = stencil_matrix(1);
+  test_matrix_fill(&sample, SOME_NOT_FINITE);
+  sample.terms[0].value[0] = NAN;
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
   feenableexcept(TRAPS);
   spmv_plan *plan = plan_for(A, options[_i]);
   assert_ok(spmv_update_values(plan, A->values));
@@ -64,7 +64,7 @@ START_TEST(planning_does_not_trap_on_any_values) {
   check_products(plan, A, "planned with traps on");
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 
@@ -205,13 +205,13 @@ static int64_t peak_kilobytes(void) {
 START_TEST(the_memory_of_planning_follows_the_entries_and_not_the_columns) {
   static const char *const options[] = {"strategy=sliced columns=hot-first",
                                         "strategy=bsr block=2x2"};
-  struct specimen specimen = {"wide", 20000, 1 << 27};
-  for (int64_t k = 0; k < 10 * specimen.rows; k++) {
-    const int64_t column = (k / 4 * 2654435761 % specimen.cols & ~1) + k % 2;
-    specimen_add(&specimen, k / 20 * 2 + k / 2 % 2, column);
+  struct test_matrix sample = {"wide", 20000, 1 << 27};
+  for (int64_t k = 0; k < 10 * sample.rows; k++) {
+    const int64_t column = (k / 4 * 2654435761 % sample.cols & ~1) + k % 2;
+    test_matrix_add(&sample, k / 20 * 2 + k / 2 % 2, column);
   }
-  specimen_fill(&specimen, ANY_VALUES);
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
   spmv_plan_free(checked_plan("gen:laplace2d:9", "jit=required strategy=csr")); /* loads LLVM */
   const int64_t before = peak_kilobytes();
   spmv_plan *plan = plan_for(A, options[_i]);
@@ -219,7 +219,7 @@ START_TEST(the_memory_of_planning_follows_the_entries_and_not_the_columns) {
   check_products(plan, A, "a very wide matrix");
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 

@@ -100,12 +100,12 @@ START_TEST(a_switch_needs_a_margin_and_outliers_do_not_count) {
                {{0.5, 0.5, 0.5}, 3, true},
                {{2, 2, 2}, 3, false},
                {{0.1, 0.2, 0.4, 0.8, 0.3, 0.5, 0.7}, 7, false}};
-  struct duel duel = {0};
-  while (!duel_is_over(&duel))
-    duel_add_turn(&duel, 1, cases[_i].ratios[duel.turns]);
-  ck_assert_int_eq(duel.turns, cases[_i].turns);
+  struct paired_timing timing = {0};
+  while (!timing_is_over(&timing))
+    timing_add_turn(&timing, 1, cases[_i].ratios[timing.turns]);
+  ck_assert_int_eq(timing.turns, cases[_i].turns);
   const struct candidate equal = {.estimate = {1}};
-  ck_assert(challenger_wins(&duel, &equal, &equal) == cases[_i].wins);
+  ck_assert(challenger_wins(&timing, &equal, &equal) == cases[_i].wins);
 }
 END_TEST
 

@@ -2,19 +2,19 @@
 #include "files/generate.h"
 #include "tests/support/combinations.h"
 
-static struct specimen specimen_stored_as(unsigned flags, bool upper) {
-  struct specimen specimen = stencil_specimen(1);
+static struct test_matrix specimen_stored_as(unsigned flags, bool upper) {
+  struct test_matrix sample = stencil_matrix(1);
   int64_t kept = 0;
-  for (int64_t k = 0; k < specimen.count; k++) {
-    struct term term = specimen.terms[k];
+  for (int64_t k = 0; k < sample.count; k++) {
+    struct term term = sample.terms[k];
     if (flags & MIRROR_FLAGS ? (upper ? term.row <= term.column : term.row >= term.column)
-                             : term.column < specimen.rows - 9)
-      specimen.terms[kept++] = term;
+                             : term.column < sample.rows - 9)
+      sample.terms[kept++] = term;
   }
-  specimen.count = kept;
+  sample.count = kept;
   if (!(flags & MIRROR_FLAGS))
-    specimen.cols -= 9;
-  return specimen;
+    sample.cols -= 9;
+  return sample;
 }
 
 /* Each strategy meets a different third of the 27 ways, from all-zero values through two updates.
@@ -26,25 +26,25 @@ START_TEST(every_format_triangle_and_op_multiplies_and_updates) {
     const enum format format = (enum format)(way % 3);
     const int op = (way + way / 3 + _i) % 3;
     const unsigned flags = type | triangles[way / 3] | (way % 2 ? SPMV_ONE_BASED : 0);
-    struct specimen stored = specimen_stored_as(flags, (way + _i) % 2);
+    struct test_matrix stored = specimen_stored_as(flags, (way + _i) % 2);
     for (int64_t k = 0; k < stored.count; k++)
       stored.terms[k].value[0] = 0;
-    spmv_matrix *given = specimen_matrix(&stored, format, flags);
+    spmv_matrix *given = test_matrix_build(&stored, format, flags);
     spmv_plan *plan = plan_for(given, text("strategy=%s op=%s values=%s", nth_strategy(_i)->name,
                                            op_words[op], way == _i % 9 ? "fixed" : "changing"));
     assert_made(plan);
     for (int update = 0; update < 2; update++) {
       spmv_matrix_free(given);
-      specimen_fill(&stored, ANY_VALUES);
-      given = specimen_matrix(&stored, format, flags);
+      test_matrix_fill(&stored, ANY_VALUES);
+      given = test_matrix_build(&stored, format, flags);
       assert_ok(spmv_update_values(plan, given->values));
-      spmv_matrix *A = specimen_operator(&stored, flags, op);
+      spmv_matrix *A = test_matrix_operator(&stored, flags, op);
       check_products(plan, A, text("way %d", way));
       spmv_matrix_free(A);
     }
     spmv_plan_free(plan);
     spmv_matrix_free(given);
-    specimen_free(&stored);
+    test_matrix_free(&stored);
   }
 }
 END_TEST
@@ -56,22 +56,22 @@ START_TEST(many_vectors_are_right_for_the_planned_count_and_for_any_other) {
                          : _i / COUNT_OF(counts) % 2 ? "merge-path"
                                                      : "row-split";
   for (int index = 0; index < awkward_count + 4; index++) {
-    struct specimen specimen = index < awkward_count
-                                   ? awkward_specimen(index)
-                                   : random_specimen((uint64_t)index + (uint64_t)_i, 200);
-    specimen_fill(&specimen, ANY_VALUES);
-    if ((specimen.rows + specimen.cols + specimen.count) * vectors < 150000) {
-      spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR,
-                                       (unsigned)(_i / COUNT_OF(counts) + _i) % 4 |
-                                           (_i % 2 ? SPMV_ONE_BASED : 0));
+    struct test_matrix sample = index < awkward_count
+                                    ? awkward_matrix(index)
+                                    : random_matrix((uint64_t)index + (uint64_t)_i, 200);
+    test_matrix_fill(&sample, ANY_VALUES);
+    if ((sample.rows + sample.cols + sample.count) * vectors < 150000) {
+      spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR,
+                                         (unsigned)(_i / COUNT_OF(counts) + _i) % 4 |
+                                             (_i % 2 ? SPMV_ONE_BASED : 0));
       spmv_plan *plan = plan_for(A, text("strategy=%s vectors=%d", strategy, vectors));
       assert_contains(spmv_plan_info(plan, "reason"), text("many vectors use %s", strategy));
-      check_many(plan, A, vectors, specimen.name);
-      check_many(plan, A, index % 7, specimen.name);
+      check_many(plan, A, vectors, sample.name);
+      check_many(plan, A, index % 7, sample.name);
       spmv_plan_free(plan);
       spmv_matrix_free(A);
     }
-    specimen_free(&specimen);
+    test_matrix_free(&sample);
   }
 }
 END_TEST
@@ -109,10 +109,10 @@ START_TEST(reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread) {
   for (int trial = 0; trial < 2; trial++) {
     spmv_matrix *generated =
         matrix_generate(testing_gpu() ? "rmat:10:variable" : "rmat:14:variable");
-    struct specimen specimen = stencil_specimen(1);
-    specimen_fill(&specimen, with.type == 0 ? ONE_FOR_EACH_COLUMN : ONE_FOR_EACH_DIAGONAL);
+    struct test_matrix sample = stencil_matrix(1);
+    test_matrix_fill(&sample, with.type == 0 ? ONE_FOR_EACH_COLUMN : ONE_FOR_EACH_DIAGONAL);
     spmv_matrix *A = trial ? matrix_with_type(generated, with.type)
-                           : specimen_matrix(&specimen, FORMAT_CSR, with.type);
+                           : test_matrix_build(&sample, FORMAT_CSR, with.type);
     struct buffer expected = {0};
     record_bits(spmv_jit_compile_with(A, "jit=off threads=1 reproducible=yes"), A, &expected);
     for (int threads = 1; threads <= (testing_gpu() || !trial ? 1 : 7); threads++) {
@@ -127,7 +127,7 @@ START_TEST(reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread) {
       buffer_free(&bits);
     }
     buffer_free(&expected);
-    specimen_free(&specimen);
+    test_matrix_free(&sample);
     spmv_matrix_free(A);
     spmv_matrix_free(generated);
   }

@@ -26,10 +26,10 @@ static void try_new_candidates(const spmv_matrix *A, const char *words, struct b
   struct problem problem;
   assert_ok(options_read(&options, on_tested_device(words)));
   assert_ok(pose_problem(&problem, A, &options));
-  struct study *study = study_problem(&problem);
-  for (int least = 3; study && least > 0; least--)
-    for (const struct candidate *c = study->ranking.candidates;
-         c < study->ranking.candidates + study->ranking.count; c++) {
+  struct analysis *analysis = analyse_problem(&problem);
+  for (int least = 3; analysis && least > 0; least--)
+    for (const struct candidate *c = analysis->ranking.candidates;
+         c < analysis->ranking.candidates + analysis->ranking.count; c++) {
       if (new_words(&c->recipe, seen, false) < least)
         continue;
       struct buffer recipe = {0};
@@ -42,7 +42,7 @@ static void try_new_candidates(const spmv_matrix *A, const char *words, struct b
       spmv_plan_free(plan);
       buffer_free(&recipe);
     }
-  study_free(study);
+  analysis_free(analysis);
 }
 
 static void assert_every_encoding_was_seen(const struct combination *with, const char *seen) {
@@ -75,16 +75,16 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
   struct buffer seen = {0};
   for (int trial = 0; trial < FILLINGS + COUNT_OF(switches); trial++) {
     bool stencil = strcmp(strategy->name, "stencil") == 0;
-    struct specimen specimen =
+    struct test_matrix sample =
         stencil || trial == ONE_FOR_EACH_COLUMN || trial == ONE_FOR_EACH_ROW
-            ? stencil_specimen(1)
-            : random_specimen(2 + (uint64_t)trial % 3 + 5 * (uint64_t)_i, 1500);
-    specimen_fill(&specimen, trial < FILLINGS ? (enum filling)trial : FORTY_VALUES);
-    spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, with.type);
+            ? stencil_matrix(1)
+            : random_matrix(2 + (uint64_t)trial % 3 + 5 * (uint64_t)_i, 1500);
+    test_matrix_fill(&sample, trial < FILLINGS ? (enum filling)trial : FORTY_VALUES);
+    spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, with.type);
     try_new_candidates(A, text("%s %s", with.options, switches[larger(0, trial - FILLINGS)]),
                        &seen);
     spmv_matrix_free(A);
-    specimen_free(&specimen);
+    test_matrix_free(&sample);
   }
   assert_contains(buffer_text(&seen), strategy->name);
   if (!strategy->in_place)
@@ -114,16 +114,16 @@ END_TEST
 START_TEST(points_that_share_a_load_keep_to_their_own_rows) {
   const struct combination with = nth_combination(_i);
   for (uint64_t seed = 2 * (uint64_t)_i; seed < 2 * (uint64_t)_i + 2; seed++) {
-    struct specimen specimen = box_specimen(seed);
-    specimen_fill(&specimen, NEARLY_ONE_FOR_EACH_DIAGONAL);
-    spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, with.type);
+    struct test_matrix sample = box_matrix(seed);
+    test_matrix_fill(&sample, NEARLY_ONE_FOR_EACH_DIAGONAL);
+    spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, with.type);
     spmv_plan *plan = plan_for(A, text("%s coefficients=constant", with.options));
     assert_made(plan);
     assert_contains(spmv_plan_info(plan, "source"), "2, 1, 0,"); /* the tracks of three points */
-    check_products(plan, A, specimen.name);
+    check_products(plan, A, sample.name);
     spmv_plan_free(plan);
     spmv_matrix_free(A);
-    specimen_free(&specimen);
+    test_matrix_free(&sample);
   }
 }
 END_TEST
@@ -131,14 +131,14 @@ END_TEST
 /* Eight elements of x add up to more than the largest float, but the terms of a row do not. */
 START_TEST(one_value_for_each_row_overflows_no_sooner_than_plain_values) {
   enum { HEIGHT = 64, LENGTH = 8 };
-  struct specimen specimen = {"by row", HEIGHT, HEIGHT + LENGTH};
+  struct test_matrix sample = {"by row", HEIGHT, HEIGHT + LENGTH};
   float x[HEIGHT + LENGTH], y[HEIGHT];
   for (int64_t k = 0; k < HEIGHT * LENGTH; k++) {
-    specimen_add(&specimen, k / LENGTH, k / LENGTH + k % LENGTH);
-    specimen.terms[k].value[0] = 0.05 + 1e-4 * (double)specimen.terms[k].row;
-    x[specimen.terms[k].column] = 1e38F;
+    test_matrix_add(&sample, k / LENGTH, k / LENGTH + k % LENGTH);
+    sample.terms[k].value[0] = 0.05 + 1e-4 * (double)sample.terms[k].row;
+    x[sample.terms[k].column] = 1e38F;
   }
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, SPMV_FLOAT);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, SPMV_FLOAT);
   spmv_plan *plan = plan_for(A, text("strategy=%s encoding=by-row", _i == 0         ? "sliced"
                                                                     : _i == 1       ? "stencil"
                                                                     : testing_gpu() ? "csr5"
@@ -148,7 +148,7 @@ START_TEST(one_value_for_each_row_overflows_no_sooner_than_plain_values) {
     ck_assert_double_eq_tol(y[i] / 1e38, LENGTH * (0.05 + 1e-4 * i), 1e-6);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 

@@ -114,35 +114,35 @@ START_TEST(the_width_of_trips_follows_the_longest_row) {
                {1024, "typedef uint16_t length_type"},
                {262143, "typedef uint16_t length_type"},
                {262144, "typedef uint32_t length_type"}};
-  struct specimen specimen = {"one row", 1, cases[_i].longest};
-  for (int64_t j = 0; j < specimen.cols; j++)
-    specimen_add(&specimen, 0, j);
-  specimen_fill(&specimen, ANY_VALUES);
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+  struct test_matrix sample = {"one row", 1, cases[_i].longest};
+  for (int64_t j = 0; j < sample.cols; j++)
+    test_matrix_add(&sample, 0, j);
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
   /* Reproducible, so that the row is not split and its stored length is used. */
   spmv_plan *plan = spmv_jit_compile_with(A, "strategy=duff-compressed unroll=4 reproducible=yes");
   assert_contains(spmv_plan_info(plan, "source"), cases[_i].type);
   check_products(plan, A, "a long row");
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 
 START_TEST(odd_shapes_stay_small) {
   enum { SIDE = 300000 };
-  struct specimen specimen = {"odd", _i == 2 ? 30 * SIDE : SIDE, SIDE};
+  struct test_matrix sample = {"odd", _i == 2 ? 30 * SIDE : SIDE, SIDE};
   for (int64_t i = 0; i < SIDE; i++)
-    specimen_add(&specimen, _i == 0 ? 5 : _i == 1 ? i : i * 30, _i == 1 ? 5 : i);
-  specimen_fill(&specimen, ANY_VALUES);
-  spmv_matrix *A = specimen_matrix(&specimen, FORMAT_CSR, 0);
+    test_matrix_add(&sample, _i == 0 ? 5 : _i == 1 ? i : i * 30, _i == 1 ? 5 : i);
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
   spmv_plan *plan = spmv_jit_compile_with(A, "jit=required");
   check_products(plan, A, "an odd shape");
   ck_assert_double_le(strtod(spmv_plan_info(plan, "bytes"), NULL), 1.3 * csr_bytes(A));
   ck_assert_uint_le(strlen(spmv_plan_info(plan, "source")), 50000);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 

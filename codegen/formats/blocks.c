@@ -64,7 +64,7 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
   packing->tally.count[BLOCKS] += count;
   packing->tally.count[DECODES] += steps;
   packing->tally.count[ROWS] += rows;
-  packing->tally.count[SURPRISES] += 0.5;
+  packing->tally.count[MISPREDICTIONS] += 0.5;
   return true;
 }
 
@@ -86,21 +86,21 @@ static struct packer packer_of(const struct problem *problem, const struct recip
   return packer;
 }
 
-spmv_status offer_blocks(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                         const struct blocking *blocking) {
+spmv_status add_blocks(struct candidates *candidates, const struct problem *problem,
+                       struct recipe recipe, const struct blocking *blocking) {
   const struct recipe *wanted = &problem->options->wanted;
   int side = problem->profile->block || !*wanted->strategy ? problem->profile->block : 2;
   recipe.block = wanted->block ? wanted->block : (int64_t)11 * side;
   if (!recipe.block)
-    return decline(offer, "the entries do not form dense blocks");
+    return decline(candidates, "the entries do not form dense blocks");
   if (problem->matrix->cols < block_cols(&recipe))
-    return decline(offer, "the matrix is narrower than a block");
+    return decline(candidates, "the matrix is narrower than a block");
   if (problem->matrix->longest > LONGEST_ROW)
-    return decline(offer, "a row has more than 2^28 entries");
+    return decline(candidates, "a row has more than 2^28 entries");
   struct packer packer = packer_of(problem, &recipe, blocking);
   struct tally tally;
   TRY(sample_parts(&tally, problem, &recipe, &packer));
-  offer_variants(offer, problem, recipe, &tally, 0);
+  add_variants(candidates, problem, recipe, &tally, 0);
   return SPMV_OK;
 }
 

@@ -16,8 +16,8 @@ struct blocking {
   const char *traversal;
 };
 
-spmv_status offer_blocks(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                         const struct blocking *blocking);
+spmv_status add_blocks(struct candidates *candidates, const struct problem *problem,
+                       struct recipe recipe, const struct blocking *blocking);
 spmv_status pack_blocks(struct host_layout *layout, const struct problem *problem,
                         const struct recipe *recipe, const struct blocking *blocking);
 void emit_blocks(const struct problem *problem, const struct recipe *recipe,

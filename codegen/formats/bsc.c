@@ -47,7 +47,7 @@ static void write_columns(struct packing *packing, const struct block *blocks, i
                   2 * sizeof(int32_t));
     for (int64_t i = first; i < end; i++)
       buffer_append(&packing->steps, &blocks[i].row, sizeof(int32_t));
-    packing->tally.count[SURPRISES] += 0.5;
+    packing->tally.count[MISPREDICTIONS] += 0.5;
   }
   buffer_append(&packing->steps, &(int32_t){0}, sizeof(int32_t));
   packing->tally.count[BLOCKS] += (double)count; /* each loads and stores its sum */
@@ -78,8 +78,8 @@ static void pack_part(struct packing *packing, struct part *part) {
 static const struct blocking by_columns = {pack_part, BAND, "cpu/block_columns.h"};
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
-  return offer_blocks(offer, problem, recipe, &by_columns);
+                           struct candidates *candidates) {
+  return add_blocks(candidates, problem, recipe, &by_columns);
 }
 
 static spmv_status pack(const struct problem *problem, const struct recipe *recipe,

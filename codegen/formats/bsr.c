@@ -7,8 +7,8 @@
 static const struct blocking by_rows = {pack_block_rows, 0, "cpu/block_rows.h"};
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
-  return offer_blocks(offer, problem, recipe, &by_rows);
+                           struct candidates *candidates) {
+  return add_blocks(candidates, problem, recipe, &by_rows);
 }
 
 static spmv_status pack(const struct problem *problem, const struct recipe *recipe,

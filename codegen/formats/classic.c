@@ -16,16 +16,16 @@ static struct slicing slicing_of(const struct recipe *recipe) {
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   const struct slicing slicing = slicing_of(&recipe);
   if (slicing.form == FORM_ELL &&
-      refuses_padding(offer, problem, (double)A->rows * (double)A->longest))
+      refuses_padding(candidates, problem, (double)A->rows * (double)A->longest))
     return SPMV_OK;
   if (slicing.form == FORM_ELL && A->longest > MOST_PART_WORK)
-    return decline(offer, "a row is too long for one lane");
+    return decline(candidates, "a row is too long for one lane");
   recipe.fill = slicing.form == FORM_DIA;
-  return offer_slices(offer, problem, recipe, &slicing, 0, NULL);
+  return add_slices(candidates, problem, recipe, &slicing, 0, NULL);
 }
 
 static spmv_status pack(const struct problem *problem, const struct recipe *recipe,

@@ -8,8 +8,8 @@
 static const struct row_form form = {.bytes = 4, .unroll = 1, .coordinates = true};
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
-  offer_in_place(offer, problem, recipe, form);
+                           struct candidates *candidates) {
+  add_in_place(candidates, problem, recipe, form);
   return SPMV_OK;
 }
 

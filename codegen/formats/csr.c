@@ -14,8 +14,8 @@ static struct row_form form_of(const struct problem *problem, const struct recip
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
-  offer_in_place(offer, problem, recipe, form_of(problem, &recipe));
+                           struct candidates *candidates) {
+  add_in_place(candidates, problem, recipe, form_of(problem, &recipe));
   return SPMV_OK;
 }
 

@@ -18,9 +18,9 @@ static struct row_form form_of(const struct problem *problem, const struct recip
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   for (recipe.unroll = 4; recipe.unroll <= 16; recipe.unroll *= 2)
-    offer_in_place(offer, problem, recipe, form_of(problem, &recipe));
+    add_in_place(candidates, problem, recipe, form_of(problem, &recipe));
   return SPMV_OK;
 }
 

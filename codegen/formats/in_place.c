@@ -21,7 +21,7 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
        [STRUCTURE_BYTES] = entries * (double)index_size(A->flags) + rows * row_bytes}};
   if (!problem->profile)
     return tally;
-  tally.count[SURPRISES] = (double)problem->profile->irregular_rows;
+  tally.count[MISPREDICTIONS] = (double)problem->profile->irregular_rows;
   for (int bin = 1; bin < HISTOGRAM_BINS; bin++) {
     double count = (double)problem->profile->histogram[bin],
            length = 1.5 * (double)bin_floor(bin) - 0.5;
@@ -41,11 +41,11 @@ int64_t in_place_simd(const struct problem *problem) {
   return problem->target.simd == SIMD_AVX512 ? SIMD_AVX2 : problem->target.simd;
 }
 
-void offer_in_place(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                    struct row_form form) {
+void add_in_place(struct candidates *candidates, const struct problem *problem,
+                  struct recipe recipe, struct row_form form) {
   struct tally tally = tally_in_place(problem, form);
   recipe.simd = in_place_simd(problem);
-  offer_recipe(offer, problem, recipe, &tally);
+  add_recipe(candidates, problem, recipe, &tally);
 }
 
 static inline void set_number(void *array, int bytes, int64_t i, uint64_t n) {

@@ -25,8 +25,8 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
 /* Scalar code gains nothing from AVX-512, and on some CPUs loses clock speed by it. */
 int64_t in_place_simd(const struct problem *problem);
 
-void offer_in_place(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                    struct row_form form);
+void add_in_place(struct candidates *candidates, const struct problem *problem,
+                  struct recipe recipe, struct row_form form);
 spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
                           struct host_layout *layout);
 void emit_in_place(const struct problem *problem, const struct recipe *recipe, struct row_form form,

@@ -9,7 +9,7 @@
 #include "codegen/formats/slices/slices.h"
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   /* A short run costs less time than gathering its entries, but more bytes unless its gaps are
    * skipped. The first trial shows whether the others are worth making. */
   static const int fills[] = {3, 5, 7, 1};
@@ -17,7 +17,8 @@ static spmv_status propose(const struct problem *problem, struct recipe recipe,
   for (int i = 0; i < COUNT_OF(fills); i++) {
     struct tally tally;
     recipe.fill = wanted ? wanted : fills[i];
-    TRY(offer_slices(offer, problem, recipe, &(struct slicing){0}, WITH_SKIPPED_PADDING, &tally));
+    TRY(add_slices(candidates, problem, recipe, &(struct slicing){0}, WITH_SKIPPED_PADDING,
+                   &tally));
     double in_runs = SLICE_LANES * tally.count[RUN_STEPS] - tally.count[GAPS];
     if (wanted || in_runs < 0.3 * (double)problem->matrix->entries ||
         tally.count[GAPS] < 0.02 * in_runs)

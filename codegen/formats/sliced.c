@@ -12,10 +12,10 @@
 #include <stdlib.h>
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   /* Sorting a row's terms by the heat of their columns would change the order of its sum. */
   unsigned hot_first = problem->options->reproducible ? 0 : WITH_HOT_FIRST;
-  return offer_slices(offer, problem, recipe, &(struct slicing){0}, hot_first, NULL);
+  return add_slices(candidates, problem, recipe, &(struct slicing){0}, hot_first, NULL);
 }
 
 static spmv_status pack_as_numbered(const struct problem *problem, const struct recipe *recipe,

@@ -62,16 +62,16 @@ static struct slicing slicing_of(const struct problem *problem, const struct rec
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   if (!problem->profile->stencil.shapes)
-    return decline(offer, "too few of the rows share their diagonals");
+    return decline(candidates, "too few of the rows share their diagonals");
   recipe.fill = problem->options->reproducible ? 0 : 4;
   for (recipe.coefficients = COEFFICIENTS_STORED; recipe.coefficients <= COEFFICIENTS_SYMMETRIC;
        recipe.coefficients++) {
     struct slicing slicing = slicing_of(problem, &recipe);
     bool symmetric = problem->profile->symmetry > 0.9 && slicing.planes.points <= MOST_PLANES;
     if (slicing.stencil->shapes && (recipe.coefficients != COEFFICIENTS_SYMMETRIC || symmetric))
-      TRY(offer_slices(offer, problem, recipe, &slicing, 0, NULL));
+      TRY(add_slices(candidates, problem, recipe, &slicing, 0, NULL));
   }
   return SPMV_OK;
 }

@@ -17,7 +17,7 @@ enum event {
   BLOCKS,
   MASKINGS,        /* a gather or a stencil's point with idle lanes */
   DECODES,         /* a vector of values read from slots */
-  SURPRISES,       /* a loop whose length is not that of the one before */
+  MISPREDICTIONS,  /* a loop whose length is not that of the one before */
   STRUCTURE_BYTES, /* everything read but slots, x and y */
   SLOTS,
   GAPS, /* slots of runs that hold no entry */

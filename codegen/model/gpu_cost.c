@@ -10,8 +10,8 @@ static const double chain_step_seconds = 1.5e-7;
 /* The guideline rests on measurements, which outweigh any but a large difference in this model. */
 static const double guideline_penalty = 1.5;
 
-static void offer_priced(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                         struct gpu_work work) {
+static void add_priced(struct candidates *candidates, const struct problem *problem,
+                       struct recipe recipe, struct gpu_work work) {
   const spmv_matrix *A = problem->matrix;
   double size = (double)value_size(A->flags),
          bytes = work.structure_bytes + work.slots * (double)slot_bytes(A, &recipe);
@@ -21,21 +21,21 @@ static void offer_priced(struct offer *offer, const struct problem *problem, str
   double seconds = hypot((bytes + vectors) / bytes_a_second, lane_steps / lane_steps_a_second) +
                    work.chain * chain_step_seconds +
                    (work.launches + prepares_x(&recipe)) * launch_seconds;
-  offer_candidate(offer, problem,
-                  &(struct candidate){recipe,
-                                      {seconds * (work.against_guideline ? guideline_penalty : 1),
-                                       bytes, problem->threads}});
+  add_candidate(candidates, problem,
+                &(struct candidate){recipe,
+                                    {seconds * (work.against_guideline ? guideline_penalty : 1),
+                                     bytes, problem->threads}});
 }
 
-void offer_on_gpu(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                  bool encodes, struct gpu_work work) {
+void add_on_gpu(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
+                bool encodes, struct gpu_work work) {
   if (!encodes)
-    offer_priced(offer, problem, recipe, work);
-  if (!encodes || refuses_padding(offer, problem, work.slots))
+    add_priced(candidates, problem, recipe, work);
+  if (!encodes || refuses_padding(candidates, problem, work.slots))
     return;
   for (recipe.encoding = ENCODING_PLAIN; recipe.encoding <= ENCODING_BY_ROW; recipe.encoding++)
     if (encoding_applies(problem, &recipe))
-      offer_priced(offer, problem, recipe, work);
+      add_priced(candidates, problem, recipe, work);
 }
 
 struct gpu_work csr_work(const spmv_matrix *A) {

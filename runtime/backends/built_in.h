@@ -13,7 +13,7 @@ extern kernel_function *const built_in_rows[BUILT_IN_FLAGS + 1],
     *const built_in_spmm[BUILT_IN_FLAGS + 1];
 
 /* A stretch of a solver's pass, indexed by the type. */
-typedef struct sums pass_function(const struct pass *pass, int64_t begin, int64_t end);
-extern pass_function *const built_in_pass[TYPE_FLAGS + 1];
+typedef struct sums vector_op_function(const struct pass *pass, int64_t begin, int64_t end);
+extern vector_op_function *const built_in_vector_ops[TYPE_FLAGS + 1];
 
 #endif

@@ -38,33 +38,33 @@ spmv_status profile_problem(struct profile *profile, const struct problem *probl
                          problem->threads);
 }
 
-struct study *study_problem(const struct problem *problem) {
-  struct study *study = allocate_zeroed(1, sizeof *study);
-  if (!study)
+struct analysis *analyse_problem(const struct problem *problem) {
+  struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
+  if (!analysis)
     return NULL;
-  study->problem = *problem;
-  study->problem.profile = &study->profile;
-  if (!profile_problem(&study->profile, problem) &&
-      !rank_candidates(&study->ranking, &study->problem))
-    return study;
-  study_free(study);
+  analysis->problem = *problem;
+  analysis->problem.profile = &analysis->profile;
+  if (!profile_problem(&analysis->profile, problem) &&
+      !rank_candidates(&analysis->ranking, &analysis->problem))
+    return analysis;
+  analysis_free(analysis);
   return NULL;
 }
 
-void study_free(struct study *study) {
-  if (!study)
+void analysis_free(struct analysis *analysis) {
+  if (!analysis)
     return;
-  ranking_free(&study->ranking);
-  profile_free(&study->profile);
-  free(study);
+  ranking_free(&analysis->ranking);
+  profile_free(&analysis->profile);
+  free(analysis);
 }
 
-spmv_status study_recipe(const struct study *study, const struct recipe *recipe,
-                         struct candidate *candidate) {
-  if (!recipe_grants(recipe, &study->problem.options->wanted))
+spmv_status find_candidate(const struct analysis *analysis, const struct recipe *recipe,
+                           struct candidate *candidate) {
+  if (!recipe_grants(recipe, &analysis->problem.options->wanted))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "the options rule that recipe out");
-  struct options options = *study->problem.options;
-  struct problem problem = study->problem;
+  struct options options = *analysis->problem.options;
+  struct problem problem = analysis->problem;
   struct ranking ranking;
   options.wanted = *recipe;
   problem.options = &options;

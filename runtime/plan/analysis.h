@@ -6,7 +6,7 @@
 #include "runtime/plan/ranking.h"
 
 /* It points into itself, so it must not be moved. */
-struct study {
+struct analysis {
   struct problem problem;
   struct profile profile;
   struct ranking ranking;
@@ -23,11 +23,11 @@ spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
 spmv_status profile_problem(struct profile *profile, const struct problem *problem);
 
 /* Analyses and ranks. NULL on failure. */
-struct study *study_problem(const struct problem *problem);
-void study_free(struct study *study);
+struct analysis *analyse_problem(const struct problem *problem);
+void analysis_free(struct analysis *analysis);
 
 /* Finds the candidate for a recipe, if the problem allows it. */
-spmv_status study_recipe(const struct study *study, const struct recipe *recipe,
-                         struct candidate *candidate);
+spmv_status find_candidate(const struct analysis *analysis, const struct recipe *recipe,
+                           struct candidate *candidate);
 
 #endif

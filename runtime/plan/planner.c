@@ -36,7 +36,7 @@ static bool repays(const struct options *options, double built_in_seconds, doubl
   return false;
 }
 
-bool worth_studying(const struct problem *problem, char why_not[REASON_BYTES]) {
+bool worth_analysing(const struct problem *problem, char why_not[REASON_BYTES]) {
   if (problem->options->jit == JIT_OFF) {
     snprintf(why_not, REASON_BYTES, "jit=off was asked for");
     return false;
@@ -45,15 +45,15 @@ bool worth_studying(const struct problem *problem, char why_not[REASON_BYTES]) {
   return repays(problem->options, built_in_seconds, built_in_seconds, why_not);
 }
 
-bool worth_specialising(const struct study *study, char why_not[REASON_BYTES]) {
-  const struct options *options = study->problem.options;
-  double built_in_seconds = built_in_candidate(&study->problem).estimate.seconds;
-  log_line(options, "matrix %s has %d candidates", study->profile.fingerprint.text,
-           study->ranking.count);
+bool worth_specialising(const struct analysis *analysis, char why_not[REASON_BYTES]) {
+  const struct options *options = analysis->problem.options;
+  double built_in_seconds = built_in_candidate(&analysis->problem).estimate.seconds;
+  log_line(options, "matrix %s has %d candidates", analysis->profile.fingerprint.text,
+           analysis->ranking.count);
   return repays(options, built_in_seconds,
                 options->vectors > 1
                     ? built_in_seconds / 2
-                    : built_in_seconds - study->ranking.candidates->estimate.seconds,
+                    : built_in_seconds - analysis->ranking.candidates->estimate.seconds,
                 why_not);
 }
 
@@ -70,26 +70,26 @@ const char *why_measured(const struct search *search) {
              : "it was the fastest when measured";
 }
 
-const char *first_choice(const struct study *study, struct search *search, struct candidate *choice,
-                         bool *searches) {
-  const struct options *options = study->problem.options;
+const char *first_choice(const struct analysis *analysis, struct search *search,
+                         struct candidate *choice, bool *searches) {
+  const struct options *options = analysis->problem.options;
   *searches = options->tune != TUNE_MODEL;
-  *choice = search_start(search, study);
-  if (*searches && memo_read(study, study->problem.target.simd, choice)) {
+  *choice = search_start(search, analysis);
+  if (*searches && tuning_cache_read(analysis, analysis->problem.target.simd, choice)) {
     *searches = false;
     return "it was the fastest when last measured";
   }
   return why_first(options);
 }
 
-struct product *find_warmed(const struct study *study, struct provenance *provenance) {
+struct product *find_warmed(const struct analysis *analysis, struct provenance *provenance) {
   char cause[MESSAGE_BYTES];
   memcpy(cause, spmv_last_error(), sizeof cause);
   for (enum simd simd = SIMD_NEON; simd >= SIMD_SSE2; simd--) {
     struct candidate choice;
     struct product *product =
-        target_runs(&study->problem.target, simd) && memo_read(study, simd, &choice)
-            ? product_compile(&study->problem, &choice, provenance)
+        target_runs(&analysis->problem.target, simd) && tuning_cache_read(analysis, simd, &choice)
+            ? product_compile(&analysis->problem, &choice, provenance)
             : NULL;
     if (product)
       return product;
@@ -103,18 +103,18 @@ static bool tunes_online(const struct problem *problem) {
   return problem->options->tune == TUNE_ONLINE && problem->matrix->rows && problem->matrix->cols;
 }
 
-static spmv_status specialise(struct decision *decision, const struct study *study,
+static spmv_status specialise(struct decision *decision, const struct analysis *analysis,
                               struct provenance *provenance, bool *unfinished) {
-  const struct options *options = study->problem.options;
+  const struct options *options = analysis->problem.options;
   struct search search;
   struct candidate choice;
   bool searches = false;
-  const char *how = first_choice(study, &search, &choice, &searches);
-  struct product *product = product_compile(&study->problem, &choice, provenance);
+  const char *how = first_choice(analysis, &search, &choice, &searches);
+  struct product *product = product_compile(&analysis->problem, &choice, provenance);
   if (!product && options->jit == JIT_CACHED) {
     how = "it is the one that the cache was warmed with";
-    product = find_warmed(study, provenance);
-  } else if (product && searches && tunes_online(&study->problem)) {
+    product = find_warmed(analysis, provenance);
+  } else if (product && searches && tunes_online(&analysis->problem)) {
     *unfinished = true;
   } else if (product) {
     if (searches)
@@ -122,14 +122,15 @@ static spmv_status specialise(struct decision *decision, const struct study *stu
     if (decision->rounds)
       how = why_measured(&search);
     if (search.steadiness > 0 || options->tune == TUNE_MODEL)
-      memo_write(study, &product->choice.recipe, product->key, !searches || search.exhausted);
+      tuning_cache_write(analysis, &product->choice.recipe, product->key,
+                         !searches || search.exhausted);
   }
   if (!product)
     return spmv_last_status();
-  decision_adopt(decision, &study->problem, product, how);
+  decision_adopt(decision, &analysis->problem, product, how);
   if (options->vectors <= 1)
     return SPMV_OK;
-  decision_adopt_many(decision, product_compile_many(&study->problem, provenance));
+  decision_adopt_many(decision, product_compile_many(&analysis->problem, provenance));
   return decision->many || may_fall_back(options) ? SPMV_OK : spmv_last_status();
 }
 
@@ -137,21 +138,21 @@ spmv_status decide(struct decision *decision, const struct problem *problem, boo
   const struct options *options = problem->options;
   char why_not[REASON_BYTES];
   *unfinished = false;
-  if (!worth_studying(problem, why_not))
+  if (!worth_analysing(problem, why_not))
     return decision_use_built_in(decision, problem, why_not);
   if (tunes_online(problem) && may_fall_back(options)) {
     *unfinished = true;
     return decision_use_built_in(decision, problem, "no faster kernel is ready yet");
   }
   struct provenance provenance = {0};
-  struct study *study = study_problem(problem);
-  spmv_status status = !study ? spmv_last_status()
-                       : worth_specialising(study, why_not)
-                           ? specialise(decision, study, &provenance, unfinished)
+  struct analysis *analysis = analyse_problem(problem);
+  spmv_status status = !analysis ? spmv_last_status()
+                       : worth_specialising(analysis, why_not)
+                           ? specialise(decision, analysis, &provenance, unfinished)
                            : decision_use_built_in(decision, problem, why_not);
-  if (study)
-    decision->fingerprint = study->profile.fingerprint;
-  study_free(study);
+  if (analysis)
+    decision->fingerprint = analysis->profile.fingerprint;
+  analysis_free(analysis);
   if ((status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY) && may_fall_back(options))
     status = decision_use_built_in(decision, problem, spmv_last_error());
   if (!status)

@@ -21,12 +21,12 @@ bool must_specialise(const struct options *options);
 
 /* Before the matrix is analysed, and after. If not, each writes why. */
 enum { REASON_BYTES = 96 };
-bool worth_studying(const struct problem *problem, char why_not[REASON_BYTES]);
-bool worth_specialising(const struct study *study, char why_not[REASON_BYTES]);
+bool worth_analysing(const struct problem *problem, char why_not[REASON_BYTES]);
+bool worth_specialising(const struct analysis *analysis, char why_not[REASON_BYTES]);
 
 /* What to compile first. Returns why, and says whether a search should follow. */
-const char *first_choice(const struct study *study, struct search *search, struct candidate *choice,
-                         bool *searches);
+const char *first_choice(const struct analysis *analysis, struct search *search,
+                         struct candidate *choice, bool *searches);
 
 /* Why search_start gives what it does. */
 const char *why_first(const struct options *options);
@@ -34,6 +34,6 @@ const char *why_measured(const struct search *search);
 
 /* For jit=cached: a cache that was warmed elsewhere holds that machine's choice, which may not be
  * this one's. If there is none, the last error stays as it was. */
-struct product *find_warmed(const struct study *study, struct provenance *provenance);
+struct product *find_warmed(const struct analysis *analysis, struct provenance *provenance);
 
 #endif

@@ -29,32 +29,32 @@ static spmv_status explain_empty(const struct ranking *ranking, const struct opt
 }
 
 spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem) {
-  struct offer offer = {0};
+  struct candidates candidates = {0};
   spmv_status status = SPMV_OK;
   *ranking = (struct ranking){0};
   for (int i = 0; i < strategy_count && !status; i++) {
     if (strategies[i]->gpu != on_gpu(problem->options))
       continue;
-    size_t before = offer.candidates.size;
+    size_t before = candidates.list.size;
     struct recipe recipe = {0};
     strncpy(recipe.strategy, strategies[i]->name, NAME_BYTES - 1);
-    offer.refusal = excluded_by_options(strategies[i], problem->options);
-    if (!offer.refusal)
-      status = strategies[i]->propose(problem, recipe, &offer);
-    if (offer.candidates.size == before)
-      ranking->refusal[i] = offer.refusal
-                                ? offer.refusal
+    candidates.refusal = excluded_by_options(strategies[i], problem->options);
+    if (!candidates.refusal)
+      status = strategies[i]->propose(problem, recipe, &candidates);
+    if (candidates.list.size == before)
+      ranking->refusal[i] = candidates.refusal
+                                ? candidates.refusal
                                 : "it does not have those parameters for this matrix and machine";
   }
-  ranking->candidates = (struct candidate *)offer.candidates.data;
-  ranking->count = (int)(offer.candidates.size / sizeof *ranking->candidates);
+  ranking->candidates = (struct candidate *)candidates.list.data;
+  ranking->count = (int)(candidates.list.size / sizeof *ranking->candidates);
   TRY(status);
-  TRY(buffer_status(&offer.candidates));
+  TRY(buffer_status(&candidates.list));
   sort_by_time(ranking->candidates, ranking->count);
   return ranking->count ? SPMV_OK : explain_empty(ranking, problem->options);
 }
 
-int better_kin(const struct ranking *ranking, int index) {
+int better_of_strategy(const struct ranking *ranking, int index) {
   int count = 0;
   for (int i = 0; i < index; i++)
     count += strcmp(ranking->candidates[i].recipe.strategy,

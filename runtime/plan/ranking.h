@@ -17,6 +17,6 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
 void ranking_free(struct ranking *ranking);
 
 /* How many candidates of the same strategy rank above this one. */
-int better_kin(const struct ranking *ranking, int index);
+int better_of_strategy(const struct ranking *ranking, int index);
 
 #endif

@@ -8,11 +8,11 @@ enum { MOST_RANKED = 8, RANKED_PER_STRATEGY = 3 };
 static const double plausible = 1.8;
 
 static bool next_ranked(struct search *search, struct candidate *next) {
-  const struct ranking *ranking = &search->study->ranking;
+  const struct ranking *ranking = &search->analysis->ranking;
   while (search->position < ranking->count && search->yielded < MOST_RANKED) {
     int index = search->position++;
     *next = ranking->candidates[index];
-    if (better_kin(ranking, index) < RANKED_PER_STRATEGY &&
+    if (better_of_strategy(ranking, index) < RANKED_PER_STRATEGY &&
         next->estimate.seconds <= plausible * ranking->candidates->estimate.seconds)
       return ++search->yielded;
   }
@@ -36,7 +36,7 @@ static bool next_switch(struct search *search, const struct recipe *champion,
       recipe.prefetch = PREFETCH_OFF + PREFETCH_ON - recipe.prefetch;
     else
       continue;
-    if (study_recipe(search->study, &recipe, next) == SPMV_OK)
+    if (find_candidate(search->analysis, &recipe, next) == SPMV_OK)
       return true;
   }
   return false;
@@ -49,28 +49,28 @@ static bool next_classic(struct search *search, struct candidate *next) {
   enum { PLAIN = 5, SIDES = 3, BLOCK_SHAPES = SIDES * SIDES, FORMATS = PLAIN + 2 * BLOCK_SHAPES };
   _Static_assert(FORMATS - LONGEST_SEARCH <= 0, "a search must fit in a list");
   while (search->position < FORMATS) {
-    struct recipe recipe = search->study->problem.options->wanted;
+    struct recipe recipe = search->analysis->problem.options->wanted;
     int index = search->position++, shape = index - PLAIN;
     snprintf(recipe.strategy, NAME_BYTES, "%s",
              names[clamp(index, 0, PLAIN) + (shape >= BLOCK_SHAPES)]);
     if (shape >= 0)
       recipe.block = 10 * (2 + shape / SIDES % SIDES) + 2 + shape % SIDES;
-    if (study_recipe(search->study, &recipe, next) == SPMV_OK)
+    if (find_candidate(search->analysis, &recipe, next) == SPMV_OK)
       return true;
   }
   return false;
 }
 
 static bool is_classic(const struct search *search) {
-  const struct options *options = search->study->problem.options;
+  const struct options *options = search->analysis->problem.options;
   return options->candidates == CANDIDATES_CLASSIC && options->tune != TUNE_MODEL;
 }
 
-struct candidate search_start(struct search *search, const struct study *study) {
+struct candidate search_start(struct search *search, const struct analysis *analysis) {
   struct candidate first;
-  *search = (struct search){study};
+  *search = (struct search){analysis};
   bool found = is_classic(search) ? next_classic(search, &first) : next_ranked(search, &first);
-  return found ? first : study->ranking.candidates[0];
+  return found ? first : analysis->ranking.candidates[0];
 }
 
 bool search_next(struct search *search, const struct recipe *champion, struct candidate *next) {

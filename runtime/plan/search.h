@@ -8,14 +8,14 @@
 enum { LONGEST_SEARCH = 24 };
 
 struct search {
-  const struct study *study;
+  const struct analysis *analysis;
   int position, yielded, switches;
   bool exhausted;
   int steadiness; /* The duels that were steady, less those that scattered. */
 };
 
 /* Starts a search, and returns what to use if nothing beats it. */
-struct candidate search_start(struct search *search, const struct study *study);
+struct candidate search_start(struct search *search, const struct analysis *analysis);
 
 /* False when there are no more. The last few are variations on the champion. */
 bool search_next(struct search *search, const struct recipe *champion, struct candidate *next);

@@ -6,8 +6,8 @@
 
 /* A measurement holds only for the machine and threads that it was made with. The model's choice is
  * kept for a whole level of CPUs, so that a cache can be warmed on one machine for another. */
-static struct digest key_of(const struct study *study, enum simd simd, int64_t calls) {
-  const struct problem *problem = &study->problem;
+static struct digest key_of(const struct analysis *analysis, enum simd simd, int64_t calls) {
+  const struct problem *problem = &analysis->problem;
   const struct options *given = problem->options;
   struct options relevant = {.tune = given->tune == TUNE_MODEL ? TUNE_MODEL : TUNE_MEASURE,
                              .candidates = given->tune == TUNE_MODEL ? 0 : given->candidates,
@@ -23,27 +23,27 @@ static struct digest key_of(const struct study *study, enum simd simd, int64_t c
     buffer_print(&text, "%d %" PRId64 " %" PRId64 " ", problem->threads, problem->target.core_cache,
                  problem->target.shared_cache);
   options_print(&relevant, &text);
-  struct digest key = digest_pair(study->profile.fingerprint, digest_text(buffer_text(&text)));
+  struct digest key = digest_pair(analysis->profile.fingerprint, digest_text(buffer_text(&text)));
   buffer_free(&text);
   return key;
 }
 
-static void add_notes(struct entry *entry, const struct study *study, const struct recipe *recipe,
-                      struct digest kernel) {
-  const spmv_matrix *A = study->problem.matrix;
+static void add_notes(struct entry *entry, const struct analysis *analysis,
+                      const struct recipe *recipe, struct digest kernel) {
+  const spmv_matrix *A = analysis->problem.matrix;
   struct buffer words = {0}, histogram = {0};
   recipe_print(recipe, &words);
   for (int bin = 0; bin <= bit_length((uint64_t)A->longest) && bin < HISTOGRAM_BINS; bin++)
     buffer_print(&histogram, "%s%" PRId64 ":%" PRId64, bin ? " " : "", bin_floor(bin),
-                 study->profile.histogram[bin]);
-  entry_add_note(entry, "fingerprint", "%s", study->profile.fingerprint.text);
+                 analysis->profile.histogram[bin]);
+  entry_add_note(entry, "fingerprint", "%s", analysis->profile.fingerprint.text);
   entry_add_note(entry, "rows", "%" PRId64, A->rows);
   entry_add_note(entry, "cols", "%" PRId64, A->cols);
   entry_add_note(entry, "entries", "%" PRId64, A->entries);
   entry_add_note(entry, "type", "%s", type_name(A->flags));
   entry_add_note(entry, "longest_row", "%" PRId64, A->longest);
   entry_add_note(entry, "histogram", "%s", buffer_text(&histogram));
-  entry_add_note(entry, "target", "%s", study->problem.target.name);
+  entry_add_note(entry, "target", "%s", analysis->problem.target.name);
   entry_add_note(entry, "strategy", "%s", recipe->strategy);
   entry_add_note(entry, "recipe", "%s", buffer_text(&words));
   entry_add_note(entry, "kernel", "%s", kernel.text);
@@ -52,18 +52,18 @@ static void add_notes(struct entry *entry, const struct study *study, const stru
   buffer_free(&histogram);
 }
 
-void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel,
-                bool whole) {
-  const struct options *options = study->problem.options;
+void tuning_cache_write(const struct analysis *analysis, const struct recipe *recipe,
+                        struct digest kernel, bool whole) {
+  const struct options *options = analysis->problem.options;
   /* With no compiler, a search passes over most of its candidates. */
   const bool starved = options->tune != TUNE_MODEL && options->jit == JIT_CACHED;
   struct cache cache;
   if (options->cache != CACHE_ON || starved || (!whole && !options->calls) ||
       cache_open(&cache, true))
     return;
-  struct digest key = key_of(study, study->problem.target.simd, whole ? 0 : options->calls);
+  struct digest key = key_of(analysis, analysis->problem.target.simd, whole ? 0 : options->calls);
   struct entry old = {0}, entry = {0};
-  add_notes(&entry, study, recipe, kernel);
+  add_notes(&entry, analysis, recipe, kernel);
   if (cache_read(&cache, ENTRY_RECIPE, key, true, &old) ||
       strcmp(buffer_text(&old.notes), buffer_text(&entry.notes)) != 0)
     cache_write(&cache, ENTRY_RECIPE, key, &entry);
@@ -71,19 +71,19 @@ void memo_write(const struct study *study, const struct recipe *recipe, struct d
   entry_free(&entry);
 }
 
-bool memo_read(const struct study *study, enum simd simd, struct candidate *choice) {
+bool tuning_cache_read(const struct analysis *analysis, enum simd simd, struct candidate *choice) {
   struct cache cache;
   struct entry entry = {0};
   struct options remembered = {0};
   char words[512];
-  const int64_t use = study->problem.options->cache, calls = study->problem.options->calls;
+  const int64_t use = analysis->problem.options->cache, calls = analysis->problem.options->calls;
   bool found =
       use != CACHE_OFF && !cache_open(&cache, false) &&
-      (!cache_read(&cache, ENTRY_RECIPE, key_of(study, simd, 0), use == CACHE_ON, &entry) ||
-       (calls &&
-        !cache_read(&cache, ENTRY_RECIPE, key_of(study, simd, calls), use == CACHE_ON, &entry))) &&
+      (!cache_read(&cache, ENTRY_RECIPE, key_of(analysis, simd, 0), use == CACHE_ON, &entry) ||
+       (calls && !cache_read(&cache, ENTRY_RECIPE, key_of(analysis, simd, calls), use == CACHE_ON,
+                             &entry))) &&
       !options_parse(&remembered, entry_note(&entry, "recipe", words, sizeof words)) &&
-      !study_recipe(study, &remembered.wanted, choice);
+      !find_candidate(analysis, &remembered.wanted, choice);
   entry_free(&entry);
   return found;
 }

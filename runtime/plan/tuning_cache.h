@@ -7,11 +7,11 @@
 
 /* Quiet on failure: a memo is never needed. */
 /* The winner of a search that was not `whole` is kept only for plans with the same `calls`. */
-void memo_write(const struct study *study, const struct recipe *recipe, struct digest kernel,
-                bool whole);
+void tuning_cache_write(const struct analysis *analysis, const struct recipe *recipe,
+                        struct digest kernel, bool whole);
 
 /* The choice made for a machine of level `simd`, if it is remembered and is valid for this matrix.
  */
-bool memo_read(const struct study *study, enum simd simd, struct candidate *choice);
+bool tuning_cache_read(const struct analysis *analysis, enum simd simd, struct candidate *choice);
 
 #endif

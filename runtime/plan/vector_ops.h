@@ -5,7 +5,7 @@
 #include "runtime/plan/plan.h"
 #include "templates/vector_op.h"
 
-struct space {
+struct vector_ops {
   const struct backend *backend;
   struct device *device;
   unsigned type;
@@ -17,25 +17,25 @@ struct space {
 };
 
 /* Fills a zeroed space, which the caller closes either way. Closing frees its vectors. */
-spmv_status space_open(struct space *space, const struct options *options, unsigned type);
-void space_close(struct space *space);
+spmv_status vector_ops_open(struct vector_ops *ops, const struct options *options, unsigned type);
+void vector_ops_close(struct vector_ops *ops);
 
-spmv_status space_allocate(struct space *space, int64_t bytes, void **vector);
+spmv_status vector_allocate(struct vector_ops *ops, int64_t bytes, void **vector);
 
-static inline spmv_status space_copy(struct space *space, void *to, const void *from, int64_t count,
-                                     enum direction direction) {
-  return space->backend->copy(space->device, to, from, count * (int64_t)value_size(space->type),
-                              direction);
+static inline spmv_status vector_copy(struct vector_ops *ops, void *to, const void *from,
+                                      int64_t count, enum direction direction) {
+  return ops->backend->copy(ops->device, to, from, count * (int64_t)value_size(ops->type),
+                            direction);
 }
 
 /* The sums do not depend on the number of threads. On a GPU, only asking for them waits. */
-spmv_status space_pass(struct space *space, struct pass pass, struct sums *sums);
+spmv_status vector_ops_run(struct vector_ops *ops, struct pass pass, struct sums *sums);
 
 /* y = A x, by a plan for the same device. If `dot` is given, it receives x . y. */
-spmv_status space_multiply(struct space *space, spmv_plan *plan, const void *x, void *y,
-                           struct sums *dot);
+spmv_status vector_multiply(struct vector_ops *ops, spmv_plan *plan, const void *x, void *y,
+                            struct sums *dot);
 
 /* The source of a GPU's passes. */
-spmv_status write_passes(struct program *program, const struct options *options, unsigned type);
+spmv_status write_vector_ops(struct program *program, const struct options *options, unsigned type);
 
 #endif

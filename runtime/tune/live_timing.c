@@ -37,14 +37,14 @@ void trial_free(struct trial *trial) {
 void trial_challenge(struct trial *trial, struct product *challenger) {
   product_free(trial->challenger);
   trial->challenger = challenger;
-  trial->duel = (struct duel){0};
+  trial->timing = (struct paired_timing){0};
   memset(&trial->batch, 0, sizeof trial->batch);
 }
 
 struct product *trial_take_winner(struct trial *trial, const struct product *champion) {
   struct product *winner = NULL;
-  if (duel_is_over(&trial->duel) &&
-      challenger_wins(&trial->duel, &champion->choice, &trial->challenger->choice)) {
+  if (timing_is_over(&trial->timing) &&
+      challenger_wins(&trial->timing, &champion->choice, &trial->challenger->choice)) {
     winner = trial->challenger;
     trial->challenger = NULL;
   }
@@ -60,7 +60,7 @@ static void note_product(struct trial *trial, double seconds) {
   if (timed % 2 || (timed < MOST_TIMED && trial->batch.seconds < batch_seconds))
     return;
   if (trial->batch.challenger)
-    duel_add_turn(&trial->duel, trial->batch.champion_seconds, trial->batch.seconds / timed);
+    timing_add_turn(&trial->timing, trial->batch.champion_seconds, trial->batch.seconds / timed);
   else
     trial->batch.champion_seconds = trial->batch.seconds / timed;
   trial->batch.challenger = !trial->batch.challenger;

@@ -24,7 +24,7 @@ struct trial {
   bool has_seen_values; /* the coach has analysed them, so it cannot go on after a fixed update */
 
   struct product *challenger;
-  struct duel duel;
+  struct paired_timing timing;
   struct {
     bool challenger;
     int products;
@@ -47,7 +47,7 @@ void trial_challenge(struct trial *trial, struct product *challenger);
 struct product *trial_take_winner(struct trial *trial, const struct product *champion);
 
 static inline bool trial_is_timing(const struct trial *trial) {
-  return trial->challenger && !duel_is_over(&trial->duel);
+  return trial->challenger && !timing_is_over(&trial->timing);
 }
 
 /* Of `calls` products, the first quarter may start challengers, and the second may finish them. */

@@ -33,22 +33,22 @@ static double time_batch(struct product *product, struct call call, int repeats)
 static struct product *fight(struct product *champion, struct product *challenger, struct call call,
                              struct search *search) {
   int repeats = (int)fmin(1000, ceil(batch_seconds / time_batch(champion, call, 1) + 1e-9));
-  struct duel duel = {0};
-  while (!duel_is_over(&duel)) {
+  struct paired_timing timing = {0};
+  while (!timing_is_over(&timing)) {
     double champion_seconds = time_batch(champion, call, repeats);
-    duel_add_turn(&duel, champion_seconds, time_batch(challenger, call, repeats));
+    timing_add_turn(&timing, champion_seconds, time_batch(challenger, call, repeats));
   }
-  log_duel(search->study->problem.options, &duel, &challenger->choice.recipe);
-  bool won = challenger_wins(&duel, &champion->choice, &challenger->choice);
-  search->steadiness += duel_is_steady(&duel) ? 1 : -1;
+  log_timing(search->analysis->problem.options, &timing, &challenger->choice.recipe);
+  bool won = challenger_wins(&timing, &champion->choice, &challenger->choice);
+  search->steadiness += timing_is_steady(&timing) ? 1 : -1;
   product_free(won ? champion : challenger);
   return won ? challenger : champion;
 }
 
 struct product *tune_by_measuring(struct search *search, struct product *first,
                                   struct provenance *provenance, int *rounds) {
-  const struct study *study = search->study;
-  const spmv_matrix *A = study->problem.matrix;
+  const struct analysis *analysis = search->analysis;
+  const spmv_matrix *A = analysis->problem.matrix;
   const struct backend *backend = first->backend;
   struct device *device = first->device;
   const int64_t size = (int64_t)value_size(A->flags);
@@ -58,13 +58,13 @@ struct product *tune_by_measuring(struct search *search, struct product *first,
                !backend->copy(device, x, zeros, A->cols * size, TO_DEVICE);
   free(zeros);
   /* With a stated number of calls, tuning gets a tenth of what they will take. */
-  int64_t calls = study->problem.options->calls;
+  int64_t calls = analysis->problem.options->calls;
   double budget = calls ? 0.1 * (double)calls * first->choice.estimate.seconds : INFINITY;
   double deadline = clock_seconds() + budget;
   struct product *champion = first;
   for (struct candidate next; ready && clock_seconds() < deadline &&
                               search_next(search, &champion->choice.recipe, &next);) {
-    struct product *challenger = product_compile(&study->problem, &next, provenance);
+    struct product *challenger = product_compile(&analysis->problem, &next, provenance);
     if (!challenger)
       continue;
     champion = fight(champion, challenger, (struct call){.alpha = {1}, .x = x, .y = y}, search);

@@ -13,7 +13,7 @@
 #include <stdio.h>
 
 /* What the worker has made. */
-enum offer_kind { FOR_MANY, FIRST_CHOICE, CHALLENGER };
+enum result_kind { FOR_MANY, FIRST_CHOICE, CHALLENGER };
 
 struct online {
   struct background job;
@@ -26,7 +26,7 @@ struct online {
   struct recipe champion;
   bool needs_many, needs_first;
 
-  struct study *study;
+  struct analysis *analysis;
   struct search search;
   struct candidate first;
   const char *how; /* the first choice was made */
@@ -34,7 +34,7 @@ struct online {
 
   /* Its result: a product that is packed but not linked; or none, and perhaps why. */
   struct product *product;
-  enum offer_kind kind;
+  enum result_kind kind;
   struct provenance provenance;
   char why_not[MESSAGE_BYTES];
   double seconds;
@@ -42,16 +42,16 @@ struct online {
 
 /* ---- The worker ---- */
 
-static bool study_once(struct online *online) {
-  if (online->study)
+static bool analyse_once(struct online *online) {
+  if (online->analysis)
     return true;
-  online->study = study_problem(&online->problem);
-  if (!online->study) {
+  online->analysis = analyse_problem(&online->problem);
+  if (!online->analysis) {
     snprintf(online->why_not, MESSAGE_BYTES, "%s", spmv_last_error());
     return false;
   }
-  online->how = first_choice(online->study, &online->search, &online->first, &online->searches);
-  return worth_specialising(online->study, online->why_not);
+  online->how = first_choice(online->analysis, &online->search, &online->first, &online->searches);
+  return worth_specialising(online->analysis, online->why_not);
 }
 
 static bool choose(struct online *online, struct candidate *choice) {
@@ -59,7 +59,7 @@ static bool choose(struct online *online, struct candidate *choice) {
   switch (online->kind) {
   case FOR_MANY:
     online->needs_many = false;
-    *choice = candidate_for_many(&online->study->problem);
+    *choice = candidate_for_many(&online->analysis->problem);
     return true;
   case FIRST_CHOICE:
     online->needs_first = false;
@@ -73,9 +73,9 @@ static void make_candidate(void *argument) {
   struct online *online = argument;
   struct candidate choice;
   double start = clock_seconds();
-  if (!study_once(online) || !choose(online, &choice))
+  if (!analyse_once(online) || !choose(online, &choice))
     return;
-  const struct problem *problem = &online->study->problem;
+  const struct problem *problem = &online->analysis->problem;
   const bool many = online->kind == FOR_MANY;
   if (!obtain_in_advance(problem, &choice.recipe, many, &online->provenance) &&
       !background_is_cancelled())
@@ -93,7 +93,7 @@ static void dismiss(void *coach) {
     return;
   product_free(online->product);
   provenance_free(&online->provenance);
-  study_free(online->study);
+  analysis_free(online->analysis);
   spmv_matrix_free(online->matrix);
   free(online);
 }
@@ -112,8 +112,9 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
   else if (*cause)
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
   lock_release(&plan->lock);
-  if (trusted && online->study && online->search.steadiness > 0 && !product_is_built_in(champion))
-    memo_write(online->study, &champion->choice.recipe, champion->key, !*cause);
+  if (trusted && online->analysis && online->search.steadiness > 0 &&
+      !product_is_built_in(champion))
+    tuning_cache_write(online->analysis, &champion->choice.recipe, champion->key, !*cause);
   online->working = !trusted;
   dismiss(online);
   trial->coach = NULL;
@@ -141,7 +142,7 @@ static spmv_status take_view(spmv_plan *plan) {
 
 static void adopt(spmv_plan *plan, struct product *product, const char *how) {
   struct online *online = plan->trial->coach;
-  decision_adopt(&plan->decision, &online->study->problem, product, how);
+  decision_adopt(&plan->decision, &online->analysis->problem, product, how);
   decision_note(&plan->decision, &online->provenance);
 }
 
@@ -150,7 +151,7 @@ static spmv_status collect(spmv_plan *plan) {
   struct online *online = plan->trial->coach;
   struct product *product = online->product;
   double start = clock_seconds();
-  TRY(product_link(product, &online->study->problem, &online->provenance));
+  TRY(product_link(product, &online->analysis->problem, &online->provenance));
   online->product = NULL;
   if (plan->options.values == VALUES_CHANGING || product->strategy->in_place)
     product_update(product, &plan->problem);
@@ -168,9 +169,9 @@ static spmv_status collect(spmv_plan *plan) {
 
 static void judge(spmv_plan *plan) {
   struct trial *trial = plan->trial;
-  log_duel(&plan->options, &trial->duel, &trial->challenger->choice.recipe);
+  log_timing(&plan->options, &trial->timing, &trial->challenger->choice.recipe);
   struct search *search = &((struct online *)trial->coach)->search;
-  search->steadiness += duel_is_steady(&trial->duel) ? 1 : -1;
+  search->steadiness += timing_is_steady(&trial->timing) ? 1 : -1;
   struct product *winner = trial_take_winner(trial, plan->decision.product);
   lock_acquire(&plan->lock);
   plan->decision.rounds++;

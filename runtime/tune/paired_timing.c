@@ -18,40 +18,41 @@ static void insert(double *sorted, int count, double number) {
   sorted[count] = number;
 }
 
-void duel_add_turn(struct duel *duel, double champion_seconds, double challenger_seconds) {
+void timing_add_turn(struct paired_timing *timing, double champion_seconds,
+                     double challenger_seconds) {
   const bool timed = champion_seconds > 0 && isfinite(champion_seconds);
-  insert(duel->champion, duel->turns, champion_seconds);
-  insert(duel->challenger, duel->turns, challenger_seconds);
-  insert(duel->ratios, duel->turns++, timed ? challenger_seconds / champion_seconds : 1);
+  insert(timing->champion, timing->turns, champion_seconds);
+  insert(timing->challenger, timing->turns, challenger_seconds);
+  insert(timing->ratios, timing->turns++, timed ? challenger_seconds / champion_seconds : 1);
 }
 
-bool duel_is_steady(const struct duel *duel) {
-  const int most = 2 * duel->turns / 3;
-  return duel->champion[most] <= steady_spread * duel->champion[0] &&
-         duel->challenger[most] <= steady_spread * duel->challenger[0];
+bool timing_is_steady(const struct paired_timing *timing) {
+  const int most = 2 * timing->turns / 3;
+  return timing->champion[most] <= steady_spread * timing->champion[0] &&
+         timing->challenger[most] <= steady_spread * timing->challenger[0];
 }
 
-bool duel_is_over(const struct duel *duel) {
-  return duel->turns == MOST_TURNS ||
-         (duel->turns >= FEWEST_TURNS && duel_is_steady(duel) &&
-          (duel->ratios[0] > rout || duel->ratios[duel->turns - 1] * rout < 1));
+bool timing_is_over(const struct paired_timing *timing) {
+  return timing->turns == MOST_TURNS ||
+         (timing->turns >= FEWEST_TURNS && timing_is_steady(timing) &&
+          (timing->ratios[0] > rout || timing->ratios[timing->turns - 1] * rout < 1));
 }
 
-bool challenger_wins(const struct duel *duel, const struct candidate *champion,
+bool challenger_wins(const struct paired_timing *timing, const struct candidate *champion,
                      const struct candidate *challenger) {
-  return beats_margin(duel_is_steady(duel)
-                          ? duel_ratio(duel)
+  return beats_margin(timing_is_steady(timing)
+                          ? timing_ratio(timing)
                           : challenger->estimate.seconds / champion->estimate.seconds);
 }
 
 bool beats_margin(double ratio) { return ratio * margin < 1; }
 
-void log_duel(const struct options *options, const struct duel *duel,
-              const struct recipe *challenger) {
+void log_timing(const struct options *options, const struct paired_timing *timing,
+                const struct recipe *challenger) {
   struct buffer words = {0};
   if (options->log)
     recipe_print(challenger, &words);
-  log_line(options, "measured %.2f of the champion's time for %s%s", duel_ratio(duel),
-           buffer_text(&words), duel_is_steady(duel) ? "" : ", but the timings scattered");
+  log_line(options, "measured %.2f of the champion's time for %s%s", timing_ratio(timing),
+           buffer_text(&words), timing_is_steady(timing) ? "" : ", but the timings scattered");
   buffer_free(&words);
 }

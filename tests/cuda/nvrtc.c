@@ -24,32 +24,32 @@ static spmv_status compile_strictly(const struct problem *problem, bool many,
   return status;
 }
 
-static struct study *study_of(const spmv_matrix *A, struct options *options, const char *words) {
+static struct analysis *study_of(const spmv_matrix *A, struct options *options, const char *words) {
   struct problem problem;
   assert_made(A);
   assert_ok(options_read(options, text("device=cuda %s", words)));
   assert_ok(pose_problem(&problem, A, options));
-  struct study *study = study_problem(&problem);
-  assert_made(study);
-  return study;
+  struct analysis *analysis = analyse_problem(&problem);
+  assert_made(analysis);
+  return analysis;
 }
 
 /* Compiles the candidates whose recipes are new, and always the planner's choice. */
 static void compile_candidates(spmv_matrix *A, const char *words, struct buffer *seen) {
   struct options options;
-  struct study *study = study_of(A, &options, words);
-  for (int i = 0; i < study->ranking.count; i++) {
-    const struct recipe *recipe = &study->ranking.candidates[i].recipe;
+  struct analysis *analysis = study_of(A, &options, words);
+  for (int i = 0; i < analysis->ranking.count; i++) {
+    const struct recipe *recipe = &analysis->ranking.candidates[i].recipe;
     const char *name = text("<%s %d %d %d>", recipe->strategy, (int)recipe->lanes,
                             (int)recipe->encoding, (int)recipe->coefficients);
     if (i == 0 || !strstr(buffer_text(seen), name))
-      ck_assert_msg(!compile_strictly(&study->problem, false, recipe, "", seen), "%s %s: %s", words,
-                    name, spmv_last_error());
+      ck_assert_msg(!compile_strictly(&analysis->problem, false, recipe, "", seen), "%s %s: %s",
+                    words, name, spmv_last_error());
     buffer_print(seen, "%s", name);
   }
   if (options.vectors)
-    assert_ok(compile_strictly(&study->problem, true, &(struct recipe){0}, "", seen));
-  study_free(study);
+    assert_ok(compile_strictly(&analysis->problem, true, &(struct recipe){0}, "", seen));
+  analysis_free(analysis);
   spmv_matrix_free(A);
 }
 
@@ -69,12 +69,12 @@ START_TEST(every_recipe_compiles_without_spills) {
     spmv_matrix_free(A);
   }
   for (int i = 0; i < COUNT_OF(fillings); i++) {
-    struct specimen specimen = stencil_specimen(1);
-    specimen_fill(&specimen, fillings[i]);
+    struct test_matrix sample = stencil_matrix(1);
+    test_matrix_fill(&sample, fillings[i]);
     compile_candidates(
-        specimen_matrix(&specimen, FORMAT_CSR, type | (i ? 0 : SPMV_OFFSETS_64 | SPMV_INDICES_64)),
+        test_matrix_build(&sample, FORMAT_CSR, type | (i ? 0 : SPMV_OFFSETS_64 | SPMV_INDICES_64)),
         i ? words : text("%s memory=in-place reproducible=yes", words), &seen);
-    specimen_free(&specimen);
+    test_matrix_free(&sample);
   }
   buffer_free(&seen);
 }
@@ -85,7 +85,7 @@ START_TEST(the_solvers_passes_compile_too) {
   struct program program = {0};
   struct buffer cubin = {0};
   assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[_i % 3])));
-  assert_ok(write_passes(&program, &options, (unsigned)_i));
+  assert_ok(write_vector_ops(&program, &options, (unsigned)_i));
   struct job job = program_job(&program);
   assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
   ck_assert_mem_eq(cubin.data, "\177ELF", 4);
@@ -95,23 +95,23 @@ END_TEST
 START_TEST(a_spill_would_be_noticed) {
   struct options options;
   struct buffer seen = {0};
-  struct study *study =
+  struct analysis *analysis =
       study_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
                "target=sm_90 strategy=csr5");
-  assert_refused(compile_strictly(&study->problem, false, &study->ranking.candidates->recipe,
+  assert_refused(compile_strictly(&analysis->problem, false, &analysis->ranking.candidates->recipe,
                                   " -Xptxas=--maxrregcount=24 -Xptxas=--override-directive-values",
                                   &seen),
                  SPMV_ERROR_COMPILER, "spilled");
-  study->problem.target = gpu_target(51);
+  analysis->problem.target = gpu_target(51);
   assert_refused(
-      compile_strictly(&study->problem, false, &study->ranking.candidates->recipe, "", &seen),
+      compile_strictly(&analysis->problem, false, &analysis->ranking.candidates->recipe, "", &seen),
       SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
 }
 END_TEST
 
-static int rank_of(const struct study *study, const char *strategy) {
+static int rank_of(const struct analysis *analysis, const char *strategy) {
   int i = 0;
-  while (strcmp(study->ranking.candidates[i].recipe.strategy, strategy) != 0)
+  while (strcmp(analysis->ranking.candidates[i].recipe.strategy, strategy) != 0)
     i++;
   return i;
 }
@@ -125,10 +125,11 @@ START_TEST(the_planner_follows_the_guideline) {
                {"rmat:16:variable", true, "merge-path"},
                {"rmat:18:variable:degree=3", true, "merge-path"}};
   struct options options;
-  struct study *study =
+  struct analysis *analysis =
       study_of(matrix_generate(cases[_i].spec), &options, "target=sm_90 vectors=8");
-  ck_assert_int_eq(rank_of(study, "csr5") < rank_of(study, "csr-vector"), cases[_i].csr5_wins);
-  ck_assert_str_eq(strategy_for_many(&study->problem)->name, cases[_i].many);
+  ck_assert_int_eq(rank_of(analysis, "csr5") < rank_of(analysis, "csr-vector"),
+                   cases[_i].csr5_wins);
+  ck_assert_str_eq(strategy_for_many(&analysis->problem)->name, cases[_i].many);
   assert_contains(shell(0, "spmv-jit emit gen:laplace3d:40 --device cuda --target sm_90 | head"),
                   "strategy=stencil coefficients=constant");
 }

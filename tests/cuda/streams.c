@@ -65,8 +65,8 @@ START_TEST(an_update_and_products_can_be_captured_and_replayed) {
   enum { VECTORS = 3 };
   static const float one[] = {1, 0}, zero[] = {0, 0};
   const unsigned type = SPMV_COMPLEX | SPMV_FLOAT;
-  struct specimen specimen = stencil_specimen(1);
-  spmv_matrix *given = specimen_matrix(&specimen, FORMAT_COO, type);
+  struct test_matrix sample = stencil_matrix(1);
+  spmv_matrix *given = test_matrix_build(&sample, FORMAT_COO, type);
   spmv_plan *plan = plan_for(given, text("strategy=%s values=changing op=adjoint vectors=%d",
                                          nth_strategy(_i)->name, VECTORS));
   assert_made(plan);
@@ -85,13 +85,13 @@ START_TEST(an_update_and_products_can_be_captured_and_replayed) {
     if (replay)
       assert_ok(spmv_update_values(plan, given->values)); /* which must move nothing */
     spmv_matrix_free(given);
-    specimen_fill(&specimen, ANY_VALUES);
-    given = specimen_matrix(&specimen, FORMAT_COO, type);
+    test_matrix_fill(&sample, ANY_VALUES);
+    given = test_matrix_build(&sample, FORMAT_COO, type);
     copy_to(values, given->values, given->entries * 8);
     assert_cuda(cuGraphLaunch(executable, stream));
-    specimen_transpose(&specimen, true);
-    spmv_matrix *adjoint = specimen_matrix(&specimen, FORMAT_CSR, type);
-    specimen_transpose(&specimen, true);
+    test_matrix_transpose(&sample, true);
+    spmv_matrix *adjoint = test_matrix_build(&sample, FORMAT_CSR, type);
+    test_matrix_transpose(&sample, true);
     expect_product(adjoint, &single);
     expect_product(adjoint, &many);
     spmv_matrix_free(adjoint);
@@ -100,7 +100,7 @@ START_TEST(an_update_and_products_can_be_captured_and_replayed) {
   assert_cuda(cuGraphDestroy(graph));
   spmv_plan_free(plan);
   spmv_matrix_free(given);
-  specimen_free(&specimen);
+  test_matrix_free(&sample);
 }
 END_TEST
 

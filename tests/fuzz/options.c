@@ -11,13 +11,15 @@ static void plan_on_paper(const spmv_matrix *A, struct options options) {
   struct program program = {0};
   options.threads = 1;
   options.log = false;
-  struct study *study = pose_problem(&problem, A, &options) ? NULL : study_problem(&problem);
-  if (study) {
-    expect(recipe_grants(&study->ranking.candidates->recipe, &options.wanted));
-    expect(!program_write(&program, &study->problem, &study->ranking.candidates->recipe, false));
+  struct analysis *analysis =
+      pose_problem(&problem, A, &options) ? NULL : analyse_problem(&problem);
+  if (analysis) {
+    expect(recipe_grants(&analysis->ranking.candidates->recipe, &options.wanted));
+    expect(
+        !program_write(&program, &analysis->problem, &analysis->ranking.candidates->recipe, false));
   }
   program_free(&program);
-  study_free(study);
+  analysis_free(analysis);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -3,94 +3,94 @@
 #include "base/random.h"
 #include "tests/support/harness.h"
 
-static void add_term(struct specimen *specimen, struct term term) {
-  buffer_append(&specimen->storage, &term, sizeof term);
-  if (specimen->storage.failed)
+static void add_term(struct test_matrix *sample, struct term term) {
+  buffer_append(&sample->storage, &term, sizeof term);
+  if (sample->storage.failed)
     abort();
-  specimen->terms = (struct term *)specimen->storage.data;
-  specimen->count++;
+  sample->terms = (struct term *)sample->storage.data;
+  sample->count++;
 }
 
-void specimen_add(struct specimen *specimen, int64_t row, int64_t column) {
-  if (row >= 0 && row < specimen->rows && column >= 0 && column < specimen->cols)
-    add_term(specimen, (struct term){row, column, {1, 0}});
+void test_matrix_add(struct test_matrix *sample, int64_t row, int64_t column) {
+  if (row >= 0 && row < sample->rows && column >= 0 && column < sample->cols)
+    add_term(sample, (struct term){row, column, {1, 0}});
 }
 
-void specimen_free(struct specimen *specimen) { buffer_free(&specimen->storage); }
+void test_matrix_free(struct test_matrix *sample) { buffer_free(&sample->storage); }
 
-static int64_t below(struct specimen *specimen, int64_t bound) {
-  return random_below(&specimen->random, larger(bound, 1));
+static int64_t below(struct test_matrix *sample, int64_t bound) {
+  return random_below(&sample->random, larger(bound, 1));
 }
 
-static void add_scattered(struct specimen *specimen, int64_t row, int64_t length) {
+static void add_scattered(struct test_matrix *sample, int64_t row, int64_t length) {
   for (int64_t k = 0; k < length; k++)
-    specimen_add(specimen, row, below(specimen, specimen->cols));
+    test_matrix_add(sample, row, below(sample, sample->cols));
 }
 
-static void add_stretch(struct specimen *specimen, int64_t row, int64_t first, int64_t length) {
+static void add_stretch(struct test_matrix *sample, int64_t row, int64_t first, int64_t length) {
   for (int64_t k = 0; k < length; k++)
-    specimen_add(specimen, row, first + k);
+    test_matrix_add(sample, row, first + k);
 }
 
 /* ---- Awkward patterns ---- */
 
-static void nothing(struct specimen *s) { (void)s; }
+static void nothing(struct test_matrix *s) { (void)s; }
 
-static void dense(struct specimen *s) {
+static void dense(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     add_stretch(s, i, 0, s->cols);
 }
 
-static void corners(struct specimen *s) {
+static void corners(struct test_matrix *s) {
   for (int corner = 0; corner < 4; corner++)
-    specimen_add(s, corner / 2 * (s->rows - 1), corner % 2 * (s->cols - 1));
+    test_matrix_add(s, corner / 2 * (s->rows - 1), corner % 2 * (s->cols - 1));
 }
 
-static void every_length(struct specimen *s) {
+static void every_length(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     add_scattered(s, i, i);
 }
 
 /* Where a length needs another byte, and where a row no longer fits in a part. */
-static void around_cols(struct specimen *s) {
+static void around_cols(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     add_stretch(s, i, 0, i % 2 ? i : s->cols - i / 2);
 }
 
-static void huge_rows(struct specimen *s) {
+static void huge_rows(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     add_scattered(s, i, i == 9 ? 40000 : i % 4);
   add_stretch(s, s->rows - 2, 0, s->cols);
 }
 
-static void arrow(struct specimen *s) {
+static void arrow(struct test_matrix *s) {
   add_stretch(s, 0, 0, s->cols);
   for (int64_t i = 1; i < s->rows; i++) {
-    specimen_add(s, i, 0);
-    specimen_add(s, i, i);
+    test_matrix_add(s, i, 0);
+    test_matrix_add(s, i, i);
   }
 }
 
-static void repeats(struct specimen *s) {
+static void repeats(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     for (int k = 0; k < 12; k++)
-      specimen_add(s, i, i + 1 - k % 3);
+      test_matrix_add(s, i, i + 1 - k % 3);
 }
 
 /* Columns on both sides of what 16 bits can reach, and of what a run's 24 bits can. */
-static void far_apart(struct specimen *s) {
+static void far_apart(struct test_matrix *s) {
   static const int64_t distances[] = {0,      1, 2, 3, 65534, 65535, 65536, 65537, (1 << 23) - 9,
                                       1 << 23};
   for (int64_t i = 0; i < s->rows; i++)
     for (int k = 0; k < COUNT_OF(distances); k++)
       if (below(s, 8))
-        specimen_add(s, i, i + distances[k]);
+        test_matrix_add(s, i, i + distances[k]);
 }
 
 static const struct {
   const char *name;
   int64_t rows, cols;
-  void (*pattern)(struct specimen *);
+  void (*pattern)(struct test_matrix *);
 } awkward[] = {{"no rows or columns", 0, 0, nothing},
                {"no rows", 0, 5, nothing},
                {"no columns", 5, 0, nothing},
@@ -116,54 +116,54 @@ static const struct {
                {"very far apart", 50, (1 << 23) + 40, far_apart}};
 const int awkward_count = COUNT_OF(awkward);
 
-struct specimen awkward_specimen(int index) {
-  struct specimen specimen = {awkward[index].name, awkward[index].rows, awkward[index].cols,
-                              .random = (uint64_t)index};
-  awkward[index].pattern(&specimen);
-  return specimen;
+struct test_matrix awkward_matrix(int index) {
+  struct test_matrix sample = {awkward[index].name, awkward[index].rows, awkward[index].cols,
+                               .random = (uint64_t)index};
+  awkward[index].pattern(&sample);
+  return sample;
 }
 
 /* ---- Random patterns ---- */
 
-static void uniform(struct specimen *s) {
+static void uniform(struct test_matrix *s) {
   for (int64_t i = 0, most = 1 + below(s, 24); i < s->rows; i++)
     add_scattered(s, i, below(s, most + 1));
 }
 
-static void power_law(struct specimen *s) {
+static void power_law(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     for (int64_t k = 300 / (1 + below(s, 400)); k > 0; k--)
-      specimen_add(s, i, below(s, 1 + below(s, 1 + below(s, s->cols))));
+      test_matrix_add(s, i, below(s, 1 + below(s, 1 + below(s, s->cols))));
 }
 
-static void banded(struct specimen *s) {
+static void banded(struct test_matrix *s) {
   int64_t offsets[9], rarity = 2 + below(s, 30), count = 1 + below(s, COUNT_OF(offsets));
   for (int k = 0; k < count; k++)
     offsets[k] = (k ? offsets[k - 1] + 1 : -12) + below(s, 3) * below(s, 4);
   for (int64_t i = 0; i < s->rows; i++)
     for (int k = 0; k < count; k++)
       if (below(s, rarity))
-        specimen_add(s, i, i + offsets[k]);
+        test_matrix_add(s, i, i + offsets[k]);
 }
 
-static void blocky(struct specimen *s) {
+static void blocky(struct test_matrix *s) {
   for (int64_t side = 2 + below(s, 5), first = 0; first < s->rows; first += side)
     for (int64_t blocks = below(s, 7); blocks > 0; blocks--)
       for (int64_t column = below(s, s->cols) / side * side, k = 0; k < side * side; k++)
         if (below(s, 16))
-          specimen_add(s, first + k / side, column + k % side);
+          test_matrix_add(s, first + k / side, column + k % side);
 }
 
-static void stretches(struct specimen *s) {
+static void stretches(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     for (int64_t k = below(s, 5); k > 0; k--)
       add_stretch(s, i, below(s, s->cols), below(s, below(s, 40) ? 9 : 200));
 }
 
-struct specimen random_specimen(uint64_t seed, int64_t size) {
-  static void (*const families[])(struct specimen *) = {uniform, power_law, banded, blocky,
-                                                        stretches};
-  struct specimen s = {"random", .random = seed};
+struct test_matrix random_matrix(uint64_t seed, int64_t size) {
+  static void (*const families[])(struct test_matrix *) = {uniform, power_law, banded, blocky,
+                                                           stretches};
+  struct test_matrix s = {"random", .random = seed};
   s.rows = 1 + below(&s, size);
   s.cols = below(&s, 2) ? s.rows : 1 + below(&s, below(&s, 4) ? size : 100 * size);
   families[seed % COUNT_OF(families)](&s);
@@ -172,25 +172,25 @@ struct specimen random_specimen(uint64_t seed, int64_t size) {
   return s;
 }
 
-struct specimen stencil_specimen(uint64_t seed) {
+struct test_matrix stencil_matrix(uint64_t seed) {
   enum { WIDTH = 37, ROWS = WIDTH * 61 };
-  struct specimen s = {"stencil", ROWS, ROWS, .random = seed};
+  struct test_matrix s = {"stencil", ROWS, ROWS, .random = seed};
   for (int64_t i = 0; i < ROWS; i++) {
     int64_t far = i < ROWS / 2 ? WIDTH : 2 * WIDTH; /* two interiors */
-    specimen_add(&s, i, i - (i - 2 * WIDTH < ROWS / 2 ? WIDTH : far));
+    test_matrix_add(&s, i, i - (i - 2 * WIDTH < ROWS / 2 ? WIDTH : far));
     add_stretch(&s, i, i - (i % WIDTH > 0), 1 + (i % WIDTH > 0) + (i % WIDTH < WIDTH - 1));
-    specimen_add(&s, i, i + far);
+    test_matrix_add(&s, i, i + far);
     if (!below(&s, 150))
       add_scattered(&s, i, 1 + below(&s, 3));
     if (!below(&s, 500))
-      specimen_add(&s, i, i);
+      test_matrix_add(&s, i, i);
   }
   return s;
 }
 
-struct specimen box_specimen(uint64_t seed) {
+struct test_matrix box_matrix(uint64_t seed) {
   enum { LINES = 4 };
-  struct specimen s = {"box stencil", .random = seed};
+  struct test_matrix s = {"box stencil", .random = seed};
   const int64_t width = 29 + below(&s, 40);
   int64_t first[LINES], length[LINES];
   for (int line = 0; line < LINES; line++) {
@@ -202,7 +202,7 @@ struct specimen box_specimen(uint64_t seed) {
     for (int line = 0; line < LINES; line++)
       for (int64_t k = first[line]; k < first[line] + length[line]; k++)
         if (i % width + k >= 0 && i % width + k < width && below(&s, 2000))
-          specimen_add(&s, i, i + (line - 1) * width + k);
+          test_matrix_add(&s, i, i + (line - 1) * width + k);
   return s;
 }
 
@@ -212,7 +212,7 @@ static double hashed(uint64_t salt, int64_t key) {
   return 2 * random_unit(&(uint64_t){scramble(salt) ^ (uint64_t)key}) - 1;
 }
 
-static double value_for(struct specimen *s, enum filling filling, const struct term *term,
+static double value_for(struct test_matrix *s, enum filling filling, const struct term *term,
                         uint64_t salt) {
   static const double unusual[] = {INFINITY, -INFINITY, NAN, 0, -0.0};
   double any = 2 * random_unit(&s->random) - 1;
@@ -237,20 +237,19 @@ static double value_for(struct specimen *s, enum filling filling, const struct t
   }
 }
 
-void specimen_fill(struct specimen *specimen, enum filling filling) {
-  uint64_t salt = random_bits(&specimen->random);
-  for (int64_t k = 0; k < specimen->count; k++)
+void test_matrix_fill(struct test_matrix *sample, enum filling filling) {
+  uint64_t salt = random_bits(&sample->random);
+  for (int64_t k = 0; k < sample->count; k++)
     for (int c = 0; c < 2; c++)
-      specimen->terms[k].value[c] =
-          value_for(specimen, filling, &specimen->terms[k], salt + (uint64_t)c * 1000003);
+      sample->terms[k].value[c] =
+          value_for(sample, filling, &sample->terms[k], salt + (uint64_t)c * 1000003);
 }
 
-void specimen_transpose(struct specimen *specimen, bool conjugate) {
-  *specimen =
-      (struct specimen){specimen->name,  specimen->cols,    specimen->rows,  specimen->count,
-                        specimen->terms, specimen->storage, specimen->random};
-  for (int64_t k = 0; k < specimen->count; k++) {
-    struct term *term = &specimen->terms[k];
+void test_matrix_transpose(struct test_matrix *sample, bool conjugate) {
+  *sample = (struct test_matrix){sample->name,  sample->cols,    sample->rows,  sample->count,
+                                 sample->terms, sample->storage, sample->random};
+  for (int64_t k = 0; k < sample->count; k++) {
+    struct term *term = &sample->terms[k];
     *term = (struct term){
         term->column, term->row, {term->value[0], conjugate ? -term->value[1] : term->value[1]}};
   }
@@ -263,7 +262,7 @@ static void set_index(void *array, size_t size, int64_t i, int64_t index) {
     ((int32_t *)array)[i] = (int32_t)index;
 }
 
-spmv_matrix *specimen_matrix(const struct specimen *s, enum format format, unsigned flags) {
+spmv_matrix *test_matrix_build(const struct test_matrix *s, enum format format, unsigned flags) {
   int64_t lines = format == FORMAT_CSC ? s->cols : s->rows, base = index_base(flags);
   int64_t *next = calloc((size_t)lines + 2, 8);
   void *offsets = calloc((size_t)lines + 1, 8), *rows = calloc((size_t)s->count + 1, 8),
@@ -300,8 +299,8 @@ spmv_matrix *specimen_matrix(const struct specimen *s, enum format format, unsig
 
 const char *const op_words[3] = {"none", "transpose", "adjoint"};
 
-spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, int op) {
-  struct specimen whole = {"whole", stored->rows, stored->cols};
+spmv_matrix *test_matrix_operator(const struct test_matrix *stored, unsigned flags, int op) {
+  struct test_matrix whole = {"whole", stored->rows, stored->cols};
   for (const struct term *t = stored->terms; t < stored->terms + stored->count; t++) {
     const double sign = flags & SPMV_HERMITIAN ? -1 : 1;
     add_term(&whole, *t);
@@ -309,8 +308,8 @@ spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, in
       add_term(&whole, (struct term){t->column, t->row, {t->value[0], sign * t->value[1]}});
   }
   if (op)
-    specimen_transpose(&whole, op == 2);
-  spmv_matrix *A = specimen_matrix(&whole, FORMAT_CSR, flags & TYPE_FLAGS);
-  specimen_free(&whole);
+    test_matrix_transpose(&whole, op == 2);
+  spmv_matrix *A = test_matrix_build(&whole, FORMAT_CSR, flags & TYPE_FLAGS);
+  test_matrix_free(&whole);
   return A;
 }

@@ -11,7 +11,7 @@ struct term {
 };
 
 /* Its terms are in no particular order, and may repeat. */
-struct specimen {
+struct test_matrix {
   const char *name;
   int64_t rows, cols, count;
   struct term *terms;
@@ -37,28 +37,29 @@ enum filling {
 };
 
 extern const int awkward_count;
-struct specimen awkward_specimen(int index);
+struct test_matrix awkward_matrix(int index);
 
 /* Of a random family, with at most about `size` rows. */
-struct specimen random_specimen(uint64_t seed, int64_t size);
+struct test_matrix random_matrix(uint64_t seed, int64_t size);
 
 /* A banded pattern with boundaries and a few stray entries. Only the strays depend on the seed. */
-struct specimen stencil_specimen(uint64_t seed);
+struct test_matrix stencil_matrix(uint64_t seed);
 
 /* A grid whose stencil has lines of adjacent points, cut at its sides, and a few holes. With an
  * even seed the lines have three points or one. */
-struct specimen box_specimen(uint64_t seed);
+struct test_matrix box_matrix(uint64_t seed);
 
-void specimen_add(struct specimen *specimen, int64_t row, int64_t column);
-void specimen_fill(struct specimen *specimen, enum filling filling);
-void specimen_transpose(struct specimen *specimen, bool conjugate);
-void specimen_free(struct specimen *specimen);
+void test_matrix_add(struct test_matrix *sample, int64_t row, int64_t column);
+void test_matrix_fill(struct test_matrix *sample, enum filling filling);
+void test_matrix_transpose(struct test_matrix *sample, bool conjugate);
+void test_matrix_free(struct test_matrix *sample);
 
 /* A matrix that owns its arrays. Within a row or column, terms keep their order. */
-spmv_matrix *specimen_matrix(const struct specimen *specimen, enum format format, unsigned flags);
+spmv_matrix *test_matrix_build(const struct test_matrix *sample, enum format format,
+                               unsigned flags);
 
 /* The operator that a stored specimen stands for, worked out on its terms, as general CSR. */
 extern const char *const op_words[3];
-spmv_matrix *specimen_operator(const struct specimen *stored, unsigned flags, int op);
+spmv_matrix *test_matrix_operator(const struct test_matrix *stored, unsigned flags, int op);
 
 #endif

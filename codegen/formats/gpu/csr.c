@@ -31,19 +31,19 @@ static struct gpu_work work_with(const spmv_matrix *A, int64_t lanes) {
 }
 
 static spmv_status propose_scalar(const struct problem *problem, struct recipe recipe,
-                                  struct offer *offer) {
+                                  struct candidates *candidates) {
   if (strcmp(recipe.strategy, "row-split") == 0 && !*problem->options->wanted.strategy)
-    return decline(offer, "for one vector it is csr-scalar");
-  offer_on_gpu(offer, problem, recipe, false, work_with(problem->matrix, 1));
+    return decline(candidates, "for one vector it is csr-scalar");
+  add_on_gpu(candidates, problem, recipe, false, work_with(problem->matrix, 1));
   return SPMV_OK;
 }
 
 static spmv_status propose_vector(const struct problem *problem, struct recipe recipe,
-                                  struct offer *offer) {
+                                  struct candidates *candidates) {
   for (recipe.lanes = 2; recipe.lanes <= WARP; recipe.lanes *= 2) {
     struct gpu_work work = work_with(problem->matrix, recipe.lanes);
     work.against_guideline = guideline_prefers_tiles(problem);
-    offer_on_gpu(offer, problem, recipe, false, work);
+    add_on_gpu(candidates, problem, recipe, false, work);
   }
   return SPMV_OK;
 }

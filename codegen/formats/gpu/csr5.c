@@ -13,13 +13,13 @@ static bool has_empty_rows(const struct problem *problem) {
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   double entries = (double)A->entries, rows = (double)A->rows;
-  offer_on_gpu(offer, problem, recipe, true,
-               (struct gpu_work){4.35 * entries + 4 * rows * has_empty_rows(problem), entries,
-                                 1.2 * entries + rows, CSR5_DEPTH / 2.0, 2,
-                                 !guideline_prefers_tiles(problem)});
+  add_on_gpu(candidates, problem, recipe, true,
+             (struct gpu_work){4.35 * entries + 4 * rows * has_empty_rows(problem), entries,
+                               1.2 * entries + rows, CSR5_DEPTH / 2.0, 2,
+                               !guideline_prefers_tiles(problem)});
   return SPMV_OK;
 }
 

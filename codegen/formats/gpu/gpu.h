@@ -18,8 +18,8 @@ struct gpu_work {
 };
 
 /* Offers the recipe as it is if it leaves CSR in place, and else in each encoding that applies. */
-void offer_on_gpu(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                  bool encodes, struct gpu_work work);
+void add_on_gpu(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
+                bool encodes, struct gpu_work work);
 
 /* The work of reading CSR in place, for a strategy to complete. */
 struct gpu_work csr_work(const spmv_matrix *A);

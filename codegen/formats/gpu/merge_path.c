@@ -8,13 +8,13 @@
 #include "codegen/formats/gpu/gpu.h"
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   struct gpu_work work = csr_work(problem->matrix);
   /* Each item passes through shared memory. */
   work.lane_steps = 1.8 * (double)(problem->matrix->entries + problem->matrix->rows);
   work.chain = MERGE_DEPTH;
   work.launches = 2;
-  offer_on_gpu(offer, problem, recipe, false, work);
+  add_on_gpu(candidates, problem, recipe, false, work);
   return SPMV_OK;
 }
 

@@ -93,15 +93,15 @@ static const struct packer packer = {
     {INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true}, 1, NULL, pack_part};
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   struct tally tally;
   if (A->longest > LONGEST_ROW)
-    return decline(offer, "a row has more than 65536 entries");
+    return decline(candidates, "a row has more than 65536 entries");
   TRY(sample_parts(&tally, problem, &recipe, &packer));
-  offer_on_gpu(offer, problem, recipe, true,
-               (struct gpu_work){tally.count[STRUCTURE_BYTES], tally.count[SLOTS],
-                                 tally.count[SLOTS] + 2 * (double)A->rows, (double)A->longest, 1});
+  add_on_gpu(candidates, problem, recipe, true,
+             (struct gpu_work){tally.count[STRUCTURE_BYTES], tally.count[SLOTS],
+                               tally.count[SLOTS] + 2 * (double)A->rows, (double)A->longest, 1});
   return SPMV_OK;
 }
 

@@ -66,12 +66,12 @@ static uint64_t mask_of(const spmv_matrix *A, int64_t row, const struct shape *s
 }
 
 static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct offer *offer) {
+                           struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   if (!problem->profile->stencil.shapes)
-    return decline(offer, "too few of the rows share their diagonals");
+    return decline(candidates, "too few of the rows share their diagonals");
   if (A->longest > LONGEST_ROW)
-    return decline(offer, "a row has more than 4096 entries");
+    return decline(candidates, "a row has more than 4096 entries");
   for (recipe.coefficients = COEFFICIENTS_STORED; recipe.coefficients <= COEFFICIENTS_CONSTANT;
        recipe.coefficients++) {
     const struct shape shape = merge_shapes(problem, &recipe);
@@ -90,7 +90,7 @@ static spmv_status propose(const struct problem *problem, struct recipe recipe,
         0.3 * rows * shape.points + 4 * odd_entries,
         A->longest > shape.points ? (double)A->longest : 2, 1};
     if (shape.points)
-      offer_on_gpu(offer, problem, recipe, true, work);
+      add_on_gpu(candidates, problem, recipe, true, work);
   }
   return SPMV_OK;
 }

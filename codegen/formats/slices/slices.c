@@ -17,12 +17,13 @@ static struct packer packer_of(const struct problem *problem, const struct slici
   return (struct packer){slice_cut(problem), sizeof(struct slicer), slicing, slice_part};
 }
 
-spmv_status offer_slices(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                         const struct slicing *slicing, unsigned allowed, struct tally *tally) {
+spmv_status add_slices(struct candidates *candidates, const struct problem *problem,
+                       struct recipe recipe, const struct slicing *slicing, unsigned allowed,
+                       struct tally *tally) {
   struct tally counted;
   struct packer packer = packer_of(problem, slicing);
   if (!packer.cut.splits_rows && problem->matrix->longest > MOST_PART_WORK)
-    return decline(offer,
+    return decline(candidates,
                    "a row is too long for one lane, and reproducible=yes forbids splitting it");
   const struct options *options = problem->options;
   bool can_pair = !options->reproducible && !(problem->matrix->flags & SPMV_COMPLEX) &&
@@ -36,7 +37,7 @@ spmv_status offer_slices(struct offer *offer, const struct problem *problem, str
     recipe.pairs = PAIRS_OFF;
     TRY(sample_parts(&counted, problem, &recipe, &packer));
   }
-  offer_variants(offer, problem, recipe, &counted, allowed | WITHOUT_SLOTS | WITH_GATHERS);
+  add_variants(candidates, problem, recipe, &counted, allowed | WITHOUT_SLOTS | WITH_GATHERS);
   if (tally)
     *tally = counted;
   return SPMV_OK;

@@ -32,8 +32,9 @@ struct slicing {
 struct cut slice_cut(const struct problem *problem);
 
 /* Samples the layout and offers its variants. `tally`, if given, receives the counts. */
-spmv_status offer_slices(struct offer *offer, const struct problem *problem, struct recipe recipe,
-                         const struct slicing *slicing, unsigned allowed, struct tally *tally);
+spmv_status add_slices(struct candidates *candidates, const struct problem *problem,
+                       struct recipe recipe, const struct slicing *slicing, unsigned allowed,
+                       struct tally *tally);
 
 /* The layout must have been partitioned by slice_cut. */
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,

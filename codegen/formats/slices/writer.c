@@ -11,7 +11,7 @@ void join_group(struct slicer *slicer, struct group group) {
     group.slices = 0;
     slicer->group_at = steps->size;
     buffer_extend(steps, sizeof group);
-    count_event(slicer, SURPRISES, 1);
+    count_event(slicer, MISPREDICTIONS, 1);
   }
   group.slices++;
   slicer->group = group;

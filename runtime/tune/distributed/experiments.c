@@ -17,7 +17,7 @@ enum {
 };
 
 /* The leader's candidates. The first is the reference. */
-struct agenda {
+struct candidate_list {
   bool remembered;
   int count;
   struct recipe recipes[LONGEST_SEARCH];
@@ -31,11 +31,11 @@ struct result {
 
 struct experiments {
   void *room;
-  struct likeness like;
-  struct study *study; /* NULL if this rank only keeps step with the others */
-  int decisions;       /* the plan's, when it was studied */
+  struct rank_group like;
+  struct analysis *analysis; /* NULL if this rank only keeps step with the others */
+  int decisions;             /* the plan's, when it was studied */
   struct provenance provenance;
-  struct agenda agenda;
+  struct candidate_list candidate_list;
   enum { STARTING, SCORING, CONFIRMING, FINISHED } stage;
   int dealt, trying;
   int steadiness; /* as in a search, over the ranks of this group */
@@ -56,7 +56,7 @@ struct experiments *experiments_create(int ranks) {
 void experiments_free(struct experiments *e) {
   if (!e)
     return;
-  study_free(e->study);
+  analysis_free(e->analysis);
   provenance_free(&e->provenance);
   free(e->like.followed);
   free(e->room);
@@ -64,8 +64,8 @@ void experiments_free(struct experiments *e) {
 }
 
 static void withdraw(struct experiments *e) {
-  study_free(e->study);
-  e->study = NULL;
+  analysis_free(e->analysis);
+  e->analysis = NULL;
   e->stage = FINISHED;
 }
 
@@ -82,7 +82,7 @@ static void make_object(void *argument, struct buffer *object) {
   struct order *order = argument;
   struct experiments *e = order->experiments;
   order->status =
-      obtain_in_advance(&e->study->problem, &order->choice->recipe, order->many, &e->provenance);
+      obtain_in_advance(&e->analysis->problem, &order->choice->recipe, order->many, &e->provenance);
   *object = e->provenance.object;
   e->provenance.object = (struct buffer){0};
 }
@@ -92,7 +92,7 @@ static void make_object(void *argument, struct buffer *object) {
 static spmv_status make_together(struct experiments *e, const spmv_team *team,
                                  const struct candidate *choice, bool many,
                                  struct product **product) {
-  const struct problem *problem = choice ? &e->study->problem : NULL;
+  const struct problem *problem = choice ? &e->analysis->problem : NULL;
   const struct digest key =
       choice ? kernel_key(problem, &choice->recipe, many) : (struct digest){0};
   struct order order = {e, choice, many};
@@ -109,33 +109,33 @@ static spmv_status make_together(struct experiments *e, const spmv_team *team,
 
 /* ---- The first step ---- */
 
-static void write_agenda(void *argument, struct buffer *bytes) {
-  const struct study *study = argument;
-  struct agenda agenda = {.count = 1};
+static void write_candidate_list(void *argument, struct buffer *bytes) {
+  const struct analysis *analysis = argument;
+  struct candidate_list candidate_list = {.count = 1};
   struct search search;
   struct candidate next;
   bool searches = false;
-  first_choice(study, &search, &next, &searches);
-  agenda.remembered = !searches && study->problem.options->tune != TUNE_MODEL;
-  agenda.recipes[0] = next.recipe;
-  while (searches && search_next(&search, agenda.recipes, &next))
-    agenda.recipes[agenda.count++] = next.recipe;
-  buffer_append(bytes, &agenda, sizeof agenda);
+  first_choice(analysis, &search, &next, &searches);
+  candidate_list.remembered = !searches && analysis->problem.options->tune != TUNE_MODEL;
+  candidate_list.recipes[0] = next.recipe;
+  while (searches && search_next(&search, candidate_list.recipes, &next))
+    candidate_list.recipes[candidate_list.count++] = next.recipe;
+  buffer_append(bytes, &candidate_list, sizeof candidate_list);
 }
 
 /* Collective. Finds this rank's like, and gets their agenda. */
 static spmv_status meet(struct experiments *e, const spmv_team *team, const struct recipe *first) {
-  TRY(find_like(&e->like, team, e->room, e->study, first));
+  TRY(find_rank_group(&e->like, team, e->room, e->analysis, first));
   struct digest key = {0};
   struct buffer bytes = {0};
-  if (e->study)
+  if (e->analysis)
     snprintf(key.text, sizeof key.text, "%d", e->like.leader);
-  spmv_status status = team_share(team, e->room, key, write_agenda, e->study, &bytes);
-  if (bytes.size == sizeof e->agenda)
-    memcpy(&e->agenda, bytes.data, sizeof e->agenda);
+  spmv_status status = team_share(team, e->room, key, write_candidate_list, e->analysis, &bytes);
+  if (bytes.size == sizeof e->candidate_list)
+    memcpy(&e->candidate_list, bytes.data, sizeof e->candidate_list);
   buffer_free(&bytes);
-  if (e->study)
-    log_line(e->study->problem.options, "rank %d is one of %d like rank %d", team->rank,
+  if (e->analysis)
+    log_line(e->analysis->problem.options, "rank %d is one of %d like rank %d", team->rank,
              e->like.count, e->like.leader);
   return status;
 }
@@ -149,17 +149,17 @@ static spmv_status stay_built_in(spmv_plan *plan, const char *reason, spmv_statu
   return status == SPMV_ERROR_UNSUPPORTED || !may_fall_back(&plan->options) ? status : SPMV_OK;
 }
 
-static spmv_status study_block(spmv_plan *plan) {
+static spmv_status analyse_block(spmv_plan *plan) {
   struct experiments *e = plan->experiments;
   char why_not[REASON_BYTES];
   e->decisions = plan->decisions;
   if (plan->stale)
     return stay_built_in(plan, "an update failed before the matrix was analysed", SPMV_OK);
-  if (!worth_studying(&plan->problem, why_not))
+  if (!worth_analysing(&plan->problem, why_not))
     return stay_built_in(plan, why_not, SPMV_OK);
-  if (!(e->study = study_problem(&plan->problem)))
+  if (!(e->analysis = analyse_problem(&plan->problem)))
     return stay_built_in(plan, spmv_last_error(), spmv_last_status());
-  if (!worth_specialising(e->study, why_not))
+  if (!worth_specialising(e->analysis, why_not))
     return stay_built_in(plan, why_not, SPMV_OK);
   if (plan->trial)
     plan->trial->has_seen_values = true;
@@ -169,7 +169,7 @@ static spmv_status study_block(spmv_plan *plan) {
 static void adopt(spmv_plan *plan, struct product *product, const char *how) {
   struct experiments *e = plan->experiments;
   lock_acquire(&plan->lock);
-  decision_adopt(&plan->decision, &e->study->problem, product, how);
+  decision_adopt(&plan->decision, &e->analysis->problem, product, how);
   decision_note(&plan->decision, &e->provenance);
   lock_release(&plan->lock);
 }
@@ -182,25 +182,25 @@ static spmv_status start(spmv_plan *plan, const spmv_team *team) {
   e->stage = SCORING;
   e->dealt = 1;
   e->trying = NONE;
-  TRY(team_agree(team, study_block(plan)));
-  if (e->study)
-    choice = search_start(&(struct search){0}, e->study);
+  TRY(team_agree(team, analyse_block(plan)));
+  if (e->analysis)
+    choice = search_start(&(struct search){0}, e->analysis);
   TRY(meet(e, team, &choice.recipe));
-  const bool remembered =
-      e->agenda.remembered && !study_recipe(e->study, e->agenda.recipes, &choice);
-  TRY(make_together(e, team, e->study ? &choice : NULL, false, &product));
-  if (e->study && !product && options->jit == JIT_CACHED &&
-      (product = find_warmed(e->study, &e->provenance)))
+  const bool remembered = e->candidate_list.remembered &&
+                          !find_candidate(e->analysis, e->candidate_list.recipes, &choice);
+  TRY(make_together(e, team, e->analysis ? &choice : NULL, false, &product));
+  if (e->analysis && !product && options->jit == JIT_CACHED &&
+      (product = find_warmed(e->analysis, &e->provenance)))
     e->stage = FINISHED; /* it has not the reference that the others have */
   if (product)
     adopt(plan, product, remembered ? "it was the fastest when last measured" : why_first(options));
-  TRY(team_agree(team, e->study && !product
+  TRY(team_agree(team, e->analysis && !product
                            ? stay_built_in(plan, spmv_last_error(), spmv_last_status())
                            : SPMV_OK));
 
-  const bool needs_many = e->study && options->vectors > 1;
+  const bool needs_many = e->analysis && options->vectors > 1;
   if (needs_many)
-    choice = candidate_for_many(&e->study->problem);
+    choice = candidate_for_many(&e->analysis->problem);
   TRY(make_together(e, team, needs_many ? &choice : NULL, true, &product));
   lock_acquire(&plan->lock);
   if (needs_many)
@@ -217,14 +217,14 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
   struct trial *trial = plan->trial;
   const struct result *results = e->room;
   struct result own = {NONE};
-  if (e->study && trial->challenger && duel_is_over(&trial->duel)) {
-    if (duel_is_steady(&trial->duel))
-      own = (struct result){e->trying, (float)duel_ratio(&trial->duel)};
+  if (e->analysis && trial->challenger && timing_is_over(&trial->timing)) {
+    if (timing_is_steady(&trial->timing))
+      own = (struct result){e->trying, (float)timing_ratio(&trial->timing)};
     else
       own.scattered = true;
-    log_duel(&plan->options, &trial->duel, &trial->challenger->choice.recipe);
+    log_timing(&plan->options, &trial->timing, &trial->challenger->choice.recipe);
   }
-  struct product *winner = e->study ? trial_take_winner(trial, plan->decision.product) : NULL;
+  struct product *winner = e->analysis ? trial_take_winner(trial, plan->decision.product) : NULL;
   if (winner && e->stage == CONFIRMING)
     adopt(plan, winner, "it was the fastest when measured, here and on the ranks like this one");
   else
@@ -233,9 +233,9 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
     e->stage = FINISHED;
   TRY(team_gather(team, &own, sizeof own, e->room));
   for (int rank = 0; rank < team->size; rank++)
-    e->steadiness -= is_like(&e->like, rank) && results[rank].scattered;
+    e->steadiness -= in_group(&e->like, rank) && results[rank].scattered;
   for (int rank = 0; rank < team->size; rank++)
-    if (is_like(&e->like, rank) && results[rank].candidate != NONE) {
+    if (in_group(&e->like, rank) && results[rank].candidate != NONE) {
       e->steadiness++;
       e->log_ratios[results[rank].candidate] += logf(results[rank].ratio);
       e->timings[results[rank].candidate]++;
@@ -247,7 +247,7 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
 static int take_best(struct experiments *e) {
   int best = NONE;
   double least = INFINITY;
-  for (int i = 0; i < e->agenda.count; i++) {
+  for (int i = 0; i < e->candidate_list.count; i++) {
     double ratio = e->timings[i] ? exp(e->log_ratios[i] / e->timings[i]) : 1;
     if (beats_margin(ratio) && ratio < least) {
       least = ratio;
@@ -265,17 +265,17 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
                  struct candidate *choice) {
   if (e->stage != SCORING)
     return false;
-  if (e->dealt < e->agenda.count && !hurry) {
+  if (e->dealt < e->candidate_list.count && !hurry) {
     /* As published, COO is timed by all. */
     bool common = options->experiments == EXPERIMENTS_SEQUENTIAL ||
                   (options->candidates == CANDIDATES_CLASSIC && e->dealt == 1);
-    e->trying = e->dealt + (common ? 0 : e->like.place % (e->agenda.count - 1));
+    e->trying = e->dealt + (common ? 0 : e->like.place % (e->candidate_list.count - 1));
     e->dealt += common ? 1 : e->like.count;
-    return e->trying < e->agenda.count &&
-           !study_recipe(e->study, &e->agenda.recipes[e->trying], choice);
+    return e->trying < e->candidate_list.count &&
+           !find_candidate(e->analysis, &e->candidate_list.recipes[e->trying], choice);
   }
   while ((e->trying = take_best(e)) != NONE &&
-         study_recipe(e->study, &e->agenda.recipes[e->trying], choice))
+         find_candidate(e->analysis, &e->candidate_list.recipes[e->trying], choice))
     continue;
   e->stage = e->trying == NONE ? FINISHED : CONFIRMING;
   return e->stage == CONFIRMING;
@@ -284,9 +284,10 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
 static void finish(spmv_plan *plan, const spmv_team *team) {
   struct experiments *e = plan->experiments;
   const struct product *product = plan->decision.product;
-  if (e->study && e->like.leader == team->rank &&
+  if (e->analysis && e->like.leader == team->rank &&
       (e->steadiness > 0 || plan->options.tune == TUNE_MODEL))
-    memo_write(e->study, &product->choice.recipe, product->key, e->dealt >= e->agenda.count);
+    tuning_cache_write(e->analysis, &product->choice.recipe, product->key,
+                       e->dealt >= e->candidate_list.count);
   if (plan->trial && !plan->trial->advance) {
     trial_challenge(plan->trial, NULL);
     plan->trial->over = true;
@@ -324,15 +325,15 @@ static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_
   struct experiments *e = plan->experiments;
   e->steps++;
   /* After an update, the plan may have had to decide again by itself. */
-  if (e->study && (plan->stale || plan->decisions != e->decisions))
+  if (e->analysis && (plan->stale || plan->decisions != e->decisions))
     withdraw(e);
-  if (e->study)
-    e->study->problem.matrix = plan->matrix;
+  if (e->analysis)
+    e->analysis->problem.matrix = plan->matrix;
   if (e->stage == STARTING) {
     TRY(start(plan, team));
     return begin_round(plan, team, goes_on);
   }
-  *goes_on = e->study && trial_is_timing(plan->trial) &&
+  *goes_on = e->analysis && trial_is_timing(plan->trial) &&
              e->steps - e->round_began < LONGEST_ROUND &&
              !past_budget(&plan->options, e->steps, false);
   TRY(team_any(team, goes_on));

@@ -20,9 +20,9 @@ struct signature {
 };
 _Static_assert(sizeof(struct signature) <= ROOM_BYTES, "a signature must fit in a rank's room");
 
-static void sign(struct signature *signature, const struct study *study,
+static void sign(struct signature *signature, const struct analysis *analysis,
                  const struct recipe *first) {
-  const struct problem *problem = &study->problem;
+  const struct problem *problem = &analysis->problem;
   const spmv_matrix *A = problem->matrix;
   struct buffer kind = {0};
   buffer_print(&kind, "%s %s %d ", type_name(A->flags), problem->target.name, problem->threads);
@@ -32,7 +32,7 @@ static void sign(struct signature *signature, const struct study *study,
   double mean = 1 + (double)A->entries / (double)larger(A->rows, 1);
   double traits[TRAITS] = {1 + (double)A->entries, mean, (1 + (double)A->longest) / mean,
                            (built_in_candidate(problem).estimate.seconds + 1e-9) /
-                               (study->ranking.candidates->estimate.seconds + 1e-9)};
+                               (analysis->ranking.candidates->estimate.seconds + 1e-9)};
   for (int t = 0; t < TRAITS; t++)
     signature->trait[t] = (float)log2(traits[t]);
 }
@@ -55,23 +55,23 @@ static int leader_of(struct signature *all, int *leaders, struct signature signa
   return rank;
 }
 
-spmv_status find_like(struct likeness *like, const spmv_team *team, void *room,
-                      const struct study *study, const struct recipe *first) {
+spmv_status find_rank_group(struct rank_group *like, const spmv_team *team, void *room,
+                            const struct analysis *analysis, const struct recipe *first) {
   struct signature own, *all = room;
   memset(&own, 0, sizeof own);
-  if (study)
-    sign(&own, study, first);
+  if (analysis)
+    sign(&own, analysis, first);
   TRY(team_gather(team, &own, sizeof own, room));
   int leaders = 0;
-  *like = (struct likeness){like->followed};
+  *like = (struct rank_group){like->followed};
   for (int rank = 0; rank < team->size; rank++)
-    like->followed[rank] = study && strcmp(all[rank].kind.text, own.kind.text) == 0
+    like->followed[rank] = analysis && strcmp(all[rank].kind.text, own.kind.text) == 0
                                ? leader_of(all, &leaders, all[rank], rank)
                                : -1;
   like->leader = like->followed[team->rank];
   for (int rank = 0; rank < team->size; rank++) {
-    like->count += is_like(like, rank);
-    like->place += is_like(like, rank) && rank < team->rank;
+    like->count += in_group(like, rank);
+    like->place += in_group(like, rank) && rank < team->rank;
   }
   return SPMV_OK;
 }

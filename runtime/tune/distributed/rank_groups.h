@@ -5,7 +5,7 @@
 #include "runtime/plan/analysis.h"
 #include "spmv_jit_team.h"
 
-struct likeness {
+struct rank_group {
   int *
       followed; /* the leader of each rank that could be like this one, or -1; the caller's array */
   int leader;   /* the first of those that are, or -1 */
@@ -13,12 +13,12 @@ struct likeness {
   int place;    /* of this one among them */
 };
 
-static inline bool is_like(const struct likeness *like, int rank) {
+static inline bool in_group(const struct rank_group *like, int rank) {
   return like->leader >= 0 && like->followed[rank] == like->leader;
 }
 
 /* Collective. A rank with no study is like none. `first` is what it would time the rest against. */
-spmv_status find_like(struct likeness *like, const spmv_team *team, void *room,
-                      const struct study *study, const struct recipe *first);
+spmv_status find_rank_group(struct rank_group *like, const spmv_team *team, void *room,
+                            const struct analysis *analysis, const struct recipe *first);
 
 #endif
