@@ -53,15 +53,23 @@ elseif(SPMV_JIT_SANITIZE)
 endif()
 
 include(cmake/generated_sources.cmake)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c matrix/*.c files/*.c codegen/*.c jit/*.c runtime/*.c solvers/*.c)
+
+# The code generator is a library of its own, because the build runs it to write the prebuilt kernels.
+file(GLOB_RECURSE codegen_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/*.c)
+list(FILTER codegen_sources EXCLUDE REGEX "_main\\.c$")
+add_library(spmv_jit_codegen STATIC ${codegen_sources} ${generated_for_codegen})
+target_link_libraries(spmv_jit_codegen PUBLIC spmv_jit_settings PkgConfig::SPMV_JIT_LIBRARIES
+  OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+include(cmake/prebuilt.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c runtime/*.c solvers/*.c)
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.
-add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_sources})
+add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_for_runtime} ${prebuilt_sources})
 target_compile_definitions(spmv_jit_objects PRIVATE SPMV_JIT_KERNEL_FLAGS="${kernel_flags}"
   SPMV_JIT_PLUGINS_FROM_PROGRAMS="../${CMAKE_INSTALL_LIBDIR}/spmv-jit")
-target_link_libraries(spmv_jit_objects PUBLIC spmv_jit_settings PkgConfig::SPMV_JIT_LIBRARIES
-  OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(spmv_jit_objects PUBLIC spmv_jit_codegen)
 
 add_library(spmv_jit SHARED)
 add_library(spmv_jit::spmv_jit ALIAS spmv_jit)

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Guards the list. No job takes it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +26,8 @@ static void orphan_jobs(void) {
   unlock();
 }
 
-/* So that no compiler outlives the program, and no cache entry is left half written. */
+/* This runs at exit, so that no job is inside LLVM when that is torn down, and no cache entry is
+ * left half written. */
 static void stop_jobs(void) {
   lock();
   exiting = true;
@@ -37,9 +39,30 @@ static void stop_jobs(void) {
   unlock();
 }
 
-static void watch_the_process(void) {
+void background_stop_first(void) { atexit(stop_jobs); }
+
+/* glibc's hook for the destructors of thread_local objects in C++. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *library);
+
+static void stop_jobs_of_main(void *unused) {
+  (void)unused;
+  stop_jobs();
+}
+
+/* A job may be loading LLVM when the program exits, and LLVM's exit handlers would then run before
+ * this file's. The exiting thread's own destructors run before any handler, so the main thread is
+ * given one. Another thread may end without the process doing so, and gets none. */
+static void watch_main_thread(void) {
+  static _Thread_local bool watched;
+  if (!watched && gettid() == getpid())
+    watched = __cxa_thread_atexit_impl(stop_jobs_of_main, NULL, &jobs) == 0;
+}
+
+__attribute__((constructor)) static void watch_the_process(void) {
   pthread_atfork(lock, unlock, orphan_jobs);
-  atexit(stop_jobs);
+  background_stop_first();
+  watch_main_thread();
 }
 
 static void *run(void *job) {
@@ -52,8 +75,7 @@ static void *run(void *job) {
 }
 
 spmv_status background_start(struct background *job, void (*work)(void *), void *argument) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_the_process);
+  watch_main_thread();
   lock();
   *job = (struct background){work, argument, .cancelled = exiting, .next = jobs};
   int error = start_thread(&job->thread, run, job, 0);

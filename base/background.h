@@ -28,7 +28,11 @@ static inline bool background_is_over(const struct background *job) {
 /* Once for each start. False if the job is orphaned, so that nothing it wrote can be trusted. */
 bool background_wait(struct background *job, bool cancel);
 
+/* The number of jobs that are running. */
 int background_threads(void);
+
+/* Has the jobs stopped at exit before any handler that has been registered so far is run. */
+void background_stop_first(void);
 
 /* About the calling thread. */
 bool in_background(void);

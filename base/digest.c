@@ -18,3 +18,7 @@ struct digest digest_pair(struct digest first, struct digest second) {
   struct digest both[] = {first, second};
   return digest_bytes(both, sizeof both);
 }
+
+uint64_t hash_text(const char *text, uint64_t seed) {
+  return XXH3_64bits_withSeed(text, strlen(text), seed);
+}

@@ -16,4 +16,7 @@ struct digest digest_text(const char *text);
 /* A digest of both, in this order. */
 struct digest digest_pair(struct digest first, struct digest second);
 
+/* A quick 64-bit hash, for tables inside one build. */
+uint64_t hash_text(const char *text, uint64_t seed);
+
 #endif

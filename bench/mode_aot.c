@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "bench/mode.h"
 #include "codegen/aot.h"
+#include "codegen/option_words.h"
 #include "jit/compiler.h"
 #include "jit/process.h"
 #include "runtime/plan/analysis.h"

@@ -6,13 +6,12 @@
 /* The time to lay a plan out again. */
 static double packing_seconds(const spmv_plan *plan) {
   enum { ROUNDS = 15 };
-  const struct recipe *recipe = &plan->decision.product->choice.recipe;
+  const struct candidate *choice = &plan->decision.products[0]->choice;
   double times[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
     struct host_layout layout = {0};
     double start = clock_seconds();
-    require(
-        !find_strategy(recipe->strategy, &plan->options)->pack(&plan->problem, recipe, &layout));
+    require(!pack_layout(&layout, &plan->problem, choice));
     times[round] = clock_seconds() - start;
     layout_free(&layout);
   }

@@ -2,6 +2,7 @@
  * every strategy. */
 #include "base/clock.h"
 #include "bench/mode.h"
+#include "codegen/option_words.h"
 #include "runtime/plan/analysis.h"
 
 #include <stdio.h>
@@ -78,7 +79,7 @@ static const char online_options[] = "tune=online cache=off";
 static void *tune_online(const struct task *task, const char *setting) {
   spmv_plan *plan = our_method.prepare(task, setting);
   require(plan);
-  while (plan_is_on_trial(plan))
+  while (plan_is_timed_live(plan))
     our_method.multiply(plan, task);
   return plan;
 }

@@ -37,8 +37,10 @@ static void measure(const struct task *task, const char *options, double *cells,
   if (plan) {
     double ours = runners[OURS].seconds,
            mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds);
-    double bytes = (double)layout_bytes_read(
-        &(plan->decision.many ? plan->decision.many : plan->decision.product)->layout);
+    double bytes = (double)layout_bytes_read(&(plan->decision.products[OPERATION_SPMM]
+                                                   ? plan->decision.products[OPERATION_SPMM]
+                                                   : plan->decision.products[0])
+                                                  ->layout);
     double moved =
         bytes + (double)(A->rows + A->cols) * task->vectors * (double)value_size(A->flags);
     double row[] = {(double)A->entries,

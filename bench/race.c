@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "matrix/convert.h"
 #include "matrix/reference.h"
-#include "runtime/plan/apply.h"
+#include "runtime/calls/calls.h"
 
 #include <math.h>
 #include <omp.h>

@@ -102,10 +102,7 @@ static spmv_status analyze(const struct invocation *invocation, const char *name
   report_profile(report, A, &analysis->profile);
   report_text(report, "target", analysis->problem.target.name);
   report_text(report, "strategy", analysis->ranking.candidates->recipe.strategy);
-  report_text(
-      report, "method",
-      find_strategy(analysis->ranking.candidates->recipe.strategy, analysis->problem.options)
-          ->summary);
+  report_text(report, "method", analysis->ranking.candidates->strategy->summary);
   report_histogram(report, A, &analysis->profile, !invocation->json);
   if (!invocation->json)
     report_pattern(report, A);

@@ -2,6 +2,7 @@
 #include "codegen/aot.h"
 #include "base/output.h"
 #include "cli/with_analysis.h"
+#include "codegen/option_words.h"
 
 /* Both are written in full before either takes its name. */
 static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts[2]) {
@@ -64,7 +65,7 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
                                      "measured recipe, give its words as options");
   /* The baseline's source has no instruction set in it, and builds for any CPU. */
-  if (!*options->target && !options->wanted.simd)
+  if (!*options->target && !simd_of(&options->wanted))
     TRY(option_set(options, "target", on_gpu(options) ? "sm_80" : "x86-64"));
   if (options->values == VALUES_CHANGING) {
     if (options->op != OP_NONE)

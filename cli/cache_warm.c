@@ -1,7 +1,7 @@
 /* spmv-jit cache warm: compiling now what a run under jit=cached will want. */
 #include "cli/with_analysis.h"
 #include "jit/cache.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/calls.h"
 #include "runtime/plan/tuning_cache.h"
 
 /* To a plan, trouble with the cache is a remark. Here it is the whole job that has failed. */
@@ -31,38 +31,44 @@ static spmv_status warm_job(const struct job *job, const char *what, json_t *rep
   return status;
 }
 
-static spmv_status warm_recipe(const struct analysis *analysis, const struct recipe *recipe,
-                               bool many, const char *name, json_t *report) {
+static spmv_status warm_candidate(const struct analysis *analysis, const struct problem *problem,
+                                  const struct candidate *choice, const char *name,
+                                  json_t *report) {
   struct program program = {0};
-  spmv_status status = program_write(&program, &analysis->problem, recipe, many);
+  spmv_status status = program_write(&program, problem, choice);
   struct job job = program_job(&program);
   if (!status)
     status = warm_job(&job, name, report);
-  if (!status && !many && analysis->problem.options->tune == TUNE_MODEL) /* a tuner keeps its own */
-    tuning_cache_write(analysis, recipe, job_key(&job), true);
+  /* A tuner remembers its own choice. */
+  if (!status && problem->operation == 0 && problem->options->tune == TUNE_MODEL)
+    tuning_cache_write(analysis, &choice->recipe, job_key(&job), true);
   program_free(&program);
   return status;
 }
 
 static spmv_status warm_matrix(const struct invocation *invocation, const char *name,
                                const struct analysis *analysis, json_t *report) {
-  struct recipe recipe = analysis->ranking.candidates->recipe;
+  struct candidate choice = analysis->ranking.candidates[0];
   if (invocation->options.tune != TUNE_MODEL) {
     struct options options = invocation->options;
-    options.op = OP_NONE; /* it has been applied */
+    options.op = OP_NONE; /* It has been applied already. */
     options.jit = JIT_REQUIRED;
     options.tune = TUNE_MEASURE;
     spmv_plan *plan = plan_create(analysis->problem.matrix, &options);
     if (!plan)
       return spmv_last_status();
-    recipe = plan->decision.product->choice.recipe;
+    choice = plan->decision.products[0]->choice;
     spmv_plan_free(plan);
   }
-  TRY(warm_recipe(analysis, &recipe, false, name, report));
-  if (invocation->options.vectors <= 1)
-    return SPMV_OK;
-  recipe = candidate_for_many(&analysis->problem).recipe;
-  return warm_recipe(analysis, &recipe, true, name, report);
+  TRY(warm_candidate(analysis, &analysis->problem, &choice, name, report));
+  for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++) {
+    const struct problem problem = problem_for(&analysis->problem, operation);
+    if (!problem.vectors)
+      continue;
+    TRY(best_candidate(&problem, &choice));
+    TRY(warm_candidate(analysis, &problem, &choice, name, report));
+  }
+  return SPMV_OK;
 }
 
 static spmv_status warm_pending(json_t *report) {

@@ -5,20 +5,24 @@
 
 static spmv_status emit(const struct invocation *invocation, const char *name,
                         const struct analysis *analysis, json_t *report) {
-  const bool many = invocation->options.vectors > 1;
-  const struct candidate choice =
-      many ? candidate_for_many(&analysis->problem) : analysis->ranking.candidates[0];
-  const struct recipe *recipe = &choice.recipe;
+  /* Options that ask for another operation, as `vectors` does, get that one's kernel. */
+  struct problem problem = analysis->problem;
+  for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++)
+    if (problem_for(&analysis->problem, operation).vectors)
+      problem = problem_for(&analysis->problem, operation);
+  struct candidate choice = analysis->ranking.candidates[0];
+  if (problem.operation != 0)
+    TRY(best_candidate(&problem, &choice));
   struct program program = {0};
   struct buffer source = {0};
-  spmv_status status = program_write(&program, &analysis->problem, recipe, many);
-  emit_source(&analysis->problem, strategy_of(&analysis->problem, recipe, many), recipe, &source);
+  spmv_status status = program_write(&program, &problem, &choice);
+  emit_source(&problem, &choice, &source);
   if (!status)
     status = buffer_status(&source);
   show_progress(NULL);
   if (!status && invocation->json) {
     report_matrix(report, name, analysis->problem.matrix);
-    report_recipe(report, recipe);
+    report_recipe(report, &choice.recipe);
     report_text(report, "flags", buffer_text(&program.flags));
     report_text(report, "source", buffer_text(&source));
   } else if (!status) {

@@ -1,6 +1,7 @@
 /* The command line: a command's own flags, the library's options, and the help for both. */
 #include "base/memory.h"
 #include "cli/command.h"
+#include "codegen/option_words.h"
 #include "files/generate.h"
 #include "files/market.h"
 
@@ -34,8 +35,8 @@ static spmv_status add_given(struct invocation *invocation, int flag, const char
 }
 
 static bool is_library_option(const char *name) {
-  for (int i = 0; i < option_count; i++)
-    if (strcmp(option_table[i].key, name) == 0)
+  for (int i = 0; nth_option(i); i++)
+    if (strcmp(nth_option(i)->key, name) == 0)
       return true;
   return false;
 }
@@ -118,10 +119,10 @@ void print_command_help(const struct command *command) {
     print_flag("type", "double|float|complex-double|complex-float", "convert the matrix");
     printf("\nThe library's options, defaults first:\n");
   }
-  for (int i = 0; command->plans && i < option_count; i++) {
+  for (int i = 0; command->plans && nth_option(i); i++) {
     struct buffer values = {0};
-    option_describe(&option_table[i], &values);
-    print_flag(option_table[i].key, buffer_text(&values), option_table[i].help);
+    option_describe(nth_option(i), &values);
+    print_flag(nth_option(i)->key, buffer_text(&values), nth_option(i)->help);
     buffer_free(&values);
   }
   if (strstr(command->operands, "MATRIX"))

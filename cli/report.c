@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/calls.h"
 
 #include <math.h>
 #include <stdlib.h>

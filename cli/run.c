@@ -3,8 +3,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "files/market.h"
-#include "matrix/reference.h"
-#include "runtime/plan/apply.h"
+#include "runtime/calls/calls.h"
 
 #include <inttypes.h>
 
@@ -51,7 +50,7 @@ static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands
 }
 
 static spmv_status finish_tuning(spmv_plan *plan, struct operands on) {
-  while (plan_is_on_trial(plan))
+  while (plan_is_timed_live(plan))
     TRY(multiply(plan, on));
   return SPMV_OK;
 }
@@ -60,9 +59,8 @@ static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct op
   int64_t row = 0;
   show_progress("checking");
   TRY(multiply(plan, on));
-  double error = worst_error(
-      plan->matrix,
-      &(struct claim){.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1}, &row);
+  double error = operations[OPERATION_SPMV]->worst_error(
+      plan->matrix, &(struct request){.alpha = {1}, .x = on.x, .y = on.y}, NULL, &row);
   report_truth(report, "correct", error <= 1);
   report_number(report, "error_over_bound", error);
   if (error <= 1)

@@ -1,4 +1,5 @@
-# Sources that the build writes: the templates as text, and the built-in kernels.
+# Sources that the build writes: the templates as text, and the code that the library has for each
+# type of value.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/templates templates/*)
@@ -11,34 +12,24 @@ foreach(path IN LISTS templates)
 endforeach()
 file(GENERATE OUTPUT ${generated}/templates.c CONTENT
   "#include \"codegen/emit.h\"\nconst struct template_file template_files[] = {\n${rows}  {0}};\n")
-set(generated_sources ${generated}/templates.c ${generated}/built_in.c)
 
-set(tables "#include \"runtime/backends/built_in.h\"\n")
-foreach(traversal rows spmm)
-  set(names "")
-  foreach(flags RANGE 15)
-    set(name built_in_${traversal}_${flags})
-    list(APPEND names ${name})
-    list(APPEND generated_sources ${generated}/${name}.c)
-    file(GENERATE OUTPUT ${generated}/${name}.c CONTENT "#define FLAGS ${flags}
-#define KERNEL_NAME ${name}
-#define TRAVERSAL \"templates/cpu/${traversal}.h\"
-#include \"runtime/backends/built_in_kernel.h\"\n")
-    # Always optimised. GCC's vectoriser fuses complex products even when told not to contract.
-    set_source_files_properties(${generated}/${name}.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-tree-vectorize;-falign-loops=32")
+# for_each_type(SOURCES TABLE HEADER DECLARATION) includes HEADER_of_type.h once for each
+# type's flags, and defines a table of what those define. It adds the files to the list SOURCES.
+function(for_each_type sources table header declaration)
+  set(files ${generated}/${table}.c)
+  foreach(flags RANGE 3)
+    list(APPEND names ${table}_${flags})
+    list(APPEND files ${generated}/${table}_${flags}.c)
+    file(GENERATE OUTPUT ${generated}/${table}_${flags}.c CONTENT
+      "#define FLAGS ${flags}\n#define NAME ${table}_${flags}\n#include \"${header}_of_type.h\"\n")
   endforeach()
-  list(JOIN names ", " names)
-  string(APPEND tables "kernel_function ${names};\nkernel_function *const built_in_${traversal}[] = {${names}};\n")
-endforeach()
+  list(JOIN names ", " declared)
+  list(JOIN names ", &" listed)
+  file(GENERATE OUTPUT ${generated}/${table}.c CONTENT "#include \"${header}.h\"
+extern ${declaration} ${declared};\n${declaration} *const ${table}[] = {&${listed}};\n")
+  set(${sources} ${${sources}} ${files} PARENT_SCOPE)
+endfunction()
 
-foreach(flags RANGE 3)
-  set(name built_in_pass_${flags})
-  list(APPEND passes ${name})
-  list(APPEND generated_sources ${generated}/${name}.c)
-  file(GENERATE OUTPUT ${generated}/${name}.c CONTENT
-    "#define FLAGS ${flags}\n#define KERNEL_NAME ${name}\n#include \"runtime/backends/built_in_vector_ops.h\"\n")
-  set_source_files_properties(${generated}/${name}.c PROPERTIES COMPILE_OPTIONS -O2)
-endforeach()
-list(JOIN passes ", " passes)
-string(APPEND tables "vector_op_function ${passes};\nvector_op_function *const built_in_vector_ops[] = {${passes}};\n")
-file(GENERATE OUTPUT ${generated}/built_in.c CONTENT "${tables}")
+set(generated_for_codegen ${generated}/templates.c)
+for_each_type(generated_for_codegen spmv_steps codegen/operations/spmv_steps "const struct spmv_steps")
+for_each_type(generated_for_runtime vector_op_functions runtime/backends/vector_ops vector_op_function)

@@ -40,10 +40,10 @@ static bool takes_values(const struct problem *problem) {
   return problem->options->values == VALUES_CHANGING;
 }
 
-static bool suits_aot(const struct problem *problem, const struct recipe *recipe) {
+static bool suits_aot(const struct problem *problem, const struct candidate *candidate) {
   return on_gpu(problem->options) ||
-         (!(takes_values(problem) && recipe->padding == PADDING_SKIPPED) &&
-          (!prepares_x(recipe) ||
+         (!(takes_values(problem) && candidate->tally.count[EXPANSIONS] > 0) &&
+          (!prepares_x(&candidate->recipe, &candidate->tally) ||
            problem->matrix->cols * (int64_t)value_size(problem->matrix->flags) <=
                MOST_SCRATCH_BYTES));
 }
@@ -119,8 +119,9 @@ static void print_array(struct buffer *source, const char *name, struct array ar
 }
 
 static void print_layout(struct buffer *source, const struct layout *layout) {
-  buffer_print(source, "\n/* ---- The layout ---- */\n\n#if __BYTE_ORDER__ != "
-                       "__ORDER_LITTLE_ENDIAN__\n#error these arrays are little-endian\n#endif\n");
+  buffer_print(source,
+               "\n/* ---- The layout ---- */\n\n#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != "
+               "__ORDER_LITTLE_ENDIAN__\n#error these arrays are little-endian\n#endif\n");
   for (int i = 0; i < ARRAY_COUNT; i++)
     if (layout->array[i].bytes)
       print_array(source, array_names[i], layout->array[i]);
@@ -154,39 +155,51 @@ static void print_function(struct buffer *source, const struct problem *problem,
                takes_values(problem) ? "values" : "0", on_device ? ", stream" : "");
 }
 
+/* The layout and the functions come after the kernel, and decide what else must stay in it. */
+static void write_epilogue(struct buffer *text, const struct problem *problem,
+                           const struct layout *layout, const char *name) {
+  const bool gpu = on_gpu(problem->options);
+  print_layout(text, layout);
+  if (!gpu)
+    buffer_print(text, "%s\n%s\n%s\n", template_text("cpu/traps.h"),
+                 template_text("cpu/schedule.h"), template_text("cpu/spmv_steps.h"));
+  buffer_print(text, "%s", template_text(gpu ? "cuda/aot.cuh" : "cpu/aot.h"));
+  for (int on_device = 0; on_device <= gpu; on_device++)
+    print_function(text, problem, name, on_device);
+}
+
 static void write_source(struct buffer *source, const struct problem *problem,
-                         const struct candidate *choice, const struct layout *layout,
+                         const struct candidate *choice, const struct host_layout *layout,
                          const char *name) {
   const bool gpu = on_gpu(problem->options);
-  buffer_print(
-      source,
-      "#define AHEAD_OF_TIME /* so nothing is exported but the functions at the end */\n%s\n",
-      gpu ? "namespace ahead {\n" : "");
-  emit_source(problem, find_strategy(choice->recipe.strategy, problem->options), &choice->recipe,
-              source);
-  print_layout(source, layout);
-  if (!gpu) {
-    emit_constant(source, "PREPARED_LENGTH", layout->prepared, "elements of scratch on the stack");
-    emit_constant(source, "FRAGMENTS", layout->fragments, "likewise");
-    emit_constant(source, "MOST_THREADS",
-                  choice->estimate.threads < problem->threads || problem->options->threads
-                      ? choice->estimate.threads
-                      : larger(layout->parts, 1),
-                  "that are worth waking");
-    emit_template(source, "cpu/traps.h");
-    emit_template(source, "cpu/schedule.h");
+  const bool limits_threads =
+      choice->estimate.threads < problem->threads || problem->options->threads;
+  struct kernel_description kernel;
+  struct buffer epilogue = {0};
+  describe_kernel(&kernel, problem, choice, FOR_AOT);
+  if (layout->encoding == &indirect_encoding) {
+    describe_encoding(&kernel, problem, &indirect_encoding);
+    describe_constant(&kernel, "STREAMS", 1, "stretches of memory that hold the positions");
   }
-  emit_template(source, gpu ? "cuda/aot.cuh" : "cpu/aot.h");
-  for (int on_device = 0; on_device <= gpu; on_device++)
-    print_function(source, problem, name, on_device);
-  if (gpu)
-    buffer_print(source, "\n} /* namespace ahead */\n");
+  describe_constant(&kernel, "PREPARED_LENGTH", layout->view.prepared,
+                    "elements in the copy of x, on the stack");
+  describe_constant(&kernel, "FRAGMENTS", layout->view.fragments, "pieces of long rows");
+  describe_constant(&kernel, "MOST_THREADS",
+                    limits_threads ? choice->estimate.threads : larger(layout->view.parts, 1),
+                    "threads that are worth waking");
+  write_epilogue(&epilogue, problem, &layout->view, name);
+  emit_heading(problem, choice, source);
+  buffer_print(source, "%s", gpu ? "namespace aot {\n\n" : "");
+  emit_code(&kernel, buffer_text(&epilogue), source);
+  buffer_print(source, "%s", gpu ? "\n} /* namespace aot */\n" : "");
+  source->failed |= epilogue.failed;
+  buffer_free(&epilogue);
 }
 
 const struct candidate *choose_for_aot(const struct problem *problem,
                                        const struct candidate *candidates, int count) {
   for (int i = 0; i < count; i++)
-    if (suits_aot(problem, &candidates[i].recipe))
+    if (suits_aot(problem, &candidates[i]))
       return &candidates[i];
   return NULL;
 }
@@ -194,16 +207,12 @@ const struct candidate *choose_for_aot(const struct problem *problem,
 spmv_status write_aot(const struct problem *problem, const struct candidate *choice,
                       const char *name, struct buffer *header, struct buffer *source) {
   struct host_layout layout = {0};
-  struct candidate emitted = *choice;
-  struct problem sized = *problem;
-  sized.threads = choice->estimate.threads;
-  spmv_status status = find_strategy(choice->recipe.strategy, problem->options)
-                           ->pack(&sized, &choice->recipe, &layout);
+  spmv_status status = pack_layout(&layout, problem, choice);
   if (!status && takes_values(problem))
-    status = layout_leave_values(&layout, &emitted.recipe);
+    status = layout_leave_values(&layout);
   if (!status) {
     write_header(header, problem, name);
-    write_source(source, problem, &emitted, &layout.view, name);
+    write_source(source, problem, choice, &layout, name);
   }
   layout_free(&layout);
   TRY(status);

@@ -1,8 +1,8 @@
-/* The parameters that strategies share: each proposes its structure, and this adds the rest. */
-#include "codegen/encodings/encoder.h"
+/* What strategies share in proposing candidates: encodings, instruction sets, and prices. */
+#include "codegen/encodings/encoding.h"
 #include "codegen/strategy.h"
 
-/* A layout may have this many slots an entry, and beyond that only while it is small anyway. */
+/* A layout may have this many slots for each entry, and more only while it is small anyway. */
 enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 18 };
 
 bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots) {
@@ -12,64 +12,48 @@ bool refuses_padding(struct candidates *candidates, const struct problem *proble
   return true;
 }
 
+bool next_encoding(const struct problem *problem, struct recipe *recipe) {
+  int next = recipe_get(recipe, &encoding_parameter);
+  while (next < encoding_count && !encodings[next].applies(&problem->profile->values))
+    next++;
+  recipe_set(recipe, &encoding_parameter, next < encoding_count ? next + 1 : 0);
+  return next < encoding_count;
+}
+
+/* AVX2 can beat AVX-512 where a CPU has both. SSE2 never beats AVX2. */
+static bool is_worth_considering(const struct problem *problem, enum simd simd) {
+  return (simd == simd_of(&problem->wanted) || simd == problem->target.simd || simd == SIMD_AVX2) &&
+         target_runs(&problem->target, simd);
+}
+
+bool next_variant(const struct problem *problem, struct recipe *recipe) {
+  for (enum simd simd = simd_of(recipe) ? simd_of(recipe) : SIMD_NEON; simd >= SIMD_SSE2; simd--) {
+    recipe_set(recipe, &simd_parameter, (int)simd);
+    if (is_worth_considering(problem, simd) && next_encoding(problem, recipe))
+      return true;
+  }
+  return false;
+}
+
 void add_candidate(struct candidates *candidates, const struct problem *problem,
                    const struct candidate *candidate) {
-  if (recipe_grants(&candidate->recipe, &problem->options->wanted))
+  if (recipe_grants(&candidate->recipe, &problem->wanted))
     buffer_append(&candidates->list, candidate, sizeof *candidate);
 }
 
-void add_recipe(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
-                const struct tally *tally) {
-  add_candidate(candidates, problem,
-                &(struct candidate){recipe, estimate_product(problem, &recipe, tally), *tally});
+void add_for_cpu(struct candidates *candidates, const struct problem *problem,
+                 struct candidate candidate) {
+  candidate.estimate = estimate_product(problem, &candidate.recipe, &candidate.tally);
+  add_candidate(candidates, problem, &candidate);
 }
 
-static void add_encoded(struct candidates *candidates, const struct problem *problem,
-                        struct recipe recipe, const struct tally *tally, unsigned allowed) {
-  const struct recipe *wanted = &problem->options->wanted;
-  bool real = !(problem->matrix->flags & SPMV_COMPLEX);
-  /* The gather instruction is not chosen unasked. Where microcode guards against the Downfall
-   * attack it takes four times as long as loads, and a virtual machine does not say whether it
-   * does. */
-  bool can_gather = real && (recipe.simd == SIMD_AVX2 || recipe.simd == SIMD_AVX512);
-  if (allowed & WITH_GATHERS)
-    recipe.gather = can_gather && wanted->gather ? wanted->gather : GATHER_LOADS;
-  bool can_skip = real && recipe.simd == SIMD_AVX512 && recipe.encoding <= ENCODING_FLOAT;
-  for (int other = 0; other < 2; other++) {
-    if (allowed & WITH_HOT_FIRST)
-      recipe.columns = other ? COLUMNS_HOT_FIRST : COLUMNS_NATURAL;
-    else if ((allowed & WITH_SKIPPED_PADDING) && (can_skip || !other))
-      recipe.padding = other ? PADDING_SKIPPED : PADDING_STORED;
-    else if (other)
-      break;
-    bool whole_units = slot_bytes(problem->matrix, &recipe) && recipe.padding != PADDING_SKIPPED;
-    recipe.streams = !whole_units      ? 0
-                     : wanted->streams ? wanted->streams
-                                       : streams_that_pay(problem, &recipe, tally);
-    if (allowed & WITH_GATHERS)
-      recipe.stores = wanted->stores                                 ? wanted->stores
-                      : streamed_stores_pay(problem, &recipe, tally) ? STORES_STREAMED
-                                                                     : STORES_CACHED;
-    recipe.prefetch = wanted->prefetch                         ? wanted->prefetch
-                      : prefetch_pays(problem, &recipe, tally) ? PREFETCH_ON
-                                                               : PREFETCH_OFF;
-    add_recipe(candidates, problem, recipe, tally);
-  }
-}
-
-void add_variants(struct candidates *candidates, const struct problem *problem,
-                  struct recipe recipe, const struct tally *tally, unsigned allowed) {
-  if (refuses_padding(candidates, problem, tally->count[SLOTS]))
-    return;
-  for (recipe.simd = SIMD_NEON; recipe.simd >= SIMD_SSE2; recipe.simd--) {
-    /* AVX2 can beat AVX-512 where a CPU has both. SSE2 never beats AVX2. */
-    bool wanted = recipe.simd == problem->options->wanted.simd ||
-                  recipe.simd == problem->target.simd || recipe.simd == SIMD_AVX2;
-    if (!wanted || !target_runs(&problem->target, (enum simd)recipe.simd))
-      continue;
-    for (recipe.encoding = ENCODING_PLAIN; recipe.encoding <= ENCODING_BY_ROW; recipe.encoding++)
-      if (encoding_applies(problem, &recipe) &&
-          ((allowed & WITHOUT_SLOTS) || slot_bytes(problem->matrix, &recipe)))
-        add_encoded(candidates, problem, recipe, tally, allowed);
-  }
+void add_packed(struct candidates *candidates, const struct problem *problem,
+                struct candidate candidate, bool whole_units) {
+  struct recipe *recipe = &candidate.recipe;
+  if (whole_units && encoding_of(recipe)->fill_slots)
+    recipe_choose(recipe, &problem->wanted, &streams_parameter,
+                  streams_that_pay(problem, recipe, &candidate.tally));
+  recipe_choose(recipe, &problem->wanted, &prefetch_parameter,
+                prefetch_pays(problem, recipe, &candidate.tally) ? ON : OFF);
+  add_for_cpu(candidates, problem, candidate);
 }

@@ -9,6 +9,7 @@ const char *const array_names[ARRAY_COUNT] = {
 
 void layout_start(struct host_layout *layout, const spmv_matrix *A) {
   layout->view = (struct layout){A->rows, A->cols, A->entries, index_base(A->flags)};
+  layout->type = A->flags & TYPE_FLAGS;
 }
 
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,

@@ -1,4 +1,5 @@
-/* A layout in the host's memory, and who owns its arrays. */
+/* A layout in the host's memory. It owns the arrays that were made for it, and borrows the rest
+ * from the matrix, which must outlive it. */
 #ifndef SPMV_CODEGEN_LAYOUT_H
 #define SPMV_CODEGEN_LAYOUT_H
 
@@ -9,13 +10,19 @@
 struct host_layout {
   struct layout view;
   bool owned[ARRAY_COUNT];
+  unsigned type; /* the type flags of its values */
 
-  /* Under values=changing: the entry in each slot of VALUES, counted from its part's first. */
+  /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */
+  const struct encoding *encoding;
+  int streams, slot_unit;
+
+  /* Under values=changing, this is the entry in each slot of VALUES, counted from its part's first.
+   */
   uint32_t *slots;
   int64_t slot_count;
 };
 
-/* The slot holds no entry. */
+/* This marks a slot that holds no entry. */
 #define NO_ENTRY UINT32_MAX
 
 extern const char *const array_names[ARRAY_COUNT];
@@ -32,7 +39,8 @@ static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
 /* Gives a zeroed layout its shape. */
 void layout_start(struct host_layout *layout, const spmv_matrix *A);
 
-/* Three ways to give a layout an array: new and uninitialised, the matrix's own, or taken over. */
+/* These give a layout an array: a new one that is uninitialised, the matrix's own, or a buffer's.
+ */
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count, size_t size);
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
                    int64_t count, size_t size);

@@ -31,7 +31,7 @@ static struct packing packing_start(const struct problem *problem, const struct 
                                     const struct packer *packer) {
   /* calloc, since a workspace is sized for the worst case, and its untouched pages are free. */
   struct packing packing = {problem, recipe, packer->shared,
-                            .workspace = calloc(1, packer->workspace_bytes)};
+                            .workspace = calloc(1, packer->workspace_bytes + 1)};
   packing.steps.failed = !packing.workspace;
   return packing;
 }
@@ -46,9 +46,8 @@ static spmv_status packing_end(struct packing *packing) {
   return status;
 }
 
-/* A large buffer that starts at about its final size gets huge pages, and few page faults. */
 static void presize(struct buffer *buffer, int64_t bytes) {
-  buffer->data = allocate(bytes, 1);
+  buffer->data = bytes ? allocate(bytes, 1) : NULL;
   buffer->capacity = buffer->data ? (size_t)bytes : 0;
 }
 
@@ -57,18 +56,19 @@ static void pack_shard(struct shard *shard, const struct packer *packer, struct 
   int64_t entries = 0;
   for (int64_t i = shard->first_part; i < shard->end_part; i++)
     entries += parts[i].end_entry - parts[i].first_entry;
-  packing->keeps_slots = slot_bytes(packing->problem->matrix, packing->recipe) > 0;
-  if (packing->keeps_slots && packing->recipe->coefficients <= COEFFICIENTS_STORED)
-    presize(&packing->slots, 5 * entries);
-  if (!packing->recipe->coefficients && !packing->recipe->block)
-    presize(&packing->steps, 4 * entries);
+  packing->keeps_slots = encoding_of(packing->recipe)->fill_slots;
+  if (packing->keeps_slots)
+    presize(&packing->slots,
+            (int64_t)(packer->slots_per_entry * (double)entries * sizeof(uint32_t)));
+  presize(&packing->steps, (int64_t)(packer->step_bytes_per_entry * (double)entries));
   for (int64_t i = shard->first_part; i < shard->end_part && !packing->steps.failed; i++) {
     pack_one(packing, packer, &parts[i]);
     parts[i].work_before = relative_work(packing->problem, packing->recipe, &packing->tally);
   }
 }
 
-static spmv_status allocate_arrays(struct host_layout *layout, struct shard *shards, int count) {
+static spmv_status allocate_arrays(struct host_layout *layout, struct shard *shards, int count,
+                                   const struct packer *packer) {
   const struct problem *problem = shards->packing.problem;
   int64_t steps = 0, masks = 0;
   for (struct shard *shard = shards; shard < shards + count; shard++) {
@@ -94,7 +94,7 @@ static spmv_status allocate_arrays(struct host_layout *layout, struct shard *sha
     if (!layout->slots)
       return SPMV_ERROR_MEMORY;
   }
-  return encoder_start(layout, problem, shards->packing.recipe);
+  return encoder_start(layout, problem, shards->packing.recipe, (int)larger(packer->slot_unit, 1));
 }
 
 static void copy_out(void *array, int64_t at, const struct buffer *buffer) {
@@ -113,8 +113,7 @@ static void place_shard(struct host_layout *layout, struct shard *shard) {
   for (int64_t i = shard->first_part; packing->slots.size && i < shard->end_part; i++) {
     const uint32_t *slots = (const uint32_t *)packing->slots.data +
                             (layout_parts(layout)[i].values_at - shard->slots_at);
-    encode_part(layout, i, slots, problem->matrix, packing->recipe,
-                &problem->profile->values.table);
+    encode_part(layout, i, slots, problem->matrix, &problem->profile->values);
   }
 }
 
@@ -149,7 +148,7 @@ spmv_status pack_parts(struct host_layout *layout, const struct problem *problem
                                .first_part = share_begin(layout->view.parts, threads, t),
                                .end_part = share_begin(layout->view.parts, threads, t + 1)};
   parallel_for(threads, threads, pack_nth, &job);
-  spmv_status status = allocate_arrays(layout, shards, threads);
+  spmv_status status = allocate_arrays(layout, shards, threads, packer);
   if (!status) {
     parallel_for(threads, threads, place_nth, &job);
     accumulate_work(layout);

@@ -7,7 +7,7 @@
 #include "codegen/model/cost.h"
 #include "codegen/partition.h"
 
-/* One thread's state. */
+/* One thread's state. The frame owns its buffers and its workspace. */
 struct packing {
   const struct problem *problem;
   const struct recipe *recipe;
@@ -20,11 +20,16 @@ struct packing {
   struct tally tally; /* of the current part; the frame counts its bytes and slots */
 };
 
+/* How a format packs. */
 struct packer {
   struct cut cut;
-  size_t workspace_bytes;
-  const void *shared;
   void (*pack_part)(struct packing *packing, struct part *part);
+  const void *shared;
+  size_t workspace_bytes;
+  int slot_unit; /* the slots that its kernel reads together */
+
+  /* What it usually writes. A buffer that starts at about its final size has few page faults. */
+  double step_bytes_per_entry, slots_per_entry;
 };
 
 /* Adds `count` slots, for the caller to fill with entries counted from the part's first, or with

@@ -1,18 +1,31 @@
-/* Everything that a choice of kernel may depend on. */
+/* A problem is everything that the choice of a kernel may depend on. It owns nothing: the matrix,
+ * the options and the profile must outlive it. */
 #ifndef SPMV_CODEGEN_PROBLEM_H
 #define SPMV_CODEGEN_PROBLEM_H
 
-#include "base/options.h"
 #include "base/target.h"
+#include "codegen/operations/operation.h"
+#include "codegen/parameters.h"
 #include "matrix/profile.h"
 
 struct problem {
-  const spmv_matrix *matrix; /* general CSR */
+  const spmv_matrix *matrix; /* in general CSR */
   const struct options *options;
+  enum operation_id operation;
+  int64_t vectors;      /* how many the kernel takes at once, or 0 for any number */
+  struct recipe wanted; /* what the options ask of this operation's recipe */
   struct target target;
   int threads;                   /* the most that may be used */
   const struct profile *profile; /* NULL until the matrix has been analysed */
   struct device *device;         /* the GPU, if a plan for one is being made */
 };
+
+static inline bool is_complex(const struct problem *problem) {
+  return problem->matrix->flags & SPMV_COMPLEX;
+}
+
+static inline enum simd simd_of(const struct recipe *recipe) {
+  return (enum simd)recipe_get(recipe, &simd_parameter);
+}
 
 #endif

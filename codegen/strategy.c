@@ -1,20 +1,19 @@
-/* The table of strategies. */
 #include "codegen/strategy.h"
 
-#include "codegen/formats/gpu/gpu.h"
+#include "base/error.h"
 
-extern const struct strategy csr_strategy, csr_len_strategy, duff_csr_strategy,
-    duff_compressed_strategy, sliced_strategy, runs_strategy, stencil_strategy, bsr_strategy;
-extern const struct strategy coo_strategy, ell_strategy, jds_strategy, dia_strategy, bsc_strategy;
-extern const struct strategy csr_scalar_strategy, csr_vector_strategy, row_split_strategy,
-    merge_path_strategy, csr5_strategy, gpu_sliced_strategy, gpu_stencil_strategy;
+/* The list of strategies. Of two that the model prices alike, the earlier is chosen. */
+/* clang-format off */
+#define FOR_EACH_STRATEGY(X)                                                                       \
+  X(csr) X(csr_len) X(duff_csr) X(duff_compressed) X(sliced) X(runs) X(stencil) X(bsr)             \
+  X(coo) X(ell) X(jds) X(dia) X(bsc)                                                               \
+  X(csr_scalar) X(csr_vector) X(row_split) X(merge_path) X(csr5) X(gpu_sliced) X(gpu_stencil)
+/* clang-format on */
 
-const struct strategy *const strategies[] = {
-    &csr_strategy,        &csr_len_strategy,    &duff_csr_strategy,   &duff_compressed_strategy,
-    &sliced_strategy,     &runs_strategy,       &stencil_strategy,    &bsr_strategy,
-    &coo_strategy,        &ell_strategy,        &jds_strategy,        &dia_strategy,
-    &bsc_strategy,        &csr_scalar_strategy, &csr_vector_strategy, &row_split_strategy,
-    &merge_path_strategy, &csr5_strategy,       &gpu_sliced_strategy, &gpu_stencil_strategy};
+#define DECLARATION(name) extern const struct strategy name##_strategy;
+#define ADDRESS(name) &name##_strategy,
+FOR_EACH_STRATEGY(DECLARATION)
+const struct strategy *const strategies[] = {FOR_EACH_STRATEGY(ADDRESS)};
 const int strategy_count = COUNT_OF(strategies);
 
 const struct strategy *find_strategy(const char *name, const struct options *options) {
@@ -31,18 +30,22 @@ const struct strategy *find_strategy(const char *name, const struct options *opt
   return NULL;
 }
 
-extern const struct strategy csr_many_strategy, row_split_many_strategy, merge_path_many_strategy;
+struct candidate blank_candidate(const struct strategy *strategy) {
+  struct candidate candidate = {strategy};
+  strncpy(candidate.recipe.strategy, strategy->name, NAME_BYTES - 1);
+  return candidate;
+}
 
-const struct strategy *strategy_for_many(const struct problem *problem) {
-  const struct options *options = problem->options;
-  if (!on_gpu(options))
-    return &csr_many_strategy;
-  if (strcmp(options->wanted.strategy, "merge-path") == 0)
-    return &merge_path_many_strategy;
-  if (strcmp(options->wanted.strategy, "row-split") == 0 || options->reproducible)
-    return &row_split_many_strategy;
-  /* A thread's row should be no longer than a tile would be, or than a few of its neighbours'. */
-  const spmv_matrix *A = problem->matrix;
-  return A->longest > larger(64, 8 * A->entries / larger(A->rows, 1)) ? &merge_path_many_strategy
-                                                                      : &row_split_many_strategy;
+/* The layout is cut into parts for the threads that the candidate will use. */
+spmv_status pack_layout(struct host_layout *layout, const struct problem *problem,
+                        const struct candidate *choice) {
+  struct problem sized = *problem;
+  sized.threads = choice->estimate.threads;
+  return choice->strategy->methods[problem->operation].pack(&sized, choice, layout);
+}
+
+void describe_kernel(struct kernel_description *kernel, const struct problem *problem,
+                     const struct candidate *choice, enum purpose purpose) {
+  describe_start(kernel, problem, &choice->recipe, purpose);
+  choice->strategy->methods[problem->operation].describe(problem, choice, kernel);
 }

@@ -1,51 +1,72 @@
-/* One way to multiply. The planner knows strategies only through this. */
+/* A strategy is a format for the matrix, with a method for each operation that it can do. The
+ * planner knows formats only through this. */
 #ifndef SPMV_CODEGEN_STRATEGY_H
 #define SPMV_CODEGEN_STRATEGY_H
 
+#include "codegen/description.h"
 #include "codegen/layout.h"
 #include "codegen/model/cost.h"
 
+/* One recipe of one strategy, with what the cost model expects of it. */
 struct candidate {
+  const struct strategy *strategy;
   struct recipe recipe;
+  struct tally tally;
   struct estimate estimate;
-  struct tally tally; /* what the estimate rests on */
 };
 
-/* What one strategy offers for one problem. */
+/* The list that strategies add their candidates to. Its maker frees it. */
 struct candidates {
   struct buffer list;
-  const char *refusal; /* why there are none, if the strategy knows */
+  const char *refusal; /* why the last strategy added none, if it knows */
+};
+
+/* How a format does one operation. */
+struct strategy_method {
+  /* Completes `start`, which has only its strategy, in each way worth considering, and adds each.
+   */
+  spmv_status (*propose)(const struct problem *problem, struct candidate start,
+                         struct candidates *candidates);
+
+  /* Fills a zeroed layout, which the caller frees even on failure. */
+  spmv_status (*pack)(const struct problem *problem, const struct candidate *choice,
+                      struct host_layout *layout);
+
+  /* Adds its constants and templates. Sizes must stay out, so that matrices can share a kernel. */
+  void (*describe)(const struct problem *problem, const struct candidate *choice,
+                   struct kernel_description *kernel);
 };
 
 struct strategy {
   const char *name, *summary;
-  bool in_place;     /* it copies neither values nor columns */
-  bool reproducible; /* it can sum each row in stored order */
-
-  /* Completes `recipe`, which has only its name, in each way worth considering, and offers each. */
-  spmv_status (*propose)(const struct problem *problem, struct recipe recipe,
-                         struct candidates *candidates);
-
-  /* Fills a zeroed layout, which the caller frees even on failure. */
-  spmv_status (*pack)(const struct problem *problem, const struct recipe *recipe,
-                      struct host_layout *layout);
-
-  /* Appends its constants, the preludes and its traversal. Sizes must stay out of the source. */
-  void (*emit)(const struct problem *problem, const struct recipe *recipe, struct buffer *source);
+  struct strategy_method methods[OPERATION_COUNT];
+  struct parameter *parameters[8]; /* those of its own, up to a NULL */
+  const void *variant;             /* for strategies that share their methods to tell them apart */
 
   bool gpu;
-  bool by_name; /* a classic format that another strategy generalises, so it is never chosen unasked
-                 */
+  bool in_place;     /* It copies neither values nor columns. */
+  bool reproducible; /* It can sum each row in stored order. */
+  bool by_name;      /* Another strategy generalises it, so it is used only when asked for. */
 };
 
 extern const struct strategy *const strategies[];
 extern const int strategy_count;
 
-/* NULL, with an error that lists the names, if there is none. */
+/* Returns NULL, with an error that lists the names, if the options' device has no such strategy. */
 const struct strategy *find_strategy(const char *name, const struct options *options);
 
-/* What multiplies options->vectors row-major vectors at once. It only packs and emits. */
-const struct strategy *strategy_for_many(const struct problem *problem);
+/* ---- Using a candidate ---- */
+
+/* Returns the strategy's candidate with no parameters set. */
+struct candidate blank_candidate(const struct strategy *strategy);
+
+spmv_status pack_layout(struct host_layout *layout, const struct problem *problem,
+                        const struct candidate *choice);
+
+void describe_kernel(struct kernel_description *kernel, const struct problem *problem,
+                     const struct candidate *choice, enum purpose purpose);
+
+/* ---- Proposing candidates ---- */
 
 static inline spmv_status decline(struct candidates *candidates, const char *reason) {
   candidates->refusal = reason;
@@ -55,17 +76,19 @@ static inline spmv_status decline(struct candidates *candidates, const char *rea
 /* Declines, and returns true, if a layout with so many slots would be mostly padding. */
 bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots);
 
-/* Each offers a recipe, unless the options rule it out. The second prices it for the CPU. */
+/* Steps a recipe through each encoding that the values allow, starting from none. The second also
+ * steps through each instruction set that is worth considering. Both return false at the end. */
+bool next_encoding(const struct problem *problem, struct recipe *recipe);
+bool next_variant(const struct problem *problem, struct recipe *recipe);
+
+/* Each adds a candidate, unless the options rule it out. The first takes it as it is. The second
+ * prices it for the CPU, from its tally. The third first chooses its prefetch, and its streams if
+ * its slots come in whole units. */
 void add_candidate(struct candidates *candidates, const struct problem *problem,
                    const struct candidate *candidate);
-void add_recipe(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
-                const struct tally *tally);
-
-/* What a traversal allows, beyond the encodings that keep values in slots. */
-enum { WITHOUT_SLOTS = 1, WITH_GATHERS = 2, WITH_HOT_FIRST = 4, WITH_SKIPPED_PADDING = 8 };
-
-/* Offers a packed recipe in each encoding and instruction set that applies. */
-void add_variants(struct candidates *candidates, const struct problem *problem,
-                  struct recipe recipe, const struct tally *tally, unsigned allowed);
+void add_for_cpu(struct candidates *candidates, const struct problem *problem,
+                 struct candidate candidate);
+void add_packed(struct candidates *candidates, const struct problem *problem,
+                struct candidate candidate, bool whole_units);
 
 #endif

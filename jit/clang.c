@@ -23,18 +23,17 @@ enum {
 /* Every address is then 64 bits long, so a kernel is right wherever its sections are loaded. */
 #define ANY_ADDRESS_FLAGS "-fno-pic -mcmodel=large"
 
-void clang_flags(enum simd simd, bool reproducible, struct buffer *flags) {
+void clang_flags(enum simd simd, struct buffer *flags) {
   /* The templates say what to unroll and vectorise. Left to itself, Clang takes longer, and turns
    * scalar loads into gather instructions. */
   buffer_print(flags,
-               "--target=%s-linux-gnu -march=%s%s -ffp-contract=%s -std=c11 -O1 "
-               "-DINLINES_EVERYTHING -mllvm -inline-threshold=100000 -fno-vectorize "
+               "--target=%s-linux-gnu -march=%s%s -ffp-contract=off -std=c11 -O1 "
+               "-DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize "
                "-fno-slp-vectorize -fno-unroll-loops " ANY_ADDRESS_FLAGS
                " -ffreestanding -fno-stack-protector "
                "-fno-asynchronous-unwind-tables" SPMV_JIT_KERNEL_FLAGS,
                simd == SIMD_NEON ? "aarch64" : "x86_64", simd_architecture(simd),
-               simd == SIMD_AVX512 ? " -mprefer-vector-width=512" : "",
-               reproducible ? "off" : "fast");
+               simd == SIMD_AVX512 ? " -mprefer-vector-width=512" : "");
 }
 
 /* The compiler that last ran out of time, and the limit that it had. It is not waited for again. */

@@ -31,7 +31,7 @@ struct compiler {
 /* SPMV_JIT_CLANG, or else the newest on the PATH. Starts no process. */
 spmv_status find_clang(struct compiler *compiler);
 
-void clang_flags(enum simd simd, bool reproducible, struct buffer *flags);
+void clang_flags(enum simd simd, struct buffer *flags);
 
 /* Fails, with a clause that begins with "it", unless the object is safe to link as this job's. */
 spmv_status check_clang_object(const struct job *job, const struct buffer *object);

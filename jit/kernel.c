@@ -1,5 +1,6 @@
 #include "jit/kernel.h"
 
+#include "base/background.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/system.h"
@@ -51,6 +52,10 @@ static struct kernel *link_object(struct digest key, const struct buffer *object
   snprintf(symbol, sizeof symbol, KERNEL_PREFIX "%s", key.text);
   *kernel = (struct kernel){.key = key, .next = loaded};
   kernel->address = linker->load(object->data, object->size, symbol, &kernel->handle, message);
+  static bool linked_before; /* LLVM registers exit handlers as it loads, and in its first link. */
+  if (!linked_before)
+    background_stop_first();
+  linked_before = true;
   if (kernel->address)
     return loaded = kernel;
   record_failure(SPMV_ERROR_COMPILER, "%s could not link the kernel: %s", linker->description,

@@ -144,5 +144,5 @@ static spmv_status destroy_handle(void *argument) {
 
 void band_free(struct band *band) {
   if (band->handle)
-    driver->within(band->solver->ops.device, destroy_handle, band);
+    band->solver->ops.backend->within(band->solver->ops.device, destroy_handle, band);
 }

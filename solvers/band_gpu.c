@@ -44,7 +44,7 @@ static spmv_status factor_step(void *argument) {
   TRY(vector_copy(ops, on_host.corner, panel.corner, extent, TO_HOST));
   panel_factor(band, on_host);
   TRY(vector_copy(ops, panel.corner, on_host.corner, extent, TO_DEVICE));
-  TRY(driver->copy(ops->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
+  TRY(ops->backend->copy(ops->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
   panel = panel_at(band, step->first); /* pivoting may have widened it */
   return eliminate(band, panel, panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.right,
                    panel.ld);
@@ -53,7 +53,8 @@ static spmv_status factor_step(void *argument) {
 spmv_status band_step_on_gpu(struct band *band, int64_t first) {
   struct step step = {band, first, allocate(band->panel * band->height, sizeof(double))};
   const spmv_status status =
-      step.copy ? driver->within(band->solver->ops.device, factor_step, &step) : SPMV_ERROR_MEMORY;
+      step.copy ? band->solver->ops.backend->within(band->solver->ops.device, factor_step, &step)
+                : SPMV_ERROR_MEMORY;
   free(step.copy);
   return status;
 }
@@ -81,6 +82,6 @@ static spmv_status substitute(void *argument) {
 spmv_status band_solve_on_gpu(struct band *band, double *x) {
   struct vector_ops *ops = &band->solver->ops;
   TRY(vector_copy(ops, band->x, x, band->size, TO_DEVICE));
-  TRY(driver->within(ops->device, substitute, band));
+  TRY(ops->backend->within(ops->device, substitute, band));
   return vector_copy(ops, x, band->x, band->size, TO_HOST);
 }

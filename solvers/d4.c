@@ -26,7 +26,7 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
   const int64_t numbers[] = {0, solver->matrix->rows / 2, S->entries,
                              is_direct(solver)
                                  ? 8 * reduction->band.height * S->rows
-                                 : layout_bytes_read(&solver->plan->decision.product->layout)};
+                                 : layout_bytes_read(&solver->plan->decision.products[0]->layout)};
   for (int i = 0; i < COUNT_OF(keys); i++) {
     solver->facts[i].key = keys[i];
     snprintf(solver->facts[i].text, sizeof solver->facts[i].text, "%" PRId64, numbers[i]);
@@ -47,7 +47,7 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
 static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
   const struct options *given = &solver->settings.plan;
   struct options options = *given;
-  options.wanted = (struct recipe){"stencil", .coefficients = COEFFICIENTS_STORED};
+  TRY(options_parse(&options, "strategy=stencil coefficients=stored"));
   bool free_to_choose =
       !asks_for_recipe(given) && given->jit != JIT_OFF && given->memory != MEMORY_IN_PLACE;
   spmv_status status = free_to_choose ? krylov_set_up(solver, S, &options) : SPMV_ERROR_UNSUPPORTED;

@@ -23,8 +23,24 @@ static spmv_status pass(spmv_solver *solver, struct pass pass, struct sums *sums
   return vector_ops_run(&solver->ops, pass, sums);
 }
 
+/* y = A x. If `dot` is given, it receives x . y, which the CPU takes in the same pass. */
 static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot) {
-  return vector_multiply(&solver->ops, solver->plan, x, y, dot);
+  struct vector_ops *ops = &solver->ops;
+  const bool on_host = ops->backend->on_host;
+  double fused[2] = {0};
+  /* The product starts where the last pass ended, and the next pass where the product does. */
+  atomic_store(&solver->plan->decision.products[0]->backward, ops->backward ^= true);
+  TRY(plan_apply(solver->plan, &(struct request){ops->type,
+                                                 {1},
+                                                 .x = x,
+                                                 .y = y,
+                                                 .dot = dot && on_host ? fused : NULL,
+                                                 .on_device = !on_host}));
+  if (dot && !on_host)
+    return pass(solver, (struct pass){PASS_DOT, .p = (void *)x, .q = y}, dot);
+  if (dot)
+    *dot = (struct sums){fused[0], fused[1], 0};
+  return SPMV_OK;
 }
 
 static spmv_status precondition(spmv_solver *solver, const void *r, void *z) {

@@ -6,7 +6,8 @@
 #define SPMV_SOLVERS_SOLVER_H
 
 #include "base/error.h"
-#include "runtime/plan/vector_ops.h"
+#include "runtime/backends/vector_ops.h"
+#include "runtime/calls/calls.h"
 #include "solvers/traps.h"
 #include "spmv_jit_solve.h"
 

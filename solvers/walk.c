@@ -5,7 +5,7 @@
  * with the busiest first, so that most loads of r hit the cache. */
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "runtime/plan/apply.h"
+#include "runtime/calls/calls.h"
 #include "runtime/plan/ranking.h"
 #include "solvers/solver.h"
 
@@ -181,7 +181,7 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
     return SPMV_OK;
   options.vectors = width;
   /* Only the kernel for many vectors will run, so the other should cost nothing to pack. */
-  if (width > 1 && !on_gpu(&options) && !asks_for_recipe(&options))
+  if (width > 1 && solver->ops.backend->on_host && !asks_for_recipe(&options))
     options.memory = MEMORY_IN_PLACE;
   /* A walk takes some tens of steps, each of which is worth several plain products. */
   if (!options.calls)

@@ -1,6 +1,5 @@
 /* ---- One pass over some vectors: what a solver asks, and what either device does ---- */
-#ifndef SPMV_KERNEL_PASS
-#define SPMV_KERNEL_PASS
+#pragma once
 
 /* Each names the vectors of struct pass that it uses. If d is set it is a diagonal M^-1, and else
  * M is the identity. A dot product conjugates its left side. */
@@ -28,5 +27,3 @@ struct pass {
 struct sums {
   double re, im, size;
 };
-
-#endif

@@ -6,14 +6,14 @@
 /* Cases come in batches that share whatever would need a new kernel. */
 enum { BATCH = 50, USUAL_CASES = 1200, MOST_WORDS = 8 };
 
-struct request {
+struct trial {
   unsigned flags;
   int64_t vectors;
   char words[MOST_WORDS][40];
   int count;
 };
 
-static void maybe(struct request *request, uint64_t *random, int one_in, const char *word) {
+static void maybe(struct trial *request, uint64_t *random, int one_in, const char *word) {
   if (!random_below(random, one_in) && request->count < MOST_WORDS)
     snprintf(request->words[request->count++], sizeof *request->words, "%s", word);
 }
@@ -28,7 +28,7 @@ static const char *one_of(uint64_t *random, const char *key, const char *words) 
 }
 
 /* The words that are likeliest to be declined come last, and are given up first. */
-static struct request random_request(uint64_t random) {
+static struct trial random_request(uint64_t random) {
   static const char *const parameters[][2] = {
       {"simd", "sse2|avx2|avx512|neon"},
       {"streams", "1|2|4"},
@@ -42,8 +42,8 @@ static struct request random_request(uint64_t random) {
       {"padding", "stored|skipped"},
       {"columns", "natural|hot-first"},
       {"encoding", "plain|float|byte|table|constant|by-column|by-row"}};
-  struct request request = {(unsigned)random_below(&random, 2 * SPMV_ONE_BASED),
-                            1 + random_below(&random, 12)};
+  struct trial request = {(unsigned)random_below(&random, 2 * SPMV_ONE_BASED),
+                          1 + random_below(&random, 12)};
   const struct strategy *strategy = nth_strategy((int)random_below(&random, count_strategies()));
   maybe(&request, &random, 1,
         random_below(&random, 2)   ? text("strategy=%s", strategy->name)
@@ -58,7 +58,7 @@ static struct request random_request(uint64_t random) {
   return request;
 }
 
-static spmv_plan *plan_with_most_of(const spmv_matrix *A, const struct request *request,
+static spmv_plan *plan_with_most_of(const spmv_matrix *A, const struct trial *request,
                                     const char *fixed) {
   spmv_plan *plan = NULL;
   for (int count = request->count; !plan && count >= 0; count--) {
@@ -110,7 +110,7 @@ static void check_exactly(spmv_plan *plan, const spmv_matrix *A, const char *con
   guarded_free(&y);
 }
 
-static void run_case(uint64_t seed, const struct request *request, enum filling filling) {
+static void run_case(uint64_t seed, const struct trial *request, enum filling filling) {
   uint64_t random = scramble(seed);
   struct test_matrix stored = random_matrix(seed, random_below(&random, 40) ? 200 : 3000);
   const unsigned flags =
@@ -147,7 +147,7 @@ static void run_case(uint64_t seed, const struct request *request, enum filling 
 
 START_TEST(random_requests_are_refused_or_right) {
   uint64_t random = scramble((uint64_t)_i);
-  const struct request request = random_request(random_bits(&random));
+  const struct trial request = random_request(random_bits(&random));
   const enum filling filling = random_below(&random, FILLINGS);
   for (uint64_t i = 0; i < BATCH; i++)
     run_case((uint64_t)_i * BATCH + i, &request, filling);

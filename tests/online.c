@@ -1,7 +1,7 @@
 /* tune=online: every product is right, whichever kernel it meets, and nothing is left behind. */
 #include "files/generate.h"
 #include "matrix/walk.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/calls.h"
 #include "tests/support/products.h"
 
 #include <sys/wait.h>
@@ -51,7 +51,7 @@ START_TEST(it_starts_built_in_and_frees_the_losers) {
   ck_assert(is_tuning(plan));
   finish_tuning(plan, A);
   ck_assert_int_ge(strtol(spmv_plan_info(plan, "rounds"), NULL, 10), 2);
-  ck_assert(!plan->trial->challenger && !plan->trial->coach);
+  ck_assert(!plan->live->challenger && !plan->live->tuner);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
 }
@@ -89,26 +89,6 @@ START_TEST(in_place_the_worker_reads_no_values) {
 }
 END_TEST
 
-START_TEST(a_switch_needs_a_margin_and_outliers_do_not_count) {
-  static const struct {
-    double ratios[MOST_TURNS];
-    int turns;
-    bool wins;
-  } cases[] = {{{0.99, 0.98, 0.99, 0.98, 0.99, 0.98, 0.99}, 7, false},
-               {{0.9, 9, 0.9, 0.9, 0.9, 9, 0.9}, 7, true},
-               {{0.1, 1, 0.1, 1, 0.1, 1, 1}, 7, false},
-               {{0.5, 0.5, 0.5}, 3, true},
-               {{2, 2, 2}, 3, false},
-               {{0.1, 0.2, 0.4, 0.8, 0.3, 0.5, 0.7}, 7, false}};
-  struct paired_timing timing = {0};
-  while (!timing_is_over(&timing))
-    timing_add_turn(&timing, 1, cases[_i].ratios[timing.turns]);
-  ck_assert_int_eq(timing.turns, cases[_i].turns);
-  const struct candidate equal = {.estimate = {1}};
-  ck_assert(challenger_wins(&timing, &equal, &equal) == cases[_i].wins);
-}
-END_TEST
-
 START_TEST(tuning_ends_within_half_of_the_calls) {
   start_afresh();
   use_endless_compiler();
@@ -118,7 +98,7 @@ START_TEST(tuning_ends_within_half_of_the_calls) {
   double *x = calloc(2 * (size_t)A->rows, sizeof *x);
   while (is_tuning(plan))
     assert_ok(spmv_apply(plan, 1, x, 0, x + A->rows));
-  ck_assert_int_eq(plan->trial->products, 501);
+  ck_assert_int_eq(plan->live->calls, 501);
   assert_contains(spmv_plan_info(plan, "reason"), "its share of the expected calls was used up");
   assert_nothing_is_left();
   free(x);
@@ -203,7 +183,7 @@ START_TEST(values_may_change_while_it_tunes) {
   }
   check_products(plan, A, options[_i]);
   ck_assert_str_ne(spmv_plan_info(plan, "origin"), "built-in");
-  ck_assert((plan->decision.many != NULL) == (_i == 1));
+  ck_assert((plan->decision.products[OPERATION_SPMM] != NULL) == (_i == 1));
   spmv_plan_free(plan);
   spmv_matrix_free(given);
   spmv_matrix_free(A);
@@ -245,7 +225,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_matrix_with_no_columns_has_nothing_to_tune, 0, 2);
   tcase_add_test(tests, in_place_the_worker_reads_no_values);
 
-  tcase_add_loop_test(tests, a_switch_needs_a_margin_and_outliers_do_not_count, 0, 6);
   tcase_add_test(tests, tuning_ends_within_half_of_the_calls);
   tcase_add_loop_test(tests, freeing_or_exiting_in_mid_compile_leaves_nothing, 0, 2);
   tcase_add_test(tests, a_child_forked_in_mid_compile_carries_on);

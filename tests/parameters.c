@@ -1,4 +1,5 @@
 /* The other half of conformance: every parameter and encoding that a strategy offers. */
+#include "codegen/option_words.h"
 #include "files/generate.h"
 #include "matrix/walk.h"
 #include "runtime/plan/analysis.h"

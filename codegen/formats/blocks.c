@@ -1,7 +1,10 @@
 #include "codegen/formats/blocks.h"
 
 #include "base/error.h"
-#include "codegen/emit.h"
+#include "codegen/encodings/encoding.h"
+
+struct parameter block_parameter = {
+    {"block", OPTION_SIDES, "auto", 2, 6, "rows x columns of a block"}, .order = 30};
 
 /* A part's entries are counted in 32 bits, and here a row is never split. */
 enum { LONGEST_ROW = 1 << 28 };
@@ -73,11 +76,15 @@ void pack_block_rows(struct packing *packing, struct part *part) {
     row += block_rows(packing->recipe);
 }
 
-static struct packer packer_of(const struct problem *problem, const struct recipe *recipe,
-                               const struct blocking *blocking) {
-  struct packer packer = {default_cut(problem),
-                          ((size_t)workspace_mask(problem->matrix, recipe) + 1) * sizeof(uint32_t),
-                          NULL, blocking->pack_part};
+static struct packer packer_of(const struct problem *problem, const struct candidate *candidate) {
+  const struct blocking *blocking = candidate->strategy->variant;
+  const struct recipe *recipe = &candidate->recipe;
+  struct packer packer = {.cut = default_cut(problem),
+                          .pack_part = blocking->pack_part,
+                          .workspace_bytes = ((size_t)workspace_mask(problem->matrix, recipe) + 1) *
+                                             sizeof(uint32_t),
+                          .slot_unit = block_rows(recipe) * block_cols(recipe),
+                          .slots_per_entry = 1.25};
   if (blocking->band)
     packer.cut.most_rows = (int64_t)blocking->band * block_rows(recipe);
   packer.cut.multiple = block_rows(recipe);
@@ -86,39 +93,44 @@ static struct packer packer_of(const struct problem *problem, const struct recip
   return packer;
 }
 
-spmv_status add_blocks(struct candidates *candidates, const struct problem *problem,
-                       struct recipe recipe, const struct blocking *blocking) {
-  const struct recipe *wanted = &problem->options->wanted;
-  int side = problem->profile->block || !*wanted->strategy ? problem->profile->block : 2;
-  recipe.block = wanted->block ? wanted->block : (int64_t)11 * side;
-  if (!recipe.block)
+spmv_status propose_blocks(const struct problem *problem, struct candidate candidate,
+                           struct candidates *candidates) {
+  struct recipe *recipe = &candidate.recipe;
+  const int side =
+      problem->profile->block || !*problem->wanted.strategy ? problem->profile->block : 2;
+  recipe_choose(recipe, &problem->wanted, &block_parameter, 11 * side);
+  if (!block_rows(recipe))
     return decline(candidates, "the entries do not form dense blocks");
-  if (problem->matrix->cols < block_cols(&recipe))
+  if (problem->matrix->cols < block_cols(recipe))
     return decline(candidates, "the matrix is narrower than a block");
   if (problem->matrix->longest > LONGEST_ROW)
     return decline(candidates, "a row has more than 2^28 entries");
-  struct packer packer = packer_of(problem, &recipe, blocking);
-  struct tally tally;
-  TRY(sample_parts(&tally, problem, &recipe, &packer));
-  add_variants(candidates, problem, recipe, &tally, 0);
+  const struct packer packer = packer_of(problem, &candidate);
+  TRY(sample_parts(&candidate.tally, problem, recipe, &packer));
+  if (refuses_padding(candidates, problem, candidate.tally.count[SLOTS]))
+    return SPMV_OK;
+  /* The gaps in a block must hold zero, so every value needs a slot. */
+  while (next_variant(problem, recipe))
+    if (encoding_of(recipe)->fill_slots)
+      add_packed(candidates, problem, candidate, true);
   return SPMV_OK;
 }
 
-spmv_status pack_blocks(struct host_layout *layout, const struct problem *problem,
-                        const struct recipe *recipe, const struct blocking *blocking) {
-  struct packer packer = packer_of(problem, recipe, blocking);
+spmv_status pack_blocks(const struct problem *problem, const struct candidate *choice,
+                        struct host_layout *layout) {
+  const struct packer packer = packer_of(problem, choice);
   TRY(partition(layout, problem->matrix, packer.cut));
-  return pack_parts(layout, problem, recipe, &packer);
+  return pack_parts(layout, problem, &choice->recipe, &packer);
 }
 
-void emit_blocks(const struct problem *problem, const struct recipe *recipe,
-                 const struct blocking *blocking, struct buffer *source) {
-  emit_constant(source, "BLOCK_ROWS", block_rows(recipe), "rows of a block");
-  emit_constant(source, "BLOCK_COLS", block_cols(recipe), "columns of a block");
-  if (blocking->band)
-    emit_constant(source, "BAND", blocking->band, "the most rows of blocks in a part");
-  emit_preludes(problem, recipe, 1 << bit_length((uint64_t)block_rows(recipe) - 1), source);
-  emit_template(source, "cpu/values.h");
-  emit_template(source, blocking->traversal);
-  emit_template(source, "cpu/phases.h");
+void describe_blocks(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  const struct blocking *blocking = choice->strategy->variant;
+  const int rows = block_rows(&choice->recipe);
+  describe_constant(kernel, "BLOCK_ROWS", rows, "rows of a block");
+  describe_constant(kernel, "BLOCK_COLS", block_cols(&choice->recipe), "columns of a block");
+  describe_constant(kernel, "BAND", blocking->band, "the most rows of blocks in a part");
+  describe_cpu_arithmetic(kernel, problem->matrix, 1 << bit_length((uint64_t)rows - 1));
+  describe_template(kernel, "cpu/values.h");
+  describe_template(kernel, blocking->traversal);
 }

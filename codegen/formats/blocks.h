@@ -5,22 +5,31 @@
 #include "codegen/packing.h"
 #include "codegen/strategy.h"
 
+extern struct parameter block_parameter;
+
+static inline int block_rows(const struct recipe *recipe) {
+  return recipe_get(recipe, &block_parameter) / 10;
+}
+static inline int block_cols(const struct recipe *recipe) {
+  return recipe_get(recipe, &block_parameter) % 10;
+}
+
 /* Packs a part in the order of bsr. In `steps`, each row of blocks is a count and then each block's
  * first column, in 32 bits. A block has a mask for each column, and its slots go by columns. */
 void pack_block_rows(struct packing *packing, struct part *part);
 
-/* One order of the blocks. */
+/* One order of the blocks. It is the `variant` of a strategy that has the methods below. */
 struct blocking {
   void (*pack_part)(struct packing *packing, struct part *part);
   int band; /* the most rows of blocks in a part, or 0 for any number */
   const char *traversal;
 };
 
-spmv_status add_blocks(struct candidates *candidates, const struct problem *problem,
-                       struct recipe recipe, const struct blocking *blocking);
-spmv_status pack_blocks(struct host_layout *layout, const struct problem *problem,
-                        const struct recipe *recipe, const struct blocking *blocking);
-void emit_blocks(const struct problem *problem, const struct recipe *recipe,
-                 const struct blocking *blocking, struct buffer *source);
+spmv_status propose_blocks(const struct problem *problem, struct candidate candidate,
+                           struct candidates *candidates);
+spmv_status pack_blocks(const struct problem *problem, const struct candidate *choice,
+                        struct host_layout *layout);
+void describe_blocks(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel);
 
 #endif

@@ -77,21 +77,10 @@ static void pack_part(struct packing *packing, struct part *part) {
 
 static const struct blocking by_columns = {pack_part, BAND, "cpu/block_columns.h"};
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct candidates *candidates) {
-  return add_blocks(candidates, problem, recipe, &by_columns);
-}
-
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
-                        struct host_layout *layout) {
-  return pack_blocks(layout, problem, recipe, &by_columns);
-}
-
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_blocks(problem, recipe, &by_columns, source);
-}
-
 const struct strategy bsc_strategy = {
-    "bsc",          "dense blocks by columns, in bands of rows", false, false, propose, pack, emit,
+    "bsc",
+    "dense blocks by columns, in bands of rows",
+    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks}},
+    {&block_parameter},
+    &by_columns,
     .by_name = true};

@@ -6,20 +6,9 @@
 
 static const struct blocking by_rows = {pack_block_rows, 0, "cpu/block_rows.h"};
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
-                           struct candidates *candidates) {
-  return add_blocks(candidates, problem, recipe, &by_rows);
-}
-
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
-                        struct host_layout *layout) {
-  return pack_blocks(layout, problem, recipe, &by_rows);
-}
-
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_blocks(problem, recipe, &by_rows, source);
-}
-
 const struct strategy bsr_strategy = {
-    "bsr", "dense blocks, with one index for each", false, false, propose, pack, emit};
+    "bsr",
+    "dense blocks, with one index for each",
+    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks}},
+    {&block_parameter},
+    &by_rows};

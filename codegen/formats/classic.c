@@ -9,43 +9,55 @@
  * What a diagonal cannot hold (a repeated entry, or one whose load would leave x) is gathered. */
 #include "codegen/formats/slices/slices.h"
 
-static struct slicing slicing_of(const struct recipe *recipe) {
-  return (struct slicing){.form = strcmp(recipe->strategy, "ell") == 0   ? FORM_ELL
-                                  : strcmp(recipe->strategy, "jds") == 0 ? FORM_JDS
-                                                                         : FORM_DIA};
-}
+static const struct slicing ell = {.sorting = SORT_NEVER, .pads_to_longest = true},
+                            jds = {.sorting = SORT_ALWAYS},
+                            dia = {.fill = 1, .only_diagonals = true};
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
-  const struct slicing slicing = slicing_of(&recipe);
-  if (slicing.form == FORM_ELL &&
+  const struct slicing *slicing = candidate.strategy->variant;
+  if (slicing->pads_to_longest &&
       refuses_padding(candidates, problem, (double)A->rows * (double)A->longest))
     return SPMV_OK;
-  if (slicing.form == FORM_ELL && A->longest > MOST_PART_WORK)
+  if (slicing->pads_to_longest && A->longest > MOST_PART_WORK)
     return decline(candidates, "a row is too long for one lane");
-  recipe.fill = slicing.form == FORM_DIA;
-  return add_slices(candidates, problem, recipe, &slicing, 0, NULL);
+  if (refuses_slices(candidates, problem))
+    return SPMV_OK;
+  recipe_set(&candidate.recipe, &fill_parameter, slicing->fill);
+  TRY(sample_slices(&candidate, problem, slicing));
+  add_slices(candidates, problem, candidate, slicing);
+  return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  const struct slicing slicing = slicing_of(recipe);
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
-  return pack_slices(layout, problem, recipe, &slicing);
+  return pack_slices(layout, problem, choice, choice->strategy->variant);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_slices(problem, recipe, false, source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  describe_slices(kernel, problem, choice, choice->strategy->variant, NULL);
 }
 
-const struct strategy ell_strategy = {
-    "ell",          "rows in order, all padded to the longest", false, true, propose, pack, emit,
-    .by_name = true};
-const struct strategy jds_strategy = {
-    "jds",          "rows sorted by length, as jagged diagonals", false, true, propose, pack, emit,
-    .by_name = true};
-const struct strategy dia_strategy = {
-    "dia",          "a step for each diagonal that has an entry", false, false, propose, pack, emit,
-    .by_name = true};
+const struct strategy ell_strategy = {"ell",
+                                      "rows in order, all padded to the longest",
+                                      {[OPERATION_SPMV] = {propose, pack, describe}},
+                                      {SLICE_PARAMETERS},
+                                      &ell,
+                                      .reproducible = true,
+                                      .by_name = true};
+const struct strategy jds_strategy = {"jds",
+                                      "rows sorted by length, as jagged diagonals",
+                                      {[OPERATION_SPMV] = {propose, pack, describe}},
+                                      {SLICE_PARAMETERS},
+                                      &jds,
+                                      .reproducible = true,
+                                      .by_name = true};
+const struct strategy dia_strategy = {"dia",
+                                      "a step for each diagonal that has an entry",
+                                      {[OPERATION_SPMV] = {propose, pack, describe}},
+                                      {&fill_parameter, SLICE_PARAMETERS},
+                                      &dia,
+                                      .by_name = true};

@@ -7,22 +7,27 @@
 
 static const struct row_form form = {.bytes = 4, .unroll = 1, .coordinates = true};
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
-  add_in_place(candidates, problem, recipe, form);
+  add_in_place(candidates, problem, candidate, form);
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  (void)recipe;
+  (void)choice;
   return pack_in_place(problem, form, true, layout);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_in_place(problem, recipe, form, source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  (void)choice;
+  describe_in_place(kernel, problem, form);
 }
 
-const struct strategy coo_strategy = {
-    "coo", "a row and a column for each entry", true, true, propose, pack, emit, .by_name = true};
+const struct strategy coo_strategy = {"coo",
+                                      "a row and a column for each entry",
+                                      {[OPERATION_SPMV] = {propose, pack, describe}},
+                                      .in_place = true,
+                                      .reproducible = true,
+                                      .by_name = true};

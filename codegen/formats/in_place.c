@@ -1,7 +1,6 @@
 #include "codegen/formats/in_place.h"
 
 #include "base/error.h"
-#include "codegen/emit.h"
 #include "codegen/partition.h"
 #include "matrix/walk.h"
 
@@ -34,18 +33,19 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
   return tally;
 }
 
-int64_t in_place_simd(const struct problem *problem) {
-  int64_t wanted = problem->options->wanted.simd;
-  if (wanted && target_runs(&problem->target, (enum simd)wanted))
+/* Scalar code gains nothing from AVX-512, and on some CPUs loses clock speed by it. */
+static enum simd scalar_simd(const struct problem *problem) {
+  const enum simd wanted = simd_of(&problem->wanted);
+  if (wanted && target_runs(&problem->target, wanted))
     return wanted;
   return problem->target.simd == SIMD_AVX512 ? SIMD_AVX2 : problem->target.simd;
 }
 
 void add_in_place(struct candidates *candidates, const struct problem *problem,
-                  struct recipe recipe, struct row_form form) {
-  struct tally tally = tally_in_place(problem, form);
-  recipe.simd = in_place_simd(problem);
-  add_recipe(candidates, problem, recipe, &tally);
+                  struct candidate candidate, struct row_form form) {
+  candidate.tally = tally_in_place(problem, form);
+  recipe_set(&candidate.recipe, &simd_parameter, (int)scalar_simd(problem));
+  add_for_cpu(candidates, problem, candidate);
 }
 
 static inline void set_number(void *array, int bytes, int64_t i, uint64_t n) {
@@ -114,20 +114,15 @@ spmv_status pack_in_place(const struct problem *problem, struct row_form form, b
   return SPMV_OK;
 }
 
-void emit_index_types(const spmv_matrix *A, struct buffer *source) {
-  buffer_print(source, "\ntypedef int%zu_t offset_type;\ntypedef int%zu_t column_type;\n",
-               8 * offset_size(A->flags), 8 * index_size(A->flags));
-}
-
-void emit_in_place(const struct problem *problem, const struct recipe *recipe, struct row_form form,
-                   struct buffer *source) {
-  emit_constant(source, "UNROLL", form.unroll, "terms in one pass over a row");
-  emit_constant(source, "ROW_NUMBERS", form.numbers, "in LENGTHS, for each row");
-  emit_constant(source, "COORDINATES", form.coordinates, "LENGTHS holds the row of each entry");
-  emit_preludes(problem, recipe, 8, source);
-  emit_index_types(problem->matrix, source);
-  buffer_print(source, "typedef %sint%d_t length_type;\n", form.bytes < 8 ? "u" : "",
-               8 * form.bytes);
-  emit_template(source, "cpu/rows.h");
-  emit_template(source, "cpu/phases.h");
+void describe_in_place(struct kernel_description *kernel, const struct problem *problem,
+                       struct row_form form) {
+  static const char *const types[] = {
+      [1] = "uint8_t", [2] = "uint16_t", [4] = "uint32_t", [8] = "int64_t"};
+  describe_constant(kernel, "UNROLL", form.unroll, "terms in one pass over a row");
+  describe_constant(kernel, "ROW_NUMBERS", form.numbers, "in LENGTHS, for each row");
+  describe_constant(kernel, "COORDINATES", form.coordinates, "LENGTHS holds the row of each entry");
+  describe_index_types(kernel, problem->matrix);
+  describe_type(kernel, "length_type", types[form.bytes]);
+  describe_cpu_arithmetic(kernel, problem->matrix, 8);
+  describe_template(kernel, "cpu/rows.h");
 }

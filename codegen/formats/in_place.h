@@ -6,10 +6,10 @@
 #include "codegen/strategy.h"
 
 struct row_form {
-  int numbers; /* kept for each row: 0 (use the offsets), 1 (its length) or 2 (trips and entry) */
-  int bytes;   /* of each number */
-  int unroll;  /* 1 for a plain loop */
-  bool coordinates; /* instead of any of that, the row of each entry is kept */
+  int numbers;      /* kept for each row: none, its length, or Duff's trips and entry */
+  int bytes;        /* of each number */
+  int unroll;       /* 1 for a plain loop */
+  bool coordinates; /* The row of each entry is kept instead. */
 };
 
 #define PLAIN_ROWS ((struct row_form){0, 1, 1})
@@ -19,20 +19,14 @@ static inline int bytes_to_hold(int64_t most) {
   return most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : most <= UINT32_MAX ? 4 : 8;
 }
 
-/* Needs no profile, so that the built-in kernel can be priced before anything is measured. */
+/* This needs no profile, so that the built-in kernel can be priced before anything is measured. */
 struct tally tally_in_place(const struct problem *problem, struct row_form form);
 
-/* Scalar code gains nothing from AVX-512, and on some CPUs loses clock speed by it. */
-int64_t in_place_simd(const struct problem *problem);
-
 void add_in_place(struct candidates *candidates, const struct problem *problem,
-                  struct recipe recipe, struct row_form form);
+                  struct candidate candidate, struct row_form form);
 spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
                           struct host_layout *layout);
-void emit_in_place(const struct problem *problem, const struct recipe *recipe, struct row_form form,
-                   struct buffer *source);
-
-/* offset_type and column_type. */
-void emit_index_types(const spmv_matrix *A, struct buffer *source);
+void describe_in_place(struct kernel_description *kernel, const struct problem *problem,
+                       struct row_form form);
 
 #endif

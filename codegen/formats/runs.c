@@ -8,38 +8,67 @@
  *     . . . d . g . .                                                                        */
 #include "codegen/formats/slices/slices.h"
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+enum { PADDING_STORED = 1, PADDING_SKIPPED };
+static struct parameter padding_parameter = {
+    {"padding", OPTION_WORD, "auto|stored|skipped", .help = "whether the gaps in a run take space"},
+    .order = 70,
+    .first_is_off = true};
+
+static struct slicing runs_of(const struct recipe *recipe) {
+  struct slicing slicing = slicing_of(recipe);
+  slicing.skips_gaps = recipe_get(recipe, &padding_parameter) == PADDING_SKIPPED;
+  return slicing;
+}
+
+static void add_both_paddings(struct candidates *candidates, const struct problem *problem,
+                              struct candidate candidate) {
+  for (int padding = PADDING_STORED; padding <= PADDING_SKIPPED; padding++) {
+    recipe_set(&candidate.recipe, &padding_parameter, padding);
+    const struct slicing slicing = runs_of(&candidate.recipe);
+    if (slicing.skips_gaps) {
+      candidate.tally.count[SLOTS] -= candidate.tally.count[GAPS];
+      candidate.tally.count[EXPANSIONS] = candidate.tally.count[RUN_STEPS];
+    }
+    add_slices(candidates, problem, candidate, &slicing);
+  }
+}
+
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   /* A short run costs less time than gathering its entries, but more bytes unless its gaps are
-   * skipped. The first trial shows whether the others are worth making. */
+   * skipped. The first sample shows whether the others are worth taking. */
   static const int fills[] = {3, 5, 7, 1};
-  int64_t wanted = problem->options->wanted.fill;
+  if (refuses_slices(candidates, problem))
+    return SPMV_OK;
   for (int i = 0; i < COUNT_OF(fills); i++) {
-    struct tally tally;
-    recipe.fill = wanted ? wanted : fills[i];
-    TRY(add_slices(candidates, problem, recipe, &(struct slicing){0}, WITH_SKIPPED_PADDING,
-                   &tally));
-    double in_runs = SLICE_LANES * tally.count[RUN_STEPS] - tally.count[GAPS];
-    if (wanted || in_runs < 0.3 * (double)problem->matrix->entries ||
-        tally.count[GAPS] < 0.02 * in_runs)
+    recipe_choose(&candidate.recipe, &problem->wanted, &fill_parameter, fills[i]);
+    struct slicing slicing = slicing_of(&candidate.recipe);
+    TRY(sample_with_pairs(&candidate, problem, &slicing));
+    add_both_paddings(candidates, problem, candidate);
+    const double *count = candidate.tally.count,
+                 in_runs = SLICE_LANES * count[RUN_STEPS] - count[GAPS];
+    if (recipe_get(&problem->wanted, &fill_parameter) ||
+        in_runs < 0.3 * (double)problem->matrix->entries || count[GAPS] < 0.02 * in_runs)
       break;
   }
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
+  const struct slicing slicing = runs_of(&choice->recipe);
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
-  return pack_slices(layout, problem, recipe, &(struct slicing){0});
+  return pack_slices(layout, problem, choice, &slicing);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_slices(problem, recipe, false, source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  const struct slicing slicing = runs_of(&choice->recipe);
+  describe_slices(kernel, problem, choice, &slicing, NULL);
 }
 
 const struct strategy runs_strategy = {
-    "runs",  "slices of 8 consecutive rows, loading x by whole diagonals and columns",
-    false,   false,
-    propose, pack,
-    emit};
+    "runs",
+    "slices of 8 consecutive rows, loading x by whole diagonals and columns",
+    {[OPERATION_SPMV] = {propose, pack, describe}},
+    {&fill_parameter, &padding_parameter, &pairs_parameter, SLICE_PARAMETERS}};

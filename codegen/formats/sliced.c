@@ -11,37 +11,52 @@
 
 #include <stdlib.h>
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+enum { COLUMNS_NATURAL = 1, COLUMNS_HOT_FIRST };
+static struct parameter columns_parameter = {{"columns", OPTION_WORD, "auto|natural|hot-first",
+                                              .help = "hot-first copies x into order of use"},
+                                             .order = 80,
+                                             .first_is_off = true};
+
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
-  /* Sorting a row's terms by the heat of their columns would change the order of its sum. */
-  unsigned hot_first = problem->options->reproducible ? 0 : WITH_HOT_FIRST;
-  return add_slices(candidates, problem, recipe, &(struct slicing){0}, hot_first, NULL);
+  struct slicing slicing = {0};
+  if (refuses_slices(candidates, problem))
+    return SPMV_OK;
+  TRY(sample_with_pairs(&candidate, problem, &slicing));
+  /* Sorting a row's terms by the use of their columns would change the order of its sum. */
+  const int last = problem->options->reproducible ? COLUMNS_NATURAL : COLUMNS_HOT_FIRST;
+  for (int columns = COLUMNS_NATURAL; columns <= last; columns++) {
+    recipe_set(&candidate.recipe, &columns_parameter, columns);
+    candidate.tally.reorders_x = columns == COLUMNS_HOT_FIRST;
+    add_slices(candidates, problem, candidate, &slicing);
+  }
+  return SPMV_OK;
 }
 
-static spmv_status pack_as_numbered(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack_as_numbered(const struct problem *problem, const struct candidate *choice,
                                     struct host_layout *layout) {
-  struct slicing slicing = {0};
+  struct slicing slicing = slicing_of(&choice->recipe);
   int32_t *position = NULL;
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
-  if (recipe->columns == COLUMNS_HOT_FIRST)
+  if (choice->tally.reorders_x)
     TRY(order_columns_by_use(layout, problem, &position));
   slicing.position = position;
-  spmv_status status = pack_slices(layout, problem, recipe, &slicing);
+  spmv_status status = pack_slices(layout, problem, choice, &slicing);
   free(position);
   return status;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
-  if (recipe->columns != COLUMNS_HOT_FIRST || A->cols <= 4 * A->entries)
-    return pack_as_numbered(problem, recipe, layout);
+  if (!choice->tally.reorders_x || A->cols <= 4 * A->entries)
+    return pack_as_numbered(problem, choice, layout);
   const int32_t *kept = NULL;
   spmv_matrix *narrow = without_empty_columns(A, &kept);
   struct problem narrowed = *problem;
   narrowed.matrix = narrow;
   const spmv_status status =
-      narrow ? pack_as_numbered(&narrowed, recipe, layout) : SPMV_ERROR_MEMORY;
+      narrow ? pack_as_numbered(&narrowed, choice, layout) : SPMV_ERROR_MEMORY;
   int32_t *order = (int32_t *)layout->view.array[ORDER].data;
   for (int64_t j = 0; !status && j < layout->view.prepared; j++)
     order[j] = kept[order[j]];
@@ -50,10 +65,14 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
   return status;
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_slices(problem, recipe, false, source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  const struct slicing slicing = slicing_of(&choice->recipe);
+  describe_slices(kernel, problem, choice, &slicing, NULL);
 }
 
-const struct strategy sliced_strategy = {
-    "sliced", "slices of 8 rows of like length, gathering x", false, true, propose, pack, emit};
+const struct strategy sliced_strategy = {"sliced",
+                                         "slices of 8 rows of like length, gathering x",
+                                         {[OPERATION_SPMV] = {propose, pack, describe}},
+                                         {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},
+                                         .reproducible = true};

@@ -1,7 +1,8 @@
 /* stencil: slices that lie on the same few diagonals, whose offsets are compiled in, so that no
  * index is stored. Masks handle the boundaries, and any entry that does not fit is packed as in
- * `runs`. The values are stored slice by slice, or once for the whole stencil if they are constant,
- * or for the upper diagonals alone if they are symmetric. With four lanes:
+ * `runs`, or just listed if there are very few. The values are stored slice by slice, or once for
+ * the whole stencil if they are constant, or for the upper diagonals alone if they are symmetric.
+ * With four lanes:
  *
  *     a b . . . .     offsets    -1       0        +1
  *     b c d . . .     masks      1110     1111     1111
@@ -9,18 +10,36 @@
  *     . . f g h .     symmetric  (shift)  a c e g  b d f h                                   */
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "codegen/emit.h"
+#include "codegen/formats/coefficients.h"
 #include "codegen/formats/slices/slices.h"
+
+enum { REMAINDER_SLICED = 1, REMAINDER_LISTED };
+
+struct parameter coefficients_parameter = {{"coefficients", OPTION_WORD,
+                                            "auto|stored|constant|symmetric",
+                                            .help = "where a stencil's values come from"},
+                                           .order = 50,
+                                           .first_is_off = true,
+                                           .compresses = true};
+static struct parameter remainder_parameter = {
+    {"remainder", OPTION_WORD, "auto|sliced|listed",
+     .help = "how the entries that fit no stencil are kept"},
+    .order = 55,
+    .first_is_off = true,
+    .compresses = true};
+
+/* A listed entry takes as long as some tens on a shape, but the kernel is a third of the size. */
+static const double most_listed_share = 0.002;
 
 /* More planes are more streams than a core's prefetcher can follow. */
 enum { MOST_PLANES = 10 };
 
 /* Numbers the distinct distances from the main diagonal. Returns how many there are. */
-static int number_planes(struct slicing *slicing) {
-  struct shape *planes = &slicing->planes;
-  for (int s = 0; s < slicing->stencil->shapes; s++)
-    for (int j = 0; j < slicing->stencil->shape[s].points; j++) {
-      int32_t distance = abs(slicing->stencil->shape[s].offset[j]);
+static int number_planes(struct shaping *shaping) {
+  struct shape *planes = &shaping->planes;
+  for (int s = 0; s < shaping->stencil->shapes; s++)
+    for (int j = 0; j < shaping->stencil->shape[s].points; j++) {
+      int32_t distance = abs(shaping->stencil->shape[s].offset[j]);
       if (shape_point(planes, distance) >= 0 || planes->points == MOST_SHAPE_POINTS)
         continue;
       int at = planes->points++;
@@ -31,47 +50,76 @@ static int number_planes(struct slicing *slicing) {
   return planes->points;
 }
 
-/* Puts each three adjacent points on tracks. False if the shape has too few of those. */
-static bool lay_tracks(const struct shape *shape, uint8_t track_of[MOST_SHAPE_POINTS]) {
-  enum { LEAST_SHARED_LOADS = 2 }; /* one does not repay moving the sums */
+/* Gives each three adjacent points their shifted accumulators. Returns false if the shape has too
+ * few such points. */
+static bool share_loads(const struct shape *shape, uint8_t accumulator_of[MOST_SHAPE_POINTS]) {
+  enum { LEAST_SHARED_LOADS = 2 }; /* One would not repay moving the sums. */
   int shared = 0;
   for (int last = SHARING_POINTS - 1; last < shape->points; last++) {
     const int first = last - (SHARING_POINTS - 1);
-    if (track_of[first] != LONE_TRACK ||
+    if (accumulator_of[first] != UNSHARED ||
         shape->offset[first] + (last - first) != shape->offset[last])
       continue;
     for (int j = first; j <= last; j++)
-      track_of[j] = (uint8_t)(last - j);
+      accumulator_of[j] = (uint8_t)(last - j);
     shared++;
   }
   return shared >= LEAST_SHARED_LOADS;
 }
 
-static struct slicing slicing_of(const struct problem *problem, const struct recipe *recipe) {
-  const struct profile *profile = problem->profile;
-  struct slicing slicing = {.stencil = recipe->coefficients == COEFFICIENTS_CONSTANT
-                                           ? &profile->constant_stencil
-                                           : &profile->stencil};
-  if (recipe->coefficients == COEFFICIENTS_SYMMETRIC)
-    number_planes(&slicing);
-  memset(slicing.track_of, LONE_TRACK, sizeof slicing.track_of);
-  if (recipe->coefficients == COEFFICIENTS_CONSTANT && !problem->options->reproducible)
-    for (int s = 0; s < slicing.stencil->shapes; s++)
-      slicing.tracked_shapes |= lay_tracks(&slicing.stencil->shape[s], slicing.track_of[s]) << s;
+static void find_shaping(struct shaping *shaping, const struct problem *problem,
+                         const struct recipe *recipe) {
+  const bool constant = coefficients_of(recipe) == COEFFICIENTS_CONSTANT;
+  *shaping = (struct shaping){
+      constant ? &problem->profile->constant_stencil : &problem->profile->stencil, constant};
+  if (coefficients_of(recipe) == COEFFICIENTS_SYMMETRIC)
+    number_planes(shaping);
+  memset(shaping->accumulator_of, UNSHARED, sizeof shaping->accumulator_of);
+  for (int s = 0; constant && !problem->options->reproducible && s < shaping->stencil->shapes; s++)
+    shaping->shifted_shapes |= share_loads(&shaping->stencil->shape[s], shaping->accumulator_of[s])
+                               << s;
+}
+
+static struct slicing stencil_slicing(const struct shaping *shaping, const struct recipe *recipe) {
+  struct slicing slicing = slicing_of(recipe);
+  slicing.shaping = shaping;
+  slicing.lists_remainder = recipe_get(recipe, &remainder_parameter) == REMAINDER_LISTED;
   return slicing;
 }
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status add_with_remainder(struct candidates *candidates, const struct problem *problem,
+                                      struct candidate *candidate, const struct shaping *shaping,
+                                      int remainder) {
+  const bool has_runs = remainder == REMAINDER_SLICED && !problem->options->reproducible;
+  recipe_set(&candidate->recipe, &remainder_parameter, has_stored_points(shaping) ? 0 : remainder);
+  recipe_set(&candidate->recipe, &fill_parameter, has_runs ? 4 : 0);
+  const struct slicing slicing = stencil_slicing(shaping, &candidate->recipe);
+  TRY(sample_slices(candidate, problem, &slicing));
+  const bool too_many =
+      candidate->tally.count[TERMS] > most_listed_share * (double)problem->matrix->entries + 64;
+  if (!slicing.lists_remainder || !too_many || recipe_get(&problem->wanted, &remainder_parameter))
+    add_slices(candidates, problem, *candidate, &slicing);
+  return SPMV_OK;
+}
+
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   if (!problem->profile->stencil.shapes)
     return decline(candidates, "too few of the rows share their diagonals");
-  recipe.fill = problem->options->reproducible ? 0 : 4;
-  for (recipe.coefficients = COEFFICIENTS_STORED; recipe.coefficients <= COEFFICIENTS_SYMMETRIC;
-       recipe.coefficients++) {
-    struct slicing slicing = slicing_of(problem, &recipe);
-    bool symmetric = problem->profile->symmetry > 0.9 && slicing.planes.points <= MOST_PLANES;
-    if (slicing.stencil->shapes && (recipe.coefficients != COEFFICIENTS_SYMMETRIC || symmetric))
-      TRY(add_slices(candidates, problem, recipe, &slicing, 0, NULL));
+  if (refuses_slices(candidates, problem))
+    return SPMV_OK;
+  for (int from = COEFFICIENTS_STORED; from <= COEFFICIENTS_SYMMETRIC; from++) {
+    struct shaping shaping;
+    recipe_set(&candidate.recipe, &coefficients_parameter, from);
+    find_shaping(&shaping, problem, &candidate.recipe);
+    const bool symmetric = problem->profile->symmetry > 0.9 && shaping.planes.points <= MOST_PLANES;
+    if (!shaping.stencil->shapes || (from == COEFFICIENTS_SYMMETRIC && !symmetric))
+      continue;
+    const size_t before = candidates->list.size;
+    if (!has_stored_points(&shaping))
+      TRY(add_with_remainder(candidates, problem, &candidate, &shaping, REMAINDER_LISTED));
+    if (candidates->list.size == before)
+      TRY(add_with_remainder(candidates, problem, &candidate, &shaping, REMAINDER_SLICED));
   }
   return SPMV_OK;
 }
@@ -86,21 +134,21 @@ static spmv_status add_constants(struct host_layout *layout, const struct stenci
 }
 
 struct plane_filling {
-  const struct slicing *slicing;
+  const struct shaping *shaping;
   const spmv_matrix *matrix;
 };
 
 /* Plane p holds, at i, the entry (i, i + its distance) if that is there and finite, and else zero.
  */
 static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
-  const struct slicing *slicing = ((struct plane_filling *)context)->slicing;
+  const struct shaping *shaping = ((struct plane_filling *)context)->shaping;
   const spmv_matrix *A = ((struct plane_filling *)context)->matrix;
-  char *data = (char *)slicing->plane_values;
+  char *data = (char *)shaping->plane_values;
   (void)thread;
   size_t size = value_size(A->flags);
-  const struct shape *planes = &slicing->planes;
+  const struct shape *planes = &shaping->planes;
   for (int p = 0; p < planes->points; p++)
-    memset(data + (size_t)(p * slicing->plane_size + first) * size, 0,
+    memset(data + (size_t)(p * shaping->plane_size + first) * size, 0,
            (size_t)(end - first) * size);
   for (int64_t i = first; i < smaller(end, A->rows); i++) {
     int p = -1;
@@ -112,98 +160,99 @@ static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
               ? p + 1
               : shape_point(planes, distance);
       if (p >= 0 && value_is_finite(A, k))
-        copy_value(data + (size_t)(p * slicing->plane_size + i) * size, value_of(A, k), size);
+        copy_value(data + (size_t)(p * shaping->plane_size + i) * size, value_of(A, k), size);
     }
   }
 }
 
 static spmv_status add_planes(struct host_layout *layout, const struct problem *problem,
-                              struct slicing *slicing) {
+                              struct shaping *shaping) {
 
   const spmv_matrix *A = problem->matrix;
   /* Planes a power of two apart would fight for the same few sets of each cache. */
-  slicing->plane_size = round_up(A->rows + SLICE_LANES, 1024) + 144;
-  char *data = layout_allocate(layout, COEFFICIENTS, slicing->planes.points * slicing->plane_size,
+  shaping->plane_size = round_up(A->rows + SLICE_LANES, 1024) + 144;
+  char *data = layout_allocate(layout, COEFFICIENTS, shaping->planes.points * shaping->plane_size,
                                value_size(A->flags));
   if (!data)
     return SPMV_ERROR_MEMORY;
-  slicing->plane_values = data;
-  parallel_ranges(slicing->plane_size, threads_for_pass(problem->threads, A->entries), fill_planes,
-                  &(struct plane_filling){slicing, A});
+  shaping->plane_values = data;
+  parallel_ranges(shaping->plane_size, threads_for_pass(problem->threads, A->entries), fill_planes,
+                  &(struct plane_filling){shaping, A});
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  struct slicing slicing = slicing_of(problem, recipe);
+  struct shaping shaping;
+  find_shaping(&shaping, problem, &choice->recipe);
+  const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
-  if (recipe->coefficients == COEFFICIENTS_CONSTANT)
-    TRY(add_constants(layout, slicing.stencil, value_size(problem->matrix->flags)));
-  if (recipe->coefficients == COEFFICIENTS_SYMMETRIC)
-    TRY(add_planes(layout, problem, &slicing));
-  return pack_slices(layout, problem, recipe, &slicing);
+  if (shaping.constant)
+    TRY(add_constants(layout, shaping.stencil, value_size(problem->matrix->flags)));
+  if (shaping.planes.points)
+    TRY(add_planes(layout, problem, &shaping));
+  return pack_slices(layout, problem, choice, &slicing);
 }
 
-static int offset_at(const struct slicing *slicing, const struct shape *shape, int point) {
-  (void)slicing;
-  return shape->offset[point];
-}
-
-/* The plane that holds a point's values, or else the first point of the shape with its constant. */
-static int source_at(const struct slicing *slicing, const struct shape *shape, int point) {
+/* The plane that holds a point's values, or else the first point of its shape with its constant. */
+static int source_of(const struct shaping *shaping, const struct shape *shape, int point) {
   int first = 0;
   while (memcmp(shape->value[first], shape->value[point], sizeof *shape->value) != 0)
     first++;
-  return slicing->planes.points ? shape_point(&slicing->planes, abs(shape->offset[point])) : first;
+  return shaping->planes.points ? shape_point(&shaping->planes, abs(shape->offset[point])) : first;
 }
 
-static int track_at(const struct slicing *slicing, const struct shape *shape, int point) {
-  return slicing->track_of[shape - slicing->stencil->shape][point];
-}
-
-static void emit_points(const struct slicing *slicing, const char *name,
-                        int (*at)(const struct slicing *, const struct shape *, int),
-                        struct buffer *source) {
-  buffer_print(source, "static const int %s[] = {", name);
-  for (const struct shape *shape = slicing->stencil->shape;
-       shape < slicing->stencil->shape + slicing->stencil->shapes; shape++)
-    for (int j = 0; j < shape->points; j++)
-      buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", at(slicing, shape, j));
-  buffer_print(source, "\n};\n");
-}
-
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  struct slicing slicing = slicing_of(problem, recipe);
-  int first = 0, most = 0;
-  buffer_print(source, "/* Shape s has the points first_point[s] <= j < first_point[s + 1]. Point "
-                       "j is the diagonal\n"
-                       " * column = row + offset_of[j]. */\nstatic const int first_point[] = {0");
-  for (int s = 0; s < slicing.stencil->shapes; s++) {
-    first += slicing.stencil->shape[s].points;
-    most = (int)larger(most, slicing.stencil->shape[s].points);
-    buffer_print(source, ", %d", first);
+static void describe_points(struct kernel_description *kernel, const struct shaping *shaping) {
+  struct number_table *first = describe_table(
+                          kernel, "first_point",
+                          "Shape s has the points first_point[s] <= j < first_point[s + 1]."),
+                      *offsets =
+                          describe_table(kernel, "offset_of",
+                                         "Point j is the diagonal column = row + offset_of[j]."),
+                      *sources = describe_table(
+                          kernel, "source_of",
+                          shaping->constant
+                              ? "The first point of its shape that has the same value."
+                              : "The plane that holds its values."),
+                      *accumulators = describe_table(kernel, "accumulator_of",
+                                                     "The shifted accumulator that sums it.");
+  int most = 0;
+  first->count = 1;
+  for (int s = 0; s < shaping->stencil->shapes; s++) {
+    const struct shape *shape = &shaping->stencil->shape[s];
+    for (int j = 0; j < shape->points; j++) {
+      offsets->numbers[offsets->count++] = shape->offset[j];
+      sources->numbers[sources->count++] = source_of(shaping, shape, j);
+      accumulators->numbers[accumulators->count++] = shaping->accumulator_of[s][j];
+    }
+    first->numbers[first->count++] = offsets->count;
+    most = (int)larger(most, shape->points);
   }
-  buffer_print(source, "};\n");
-  emit_points(&slicing, "offset_of", offset_at, source);
-  buffer_print(source, "/* The plane of its values, or the first point of its shape that has the "
-                       "same constant. */\n");
-  emit_points(&slicing, "source_of", source_at, source);
-  emit_points(&slicing, "track_of", track_at, source);
-  buffer_print(source, "\n");
-  emit_constant(source, "TRACKED_SHAPES", slicing.tracked_shapes,
-                "a bit for each shape whose points share loads");
-  emit_constant(source, "SHAPES", slicing.stencil->shapes,
-                "sets of diagonals with code of their own");
-  emit_constant(source, "MOST_POINTS", most, "in one shape");
-  emit_constant(source, "CONSTANT_COEFFICIENTS", recipe->coefficients == COEFFICIENTS_CONSTANT,
-                "each point has one value");
-  emit_constant(source, "PLANES", slicing.planes.points, "of a symmetric stencil's values");
-  emit_slices(problem, recipe, true, source);
+  describe_constant(kernel, "SHAPES", shaping->stencil->shapes,
+                    "sets of diagonals with code of their own");
+  describe_constant(kernel, "MOST_POINTS", most, "diagonals in the largest shape");
+  describe_constant(kernel, "SHIFTED_SHAPES", shaping->shifted_shapes,
+                    "a bit for each shape whose points share loads");
+  describe_constant(kernel, "PLANES", shaping->planes.points,
+                    "arrays that hold a symmetric stencil's values");
+}
+
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  struct shaping shaping;
+  find_shaping(&shaping, problem, &choice->recipe);
+  const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
+  describe_points(kernel, &shaping);
+  describe_constant(kernel, "CONSTANT_COEFFICIENTS", shaping.constant, "each point has one value");
+  describe_slices(kernel, problem, choice, &slicing, "cpu/points.h");
+  const int64_t packets = constant_value(kernel, "PACKETS");
+  describe_constant(kernel, "RUNNING_SUMS", kernel->reproducible || packets > 2 ? 1 : 4 - packets,
+                    "vectors that take the points in turn");
 }
 
 const struct strategy stencil_strategy = {
-    "stencil", "slices on a few fixed diagonals, whose offsets are compiled in",
-    false,     true,
-    propose,   pack,
-    emit};
+    "stencil",
+    "slices on a few fixed diagonals, whose offsets are compiled in",
+    {[OPERATION_SPMV] = {propose, pack, describe}},
+    {&fill_parameter, &coefficients_parameter, &remainder_parameter, SLICE_PARAMETERS},
+    .reproducible = true};

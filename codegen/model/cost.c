@@ -1,164 +1,203 @@
 #include "codegen/model/cost.h"
 
-#include "codegen/encodings/encoder.h"
-#include "codegen/model/cores.h"
+#include "codegen/encodings/encoding.h"
 
-static const double cycle = 0.3125e-9;
+/* Products run forward and backward in turn, so each cache serves about as much as it holds. The
+ * shared one has other programs to serve too. */
+static const double core_cache_share = 0.8, shared_cache_share = 0.4;
 
-/* Bytes a second that one core can stream from its own cache, and from memory. */
-static const double core_cache_speed = 180e9, memory_speed = 15.6e9;
-
-/* A load of x that misses the first cache, and the core's, when several are in flight. */
-static const double first_miss_seconds = 0.13e-9, core_miss_seconds = 2.4e-9;
-
-/* Waking a spinning team and waiting for it, with each y that crosses between caches. */
-static const double team_seconds = 2e-6;
-
-/* For each register of values. */
-static double decode_cycles(const struct problem *problem, const struct recipe *recipe,
-                            double packets) {
-  switch (recipe->encoding) {
-  case ENCODING_FLOAT: return 0.4;
-  case ENCODING_BYTE: return 0.55;
-  case ENCODING_TABLE:
-    return !table_fits_register(problem, recipe) ? 11 / packets : packets > 1 ? 3 : 1.5;
-  default: return 0;
-  }
-}
-
-static double cycles(const struct problem *problem, const struct recipe *recipe,
-                     const struct tally *tally) {
-  unsigned flags = problem->matrix->flags;
-  const double *count = tally->count;
-  const struct prices *prices = core_of(problem)->prices;
-  double packets = fmax(1, 8.0 * (double)value_size(flags) / simd_bytes((enum simd)recipe->simd));
-  double total = count[DECODES] * decode_cycles(problem, recipe, packets) * packets;
-  /* A complex product is two real ones, and some shuffling. */
-  for (int event = 0; event < EVENT_COUNT; event++)
-    total += count[event] * (prices->event[event].fixed +
-                             prices->event[event].per_packet * packets * components(flags));
-  if (flags & SPMV_COMPLEX)
-    total += 2 * count[TERMS] + 2 * packets * count[GATHER_STEPS];
-  if (recipe->padding == PADDING_SKIPPED)
-    total += prices->skipping * count[RUN_STEPS];
-  if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_FLOAT))
-    total += prices->full_width * count[GATHER_STEPS];
-  if (recipe->simd == SIMD_AVX512 && !(flags & SPMV_COMPLEX))
-    return total + prices->mask_register * count[MASKINGS];
-  /* Without mask registers, a mask is built for each register; by runs too, if they have no stored
-   * zeros to stand in for it. */
-  return total +
-         packets *
-             (prices->built_mask * count[MASKINGS] +
-              (slot_bytes(problem->matrix, recipe) ? 0 : prices->run_mask * count[RUN_STEPS]));
+bool prepares_x(const struct recipe *recipe, const struct tally *tally) {
+  return tally->reorders_x || encoding_of(recipe)->scales_x;
 }
 
 static double layout_bytes(const struct problem *problem, const struct recipe *recipe,
                            const struct tally *tally) {
+  return tally->count[STRUCTURE_BYTES] +
+         tally->count[SLOTS] * (double)slot_bytes(encoding_of(recipe), problem->matrix->flags);
+}
+
+/* x is read, and y is fetched and written back. A prepared x is written and read again, and an
+ * encoding with a value for each row reads those. */
+static double vector_bytes(const struct problem *problem, const struct recipe *recipe,
+                           const struct tally *tally) {
   const spmv_matrix *A = problem->matrix;
-  double slots =
-      tally->count[SLOTS] - (recipe->padding == PADDING_SKIPPED ? tally->count[GAPS] : 0);
-  return tally->count[STRUCTURE_BYTES] + slots * (double)slot_bytes(A, recipe);
+  const bool by_row = encoding_of(recipe)->by_line && !encoding_of(recipe)->scales_x;
+  const double size = (double)value_size(A->flags), x = (double)smaller(A->cols, A->entries) * size,
+               y = (double)A->rows * size;
+  return x * (prepares_x(recipe, tally) ? 4 : 1) + y * (by_row ? 2.5 : 1.5);
 }
 
-/* x is read, y is fetched and written back, and a prepared x is written and read again. */
-static double vector_bytes(const struct problem *problem, const struct recipe *recipe) {
-  const spmv_matrix *A = problem->matrix;
-  double size = (double)value_size(A->flags), x = (double)smaller(A->cols, A->entries) * size,
-         y = (double)A->rows * size;
-  return x * (prepares_x(recipe) ? 4 : 1) + y * (recipe->encoding == ENCODING_BY_ROW ? 2.5 : 1.5);
-}
-
-static double streaming_seconds(const struct problem *problem, double bytes, int threads) {
-  const struct target *target = &problem->target;
-  /* Products run alternately forward and backward, so each cache serves as much as it holds. The
-   * shared one is shared with other programs too. */
-  double near = fmin(bytes, 0.8 * (double)target->core_cache * threads);
-  double shared = fmin(bytes - near, 0.4 * (double)target->shared_cache);
-  return (near / core_cache_speed + shared / core_of(problem)->shared_cache_speed +
-          (bytes - near - shared) / memory_speed) /
-         threads;
-}
-
-enum level { FIRST_CACHE, CORE_CACHE };
-
-static double miss_share(const struct problem *problem, const struct recipe *recipe,
-                         enum level level) {
+/* The share of the loads of x that miss the first cache, or the second. */
+static double miss_share(const struct problem *problem, const struct tally *tally,
+                         enum price miss) {
   const struct profile *profile = problem->profile;
   if (!profile)
     return 0;
-  const struct misses *misses = level == FIRST_CACHE ? &profile->first_cache : &profile->core_cache;
-  if (recipe->columns == COLUMNS_HOT_FIRST)
+  const struct misses *misses = miss == FIRST_MISS ? &profile->first_cache : &profile->core_cache;
+  if (tally->reorders_x)
     return misses->hot_first;
   /* Diagonals a power of two apart collide in the simulated cache, but a real one streams them. */
   return misses->natural * (profile->stencil.shapes ? 1 - profile->stencil.coverage : 1);
 }
 
-/* Arithmetic and streaming overlap, but never perfectly. */
-static double overlap(double a, double b) { return pow(pow(a, 1.4) + pow(b, 1.4), 1 / 1.4); }
-
-static double seconds_on(const struct problem *problem, const struct recipe *recipe,
-                         const struct tally *tally, int threads) {
-  const spmv_matrix *A = problem->matrix;
-  double computing = cycles(problem, recipe, tally) * cycle / threads;
-  double streaming = streaming_seconds(
-      problem, layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe), threads);
-  double missing = (miss_share(problem, recipe, FIRST_CACHE) * first_miss_seconds +
-                    miss_share(problem, recipe, CORE_CACHE) * core_miss_seconds) *
-                   (double)A->entries / threads;
-  double preparing = prepares_x(recipe) ? (double)smaller(A->cols, A->entries) *
-                                              core_of(problem)->prices->prepared * cycle / threads
-                                        : 0;
-
-  return overlap(computing, streaming) + missing + preparing +
-         (threads > 1) * team_seconds * (1 + prepares_x(recipe));
+static void add_computing(double *amount, const struct problem *problem,
+                          const struct recipe *recipe, const struct tally *tally) {
+  const unsigned type = problem->matrix->flags;
+  const struct encoding *encoding = encoding_of(recipe);
+  const double *count = tally->count;
+  const double packets = fmax(1, 8.0 * (double)value_size(type) / simd_bytes(simd_of(recipe)));
+  const double products = packets * components(type); /* A complex product is two real ones. */
+  amount[TERM] = count[TERMS];
+  amount[ROW] = count[ROWS];
+  amount[SLICE] = count[SLICES];
+  amount[SLICE_PACKET] = count[SLICES] * products;
+  amount[SCATTER] = count[SCATTERS];
+  amount[RUN_STEP] = count[RUN_STEPS];
+  amount[RUN_PACKET] = count[RUN_STEPS] * products;
+  amount[PAIR_STEP] = count[PAIR_STEPS];
+  amount[GATHER_STEP] = count[GATHER_STEPS];
+  amount[FIXED_STEP] = count[FIXED_STEPS];
+  amount[FIXED_PACKET] = count[FIXED_STEPS] * products;
+  amount[BLOCK] = count[BLOCKS];
+  amount[MISPREDICTION] = count[MISPREDICTIONS];
+  amount[COMPLEX_SHUFFLE] = is_complex(problem) * (count[TERMS] + packets * count[GATHER_STEPS]);
+  amount[EXPANDING_LOAD] = count[EXPANSIONS];
+  if (tally->small_table)
+    amount[SHUFFLE] = count[DECODES] * packets * packets;
+  else
+    amount[encoding->decoding] = count[DECODES] * (encoding->decoding == LOOK_UP ? 1 : packets);
+  /* With AVX-512, a vector of doubles closes a port that assembling a gather needs. */
+  if (simd_of(recipe) == SIMD_AVX512 && !(type & SPMV_FLOAT))
+    amount[FULL_WIDTH_GATHER] = count[GATHER_STEPS];
+  if (simd_of(recipe) == SIMD_AVX512 && !is_complex(problem)) {
+    amount[MASK_REGISTER] = count[MASKINGS];
+    return;
+  }
+  /* Without mask registers, a mask is built for each register. Runs need one only if they have no
+   * stored zeros to stand in for it. */
+  amount[BUILT_MASK] = count[MASKINGS] * packets;
+  amount[RUN_MASK] = encoding->fill_slots ? 0 : count[RUN_STEPS] * packets;
 }
 
+struct demand demand_of(const struct problem *problem, const struct recipe *recipe,
+                        const struct tally *tally) {
+  const spmv_matrix *A = problem->matrix;
+  struct demand demand = {.bytes = layout_bytes(problem, recipe, tally) +
+                                   vector_bytes(problem, recipe, tally),
+                          .loops = 1 + prepares_x(recipe, tally)};
+  add_computing(demand.amount, problem, recipe, tally);
+  demand.amount[FIRST_MISS] = miss_share(problem, tally, FIRST_MISS) * (double)A->entries;
+  demand.amount[SECOND_MISS] = miss_share(problem, tally, SECOND_MISS) * (double)A->entries;
+  demand.amount[PREPARED_ELEMENT] =
+      prepares_x(recipe, tally) ? (double)smaller(A->cols, A->entries) : 0;
+  return demand;
+}
+
+/* The sum of price times amount, from `first` to before `end`. */
+static double total(const double *amount, const struct prices *prices, enum price first,
+                    enum price end) {
+  double sum = 0;
+  for (enum price price = first; price < end; price++)
+    sum += amount[price] * prices->of[price];
+  return sum;
+}
+
+/* Each thread brings its own cache and its own path to the shared one. Memory is the machine's, so
+ * its bandwidth stops growing with the threads. */
+static double streaming(double bytes, const struct prices *prices, const struct target *target,
+                        int threads) {
+  const double near = fmin(bytes, core_cache_share * (double)target->core_cache * threads),
+               shared = fmin(bytes - near, shared_cache_share * (double)target->shared_cache),
+               far = bytes - near - shared;
+  const double from_caches =
+      near * prices->of[CORE_KILOBYTE] +
+      shared * prices->of[SHARED_KILOBYTE] * core_of(target)->shared_cache_delay;
+  return 1e-3 * (from_caches / threads +
+                 far * fmax(prices->of[MEMORY_KILOBYTE] / threads, prices->of[MACHINE_KILOBYTE]));
+}
+
+/* Computing and streaming overlap, but never perfectly: two equal times take 1.64 of one. */
+static double overlap(double a, double b) { return sqrt(a * a + 0.69 * a * b + b * b); }
+
+/* A thread beyond the second adds this share to the cost of a handover. */
+static const double further_thread = 1.0 / 16;
+
+static double seconds_on(double computing, double waiting, const struct demand *demand,
+                         const struct prices *prices, const struct target *target, int threads) {
+  const double handovers = threads > 1 ? demand->loops * (1 + further_thread * (threads - 2)) : 0;
+  return 1e-9 * (overlap(computing / threads, streaming(demand->bytes, prices, target, threads)) +
+                 waiting / threads + handovers * prices->of[HANDOVER]);
+}
+
+double predict_seconds(const struct demand *demand, const struct prices *prices,
+                       const struct target *target, int threads) {
+  return seconds_on(total(demand->amount, prices, TERM, FIRST_MISS),
+                    total(demand->amount, prices, FIRST_MISS, CORE_KILOBYTE), demand, prices,
+                    target, threads);
+}
+
+/* The estimate is the least over the thread counts, so less work can never be predicted to take
+ * longer. Counts are tried in steps of a half, which is as fine as the model can tell. */
 struct estimate estimate_product(const struct problem *problem, const struct recipe *recipe,
                                  const struct tally *tally) {
-  /* A thread must bring at least what it costs. */
-  double alone = seconds_on(problem, recipe, tally, 1);
-  int threads = (int)fmax(1, fmin(problem->threads, alone / (1.5 * team_seconds)));
-  return (struct estimate){seconds_on(problem, recipe, tally, threads),
-                           layout_bytes(problem, recipe, tally), threads};
+  const struct demand demand = demand_of(problem, recipe, tally);
+  const struct prices *prices = core_of(&problem->target)->prices;
+  const double computing = total(demand.amount, prices, TERM, FIRST_MISS),
+               waiting = total(demand.amount, prices, FIRST_MISS, CORE_KILOBYTE);
+  struct estimate best = {INFINITY, layout_bytes(problem, recipe, tally), 1};
+  for (int threads = 1, last = 0; last < problem->threads;
+       last = threads, threads = (int)smaller(threads + larger(threads / 2, 1), problem->threads)) {
+    const double seconds =
+        seconds_on(computing, waiting, &demand, prices, &problem->target, threads);
+    if (seconds < best.seconds)
+      best = (struct estimate){seconds, best.bytes, threads};
+  }
+  return best;
 }
 
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally) {
-  double bytes = layout_bytes(problem, recipe, tally) + 12.0 * 8 * tally->count[SLICES];
-  return 1 + (int64_t)overlap(cycles(problem, recipe, tally),
-                              bytes / core_of(problem)->shared_cache_speed / cycle);
+  enum { VECTOR_BYTES_PER_SLICE = 96, UNITS_PER_NANOSECOND = 4 };
+  const struct prices *prices = core_of(&problem->target)->prices;
+  const double bytes =
+      layout_bytes(problem, recipe, tally) + VECTOR_BYTES_PER_SLICE * tally->count[SLICES];
+  double amount[PRICE_COUNT] = {0};
+  add_computing(amount, problem, recipe, tally);
+  return 1 + (int64_t)(UNITS_PER_NANOSECOND * overlap(total(amount, prices, TERM, FIRST_MISS),
+                                                      1e-3 * bytes * prices->of[SHARED_KILOBYTE]));
 }
 
 static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
                              const struct tally *tally) {
-  double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe);
-  return bytes > 0.4 * (double)problem->target.shared_cache &&
-         miss_share(problem, recipe, CORE_CACHE) < 0.1;
+  const double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe, tally);
+  return bytes > shared_cache_share * (double)problem->target.shared_cache &&
+         miss_share(problem, tally, SECOND_MISS) < 0.1;
 }
 
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally) {
   /* Going round the streams takes registers, which a small share of the bytes does not repay. */
   const double values = layout_bytes(problem, recipe, tally) - tally->count[STRUCTURE_BYTES];
-  if (!waits_for_memory(problem, recipe, tally) || 4 * values < vector_bytes(problem, recipe))
+  if (!waits_for_memory(problem, recipe, tally) ||
+      4 * values < vector_bytes(problem, recipe, tally))
     return 1;
+  const struct core *core = core_of(&problem->target);
   const bool gathers =
       2 * (tally->count[GATHER_STEPS] + 2 * tally->count[PAIR_STEPS]) > tally->count[DECODES];
-  return gathers ? core_of(problem)->streams_beside_gathers : core_of(problem)->streams;
+  return gathers ? core->streams_beside_gathers : core->streams;
 }
 
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
                    const struct tally *tally) {
-  return core_of(problem)->prefetch && waits_for_memory(problem, recipe, tally);
+  return core_of(&problem->target)->prefetch && waits_for_memory(problem, recipe, tally);
 }
 
 bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,
                          const struct tally *tally) {
-  const struct core *core = core_of(problem);
+  const struct core *core = core_of(&problem->target);
   const double y = (double)problem->matrix->rows * (double)value_size(problem->matrix->flags);
-  return recipe->simd != SIMD_NEON &&
-         layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe) >
+  return simd_of(recipe) != SIMD_NEON &&
+         layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe, tally) >
              fmax(core->streamed_from_caches * (double)problem->target.shared_cache,
                   core->streamed_from_y * y);
 }

@@ -1,37 +1,42 @@
-/* The cost model. A strategy counts what its kernel would do, and this turns the counts into
- * seconds on a typical core. It never looks at a clock, so a choice can be repeated. */
+/* The cost model for the CPU. A strategy counts what its kernel would do, and this turns the counts
+ * into seconds. It never looks at a clock, so a choice can be repeated. */
 #ifndef SPMV_CODEGEN_MODEL_COST_H
 #define SPMV_CODEGEN_MODEL_COST_H
 
+#include "codegen/model/prices.h"
 #include "codegen/problem.h"
 
 enum event {
-  TERMS,     /* one scalar multiply-add, with its loads */
-  ROWS,      /* one row started and finished by itself */
-  SLICES,    /* 8 rows started and finished together */
-  SCATTERS,  /* a slice's lanes stored apart, or added up */
-  RUN_STEPS, /* a diagonal or broadcast step */
-  PAIR_STEPS,
-  GATHER_STEPS,
-  FIXED_STEPS, /* a step in unrolled code: a stencil's point, or a block's column */
-  BLOCKS,
+  TERMS,           /* one scalar multiply-add, with its loads */
+  ROWS,            /* one row started and finished by itself */
+  SLICES,          /* 8 rows started and finished together */
+  SCATTERS,        /* a slice's lanes stored apart, or added up */
+  RUN_STEPS,       /* a diagonal or broadcast step */
+  PAIR_STEPS,      /* a step that gathers two neighbours for each lane */
+  GATHER_STEPS,    /* a step that gathers one element for each lane */
+  FIXED_STEPS,     /* a step in unrolled code: a stencil's point, or a block's column */
+  BLOCKS,          /* a dense block */
   MASKINGS,        /* a gather or a stencil's point with idle lanes */
   DECODES,         /* a vector of values read from slots */
+  EXPANSIONS,      /* such a vector that is spread over a mask */
   MISPREDICTIONS,  /* a loop whose length is not that of the one before */
-  STRUCTURE_BYTES, /* everything read but slots, x and y */
-  SLOTS,
-  GAPS, /* slots of runs that hold no entry */
+  STRUCTURE_BYTES, /* a byte read from anything but slots, x and y */
+  SLOTS,           /* a slot, whether or not it holds an entry */
+  GAPS,            /* a slot of a run that holds none */
   EVENT_COUNT
 };
 
+/* What one product would do. */
 struct tally {
   double count[EVENT_COUNT];
+  bool reorders_x;  /* x is first copied into the order of its columns' use. */
+  bool small_table; /* A table of values is looked up by a shuffle. */
 };
 
 struct estimate {
   double seconds; /* of one product */
   double bytes;   /* of the layout */
-  int threads;    /* how many are worth waking */
+  int threads;    /* the number that makes it quickest */
 };
 
 struct estimate estimate_product(const struct problem *problem, const struct recipe *recipe,
@@ -41,7 +46,26 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally);
 
-/* Both are for a layout that comes from main memory, unless x is what the core waits for. */
+/* Whether a product begins by copying x. */
+bool prepares_x(const struct recipe *recipe, const struct tally *tally);
+
+/* ---- The model in two halves, so that prices can be fitted ---- */
+
+/* How much a product needs of each thing that has a price, and the bytes that it streams. */
+struct demand {
+  double amount[PRICE_COUNT];
+  double bytes;
+  int loops; /* that its threads share */
+};
+
+struct demand demand_of(const struct problem *problem, const struct recipe *recipe,
+                        const struct tally *tally);
+double predict_seconds(const struct demand *demand, const struct prices *prices,
+                       const struct target *target, int threads);
+
+/* ---- Choices that are made by rule ---- */
+
+/* Both pay for a layout that comes from main memory, unless x is what the core waits for. */
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally);
 bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,

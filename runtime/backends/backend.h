@@ -1,32 +1,66 @@
-/* What differs between the CPU and a GPU. Everything above is written once against this table. */
+/* The table of what differs between the CPU and a GPU. It is the only door to a device: everything
+ * above it is written once, and asks the table instead of asking which device it has. */
 #ifndef SPMV_RUNTIME_BACKENDS_BACKEND_H
 #define SPMV_RUNTIME_BACKENDS_BACKEND_H
 
-#include "codegen/problem.h"
+#include "codegen/description.h"
 #include "jit/device.h"
 #include "jit/object.h"
+#include "templates/vector_op.h"
 
 struct product;
-struct call;
+struct vector_ops;
+
+typedef spmv_status device_work(void *argument);
 
 struct backend {
+  bool on_host;      /* Its memory is the host's, and a run is over when its call returns. */
+  bool has_built_in; /* It has kernels that need no compiler. */
 
-  /* Memory, in the driver's terms. On the CPU there is no device. */
+  /* ---- The device. On the CPU that is always NULL. ---- */
+
+  spmv_status (*find_target)(const struct options *options, struct target *target);
+  spmv_status (*open)(const struct options *options, struct device **device);
+  void (*close)(struct device *device);
+  spmv_status (*wait)(struct device *device);
+
+  /* Each runs some work: the first with the device current, and the second to time it. */
+  spmv_status (*within)(struct device *device, device_work *work, void *argument);
+  spmv_status (*time)(struct device *device, device_work *work, void *argument, double *seconds);
+
+  /* ---- Its memory ---- */
+
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);
   void (*release)(struct device *device, void *memory);
   spmv_status (*copy)(struct device *device, void *to, const void *from, int64_t bytes,
                       enum direction direction);
-  spmv_status (*time)(struct device *device, spmv_status (*work)(void *), void *argument,
-                      double *seconds);
 
-  /* A product's life: it gets its kernel, is packed, and has its layout put in place. */
+  /* Checks a pointer that was given to one of the _device calls. It may be NULL. */
+  spmv_status (*check_pointer)(struct device *device, const void *pointer, const char *name);
+
+  /* ---- A product's life: it gets its kernel, is packed, and has its layout put in place ---- */
+
+  void (*compiler_flags)(const struct kernel_description *kernel, struct buffer *flags);
   spmv_status (*load)(struct product *product, const struct job *job, const struct options *options,
                       struct provenance *provenance);
   spmv_status (*place)(struct product *product, const struct problem *problem);
+
+  /* The first follows an update of the layout on the host. The second only enqueues, and takes the
+   * values from device memory, for a product under values=changing or memory=in-place. */
   spmv_status (*place_values)(struct product *product);
-  /* On the back end's own memory; a GPU only enqueues. `dot` is for the CPU, and may be NULL. */
-  spmv_status (*run)(struct product *product, struct call *call, double dot[2], void *stream);
+  spmv_status (*refill)(struct product *product, const void *values, void *stream);
+
+  /* The operands are in the device's memory. Only a back end on the host can take a `dot`. */
+  spmv_status (*run)(struct product *product, const struct call *call, double dot[2], void *stream);
   void (*unload)(struct product *product);
+
+  /* ---- A solver's vector operations ---- */
+
+  spmv_status (*open_ops)(struct vector_ops *ops, const struct options *options);
+  void (*close_ops)(struct vector_ops *ops);
+
+  /* If `wants_sums`, this leaves sums in ops->partial_sums, for the caller to add up in order. */
+  spmv_status (*run_op)(struct vector_ops *ops, struct pass *pass, bool wants_sums);
 };
 
 extern const struct backend cpu_backend, gpu_backend;
@@ -35,8 +69,8 @@ static inline const struct backend *backend_of(const struct options *options) {
   return on_gpu(options) ? &gpu_backend : &cpu_backend;
 }
 
-/* Only enqueues: gives a product that was made under values=changing or memory=in-place the values
- * at a device address. */
-spmv_status gpu_refill(struct product *product, const void *values, void *stream);
+/* Copies an array from whichever GPU holds it into a new one on the host, for the caller to free.
+ */
+spmv_status fetch_from_gpu(const void *array, int64_t bytes, void **copy);
 
 #endif

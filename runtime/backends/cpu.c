@@ -1,12 +1,46 @@
-/* The CPU's back end: a kernel is a function, and a layout stays where it was packed. */
+/* The CPU's back end. A kernel is a function, and a layout stays where it was packed. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/backends/product.h"
-#include "templates/cpu/traps.h"
-
 #include "base/parallel.h"
+#include "runtime/backends/product.h"
+#include "runtime/backends/vector_ops.h"
+
 #include "templates/cpu/schedule.h"
+
+/* ---- The device and its memory ---- */
+
+static spmv_status find_host(const struct options *options, struct target *target) {
+  (void)options;
+  *target = host_target();
+  return SPMV_OK;
+}
+
+static spmv_status open_device(const struct options *options, struct device **device) {
+  (void)options;
+  *device = NULL;
+  return SPMV_OK;
+}
+
+static void close_device(struct device *device) { (void)device; }
+
+static spmv_status wait_for(struct device *device) {
+  (void)device;
+  return SPMV_OK;
+}
+
+static spmv_status within(struct device *device, device_work *work, void *argument) {
+  (void)device;
+  return work(argument);
+}
+
+static spmv_status time_work(struct device *device, device_work *work, void *argument,
+                             double *seconds) {
+  const double start = clock_seconds();
+  const spmv_status status = within(device, work, argument);
+  *seconds = clock_seconds() - start;
+  return status;
+}
 
 static spmv_status allocate_memory(struct device *device, int64_t bytes, void **memory) {
   (void)device;
@@ -26,13 +60,16 @@ static spmv_status copy(struct device *device, void *to, const void *from, int64
   return SPMV_OK;
 }
 
-static spmv_status time_work(struct device *device, spmv_status (*work)(void *), void *argument,
-                             double *seconds) {
-  (void)device;
-  double start = clock_seconds();
-  TRY(work(argument));
-  *seconds = clock_seconds() - start;
-  return SPMV_OK;
+static spmv_status check_pointer(struct device *device, const void *pointer, const char *name) {
+  (void)device, (void)pointer, (void)name;
+  return FAIL(SPMV_ERROR_ARGUMENT,
+              "the plan is for the CPU; a _device call needs one made with device=cuda");
+}
+
+/* ---- Products ---- */
+
+static void compiler_flags(const struct kernel_description *kernel, struct buffer *flags) {
+  clang_flags(kernel->simd, flags);
 }
 
 static spmv_status load(struct product *product, const struct job *job,
@@ -42,78 +79,110 @@ static spmv_status load(struct product *product, const struct job *job,
   return SPMV_OK;
 }
 
+static void share_parts(const struct layout *layout, int threads, int32_t *first) {
+  for (int t = 0; t <= threads; t++)
+    first[t] = (int32_t)first_part_of_thread(layout, t, threads);
+}
+
+static spmv_status place(struct product *product, const struct problem *problem) {
+  const int threads = product->choice.estimate.threads;
+  (void)problem;
+  if (!(product->first_part = allocate(threads + 1, sizeof *product->first_part)))
+    return SPMV_ERROR_MEMORY;
+  share_parts(&product->layout.view, threads, product->first_part);
+  return SPMV_OK;
+}
+
 static spmv_status place_values(struct product *product) {
   (void)product;
   return SPMV_OK;
 }
 
-static spmv_status place(struct product *product, const struct problem *problem) {
-  (void)problem;
-  return place_values(product);
-}
-
-struct phase_run {
-  const struct product *product;
-  const struct call *call;
-  enum phase phase;
-};
-
-static void run_kernel(void *context, int64_t index, int thread) {
-  const struct phase_run *run = context;
-  (void)thread;
-  run->product->function(&run->product->layout.view, run->call, run->phase, index);
-}
-
-static void run_phases(struct product *product, const struct call *call) {
-  /* Not an exchange: if two calls overlap, it does not matter which way either goes. */
-  bool backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
-  atomic_store_explicit(&product->backward, !backward, memory_order_relaxed);
-  const struct layout *layout = &product->layout.view;
-  const int threads = usable_threads(product->choice.estimate.threads);
-  int32_t first[threads + 1];
-  for (int t = 0; t <= threads; t++)
-    first[t] = (int32_t)first_part_of_thread(layout, t, threads);
-  if (layout->prepared)
-    parallel_for(divide_up(layout->prepared, PREPARE_CHUNK), threads, run_kernel,
-                 &(struct phase_run){product, call, PHASE_PREPARE});
-  parallel_run(&(struct loop){run_kernel, &(struct phase_run){product, call, PHASE_MULTIPLY},
-                              layout->parts, threads, first, backward});
-  if (layout->fragments)
-    product->function(layout, call, PHASE_JOIN, 0);
-}
-
-static spmv_status run(struct product *product, struct call *call, double dot[2], void *stream) {
+static spmv_status run(struct product *product, const struct call *call, double dot[2],
+                       void *stream) {
+  const struct operation *operation = operations[product->operation];
+  const int planned = product->choice.estimate.threads, threads = usable_threads(planned);
+  int32_t fewer[threads + 1];
+  struct cpu_run run = {product->function, &product->layout,   *call, dot, NULL,
+                        threads,           product->first_part};
   (void)stream;
-  const struct layout *layout = &product->layout.view;
-  if (!dot && !layout->prepared && !layout->fragments) {
-    run_phases(product, call);
-    return SPMV_OK;
-  }
-  size_t prepared = (size_t)round_up(layout->prepared * (int64_t)product->value_size, 64);
-  size_t dots = (size_t)(layout->parts + 1) * sizeof *call->dots;
-  char *scratch = atomic_exchange(&product->scratch, NULL);
-  if (!scratch)
-    scratch =
-        allocate((int64_t)(prepared + dots + (size_t)layout->fragments * product->value_size), 1);
-  if (!scratch)
+  if (threads < planned)
+    share_parts(&product->layout.view, threads, (int32_t *)(run.first_part = fewer));
+  /* This is not an exchange, because it does not matter which way two overlapping calls go. */
+  run.backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
+  atomic_store_explicit(&product->backward, !run.backward, memory_order_relaxed);
+  if (operation->scratch_bytes && operation->scratch_bytes(&product->layout, dot) &&
+      !(run.scratch = atomic_exchange(&product->scratch, NULL)) &&
+      !(run.scratch = allocate(operation->scratch_bytes(&product->layout, true), 1)))
     return SPMV_ERROR_MEMORY;
-  call->prepared = scratch;
-  call->dots = dot ? memset(scratch + prepared, 0, dots) : NULL;
-  call->fragments = scratch + prepared + dots;
-  run_phases(product, call);
-  for (int c = 0; dot && c < 2; c++) {
-    dot[c] = 0;
-    for (int64_t part = 0; part <= layout->parts; part++)
-      dot[c] += call->dots[part][c];
-  }
-  free(atomic_exchange(&product->scratch, scratch));
+  operation->run(&run);
+  if (run.scratch)
+    free(atomic_exchange(&product->scratch, run.scratch));
   return SPMV_OK;
 }
 
 static void unload(struct product *product) {
   kernel_release(product->kernel);
+  free(product->first_part);
   free(product->scratch);
 }
 
-const struct backend cpu_backend = {allocate_memory, release,      copy, time_work, load,
-                                    place,           place_values, run,  unload};
+/* ---- Vector operations ---- */
+
+enum { STRETCH = 8192 }; /* A thread takes this many elements at a time. */
+
+static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
+  (void)ops, (void)options;
+  return SPMV_OK;
+}
+
+static void close_ops(struct vector_ops *ops) { (void)ops; }
+
+struct running_op {
+  vector_op_function *function;
+  const struct pass *pass;
+  struct sums *partial;
+};
+
+static void run_stretch(void *context, int64_t s, int thread) {
+  const struct running_op *on = context;
+  (void)thread;
+  on->partial[s] =
+      on->function(on->pass, s * STRETCH, smaller((s + 1) * STRETCH, on->pass->length));
+}
+
+static spmv_status run_op(struct vector_ops *ops, struct pass *pass, bool wants_sums) {
+  const int64_t stretches = divide_up(pass->length, STRETCH);
+  struct running_op running = {
+      vector_op_functions[ops->type], pass,
+      buffer_extend(&ops->partial_sums, (size_t)stretches * sizeof(struct sums))};
+  (void)wants_sums;
+  TRY(buffer_status(&ops->partial_sums));
+  parallel_run(
+      &(struct loop){run_stretch, &running, stretches,
+                     threads_for_pass(ops->threads, 4 * pass->length * larger(pass->width, 1)),
+                     NULL, ops->backward ^= true});
+  return SPMV_OK;
+}
+
+const struct backend cpu_backend = {.on_host = true,
+                                    .has_built_in = true,
+                                    .find_target = find_host,
+                                    .open = open_device,
+                                    .close = close_device,
+                                    .wait = wait_for,
+                                    .within = within,
+                                    .time = time_work,
+                                    .allocate = allocate_memory,
+                                    .release = release,
+                                    .copy = copy,
+                                    .check_pointer = check_pointer,
+                                    .compiler_flags = compiler_flags,
+                                    .load = load,
+                                    .place = place,
+                                    .place_values = place_values,
+                                    .run = run,
+                                    .unload = unload,
+                                    .open_ops = open_ops,
+                                    .close_ops = close_ops,
+                                    .run_op = run_op};

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/backends/product.h"
+#include "runtime/backends/vector_ops.h"
 #include "templates/cuda/geometry.h"
 
 enum { PREPARE, MULTIPLY, JOIN, SCALE, REFILL, FUNCTIONS };
@@ -12,13 +13,42 @@ struct resident {
   void *module, *functions[FUNCTIONS];
   struct layout view;
   void *owned[ARRAY_COUNT], *prepared, *fragments;
-  int64_t slots; /* in VALUES, for gpu_refill */
+  int64_t slots; /* in VALUES, for a refill */
 };
+
+/* ---- The device and its memory ---- */
+
+static spmv_status find_gpu(const struct options *options, struct target *target) {
+  struct device_facts facts;
+  TRY(start_driver());
+  TRY(driver->describe(gpu_ordinal(options), &facts));
+  *target = gpu_target(facts.capability);
+  return SPMV_OK;
+}
+
+static spmv_status open_device(const struct options *options, struct device **device) {
+  TRY(start_driver());
+  return driver->open(gpu_ordinal(options), device);
+}
+
+static void close_device(struct device *device) {
+  if (device)
+    driver->close(device);
+}
+
+static spmv_status wait_for(struct device *device) { return driver->wait(device); }
+
+static spmv_status within(struct device *device, device_work *work, void *argument) {
+  return driver->within(device, work, argument);
+}
 
 static spmv_status allocate_memory(struct device *device, int64_t bytes, void **memory) {
   return driver->allocate(device, bytes, memory);
 }
-static void release(struct device *device, void *memory) { driver->release(device, memory); }
+static void release(struct device *device, void *memory) {
+  if (device)
+    driver->release(device, memory);
+}
 static spmv_status copy(struct device *device, void *to, const void *from, int64_t bytes,
                         enum direction direction) {
   return driver->copy(device, to, from, bytes, direction);
@@ -26,6 +56,40 @@ static spmv_status copy(struct device *device, void *to, const void *from, int64
 static spmv_status time_work(struct device *device, spmv_status (*work)(void *), void *argument,
                              double *seconds) {
   return driver->time(device, work, argument, seconds);
+}
+
+static spmv_status check_pointer(struct device *device, const void *pointer, const char *name) {
+  /* A kernel that followed a host pointer would ruin CUDA for the whole process. */
+  const int own = driver->ordinal_of(device), owner = pointer ? driver->owner_of(pointer) : own;
+  if (owner < 0)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "%s is not in GPU memory; the calls without _device take host pointers", name);
+  return owner == own ? SPMV_OK
+                      : FAIL(SPMV_ERROR_ARGUMENT, "%s is on cuda:%d, and the plan on cuda:%d", name,
+                             owner, own);
+}
+
+spmv_status fetch_from_gpu(const void *array, int64_t bytes, void **copy) {
+  struct device *device = NULL;
+  TRY(start_driver());
+  int ordinal = driver->owner_of(array);
+  if (ordinal < 0)
+    return FAIL(SPMV_ERROR_ARGUMENT, "SPMV_DEVICE was given, but an array is not in GPU memory");
+  *copy = allocate(bytes, 1);
+  if (!*copy)
+    return SPMV_ERROR_MEMORY;
+  TRY(driver->open(ordinal, &device));
+  spmv_status status = driver->wait(device);
+  if (!status)
+    status = driver->copy(device, *copy, array, bytes, TO_HOST);
+  driver->close(device);
+  return status;
+}
+
+/* ---- Products ---- */
+
+static void compiler_flags(const struct kernel_description *kernel, struct buffer *flags) {
+  nvrtc_flags(kernel->capability, kernel->reproducible, flags);
 }
 
 static spmv_status load(struct product *product, const struct job *job,
@@ -101,7 +165,7 @@ static spmv_status place(struct product *product, const struct problem *problem)
       free((void *)layout->view.array[name].data);
       layout->view.array[name].data = NULL;
     }
-  int64_t size = (int64_t)product->value_size;
+  int64_t size = (int64_t)value_size(layout->type);
   if (product->vectors == 1)
     TRY(driver->allocate(product->device, layout->view.cols * size, &resident->prepared));
   return driver->allocate(product->device, layout->view.fragments * product->vectors * size,
@@ -122,7 +186,8 @@ static spmv_status launch(const struct product *product, int function, int64_t t
 }
 
 /* For one vector, ldx and ldy are strides, and 0 means 1. */
-static spmv_status run(struct product *product, struct call *given, double dot[2], void *stream) {
+static spmv_status run(struct product *product, const struct call *given, double dot[2],
+                       void *stream) {
   (void)dot;
   const struct layout *view = &product->resident->view;
   struct call call = *given;
@@ -143,7 +208,7 @@ static spmv_status run(struct product *product, struct call *given, double dot[2
                 &call, stream);
 }
 
-spmv_status gpu_refill(struct product *product, const void *values, void *stream) {
+static spmv_status refill(struct product *product, const void *values, void *stream) {
   struct resident *resident = product->resident;
   if (resident->owned[VALUES])
     return launch(
@@ -169,5 +234,79 @@ static void unload(struct product *product) {
   free(resident);
 }
 
-const struct backend gpu_backend = {allocate_memory, release,      copy, time_work, load,
-                                    place,           place_values, run,  unload};
+/* ---- Vector operations ---- */
+
+enum { MOST_BLOCKS = 1024 }; /* These are enough to fill the largest GPU. */
+
+spmv_status write_vector_ops(struct program *program, const struct options *options,
+                             struct target target, unsigned type) {
+  static const char *const templates[] = {"vector_op.h",      "cuda/geometry.h",
+                                          "cuda/prelude.cuh", "cuda/vector_ops_prelude.cuh",
+                                          "vector_ops.h",     "cuda/vector_ops.cuh"};
+  struct kernel_description kernel;
+  describe_start(&kernel,
+                 &(struct problem){&(spmv_matrix){.flags = type}, options, .target = target},
+                 &(struct recipe){0}, FOR_JIT);
+  for (int i = 0; i < COUNT_OF(templates); i++)
+    describe_template(&kernel, templates[i]);
+  return program_from(program, &kernel, &gpu_backend);
+}
+
+static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
+  struct program program = {0};
+  struct provenance provenance = {0};
+  struct buffer cubin = {0};
+  struct target target;
+  TRY(find_gpu(options, &target));
+  spmv_status status = write_vector_ops(&program, options, target, ops->type);
+  const struct job job = program_job(&program);
+  if (!status)
+    status = obtain_object(&job, options, &cubin, &provenance);
+  if (!status)
+    status = driver->load(ops->device, cubin.data, (const char *[]){"run_pass", NULL}, &ops->module,
+                          &ops->kernel);
+  program_free(&program);
+  provenance_free(&provenance);
+  buffer_free(&cubin);
+  return status ? status
+                : vector_allocate(ops, sizeof(struct sums) * MOST_BLOCKS * BLOCK_WARPS,
+                                  &ops->device_sums);
+}
+
+static void close_ops(struct vector_ops *ops) {
+  if (ops->device)
+    driver->unload(ops->device, ops->module);
+}
+
+static spmv_status run_op(struct vector_ops *ops, struct pass *pass, bool wants_sums) {
+  const int64_t blocks = smaller(divide_up(pass->length, BLOCK_THREADS), MOST_BLOCKS),
+                bytes = blocks * BLOCK_WARPS * (int64_t)sizeof(struct sums);
+  TRY(driver->launch(ops->device, ops->kernel, blocks, BLOCK_THREADS,
+                     (void *[]){pass, &ops->device_sums}, NULL));
+  if (!wants_sums)
+    return SPMV_OK;
+  void *partial = buffer_extend(&ops->partial_sums, (size_t)bytes);
+  return partial ? driver->copy(ops->device, partial, ops->device_sums, bytes, TO_HOST)
+                 : buffer_status(&ops->partial_sums);
+}
+
+const struct backend gpu_backend = {.find_target = find_gpu,
+                                    .open = open_device,
+                                    .close = close_device,
+                                    .wait = wait_for,
+                                    .within = within,
+                                    .time = time_work,
+                                    .allocate = allocate_memory,
+                                    .release = release,
+                                    .copy = copy,
+                                    .check_pointer = check_pointer,
+                                    .compiler_flags = compiler_flags,
+                                    .load = load,
+                                    .place = place,
+                                    .place_values = place_values,
+                                    .refill = refill,
+                                    .run = run,
+                                    .unload = unload,
+                                    .open_ops = open_ops,
+                                    .close_ops = close_ops,
+                                    .run_op = run_op};

@@ -5,106 +5,75 @@
 #include "base/threads.h"
 #include "codegen/encodings/encoder.h"
 #include "codegen/formats/in_place.h"
-#include "runtime/backends/built_in.h"
+#include "runtime/backends/prebuilt.h"
 
-#include <stdio.h>
-
-struct candidate built_in_candidate(const struct problem *problem) {
-  struct recipe recipe = {"csr", .simd = problem->target.simd == SIMD_NEON ? SIMD_NEON : SIMD_SSE2};
-  struct tally tally = tally_in_place(problem, PLAIN_ROWS);
-  return (struct candidate){recipe, estimate_product(problem, &recipe, &tally), tally};
+static kernel_function *find_prebuilt(const struct kernel_description *kernel) {
+  const uint64_t key = description_key(kernel);
+  for (const struct prebuilt_kernel *const *next = prebuilt_kernels; *next; next++)
+    if ((*next)->key == key)
+      return (*next)->function;
+  return NULL;
 }
 
-struct candidate candidate_for_many(const struct problem *problem) {
-  const struct options *options = problem->options;
-  struct candidate choice = built_in_candidate(problem);
-  snprintf(choice.recipe.strategy, NAME_BYTES, "%s", strategy_for_many(problem)->name);
-  choice.recipe.simd = on_gpu(options)        ? 0
-                       : options->wanted.simd ? options->wanted.simd
-                                              : problem->target.simd;
-  if (!on_gpu(options))
-    choice.recipe.prefetch = options->wanted.prefetch                     ? options->wanted.prefetch
-                             : problem->profile->core_cache.natural > 0.1 ? PREFETCH_ON
-                                                                          : PREFETCH_OFF;
-  /* Several vectors cost about as much as one for every two of them. */
-  choice.tally.count[TERMS] *= (double)larger(options->vectors / 2, 1);
-  choice.estimate = estimate_product(problem, &choice.recipe, &choice.tally);
-  return choice;
-}
-
-spmv_status product_link(struct product *product, const struct problem *problem,
-                         struct provenance *provenance) {
-  struct program program = {0};
-  spmv_status status = program_write(&program, problem, &product->choice.recipe, product->many);
-  struct job job = program_job(&program);
-  product->key = job_key(&job);
-  if (!status)
-    status = product->backend->load(product, &job, problem->options, provenance);
-  program_free(&program);
-  return status;
-}
-
-/* Without a provenance to fill in, the kernel is a built-in one. */
-static struct product *make_product(const struct problem *problem, struct candidate choice,
-                                    bool many, struct provenance *provenance) {
-  const struct strategy *strategy = strategy_of(problem, &choice.recipe, many);
+static struct product *new_product(const struct problem *problem, const struct candidate *choice,
+                                   enum purpose purpose) {
   struct product *product = allocate(1, sizeof *product);
   if (!product)
     return NULL;
-  *product = (struct product){
-      choice,
-      strategy,
-      .many = many,
-      .value_size = value_size(problem->matrix->flags),
-      .vectors = many ? problem->options->vectors : 1,
-      .backend = backend_of(problem->options),
-      .function = (many ? built_in_spmm : built_in_rows)[problem->matrix->flags & BUILT_IN_FLAGS],
-      .device = problem->device};
-  struct problem sized = *problem;
-  sized.threads = choice.estimate.threads;
-  if ((!provenance || !product_link(product, problem, provenance)) &&
-      !strategy->pack(&sized, &choice.recipe, &product->layout) &&
+  *product = (struct product){problem->operation, problem->vectors, *choice,
+                              .backend = backend_of(problem->options), .device = problem->device};
+  describe_kernel(&product->description, problem, choice, purpose);
+  return product;
+}
+
+/* Packs a product whose kernel was found with this status, or frees it. */
+static struct product *complete(struct product *product, const struct problem *problem,
+                                spmv_status status) {
+  if (!status && !pack_layout(&product->layout, problem, &product->choice) &&
       !product->backend->place(product, problem))
     return product;
   product_free(product);
   return NULL;
 }
 
+struct candidate built_in_candidate(const struct problem *problem) {
+  struct candidate candidate = blank_candidate(strategies[0]);
+  recipe_set(&candidate.recipe, &simd_parameter,
+             problem->target.simd == SIMD_NEON ? SIMD_NEON : SIMD_SSE2);
+  candidate.tally = tally_in_place(problem, PLAIN_ROWS);
+  candidate.estimate = estimate_product(problem, &candidate.recipe, &candidate.tally);
+  return candidate;
+}
+
+struct product *product_built_in(const struct problem *given) {
+  struct problem problem = *given;
+  problem.options = &(struct options){.reproducible = true, .threads = given->options->threads};
+  problem.vectors = 0;
+  const struct candidate choice = built_in_candidate(&problem);
+  struct product *product = new_product(&problem, &choice, FOR_PREBUILDING);
+  if (!product)
+    return NULL;
+  product->function = find_prebuilt(&product->description);
+  return complete(product, &problem, SPMV_OK);
+}
+
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance) {
-  return make_product(problem, *choice, false, provenance);
-}
-
-/* A cache may have been warmed for an older CPU, or for one whose caches differ. */
-struct product *product_compile_many(const struct problem *problem, struct provenance *provenance) {
-  struct product *product = make_product(problem, candidate_for_many(problem), true, provenance);
-  struct options options = *problem->options;
-  struct problem other = *problem;
-  if (product || options.jit != JIT_CACHED || on_gpu(&options))
-    return product;
-  options.cache = CACHE_READ_ONLY; /* or each miss would be noted as pending */
-  other.options = &options;
-  for (options.wanted.simd = SIMD_NEON; options.wanted.simd >= SIMD_SSE2; options.wanted.simd--)
-    for (options.wanted.prefetch = PREFETCH_OFF; options.wanted.prefetch <= PREFETCH_ON;
-         options.wanted.prefetch++)
-      if (!product && target_runs(&problem->target, (enum simd)options.wanted.simd))
-        product = make_product(&other, candidate_for_many(&other), true, provenance);
-  return product;
-}
-
-struct product *product_pack(const struct problem *problem, const struct candidate *choice,
-                             bool many) {
-  return make_product(problem, *choice, many, NULL);
-}
-struct product *product_built_in(const struct problem *problem) {
-  return make_product(problem, built_in_candidate(problem), false, NULL);
-}
-struct product *product_built_in_spmm(const struct problem *problem) {
-  return make_product(problem, built_in_candidate(problem), true, NULL);
+  struct product *product = new_product(problem, choice, FOR_JIT);
+  struct program program = {0};
+  if (!product)
+    return NULL;
+  spmv_status status = program_from(&program, &product->description, product->backend);
+  const struct job job = program_job(&program);
+  product->key = job_key(&job);
+  if (!status)
+    status = product->backend->load(product, &job, problem->options, provenance);
+  program_free(&program);
+  return complete(product, problem, status);
 }
 
 bool product_update(struct product *product, const struct problem *problem) {
-  return layout_update(&product->layout, problem->matrix, &product->choice.recipe,
+  return layout_update(&product->layout, problem->matrix,
                        threads_for_pass(problem->threads, problem->matrix->entries));
 }
 

@@ -1,4 +1,5 @@
-/* A layout and its kernel, ready to run. */
+/* A product is a layout and its kernel for one operation, ready to run on one back end. It owns
+ * both. The layout may borrow the problem's matrix, which must then outlive it. */
 #ifndef SPMV_RUNTIME_BACKENDS_PRODUCT_H
 #define SPMV_RUNTIME_BACKENDS_PRODUCT_H
 
@@ -6,52 +7,44 @@
 #include "runtime/backends/program.h"
 
 struct product {
+  enum operation_id operation;
+  int64_t vectors; /* that its kernel takes at once, or 0 for any number */
   struct candidate choice;
-  const struct strategy *strategy;
+  struct kernel_description description;
   struct host_layout layout;
-  struct digest key; /* of its kernel; empty if that is built in */
-  size_t value_size;
-  int64_t vectors; /* 1, unless it is a kernel for many */
-  bool many;
+  struct digest key; /* of its kernel, or empty if that is built in */
   const struct backend *backend;
+  struct device *device;
 
-  /* On the CPU. */
+  /* These are for the CPU. */
   kernel_function *function;
   struct kernel *kernel;
-  _Atomic(void *) scratch; /* kept for the next call; NULL while a call has it */
-  atomic_bool backward;
+  int32_t *first_part;     /* of each of its threads */
+  _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
+  atomic_bool backward;    /* the direction of the next run */
 
-  /* On a GPU. */
-  struct device *device;
+  /* This is for a GPU. */
   struct resident *resident;
 };
 
-/* What the built-in kernel would do, and cost; and the kernel for options->vectors vectors. */
+/* The built-in kernel is plain CSR in place. It sums in stored order without fusing, so it can also
+ * serve reproducible=yes. This is what it would cost. */
 struct candidate built_in_candidate(const struct problem *problem);
-struct candidate candidate_for_many(const struct problem *problem);
 
-/* These return NULL on failure. The built-in kernel for many vectors takes any number of them. */
+/* Both return NULL on failure. A built-in kernel takes any number of vectors. */
+struct product *product_built_in(const struct problem *problem);
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance);
-struct product *product_compile_many(const struct problem *problem, struct provenance *provenance);
-struct product *product_built_in(const struct problem *problem);
-struct product *product_built_in_spmm(const struct problem *problem);
-
-/* product_compile in two steps, for the CPU, which may follow obtain_in_advance. */
-struct product *product_pack(const struct problem *problem, const struct candidate *choice,
-                             bool many);
-spmv_status product_link(struct product *product, const struct problem *problem,
-                         struct provenance *provenance);
 
 static inline bool product_is_built_in(const struct product *product) {
   return !*product->key.text;
 }
 
-/* Gives the layout the problem's values. False if it would have to be packed anew. */
+/* Gives the layout the problem's values. Returns false if it would have to be packed anew. */
 bool product_update(struct product *product, const struct problem *problem);
 
-static inline spmv_status product_run(struct product *product, struct call *call, double dot[2],
-                                      void *stream) {
+static inline spmv_status product_run(struct product *product, const struct call *call,
+                                      double dot[2], void *stream) {
   return product->backend->run(product, call, dot, stream);
 }
 

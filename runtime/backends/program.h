@@ -1,31 +1,25 @@
-/* From a recipe to what the compiler is given, and to its object. */
+/* A program is what a compiler is given: the source of a kernel, and flags. It owns both. */
 #ifndef SPMV_RUNTIME_BACKENDS_PROGRAM_H
 #define SPMV_RUNTIME_BACKENDS_PROGRAM_H
 
 #include "codegen/strategy.h"
 #include "jit/kernel.h"
+#include "runtime/backends/backend.h"
 
-/* `many` asks for the kernel for options->vectors vectors. */
-const struct strategy *strategy_of(const struct problem *problem, const struct recipe *recipe,
-                                   bool many);
-
-/* Source and the flags to compile it with. */
 struct program {
   struct buffer code, flags;
 };
 
+/* Each fills a zeroed program, which the caller frees even on failure. */
 spmv_status program_write(struct program *program, const struct problem *problem,
-                          const struct recipe *recipe, bool many);
+                          const struct candidate *choice);
+spmv_status program_from(struct program *program, const struct kernel_description *kernel,
+                         const struct backend *backend);
+
 static inline struct job program_job(const struct program *program) {
   return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};
 }
+
 void program_free(struct program *program);
-
-/* The key of that program, or an empty one on failure. */
-struct digest kernel_key(const struct problem *problem, const struct recipe *recipe, bool many);
-
-/* Leaves the object in the provenance, where product_compile and product_link find it. */
-spmv_status obtain_in_advance(const struct problem *problem, const struct recipe *recipe, bool many,
-                              struct provenance *provenance);
 
 #endif

@@ -1,6 +1,6 @@
 /* The public products: each operation once for any type, and its four twins. */
-#include "runtime/plan/apply.h"
 #include "base/error.h"
+#include "runtime/calls/calls.h"
 
 enum { DOUBLE = 0, COMPLEX_FLOAT = SPMV_COMPLEX | SPMV_FLOAT };
 
@@ -19,11 +19,12 @@ static struct request one(unsigned type, const void *x, void *y) {
   return (struct request){type, .x = x, .y = y};
 }
 
-static struct request many(unsigned type, spmv_order order, int64_t vectors, const void *X,
-                           int64_t ldx, void *Y, int64_t ldy) {
-  return (struct request){type,         .x = X,         .y = Y,
-                          .many = true, .order = order, .vectors = vectors,
-                          .ldx = ldx,   .ldy = ldy};
+static struct request block(unsigned type, spmv_order order, int64_t vectors, const void *X,
+                            int64_t ldx, void *Y, int64_t ldy) {
+  return (struct request){type,           .x = X,
+                          .y = Y,         .operation = OPERATION_SPMM,
+                          .order = order, .vectors = vectors,
+                          .ldx = ldx,     .ldy = ldy};
 }
 
 static struct request on_stream(struct request request, void *stream) {
@@ -72,19 +73,19 @@ spmv_status spmv_apply_dot_c(spmv_plan *plan, const void *x, void *y, void *dot)
 
 spmv_status spmv_apply_many(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
                             const double *X, int64_t ldx, double beta, double *Y, int64_t ldy) {
-  return submit(plan, many(DOUBLE, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
+  return submit(plan, block(DOUBLE, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
 }
 spmv_status spmv_apply_many_s(spmv_plan *plan, spmv_order order, int64_t vectors, float alpha,
                               const float *X, int64_t ldx, float beta, float *Y, int64_t ldy) {
-  return submit(plan, many(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
+  return submit(plan, block(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
 }
 spmv_status spmv_apply_many_z(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy) {
-  return submit(plan, many(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), alpha, beta);
+  return submit(plan, block(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), alpha, beta);
 }
 spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy) {
-  return submit(plan, many(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), alpha, beta);
+  return submit(plan, block(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), alpha, beta);
 }
 
 spmv_status spmv_apply_device(spmv_plan *plan, double alpha, const double *x, double beta,
@@ -107,24 +108,24 @@ spmv_status spmv_apply_device_c(spmv_plan *plan, const void *alpha, const void *
 spmv_status spmv_apply_many_device(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
                                    const double *X, int64_t ldx, double beta, double *Y,
                                    int64_t ldy, void *stream) {
-  return submit(plan, on_stream(many(DOUBLE, order, vectors, X, ldx, Y, ldy), stream), &alpha,
+  return submit(plan, on_stream(block(DOUBLE, order, vectors, X, ldx, Y, ldy), stream), &alpha,
                 &beta);
 }
 spmv_status spmv_apply_many_device_s(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      float alpha, const float *X, int64_t ldx, float beta, float *Y,
                                      int64_t ldy, void *stream) {
-  return submit(plan, on_stream(many(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), stream), &alpha,
+  return submit(plan, on_stream(block(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), stream), &alpha,
                 &beta);
 }
 spmv_status spmv_apply_many_device_z(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      const void *alpha, const void *X, int64_t ldx,
                                      const void *beta, void *Y, int64_t ldy, void *stream) {
-  return submit(plan, on_stream(many(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), stream), alpha,
+  return submit(plan, on_stream(block(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), stream), alpha,
                 beta);
 }
 spmv_status spmv_apply_many_device_c(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      const void *alpha, const void *X, int64_t ldx,
                                      const void *beta, void *Y, int64_t ldy, void *stream) {
-  return submit(plan, on_stream(many(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), stream), alpha,
-                beta);
+  return submit(plan, on_stream(block(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), stream),
+                alpha, beta);
 }

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "codegen/emit.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/calls.h"
 
 #include <fenv.h>
 #include <inttypes.h>
@@ -38,16 +38,14 @@ static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
 }
 
 static void print_source(const spmv_plan *plan, struct buffer *text) {
-  buffer_print(text, "%s", buffer_text(&plan->decision.source));
-  text->failed |= plan->decision.source.failed;
-  if (product_is_built_in(plan->decision.product))
-    emit_source(&plan->problem, plan->decision.product->strategy,
-                &plan->decision.product->choice.recipe, text);
+  const struct product *product = plan->decision.products[0];
+  emit_heading(&plan->problem, &product->choice, text);
+  emit_code(&product->description, NULL, text);
 }
 
 static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   const struct decision *decision = &plan->decision;
-  const struct product *product = decision->product;
+  const struct product *product = decision->products[0];
   switch (key) {
   case STRATEGY: buffer_print(text, "%s", product->choice.recipe.strategy); break;
   case RECIPE: recipe_print(&product->choice.recipe, text); break;
@@ -59,11 +57,11 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   case FINGERPRINT: print_fingerprint(plan, text); break;
   case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
   case THREADS:
-    buffer_print(text, "%d", on_gpu(&plan->options) ? 1 : product->choice.estimate.threads);
+    buffer_print(text, "%d", !plan->backend->on_host ? 1 : product->choice.estimate.threads);
     break;
   case BYTES:
     buffer_print(text, "%" PRId64,
-                 on_gpu(&plan->options) && plan->options.memory != MEMORY_IN_PLACE
+                 !plan->backend->on_host && plan->options.memory != MEMORY_IN_PLACE
                      ? layout_bytes_read(&product->layout)
                      : layout_bytes_owned(&product->layout));
     break;
@@ -73,7 +71,7 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
                  decision->saving > 0 ? ceil(plan->setup_seconds / decision->saving) : 0);
     break;
   case TUNING:
-    buffer_print(text, "%s", plan_is_on_trial(plan) || plan->experiments ? "running" : "done");
+    buffer_print(text, "%s", plan_is_timed_live(plan) || plan->experiments ? "running" : "done");
     break;
   case ROUNDS: buffer_print(text, "%d", decision->rounds); break;
   default: print_source(plan, text);

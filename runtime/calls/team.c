@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "runtime/plan/apply.h"
+#include "runtime/calls/calls.h"
 #include "runtime/tune/distributed/exchange.h"
 #include "runtime/tune/distributed/experiments.h"
 
@@ -25,7 +25,7 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
     return SPMV_ERROR_ARGUMENT;
   }
   TRY(options_read(&options, words));
-  if (on_gpu(&options) && options.tune != TUNE_MODEL)
+  if (!backend_of(&options)->on_host && options.tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "ranks time kernels together only on the CPU: use "
                                         "tune=model, or plan each block by itself");
   if (!options.threads && team->cores > 0)
@@ -33,9 +33,9 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
   spmv_plan *plan = *opened = plan_open(block, &options);
   if (!plan)
     return spmv_last_status();
-  if (!on_gpu(&options))
+  if (plan->backend->has_built_in)
     TRY(decision_use_built_in(&plan->decision, &plan->problem, "no faster kernel is ready yet"));
-  if (options.tune != TUNE_MODEL && !(plan->trial = trial_create(&plan->problem)))
+  if (options.tune != TUNE_MODEL && !(plan->live = live_timing_create()))
     return SPMV_ERROR_MEMORY;
   plan->ranks = team->size;
   return (plan->experiments = experiments_create(team->size)) ? SPMV_OK : SPMV_ERROR_MEMORY;
@@ -59,10 +59,10 @@ static spmv_status compare_options(const struct options *options, const spmv_tea
 }
 
 static spmv_status step(spmv_plan *plan, const spmv_team *team) {
-  struct trial *trial = plan->trial;
+  struct live_timing *live = plan->live;
   double start = clock_seconds();
-  if (trial)
-    pthread_mutex_lock(&trial->judge);
+  if (live)
+    pthread_mutex_lock(&live->timekeeper);
   fenv_t host;
   feholdexcept(&host);
   spmv_status status = experiments_step(plan, team);
@@ -70,8 +70,8 @@ static spmv_status step(spmv_plan *plan, const spmv_team *team) {
   lock_acquire(&plan->lock);
   plan->setup_seconds += clock_seconds() - start;
   lock_release(&plan->lock);
-  if (trial)
-    pthread_mutex_unlock(&trial->judge);
+  if (live)
+    pthread_mutex_unlock(&live->timekeeper);
   return status;
 }
 
@@ -83,7 +83,7 @@ static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
        *y = allocate(A->rows, value_size(A->flags));
   spmv_status status = SPMV_OK;
   while (!status && plan->experiments) {
-    if (x && y && trial_is_timing(plan->trial))
+    if (x && y && live_timing_is_busy(plan->live))
       plan_apply(plan, &(struct request){A->flags & TYPE_FLAGS, {1}, .x = x, .y = y});
     status = step(plan, team);
   }

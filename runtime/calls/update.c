@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "matrix/convert.h"
-#include "runtime/plan/apply.h"
+#include "runtime/calls/calls.h"
 
 #include <fenv.h>
 
@@ -29,28 +29,37 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
  * again only once: it then expects the values to change, or it might never finish. */
 static spmv_status plan_again(spmv_plan *plan) {
   const struct options before = plan->options;
-  struct recipe *wanted = &plan->options.wanted;
+
   spmv_status status = before.tune == TUNE_ONLINE ? SPMV_ERROR_UNSUPPORTED : plan_decide(plan);
   if (status != SPMV_ERROR_UNSUPPORTED)
     return status;
   if (before.tune == TUNE_ONLINE)
     plan->options.values = VALUES_CHANGING;
-  wanted->encoding = wanted->coefficients = wanted->padding = 0;
+  recipe_forget_values(&plan->options.wanted);
+  plan->problem.wanted = plan->options.wanted;
   status = plan_decide(plan);
-  if (status)
-    plan->options = before; /* which the old decision, and its tuner, still rest on */
+  if (status) {
+    /* The old decision, and its tuner, still rest on the old options. */
+    plan->options = before;
+    plan->problem.wanted = before.wanted;
+  }
   return status;
 }
 
 static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
   const bool fixed = plan->options.values == VALUES_FIXED;
-  const struct trial *trial = plan_is_on_trial(plan) ? plan->trial : NULL;
+  const struct live_timing *live = plan_is_timed_live(plan) ? plan->live : NULL;
   TRY(take_values(plan, values, lasting,
                   threads_for_pass(plan->problem.threads, plan->matrix->entries)));
   if (fixed)
     plan->decision.fingerprint = (struct digest){0};
-  struct product *products[] = {plan->any_width, plan->decision.product, plan->decision.many,
-                                trial ? trial->spare : NULL, trial ? trial->challenger : NULL};
+  struct product *products[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
+                                                           live ? live->challenger : NULL};
+  /* The built-in products come first, since they outlive a new decision. */
+  for (int i = 0; i < OPERATION_COUNT; i++) {
+    products[i] = plan->built_in[i];
+    products[OPERATION_COUNT + i] = plan->decision.products[i];
+  }
   for (int i = 0; i < COUNT_OF(products); i++) {
     if (!products[i])
       continue;
@@ -58,20 +67,23 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
       return plan_again(plan);
     TRY(products[i]->backend->place_values(products[i]));
   }
-  return fixed && trial && trial->has_seen_values ? plan_again(plan) : SPMV_OK;
+  return fixed && live && live->has_seen_values ? plan_again(plan) : SPMV_OK;
 }
 
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
-  TRY(check_on_device(plan, values, "the array of new values"));
+  const struct backend *backend = plan->backend;
+  TRY(backend->check_pointer(plan->problem.device, values, "the array of new values"));
   if (plan->options.values == VALUES_CHANGING || plan->options.memory == MEMORY_IN_PLACE) {
-    TRY(gpu_refill(plan->decision.product, values, stream));
-    return plan->decision.many ? gpu_refill(plan->decision.many, values, stream) : SPMV_OK;
+    for (int i = 0; i < OPERATION_COUNT; i++)
+      if (plan->decision.products[i])
+        TRY(backend->refill(plan->decision.products[i], values, stream));
+    return SPMV_OK;
   }
   int64_t bytes = plan->given->entries * (int64_t)value_size(plan->given->flags);
   void *copy = allocate(bytes, 1);
-  spmv_status status = copy ? driver->wait(plan->problem.device) : SPMV_ERROR_MEMORY;
+  spmv_status status = copy ? backend->wait(plan->problem.device) : SPMV_ERROR_MEMORY;
   if (!status)
-    status = driver->copy(plan->problem.device, copy, values, bytes, TO_HOST);
+    status = backend->copy(plan->problem.device, copy, values, bytes, TO_HOST);
   if (!status)
     status = update_from_host(plan, copy, false);
   free(copy);

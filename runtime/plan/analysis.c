@@ -3,31 +3,36 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "jit/device.h"
-
-spmv_status find_own_target(const struct options *options, struct target *target) {
-  struct device_facts facts;
-  *target = host_target();
-  if (!on_gpu(options))
-    return SPMV_OK;
-  TRY(start_driver());
-  TRY(driver->describe(gpu_ordinal(options), &facts));
-  *target = gpu_target(facts.capability);
-  return SPMV_OK;
-}
+#include "runtime/backends/backend.h"
 
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options) {
-  *problem = (struct problem){csr, options, .threads = usable_threads(options->threads)};
+  *problem = (struct problem){csr, options, .vectors = 1, .wanted = options->wanted,
+                              .threads = usable_threads(options->threads)};
   TRY(check_options(options));
   if (!*options->target || strcmp(options->target, "host") == 0 ||
       strcmp(options->target, "native") == 0)
-    return find_own_target(options, &problem->target);
+    return backend_of(options)->find_target(options, &problem->target);
   TRY(find_target(options->target, &problem->target));
   if ((problem->target.simd == SIMD_CUDA) == on_gpu(options))
     return SPMV_OK;
   return FAIL(SPMV_ERROR_ARGUMENT, "target=%s needs device=%s", options->target,
               on_gpu(options) ? "cpu" : "cuda");
+}
+
+struct problem problem_for(const struct problem *first, enum operation_id operation) {
+  struct problem problem = *first;
+  if (operation == first->operation)
+    return problem;
+  const struct strategy *named =
+      *first->wanted.strategy ? find_strategy(first->wanted.strategy, first->options) : NULL;
+  problem.operation = operation;
+  problem.vectors = operations[operation]->planned_vectors(first->options);
+  problem.wanted = named && named->methods[operation].propose ? blank_candidate(named).recipe
+                                                              : (struct recipe){0};
+  for (const struct parameter *const *kept = operations[operation]->follows; *kept; kept++)
+    recipe_set(&problem.wanted, *kept, recipe_get(&first->wanted, *kept));
+  return problem;
 }
 
 spmv_status profile_problem(struct profile *profile, const struct problem *problem) {
@@ -59,18 +64,20 @@ void analysis_free(struct analysis *analysis) {
   free(analysis);
 }
 
-spmv_status find_candidate(const struct analysis *analysis, const struct recipe *recipe,
-                           struct candidate *candidate) {
-  if (!recipe_grants(recipe, &analysis->problem.options->wanted))
-    return FAIL(SPMV_ERROR_UNSUPPORTED, "the options rule that recipe out");
-  struct options options = *analysis->problem.options;
-  struct problem problem = analysis->problem;
+spmv_status best_candidate(const struct problem *problem, struct candidate *candidate) {
   struct ranking ranking;
-  options.wanted = *recipe;
-  problem.options = &options;
-  spmv_status status = rank_candidates(&ranking, &problem);
+  const spmv_status status = rank_candidates(&ranking, problem);
   if (!status)
     *candidate = ranking.candidates[0];
   ranking_free(&ranking);
   return status;
+}
+
+spmv_status find_candidate(const struct problem *problem, const struct recipe *recipe,
+                           struct candidate *candidate) {
+  struct problem narrowed = *problem;
+  if (!recipe_grants(recipe, &problem->wanted))
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "the options rule that recipe out");
+  narrowed.wanted = *recipe;
+  return best_candidate(&narrowed, candidate);
 }

@@ -1,33 +1,35 @@
-/* The first half of planning, which needs no compiler and can be done for another machine: a
- * matrix and options become a problem, a profile and a ranking. */
+/* The first half of planning, which needs no compiler and can be done for another machine. A matrix
+ * and options become a problem, its profile, and a ranking of the candidates. */
 #ifndef SPMV_RUNTIME_PLAN_ANALYSIS_H
 #define SPMV_RUNTIME_PLAN_ANALYSIS_H
 
 #include "runtime/plan/ranking.h"
 
-/* It points into itself, so it must not be moved. */
+/* It owns its profile and its ranking. The problem points to the profile, so it must not be moved.
+ */
 struct analysis {
-  struct problem problem;
+  struct problem problem; /* for the first operation */
   struct profile profile;
   struct ranking ranking;
 };
 
-/* The processor in this machine that the options ask for. */
-spmv_status find_own_target(const struct options *options, struct target *target);
-
-/* `csr` and `options` must outlive the problem. */
+/* Sets out the problem of the first operation. `csr` and `options` must outlive it. */
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options);
 
-/* Looks at the values only if a layout could compress them. */
+/* The same problem for another operation. Its `vectors` is 0 if the options do not ask for that. */
+struct problem problem_for(const struct problem *first, enum operation_id operation);
+
+/* This looks at the values only if a layout could compress them. */
 spmv_status profile_problem(struct profile *profile, const struct problem *problem);
 
-/* Analyses and ranks. NULL on failure. */
+/* Measures the matrix and ranks the candidates. Returns NULL on failure. */
 struct analysis *analyse_problem(const struct problem *problem);
 void analysis_free(struct analysis *analysis);
 
-/* Finds the candidate for a recipe, if the problem allows it. */
-spmv_status find_candidate(const struct analysis *analysis, const struct recipe *recipe,
+/* Finds the best candidate for a problem that has a profile. The second keeps to a recipe. */
+spmv_status best_candidate(const struct problem *problem, struct candidate *candidate);
+spmv_status find_candidate(const struct problem *problem, const struct recipe *recipe,
                            struct candidate *candidate);
 
 #endif

@@ -1,7 +1,5 @@
 #include "runtime/plan/decision.h"
 
-#include "codegen/emit.h"
-
 #include <math.h>
 
 void decision_set_reason(struct decision *decision, const char *reason) {
@@ -13,51 +11,61 @@ spmv_status decision_use_built_in(struct decision *decision, const struct proble
                                   const char *reason) {
   decision_set_reason(decision, reason);
   decision->origin = "built-in";
-  decision->product = product_built_in(problem);
-  return decision->product ? SPMV_OK : SPMV_ERROR_MEMORY;
+  decision->products[0] = product_built_in(problem);
+  return decision->products[0] ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
 void decision_adopt(struct decision *decision, const struct problem *problem,
                     struct product *product, const char *how) {
   const struct candidate *choice = &product->choice;
-  if (decision->product != product)
-    product_free(decision->product);
-  decision->product = product;
+  if (decision->products[0] != product)
+    product_free(decision->products[0]);
+  decision->products[0] = product;
   if (!decision->origin || strcmp(decision->origin, "built-in") == 0)
     decision->origin = "cache";
   decision_set_reason(decision, how);
-  if (!on_gpu(problem->options)) {
+  if (product->backend->has_built_in) {
     double built_in_seconds = built_in_candidate(problem).estimate.seconds;
     decision->saving = built_in_seconds - choice->estimate.seconds;
     buffer_print(&decision->reason, "; predicted %.1f times as fast as the built-in kernel",
                  built_in_seconds / fmax(choice->estimate.seconds, 1e-12));
   }
-  buffer_free(&decision->source);
-  emit_source(problem, product->strategy, &choice->recipe, &decision->source);
 }
 
-void decision_adopt_many(struct decision *decision, struct product *many) {
-  decision->many = many;
-  if (many)
-    buffer_print(&decision->remarks, "; many vectors use %s", many->choice.recipe.strategy);
+void decision_adopt_other(struct decision *decision, enum operation_id operation,
+                          struct product *product, const char *cause) {
+  decision->products[operation] = product;
+  if (product)
+    buffer_print(&decision->remarks, "; %s use %s", operations[operation]->subject,
+                 product->choice.recipe.strategy);
   else
-    buffer_print(&decision->remarks, "; many vectors use the built-in kernel, because %s",
-                 spmv_last_error());
+    buffer_print(&decision->remarks, "; %s use the built-in kernel, because %s",
+                 operations[operation]->subject, cause);
 }
 
 void decision_note(struct decision *decision, const struct provenance *provenance) {
   const char *remarks = buffer_text(&provenance->remarks);
-  if (provenance->compiled && !product_is_built_in(decision->product))
+  if (provenance->compiled && !product_is_built_in(decision->products[0]))
     decision->origin = "compiled";
   if (!strstr(buffer_text(&decision->remarks), remarks))
     buffer_print(&decision->remarks, "; %s", remarks);
 }
 
+void log_decision(const struct decision *decision, const struct options *options) {
+  struct buffer recipe = {0};
+  if (!options->log)
+    return;
+  recipe_print(&decision->products[0]->choice.recipe, &recipe);
+  log_line(options, "using %s (%s): %s%s", buffer_text(&recipe), decision->origin,
+           buffer_text(&decision->reason), buffer_text(&decision->remarks));
+  buffer_free(&recipe);
+}
+
 void decision_free(struct decision *decision) {
-  product_free(decision->product);
-  product_free(decision->many);
+  for (int i = 0; i < OPERATION_COUNT; i++)
+    product_free(decision->products[i]);
   buffer_free(&decision->reason);
   buffer_free(&decision->remarks);
-  buffer_free(&decision->source);
+
   *decision = (struct decision){0};
 }

@@ -1,15 +1,17 @@
 #include "runtime/plan/option_validation.h"
 
 #include "base/error.h"
+#include "runtime/backends/backend.h"
 
 bool asks_for_recipe(const struct options *options) {
   return !recipe_grants(&(struct recipe){0}, &options->wanted);
 }
 
-const char *excluded_by_options(const struct strategy *strategy, const struct options *options) {
-  if (*options->wanted.strategy && strcmp(strategy->name, options->wanted.strategy) != 0)
+const char *excluded_by_options(const struct strategy *strategy, const struct options *options,
+                                const struct recipe *wanted) {
+  if (*wanted->strategy && strcmp(strategy->name, wanted->strategy) != 0)
     return "another strategy was asked for";
-  if (strategy->by_name && !*options->wanted.strategy)
+  if (strategy->by_name && !*wanted->strategy)
     return "it is used only when asked for by name";
   if (options->memory == MEMORY_IN_PLACE && !strategy->in_place)
     return "it copies the matrix, which memory=in-place forbids";
@@ -24,11 +26,11 @@ spmv_status check_options(const struct options *options) {
     const struct strategy *strategy = find_strategy(wanted->strategy, options);
     if (!strategy)
       return SPMV_ERROR_ARGUMENT;
-    const char *clash = excluded_by_options(strategy, options);
+    const char *clash = excluded_by_options(strategy, options, wanted);
     if (clash)
       return FAIL(SPMV_ERROR_ARGUMENT, "strategy=%s cannot be used: %s", strategy->name, clash);
   }
-  if (options->jit == JIT_OFF && on_gpu(options))
+  if (options->jit == JIT_OFF && !backend_of(options)->has_built_in)
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "jit=off cannot be used with device=cuda, which has no built-in kernel");
   if (options->jit == JIT_OFF && !recipe_grants(&(struct recipe){.strategy = "csr"}, wanted))
@@ -36,13 +38,12 @@ spmv_status check_options(const struct options *options) {
                                      "strategy or parameter can be asked for");
   if (options->jit == JIT_OFF && options->tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=off leaves nothing to tune: use tune=model");
-  if (options->tune == TUNE_ONLINE && on_gpu(options))
+  if (options->tune == TUNE_ONLINE && !backend_of(options)->on_host)
     return FAIL(SPMV_ERROR_ARGUMENT, "tune=online cannot be used with device=cuda, whose products "
                                      "only enqueue: use tune=measure");
   if (options->jit == JIT_CACHED && options->cache == CACHE_OFF)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=cached needs the cache, which cache=off turns off");
-  if (options->values == VALUES_CHANGING &&
-      (wanted->encoding > ENCODING_PLAIN || wanted->coefficients > COEFFICIENTS_STORED))
+  if (options->values == VALUES_CHANGING && recipe_compresses(wanted))
     return FAIL(SPMV_ERROR_ARGUMENT, "values=changing stores every value plainly, so no other "
                                      "encoding or coefficients can be asked for");
   return SPMV_OK;

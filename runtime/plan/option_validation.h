@@ -4,13 +4,14 @@
 
 #include "codegen/strategy.h"
 
-/* Refuses options that clash with each other. */
+/* Refuses options that contradict each other. */
 spmv_status check_options(const struct options *options);
 
-/* Why the strategy may not be used, or NULL. */
-const char *excluded_by_options(const struct strategy *strategy, const struct options *options);
+/* Returns why the strategy may not be used for a request of `wanted`, or NULL if it may. */
+const char *excluded_by_options(const struct strategy *strategy, const struct options *options,
+                                const struct recipe *wanted);
 
-/* Whether the options name a strategy or any of its parameters. */
+/* Whether the options name a strategy, or ask for some feature of one. */
 bool asks_for_recipe(const struct options *options);
 
 #endif

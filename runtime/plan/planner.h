@@ -1,39 +1,79 @@
-/* Deciding whether to specialise and for what, and getting the kernel; or falling back. */
+/* The one planning sequence:
+ *
+ *   planner_start    analyses the matrix, and judges whether specialising is worth while;
+ *   planner_next     says what to make next: a product for each other operation, then the first
+ *                    operation's first choice, and then any challengers to be timed against it;
+ *   planner_make     makes that product;
+ *   planner_adopt    gives it to a decision, or planner_judge does if it has won its timing;
+ *   planner_finish   remembers the outcome in the cache.
+ *
+ * Those who call these differ only in when and where they take the steps: all at once
+ * (tune/blocking.c), in the background (tune/online.c), or with other ranks (tune/distributed/). */
 #ifndef SPMV_RUNTIME_PLAN_PLANNER_H
 #define SPMV_RUNTIME_PLAN_PLANNER_H
 
+#include "base/error.h"
 #include "runtime/plan/decision.h"
+#include "runtime/plan/paired_timing.h"
 #include "runtime/plan/search.h"
 
-/* Fills a zeroed decision, which the caller frees either way. `unfinished` is set if an online
- * tuner should take it from there. */
-spmv_status decide(struct decision *decision, const struct problem *problem, bool *unfinished);
+/* A product that is to be made. */
+struct order {
+  enum { OTHER_OPERATION, FIRST_CHOICE, CHALLENGER } role;
+  struct problem problem;
+  struct candidate candidate;
+};
 
-/* ---- The planner's judgements, for those who take its steps at their own pace ---- */
+/* It starts zeroed, and owns its analysis and its provenance. */
+struct planner {
+  struct analysis *analysis; /* NULL unless specialising is worth while */
+  struct digest fingerprint;
+  char why_not[MESSAGE_BYTES]; /* why there is no analysis, or why the last order was not made */
 
-/* A GPU has no built-in kernel. */
-static inline bool may_fall_back(const struct options *options) {
-  return options->jit != JIT_REQUIRED && !on_gpu(options);
-}
+  struct candidate first; /* the first choice */
+  const char *how;        /* it was chosen */
+  bool searches;          /* Challengers should follow it. */
+  struct search search;
+
+  bool ordered[OPERATION_COUNT];
+  struct recipe champion;
+  int steadiness; /* the number of timings that were steady, less those that scattered */
+  struct provenance provenance;
+};
+
+/* Whether a plan may use a built-in kernel when nothing else can be had. */
+bool may_fall_back(const struct options *options);
 
 /* Whether the options rule the built-in kernel out, for as long as anything else can be had. */
 bool must_specialise(const struct options *options);
 
-/* Before the matrix is analysed, and after. If not, each writes why. */
-enum { REASON_BYTES = 96 };
-bool worth_analysing(const struct problem *problem, char why_not[REASON_BYTES]);
-bool worth_specialising(const struct analysis *analysis, char why_not[REASON_BYTES]);
+/* Whether specialising could repay itself, as far as that can be told before any analysis. If not,
+ * this writes why. */
+bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]);
 
-/* What to compile first. Returns why, and says whether a search should follow. */
-const char *first_choice(const struct analysis *analysis, struct search *search,
-                         struct candidate *choice, bool *searches);
+/* The problem must outlive the planner, which the caller frees even on failure. */
+spmv_status planner_start(struct planner *planner, const struct problem *problem);
 
-/* Why search_start gives what it does. */
-const char *why_first(const struct options *options);
-const char *why_measured(const struct search *search);
+/* Makes the first choice again. Unless it `recalls`, it ignores what earlier searches found. */
+void planner_restart(struct planner *planner, bool recalls);
 
-/* For jit=cached: a cache that was warmed elsewhere holds that machine's choice, which may not be
- * this one's. If there is none, the last error stays as it was. */
-struct product *find_warmed(const struct analysis *analysis, struct provenance *provenance);
+/* Returns false when nothing more is to be made. */
+bool planner_next(struct planner *planner, struct order *order);
+
+/* Returns NULL on failure, and notes why. */
+struct product *planner_make(struct planner *planner, const struct order *order);
+
+/* The decision takes the product, which for another operation may be NULL. */
+void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
+                   struct product *product);
+
+/* Ends a round. The decision takes the challenger if it has won, and otherwise that is freed. */
+void planner_judge(struct planner *planner, struct decision *decision, struct product *challenger,
+                   const struct paired_timing *timing);
+
+/* `whole` says that no challenger was left out for lack of time. */
+void planner_finish(const struct planner *planner, const struct decision *decision, bool whole);
+
+void planner_free(struct planner *planner);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* An insertion sort: it is stable, so ties go to the earlier strategy on every C library. */
+/* This insertion sort is stable, so ties go to the earlier strategy on every C library. */
 static void sort_by_time(struct candidate *candidates, int count) {
   for (int i = 1; i < count; i++) {
     struct candidate moved = candidates[i];
@@ -15,13 +15,13 @@ static void sort_by_time(struct candidate *candidates, int count) {
   }
 }
 
-static spmv_status explain_empty(const struct ranking *ranking, const struct options *options) {
+static spmv_status explain_empty(const struct ranking *ranking, const struct recipe *wanted) {
   const char *cause = "no strategy has those parameters for this matrix and machine";
   for (int i = 0; i < strategy_count; i++)
-    if (strcmp(strategies[i]->name, options->wanted.strategy) == 0 && ranking->refusal[i])
+    if (strcmp(strategies[i]->name, wanted->strategy) == 0 && ranking->refusal[i])
       cause = ranking->refusal[i];
   struct buffer asked = {0};
-  recipe_print(&options->wanted, &asked);
+  recipe_print(wanted, &asked);
   record_failure(SPMV_ERROR_UNSUPPORTED, "\"%s\" cannot be honoured: %s", buffer_text(&asked),
                  cause);
   buffer_free(&asked);
@@ -33,14 +33,13 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
   spmv_status status = SPMV_OK;
   *ranking = (struct ranking){0};
   for (int i = 0; i < strategy_count && !status; i++) {
-    if (strategies[i]->gpu != on_gpu(problem->options))
+    const struct strategy_method *method = &strategies[i]->methods[problem->operation];
+    if (!method->propose || strategies[i]->gpu != (problem->target.simd == SIMD_CUDA))
       continue;
     size_t before = candidates.list.size;
-    struct recipe recipe = {0};
-    strncpy(recipe.strategy, strategies[i]->name, NAME_BYTES - 1);
-    candidates.refusal = excluded_by_options(strategies[i], problem->options);
+    candidates.refusal = excluded_by_options(strategies[i], problem->options, &problem->wanted);
     if (!candidates.refusal)
-      status = strategies[i]->propose(problem, recipe, &candidates);
+      status = method->propose(problem, blank_candidate(strategies[i]), &candidates);
     if (candidates.list.size == before)
       ranking->refusal[i] = candidates.refusal
                                 ? candidates.refusal
@@ -51,14 +50,13 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
   TRY(status);
   TRY(buffer_status(&candidates.list));
   sort_by_time(ranking->candidates, ranking->count);
-  return ranking->count ? SPMV_OK : explain_empty(ranking, problem->options);
+  return ranking->count ? SPMV_OK : explain_empty(ranking, &problem->wanted);
 }
 
 int better_of_strategy(const struct ranking *ranking, int index) {
   int count = 0;
   for (int i = 0; i < index; i++)
-    count += strcmp(ranking->candidates[i].recipe.strategy,
-                    ranking->candidates[index].recipe.strategy) == 0;
+    count += ranking->candidates[i].strategy == ranking->candidates[index].strategy;
   return count;
 }
 

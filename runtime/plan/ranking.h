@@ -1,4 +1,5 @@
-/* Every recipe that the options allow for a matrix, fastest first by the cost model. */
+/* Every recipe that the options allow for a matrix, fastest first by the cost model. A ranking
+ * owns its list. */
 #ifndef SPMV_RUNTIME_PLAN_RANKING_H
 #define SPMV_RUNTIME_PLAN_RANKING_H
 
@@ -9,10 +10,10 @@ enum { MOST_STRATEGIES = 32 };
 struct ranking {
   struct candidate *candidates;
   int count;
-  const char *refusal[MOST_STRATEGIES]; /* for each strategy in the table that offered nothing */
+  const char *refusal[MOST_STRATEGIES]; /* for each strategy in the table that has no candidate */
 };
 
-/* Fails if nothing is left to rank. Free it either way. */
+/* Fails if nothing is left to rank. The caller frees the ranking even then. */
 spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem);
 void ranking_free(struct ranking *ranking);
 

@@ -1,6 +1,6 @@
 #include "runtime/plan/search.h"
 
-#include <stdio.h>
+#include "codegen/option_words.h"
 
 enum { MOST_RANKED = 8, RANKED_PER_STRATEGY = 3 };
 
@@ -19,43 +19,40 @@ static bool next_ranked(struct search *search, struct candidate *next) {
   return false;
 }
 
-/* The model sets these by rule, since their worth depends most on the machine. Streams matter only
- * for a layout that comes from memory, which is one that has several or is prefetched. */
-static bool next_switch(struct search *search, const struct recipe *champion,
-                        struct candidate *next) {
-  enum { GATHER, STREAMS, PREFETCH, SWITCHES };
-  while (search->switches < SWITCHES) {
+/* Tries the other value of each of the champion's parameters that the model sets by rule. */
+static bool next_alternative(struct search *search, const struct recipe *champion,
+                             struct candidate *next) {
+  while (search->parameter < parameter_count) {
+    const struct parameter *parameter = all_parameters[search->parameter++];
+    const int value = parameter->alternative && recipe_get(champion, parameter)
+                          ? parameter->alternative(champion)
+                          : 0;
     struct recipe recipe = *champion;
-    const int which = search->switches++;
-    if (which == GATHER && recipe.gather)
-      recipe.gather = GATHER_LOADS + GATHER_HARDWARE - recipe.gather;
-    else if (which == STREAMS && recipe.streams &&
-             (recipe.streams > 1 || recipe.prefetch == PREFETCH_ON))
-      recipe.streams = recipe.streams > 1 ? 1 : 4;
-    else if (which == PREFETCH && recipe.prefetch)
-      recipe.prefetch = PREFETCH_OFF + PREFETCH_ON - recipe.prefetch;
-    else
-      continue;
-    if (find_candidate(search->analysis, &recipe, next) == SPMV_OK)
+    recipe_set(&recipe, parameter, value);
+    if (value && find_candidate(&search->analysis->problem, &recipe, next) == SPMV_OK)
       return true;
   }
   return false;
 }
 
-/* The formats of Suda's study: five plain ones, and two in every block from 2x2 to 4x4. The model
- * chooses their other parameters. */
+/* These are the formats of Suda's study. The model chooses their other parameters. */
+static const char *const classic_formats[] = {
+    "strategy=csr",           "strategy=coo",           "strategy=ell",
+    "strategy=jds",           "strategy=dia",           "strategy=bsr block=2x2",
+    "strategy=bsr block=2x3", "strategy=bsr block=2x4", "strategy=bsr block=3x2",
+    "strategy=bsr block=3x3", "strategy=bsr block=3x4", "strategy=bsr block=4x2",
+    "strategy=bsr block=4x3", "strategy=bsr block=4x4", "strategy=bsc block=2x2",
+    "strategy=bsc block=2x3", "strategy=bsc block=2x4", "strategy=bsc block=3x2",
+    "strategy=bsc block=3x3", "strategy=bsc block=3x4", "strategy=bsc block=4x2",
+    "strategy=bsc block=4x3", "strategy=bsc block=4x4"};
+_Static_assert(COUNT_OF(classic_formats) <= LONGEST_SEARCH, "a search must fit in a list");
+
 static bool next_classic(struct search *search, struct candidate *next) {
-  static const char *const names[] = {"csr", "coo", "ell", "jds", "dia", "bsr", "bsc"};
-  enum { PLAIN = 5, SIDES = 3, BLOCK_SHAPES = SIDES * SIDES, FORMATS = PLAIN + 2 * BLOCK_SHAPES };
-  _Static_assert(FORMATS - LONGEST_SEARCH <= 0, "a search must fit in a list");
-  while (search->position < FORMATS) {
-    struct recipe recipe = search->analysis->problem.options->wanted;
-    int index = search->position++, shape = index - PLAIN;
-    snprintf(recipe.strategy, NAME_BYTES, "%s",
-             names[clamp(index, 0, PLAIN) + (shape >= BLOCK_SHAPES)]);
-    if (shape >= 0)
-      recipe.block = 10 * (2 + shape / SIDES % SIDES) + 2 + shape % SIDES;
-    if (find_candidate(search->analysis, &recipe, next) == SPMV_OK)
+  const struct problem *problem = &search->analysis->problem;
+  while (search->position < COUNT_OF(classic_formats)) {
+    struct options asked = {.wanted = problem->wanted};
+    if (!options_parse(&asked, classic_formats[search->position++]) &&
+        !find_candidate(problem, &asked.wanted, next))
       return true;
   }
   return false;
@@ -76,6 +73,6 @@ struct candidate search_start(struct search *search, const struct analysis *anal
 bool search_next(struct search *search, const struct recipe *champion, struct candidate *next) {
   search->exhausted = is_classic(search)
                           ? !next_classic(search, next)
-                          : !next_ranked(search, next) && !next_switch(search, champion, next);
+                          : !next_ranked(search, next) && !next_alternative(search, champion, next);
   return !search->exhausted;
 }

@@ -4,20 +4,20 @@
 
 #include "runtime/plan/analysis.h"
 
-/* No search yields more. */
+/* No search yields more candidates than this. */
 enum { LONGEST_SEARCH = 24 };
 
+/* It borrows its analysis. */
 struct search {
   const struct analysis *analysis;
-  int position, yielded, switches;
+  int position, yielded, parameter;
   bool exhausted;
-  int steadiness; /* The duels that were steady, less those that scattered. */
 };
 
 /* Starts a search, and returns what to use if nothing beats it. */
 struct candidate search_start(struct search *search, const struct analysis *analysis);
 
-/* False when there are no more. The last few are variations on the champion. */
+/* Returns false when there are no more. The last few are variations on the champion. */
 bool search_next(struct search *search, const struct recipe *champion, struct candidate *next);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/plan/tuning_cache.h"
 
+#include "codegen/option_words.h"
 #include "jit/cache.h"
 
 #include <inttypes.h>
@@ -83,7 +84,7 @@ bool tuning_cache_read(const struct analysis *analysis, enum simd simd, struct c
        (calls && !cache_read(&cache, ENTRY_RECIPE, key_of(analysis, simd, calls), use == CACHE_ON,
                              &entry))) &&
       !options_parse(&remembered, entry_note(&entry, "recipe", words, sizeof words)) &&
-      !find_candidate(analysis, &remembered.wanted, choice);
+      !find_candidate(&analysis->problem, &remembered.wanted, choice);
   entry_free(&entry);
   return found;
 }

@@ -1,12 +1,12 @@
 /* Remembering what was chosen for a matrix. The model is quick and must not depend on the cache, so
- * memos are read only to spare a measurement, or to find a kernel that was compiled elsewhere. */
+ * this is read only to spare a measurement, or to find a kernel that was compiled elsewhere. */
 #ifndef SPMV_RUNTIME_PLAN_TUNING_CACHE_H
 #define SPMV_RUNTIME_PLAN_TUNING_CACHE_H
 
 #include "runtime/plan/analysis.h"
 
-/* Quiet on failure: a memo is never needed. */
-/* The winner of a search that was not `whole` is kept only for plans with the same `calls`. */
+/* A failure is passed over, since nothing needs the entry. The winner of a search that was not
+ * `whole` is kept only for plans with the same `calls`. */
 void tuning_cache_write(const struct analysis *analysis, const struct recipe *recipe,
                         struct digest kernel, bool whole);
 

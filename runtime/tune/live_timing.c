@@ -1,91 +1,77 @@
 #include "runtime/tune/live_timing.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
-#include "runtime/plan/apply.h"
+#include "runtime/plan/execute.h"
 
-/* Products run forward and backward in turn, so they are counted in pairs. The first pair of a
- * batch brings the layout back into the cache, and is not timed. */
-enum { UNTIMED = 2, MOST_TIMED = 16 };
-static const double batch_seconds = 2e-4;
+/* Batches are short, since a slow challenger costs the caller's own time. */
+static const struct paired_timing fresh_timing = {.batch_seconds = 2e-4, .batch_products = 16};
 
-struct trial *trial_create(const struct problem *problem) {
-  struct trial *trial = allocate_zeroed(1, sizeof *trial);
-  if (!trial)
-    return NULL;
-  pthread_mutex_init(&trial->judge, NULL);
-  trial->spare = product_built_in(problem);
-  if (trial->spare)
-    return trial;
-  trial_free(trial);
+struct live_timing *live_timing_create(void) {
+  struct live_timing *live = allocate_zeroed(1, sizeof *live);
+  if (live)
+    pthread_mutex_init(&live->timekeeper, NULL);
+  return live;
+}
+
+void live_timing_free(struct live_timing *live) {
+  /* In a child that was forked in mid-product this may be half changed, so it is left alone. */
+  if (!live || pthread_mutex_trylock(&live->timekeeper) != 0)
+    return;
+  pthread_mutex_unlock(&live->timekeeper);
+  if (live->free_tuner)
+    live->free_tuner(live->tuner);
+  product_free(live->challenger);
+  pthread_mutex_destroy(&live->timekeeper);
+  free(live);
+}
+
+void live_timing_challenge(struct live_timing *live, struct product *challenger) {
+  product_free(live->challenger);
+  live->challenger = challenger;
+  live->timing = fresh_timing;
+}
+
+struct product *live_timing_end(struct live_timing *live) {
+  struct product *challenger = live->challenger;
+  live->challenger = NULL;
+  if (challenger && timing_is_over(&live->timing))
+    return challenger;
+  product_free(challenger);
   return NULL;
 }
 
-void trial_free(struct trial *trial) {
-  /* In a child that was forked in mid-product, the trial may be half changed, so it is leaked. */
-  if (!trial || pthread_mutex_trylock(&trial->judge) != 0)
-    return;
-  pthread_mutex_unlock(&trial->judge);
-  if (trial->dismiss)
-    trial->dismiss(trial->coach);
-  product_free(trial->challenger);
-  product_free(trial->spare);
-  pthread_mutex_destroy(&trial->judge);
-  free(trial);
+struct timed_call {
+  spmv_plan *plan;
+  const struct request *request;
+  struct product *products[OPERATION_COUNT];
+};
+
+static spmv_status run_call(void *argument) {
+  const struct timed_call *call = argument;
+  return execute(call->plan, call->request, call->products);
 }
 
-void trial_challenge(struct trial *trial, struct product *challenger) {
-  product_free(trial->challenger);
-  trial->challenger = challenger;
-  trial->timing = (struct paired_timing){0};
-  memset(&trial->batch, 0, sizeof trial->batch);
+static spmv_status keep_time(spmv_plan *plan, const struct request *request) {
+  struct live_timing *live = plan->live;
+  live->calls++;
+  if (live->advance && !live->over)
+    live->advance(plan);
+  if (!live_timing_is_busy(live) || !goes_by_columns(request))
+    return execute(plan, request, plan->decision.products);
+  struct timed_call call = {
+      plan,
+      request,
+      {live->timing.challengers_turn ? live->challenger : plan->decision.products[0]}};
+  double seconds = 0;
+  TRY(plan->stopwatch(call.products[0], run_call, &call, &seconds));
+  timing_record(&live->timing, 1, seconds / (double)larger(request->vectors, 1));
+  return SPMV_OK;
 }
 
-struct product *trial_take_winner(struct trial *trial, const struct product *champion) {
-  struct product *winner = NULL;
-  if (timing_is_over(&trial->timing) &&
-      challenger_wins(&trial->timing, &champion->choice, &trial->challenger->choice)) {
-    winner = trial->challenger;
-    trial->challenger = NULL;
-  }
-  trial_challenge(trial, NULL);
-  return winner;
-}
-
-static void note_product(struct trial *trial, double seconds) {
-  int timed = ++trial->batch.products - UNTIMED;
-  if (timed <= 0)
-    return;
-  trial->batch.seconds += seconds;
-  if (timed % 2 || (timed < MOST_TIMED && trial->batch.seconds < batch_seconds))
-    return;
-  if (trial->batch.challenger)
-    timing_add_turn(&trial->timing, trial->batch.champion_seconds, trial->batch.seconds / timed);
-  else
-    trial->batch.champion_seconds = trial->batch.seconds / timed;
-  trial->batch.challenger = !trial->batch.challenger;
-  trial->batch.products = 0;
-  trial->batch.seconds = 0;
-}
-
-static spmv_status apply_as_judge(spmv_plan *plan, const struct request *request) {
-  struct trial *trial = plan->trial;
-  trial->products++;
-  if (trial->advance && !trial->over)
-    trial->advance(plan);
-  if (!trial_is_timing(trial) || goes_by_rows(request))
-    return apply_on_cpu(plan, request, plan->decision.product, plan->decision.many);
-  double start = clock_seconds();
-  spmv_status status = apply_on_cpu(
-      plan, request, trial->batch.challenger ? trial->challenger : plan->decision.product, NULL);
-  note_product(trial, (clock_seconds() - start) / (double)(request->many ? request->vectors : 1));
-  return status;
-}
-
-spmv_status trial_apply(spmv_plan *plan, const struct request *request) {
-  if (pthread_mutex_trylock(&plan->trial->judge) != 0)
-    return apply_on_cpu(plan, request, plan->trial->spare, NULL);
-  spmv_status status = apply_as_judge(plan, request);
-  pthread_mutex_unlock(&plan->trial->judge);
+spmv_status live_timing_execute(spmv_plan *plan, const struct request *request) {
+  if (pthread_mutex_trylock(&plan->live->timekeeper) != 0)
+    return execute(plan, request, (struct product *[OPERATION_COUNT]){0});
+  const spmv_status status = keep_time(plan, request);
+  pthread_mutex_unlock(&plan->live->timekeeper);
   return status;
 }

@@ -1,60 +1,55 @@
-/* Timing a challenger in the caller's own products. A coach supplies the challengers and acts on
- * the results: online.c for one process, and team/experiments.c for many.
+/* Timing a challenger in the caller's own products. A tuner supplies the challengers and acts on
+ * the results: online.c for one process, and distributed/experiments.c for many.
  *
- * One product at a time is the judge, and may use, time and replace the plan's kernels. Any that
- * overlap it use a spare built-in kernel, so that none waits and none has a kernel freed under it.
- */
+ * One call at a time is the timekeeper, and may use, time and replace the plan's products. Any that
+ * overlap it use a built-in kernel, so that none waits and none has a kernel freed under it. */
 #ifndef SPMV_RUNTIME_TUNE_LIVE_TIMING_H
 #define SPMV_RUNTIME_TUNE_LIVE_TIMING_H
 
-#include "runtime/backends/product.h"
-#include "runtime/tune/paired_timing.h"
+#include "runtime/plan/plan.h"
 
-#include <pthread.h>
-
-struct request;
-
-struct trial {
-  atomic_bool over; /* then products go straight to the plan's decision */
-  struct product *spare;
+/* It owns its challenger and its tuner. */
+struct live_timing {
+  atomic_bool over; /* Calls then go straight to the plan's decision. */
 
   /* The rest belongs to whoever holds this. */
-  pthread_mutex_t judge;
-  int64_t products;
-  bool has_seen_values; /* the coach has analysed them, so it cannot go on after a fixed update */
-
+  pthread_mutex_t timekeeper;
+  int64_t calls;
+  bool has_seen_values; /* The tuner has analysed them, so it cannot go on after a fixed update. */
   struct product *challenger;
   struct paired_timing timing;
-  struct {
-    bool challenger;
-    int products;
-    double seconds, champion_seconds;
-  } batch;
 
-  void *coach;
-  void (*advance)(spmv_plan *plan); /* called by the judge before its product; may be NULL */
-  void (*dismiss)(void *coach);     /* frees the coach; may be NULL */
+  void *tuner;
+  void (*advance)(
+      spmv_plan *plan);            /* The timekeeper calls this before its product, if it is set. */
+  void (*free_tuner)(void *tuner); /* This may be NULL too. */
 };
 
-/* NULL on failure. */
-struct trial *trial_create(const struct problem *problem);
-void trial_free(struct trial *trial);
+/* Returns NULL on failure. */
+struct live_timing *live_timing_create(void);
+void live_timing_free(struct live_timing *live);
 
-/* Starts a duel, or just ends the last if `challenger` is NULL. Frees the last challenger. */
-void trial_challenge(struct trial *trial, struct product *challenger);
+/* Starts to time a challenger, which may be NULL, and frees any earlier one. */
+void live_timing_challenge(struct live_timing *live, struct product *challenger);
 
-/* Hands over the challenger if it has won by the margin, and ends the duel either way. */
-struct product *trial_take_winner(struct trial *trial, const struct product *champion);
+/* Hands the challenger over if its timing is complete. Otherwise frees it, and returns NULL. */
+struct product *live_timing_end(struct live_timing *live);
 
-static inline bool trial_is_timing(const struct trial *trial) {
-  return trial->challenger && !timing_is_over(&trial->timing);
+static inline bool live_timing_is_busy(const struct live_timing *live) {
+  return live->challenger && !timing_is_over(&live->timing);
 }
 
-/* Of `calls` products, the first quarter may start challengers, and the second may finish them. */
-static inline bool past_budget(const struct options *options, int64_t products, bool to_start) {
-  return options->calls && products > options->calls / (to_start ? 4 : 2);
+static inline bool plan_is_timed_live(const spmv_plan *plan) {
+  return plan->live && !atomic_load_explicit(&plan->live->over, memory_order_acquire);
 }
 
-spmv_status trial_apply(spmv_plan *plan, const struct request *request);
+/* Of the expected calls, the first quarter may start challengers, and the second may finish them.
+ */
+static inline bool past_budget(const struct options *options, int64_t calls, bool to_start) {
+  return options->calls && calls > options->calls / (to_start ? 4 : 2);
+}
+
+/* Carries out a checked request. */
+spmv_status live_timing_execute(spmv_plan *plan, const struct request *request);
 
 #endif

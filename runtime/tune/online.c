@@ -1,191 +1,120 @@
-/* The coach and its worker take turns. The worker analyses, compiles and packs one candidate. The
- * coach, on the caller's thread, links it and has it timed; so timings are never taken beside a
- * compiler, and LLVM never runs on a thread that could outlive its destructors. */
+/* A background job and the caller's thread take turns. The job makes one product. The caller then
+ * adopts it or times it, so timings are never taken beside a compiler. */
 #include "runtime/tune/online.h"
 
 #include "base/background.h"
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/memory.h"
-#include "runtime/plan/plan.h"
-#include "runtime/plan/tuning_cache.h"
-
-#include <stdio.h>
-
-/* What the worker has made. */
-enum result_kind { FOR_MANY, FIRST_CHOICE, CHALLENGER };
 
 struct online {
   struct background job;
   bool working;
 
-  /* The worker's view of the plan. The values are a copy if the caller could change them. */
+  /* This is the job's view of the plan. The values are a copy if the caller could change them. */
   struct options options;
   struct problem problem;
   spmv_matrix *matrix;
-  struct recipe champion;
-  bool needs_many, needs_first;
 
-  struct analysis *analysis;
-  struct search search;
-  struct candidate first;
-  const char *how; /* the first choice was made */
-  bool searches;
+  struct planner planner;
+  bool started;
 
-  /* Its result: a product that is packed but not linked; or none, and perhaps why. */
+  /* This is what the job last made. Without a product, the planner may say why. */
+  struct order order;
   struct product *product;
-  enum result_kind kind;
-  struct provenance provenance;
-  char why_not[MESSAGE_BYTES];
   double seconds;
 };
 
-/* ---- The worker ---- */
+/* ---- In the background ---- */
 
-static bool analyse_once(struct online *online) {
-  if (online->analysis)
-    return true;
-  online->analysis = analyse_problem(&online->problem);
-  if (!online->analysis) {
-    snprintf(online->why_not, MESSAGE_BYTES, "%s", spmv_last_error());
-    return false;
-  }
-  online->how = first_choice(online->analysis, &online->search, &online->first, &online->searches);
-  return worth_specialising(online->analysis, online->why_not);
-}
-
-static bool choose(struct online *online, struct candidate *choice) {
-  online->kind = online->needs_many ? FOR_MANY : online->needs_first ? FIRST_CHOICE : CHALLENGER;
-  switch (online->kind) {
-  case FOR_MANY:
-    online->needs_many = false;
-    *choice = candidate_for_many(&online->analysis->problem);
-    return true;
-  case FIRST_CHOICE:
-    online->needs_first = false;
-    *choice = online->first;
-    return true;
-  default: return online->searches && search_next(&online->search, &online->champion, choice);
-  }
-}
-
-static void make_candidate(void *argument) {
+static void make_next(void *argument) {
   struct online *online = argument;
-  struct candidate choice;
-  double start = clock_seconds();
-  if (!analyse_once(online) || !choose(online, &choice))
-    return;
-  const struct problem *problem = &online->analysis->problem;
-  const bool many = online->kind == FOR_MANY;
-  if (!obtain_in_advance(problem, &choice.recipe, many, &online->provenance) &&
-      !background_is_cancelled())
-    online->product = product_pack(problem, &choice, many);
-  if (!online->product)
-    snprintf(online->why_not, MESSAGE_BYTES, "%s", spmv_last_error());
+  const double start = clock_seconds();
+  if (!online->started)
+    planner_start(&online->planner, &online->problem);
+  online->started = true;
+  if (!background_is_cancelled() && planner_next(&online->planner, &online->order))
+    online->product = planner_make(&online->planner, &online->order);
   online->seconds = clock_seconds() - start;
 }
 
-/* ---- The coach ---- */
+/* ---- On the caller's thread ---- */
 
-static void dismiss(void *coach) {
-  struct online *online = coach;
+static void free_online(void *tuner) {
+  struct online *online = tuner;
   if (!online || (online->working && !background_wait(&online->job, true)))
     return;
   product_free(online->product);
-  provenance_free(&online->provenance);
-  analysis_free(online->analysis);
+  planner_free(&online->planner);
   spmv_matrix_free(online->matrix);
   free(online);
 }
 
 /* `cause` is empty if the search ran to its end. */
 static void end_tuning(spmv_plan *plan, const char *cause) {
-  struct trial *trial = plan->trial;
-  struct online *online = trial->coach;
+  struct live_timing *live = plan->live;
+  struct online *online = live->tuner;
   struct decision *decision = &plan->decision;
-  const struct product *champion = decision->product;
   const bool trusted = !online->working || background_wait(&online->job, true);
-  trial_challenge(trial, NULL);
+  live_timing_challenge(live, NULL);
   lock_acquire(&plan->lock);
-  if (product_is_built_in(champion))
+  if (product_is_built_in(decision->products[0]))
     decision_set_reason(decision, *cause ? cause : "nothing was faster when measured");
   else if (*cause)
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
+  log_decision(decision, &plan->options);
   lock_release(&plan->lock);
-  if (trusted && online->analysis && online->search.steadiness > 0 &&
-      !product_is_built_in(champion))
-    tuning_cache_write(online->analysis, &champion->choice.recipe, champion->key, !*cause);
+  if (trusted)
+    planner_finish(&online->planner, decision, !*cause);
   online->working = !trusted;
-  dismiss(online);
-  trial->coach = NULL;
-  log_decision(plan);
-  trial->over = true;
+  free_online(online);
+  live->tuner = NULL;
+  live->over = true;
 }
 
 static spmv_status take_view(spmv_plan *plan) {
-  struct online *online = plan->trial->coach;
+  struct online *online = plan->live->tuner;
   const spmv_matrix *A = plan->matrix;
   const bool in_place = plan->options.memory == MEMORY_IN_PLACE;
   online->options = plan->options;
   if (in_place)
-    online->options.values = VALUES_CHANGING; /* so that the worker does not read them */
+    online->options.values = VALUES_CHANGING; /* The job then never reads them. */
   online->matrix =
       matrix_with_values(A, A->values, !in_place && (A->origin || !(A->flags & SPMV_COPY)));
   online->problem = plan->problem;
   online->problem.matrix = online->matrix;
   online->problem.options = &online->options;
-  online->needs_many = plan->options.vectors > 1 && !plan->decision.many;
-  online->needs_first = product_is_built_in(plan->decision.product);
-  plan->trial->has_seen_values = !in_place;
+  for (int i = 0; i < OPERATION_COUNT; i++)
+    online->planner.ordered[i] =
+        plan->decision.products[i] && !product_is_built_in(plan->decision.products[i]);
+  online->planner.champion = plan->decision.products[0]->choice.recipe;
+  plan->live->has_seen_values = !in_place;
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-static void adopt(spmv_plan *plan, struct product *product, const char *how) {
-  struct online *online = plan->trial->coach;
-  decision_adopt(&plan->decision, &online->analysis->problem, product, how);
-  decision_note(&plan->decision, &online->provenance);
-}
-
-/* Links what the worker made, and gives it the plan's latest values. */
-static spmv_status collect(spmv_plan *plan) {
-  struct online *online = plan->trial->coach;
+/* Takes what the job made, and gives it the plan's latest values. The first choice must beat the
+ * built-in kernel like any challenger, unless the options or an earlier measurement settle that. */
+static void collect(spmv_plan *plan) {
+  struct online *online = plan->live->tuner;
   struct product *product = online->product;
-  double start = clock_seconds();
-  TRY(product_link(product, &online->analysis->problem, &online->provenance));
+  const bool settled = !online->planner.searches || must_specialise(&plan->options);
   online->product = NULL;
-  if (plan->options.values == VALUES_CHANGING || product->strategy->in_place)
+  if (plan->options.values == VALUES_CHANGING || product->choice.strategy->in_place)
     product_update(product, &plan->problem);
   lock_acquire(&plan->lock);
-  plan->setup_seconds += online->seconds + clock_seconds() - start;
-  if (online->kind == FOR_MANY)
-    decision_adopt_many(&plan->decision, product);
-  else if (online->kind == FIRST_CHOICE && (!online->searches || must_specialise(&plan->options)))
-    adopt(plan, product, online->how);
+  plan->setup_seconds += online->seconds;
+  if (online->order.role == OTHER_OPERATION || (online->order.role == FIRST_CHOICE && settled))
+    planner_adopt(&online->planner, &plan->decision, &online->order, product);
   else
-    trial_challenge(plan->trial, product);
-  lock_release(&plan->lock);
-  return SPMV_OK;
-}
-
-static void judge(spmv_plan *plan) {
-  struct trial *trial = plan->trial;
-  log_timing(&plan->options, &trial->timing, &trial->challenger->choice.recipe);
-  struct search *search = &((struct online *)trial->coach)->search;
-  search->steadiness += timing_is_steady(&trial->timing) ? 1 : -1;
-  struct product *winner = trial_take_winner(trial, plan->decision.product);
-  lock_acquire(&plan->lock);
-  plan->decision.rounds++;
-  if (winner)
-    adopt(plan, winner, why_measured(search));
+    live_timing_challenge(plan->live, product);
   lock_release(&plan->lock);
 }
 
 /* Returns why tuning should end, or NULL if it should not. */
 static const char *take_step(spmv_plan *plan) {
   static const char spent[] = "its share of the expected calls was used up";
-  struct trial *trial = plan->trial;
-  struct online *online = trial->coach;
-  if (past_budget(&plan->options, trial->products, false))
+  struct live_timing *live = plan->live;
+  struct online *online = live->tuner;
+  if (past_budget(&plan->options, live->calls, false))
     return spent;
   if (online->working) {
     if (!background_is_over(&online->job))
@@ -194,19 +123,20 @@ static const char *take_step(spmv_plan *plan) {
       return "the process was forked";
     online->working = false;
     if (!online->product)
-      return online->why_not;
-    if (collect(plan))
-      return spmv_last_error();
+      return online->planner.why_not;
+    *online->planner.why_not = '\0';
+    collect(plan);
   }
-  if (trial->products < 2 || trial_is_timing(trial))
+  if (live->calls < 2 || live_timing_is_busy(live))
     return NULL;
-  if (trial->challenger)
-    judge(plan);
-  if (past_budget(&plan->options, trial->products, true))
+  if (live->challenger) {
+    lock_acquire(&plan->lock);
+    planner_judge(&online->planner, &plan->decision, live_timing_end(live), &live->timing);
+    lock_release(&plan->lock);
+  }
+  if (past_budget(&plan->options, live->calls, true))
     return spent;
-  online->champion = plan->decision.product->choice.recipe;
-  if ((!online->matrix && take_view(plan)) ||
-      background_start(&online->job, make_candidate, online))
+  if ((!online->matrix && take_view(plan)) || background_start(&online->job, make_next, online))
     return spmv_last_error();
   online->working = true;
   return NULL;
@@ -218,15 +148,15 @@ static void advance(spmv_plan *plan) {
     end_tuning(plan, cause);
 }
 
-struct trial *online_create(const struct problem *problem) {
-  struct trial *trial = trial_create(problem);
-  if (!trial)
+struct live_timing *online_create(void) {
+  struct live_timing *live = live_timing_create();
+  if (!live)
     return NULL;
-  trial->coach = allocate_zeroed(1, sizeof(struct online));
-  trial->advance = advance;
-  trial->dismiss = dismiss;
-  if (trial->coach)
-    return trial;
-  trial_free(trial);
+  live->tuner = allocate_zeroed(1, sizeof(struct online));
+  live->advance = advance;
+  live->free_tuner = free_online;
+  if (live->tuner)
+    return live;
+  live_timing_free(live);
   return NULL;
 }

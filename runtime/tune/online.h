@@ -4,7 +4,7 @@
 
 #include "runtime/tune/live_timing.h"
 
-/* A trial with its coach, or NULL. No work is done until the second product. */
-struct trial *online_create(const struct problem *problem);
+/* Returns a live timing with this tuner, or NULL. No work is done until the second product. */
+struct live_timing *online_create(void);
 
 #endif

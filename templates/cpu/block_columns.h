@@ -1,4 +1,4 @@
-/* ---- Traversal: dense blocks of BLOCK_ROWS x BLOCK_COLS, by columns within a band of rows ----
+/* ---- The kernel: dense blocks of BLOCK_ROWS x BLOCK_COLS, by columns within a band of rows ----
  * For each column of blocks, STEPS holds a count, the first column, and then each block's row of
  * blocks in the band, in 32 bits. A count of zero ends the part. A block's slots go column by
  * column; the lanes that overrun a short column are never finished. */
@@ -33,8 +33,7 @@ INLINE int sum_band(const struct layout *layout, const struct operands *on, cons
   return suspect;
 }
 
-static void multiply_part(const struct layout *layout, const struct call *call,
-                          const struct part *part) {
+void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
   const struct operands on = operands_of(layout, call);
   vector sums[BAND];
   /* A gap holds zero, so the masks matter only if it met an Inf or NaN. */

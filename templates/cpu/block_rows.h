@@ -1,4 +1,4 @@
-/* ---- Traversal: dense blocks of BLOCK_ROWS x BLOCK_COLS ----
+/* ---- The kernel: dense blocks of BLOCK_ROWS x BLOCK_COLS ----
  * For each row of blocks, STEPS holds a count and then the first column of each block, in 32 bits.
  * A block's slots go column by column. Each column is one vector times one element of x; if it is
  * shorter than a vector, the lanes that overrun into the next column are never finished. */
@@ -24,8 +24,7 @@ INLINE vector sum_blocks(const struct operands *on, const int32_t *columns, int6
   return sum[0];
 }
 
-static void multiply_part(const struct layout *layout, const struct call *call,
-                          const struct part *part) {
+void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
   const struct operands on = operands_of(layout, call);
   const int32_t *step = (const int32_t *)layout->array[STEPS].data + part->steps_at / 4;
   /* One mask for each column of each block. */

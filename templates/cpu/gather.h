@@ -1,4 +1,4 @@
-/* ---- Prelude: elements of x from LANES separate columns ---- */
+/* ---- Elements of x from LANES separate columns ---- */
 
 /* Several columns come in one load, since loads are what a gather runs short of. */
 INLINE int64_t narrow_column(const uint8_t *columns, int lane) {
@@ -8,25 +8,29 @@ INLINE int64_t wide_column(const uint8_t *columns, int lane) {
   return (uint32_t)(((const loose_uint64 *)columns)[lane / 2] >> lane % 2 * 32);
 }
 
-#if HARDWARE_GATHER
-/* Quick on some CPUs, and several times slower than scalar loads on others. */
+/* The instruction is quick on some CPUs, and several times slower than scalar loads on others. */
 INLINE packet gather_packet(const scalar *x, index_packet index) {
   packet none = {0};
 #if MASK_REGISTERS && FLOAT
   return __builtin_ia32_gather3siv8sf(none, x, index, 0xff, sizeof(real));
 #elif MASK_REGISTERS
   return __builtin_ia32_gathersiv8df(none, x, index, 0xff, sizeof(real));
-#elif defined(__clang__) && FLOAT
+#else
+#ifdef __clang__
+#if FLOAT
   return __builtin_ia32_gatherd_ps256(none, x, index, (packet)(none == 0), sizeof(real));
-#elif defined(__clang__)
+#else
   return __builtin_ia32_gatherd_pd256(none, x, index, (packet)(none == 0), sizeof(real));
-#elif FLOAT
+#endif
+#else
+#if FLOAT
   return __builtin_ia32_gathersiv8sf(none, x, index, (packet)(none == 0), sizeof(real));
 #else
   return __builtin_ia32_gathersiv4df(none, x, index, (packet)(none == 0), sizeof(real));
 #endif
-}
 #endif
+#endif
+}
 
 /* `columns` holds LANES integers of 16 bits, or of 32 if they are wide. */
 INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
@@ -43,69 +47,65 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
   }
   return v;
 #else
-
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
     index[lane] = wide ? wide_column(columns, lane) : narrow_column(columns, lane);
-#if defined(__clang__) && defined(AHEAD_OF_TIME) && X86_LEVEL >= 3 && !COMPLEX
-  /* Or Clang's -O2 makes the gather instruction of these loads. */
+#if OPTIMISED_FULLY && X86_LEVEL >= 3 && !COMPLEX
+#ifdef __clang__
+  /* The loads are volatile, or Clang's -O2 would turn them into the gather instruction. */
   scalar elements[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
     elements[lane] = ((const volatile scalar *)x)[index[lane]];
   return pick(elements, (const int64_t[LANES]){0, 1, 2, 3, 4, 5, 6, 7});
-#else
-  return pick(x, index);
 #endif
+#endif
+  return pick(x, index);
 #endif
 }
 
-#if PAIRS
 /* Two neighbouring elements for each of the lanes `first`, `first` + 2, and so on. */
 INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
   vector v;
-  FOR_EACH_PACKET (p) {
-#if !defined(__clang__) && X86_LEVEL >= 3 && !FLOAT
-    /* GCC would load a vector's two elements apart. */
-    __extension__ typedef __int128 pair __attribute__((aligned(1), may_alias));
-    __extension__ typedef __int128 pairs __attribute__((vector_size(sizeof(packet))));
-#define PAIR(i) *(const pair *)(x + narrow_column(columns, p * WIDTH + 2 * (i) + first))
+#if X86_LEVEL >= 3 && !FLOAT
+#ifndef __clang__
+  /* GCC would load the two elements of a small vector apart, but not the halves of an integer. */
+  __extension__ typedef __int128 both __attribute__((aligned(1), may_alias));
+  __extension__ typedef __int128 pairs __attribute__((vector_size(sizeof(packet))));
+#define PAIR(i) *(const both *)(x + narrow_column(columns, p * WIDTH + 2 * (i) + first))
+  FOR_EACH_PACKET (p)
 #if WIDTH == 4
     v.packet[p] = (packet)(pairs){PAIR(0), PAIR(1)};
 #else
     v.packet[p] = (packet)(pairs){PAIR(0), PAIR(1), PAIR(2), PAIR(3)};
 #endif
-#undef PAIR
-#else
+  return v;
+#endif
+#endif
+  FOR_EACH_PACKET (p) {
     typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(1), may_alias));
     real r[WIDTH];
     UNROLLED_FOR (int i = 0; i < WIDTH; i += 2) {
-      pair both = *(const pair *)(x + narrow_column(columns, p * WIDTH + i + first));
-      r[i] = both[0];
-      r[i + 1] = both[1];
+      pair two = *(const pair *)(x + narrow_column(columns, p * WIDTH + i + first));
+      r[i] = two[0];
+      r[i + 1] = two[1];
     }
     v.packet[p] = packet_of(r);
-#endif
   }
   return v;
 }
 
-/* The values that go with those elements. */
-INLINE vector next_pair_values(const struct operands *on, struct value_cursor *at, int first) {
-  vector v = next_values(on, at);
-#if ENCODING == BY_ROW
+/* The values of those same lanes, each twice. */
+INLINE vector twice(vector v, int first) {
   FOR_EACH_PACKET (p) {
-    real twice[WIDTH];
+    real r[WIDTH];
     UNROLLED_FOR (int i = 0; i < WIDTH; i++)
-      twice[i] = v.packet[p][(i & ~1) + first];
-    v.packet[p] = packet_of(twice);
+      r[i] = v.packet[p][(i & ~1) + first];
+    v.packet[p] = packet_of(r);
   }
-#else
-  (void)first;
-#endif
   return v;
 }
 
-/* One sum a lane, from the two that each lane has in such vectors. */
+/* Adds up the two sums that each lane has in such vectors. */
 INLINE vector fold_pairs(vector even, vector odd) {
   FOR_EACH_PACKET (p) {
     real left[WIDTH], right[WIDTH];
@@ -117,4 +117,3 @@ INLINE vector fold_pairs(vector even, vector odd) {
   }
   return even;
 }
-#endif

@@ -1,42 +1,41 @@
 /* ---- The stream of steps that a slice traversal reads ----
  * A slice is 8 lanes, and a step gives each lane one term. Slices with the same numbers of steps
- * form a group, which is a header followed by their steps:
- *
- *   diagonal   32 bits: (column - first row) << 8 | mask    one load of x
- *   broadcast  the same                                     one element of x for all lanes
- *   pair       8 columns of 16 bits, from the group's base  two neighbours of x for each lane
- *   full       the same                                     a gather
- *   masked     a mask byte, then the same
- *   wide       a mask byte, then 8 columns of 32 bits
- *
- * A part has two sections, each closed by GROUP_END. The first takes its rows in order. The second
- * holds whatever that order did not suit; it runs first, and leaves its sums in a window. */
-#ifndef SPMV_KERNEL_GROUPS
-#define SPMV_KERNEL_GROUPS
+ * form a group, which is a header followed by their steps. A part has two sections. The first takes
+ * its rows in order. The second holds whatever that order did not suit; it runs first, and leaves
+ * its sums in a window. */
+#pragma once
+#if !LISTED_REMAINDER
 
-/* Enough rows to sort into slices of nearly equal lengths, and few enough for the L1 cache. */
-enum { SLICE_LANES = 8, WINDOW_ROWS = 1024 };
+/*   step       in the stream                                 elements of x
+ *   diagonal   32 bits: (column - first row) << 8 | mask     one load
+ *   broadcast  the same                                      one element for all lanes
+ *   pair       8 columns of 16 bits, from the group's base   two neighbours for each lane
+ *   full       the same                                      a gather
+ *   masked     a mask byte, then the same                    a gather with idle lanes
+ *   wide       a mask byte, then 8 columns of 32 bits        a gather from anywhere in x */
+#endif
+
+enum { SLICE_LANES = 8 };
+enum { WINDOW_ROWS = 1024 }; /* These are enough to sort well, and few enough for the L1 cache. */
 
 enum group_kind {
-  GROUP_END,
-  GROUP_CONSECUTIVE, /* the lanes are the next 8 rows */
-  GROUP_SCATTERED,   /* the lanes are any 8 rows of the window, named in 16 bits before the steps */
-  GROUP_ALONG,       /* the lanes all belong to one row, named likewise */
-  GROUP_SHAPE        /* + n: the next 8 rows lie on the nth shape of a stencil. Each slice is an
-                        `enum masking` in a byte, and then its mask bytes. */
+  GROUP_END,         /* The section ends. */
+  GROUP_CONSECUTIVE, /* The lanes are the next 8 rows. */
+  GROUP_SCATTERED,   /* They are any 8 rows of the window, named in 16 bits before the steps. */
+  GROUP_ALONG,       /* They all belong to one row, which is named in the same way. */
+  GROUP_SHAPE        /* + n: They are the next 8 rows, and lie on the nth shape of a stencil. */
 };
 
-enum masking { UNMASKED, MASK_EACH_POINT, MASK_EACH_TRACK };
+/* A slice on a shape is one of these in a byte, followed by its mask bytes. */
+enum masking { UNMASKED, MASK_EACH_POINT, MASK_EACH_SHIFT, CLIPPED };
 
 /* Three adjacent diagonals with constant values can share the last one's load of x. The points of
- * a shape are then summed in tracks: track t holds those that lie t before their load, and whose
- * sums therefore belong t rows further on. */
-enum { SHARING_POINTS = 3, LONE_TRACK = SHARING_POINTS, TRACKS };
+ * such a shape are summed in shifted accumulators: accumulator s takes the points that lie s before
+ * their load, whose sums therefore belong s rows further on. */
+enum { SHARING_POINTS = 3, UNSHARED = SHARING_POINTS, ACCUMULATORS };
 
 struct __attribute__((packed, may_alias)) group {
   uint16_t kind : 4, slices : 12;
   uint16_t diagonals, broadcasts, pairs, full, masked, wide;
   int32_t base;
 };
-
-#endif

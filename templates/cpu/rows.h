@@ -1,4 +1,4 @@
-/* ---- Traversal: CSR where it lies, one row at a time ---- */
+/* ---- The kernel: CSR where it lies, one row at a time ---- */
 
 struct terms {
   const scalar *values;
@@ -25,17 +25,20 @@ INLINE scalar sum_by_duff(const struct terms *terms, int64_t begin, int64_t trip
   int64_t end = begin + entry;
 #define TERM(n)                                                                                    \
   __attribute__((fallthrough));                                                                    \
-  case n:                                                                                          \
-    if (UNROLL >= (n))                                                                             \
-    sum = add_term(sum, terms, end - (n))
+  case n: sum = add_term(sum, terms, end - (n))
   switch (entry) {
   default:
     __builtin_unreachable();
     do {
       end += UNROLL;
       /* clang-format off */
+#if UNROLL > 8
       TERM(16); TERM(15); TERM(14); TERM(13); TERM(12); TERM(11); TERM(10); TERM(9);
-      TERM(8);  TERM(7);  TERM(6);  TERM(5);  TERM(4);  TERM(3);  TERM(2);  TERM(1);
+#endif
+#if UNROLL > 4
+      TERM(8); TERM(7); TERM(6); TERM(5);
+#endif
+      TERM(4); TERM(3); TERM(2); TERM(1);
       __attribute__((fallthrough));
     case 0:;
       /* clang-format on */
@@ -45,21 +48,7 @@ INLINE scalar sum_by_duff(const struct terms *terms, int64_t begin, int64_t trip
   return sum;
 }
 
-/* COO, sorted by row: a sum ends where the row changes. */
-INLINE void multiply_coordinates(const struct operands *on, const struct terms *terms,
-                                 const length_type *rows, const struct part *part) {
-  int64_t k = part->first_entry;
-  for (int64_t row = part->first_row, end_row = part->end_row, end = part->end_entry; row < end_row;
-       row++) {
-    scalar sum = zero;
-    for (; k < end && (int64_t)rows[k] == row; k++)
-      sum = add_term(sum, terms, k);
-    finish_row(on, row, sum);
-  }
-}
-
-static void multiply_part(const struct layout *layout, const struct call *call,
-                          const struct part *part) {
+void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
   const struct operands on = operands_of(layout, call);
   const int64_t base = layout->index_base;
   const struct terms terms = {layout->array[VALUES].data, layout->array[COLUMNS].data, on.x - base};
@@ -68,27 +57,44 @@ static void multiply_part(const struct layout *layout, const struct call *call,
         sum_plainly(&terms, part->first_entry, part->end_entry);
     return;
   }
-  const offset_type *offsets = layout->array[OFFSETS].data;
-  const length_type *lengths = layout->array[LENGTHS].data;
-  int64_t begin = part->first_entry;
-  if (COORDINATES) {
-    multiply_coordinates(&on, &terms, lengths, part);
-    return;
+#if COORDINATES
+  /* This is COO, sorted by row, so a sum ends where the row changes. */
+  const length_type *rows = layout->array[LENGTHS].data;
+  for (int64_t row = part->first_row, end_row = part->end_row, k = part->first_entry,
+               end = part->end_entry;
+       row < end_row; row++) {
+    scalar sum = zero;
+    for (; k < end && (int64_t)rows[k] == row; k++)
+      sum = add_term(sum, &terms, k);
+    finish_row(&on, row, sum);
   }
+#else
+#if ROW_NUMBERS
+  const length_type *lengths = layout->array[LENGTHS].data;
+#else
+  const offset_type *offsets = layout->array[OFFSETS].data;
+#endif
+  int64_t begin = part->first_entry;
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row++) {
-    int64_t length, trips, entry;
-    if (ROW_NUMBERS == 2) { /* trips and entry, worked out in advance */
-      trips = lengths[2 * row];
-      entry = lengths[2 * row + 1];
-      length = UNROLL * trips + entry;
-    } else {
-      length = ROW_NUMBERS == 1 ? (int64_t)lengths[row] : offsets[row + 1] - base - begin;
-      trips = length >> __builtin_ctz(UNROLL);
-      entry = length & (UNROLL - 1);
-    }
-    finish_row(&on, row,
-               UNROLL > 1 ? sum_by_duff(&terms, begin, trips, (unsigned)entry)
-                          : sum_plainly(&terms, begin, begin + length));
+#if ROW_NUMBERS == 2
+    const int64_t trips = lengths[2 * row], entry = lengths[2 * row + 1];
+    const int64_t length = UNROLL * trips + entry;
+#else
+#if ROW_NUMBERS == 1
+    const int64_t length = (int64_t)lengths[row];
+#else
+    const int64_t length = offsets[row + 1] - base - begin;
+#endif
+#if UNROLL > 1
+    const int64_t trips = length >> __builtin_ctz(UNROLL), entry = length & (UNROLL - 1);
+#endif
+#endif
+#if UNROLL > 1
+    finish_row(&on, row, sum_by_duff(&terms, begin, trips, (unsigned)entry));
+#else
+    finish_row(&on, row, sum_plainly(&terms, begin, begin + length));
+#endif
     begin += length;
   }
+#endif
 }

@@ -1,29 +1,13 @@
-/* ---- Prelude: one value at a time ---- */
-
-/* Clang compiles twice as fast if it may simplify a function before inlining it, which the
- * attribute forbids. So the JIT does without, and raises the inliner's threshold instead. */
-#ifdef INLINES_EVERYTHING
-#define INLINE static inline __attribute__((unused))
-#else
-#define INLINE static inline __attribute__((always_inline, unused))
-#endif
-#define APART static __attribute__((noinline, unused))
-
-/* Loops are unrolled where the source says, and nowhere else. */
-#ifdef __clang__
-#define UNROLLED_FOR(...) _Pragma("unroll") for (__VA_ARGS__)
-#else
-#define UNROLLED_FOR(...) _Pragma("GCC unroll 64") for (__VA_ARGS__)
-#endif
+/* ---- Arithmetic on one value at a time ---- */
 
 #if FLOAT
 typedef float real;
 #else
 typedef double real;
 #endif
-
 #if COMPLEX
-/* By components: C's own complex product is a library call. */
+
+/* Complex numbers are multiplied by components, since C's own product is a library call. */
 typedef struct {
   real re, im;
 } scalar;
@@ -40,32 +24,43 @@ INLINE scalar to_scalar(const double parts[2]) { return (real)parts[0]; }
 INLINE int is_zero(scalar a) { return a == 0; }
 INLINE scalar add(scalar a, scalar b) { return a + b; }
 INLINE scalar multiply(scalar a, scalar b) { return a * b; }
+#if FUSED && FLOAT
+INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return __builtin_fmaf(a, b, sum); }
+#elif FUSED
+INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return __builtin_fma(a, b, sum); }
+#else
 INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return sum + a * b; }
 #endif
-
-enum { COMPONENTS = 1 + COMPLEX };
+#endif
 static const scalar zero = {0};
 
-/* A call's arguments, copied so that the compiler need not fear that stores to y change them. */
+/* A call's arguments are copied, so that the compiler need not fear that a store changes them. */
 struct operands {
   const scalar *x;
   scalar *y;
   scalar alpha, beta;
-  int reads_y, streams_y;
+  int reads_y;
+#if STREAMED_STORES
+  int streams_y;
+#endif
+#if HAS_TABLE
   const scalar *table;
+#endif
 };
 
 INLINE struct operands operands_of(const struct layout *layout, const struct call *call) {
-  return (struct operands){.x = PREPARED ? call->prepared : call->x,
-                           .y = call->y,
-                           .alpha = to_scalar(call->alpha),
-                           .beta = to_scalar(call->beta),
-                           .reads_y = !is_zero(to_scalar(call->beta)),
-                           .table = layout->array[TABLE].data};
+  struct operands on = {.x = call->x, .y = call->y, .reads_y = !is_zero(to_scalar(call->beta))};
+  on.alpha = to_scalar(call->alpha);
+  on.beta = to_scalar(call->beta);
+#if HAS_TABLE
+  on.table = layout->array[TABLE].data;
+#else
+  (void)layout;
+#endif
+  return on;
 }
 
 INLINE void finish_row(const struct operands *on, int64_t row, scalar sum) {
-
   sum = multiply(on->alpha, sum);
   on->y[row] = on->reads_y ? multiply_add(sum, on->beta, on->y[row]) : sum;
 }

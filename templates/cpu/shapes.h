@@ -1,137 +1,122 @@
-/* ---- Traversal: slices that lie on a stencil, whose offsets are constants ---- */
+/* ---- Slices that lie on a stencil ---- */
 
-/* Several running sums hide the latency of a multiply-add, at the price of the order of terms. */
-enum { RUNNING_SUMS = REPRODUCIBLE || PACKETS > 2 ? 1 : 3 - PACKETS + 1 };
-
-/* A symmetric stencil stores a plane of values for each diagonal on or above the main one. The
- * entry (i, i - d) is (i - d, i), so the diagonals below read the same planes again, at a shift. */
-INLINE vector load_plane(const scalar *planes, int64_t plane_size, int point, int64_t row) {
-  const scalar *from = planes + source_of[point] * plane_size + row;
-  if (offset_of[point] < 0)
-    return load(from + offset_of[point]);
-  if (PREFETCH)
-    __builtin_prefetch((const char *)from + 512);
-  return load(from);
-}
-
-struct coefficients {
-  vector constant[MOST_POINTS];
-  const scalar *planes;
-  int64_t plane_size;
-};
-
-INLINE vector sum_shape(const struct operands *on, struct cursor *at,
-                        const struct coefficients *given, int64_t row, int shape, int masked) {
-  const int first = first_point[shape], points = first_point[shape + 1] - first;
-  vector sum[RUNNING_SUMS];
-  UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++)
-    sum[s] = broadcast(zero);
-  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++) {
-    if (j >= points)
-      continue;
-    vector values, elements = load(on->x + row + offset_of[first + j]),
-                   *to = &sum[j % RUNNING_SUMS];
-    if (CONSTANT_COEFFICIENTS)
-      values = given->constant[source_of[first + j]];
-    else if (PLANES)
-      values = load_plane(given->planes, given->plane_size, first + j, row);
-    else
-      values = next_values(on, &at->value);
-    *to = masked ? accumulate_where(at->step[j], *to, values, elements)
-                 : accumulate(*to, values, elements);
-  }
-  if (masked)
-    at->step += points;
-  UNROLLED_FOR (int s = 1; s < RUNNING_SUMS; s++)
-    sum[0] = add_vectors(sum[0], sum[s]);
-  return sum[0];
-}
-
-/* One track's sums for the rows from `row` on. */
-INLINE vector sum_track(const struct operands *on, const struct coefficients *given, int64_t row,
-                        int shape, int track) {
-  const int first = first_point[shape], points = first_point[shape + 1] - first;
+/* Near either end of x, a point whose load would leave it has an empty mask, and is passed over. */
+INLINE vector sum_clipped(const struct operands *on, struct cursor *at,
+                          const struct coefficients *given, int64_t row, int shape) {
   vector sum = broadcast(zero);
-  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++)
-    if (j < points && track_of[first + j] == track)
-      sum = accumulate(sum, given->constant[source_of[first + j]],
-                       load(on->x + row + offset_of[first + j]));
+  for (int point = first_point[shape]; point < first_point[shape + 1]; point++, at->step++) {
+#if CONSTANT_COEFFICIENTS
+    const vector values = broadcast(given->array[point]);
+#elif PLANES
+    const vector values = *at->step ? load_plane(given, point, row) : sum;
+#else
+    const vector values = next_values(on, &at->value);
+    (void)given;
+#endif
+    if (*at->step)
+      sum = accumulate_where(*at->step, sum, values, load(on->x + row + offset_of[point]));
+  }
   return sum;
 }
 
-/* The last t lanes of ahead[t] are the first sums of track t in the next slice. */
-struct tracks {
+/* The last s lanes of ahead[s] are the first sums of accumulator s in the next slice. */
+struct shifted_sums {
   int running;
   vector ahead[SHARING_POINTS];
 };
 
-/* Track t is summed t rows ahead, where its loads are those of track 0. Moving two sums back is
- * cheaper than two more loads for every three points, most of them across cache lines. */
-INLINE vector sum_tracks(const struct operands *on, struct cursor *at,
-                         const struct coefficients *given, struct tracks *tracks, int64_t row,
-                         int shape, int masked) {
-  vector sums[TRACKS];
-  if (!tracks->running)
-    UNROLLED_FOR (int t = 1; t < SHARING_POINTS; t++) {
-      vector start = sum_track(on, given, row, shape, t);
-      tracks->ahead[t] = splice(start, start, LANES - t);
+/* Accumulator s is summed s rows ahead, where its loads are those of accumulator 0. Moving two sums
+ * back is cheaper than two more loads for every three points, most of them across cache lines. */
+INLINE vector sum_shifted(const struct operands *on, struct cursor *at,
+                          const struct coefficients *given, struct shifted_sums *shifted,
+                          int64_t row, int shape, int masked) {
+  vector sums[ACCUMULATORS];
+  if (!shifted->running)
+    UNROLLED_FOR (int s = 1; s < SHARING_POINTS; s++) {
+      vector start = sum_accumulator(on, given, row, shape, s);
+      shifted->ahead[s] = splice(start, start, LANES - s);
     }
-  UNROLLED_FOR (int t = 0; t < TRACKS; t++)
-    sums[t] = sum_track(on, given, row + t % SHARING_POINTS, shape, t);
-  UNROLLED_FOR (int t = 1; t < SHARING_POINTS; t++) {
-    vector ahead = sums[t];
-    sums[t] = splice(tracks->ahead[t], ahead, t);
-    tracks->ahead[t] = ahead;
+  UNROLLED_FOR (int s = 0; s < ACCUMULATORS; s++)
+    sums[s] = sum_accumulator(on, given, row + s % SHARING_POINTS, shape, s);
+  UNROLLED_FOR (int s = 1; s < SHARING_POINTS; s++) {
+    vector ahead = sums[s];
+    sums[s] = splice(shifted->ahead[s], ahead, s);
+    shifted->ahead[s] = ahead;
   }
   if (!masked)
-    return add_vectors(add_vectors(sums[0], sums[LONE_TRACK]), add_vectors(sums[1], sums[2]));
+    return add_vectors(add_vectors(sums[0], sums[UNSHARED]), add_vectors(sums[1], sums[2]));
   vector sum = broadcast(zero);
-  UNROLLED_FOR (int t = 0; t < TRACKS; t++)
-    sum = accumulate_where(*at->step++, sum, broadcast(to_scalar((double[2]){1})), sums[t]);
+  UNROLLED_FOR (int s = 0; s < ACCUMULATORS; s++)
+    sum = accumulate_where(*at->step++, sum, broadcast(to_scalar((double[2]){1})), sums[s]);
   return sum;
 }
 
 INLINE void multiply_shape(const struct layout *layout, const struct operands *on,
                            struct cursor *at, struct progress *done, int slices, int shape) {
-  const int first = first_point[shape], points = first_point[shape + 1] - first;
-  const scalar *array = layout->array[COEFFICIENTS].data;
   struct coefficients given;
-  given.planes = array;
-  given.plane_size =
-      layout->array[COEFFICIENTS].bytes / (int64_t)sizeof(scalar) / (PLANES ? PLANES : 1);
-  UNROLLED_FOR (int j = 0; j < MOST_POINTS; j++)
-    if (CONSTANT_COEFFICIENTS && j < points)
-      given.constant[j] = broadcast(array[first + j]);
-  struct tracks tracks = {0};
+  load_coefficients(&given, layout, shape);
+#if SHIFTED_SHAPES
+  struct shifted_sums shifted = {0};
+#endif
+  for (; slices > 0 && *at->step == CLIPPED; slices--) {
+    at->step++;
+#if BY_ROW
+    at->value.of_rows = load(on->table + done->row);
+#endif
+    finish_slice(on, done, sum_clipped(on, at, &given, done->row, shape));
+  }
   for (; slices > 0; slices--) {
-    fetch_ahead(on->x + done->row + offset_of[first + points - 1]);
-    if (!STREAMED_STORES)
-      fetch_ahead(on->y + done->row);
-#if ENCODING == BY_ROW
+#if PREFETCH
+    fetch_ahead(on->x + done->row + offset_of[first_point[shape + 1] - 1]);
+#if !STREAMED_STORES
+    fetch_ahead(on->y + done->row);
+#endif
+#endif
+#if BY_ROW
     at->value.of_rows = load(on->table + done->row);
 #endif
     const int masking = *at->step++;
-    finish_slice(on, done,
-                 masking == MASK_EACH_POINT ? sum_shape(on, at, &given, done->row, shape, 1)
-                 : TRACKED_SHAPES >> shape & 1
-                     ? sum_tracks(on, at, &given, &tracks, done->row, shape, masking)
-                     : sum_shape(on, at, &given, done->row, shape, 0));
-    tracks.running = masking != MASK_EACH_POINT;
+    if (masking == MASK_EACH_POINT)
+      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 1));
+#if SHIFTED_SHAPES && SHAPES > 1
+    else if (SHIFTED_SHAPES >> shape & 1)
+      finish_slice(on, done, sum_shifted(on, at, &given, &shifted, done->row, shape, masking));
+#endif
+    else
+#if SHIFTED_SHAPES && SHAPES == 1
+      finish_slice(on, done, sum_shifted(on, at, &given, &shifted, done->row, shape, masking));
+#else
+      finish_slice(on, done, sum_shape(on, at, &given, done->row, shape, 0));
+#endif
+#if SHIFTED_SHAPES
+    shifted.running = masking != MASK_EACH_POINT;
+#endif
   }
 }
 
-INLINE void multiply_shapes(const struct layout *layout, const struct operands *on,
-                            struct cursor *at, struct progress *done, const struct counts *group) {
-#define SHAPE(n)                                                                                   \
-  if (SHAPES > (n) && group->kind == GROUP_SHAPE + (n))                                            \
-  multiply_shape(layout, on, at, done, group->slices, (n) % SHAPES)
-  SHAPE(0);
-  SHAPE(1);
-  SHAPE(2);
-  SHAPE(3);
-  SHAPE(4);
-  SHAPE(5);
-  SHAPE(6);
-  SHAPE(7);
-#undef SHAPE
+/* Each call has a constant shape, so that each gets code of its own. */
+INLINE void multiply_other_shapes(const struct layout *layout, const struct operands *on,
+                                  struct cursor *at, struct progress *done,
+                                  const struct counts *group) {
+  switch (group->kind - GROUP_SHAPE) {
+  default: multiply_shape(layout, on, at, done, group->slices, 1); break;
+#if SHAPES > 2
+  case 2: multiply_shape(layout, on, at, done, group->slices, 2); break;
+#endif
+#if SHAPES > 3
+  case 3: multiply_shape(layout, on, at, done, group->slices, 3); break;
+#endif
+#if SHAPES > 4
+  case 4: multiply_shape(layout, on, at, done, group->slices, 4); break;
+#endif
+#if SHAPES > 5
+  case 5: multiply_shape(layout, on, at, done, group->slices, 5); break;
+#endif
+#if SHAPES > 6
+  case 6: multiply_shape(layout, on, at, done, group->slices, 6); break;
+#endif
+#if SHAPES > 7
+  case 7: multiply_shape(layout, on, at, done, group->slices, 7); break;
+#endif
+  }
 }

@@ -1,9 +1,5 @@
-/* ---- Traversal: CSR where it lies, times many row-major vectors ----
- * The lanes run across the vectors, so each entry is one broadcast and some whole loads of X.
- * VECTORS is their number, or 0 if only the call knows it. */
-
-/* Sums kept in registers during one pass over a row: half of AVX2's sixteen. */
-enum { MOST_SUMS = PACKETS >= 8 ? 1 : 8 / PACKETS };
+/* ---- The kernel: CSR where it lies, times a block of row-major vectors (SpMM) ----
+ * The lanes run across the vectors, so each entry is one broadcast and some whole loads of X. */
 
 /* Where the rows of X come from memory, each is asked for this many entries early. */
 enum { AHEAD = 48 };
@@ -12,7 +8,9 @@ struct row_of_terms {
   const scalar *values;
   const column_type *columns;
   int64_t length, ldx;
+#if PREFETCH
   const column_type *last_ahead; /* the last column that has another AHEAD after it */
+#endif
 };
 
 /* The first `width` elements of one row of Y, where LANES <= width <= sums LANES. If LANES does not
@@ -20,29 +18,37 @@ struct row_of_terms {
  */
 INLINE void multiply_across(const struct operands *on, const struct row_of_terms *row, int sums,
                             int width) {
+  vector sum[MOST_SUMS];
+#if PACKETS == 1 && !REPRODUCIBLE
   /* A lone sum would wait for each multiply-add before the next, so it takes turns with another. */
-  const int turns = sums * PACKETS == 1 && !REPRODUCIBLE;
-  vector sum[MOST_SUMS], resting = broadcast(zero);
+  vector resting = broadcast(zero);
+#endif
   UNROLLED_FOR (int s = 0; s < sums; s++)
     sum[s] = broadcast(zero);
   for (int64_t k = 0; k < row->length; k++) {
     vector value = broadcast(row->values[k]);
     const scalar *x = on->x + row->columns[k] * row->ldx;
-    if (PREFETCH && row->columns + k <= row->last_ahead) {
+#if PREFETCH
+    if (row->columns + k <= row->last_ahead) {
       const char *soon = (const char *)(on->x + row->columns[k + AHEAD] * row->ldx);
       UNROLLED_FOR (int byte = 0; byte < width * (int)sizeof(scalar); byte += 64)
         __builtin_prefetch(soon + byte);
       if (width * sizeof(scalar) % 32)
         __builtin_prefetch(soon + width * sizeof(scalar) - 1);
     }
+#endif
     UNROLLED_FOR (int s = 0; s < sums; s++)
       sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
+#if PACKETS == 1 && !REPRODUCIBLE
     const vector latest = sum[0];
-    sum[0] = turns ? resting : latest;
+    sum[0] = sums == 1 ? resting : latest;
     resting = latest;
+#endif
   }
-  if (turns)
+#if PACKETS == 1 && !REPRODUCIBLE
+  if (sums == 1)
     sum[0] = add_vectors(sum[0], resting);
+#endif
   UNROLLED_FOR (int s = 0; s < width / LANES; s++)
     finish_rows(on, s * LANES, sum[s]);
   UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)
@@ -50,31 +56,30 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
 }
 
 INLINE void multiply_row(struct operands on, const struct row_of_terms *row, int64_t vectors) {
-  enum { PASS = VECTORS ? MOST_SUMS * LANES : LANES, REST = VECTORS % PASS };
   for (; vectors >= PASS; vectors -= PASS, on.x += PASS, on.y += PASS)
     multiply_across(&on, row, PASS / LANES, PASS);
-  if (REST >= (int)LANES) {
-    multiply_across(&on, row, (REST + LANES - 1) / LANES, REST);
-    return;
-  }
+#if REST >= LANES
+  multiply_across(&on, row, (REST + LANES - 1) / LANES, REST);
+#elif REST || !VECTORS
   for (int64_t v = 0; v < vectors; v++) {
     scalar sum = zero;
     for (int64_t k = 0; k < row->length; k++)
       sum = multiply_add(sum, row->values[k], on.x[row->columns[k] * row->ldx + v]);
     finish_row(&on, v, sum);
   }
+#endif
 }
 
-static void multiply_part(const struct layout *layout, const struct call *call,
-                          const struct part *part) {
+void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
   const offset_type *offsets = layout->array[OFFSETS].data;
-  const int64_t base = layout->index_base, ldy = call->ldy,
-                vectors = VECTORS ? VECTORS : call->vectors;
+  const int64_t base = layout->index_base, ldy = call->ldy;
   const scalar *values = layout->array[VALUES].data;
   const column_type *columns = layout->array[COLUMNS].data;
   struct operands on = operands_of(layout, call);
-  struct row_of_terms terms = {.ldx = call->ldx,
-                               .last_ahead = columns + layout->entries - 1 - AHEAD};
+  struct row_of_terms terms = {.ldx = call->ldx};
+#if PREFETCH
+  terms.last_ahead = columns + layout->entries - 1 - AHEAD;
+#endif
   scalar *y = on.y;
   on.x -= base * terms.ldx;
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row++) {
@@ -82,6 +87,10 @@ static void multiply_part(const struct layout *layout, const struct call *call,
     terms.columns = columns + (offsets[row] - base);
     terms.length = offsets[row + 1] - offsets[row];
     on.y = y + row * ldy;
-    multiply_row(on, &terms, vectors);
+#if VECTORS
+    multiply_row(on, &terms, VECTORS);
+#else
+    multiply_row(on, &terms, call->vectors);
+#endif
   }
 }

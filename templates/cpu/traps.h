@@ -1,8 +1,7 @@
 /* ---- Floating-point traps ----
  * A program may ask for a signal at each invalid operation or overflow. Kernels do arithmetic on
  * padding and then discard it, so they run with those traps masked. */
-#ifndef SPMV_KERNEL_TRAPS
-#define SPMV_KERNEL_TRAPS
+#pragma once
 
 /* A thread's mode is the register that holds its rounding and its traps. */
 #if defined(__SSE__)
@@ -37,5 +36,3 @@ static inline void restore_traps(unsigned long mode) {
   if (without_traps(mode) != mode)
     set_float_mode(mode);
 }
-
-#endif

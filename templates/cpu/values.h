@@ -1,27 +1,19 @@
-/* ---- Prelude: values, in each encoding ----
+/* ---- Values, in the recipe's encoding ----
  * A slot is one lane of one step. A slot without an entry holds zero, if it holds anything. */
 
-#if ENCODING == AS_FLOAT
+#if AS_FLOAT
 typedef float stored;
-#elif ENCODING == AS_BYTE
+#elif AS_BYTE
 typedef int8_t stored;
-#elif ENCODING == FROM_TABLE
-typedef uint8_t stored;
-#elif ENCODING == INDIRECT
-typedef int32_t stored;
+#elif FROM_TABLE
+typedef uint8_t stored; /* a position in the table */
+#elif INDIRECT
+typedef int32_t stored; /* a position among the caller's values, or -1 for zero */
 #else
 typedef real stored;
 #endif
-
-enum {
-  HAS_SLOTS = ENCODING != CONSTANT && ENCODING != BY_COLUMN && ENCODING != BY_ROW,
-  SLOT_SIZE = ENCODING == INDIRECT ? 1 : HAS_SLOTS * COMPONENTS, /* in `stored`s */
-  PREFETCH_BYTES = 2048 / STREAMS /* a little more than memory delivers in one latency */
-};
-
 typedef stored stored_packet
     __attribute__((vector_size(WIDTH * sizeof(stored)), aligned(1), may_alias));
-typedef int32_t index_packet __attribute__((vector_size(WIDTH * sizeof(int32_t))));
 
 /* GCC converts lane by lane unless each step only doubles the width. */
 INLINE index_packet widen_bytes(stored_packet bytes) {
@@ -29,81 +21,84 @@ INLINE index_packet widen_bytes(stored_packet bytes) {
   return __builtin_convertvector(__builtin_convertvector(bytes, halves), index_packet);
 }
 
-INLINE packet widen(stored_packet narrow) {
-  if (ENCODING == AS_BYTE)
-    return __builtin_convertvector(widen_bytes(narrow), packet);
-  return __builtin_convertvector(narrow, packet);
-}
-
-/* A table that fits in a register is looked up by one shuffle. */
+#if FROM_TABLE && SMALL_TABLE
+/* The table fits in a register, so it is looked up by one shuffle. */
 INLINE vector look_up(const scalar *table, const stored *codes) {
-#if ENCODING == FROM_TABLE && SMALL_TABLE
   const packet all = *(const loose_packet *)table;
   vector v;
   FOR_EACH_PACKET (p) {
 #ifdef __clang__
     v.packet[p] = __builtin_shufflevector(
         all, __builtin_convertvector(((const stored_packet *)codes)[p], lane_numbers));
-#elif FLOAT
+#else
+#if FLOAT
     v.packet[p] = __builtin_shuffle(all, widen_bytes(((const stored_packet *)codes)[p]));
 #else
-    /* Quicker than GCC's conversion. Its shuffle ignores the bits above each code. */
+    /* This is quicker than GCC's conversion, and the shuffle ignores the bits above each code. */
     __UINT64_TYPE__ __attribute__((vector_size(sizeof(packet)))) shifts = {0};
     UNROLLED_FOR (int i = 0; i < WIDTH; i++)
       shifts[i] = 8 * (p * WIDTH + i);
     v.packet[p] = __builtin_shuffle(all, *(const loose_uint64 *)codes >> shifts);
 #endif
+#endif
   }
   return v;
-#elif ENCODING == INDIRECT
-  scalar values[LANES];
-  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
-    values[lane] = codes[lane] < 0 ? zero : table[codes[lane]];
-  return load(values);
-#else
+}
+#elif FROM_TABLE
+INLINE vector look_up(const scalar *table, const stored *codes) {
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
     index[lane] = (int64_t)codes[lane];
   return pick(table, index);
+}
+#elif INDIRECT
+INLINE vector look_up(const scalar *table, const stored *positions) {
+  scalar values[LANES];
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+    values[lane] = positions[lane] < 0 ? zero : table[positions[lane]];
+  return load(values);
+}
 #endif
-}
 
-INLINE void fetch_ahead(const void *at) {
-  if (PREFETCH)
-    __builtin_prefetch((const char *)at + PREFETCH_BYTES);
-}
-
-/* The values of the LANES slots from `at` on. BY_COLUMN scales x instead. */
+#if HAS_SLOTS
+/* The values of the LANES slots from `at` on. */
 INLINE vector load_values(const struct operands *on, const stored *at) {
-  if (!HAS_SLOTS)
-    return broadcast(ENCODING == CONSTANT ? on->table[0] : to_scalar((double[2]){1}));
+#if PREFETCH
   UNROLLED_FOR (int line = 0; line < LANES * SLOT_SIZE * (int)sizeof(stored); line += 64)
     fetch_ahead((const char *)at + line);
-  if (ENCODING == FROM_TABLE || ENCODING == INDIRECT)
-    return look_up(on->table, at);
+#endif
+#if FROM_TABLE || INDIRECT
+  return look_up(on->table, at);
+#else
   vector v;
+  (void)on;
   FOR_EACH_PACKET (p)
-    v.packet[p] = widen(((const stored_packet *)at)[p]);
+#if AS_BYTE
+    v.packet[p] = __builtin_convertvector(widen_bytes(((const stored_packet *)at)[p]), packet);
+#elif AS_FLOAT
+    v.packet[p] = __builtin_convertvector(((const stored_packet *)at)[p], packet);
+#else
+    v.packet[p] = ((const stored_packet *)at)[p];
+#endif
   return v;
+#endif
 }
 
+#if STREAMS > 1
 /* A core fetches several streams from memory faster than it does one. So the slots are dealt out,
- * a unit at a time, to STREAMS equal stretches of VALUES, and this goes round them. */
+ * a unit at a time, to STREAMS equal stretches of VALUES, and the cursor goes round them. */
 struct value_cursor {
   const stored *next[STREAMS];
-#if ENCODING == BY_ROW
-  vector of_rows; /* The traversal sets this for each slice. */
-#endif
 };
 
 INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
   const struct array *values = &layout->array[VALUES];
-  struct value_cursor at = {0};
+  struct value_cursor at;
   UNROLLED_FOR (int s = 0; s < STREAMS; s++) {
     int64_t index = slot / unit + s;
     const stored *stretch =
         (const stored *)((const char *)values->data + index % STREAMS * (values->bytes / STREAMS));
-    at.next[s] = stretch + (STREAMS > 1 ? index / STREAMS * unit : slot) * SLOT_SIZE;
+    at.next[s] = stretch + index / STREAMS * unit * SLOT_SIZE;
   }
   return at;
 }
@@ -115,31 +110,65 @@ INLINE const stored *next_unit(struct value_cursor *at, int unit) {
   at->next[STREAMS - 1] = current + unit * SLOT_SIZE;
   return current;
 }
-
-INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
-#if ENCODING == BY_ROW
-  (void)on;
-  return at->of_rows;
 #else
-  return load_values(on, next_unit(at, LANES));
-#endif
+struct value_cursor {
+  const stored *next;
+};
+
+INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
+  (void)unit;
+  return (struct value_cursor){(const stored *)layout->array[VALUES].data + slot * SLOT_SIZE};
 }
 
-/* The same for a run, whose gaps may have been left out: AVX-512 can spread the rest over a mask.
- */
-INLINE vector next_run_values(const struct operands *on, struct value_cursor *at, unsigned mask) {
-#if SKIP_PADDING
+INLINE const stored *next_unit(struct value_cursor *at, int unit) {
+  at->next += unit * SLOT_SIZE;
+  return at->next - unit * SLOT_SIZE;
+}
+#endif
+
+INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
+  return load_values(on, next_unit(at, LANES));
+}
+
+/* The values of a run whose gaps were left out. AVX-512 spreads them over the lanes of the mask. */
+INLINE vector next_packed_values(struct value_cursor *at, unsigned mask) {
   typedef stored lanes __attribute__((vector_size(LANES * sizeof(stored))));
   const void *from = next_unit(at, __builtin_popcount(mask));
+#if PREFETCH
   fetch_ahead(from);
-  (void)on;
-#if FLOAT || ENCODING == AS_FLOAT
-  return (vector){{widen(__builtin_ia32_expandloadsf256_mask(from, (lanes){0}, (uint8_t)mask))}};
+#endif
+#if FLOAT || AS_FLOAT
+  const lanes values = __builtin_ia32_expandloadsf256_mask(from, (lanes){0}, (uint8_t)mask);
+  return (vector){{__builtin_convertvector(values, packet)}};
 #else
   return (vector){{__builtin_ia32_expandloaddf512_mask(from, (lanes){0}, (uint8_t)mask)}};
 #endif
+}
 #else
-  (void)mask;
-  return next_values(on, at);
+/* No value is stored for an entry, so the cursor does not move. */
+struct value_cursor {
+#if BY_ROW
+  vector of_rows; /* The traversal sets this to the values of each slice's rows. */
+#else
+  char unused;
+#endif
+};
+
+INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
+  (void)layout, (void)slot, (void)unit;
+  return (struct value_cursor){0};
+}
+
+INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
+#if BY_ROW
+  (void)on;
+  return at->of_rows;
+#elif BY_COLUMN
+  (void)on, (void)at;
+  return broadcast(1); /* The prepared copy of x has been scaled by the columns' values. */
+#else
+  (void)at;
+  return broadcast(on->table[0]);
 #endif
 }
+#endif

@@ -1,35 +1,25 @@
-/* ---- Prelude: LANES values at a time ----
- * A vector is one or more packets, and a packet is one register of WIDTH reals. Masks have a bit a
- * lane. A lane that is masked off never touches a sum, so an Inf or NaN in x reaches only the rows
- * that use it. */
+/* ---- Arithmetic on LANES values at a time ----
+ * A vector is one or more packets, and a packet is one register of WIDTH reals. */
 
-enum {
-  PACKETS = LANES * COMPONENTS / WIDTH,
-  PACKET_LANES = WIDTH / COMPONENTS,
-  ALL_LANES = (1 << LANES) - 1
-};
-
+enum { PACKET_LANES = WIDTH / COMPONENTS };
 typedef real packet __attribute__((vector_size(WIDTH * sizeof(real))));
 typedef real loose_packet __attribute__((vector_size(sizeof(packet)), aligned(1), may_alias));
 typedef int32_t packet_words __attribute__((vector_size(sizeof(packet))));
 typedef __typeof__(((packet){0} < (packet){0})[0]) lane_numbers
     __attribute__((vector_size(sizeof(packet))));
+typedef int32_t index_packet __attribute__((vector_size(WIDTH * sizeof(int32_t))));
 typedef struct {
   packet packet[PACKETS];
 } vector;
-
 #define FOR_EACH_PACKET(p) UNROLLED_FOR (int p = 0; p < PACKETS; p++)
 
-/* Reads from a stream of bytes, at any alignment. */
+/* These are for reading from a stream of bytes, at any alignment. */
 typedef uint16_t loose_uint16 __attribute__((aligned(1), may_alias));
 typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
 typedef __UINT64_TYPE__ loose_uint64 __attribute__((aligned(1), may_alias));
 
-#if X86_LEVEL == 4 && WIDTH == 8 && !COMPLEX
-#define MASK_REGISTERS 1
-#else
-#define MASK_REGISTERS 0
-#endif
+/* The distance is a little more than memory delivers in one latency. */
+INLINE void fetch_ahead(const void *at) { __builtin_prefetch((const char *)at + 2048 / STREAMS); }
 
 INLINE packet packet_of(const real r[WIDTH]) {
 #if WIDTH == 2
@@ -56,7 +46,7 @@ INLINE void store(scalar *to, vector v) {
     ((loose_packet *)to)[p] = v.packet[p];
 }
 
-/* from[index[0]], from[index[1]], ... by scalar loads. */
+/* Returns from[index[0]], from[index[1]] and so on, by scalar loads. */
 INLINE vector pick(const scalar *from, const int64_t index[LANES]) {
   vector v;
   FOR_EACH_PACKET (p) {
@@ -68,7 +58,16 @@ INLINE vector pick(const scalar *from, const int64_t index[LANES]) {
   return v;
 }
 
-INLINE vector broadcast(scalar value) { return pick(&value, (const int64_t[LANES]){0}); }
+INLINE vector broadcast(scalar value) {
+#if COMPLEX
+  return pick(&value, (const int64_t[LANES]){0});
+#else
+  vector v;
+  FOR_EACH_PACKET (p)
+    v.packet[p] = value - (packet){0};
+  return v;
+#endif
+}
 
 INLINE scalar lane_of(vector v, int lane) {
   packet p = v.packet[lane / PACKET_LANES];
@@ -120,11 +119,11 @@ INLINE scalar add_lanes(vector v) {
   return sums[0];
 }
 
-/* Also true if two lanes hold infinities of opposite sign. */
+/* This is also true if two lanes hold infinities of opposite sign. */
 INLINE int may_hold_nan(vector v) {
   UNROLLED_FOR (int p = 1; p < PACKETS; p++)
     v.packet[0] += v.packet[p];
-#if X86_LEVEL >= 3 && WIDTH == (FLOAT ? 8 : 4)
+#if X86_LEVEL >= 3 && PACKET_BYTES == 32
   typedef float floats __attribute__((vector_size(32)));
   return __builtin_ia32_movmskps256((floats)(v.packet[0] != v.packet[0]));
 #else
@@ -136,8 +135,8 @@ INLINE int may_hold_nan(vector v) {
 }
 
 INLINE vector multiply_vectors(vector a, vector b) {
-  FOR_EACH_PACKET (p) {
 #if COMPLEX
+  FOR_EACH_PACKET (p) {
     real re[WIDTH], im[WIDTH], swapped[WIDTH], sign[WIDTH];
     UNROLLED_FOR (int i = 0; i < WIDTH; i++) {
       re[i] = a.packet[p][i & ~1];
@@ -147,42 +146,77 @@ INLINE vector multiply_vectors(vector a, vector b) {
     }
     a.packet[p] =
         packet_of(re) * b.packet[p] + packet_of(im) * packet_of(sign) * packet_of(swapped);
+  }
 #else
+  FOR_EACH_PACKET (p)
     a.packet[p] *= b.packet[p];
 #endif
-  }
   return a;
 }
 
-/* sum + a b */
+#if COMPLEX
 INLINE vector accumulate(vector sum, vector a, vector b) {
-  if (COMPLEX)
-    return add_vectors(sum, multiply_vectors(a, b));
+  return add_vectors(sum, multiply_vectors(a, b));
+}
+#elif FUSED
+/* Returns sum + a b, rounded once. Both compilers must fuse exactly here, to give the same bits. */
+INLINE vector accumulate(vector sum, vector a, vector b) {
+  FOR_EACH_PACKET (p)
+#ifdef __clang__
+    sum.packet[p] += a.packet[p] * b.packet[p];
+#else
+#if PACKET_BYTES == 64 && FLOAT
+    sum.packet[p] = __builtin_ia32_vfmaddps512_mask(a.packet[p], b.packet[p], sum.packet[p], -1, 4);
+#elif PACKET_BYTES == 64
+    sum.packet[p] = __builtin_ia32_vfmaddpd512_mask(a.packet[p], b.packet[p], sum.packet[p], -1, 4);
+#elif PACKET_BYTES == 32 && FLOAT
+    sum.packet[p] = __builtin_ia32_vfmaddps256(a.packet[p], b.packet[p], sum.packet[p]);
+#elif PACKET_BYTES == 32
+    sum.packet[p] = __builtin_ia32_vfmaddpd256(a.packet[p], b.packet[p], sum.packet[p]);
+#elif PACKET_BYTES == 16 && X86_LEVEL && FLOAT
+    sum.packet[p] = __builtin_ia32_vfmaddps(a.packet[p], b.packet[p], sum.packet[p]);
+#elif PACKET_BYTES == 16 && X86_LEVEL
+    sum.packet[p] = __builtin_ia32_vfmaddpd(a.packet[p], b.packet[p], sum.packet[p]);
+#else
+    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+      sum.packet[p][i] = multiply_add(sum.packet[p][i], a.packet[p][i], b.packet[p][i]);
+#endif
+#endif
+  return sum;
+}
+#else
+/* Returns sum + a b. */
+INLINE vector accumulate(vector sum, vector a, vector b) {
   FOR_EACH_PACKET (p)
     sum.packet[p] += a.packet[p] * b.packet[p];
   return sum;
 }
+#endif
 
-/* The same in the lanes of `mask` alone. In the others `a` must be finite, and `b` may be anything.
- */
+/* The same in the lanes whose bit is set in `mask`. In the others `a` must be finite, but `b` may
+ * be anything, so an Inf or NaN in x reaches only the rows that use it. */
 INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 #if MASK_REGISTERS
   packet all = accumulate(sum, a, b).packet[0];
-#if defined(__clang__) && FLOAT
+#ifdef __clang__
+#if FLOAT
   return (vector){{__builtin_ia32_selectps_256((uint8_t)mask, all, sum.packet[0])}};
-#elif defined(__clang__)
+#else
   return (vector){{__builtin_ia32_selectpd_512((uint8_t)mask, all, sum.packet[0])}};
-#elif FLOAT
+#endif
+#else
+#if FLOAT
   return (vector){{__builtin_ia32_movaps256_mask(all, sum.packet[0], (uint8_t)mask)}};
 #else
   return (vector){{__builtin_ia32_movapd512_mask(all, sum.packet[0], (uint8_t)mask)}};
+#endif
 #endif
 #else
   enum { WORDS = sizeof(packet) / 4, LANE_WORDS = sizeof(scalar) / 4 };
   FOR_EACH_PACKET (p) {
     packet_words bit = {0};
     UNROLLED_FOR (int i = 0; i < WORDS; i++)
-      bit[i] = 1 << (p * PACKET_LANES + i / LANE_WORDS);
+      bit[i] = 1 << (p * WORDS + i) / LANE_WORDS;
     b.packet[p] = (packet)((packet_words)b.packet[p] & ((bit & (int32_t)mask) == bit));
   }
   return accumulate(sum, a, b);
@@ -191,7 +225,7 @@ INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 
 /* An ordinary store first fetches its line, which is a waste if y is neither read now nor likely to
  * be in a cache when it is. Sixteen bytes at a time need no more alignment than malloc gives. */
-#if STREAMED_STORES && defined(__clang__) && defined(__SSE2__)
+#if defined(__clang__) && defined(__SSE2__)
 typedef real piece __attribute__((vector_size(16), may_alias));
 INLINE void stream(scalar *to, vector v) {
   UNROLLED_FOR (int i = 0; i < (int)(sizeof v / sizeof(piece)); i++)
@@ -203,12 +237,14 @@ INLINE void stream(scalar *to, vector v) { store(to, v); }
 INLINE void end_streaming(void) {}
 #endif
 
-/* Finishes the rows from `row` on, one a lane. */
+/* Finishes the rows from `row` on, one in each lane. */
 INLINE void finish_rows(const struct operands *on, int64_t row, vector sum) {
-
   sum = multiply_vectors(broadcast(on->alpha), sum);
-  if (STREAMED_STORES && on->streams_y)
+#if STREAMED_STORES
+  if (on->streams_y) {
     stream(on->y + row, sum);
-  else
-    store(on->y + row, on->reads_y ? accumulate(sum, broadcast(on->beta), load(on->y + row)) : sum);
+    return;
+  }
+#endif
+  store(on->y + row, on->reads_y ? accumulate(sum, broadcast(on->beta), load(on->y + row)) : sum);
 }

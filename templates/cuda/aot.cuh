@@ -35,11 +35,15 @@ static cudaError_t apply_device(const void *values, const double alpha[2], const
   static const resident there;
   CHECKED(there.status);
   layout A = there.view;
-  call on = {{alpha[0], alpha[1]}, {beta[0], beta[1]}, x,      y, 1, 1, 1,
-             there.prepared,       there.fragments,    nullptr};
+  call on = {{alpha[0], alpha[1]}, {beta[0], beta[1]}, x, y, 1, 1, 1,
+             there.prepared,       there.fragments,    0};
   void *arguments[] = {&A, &on};
   if (values)
-    A.array[ENCODING == INDIRECT ? TABLE : VALUES].data = values;
+#if INDIRECT
+    A.array[TABLE].data = values;
+#else
+    A.array[VALUES].data = values;
+#endif
   if ((alpha[0] == 0 && alpha[1] == 0) || A.cols == 0) {
     LAUNCH(scale, A.rows);
     return cudaSuccess;

@@ -1,4 +1,4 @@
-/* ---- Prelude: CSR as the caller stores it ---- */
+/* ---- CSR as the caller stores it ---- */
 
 DEVICE int64_t row_begin(const layout &A, int64_t row) {
   return load_kept(array_of<offset_type>(A, OFFSETS) + row) - A.index_base;
@@ -11,8 +11,10 @@ DEVICE scalar term(const layout &A, const call &on, int64_t k, int vector = 0) {
   const column_type *column = array_of<column_type>(A, COLUMNS) + k;
   const scalar *value = array_of<scalar>(A, VALUES) + k;
   int64_t index = (KEPT ? load_kept(column) : load_once(column)) - A.index_base;
-  return (KEPT ? load_kept(value) : load_once(value)) *
-         load_x(on, VECTORS > 1 ? index * on.ldx + vector : index);
+#if VECTORS > 1
+  index *= on.ldx;
+#endif
+  return (KEPT ? load_kept(value) : load_once(value)) * load_x(on, index + vector);
 }
 
 template <int STRIDE>

@@ -7,13 +7,23 @@
 
 enum { TILE_ENTRIES = WARP * CSR5_DEPTH, BATCH = 8 };
 
+#if EMPTY_ROWS
+DEVICE int64_t row_of(const layout &A, int64_t rank) {
+  return load_kept(array_of<int32_t>(A, ORDER) + rank);
+}
+#else
+DEVICE int64_t row_of(const layout &, int64_t rank) { return rank; }
+#endif
+
 KERNEL multiply(const layout A, const call on) {
   const int64_t tile = this_thread() / WARP, tiles = A.fragments / 2;
-  const int32_t *order = array_of<int32_t>(A, ORDER);
+
   if (tile >= tiles) {
+#if EMPTY_ROWS
     const int64_t empty = first_row_of_tile(A, tiles) + this_thread() - tiles * WARP;
-    if (EMPTY_ROWS && empty < A.rows)
-      finish_row(on, load_once(order + empty), scalar_of(0));
+    if (empty < A.rows)
+      finish_row(on, row_of(A, empty), scalar_of(0));
+#endif
     return;
   }
   const int32_t *words = array_of<int32_t>(A, STEPS) + tile * (WARP + TILE_ENTRIES) + this_lane();
@@ -29,11 +39,12 @@ KERNEL multiply(const layout A, const call on) {
                  load_x(on, column, column >= 0);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {
-      if (ENCODING == BY_ROW)
-        terms[i] = scale_by_row(A, EMPTY_ROWS ? load_kept(order + rank) : rank, terms[i]);
+#if BY_ROW
+      terms[i] = load_value_in(A, row_of(A, rank), 0) * terms[i];
+#endif
       own.tail = own.tail + terms[i];
       if (descriptor >> (first + i) & 1) {
-        end_row(on, own, EMPTY_ROWS ? load_kept(order + rank) : rank);
+        end_row(on, own, row_of(A, rank));
         rank++;
       }
     }

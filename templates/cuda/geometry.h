@@ -1,6 +1,5 @@
 /* ---- How a GPU's work is cut up ---- */
-#ifndef SPMV_KERNEL_GEOMETRY
-#define SPMV_KERNEL_GEOMETRY
+#pragma once
 
 enum {
   WARP = 32,
@@ -18,5 +17,3 @@ enum {
 struct __attribute__((aligned(16))) slice_header {
   int32_t steps_at, values_at, length, base;
 };
-
-#endif

@@ -1,17 +1,20 @@
 /* ---- The kernels around a traversal's `multiply` ---- */
 
-/* Before it, if x has a stride or must be scaled. */
+/* This runs before it, if x has a stride or must be scaled. */
 KERNEL prepare(const layout A, const call on) {
   const int64_t j = this_thread();
   if (j >= A.cols)
     return;
   const scalar element = load_x(on, j * on.ldx);
-  ((scalar *)on.prepared)[j] =
-      ENCODING == BY_COLUMN ? load_once(array_of<scalar>(A, TABLE) + j) * element : element;
+#if BY_COLUMN
+  ((scalar *)on.prepared)[j] = load_once(array_of<scalar>(A, TABLE) + j) * element;
+#else
+  ((scalar *)on.prepared)[j] = element;
+#endif
 }
 
-/* After it, for the rows in fragments: a thread for each, or its whole warp for a long one. The
- * order is fixed, so the bits are the same at every call. */
+/* This runs after it, and finishes the rows in fragments. Each has a thread, or its whole warp if
+ * it is long. The order is fixed, so the bits are the same at every call. */
 KERNEL join(const layout A, const call on) {
   const scalar *fragments = (const scalar *)on.fragments;
   const int vector = this_thread() % VECTORS;
@@ -38,14 +41,14 @@ KERNEL join(const layout A, const call on) {
     finish_row(on, split.row, sum, vector);
 }
 
-/* Instead of it, if alpha is zero. */
+/* This runs instead of it if alpha is zero. */
 KERNEL scale(const layout A, const call on) {
   scalar *y = (scalar *)on.y + this_thread() * on.ldy;
   if (this_thread() < A.rows)
     *y = reads_y(on) ? scalar_of(on.beta[0], on.beta[1]) * *y : scalar_of(0);
 }
 
-/* New values, from x to the `vectors` slots at y. If there are SOURCES, they give each slot's
+/* Copies new values from x to the `vectors` slots at y. If there are SOURCES, they give each slot's
  * position in x, complemented for a conjugate, or a negative number too large for that. */
 KERNEL refill(const layout A, const call on) {
   const int64_t slot = this_thread(), *sources = array_of<int64_t>(A, SOURCES);

@@ -1,9 +1,9 @@
-/* ---- Prelude: values, loads and sums across threads ---- */
+/* ---- Values, loads and sums across threads ---- */
 
 #define DEVICE [[maybe_unused]] static __device__ __forceinline__
 /* Unless told that one block at a time will do, ptxas spills complex sums to fit in more. */
 #define BOUNDED __launch_bounds__(BLOCK_THREADS, COMPLEX)
-#ifdef AHEAD_OF_TIME
+#if AOT
 #define KERNEL [[maybe_unused]] static __global__ void BOUNDED
 #else
 #define KERNEL extern "C" __global__ void BOUNDED

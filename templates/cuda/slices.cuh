@@ -13,10 +13,10 @@ DEVICE scalar sum_slice(const layout &A, const call &on, const Column *columns, 
     scalar value[BATCH];
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {
       column[i] = step + i < length ? load_once(columns + i * WARP) : gap;
-      value[i] = step + i < length ? load_value(A, slot + i * WARP) : scalar_of(0);
+      value[i] = step + i < length ? load_value_in(A, row, slot + i * WARP) : scalar_of(0);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++)
-      sum = sum + scale_by_row(A, row, value[i]) * load_x(on, base + column[i], column[i] != gap);
+      sum = sum + value[i] * load_x(on, base + column[i], column[i] != gap);
   }
   return sum;
 }

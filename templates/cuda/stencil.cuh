@@ -9,8 +9,8 @@ DEVICE void multiply_odd_row(const layout &A, const call &on, const part *odd) {
   const int32_t *columns = array_of<int32_t>(A, STEPS) + odd->steps_at / 4;
   scalar sum = scalar_of(0);
   for (int64_t k = 0; k < odd->end_entry - odd->first_entry; k++)
-    sum = sum + scale_by_row(A, odd->first_row, load_value(A, odd->values_at + k)) *
-                    load_x(on, load_kept(columns + k));
+    sum = sum +
+          load_value_in(A, odd->first_row, odd->values_at + k) * load_x(on, load_kept(columns + k));
   finish_row(on, odd->first_row, sum);
 }
 
@@ -23,9 +23,11 @@ KERNEL multiply(const layout A, const call on) {
       multiply_odd_row(A, on, array_of<part>(A, PARTS) + index);
     return;
   }
-  /* From one point's values to the next, which is less in the last part. */
+#if !CONSTANT_COEFFICIENTS
+  /* This is the distance from one point's values to the next, which is less in the last part. */
   const int stride = (int)min((int64_t)PART_ROWS,
                               (A.rows - (int64_t)blockIdx.x * PART_ROWS + WARP - 1) / WARP * WARP);
+#endif
   const mask_type odd = (mask_type)1 << POINTS;
   mask_type mask[THREAD_ROWS];
   scalar sum[THREAD_ROWS];
@@ -37,12 +39,14 @@ KERNEL multiply(const layout A, const call on) {
   UNROLLED_FOR (int j = 0; j < POINTS; j++)
     UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++) {
       const bool used = mask[r] >> j & 1;
+#if CONSTANT_COEFFICIENTS
+      const scalar value = load_kept(array_of<scalar>(A, COEFFICIENTS) + j);
+#else
       const int64_t slot =
           (int64_t)blockIdx.x * POINTS * PART_ROWS + j * stride + r * BLOCK_THREADS + threadIdx.x;
-      const scalar value = CONSTANT_COEFFICIENTS ? load_kept(array_of<scalar>(A, COEFFICIENTS) + j)
-                           : used
-                               ? scale_by_row(A, first_row + r * BLOCK_THREADS, load_value(A, slot))
-                               : scalar_of(0);
+      const scalar value =
+          used ? load_value_in(A, first_row + r * BLOCK_THREADS, slot) : scalar_of(0);
+#endif
       sum[r] = sum[r] + value * load_x(on, first_row + r * BLOCK_THREADS + offset_of[j], used);
     }
   UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++)

@@ -1,10 +1,10 @@
-/* ---- Prelude: a layout's values, in each encoding, and the end of a row ---- */
+/* ---- A layout's values, in each encoding, and the end of a row ---- */
 
-#if ENCODING == AS_FLOAT
+#if AS_FLOAT
 typedef float stored;
-#elif ENCODING == AS_BYTE
+#elif AS_BYTE
 typedef int8_t stored;
-#elif ENCODING == FROM_TABLE
+#elif FROM_TABLE
 typedef uint8_t stored;
 #else
 typedef real stored;
@@ -14,26 +14,35 @@ template <typename T> DEVICE const T *array_of(const layout &A, array_name name)
   return (const T *)A.array[name].data;
 }
 
-/* A slot without an entry gives a finite value. BY_COLUMN and BY_ROW give 1: the first has
- * scaled x, and the second needs scale_by_row. */
-DEVICE scalar load_value(const layout &A, int64_t slot) {
-  const stored *at = array_of<stored>(A, VALUES) + slot * (1 + COMPLEX);
-  if (ENCODING == BY_COLUMN || ENCODING == BY_ROW)
-    return scalar_of(1);
-  if (ENCODING == CONSTANT)
-    return load_kept(array_of<scalar>(A, TABLE));
-  if (ENCODING == FROM_TABLE)
-    return load_kept(array_of<scalar>(A, TABLE) + (int)load_once(at));
-  if (ENCODING == INDIRECT) {
-    const int32_t position = load_once(array_of<int32_t>(A, VALUES) + slot);
-    return position < 0 ? scalar_of(0) : load_kept(array_of<scalar>(A, TABLE) + position);
-  }
-  return scalar_of(load_once(at), COMPLEX ? load_once(at + 1) : 0);
+/* A slot without an entry gives a finite value. */
+DEVICE scalar load_value([[maybe_unused]] const layout &A, [[maybe_unused]] int64_t slot) {
+#if BY_COLUMN
+  return scalar_of(1); /* The prepared copy of x has been scaled by the columns' values. */
+#elif BY_ROW
+  return scalar_of(1); /* The traversal multiplies by the row's value. */
+#elif CONSTANT
+  return load_kept(array_of<scalar>(A, TABLE));
+#elif FROM_TABLE
+  return load_kept(array_of<scalar>(A, TABLE) + (int)load_once(array_of<stored>(A, VALUES) + slot));
+#elif INDIRECT
+  const int32_t position = load_once(array_of<int32_t>(A, VALUES) + slot);
+  return position < 0 ? scalar_of(0) : load_kept(array_of<scalar>(A, TABLE) + position);
+#elif COMPLEX
+  const stored *at = array_of<stored>(A, VALUES) + 2 * slot;
+  return scalar_of(load_once(at), load_once(at + 1));
+#else
+  return scalar_of(load_once(array_of<stored>(A, VALUES) + slot));
+#endif
 }
 
-/* Each term is scaled by itself, since the sum of the elements of x alone might overflow. */
-DEVICE scalar scale_by_row(const layout &A, int64_t row, scalar term) {
-  return ENCODING == BY_ROW ? load_kept(array_of<scalar>(A, TABLE) + row) * term : term;
+/* The value of a slot in a row that is known. */
+DEVICE scalar load_value_in(const layout &A, [[maybe_unused]] int64_t row,
+                            [[maybe_unused]] int64_t slot) {
+#if BY_ROW
+  return load_kept(array_of<scalar>(A, TABLE) + row);
+#else
+  return load_value(A, slot);
+#endif
 }
 
 /* An idle lane gets zero without a load, so an Inf or NaN reaches only the rows that use it. */

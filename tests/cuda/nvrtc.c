@@ -1,19 +1,19 @@
 /* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
+#include "codegen/option_words.h"
 #include "files/generate.h"
+#include "runtime/backends/vector_ops.h"
 #include "runtime/plan/analysis.h"
-#include "runtime/plan/vector_ops.h"
 #include "tests/support/products.h"
 
 static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};
 
-static spmv_status compile_strictly(const struct problem *problem, bool many,
-                                    const struct recipe *recipe, const char *more,
-                                    struct buffer *seen) {
+static spmv_status compile_strictly(const struct problem *problem, const struct candidate *choice,
+                                    const char *more, struct buffer *seen) {
   struct compiler nvrtc;
   struct program program = {0};
   struct buffer cubin = {0};
   assert_ok(find_nvrtc(&nvrtc));
-  assert_ok(program_write(&program, problem, recipe, many));
+  assert_ok(program_write(&program, problem, choice));
   buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error%s", more);
   struct job job = program_job(&program);
   spmv_status status =
@@ -24,7 +24,8 @@ static spmv_status compile_strictly(const struct problem *problem, bool many,
   return status;
 }
 
-static struct analysis *study_of(const spmv_matrix *A, struct options *options, const char *words) {
+static struct analysis *analysis_of(const spmv_matrix *A, struct options *options,
+                                    const char *words) {
   struct problem problem;
   assert_made(A);
   assert_ok(options_read(options, text("device=cuda %s", words)));
@@ -37,18 +38,24 @@ static struct analysis *study_of(const spmv_matrix *A, struct options *options, 
 /* Compiles the candidates whose recipes are new, and always the planner's choice. */
 static void compile_candidates(spmv_matrix *A, const char *words, struct buffer *seen) {
   struct options options;
-  struct analysis *analysis = study_of(A, &options, words);
+  struct analysis *analysis = analysis_of(A, &options, words);
   for (int i = 0; i < analysis->ranking.count; i++) {
-    const struct recipe *recipe = &analysis->ranking.candidates[i].recipe;
-    const char *name = text("<%s %d %d %d>", recipe->strategy, (int)recipe->lanes,
-                            (int)recipe->encoding, (int)recipe->coefficients);
+    const struct candidate *choice = &analysis->ranking.candidates[i];
+    struct buffer recipe = {0};
+    recipe_print(&choice->recipe, &recipe);
+    const char *name = text("<%s>", buffer_text(&recipe));
+    buffer_free(&recipe);
     if (i == 0 || !strstr(buffer_text(seen), name))
-      ck_assert_msg(!compile_strictly(&analysis->problem, false, recipe, "", seen), "%s %s: %s",
-                    words, name, spmv_last_error());
+      ck_assert_msg(!compile_strictly(&analysis->problem, choice, "", seen), "%s %s: %s", words,
+                    name, spmv_last_error());
     buffer_print(seen, "%s", name);
   }
-  if (options.vectors)
-    assert_ok(compile_strictly(&analysis->problem, true, &(struct recipe){0}, "", seen));
+  const struct problem spmm = problem_for(&analysis->problem, OPERATION_SPMM);
+  struct candidate for_spmm;
+  if (spmm.vectors) {
+    assert_ok(best_candidate(&spmm, &for_spmm));
+    assert_ok(compile_strictly(&spmm, &for_spmm, "", seen));
+  }
   analysis_free(analysis);
   spmv_matrix_free(A);
 }
@@ -85,7 +92,9 @@ START_TEST(the_solvers_passes_compile_too) {
   struct program program = {0};
   struct buffer cubin = {0};
   assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[_i % 3])));
-  assert_ok(write_vector_ops(&program, &options, (unsigned)_i));
+  struct target target;
+  assert_ok(find_target(options.target, &target));
+  assert_ok(write_vector_ops(&program, &options, target, (unsigned)_i));
   struct job job = program_job(&program);
   assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
   ck_assert_mem_eq(cubin.data, "\177ELF", 4);
@@ -96,16 +105,15 @@ START_TEST(a_spill_would_be_noticed) {
   struct options options;
   struct buffer seen = {0};
   struct analysis *analysis =
-      study_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
-               "target=sm_90 strategy=csr5");
-  assert_refused(compile_strictly(&analysis->problem, false, &analysis->ranking.candidates->recipe,
+      analysis_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
+                  "target=sm_90 strategy=csr5");
+  assert_refused(compile_strictly(&analysis->problem, analysis->ranking.candidates,
                                   " -Xptxas=--maxrregcount=24 -Xptxas=--override-directive-values",
                                   &seen),
                  SPMV_ERROR_COMPILER, "spilled");
   analysis->problem.target = gpu_target(51);
-  assert_refused(
-      compile_strictly(&analysis->problem, false, &analysis->ranking.candidates->recipe, "", &seen),
-      SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
+  assert_refused(compile_strictly(&analysis->problem, analysis->ranking.candidates, "", &seen),
+                 SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
 }
 END_TEST
 
@@ -126,10 +134,13 @@ START_TEST(the_planner_follows_the_guideline) {
                {"rmat:18:variable:degree=3", true, "merge-path"}};
   struct options options;
   struct analysis *analysis =
-      study_of(matrix_generate(cases[_i].spec), &options, "target=sm_90 vectors=8");
+      analysis_of(matrix_generate(cases[_i].spec), &options, "target=sm_90 vectors=8");
   ck_assert_int_eq(rank_of(analysis, "csr5") < rank_of(analysis, "csr-vector"),
                    cases[_i].csr5_wins);
-  ck_assert_str_eq(strategy_for_many(&analysis->problem)->name, cases[_i].many);
+  const struct problem spmm = problem_for(&analysis->problem, OPERATION_SPMM);
+  struct candidate choice;
+  assert_ok(best_candidate(&spmm, &choice));
+  ck_assert_str_eq(choice.recipe.strategy, cases[_i].many);
   assert_contains(shell(0, "spmv-jit emit gen:laplace3d:40 --device cuda --target sm_90 | head"),
                   "strategy=stencil coefficients=constant");
 }

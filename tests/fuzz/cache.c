@@ -2,6 +2,7 @@
  * right, so the input is tried again with one; and so its notes reach the option parser. */
 #include "jit/cache.h"
 #include "base/options.h"
+#include "codegen/option_words.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 /* Options that parse print as words that parse to the same, and can be given to the planner and the
  * solvers. No compiler is started. */
+#include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/backends/program.h"
 #include "runtime/plan/analysis.h"
@@ -15,8 +16,7 @@ static void plan_on_paper(const spmv_matrix *A, struct options options) {
       pose_problem(&problem, A, &options) ? NULL : analyse_problem(&problem);
   if (analysis) {
     expect(recipe_grants(&analysis->ranking.candidates->recipe, &options.wanted));
-    expect(
-        !program_write(&program, &analysis->problem, &analysis->ranking.candidates->recipe, false));
+    expect(!program_write(&program, &analysis->problem, analysis->ranking.candidates));
   }
   program_free(&program);
   analysis_free(analysis);

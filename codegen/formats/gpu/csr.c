@@ -9,6 +9,11 @@
 
 enum { FRAGMENT_ENTRIES = 16 * BLOCK_THREADS, SAMPLED_WARPS = 512 };
 
+static struct parameter lanes_parameter = {
+    {"lanes", OPTION_POWER, "auto", 2, 32, "threads for each row of csr-vector"}, .order = 20};
+
+extern const struct strategy row_split_strategy;
+
 /* A warp takes as many steps as its longest row needs. */
 static struct gpu_work work_with(const spmv_matrix *A, int64_t lanes) {
   const int64_t limit = lanes > 1 ? lanes * MOST_ROW_STEPS : INT64_MAX, rows = WARP / lanes;
@@ -30,32 +35,34 @@ static struct gpu_work work_with(const spmv_matrix *A, int64_t lanes) {
   return work;
 }
 
-static spmv_status propose_scalar(const struct problem *problem, struct recipe recipe,
+static spmv_status propose_scalar(const struct problem *problem, struct candidate candidate,
                                   struct candidates *candidates) {
-  if (strcmp(recipe.strategy, "row-split") == 0 && !*problem->options->wanted.strategy)
+  if (candidate.strategy == &row_split_strategy && !*problem->wanted.strategy)
     return decline(candidates, "for one vector it is csr-scalar");
-  add_on_gpu(candidates, problem, recipe, false, work_with(problem->matrix, 1));
+  add_on_gpu(candidates, problem, candidate, work_with(problem->matrix, 1));
   return SPMV_OK;
 }
 
-static spmv_status propose_vector(const struct problem *problem, struct recipe recipe,
+static spmv_status propose_vector(const struct problem *problem, struct candidate candidate,
                                   struct candidates *candidates) {
-  for (recipe.lanes = 2; recipe.lanes <= WARP; recipe.lanes *= 2) {
-    struct gpu_work work = work_with(problem->matrix, recipe.lanes);
+  for (int lanes = 2; lanes <= WARP; lanes *= 2) {
+    recipe_set(&candidate.recipe, &lanes_parameter, lanes);
+    struct gpu_work work = work_with(problem->matrix, lanes);
     work.against_guideline = guideline_prefers_tiles(problem);
-    add_on_gpu(candidates, problem, recipe, false, work);
+    add_on_gpu(candidates, problem, candidate, work);
   }
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
   struct buffer parts = {0}, splits = {0};
+  const int64_t lanes = recipe_get(&choice->recipe, &lanes_parameter);
   int32_t fragments = 0;
   borrow_csr(layout, A);
-  for (int64_t i = 0; recipe->lanes && i < A->rows; i++) {
-    if (row_length(A, i) <= recipe->lanes * MOST_ROW_STEPS)
+  for (int64_t i = 0; lanes && i < A->rows; i++) {
+    if (row_length(A, i) <= lanes * MOST_ROW_STEPS)
       continue;
     struct split_row split = {(int32_t)i, fragments};
     for (int64_t k = row_begin(A, i), end = row_begin(A, i + 1); k < end;
@@ -66,46 +73,53 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
     buffer_append(&splits, &split, sizeof split);
   }
   layout->view.parts = layout->view.fragments = fragments;
-  layout->view.blocks = fragments + divide_up(A->rows * larger(recipe->lanes, 1), BLOCK_THREADS);
+  layout->view.blocks = fragments + divide_up(A->rows * larger(lanes, 1), BLOCK_THREADS);
   spmv_status status = layout_adopt(layout, PARTS, &parts);
   TRY(layout_adopt(layout, SPLIT_ROWS, &splits));
   return status;
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_constant(source, "LANES", larger(recipe->lanes, 1), "threads for a row");
-  emit_cuda(problem, recipe, 1, "csr.cuh rows.cuh", source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  describe_constant(kernel, "LANES", larger(recipe_get(&choice->recipe, &lanes_parameter), 1),
+                    "threads for a row");
+  describe_index_types(kernel, problem->matrix);
+  describe_cuda(kernel, problem, (const char *[]){"cuda/csr.cuh", "cuda/rows.cuh", NULL});
 }
 
-static spmv_status pack_many(const struct problem *problem, const struct recipe *recipe,
-                             struct host_layout *layout) {
-  (void)recipe;
-  borrow_csr(layout, problem->matrix);
-  layout->view.blocks = divide_up(problem->matrix->rows * problem->options->vectors, BLOCK_THREADS);
+static spmv_status propose_spmm(const struct problem *problem, struct candidate candidate,
+                                struct candidates *candidates) {
+  struct gpu_work work = csr_work(problem->matrix);
+  work.against_guideline = spmm_prefers_tiles(problem);
+  add_on_gpu(candidates, problem, candidate, work);
   return SPMV_OK;
 }
 
-static void emit_many(const struct problem *problem, const struct recipe *recipe,
-                      struct buffer *source) {
-  emit_constant(source, "LANES", 1, "threads for a row of one vector");
-  emit_cuda(problem, recipe, problem->options->vectors, "csr.cuh rows.cuh", source);
+static spmv_status pack_spmm(const struct problem *problem, const struct candidate *choice,
+                             struct host_layout *layout) {
+  (void)choice;
+  borrow_csr(layout, problem->matrix);
+  layout->view.blocks = divide_up(problem->matrix->rows * problem->vectors, BLOCK_THREADS);
+  return SPMV_OK;
 }
 
-const struct strategy csr_scalar_strategy = {
-    "csr-scalar",   "CSR in place, with a thread for each row",
-    true,           true,
-    propose_scalar, pack,
-    emit,           true};
-const struct strategy csr_vector_strategy = {
-    "csr-vector",   "CSR in place, with part of a warp for each row",
-    true,           false,
-    propose_vector, pack,
-    emit,           true};
+const struct strategy csr_scalar_strategy = {"csr-scalar",
+                                             "CSR in place, with a thread for each row",
+                                             {[OPERATION_SPMV] = {propose_scalar, pack, describe}},
+                                             .gpu = true,
+                                             .in_place = true,
+                                             .reproducible = true};
+const struct strategy csr_vector_strategy = {"csr-vector",
+                                             "CSR in place, with part of a warp for each row",
+                                             {[OPERATION_SPMV] = {propose_vector, pack, describe}},
+                                             {&lanes_parameter},
+                                             .gpu = true,
+                                             .in_place = true};
 const struct strategy row_split_strategy = {
-    "row-split",    "CSR in place, with a thread for each row of each vector",
-    true,           true,
-    propose_scalar, pack,
-    emit,           true};
-const struct strategy row_split_many_strategy = {"row-split", .pack = pack_many, .emit = emit_many,
-                                                 .gpu = true};
+    "row-split",
+    "CSR in place, with a thread for each row of each vector",
+    {[OPERATION_SPMV] = {propose_scalar, pack, describe},
+     [OPERATION_SPMM] = {propose_spmm, pack_spmm, describe}},
+    .gpu = true,
+    .in_place = true,
+    .reproducible = true};

@@ -12,14 +12,14 @@ static bool has_empty_rows(const struct problem *problem) {
   return problem->profile->histogram[0] > 0;
 }
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   double entries = (double)A->entries, rows = (double)A->rows;
-  add_on_gpu(candidates, problem, recipe, true,
-             (struct gpu_work){4.35 * entries + 4 * rows * has_empty_rows(problem), entries,
-                               1.2 * entries + rows, CSR5_DEPTH / 2.0, 2,
-                               !guideline_prefers_tiles(problem)});
+  add_encoded_on_gpu(candidates, problem, candidate,
+                     (struct gpu_work){4.35 * entries + 4 * rows * has_empty_rows(problem), entries,
+                                       1.2 * entries + rows, CSR5_DEPTH / 2.0, 2,
+                                       !guideline_prefers_tiles(problem)});
   return SPMV_OK;
 }
 
@@ -67,7 +67,7 @@ static spmv_status add_tiles(struct host_layout *layout, const struct problem *p
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
   layout_start(layout, A);
@@ -77,19 +77,20 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < layout->view.parts; i++)
     parts[i] = (struct part){i * PART_ENTRIES, smaller((i + 1) * PART_ENTRIES, A->entries)};
-  TRY(pack_parts(layout, problem, recipe,
-                 &(struct packer){.workspace_bytes = 1, .pack_part = pack_part}));
+  TRY(pack_parts(layout, problem, &choice->recipe,
+                 &(struct packer){
+                     .pack_part = pack_part, .step_bytes_per_entry = 4.35, .slots_per_entry = 1}));
   return add_tiles(layout, problem);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_constant(source, "EMPTY_ROWS", has_empty_rows(problem), "some rows have no entries");
-  emit_cuda(problem, recipe, 1, "tiles.cuh csr5.cuh", source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  (void)choice;
+  describe_constant(kernel, "EMPTY_ROWS", has_empty_rows(problem), "some rows have no entries");
+  describe_cuda(kernel, problem, (const char *[]){"cuda/tiles.cuh", "cuda/csr5.cuh", NULL});
 }
 
-const struct strategy csr5_strategy = {
-    "csr5",  "equal tiles of entries, transposed, with a segmented sum",
-    false,   false,
-    propose, pack,
-    emit,    true};
+const struct strategy csr5_strategy = {"csr5",
+                                       "equal tiles of entries, transposed, with a segmented sum",
+                                       {[OPERATION_SPMV] = {propose, pack, describe}},
+                                       .gpu = true};

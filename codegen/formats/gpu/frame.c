@@ -1,25 +1,15 @@
 /* The parts of a layout and of source that several of the GPU's strategies have. */
 #include "codegen/formats/gpu/gpu.h"
-#include "codegen/formats/in_place.h"
 
-#include <stdio.h>
-
-void emit_cuda(const struct problem *problem, const struct recipe *recipe, int64_t vectors,
-               const char *files, struct buffer *source) {
-  emit_constant(source, "VECTORS", vectors, "columns of X and Y");
-  emit_shared_prelude(problem, recipe, source);
-  emit_template(source, "cuda/geometry.h");
-  emit_template(source, "cuda/prelude.cuh");
-  emit_template(source, "cuda/values.cuh");
-  if (strstr(files, "csr.cuh"))
-    emit_index_types(problem->matrix, source);
-  for (size_t length = 0; *files; files += length + (files[length] == ' ')) {
-    char path[64];
-    length = strcspn(files, " ");
-    snprintf(path, sizeof path, "cuda/%.*s", (int)length, files);
-    emit_template(source, path);
-  }
-  emit_template(source, "cuda/phases.cuh");
+void describe_cuda(struct kernel_description *kernel, const struct problem *problem,
+                   const char *const traversal[]) {
+  describe_constant(kernel, "VECTORS", problem->vectors, "columns of X and Y");
+  describe_template(kernel, "cuda/geometry.h");
+  describe_template(kernel, "cuda/prelude.cuh");
+  describe_template(kernel, "cuda/values.cuh");
+  while (*traversal)
+    describe_template(kernel, *traversal++);
+  describe_template(kernel, "cuda/phases.cuh");
 }
 
 void borrow_csr(struct host_layout *layout, const spmv_matrix *A) {

@@ -3,7 +3,6 @@
 #define SPMV_CODEGEN_FORMATS_GPU_GPU_H
 
 #include "base/error.h"
-#include "codegen/emit.h"
 #include "codegen/packing.h"
 #include "codegen/strategy.h"
 #include "templates/cuda/geometry.h"
@@ -15,11 +14,14 @@ struct gpu_work {
   double chain;      /* the most steps that one thread takes */
   int launches;
   bool against_guideline;
+  bool values_outside_slots; /* so no encoding may give one to a whole row or column */
 };
 
-/* Offers the recipe as it is if it leaves CSR in place, and else in each encoding that applies. */
-void add_on_gpu(struct candidates *candidates, const struct problem *problem, struct recipe recipe,
-                bool encodes, struct gpu_work work);
+/* The first adds a candidate as it is, and the second in each encoding that applies. */
+void add_on_gpu(struct candidates *candidates, const struct problem *problem,
+                struct candidate candidate, struct gpu_work work);
+void add_encoded_on_gpu(struct candidates *candidates, const struct problem *problem,
+                        struct candidate candidate, struct gpu_work work);
 
 /* The work of reading CSR in place, for a strategy to complete. */
 struct gpu_work csr_work(const spmv_matrix *A);
@@ -27,10 +29,12 @@ struct gpu_work csr_work(const spmv_matrix *A);
 /* Yu and others' guideline: csr5 where most rows are short or their lengths vary widely. */
 bool guideline_prefers_tiles(const struct problem *problem);
 
-/* The constants that all share, the preludes, the traversal's files (separated by spaces, and in
- * templates/cuda/), and the phases. */
-void emit_cuda(const struct problem *problem, const struct recipe *recipe, int64_t vectors,
-               const char *files, struct buffer *source);
+/* Adds the arithmetic, the traversal's templates (up to a NULL), and the kernels around them. */
+void describe_cuda(struct kernel_description *kernel, const struct problem *problem,
+                   const char *const traversal[]);
+
+/* Whether a block of vectors is better cut into tiles than given a thread for each row. */
+bool spmm_prefers_tiles(const struct problem *problem);
 
 /* Starts a layout that borrows the three arrays of CSR. */
 void borrow_csr(struct host_layout *layout, const spmv_matrix *A);

@@ -7,14 +7,14 @@
  *     f . g . .     tile 2: g |                                                              */
 #include "codegen/formats/gpu/gpu.h"
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   struct gpu_work work = csr_work(problem->matrix);
   /* Each item passes through shared memory. */
   work.lane_steps = 1.8 * (double)(problem->matrix->entries + problem->matrix->rows);
   work.chain = MERGE_DEPTH;
   work.launches = 2;
-  add_on_gpu(candidates, problem, recipe, false, work);
+  add_on_gpu(candidates, problem, candidate, work);
   return SPMV_OK;
 }
 
@@ -32,38 +32,53 @@ static spmv_status pack_tiles(struct host_layout *layout, const spmv_matrix *A, 
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  (void)recipe;
+  (void)choice;
   return pack_tiles(layout, problem->matrix, WARP * MERGE_DEPTH, WARP);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_cuda(problem, recipe, 1, "csr.cuh tiles.cuh merge_path.cuh", source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  (void)choice;
+  describe_index_types(kernel, problem->matrix);
+  describe_cuda(kernel, problem,
+                (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_path.cuh", NULL});
 }
 
 /* Each tile leaves two fragments for each vector, which should be few beside its entries. */
-static int64_t items_for_many(const struct problem *problem) {
-  return larger(64, 4 * problem->options->vectors);
+static int64_t items_for_spmm(const struct problem *problem) {
+  return larger(64, 4 * problem->vectors);
 }
 
-static spmv_status pack_many(const struct problem *problem, const struct recipe *recipe,
+static spmv_status propose_spmm(const struct problem *problem, struct candidate candidate,
+                                struct candidates *candidates) {
+  struct gpu_work work = csr_work(problem->matrix);
+  work.against_guideline = !spmm_prefers_tiles(problem);
+  add_on_gpu(candidates, problem, candidate, work);
+  return SPMV_OK;
+}
+
+static spmv_status pack_spmm(const struct problem *problem, const struct candidate *choice,
                              struct host_layout *layout) {
-  (void)recipe;
-  return pack_tiles(layout, problem->matrix, items_for_many(problem), problem->options->vectors);
+  (void)choice;
+  return pack_tiles(layout, problem->matrix, items_for_spmm(problem), problem->vectors);
 }
 
-static void emit_many(const struct problem *problem, const struct recipe *recipe,
-                      struct buffer *source) {
-  emit_constant(source, "TILE_ITEMS", items_for_many(problem), "entries and rows for one thread");
-  emit_cuda(problem, recipe, problem->options->vectors, "csr.cuh tiles.cuh merge_spmm.cuh", source);
+static void describe_spmm(const struct problem *problem, const struct candidate *choice,
+                          struct kernel_description *kernel) {
+  (void)choice;
+  describe_constant(kernel, "TILE_ITEMS", items_for_spmm(problem),
+                    "entries and rows for one thread");
+  describe_index_types(kernel, problem->matrix);
+  describe_cuda(kernel, problem,
+                (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_spmm.cuh", NULL});
 }
 
 const struct strategy merge_path_strategy = {
-    "merge-path", "CSR in place, in tiles of equal entries plus rows",
-    true,         false,
-    propose,      pack,
-    emit,         true};
-const struct strategy merge_path_many_strategy = {"merge-path", .pack = pack_many,
-                                                  .emit = emit_many, .gpu = true};
+    "merge-path",
+    "CSR in place, in tiles of equal entries plus rows",
+    {[OPERATION_SPMV] = {propose, pack, describe},
+     [OPERATION_SPMM] = {propose_spmm, pack_spmm, describe_spmm}},
+    .gpu = true,
+    .in_place = true};

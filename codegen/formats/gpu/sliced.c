@@ -89,36 +89,41 @@ static void pack_part(struct packing *packing, struct part *part) {
     memcpy(packing->steps.data + part->steps_at, &head, sizeof head);
 }
 
-static const struct packer packer = {
-    {INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true}, 1, NULL, pack_part};
+static const struct packer packer = {{INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true},
+                                     pack_part,
+                                     .step_bytes_per_entry = 4,
+                                     .slots_per_entry = 1.25};
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   struct tally tally;
   if (A->longest > LONGEST_ROW)
     return decline(candidates, "a row has more than 65536 entries");
-  TRY(sample_parts(&tally, problem, &recipe, &packer));
-  add_on_gpu(candidates, problem, recipe, true,
-             (struct gpu_work){tally.count[STRUCTURE_BYTES], tally.count[SLOTS],
-                               tally.count[SLOTS] + 2 * (double)A->rows, (double)A->longest, 1});
+  TRY(sample_parts(&tally, problem, &candidate.recipe, &packer));
+  add_encoded_on_gpu(candidates, problem, candidate,
+                     (struct gpu_work){tally.count[STRUCTURE_BYTES], tally.count[SLOTS],
+                                       tally.count[SLOTS] + 2 * (double)A->rows, (double)A->longest,
+                                       1});
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   TRY(partition(layout, problem->matrix, packer.cut));
   layout->view.blocks = layout->view.parts;
-  return pack_parts(layout, problem, recipe, &packer);
+  return pack_parts(layout, problem, &choice->recipe, &packer);
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
-  emit_cuda(problem, recipe, 1, "slices.cuh", source);
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  (void)choice;
+  describe_cuda(kernel, problem, (const char *[]){"cuda/slices.cuh", NULL});
 }
 
 const struct strategy gpu_sliced_strategy = {
-    "sliced", "slices of 32 rows of like length, with a thread for each row",
-    false,    true,
-    propose,  pack,
-    emit,     true};
+    "sliced",
+    "slices of 32 rows of like length, with a thread for each row",
+    {[OPERATION_SPMV] = {propose, pack, describe}},
+    .gpu = true,
+    .reproducible = true};

@@ -7,6 +7,7 @@
  *     f . g . h     values    0 c 0 i  a d 0 j  b e 0 k    then f g h, with columns 0 2 4
  *     . . i j k                                                                              */
 #include "base/parallel.h"
+#include "codegen/formats/coefficients.h"
 #include "codegen/formats/gpu/gpu.h"
 #include "codegen/formats/in_place.h"
 #include "matrix/sample.h"
@@ -16,7 +17,7 @@ enum { MOST_POINTS = MOST_SHAPE_POINTS - 1, LONGEST_ROW = 4096, SAMPLED_ROWS = 4
 
 /* The points of as many shapes as fit, by offset. Two constants at one offset are two points. */
 static struct shape merge_shapes(const struct problem *problem, const struct recipe *recipe) {
-  const struct stencil *stencil = recipe->coefficients == COEFFICIENTS_CONSTANT
+  const struct stencil *stencil = coefficients_of(recipe) == COEFFICIENTS_CONSTANT
                                       ? &problem->profile->constant_stencil
                                       : &problem->profile->stencil;
   struct shape all = {0};
@@ -51,7 +52,7 @@ static int64_t part_rows(const struct shape *shape) {
 /* Entries must meet the points in order, so that a row is summed as it is stored. */
 static uint64_t mask_of(const spmv_matrix *A, int64_t row, const struct shape *shape,
                         const struct recipe *recipe) {
-  const bool constant = recipe->coefficients == COEFFICIENTS_CONSTANT;
+  const bool constant = coefficients_of(recipe) == COEFFICIENTS_CONSTANT;
   uint64_t mask = 0;
   for (int64_t k = row_begin(A, row), end = row_begin(A, row + 1), j = 0; k < end; k++, j++) {
     while (j < shape->points &&
@@ -65,32 +66,34 @@ static uint64_t mask_of(const spmv_matrix *A, int64_t row, const struct shape *s
   return mask;
 }
 
-static spmv_status propose(const struct problem *problem, struct recipe recipe,
+static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   const spmv_matrix *A = problem->matrix;
   if (!problem->profile->stencil.shapes)
     return decline(candidates, "too few of the rows share their diagonals");
   if (A->longest > LONGEST_ROW)
     return decline(candidates, "a row has more than 4096 entries");
-  for (recipe.coefficients = COEFFICIENTS_STORED; recipe.coefficients <= COEFFICIENTS_CONSTANT;
-       recipe.coefficients++) {
-    const struct shape shape = merge_shapes(problem, &recipe);
+  for (int from = COEFFICIENTS_STORED; from <= COEFFICIENTS_CONSTANT; from++) {
+    recipe_set(&candidate.recipe, &coefficients_parameter, from);
+    const struct shape shape = merge_shapes(problem, &candidate.recipe);
     const int64_t samples = smaller(A->rows, SAMPLED_ROWS);
     double rows = (double)A->rows, odd_rows = 0, odd_entries = 0, share = rows / (double)samples;
     for (int64_t s = 0; s < samples; s++) {
       int64_t row = sample_position(A->rows, samples, s);
-      bool odd = mask_of(A, row, &shape, &recipe) == odd_mask(&shape);
+      bool odd = mask_of(A, row, &shape, &candidate.recipe) == odd_mask(&shape);
       odd_rows += odd * share;
       odd_entries += odd * share * (double)row_length(A, row);
     }
     /* A point's load is coalesced and needs no index. An odd row's loads are neither. */
-    struct gpu_work work = {
-        rows * mask_bytes(&shape) + odd_rows * sizeof(struct part) + 4 * odd_entries,
-        odd_entries + (recipe.coefficients == COEFFICIENTS_STORED ? rows * shape.points : 0),
-        0.3 * rows * shape.points + 4 * odd_entries,
-        A->longest > shape.points ? (double)A->longest : 2, 1};
+    struct gpu_work work = {rows * mask_bytes(&shape) + odd_rows * sizeof(struct part) +
+                                4 * odd_entries,
+                            odd_entries + (from == COEFFICIENTS_STORED ? rows * shape.points : 0),
+                            0.3 * rows * shape.points + 4 * odd_entries,
+                            A->longest > shape.points ? (double)A->longest : 2,
+                            1,
+                            .values_outside_slots = from != COEFFICIENTS_STORED};
     if (shape.points)
-      add_on_gpu(candidates, problem, recipe, true, work);
+      add_encoded_on_gpu(candidates, problem, candidate, work);
   }
   return SPMV_OK;
 }
@@ -123,7 +126,7 @@ static void pack_part(struct packing *packing, struct part *part) {
                 count = rows * stencil->shape.points;
   if (part->fragment >= 0)
     pack_odd_row(packing, part);
-  uint32_t *slots = part->fragment < 0 && packing->recipe->coefficients == COEFFICIENTS_STORED
+  uint32_t *slots = part->fragment < 0 && coefficients_of(packing->recipe) == COEFFICIENTS_STORED
                         ? add_slots(packing, count)
                         : NULL;
   if (!slots)
@@ -160,9 +163,10 @@ static void write_masks(void *context, int64_t begin, int64_t end, int thread) {
            (size_t)on->bytes);
 }
 
-static spmv_status pack(const struct problem *problem, const struct recipe *recipe,
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
+  const struct recipe *recipe = &choice->recipe;
   struct masked_shape stencil = {merge_shapes(problem, recipe)};
   const int64_t bytes = mask_bytes(&stencil.shape), rows = part_rows(&stencil.shape),
                 regular = divide_up(A->rows, rows);
@@ -186,29 +190,33 @@ static spmv_status pack(const struct problem *problem, const struct recipe *reci
   layout->view.parts = (int64_t)(parts.size / sizeof(struct part));
   layout->view.blocks = regular + divide_up(layout->view.parts - regular, BLOCK_THREADS);
   TRY(layout_adopt(layout, PARTS, &parts));
-  return pack_parts(
-      layout, problem, recipe,
-      &(struct packer){.workspace_bytes = 1, .shared = &stencil, .pack_part = pack_part});
+  return pack_parts(layout, problem, recipe,
+                    &(struct packer){.pack_part = pack_part, .shared = &stencil});
 }
 
-static void emit(const struct problem *problem, const struct recipe *recipe,
-                 struct buffer *source) {
+static void describe(const struct problem *problem, const struct candidate *choice,
+                     struct kernel_description *kernel) {
+  static const char *const types[] = {
+      [1] = "uint8_t", [2] = "uint16_t", [4] = "uint32_t", [8] = "unsigned long long"};
+  const struct recipe *recipe = &choice->recipe;
   const struct shape shape = merge_shapes(problem, recipe);
-  static const char *const types[] = {[1] = "char", [2] = "short", [4] = "int", [8] = "long long"};
-  buffer_print(source, "/* Point j is the diagonal column = row + offset_of[j]. */\nstatic "
-                       "__device__ const int offset_of[] = {");
-  for (int j = 0; j < shape.points; j++)
-    buffer_print(source, "%s%d,", j % 9 ? " " : "\n    ", shape.offset[j]);
-  buffer_print(source, "\n};\ntypedef unsigned %s mask_type;\n\n", types[mask_bytes(&shape)]);
-  emit_constant(source, "POINTS", shape.points, "diagonals with code of their own");
-  emit_constant(source, "THREAD_ROWS", part_rows(&shape) / BLOCK_THREADS, "rows for one thread");
-  emit_constant(source, "CONSTANT_COEFFICIENTS", recipe->coefficients == COEFFICIENTS_CONSTANT,
-                "each point has one value");
-  emit_cuda(problem, recipe, 1, "stencil.cuh", source);
+  struct number_table *offsets =
+      describe_table(kernel, "offset_of", "Point j is the diagonal column = row + offset_of[j].");
+  for (; offsets->count < shape.points; offsets->count++)
+    offsets->numbers[offsets->count] = shape.offset[offsets->count];
+  describe_type(kernel, "mask_type", types[mask_bytes(&shape)]);
+  describe_constant(kernel, "POINTS", shape.points, "diagonals with code of their own");
+  describe_constant(kernel, "THREAD_ROWS", part_rows(&shape) / BLOCK_THREADS,
+                    "rows for one thread");
+  describe_constant(kernel, "CONSTANT_COEFFICIENTS",
+                    coefficients_of(recipe) == COEFFICIENTS_CONSTANT, "each point has one value");
+  describe_cuda(kernel, problem, (const char *[]){"cuda/stencil.cuh", NULL});
 }
 
 const struct strategy gpu_stencil_strategy = {
-    "stencil", "a thread for each row, on a few diagonals whose offsets are compiled in",
-    false,     true,
-    propose,   pack,
-    emit,      true};
+    "stencil",
+    "a thread for each row, on a few diagonals whose offsets are compiled in",
+    {[OPERATION_SPMV] = {propose, pack, describe}},
+    {&coefficients_parameter},
+    .gpu = true,
+    .reproducible = true};

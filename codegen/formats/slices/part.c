@@ -53,8 +53,8 @@ static int padding_of(const uint16_t *begin) {
 
 /* Without runs, a part is sorted as a whole or not at all, which keeps its groups long. */
 static bool needs_sorting(const struct slicer *slicer) {
-  if (slicer->slicing->form)
-    return slicer->slicing->form == FORM_JDS;
+  if (slicer->slicing->sorting != SORT_IF_IT_PAYS)
+    return slicer->slicing->sorting == SORT_ALWAYS;
   int padding = 0;
   for (int row = 0; row < slicer->rows; row += SLICE_LANES)
     padding += padding_of(slicer->row_begin + row);
@@ -71,13 +71,13 @@ static void gather_in_slice(struct slicer *slicer, struct slice *slice) {
 }
 
 static void write_rows(struct slicer *slicer) {
-  const struct recipe *recipe = slicer->packing->recipe;
-  bool plain = !recipe->fill && !recipe->coefficients, sorted = plain && needs_sorting(slicer);
+  const struct slicing *slicing = slicer->slicing;
+  bool plain = !slicing->fill && !slicing->shaping, sorted = plain && needs_sorting(slicer);
   for (int row = 0; row < slicer->rows; row += SLICE_LANES) {
     count_event(slicer, SLICES, 1);
     struct slice slice = {GROUP_CONSECUTIVE, {row}, .stride = 1};
-    bool on_shape = recipe->coefficients && write_on_shape(slicer, row);
-    if (!on_shape && recipe->fill)
+    bool on_shape = slicing->shaping && write_on_shape(slicer, row);
+    if (!on_shape && slicing->fill)
       find_runs_across(slicer, &slice);
     int first = slicer->row_begin[row];
     if (memchr(slicer->taken + first, false,
@@ -89,7 +89,9 @@ static void write_rows(struct slicer *slicer) {
         slicer->left_begin[row + lane] = slicer->left_begin[row];
     if (on_shape)
       continue;
-    if (plain ? !sorted : padding_of(slicer->left_begin + row) < TOLERATED_PADDING)
+    if (plain
+            ? !sorted
+            : !slicing->lists_remainder && padding_of(slicer->left_begin + row) < TOLERATED_PADDING)
       gather_in_slice(slicer, &slice);
     write_slice(slicer, &slice);
   }
@@ -112,6 +114,10 @@ void slice_part(struct packing *packing, struct part *part) {
     return;
   part->second_steps = (int32_t)((int64_t)packing->steps.size - part->steps_at);
   part->second_values = (int32_t)(packing->slot_count - part->values_at);
+  if (slicer->slicing->lists_remainder) {
+    write_list(slicer);
+    return;
+  }
   write_window(slicer);
   end_section(slicer);
 }

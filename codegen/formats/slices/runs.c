@@ -14,7 +14,7 @@ static void add_to_run(struct run *run, int lane, int entry) {
 /* A run's load must lie inside x, and its distance from the row must fit in its word. */
 static bool is_usable(const struct slicer *slicer, const struct run *run, int kind, int row) {
   const struct packing *packing = slicer->packing;
-  return run->fill >= packing->recipe->fill &&
+  return run->fill >= slicer->slicing->fill &&
          llabs((int64_t)run->column - slicer->part->first_row - row) < RUN_REACH &&
          (kind == BROADCAST ||
           (run->column >= 0 && run->column <= packing->problem->matrix->cols - SLICE_LANES));
@@ -72,7 +72,7 @@ void find_runs_across(struct slicer *slicer, struct slice *slice) {
   int row = slice->row[0], entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row];
   int count[2] = {0}, saving[2] = {0};
   count[DIAGONAL] = collect_runs(slicer, row, DIAGONAL, &saving[DIAGONAL]);
-  if (slicer->slicing->form == FORM_DIA) {
+  if (slicer->slicing->only_diagonals) {
     take_runs(slicer, slice, DIAGONAL, count[DIAGONAL]);
     return;
   }
@@ -105,7 +105,7 @@ bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int co
   int steps = 0;
   for (int i = 0; i < count; steps++)
     i += run_along(slicer, entries + i, count - i).fill;
-  return count >= steps * larger(slicer->packing->recipe->fill, 3);
+  return count >= steps * larger(slicer->slicing->fill, 3);
 }
 
 int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entries, int count) {

@@ -7,7 +7,8 @@
 
 struct match {
   int entries;
-  bool in_order; /* each row's entries would be summed as they are stored */
+  bool in_order; /* Each row's entries would be summed as they are stored. */
+  bool clipped;  /* The load of some point would leave x, so that point takes no entries. */
   struct run point[MOST_SHAPE_POINTS];
 };
 
@@ -17,19 +18,19 @@ struct expectation {
   size_t stride;
 };
 
-/* False if the kernel reads slots, which always hold the right value. */
+/* Returns false if the kernel reads slots, which always hold the right value. */
 static bool expect_values(const struct slicer *slicer, const struct shape *shape, int64_t first_row,
                           struct expectation *expected) {
-  const struct slicing *slicing = slicer->slicing;
+  const struct shaping *shaping = slicer->slicing->shaping;
   size_t size = value_size(slicer->packing->problem->matrix->flags);
-  bool constant = slicer->packing->recipe->coefficients == COEFFICIENTS_CONSTANT;
-  if (!constant && !slicing->plane_values)
+  bool constant = shaping->constant;
+  if (!constant && !shaping->plane_values)
     return false;
   expected->stride = constant ? 0 : size;
   for (int j = 0; j < shape->points; j++) {
-    int64_t plane = constant ? 0 : shape_point(&slicing->planes, abs(shape->offset[j]));
-    int64_t at = plane * slicing->plane_size + first_row + smaller(shape->offset[j], 0);
-    expected->value[j] = constant ? shape->value[j] : slicing->plane_values + (size_t)at * size;
+    int64_t plane = constant ? 0 : shape_point(&shaping->planes, abs(shape->offset[j]));
+    int64_t at = plane * shaping->plane_size + larger(first_row + smaller(shape->offset[j], 0), 0);
+    expected->value[j] = constant ? shape->value[j] : shaping->plane_values + (size_t)at * size;
   }
   return true;
 }
@@ -39,11 +40,8 @@ static void match_shape(const struct slicer *slicer, const struct shape *shape, 
   const spmv_matrix *A = slicer->packing->problem->matrix;
   const int64_t first_row = slicer->part->first_row + row;
   const int points = shape->points;
-  match->entries = 0;
-  match->in_order = false;
-  if (first_row + shape->offset[0] < 0 ||
-      first_row + shape->offset[points - 1] + SLICE_LANES > A->cols)
-    return;
+  const int64_t lowest = -first_row, highest = A->cols - SLICE_LANES - first_row;
+  match->clipped = shape->offset[0] < lowest || shape->offset[points - 1] > highest;
   struct expectation expected;
   expected.stride = 0;
   const bool checks_values = expect_values(slicer, shape, first_row, &expected);
@@ -64,7 +62,7 @@ static void match_shape(const struct slicer *slicer, const struct shape *shape, 
         in_order &= j >= next;
       }
       next = j + 1;
-      if (masks[j] >> lane & 1)
+      if (masks[j] >> lane & 1 || offset < lowest || offset > highest)
         continue;
       if (checks_values && !same_value(values + (size_t)k * size,
                                        expected.value[j] + (size_t)lane * expected.stride, size))
@@ -81,7 +79,7 @@ static void match_shape(const struct slicer *slicer, const struct shape *shape, 
 
 /* Tries the shape of the slice before first, and looks no further if that is good. */
 static int best_shape(const struct slicer *slicer, int row, struct match *match) {
-  const struct stencil *stencil = slicer->slicing->stencil;
+  const struct stencil *stencil = slicer->slicing->shaping->stencil;
   int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row], best = -1,
       best_score = 0;
   for (int i = 0; i < stencil->shapes; i++) {
@@ -116,28 +114,28 @@ static void take_entries(struct slicer *slicer, int row, const struct match *mat
       slicer->taken[match->point[j].entry[__builtin_ctz(mask)]] = true;
 }
 
-/* False unless the points of each track all have one mask. */
-static bool mask_tracks(const uint8_t *track_of, int points, const struct match *match,
-                        uint8_t masks[TRACKS]) {
+/* Returns false unless the points of each accumulator all have one mask. */
+static bool mask_accumulators(const uint8_t *accumulator_of, int points, const struct match *match,
+                              uint8_t masks[ACCUMULATORS]) {
   for (int j = 0; j < points; j++)
-    masks[track_of[j]] = match->point[j].mask;
+    masks[accumulator_of[j]] = match->point[j].mask;
   for (int j = 0; j < points; j++)
-    if (masks[track_of[j]] != match->point[j].mask)
+    if (masks[accumulator_of[j]] != match->point[j].mask)
       return false;
   return true;
 }
 
 static void write_masks(struct slicer *slicer, int shape, const struct match *match) {
-  const struct slicing *slicing = slicer->slicing;
-  const int points = slicing->stencil->shape[shape].points;
-  uint8_t masking = MASK_EACH_POINT, masks[MOST_SHAPE_POINTS] = {0};
+  const struct shaping *shaping = slicer->slicing->shaping;
+  const int points = shaping->stencil->shape[shape].points;
+  uint8_t masking = match->clipped ? CLIPPED : MASK_EACH_POINT, masks[MOST_SHAPE_POINTS] = {0};
   int count = 0;
   if (match->entries == SLICE_LANES * points) {
     masking = UNMASKED;
-  } else if (slicing->tracked_shapes >> shape & 1 &&
-             mask_tracks(slicing->track_of[shape], points, match, masks)) {
-    masking = MASK_EACH_TRACK;
-    count = TRACKS;
+  } else if (!match->clipped && shaping->shifted_shapes >> shape & 1 &&
+             mask_accumulators(shaping->accumulator_of[shape], points, match, masks)) {
+    masking = MASK_EACH_SHIFT;
+    count = ACCUMULATORS;
   } else {
     for (; count < points; count++)
       masks[count] = match->point[count].mask;
@@ -153,18 +151,19 @@ bool write_on_shape(struct slicer *slicer, int row) {
   int shape = best_shape(slicer, row, &match);
   if (shape < 0 || !match.entries)
     return false;
-  int points = slicer->slicing->stencil->shape[shape].points;
-  bool stored = packing->recipe->coefficients == COEFFICIENTS_STORED;
+  int points = slicer->slicing->shaping->stencil->shape[shape].points;
+  bool stored = has_stored_points(slicer->slicing->shaping);
   slicer->last_shape = shape;
   take_entries(slicer, row, &match, points);
-  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15});
+  /* The kernel looks for clipped slices only at the start of a group, so they get their own. */
+  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15, .base = match.clipped});
   write_masks(slicer, shape, &match);
   for (int j = 0; stored && j < points; j++)
     write_slots(slicer, &match.point[j], false);
-  count_event(slicer, FIXED_STEPS, points);
+  count_event(slicer, match.clipped ? RUN_STEPS : FIXED_STEPS, points);
   count_event(slicer, DECODES, stored ? points : 0);
   /* The second reading of a plane comes from a cache, if not always from the nearest. */
-  int planes = slicer->slicing->planes.points;
+  int planes = slicer->slicing->shaping->planes.points;
   if (planes)
     count_event(slicer, STRUCTURE_BYTES,
                 (planes + 0.25 * (points - planes)) * SLICE_LANES *

@@ -74,18 +74,15 @@ bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int co
 int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length);
 int find_pairs(struct slicer *slicer, const struct slice *slice);
 
-/* window.c: the second section, from the entries that are left. */
+/* window.c: each writes the second section, from the entries that are left. */
 void write_window(struct slicer *slicer);
+void write_list(struct slicer *slicer);
 
 /* writer.c */
 void write_slice(struct slicer *slicer, const struct slice *slice);
 void join_group(struct slicer *slicer, struct group group);
 void write_slots(struct slicer *slicer, const struct run *run, bool skip_gaps);
 void end_section(struct slicer *slicer);
-
-static inline bool takes_pairs(const struct slicer *slicer) {
-  return slicer->packing->recipe->pairs == PAIRS_ON;
-}
 
 static inline void count_event(struct slicer *slicer, enum event event, double times) {
   slicer->packing->tally.count[event] += times;

@@ -1,10 +1,33 @@
 #include "codegen/formats/slices/slices.h"
 
-#include "codegen/emit.h"
+#include "codegen/encodings/encoding.h"
 #include "codegen/formats/slices/slicer.h"
 
 /* With fewer of the entries in pairs, their loop costs more than it saves. */
 static const double least_paired = 0.15;
+
+enum { GATHER_LOADS = 1, GATHER_HARDWARE };
+enum { STORES_CACHED = 1, STORES_STREAMED };
+
+static int other_gather(const struct recipe *recipe) {
+  return GATHER_LOADS + GATHER_HARDWARE - recipe_get(recipe, &gather_parameter);
+}
+
+struct parameter fill_parameter = {
+    {"fill", OPTION_COUNT, "auto", 1, 8, "the fewest entries that make a run"}, .order = 40};
+struct parameter pairs_parameter = {
+    {"pairs", OPTION_WORD, "auto|off|on", .help = "load neighbouring elements of x together"},
+    .order = 90,
+    .first_is_off = true};
+struct parameter gather_parameter = {{"gather", OPTION_WORD, "auto|loads|hardware",
+                                      .help = "scalar loads, or the gather instruction"},
+                                     .order = 100,
+                                     .first_is_off = true,
+                                     .alternative = other_gather};
+struct parameter stores_parameter = {
+    {"stores", OPTION_WORD, "auto|cached|streamed", .help = "streamed writes y past the caches"},
+    .order = 120,
+    .first_is_off = true};
 
 struct cut slice_cut(const struct problem *problem) {
   struct cut cut = default_cut(problem);
@@ -14,58 +37,120 @@ struct cut slice_cut(const struct problem *problem) {
 }
 
 static struct packer packer_of(const struct problem *problem, const struct slicing *slicing) {
-  return (struct packer){slice_cut(problem), sizeof(struct slicer), slicing, slice_part};
+  const bool all_in_slots = !slicing->shaping || has_stored_points(slicing->shaping);
+  return (struct packer){.cut = slice_cut(problem),
+                         .pack_part = slice_part,
+                         .shared = slicing,
+                         .workspace_bytes = sizeof(struct slicer),
+                         .slot_unit = SLICE_LANES,
+                         .step_bytes_per_entry = slicing->shaping ? 0 : 4,
+                         .slots_per_entry = all_in_slots ? 1.25 : 0};
 }
 
-spmv_status add_slices(struct candidates *candidates, const struct problem *problem,
-                       struct recipe recipe, const struct slicing *slicing, unsigned allowed,
-                       struct tally *tally) {
-  struct tally counted;
-  struct packer packer = packer_of(problem, slicing);
-  if (!packer.cut.splits_rows && problem->matrix->longest > MOST_PART_WORK)
-    return decline(candidates,
-                   "a row is too long for one lane, and reproducible=yes forbids splitting it");
-  const struct options *options = problem->options;
-  bool can_pair = !options->reproducible && !(problem->matrix->flags & SPMV_COMPLEX) &&
-                  !recipe.coefficients && !slicing->form;
-  if (can_pair)
-    recipe.pairs = options->wanted.pairs ? options->wanted.pairs : PAIRS_ON;
-  TRY(sample_parts(&counted, problem, &recipe, &packer));
-  if (can_pair && !options->wanted.pairs &&
-      2 * SLICE_LANES * counted.count[PAIR_STEPS] <
-          least_paired * (double)problem->matrix->entries) {
-    recipe.pairs = PAIRS_OFF;
-    TRY(sample_parts(&counted, problem, &recipe, &packer));
+bool refuses_slices(struct candidates *candidates, const struct problem *problem) {
+  if (slice_cut(problem).splits_rows || problem->matrix->longest <= MOST_PART_WORK)
+    return false;
+  decline(candidates, "a row is too long for one lane, and reproducible=yes forbids splitting it");
+  return true;
+}
+
+spmv_status sample_slices(struct candidate *candidate, const struct problem *problem,
+                          const struct slicing *slicing) {
+  const struct packer packer = packer_of(problem, slicing);
+  return sample_parts(&candidate->tally, problem, &candidate->recipe, &packer);
+}
+
+spmv_status sample_with_pairs(struct candidate *candidate, const struct problem *problem,
+                              struct slicing *slicing) {
+  if (problem->options->reproducible || is_complex(problem))
+    return sample_slices(candidate, problem, slicing);
+  recipe_choose(&candidate->recipe, &problem->wanted, &pairs_parameter, ON);
+  slicing->pairs = recipe_get(&candidate->recipe, &pairs_parameter) == ON;
+  TRY(sample_slices(candidate, problem, slicing));
+  if (recipe_get(&problem->wanted, &pairs_parameter) ||
+      2 * SLICE_LANES * candidate->tally.count[PAIR_STEPS] >=
+          least_paired * (double)problem->matrix->entries)
+    return SPMV_OK;
+  recipe_set(&candidate->recipe, &pairs_parameter, OFF);
+  slicing->pairs = false;
+  return sample_slices(candidate, problem, slicing);
+}
+
+static bool suits(const struct problem *problem, const struct recipe *recipe,
+                  const struct slicing *slicing) {
+  const struct encoding *encoding = encoding_of(recipe);
+  if (slicing->lists_remainder)
+    return encoding == encodings;
+  if (slicing->skips_gaps)
+    return encoding->expands && simd_of(recipe) == SIMD_AVX512 && !is_complex(problem);
+  return !encoding->by_line || !slicing->shaping || has_stored_points(slicing->shaping);
+}
+
+void add_slices(struct candidates *candidates, const struct problem *problem,
+                struct candidate candidate, const struct slicing *slicing) {
+  struct recipe *recipe = &candidate.recipe;
+  if (refuses_padding(candidates, problem, candidate.tally.count[SLOTS]))
+    return;
+  while (next_variant(problem, recipe)) {
+    if (!suits(problem, recipe, slicing))
+      continue;
+    /* The gather instruction is not chosen unasked. Where microcode guards against the Downfall
+     * attack it takes four times as long as loads, and a virtual machine does not say if it does.
+     */
+    recipe_set(recipe, &gather_parameter, slicing->lists_remainder ? 0 : GATHER_LOADS);
+    if (!slicing->lists_remainder && !is_complex(problem) &&
+        (simd_of(recipe) == SIMD_AVX2 || simd_of(recipe) == SIMD_AVX512))
+      recipe_choose(recipe, &problem->wanted, &gather_parameter, GATHER_LOADS);
+    recipe_choose(recipe, &problem->wanted, &stores_parameter,
+                  streamed_stores_pay(problem, recipe, &candidate.tally) ? STORES_STREAMED
+                                                                         : STORES_CACHED);
+    candidate.tally.small_table = table_fits_register(problem, recipe);
+    add_packed(candidates, problem, candidate, !slicing->skips_gaps && !slicing->lists_remainder);
   }
-  add_variants(candidates, problem, recipe, &counted, allowed | WITHOUT_SLOTS | WITH_GATHERS);
-  if (tally)
-    *tally = counted;
-  return SPMV_OK;
+}
+
+struct slicing slicing_of(const struct recipe *recipe) {
+  return (struct slicing){.fill = recipe_get(recipe, &fill_parameter),
+                          .pairs = recipe_get(recipe, &pairs_parameter) == ON};
 }
 
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
-                        const struct recipe *recipe, const struct slicing *slicing) {
-  struct packer packer = packer_of(problem, slicing);
-  return pack_parts(layout, problem, recipe, &packer);
+                        const struct candidate *choice, const struct slicing *slicing) {
+  const struct packer packer = packer_of(problem, slicing);
+  return pack_parts(layout, problem, &choice->recipe, &packer);
 }
 
-void emit_slices(const struct problem *problem, const struct recipe *recipe, bool shapes,
-                 struct buffer *source) {
-  emit_constant(source, "RUNS", recipe->fill > 0, "there may be diagonal and broadcast steps");
-  emit_constant(source, "PAIRS", recipe->pairs == PAIRS_ON, "there may be steps that gather pairs");
-  emit_constant(source, "WIDE", problem->matrix->cols > NARROW_SPAN,
-                "a column may need more than 16 bits");
-  emit_preludes(problem, recipe, SLICE_LANES, source);
-  emit_template(source, "cpu/values.h");
-  emit_template(source, "cpu/gather.h");
-  emit_template(source, "cpu/groups.h");
-  emit_template(source, "cpu/steps.h");
-  if (shapes)
-    emit_template(source, "cpu/shapes.h");
-  else
-    buffer_print(
-        source,
-        "\n#define multiply_shapes(...) __builtin_unreachable() /* there is no stencil */\n");
-  emit_template(source, "cpu/slices.h");
-  emit_template(source, "cpu/phases.h");
+void describe_slices(struct kernel_description *kernel, const struct problem *problem,
+                     const struct candidate *choice, const struct slicing *slicing,
+                     const char *points) {
+  const struct recipe *recipe = &choice->recipe;
+  describe_constant(kernel, "LISTED_REMAINDER", slicing->lists_remainder,
+                    "what fits no shape is listed");
+  describe_constant(kernel, "RUNS", slicing->fill > 0, "there may be diagonal and broadcast steps");
+  describe_constant(kernel, "PAIRS", slicing->pairs, "there may be steps that gather pairs");
+  describe_constant(kernel, "WIDE", problem->matrix->cols > NARROW_SPAN,
+                    "a column may need more than 16 bits");
+  describe_constant(kernel, "SKIP_PADDING", slicing->skips_gaps, "the gaps in a run have no slots");
+  describe_constant(kernel, "SMALL_TABLE", table_fits_register(problem, recipe),
+                    "the table of values fits in a register");
+  describe_constant(kernel, "HARDWARE_GATHER",
+                    recipe_get(recipe, &gather_parameter) == GATHER_HARDWARE,
+                    "x is gathered by one instruction");
+  describe_constant(kernel, "STREAMED_STORES",
+                    recipe_get(recipe, &stores_parameter) == STORES_STREAMED,
+                    "y is written past the caches");
+  describe_cpu_arithmetic(kernel, problem->matrix, SLICE_LANES);
+  if (!slicing->lists_remainder) {
+    describe_template(kernel, "cpu/values.h");
+    describe_template(kernel, "cpu/gather.h");
+  }
+  describe_template(kernel, "cpu/groups.h");
+  describe_template(kernel, "cpu/cursor.h");
+  if (!slicing->lists_remainder)
+    describe_template(kernel, "cpu/steps.h");
+  if (points) {
+    describe_template(kernel, points);
+    describe_template(kernel, "cpu/shapes.h");
+  }
+  describe_template(kernel, "cpu/slices.h");
 }

@@ -1,6 +1,6 @@
-/* The layout and traversal that `sliced`, `runs`, `stencil` and their classic forms share;
- * templates/cpu/groups.h describes it. A recipe with a `fill` has runs, and one with `coefficients`
- * has shapes. */
+/* The layout and kernel that `sliced`, `runs`, `stencil` and their classic forms share. Rows are
+ * taken 8 at a time, one in each SIMD lane, as in SELL-C-sigma. templates/cpu/groups.h describes
+ * the layout. Each of those formats says in a `struct slicing` which of its features it uses. */
 #ifndef SPMV_CODEGEN_FORMATS_SLICES_SLICES_H
 #define SPMV_CODEGEN_FORMATS_SLICES_SLICES_H
 
@@ -9,38 +9,75 @@
 #include "codegen/strategy.h"
 #include "templates/cpu/groups.h"
 
-/* The classic formats forgo some of the slicer's choices. */
-enum classic_form { NOT_CLASSIC, FORM_ELL, FORM_JDS, FORM_DIA };
+extern struct parameter fill_parameter, pairs_parameter, gather_parameter, stores_parameter;
 
-/* What a strategy works out before its parts are packed. */
-struct slicing {
-  const int32_t *position; /* the new number of each column, or NULL */
+/* Every format of slices has these. */
+#define SLICE_PARAMETERS &gather_parameter, &stores_parameter
+
+enum sorting { SORT_IF_IT_PAYS, SORT_NEVER, SORT_ALWAYS };
+
+/* What a stencil works out before its parts are packed. */
+struct shaping {
   const struct stencil *stencil;
+  bool constant; /* Each point has one value, which the shape holds. */
 
-  /* For a symmetric stencil. While costs are being sampled there are no values yet. */
+  /* These are for a symmetric stencil. While costs are being sampled, there are no values yet. */
   struct shape planes; /* their distances from the main diagonal */
   const char *plane_values;
   int64_t plane_size;
 
-  /* For a constant stencil. The kernel sums by tracks those shapes that have their bit set. */
-  uint8_t track_of[MOST_SHAPES][MOST_SHAPE_POINTS];
-  int tracked_shapes;
+  /* These are for a constant stencil. A shape whose bit is set uses shifted accumulators. */
+  uint8_t accumulator_of[MOST_SHAPES][MOST_SHAPE_POINTS];
+  int shifted_shapes;
+};
 
-  enum classic_form form;
+static inline bool has_stored_points(const struct shaping *shaping) {
+  return !shaping->constant && !shaping->planes.points;
+}
+
+/* It borrows what it points to. A zeroed one gathers every entry. */
+struct slicing {
+  const struct shaping *shaping; /* Slices are laid on a stencil where they fit it. */
+  bool lists_remainder;          /* What fits no shape is listed entry by entry. */
+
+  int fill;            /* the fewest entries that make a run, or 0 for no runs */
+  bool only_diagonals; /* There are no broadcast runs. */
+  bool skips_gaps;     /* The gaps in a run have no slots. */
+  bool pairs;          /* Neighbouring entries of a row share a load. */
+
+  enum sorting
+      sorting; /* of a part's rows by length; SORT_ALWAYS also keeps each row in one lane */
+  bool pads_to_longest; /* Every slice has as many steps as the matrix's longest row. */
+
+  const int32_t *position; /* the new number of each column, or NULL */
 };
 
 struct cut slice_cut(const struct problem *problem);
 
-/* Samples the layout and offers its variants. `tally`, if given, receives the counts. */
-spmv_status add_slices(struct candidates *candidates, const struct problem *problem,
-                       struct recipe recipe, const struct slicing *slicing, unsigned allowed,
-                       struct tally *tally);
+/* Declines, and returns true, if the matrix cannot be cut into slices. */
+bool refuses_slices(struct candidates *candidates, const struct problem *problem);
+
+/* Counts what the layout would cost, from a sample of its parts. The second also decides whether
+ * pairs pay, and notes that in the recipe and the slicing. */
+spmv_status sample_slices(struct candidate *candidate, const struct problem *problem,
+                          const struct slicing *slicing);
+spmv_status sample_with_pairs(struct candidate *candidate, const struct problem *problem,
+                              struct slicing *slicing);
+
+/* Adds a sampled candidate in each encoding and instruction set that applies. */
+void add_slices(struct candidates *candidates, const struct problem *problem,
+                struct candidate candidate, const struct slicing *slicing);
+
+/* A slicing with the recipe's `fill` and `pairs`. */
+struct slicing slicing_of(const struct recipe *recipe);
 
 /* The layout must have been partitioned by slice_cut. */
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
-                        const struct recipe *recipe, const struct slicing *slicing);
+                        const struct candidate *choice, const struct slicing *slicing);
 
-void emit_slices(const struct problem *problem, const struct recipe *recipe, bool shapes,
-                 struct buffer *source);
+/* `points` is the template that sums a stencil's points, or NULL. */
+void describe_slices(struct kernel_description *kernel, const struct problem *problem,
+                     const struct candidate *choice, const struct slicing *slicing,
+                     const char *points);
 
 #endif

@@ -22,13 +22,13 @@ static void write_along(struct slicer *slicer, int row) {
   struct slice slice = {GROUP_ALONG, {row}, .stride = SLICE_LANES};
   uint16_t *entries = slicer->left + slicer->left_begin[row];
   int count = length_of(slicer, row);
-  if (slicer->packing->recipe->fill)
+  if (slicer->slicing->fill)
     count = find_runs_along(slicer, &slice, entries, count);
   for (int lane = 0; lane < SLICE_LANES; lane++)
     slice.lane[lane] =
         (struct lane){entries + lane, (count + SLICE_LANES - 1 - lane) / SLICE_LANES};
   /* Pairs need neighbours in one lane, so each lane then takes a stretch of the row. */
-  for (int lane = 0; takes_pairs(slicer) && lane < SLICE_LANES; lane++) {
+  for (int lane = 0; slicer->slicing->pairs && lane < SLICE_LANES; lane++) {
     slice.lane[lane].entry = entries + share_begin(count, SLICE_LANES, lane);
     slice.stride = 1;
   }
@@ -56,14 +56,14 @@ static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
   uint16_t by_pairs[WINDOW_ROWS], by_length[WINDOW_ROWS];
   uint8_t rank[WINDOW_ROWS] = {0};
   int count = slicer->rows;
-  for (int row = 0; takes_pairs(slicer) && row < count; row++)
+  for (int row = 0; slicer->slicing->pairs && row < count; row++)
     rank[row] = (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[row],
                                      (int)smaller(length_of(slicer, row), COUNTED_LENGTHS));
-  if (takes_pairs(slicer))
+  if (slicer->slicing->pairs)
     sort_by_rank(NULL, by_pairs, count, rank);
   for (int row = 0; row < count; row++)
     rank[row] = (uint8_t)smaller(length_of(slicer, row), COUNTED_LENGTHS);
-  int long_rows = sort_by_rank(takes_pairs(slicer) ? by_pairs : NULL, by_length, count, rank);
+  int long_rows = sort_by_rank(slicer->slicing->pairs ? by_pairs : NULL, by_length, count, rank);
   while (count > 0 && !rank[by_length[count - 1]])
     count--;
   for (int i = 0; i < count; i++)
@@ -104,16 +104,30 @@ void write_window(struct slicer *slicer) {
   }
   uint32_t keys[WINDOW_ROWS];
   int count = sort_rows(slicer, keys);
-  if (slicer->packing->recipe->fill)
+  if (slicer->slicing->fill)
     count = write_dense_rows(slicer, keys, count);
   for (int i = 0; i < count;) {
     int shortest = i + SLICE_LANES <= count ? key_length(keys[i + SLICE_LANES - 1]) : 0;
     if (key_length(keys[i]) - shortest > LONE_ROW_EXCESS &&
-        !slicer->packing->problem->options->reproducible && slicer->slicing->form != FORM_JDS) {
+        !slicer->packing->problem->options->reproducible &&
+        slicer->slicing->sorting != SORT_ALWAYS) {
       write_along(slicer, key_row(keys[i++]));
     } else {
       write_scattered(slicer, keys + i, count - i);
       i += SLICE_LANES;
     }
   }
+}
+
+void write_list(struct slicer *slicer) {
+  const spmv_matrix *A = slicer->packing->problem->matrix;
+  struct buffer *steps = &slicer->packing->steps;
+  for (int row = 0; row < slicer->rows; row++)
+    for (int i = slicer->left_begin[row]; i < slicer->left_begin[row + 1]; i++) {
+      buffer_append(steps, (int32_t[]){row, slicer->column[slicer->left[i]]}, 2 * sizeof(int32_t));
+      buffer_append(steps, value_of(A, slicer->part->first_entry + slicer->left[i]),
+                    value_size(A->flags));
+    }
+  buffer_append(steps, &(int32_t){-1}, sizeof(int32_t));
+  count_event(slicer, TERMS, slicer->left_begin[slicer->rows]);
 }

@@ -37,7 +37,7 @@ void write_slots(struct slicer *slicer, const struct run *run, bool skip_gaps) {
 }
 
 static void write_runs(struct slicer *slicer, const struct run *runs, int count, int row) {
-  bool skip_gaps = slicer->packing->recipe->padding == PADDING_SKIPPED;
+  bool skip_gaps = slicer->slicing->skips_gaps;
   for (int i = 0; i < count; i++) {
     uint32_t word =
         (uint32_t)(runs[i].column - (slicer->part->first_row + row)) << 8 | runs[i].mask;
@@ -73,7 +73,7 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
     shortest = (int)smaller(shortest, slice->lane[lane].length);
     longest = (int)larger(longest, slice->lane[lane].length);
   }
-  if (slicer->slicing->form == FORM_ELL && slice->kind == GROUP_CONSECUTIVE)
+  if (slicer->slicing->pads_to_longest && slice->kind == GROUP_CONSECUTIVE)
     longest = (int)slicer->packing->problem->matrix->longest;
   int32_t base = slicer->group.base;
   int narrow = slicer->packing->problem->matrix->cols > NARROW_SPAN
@@ -142,7 +142,7 @@ static void write_pairs(struct slicer *slicer, const struct slice *slice, int co
 
 void write_slice(struct slicer *slicer, const struct slice *slice) {
   struct group group = group_of(slicer, slice);
-  if (takes_pairs(slicer) && !group.wide && group.full)
+  if (slicer->slicing->pairs && !group.wide && group.full)
     group.pairs = (uint16_t)find_pairs(slicer, slice);
   group.full = (uint16_t)(group.full - 2 * group.pairs);
   join_group(slicer, group);

@@ -1,44 +1,42 @@
 #include "runtime/tune/distributed/experiments.h"
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "runtime/plan/plan.h"
-#include "runtime/plan/tuning_cache.h"
 #include "runtime/tune/distributed/exchange.h"
 #include "runtime/tune/distributed/rank_groups.h"
+#include "runtime/tune/distributed/shared_compile.h"
+#include "runtime/tune/live_timing.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum {
   NONE = -1,
-  /* A duel takes no more products than this, so a rank that is still at it is not multiplying. */
+  /* A timing takes fewer products than this, so a rank that is still at it is not multiplying. */
   LONGEST_ROUND = 256
 };
 
-/* The leader's candidates. The first is the reference. */
+/* A group's candidates, which its leader draws up. The rest are timed against the first. */
 struct candidate_list {
-  bool remembered;
+  bool remembered; /* The first won an earlier search, so there are no others. */
   int count;
   struct recipe recipes[LONGEST_SEARCH];
 };
 
+/* What one rank reports at the end of a round. */
 struct result {
   int candidate; /* or NONE */
-  float ratio;   /* of its time to the reference's */
+  float ratio;   /* of its time to that of the first candidate */
   bool scattered;
 };
 
 struct experiments {
-  void *room;
-  struct rank_group like;
-  struct analysis *analysis; /* NULL if this rank only keeps step with the others */
-  int decisions;             /* the plan's, when it was studied */
-  struct provenance provenance;
-  struct candidate_list candidate_list;
+  void *room; /* for the messages */
+  struct rank_group group;
+  struct planner planner; /* It has no analysis if this rank only keeps step with the others. */
+  int decisions;          /* how many the plan had made when it was analysed */
+  struct candidate_list list;
   enum { STARTING, SCORING, CONFIRMING, FINISHED } stage;
-  int dealt, trying;
-  int steadiness; /* as in a search, over the ranks of this group */
+  int dealt, trying; /* how many candidates the group has been dealt, and the one this rank has */
   double log_ratios[LONGEST_SEARCH];
   int timings[LONGEST_SEARCH];
   int64_t steps, round_began;
@@ -47,7 +45,7 @@ struct experiments {
 struct experiments *experiments_create(int ranks) {
   struct experiments *e = allocate_zeroed(1, sizeof *e);
   if (e && (e->room = allocate(ranks, ROOM_BYTES)) &&
-      (e->like.followed = allocate(ranks, sizeof(int))))
+      (e->group.followed = allocate(ranks, sizeof(int))))
     return e;
   experiments_free(e);
   return NULL;
@@ -56,198 +54,162 @@ struct experiments *experiments_create(int ranks) {
 void experiments_free(struct experiments *e) {
   if (!e)
     return;
-  analysis_free(e->analysis);
-  provenance_free(&e->provenance);
-  free(e->like.followed);
+  planner_free(&e->planner);
+  free(e->group.followed);
   free(e->room);
   free(e);
 }
 
 static void withdraw(struct experiments *e) {
-  analysis_free(e->analysis);
-  e->analysis = NULL;
+  planner_free(&e->planner);
   e->stage = FINISHED;
-}
-
-/* ---- One compilation for all the ranks that want a kernel ---- */
-
-struct order {
-  struct experiments *experiments;
-  const struct candidate *choice;
-  bool many;
-  spmv_status status;
-};
-
-static void make_object(void *argument, struct buffer *object) {
-  struct order *order = argument;
-  struct experiments *e = order->experiments;
-  order->status =
-      obtain_in_advance(&e->analysis->problem, &order->choice->recipe, order->many, &e->provenance);
-  *object = e->provenance.object;
-  e->provenance.object = (struct buffer){0};
-}
-
-/* Collective; `choice` may be NULL. If the product cannot be made, it is NULL and the last error
- * says why. A rank whose maker failed tries by itself. */
-static spmv_status make_together(struct experiments *e, const spmv_team *team,
-                                 const struct candidate *choice, bool many,
-                                 struct product **product) {
-  const struct problem *problem = choice ? &e->analysis->problem : NULL;
-  const struct digest key =
-      choice ? kernel_key(problem, &choice->recipe, many) : (struct digest){0};
-  struct order order = {e, choice, many};
-  struct buffer object = {0};
-  spmv_status status = team_share(team, e->room, key, make_object, &order, &object);
-  e->provenance.object = object;
-  e->provenance.key = key;
-  *product = status || !choice || order.status ? NULL
-             : many                            ? product_compile_many(problem, &e->provenance)
-                                               : product_compile(problem, choice, &e->provenance);
-  buffer_free(&e->provenance.object);
-  return status;
 }
 
 /* ---- The first step ---- */
 
 static void write_candidate_list(void *argument, struct buffer *bytes) {
-  const struct analysis *analysis = argument;
-  struct candidate_list candidate_list = {.count = 1};
-  struct search search;
-  struct candidate next;
-  bool searches = false;
-  first_choice(analysis, &search, &next, &searches);
-  candidate_list.remembered = !searches && analysis->problem.options->tune != TUNE_MODEL;
-  candidate_list.recipes[0] = next.recipe;
-  while (searches && search_next(&search, candidate_list.recipes, &next))
-    candidate_list.recipes[candidate_list.count++] = next.recipe;
-  buffer_append(bytes, &candidate_list, sizeof candidate_list);
+  struct planner *planner = argument;
+  struct candidate_list list = {.count = 1, .recipes = {planner->first.recipe}};
+  list.remembered = !planner->searches && planner->analysis->problem.options->tune != TUNE_MODEL;
+  for (struct candidate next;
+       planner->searches && search_next(&planner->search, list.recipes, &next);)
+    list.recipes[list.count++] = next.recipe;
+  buffer_append(bytes, &list, sizeof list);
 }
 
-/* Collective. Finds this rank's like, and gets their agenda. */
-static spmv_status meet(struct experiments *e, const spmv_team *team, const struct recipe *first) {
-  TRY(find_rank_group(&e->like, team, e->room, e->analysis, first));
+/* Groups ranks with similar matrices, and receives the group's list of candidates from its leader.
+ * Whatever a rank remembers by itself gives way to that, so that the group has one first choice. */
+static spmv_status join_group(struct experiments *e, const spmv_team *team) {
+  struct planner *planner = &e->planner;
+  const struct analysis *analysis = planner->analysis;
+  const struct candidate first =
+      analysis ? search_start(&(struct search){0}, analysis) : planner->first;
   struct digest key = {0};
   struct buffer bytes = {0};
-  if (e->analysis)
-    snprintf(key.text, sizeof key.text, "%d", e->like.leader);
-  spmv_status status = team_share(team, e->room, key, write_candidate_list, e->analysis, &bytes);
-  if (bytes.size == sizeof e->candidate_list)
-    memcpy(&e->candidate_list, bytes.data, sizeof e->candidate_list);
+  TRY(find_rank_group(&e->group, team, e->room, analysis, &first.recipe));
+  if (analysis)
+    snprintf(key.text, sizeof key.text, "%d", e->group.leader);
+  const spmv_status status = team_share(team, e->room, key, write_candidate_list, planner, &bytes);
+  if (bytes.size == sizeof e->list)
+    memcpy(&e->list, bytes.data, sizeof e->list);
   buffer_free(&bytes);
-  if (e->analysis)
-    log_line(e->analysis->problem.options, "rank %d is one of %d like rank %d", team->rank,
-             e->like.count, e->like.leader);
+  if (!analysis)
+    return status;
+  log_line(analysis->problem.options, "rank %d is one of %d like rank %d", team->rank,
+           e->group.count, e->group.leader);
+  if (e->list.remembered && !find_candidate(&analysis->problem, e->list.recipes, &planner->first))
+    planner->how = "it was the fastest when last measured";
+  else
+    planner_restart(planner, false);
   return status;
 }
 
 /* Gives up on specialising. That is a failure only if the options forbid the built-in kernel. */
 static spmv_status stay_built_in(spmv_plan *plan, const char *reason, spmv_status status) {
-  withdraw(plan->experiments);
   lock_acquire(&plan->lock);
   decision_set_reason(&plan->decision, reason);
   lock_release(&plan->lock);
+  withdraw(plan->experiments);
   return status == SPMV_ERROR_UNSUPPORTED || !may_fall_back(&plan->options) ? status : SPMV_OK;
 }
 
 static spmv_status analyse_block(spmv_plan *plan) {
   struct experiments *e = plan->experiments;
-  char why_not[REASON_BYTES];
   e->decisions = plan->decisions;
   if (plan->stale)
     return stay_built_in(plan, "an update failed before the matrix was analysed", SPMV_OK);
-  if (!worth_analysing(&plan->problem, why_not))
-    return stay_built_in(plan, why_not, SPMV_OK);
-  if (!(e->analysis = analyse_problem(&plan->problem)))
-    return stay_built_in(plan, spmv_last_error(), spmv_last_status());
-  if (!worth_specialising(e->analysis, why_not))
-    return stay_built_in(plan, why_not, SPMV_OK);
-  if (plan->trial)
-    plan->trial->has_seen_values = true;
+  const spmv_status status = planner_start(&e->planner, &plan->problem);
+  if (!e->planner.analysis)
+    return stay_built_in(plan, e->planner.why_not, status);
+  if (plan->live)
+    plan->live->has_seen_values = true;
   return SPMV_OK;
 }
 
-static void adopt(spmv_plan *plan, struct product *product, const char *how) {
+/* `order` is NULL on a rank that has nothing to make this time. */
+static spmv_status make_first(spmv_plan *plan, const spmv_team *team, const struct order *order) {
   struct experiments *e = plan->experiments;
-  lock_acquire(&plan->lock);
-  decision_adopt(&plan->decision, &e->analysis->problem, product, how);
-  decision_note(&plan->decision, &e->provenance);
-  lock_release(&plan->lock);
+  struct product *product = NULL;
+  TRY(make_together(team, e->room, &e->planner, order, &product));
+  const bool needed = order && (order->role == FIRST_CHOICE || !may_fall_back(&plan->options));
+  if (needed && !product)
+    return team_agree(team, stay_built_in(plan, e->planner.why_not, spmv_last_status()));
+  if (order) {
+    lock_acquire(&plan->lock);
+    planner_adopt(&e->planner, &plan->decision, order, product);
+    lock_release(&plan->lock);
+  }
+  /* A kernel from a cache that was warmed elsewhere is not what the others are timed against. */
+  if (order && product && !recipe_grants(&product->choice.recipe, &order->candidate.recipe) &&
+      order->role == FIRST_CHOICE)
+    e->stage = FINISHED;
+  return team_agree(team, SPMV_OK);
 }
 
+/* Every rank goes through every operation, in the planner's order, whichever of them it needs. */
 static spmv_status start(spmv_plan *plan, const spmv_team *team) {
   struct experiments *e = plan->experiments;
-  const struct options *options = &plan->options;
-  struct candidate choice = {0};
-  struct product *product = NULL;
+  struct order order;
   e->stage = SCORING;
   e->dealt = 1;
   e->trying = NONE;
   TRY(team_agree(team, analyse_block(plan)));
-  if (e->analysis)
-    choice = search_start(&(struct search){0}, e->analysis);
-  TRY(meet(e, team, &choice.recipe));
-  const bool remembered = e->candidate_list.remembered &&
-                          !find_candidate(e->analysis, e->candidate_list.recipes, &choice);
-  TRY(make_together(e, team, e->analysis ? &choice : NULL, false, &product));
-  if (e->analysis && !product && options->jit == JIT_CACHED &&
-      (product = find_warmed(e->analysis, &e->provenance)))
-    e->stage = FINISHED; /* it has not the reference that the others have */
-  if (product)
-    adopt(plan, product, remembered ? "it was the fastest when last measured" : why_first(options));
-  TRY(team_agree(team, e->analysis && !product
-                           ? stay_built_in(plan, spmv_last_error(), spmv_last_status())
-                           : SPMV_OK));
-
-  const bool needs_many = e->analysis && options->vectors > 1;
-  if (needs_many)
-    choice = candidate_for_many(&e->analysis->problem);
-  TRY(make_together(e, team, needs_many ? &choice : NULL, true, &product));
-  lock_acquire(&plan->lock);
-  if (needs_many)
-    decision_adopt_many(&plan->decision, product);
-  lock_release(&plan->lock);
-  return team_agree(team, needs_many && !product && !may_fall_back(options) ? spmv_last_status()
-                                                                            : SPMV_OK);
+  TRY(join_group(e, team));
+  bool pending = planner_next(&e->planner, &order);
+  for (int turn = 1; turn <= OPERATION_COUNT; turn++) {
+    const bool due = pending && (int)order.problem.operation == turn % OPERATION_COUNT;
+    TRY(make_first(plan, team, due ? &order : NULL));
+    if (due && order.role == OTHER_OPERATION)
+      pending = planner_next(&e->planner, &order);
+  }
+  return SPMV_OK;
 }
 
 /* ---- Rounds ---- */
 
+static struct result own_result(spmv_plan *plan) {
+  struct experiments *e = plan->experiments;
+  struct product *challenger = e->planner.analysis ? live_timing_end(plan->live) : NULL;
+  if (!challenger)
+    return (struct result){NONE};
+  const struct paired_timing *timing = &plan->live->timing;
+  if (e->stage == CONFIRMING) {
+    lock_acquire(&plan->lock);
+    plan->decision.rounds--; /* This round was counted when it began. */
+    planner_judge(&e->planner, &plan->decision, challenger, timing);
+    lock_release(&plan->lock);
+    return (struct result){NONE};
+  }
+  log_timing(&plan->options, timing, &challenger->choice.recipe);
+  product_free(challenger);
+  return timing_is_steady(timing) ? (struct result){e->trying, (float)timing_ratio(timing)}
+                                  : (struct result){NONE, .scattered = true};
+}
+
 static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
   struct experiments *e = plan->experiments;
-  struct trial *trial = plan->trial;
-  const struct result *results = e->room;
-  struct result own = {NONE};
-  if (e->analysis && trial->challenger && timing_is_over(&trial->timing)) {
-    if (timing_is_steady(&trial->timing))
-      own = (struct result){e->trying, (float)timing_ratio(&trial->timing)};
-    else
-      own.scattered = true;
-    log_timing(&plan->options, &trial->timing, &trial->challenger->choice.recipe);
-  }
-  struct product *winner = e->analysis ? trial_take_winner(trial, plan->decision.product) : NULL;
-  if (winner && e->stage == CONFIRMING)
-    adopt(plan, winner, "it was the fastest when measured, here and on the ranks like this one");
-  else
-    product_free(winner);
+  const struct result own = own_result(plan), *results = e->room;
   if (e->stage == CONFIRMING)
     e->stage = FINISHED;
   TRY(team_gather(team, &own, sizeof own, e->room));
-  for (int rank = 0; rank < team->size; rank++)
-    e->steadiness -= in_group(&e->like, rank) && results[rank].scattered;
-  for (int rank = 0; rank < team->size; rank++)
-    if (in_group(&e->like, rank) && results[rank].candidate != NONE) {
-      e->steadiness++;
-      e->log_ratios[results[rank].candidate] += logf(results[rank].ratio);
-      e->timings[results[rank].candidate]++;
-    }
+  for (int rank = 0; rank < team->size; rank++) {
+    if (!in_group(&e->group, rank))
+      continue;
+    e->planner.steadiness -= results[rank].scattered;
+    if (results[rank].candidate == NONE)
+      continue;
+    e->planner.steadiness++;
+    e->log_ratios[results[rank].candidate] += logf(results[rank].ratio);
+    e->timings[results[rank].candidate]++;
+  }
   return SPMV_OK;
 }
 
-/* Takes the best of those that beat the reference by the margin off the scores. */
+/* Returns the best candidate that has beaten the first by the margin, and strikes it off. */
 static int take_best(struct experiments *e) {
   int best = NONE;
   double least = INFINITY;
-  for (int i = 0; i < e->candidate_list.count; i++) {
+  for (int i = 0; i < e->list.count; i++) {
     double ratio = e->timings[i] ? exp(e->log_ratios[i] / e->timings[i]) : 1;
     if (beats_margin(ratio) && ratio < least) {
       least = ratio;
@@ -259,64 +221,49 @@ static int take_best(struct experiments *e) {
   return best;
 }
 
-/* Returns whether this rank has a candidate for the next round. In the last, each rank tries the
- * best for itself, so that noise on one cannot slow them all. */
+static bool order_challenger(const struct experiments *e, struct order *order) {
+  *order = (struct order){CHALLENGER, e->planner.analysis->problem};
+  return e->trying < e->list.count &&
+         !find_candidate(&order->problem, &e->list.recipes[e->trying], &order->candidate);
+}
+
+/* Returns whether this rank has a candidate for the next round. In the last round each rank times
+ * the group's best for itself, so that noise on one rank cannot slow them all. */
 static bool deal(struct experiments *e, const struct options *options, bool hurry,
-                 struct candidate *choice) {
+                 struct order *order) {
   if (e->stage != SCORING)
     return false;
-  if (e->dealt < e->candidate_list.count && !hurry) {
-    /* As published, COO is timed by all. */
+  if (e->dealt < e->list.count && !hurry) {
+    /* In the published method, every rank times COO, which is the second classic format. */
     bool common = options->experiments == EXPERIMENTS_SEQUENTIAL ||
                   (options->candidates == CANDIDATES_CLASSIC && e->dealt == 1);
-    e->trying = e->dealt + (common ? 0 : e->like.place % (e->candidate_list.count - 1));
-    e->dealt += common ? 1 : e->like.count;
-    return e->trying < e->candidate_list.count &&
-           !find_candidate(e->analysis, &e->candidate_list.recipes[e->trying], choice);
+    e->trying = e->dealt + (common ? 0 : e->group.place % (e->list.count - 1));
+    e->dealt += common ? 1 : e->group.count;
+    return order_challenger(e, order);
   }
-  while ((e->trying = take_best(e)) != NONE &&
-         find_candidate(e->analysis, &e->candidate_list.recipes[e->trying], choice))
+  while ((e->trying = take_best(e)) != NONE && !order_challenger(e, order))
     continue;
   e->stage = e->trying == NONE ? FINISHED : CONFIRMING;
   return e->stage == CONFIRMING;
 }
 
-static void finish(spmv_plan *plan, const spmv_team *team) {
-  struct experiments *e = plan->experiments;
-  const struct product *product = plan->decision.product;
-  if (e->analysis && e->like.leader == team->rank &&
-      (e->steadiness > 0 || plan->options.tune == TUNE_MODEL))
-    tuning_cache_write(e->analysis, &product->choice.recipe, product->key,
-                       e->dealt >= e->candidate_list.count);
-  if (plan->trial && !plan->trial->advance) {
-    trial_challenge(plan->trial, NULL);
-    plan->trial->over = true;
-  }
-  experiments_free(e);
-  lock_acquire(&plan->lock);
-  plan->experiments = NULL;
-  lock_release(&plan->lock);
-  if (product)
-    log_decision(plan);
-}
-
 /* Sets `goes_on` if any rank has more to do. */
 static spmv_status begin_round(spmv_plan *plan, const spmv_team *team, bool *goes_on) {
   struct experiments *e = plan->experiments;
-  struct candidate choice;
+  struct order order;
   struct product *challenger = NULL;
   bool hurry = past_budget(&plan->options, e->steps, true);
   TRY(team_any(team, &hurry));
-  const bool tries = deal(e, &plan->options, hurry, &choice);
+  const bool tries = deal(e, &plan->options, hurry, &order);
   *goes_on = e->stage != FINISHED;
   lock_acquire(&plan->lock);
   plan->decision.rounds += *goes_on;
   lock_release(&plan->lock);
   TRY(team_any(team, goes_on));
   if (*goes_on)
-    TRY(make_together(e, team, tries ? &choice : NULL, false, &challenger));
+    TRY(make_together(team, e->room, &e->planner, tries ? &order : NULL, &challenger));
   if (challenger)
-    trial_challenge(plan->trial, challenger);
+    live_timing_challenge(plan->live, challenger);
   e->round_began = e->steps;
   return SPMV_OK;
 }
@@ -325,15 +272,15 @@ static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_
   struct experiments *e = plan->experiments;
   e->steps++;
   /* After an update, the plan may have had to decide again by itself. */
-  if (e->analysis && (plan->stale || plan->decisions != e->decisions))
+  if (e->planner.analysis && (plan->stale || plan->decisions != e->decisions))
     withdraw(e);
-  if (e->analysis)
-    e->analysis->problem.matrix = plan->matrix;
+  if (e->planner.analysis)
+    e->planner.analysis->problem.matrix = plan->matrix;
   if (e->stage == STARTING) {
     TRY(start(plan, team));
     return begin_round(plan, team, goes_on);
   }
-  *goes_on = e->analysis && trial_is_timing(plan->trial) &&
+  *goes_on = e->planner.analysis && live_timing_is_busy(plan->live) &&
              e->steps - e->round_began < LONGEST_ROUND &&
              !past_budget(&plan->options, e->steps, false);
   TRY(team_any(team, goes_on));
@@ -341,6 +288,22 @@ static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_
     return SPMV_OK;
   TRY(end_round(plan, team));
   return begin_round(plan, team, goes_on);
+}
+
+static void finish(spmv_plan *plan, const spmv_team *team) {
+  struct experiments *e = plan->experiments;
+  if (e->group.leader == team->rank)
+    planner_finish(&e->planner, &plan->decision, e->dealt >= e->list.count);
+  if (plan->live && !plan->live->advance) {
+    live_timing_challenge(plan->live, NULL);
+    plan->live->over = true;
+  }
+  experiments_free(e);
+  lock_acquire(&plan->lock);
+  plan->experiments = NULL;
+  if (plan->decision.products[0])
+    log_decision(&plan->decision, &plan->options);
+  lock_release(&plan->lock);
 }
 
 spmv_status experiments_step(spmv_plan *plan, const spmv_team *team) {

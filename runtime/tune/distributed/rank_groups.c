@@ -55,7 +55,7 @@ static int leader_of(struct signature *all, int *leaders, struct signature signa
   return rank;
 }
 
-spmv_status find_rank_group(struct rank_group *like, const spmv_team *team, void *room,
+spmv_status find_rank_group(struct rank_group *group, const spmv_team *team, void *room,
                             const struct analysis *analysis, const struct recipe *first) {
   struct signature own, *all = room;
   memset(&own, 0, sizeof own);
@@ -63,15 +63,15 @@ spmv_status find_rank_group(struct rank_group *like, const spmv_team *team, void
     sign(&own, analysis, first);
   TRY(team_gather(team, &own, sizeof own, room));
   int leaders = 0;
-  *like = (struct rank_group){like->followed};
+  *group = (struct rank_group){group->followed};
   for (int rank = 0; rank < team->size; rank++)
-    like->followed[rank] = analysis && strcmp(all[rank].kind.text, own.kind.text) == 0
-                               ? leader_of(all, &leaders, all[rank], rank)
-                               : -1;
-  like->leader = like->followed[team->rank];
+    group->followed[rank] = analysis && strcmp(all[rank].kind.text, own.kind.text) == 0
+                                ? leader_of(all, &leaders, all[rank], rank)
+                                : -1;
+  group->leader = group->followed[team->rank];
   for (int rank = 0; rank < team->size; rank++) {
-    like->count += in_group(like, rank);
-    like->place += in_group(like, rank) && rank < team->rank;
+    group->count += in_group(group, rank);
+    group->place += in_group(group, rank) && rank < team->rank;
   }
   return SPMV_OK;
 }

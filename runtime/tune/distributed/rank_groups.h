@@ -1,4 +1,4 @@
-/* Which ranks have blocks so alike that a timing on one holds for the others. */
+/* Grouping ranks whose blocks are so similar that a timing on one holds for the others. */
 #ifndef SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
 #define SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
 
@@ -6,19 +6,19 @@
 #include "spmv_jit_team.h"
 
 struct rank_group {
-  int *
-      followed; /* the leader of each rank that could be like this one, or -1; the caller's array */
-  int leader;   /* the first of those that are, or -1 */
-  int count;    /* of them, with this one */
-  int place;    /* of this one among them */
+  int *followed; /* each rank's leader, or -1 if it cannot be in this group; the caller owns this */
+  int leader;    /* the first rank of this group, or -1 */
+  int count;     /* the ranks in the group */
+  int place;     /* this rank's position among them */
 };
 
-static inline bool in_group(const struct rank_group *like, int rank) {
-  return like->leader >= 0 && like->followed[rank] == like->leader;
+static inline bool in_group(const struct rank_group *group, int rank) {
+  return group->leader >= 0 && group->followed[rank] == group->leader;
 }
 
-/* Collective. A rank with no study is like none. `first` is what it would time the rest against. */
-spmv_status find_rank_group(struct rank_group *like, const spmv_team *team, void *room,
+/* This is collective. A rank with no analysis is in no group. `first` is the recipe that this rank
+ * would time the others against, which must be the same throughout a group. */
+spmv_status find_rank_group(struct rank_group *group, const spmv_team *team, void *room,
                             const struct analysis *analysis, const struct recipe *first);
 
 #endif

@@ -1,11 +1,11 @@
-#include "runtime/tune/paired_timing.h"
+#include "runtime/plan/paired_timing.h"
 
 #include <math.h>
 
 /* Noise can make a slower kernel look this much faster. */
 static const double margin = 1.03;
 
-/* It does not do this much, the same way, in so many turns running. */
+/* It does not make this much difference, in the same direction, for so many turns running. */
 static const double rout = 1.2;
 enum { FEWEST_TURNS = 3 };
 
@@ -18,12 +18,34 @@ static void insert(double *sorted, int count, double number) {
   sorted[count] = number;
 }
 
-void timing_add_turn(struct paired_timing *timing, double champion_seconds,
+spmv_status backend_stopwatch(const struct product *product, device_work *work, void *argument,
+                              double *seconds) {
+  return product->backend->time(product->device, work, argument, seconds);
+}
+
+static void add_turn(struct paired_timing *timing, double champion_seconds,
                      double challenger_seconds) {
   const bool timed = champion_seconds > 0 && isfinite(champion_seconds);
   insert(timing->champion, timing->turns, champion_seconds);
   insert(timing->challenger, timing->turns, challenger_seconds);
   insert(timing->ratios, timing->turns++, timed ? challenger_seconds / champion_seconds : 1);
+}
+
+void timing_record(struct paired_timing *timing, int products, double seconds) {
+  enum { UNTIMED = 2 };
+  const int timed = (timing->products += products) - UNTIMED;
+  if (timed <= 0)
+    return;
+  timing->seconds += seconds;
+  if (timed % 2 || (timed < timing->batch_products && timing->seconds < timing->batch_seconds))
+    return;
+  if (timing->challengers_turn)
+    add_turn(timing, timing->champion_seconds, timing->seconds / timed);
+  else
+    timing->champion_seconds = timing->seconds / timed;
+  timing->challengers_turn = !timing->challengers_turn;
+  timing->products = 0;
+  timing->seconds = 0;
 }
 
 bool timing_is_steady(const struct paired_timing *timing) {

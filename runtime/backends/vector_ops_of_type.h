@@ -1,12 +1,9 @@
-/* The passes on the CPU, for one type. The build includes this once for each FLAGS and KERNEL_NAME.
- */
+/* The CPU's vector operations for the type FLAGS, under the name NAME. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
-#define ENCODING PLAIN
-#define PREPARED 0
+#define INLINE static inline __attribute__((always_inline, unused))
 
 #include "templates/abi.h"
-#include "templates/encodings.h"
 #include "templates/vector_op.h"
 
 #include "templates/cpu/scalar.h"
@@ -53,6 +50,6 @@ run_any(const struct pass *on, int64_t begin, int64_t end) {
   }
 }
 
-struct sums KERNEL_NAME(const struct pass *on, int64_t begin, int64_t end) {
+struct sums NAME(const struct pass *on, int64_t begin, int64_t end) {
   return run_any(on, begin, end);
 }

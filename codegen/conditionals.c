@@ -1,0 +1,89 @@
+#include "codegen/conditionals.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_NESTED = 8 };
+
+/* Moves past `token` and any spaces before it, if it comes next. */
+static bool accept(const char **text, const char *token) {
+  *text += strspn(*text, " ");
+  const bool found = strncmp(*text, token, strlen(token)) == 0;
+  *text += found ? strlen(token) : 0;
+  return found;
+}
+
+static int64_t read_operand(const char **text, const struct kernel_description *kernel) {
+  const bool negated = accept(text, "!");
+  const size_t length = strspn(*text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+  char word[NAME_BYTES];
+  snprintf(word, sizeof word, "%.*s", (int)length, *text);
+  *text += length;
+  const int64_t value = *word <= '9' ? strtoll(word, NULL, 10) : constant_value(kernel, word);
+  return negated ? !value : value;
+}
+
+static bool read_comparison(const char **text, const struct kernel_description *kernel) {
+  const int64_t left = read_operand(text, kernel);
+  if (accept(text, "=="))
+    return left == read_operand(text, kernel);
+  if (accept(text, ">="))
+    return left >= read_operand(text, kernel);
+  if (accept(text, "<="))
+    return left <= read_operand(text, kernel);
+  if (accept(text, ">"))
+    return left > read_operand(text, kernel);
+  return left != 0;
+}
+
+static bool holds(const char *text, const struct kernel_description *kernel) {
+  bool any = false;
+  do {
+    bool all = true;
+    do
+      all &= read_comparison(&text, kernel);
+    while (accept(&text, "&&"));
+    any |= all;
+  } while (accept(&text, "||"));
+  return any;
+}
+
+struct conditional {
+  bool resolved; /* by the constants, so that its own lines are dropped */
+  bool taken;    /* One of its branches so far has held. */
+  bool live;     /* The present branch holds, and so do all those around it. */
+};
+
+/* Follows one line, and returns whether it belongs in the source. `open` is the innermost
+ * conditional, in a stack whose bottom stands for the whole file. */
+static bool follow(const char *line, struct conditional **open,
+                   const struct kernel_description *kernel) {
+  struct conditional *inner = *open;
+  if (*line != '#')
+    return inner->live;
+  if (accept(&line, "#if")) {
+    const bool resolved = !accept(&line, "def") && !accept(&line, "ndef"),
+               taken = !resolved || holds(line, kernel);
+    *++*open = (struct conditional){resolved, taken, inner->live && taken};
+    return inner->live && !resolved;
+  }
+  if (accept(&line, "#endif"))
+    return (--*open)->live && !inner->resolved;
+  if (inner->resolved && (accept(&line, "#elif") || strncmp(line, "#else", 5) == 0)) {
+    const bool chosen = !inner->taken && (*line == '#' || holds(line, kernel));
+    *inner = (struct conditional){true, inner->taken || chosen, inner[-1].live && chosen};
+    return false;
+  }
+  return inner->live && !accept(&line, "#pragma once");
+}
+
+void resolve_conditionals(const char *template, const struct kernel_description *kernel,
+                          struct buffer *source) {
+  struct conditional stack[MOST_NESTED] = {{.live = true}}, *open = stack;
+  for (size_t length = 0; *template; template += length) {
+    length = strcspn(template, "\n");
+    length += template[length] == '\n';
+    if (follow(template, &open, kernel))
+      buffer_append(source, template, length);
+  }
+}

@@ -1,0 +1,97 @@
+#include "codegen/description.h"
+
+#include "codegen/encodings/encoding.h"
+
+static int find_constant(const struct kernel_description *kernel, const char *name) {
+  int i = 0;
+  while (i < kernel->constant_count && strcmp(kernel->constants[i].name, name) != 0)
+    i++;
+  return i;
+}
+
+void describe_constant(struct kernel_description *kernel, const char *name, int64_t value,
+                       const char *meaning) {
+  const int i = find_constant(kernel, name);
+  kernel->constants[i] = (struct constant){name, meaning, value};
+  kernel->constant_count += i == kernel->constant_count;
+}
+
+int64_t constant_value(const struct kernel_description *kernel, const char *name) {
+  const int i = find_constant(kernel, name);
+  return i < kernel->constant_count ? kernel->constants[i].value : 0;
+}
+
+void describe_type(struct kernel_description *kernel, const char *name, const char *type) {
+  kernel->types[kernel->type_count++] = (struct type_alias){name, type};
+}
+
+void describe_template(struct kernel_description *kernel, const char *path) {
+  kernel->templates[kernel->template_count++] = path;
+}
+
+struct number_table *describe_table(struct kernel_description *kernel, const char *name,
+                                    const char *meaning) {
+  kernel->tables[kernel->table_count] = (struct number_table){name, meaning};
+  return &kernel->tables[kernel->table_count++];
+}
+
+void describe_index_types(struct kernel_description *kernel, const spmv_matrix *A) {
+  describe_type(kernel, "offset_type", A->flags & SPMV_OFFSETS_64 ? "int64_t" : "int32_t");
+  describe_type(kernel, "column_type", A->flags & SPMV_INDICES_64 ? "int64_t" : "int32_t");
+}
+
+void describe_start(struct kernel_description *kernel, const struct problem *problem,
+                    const struct recipe *recipe, enum purpose purpose) {
+  const bool cuda = problem->target.simd == SIMD_CUDA;
+  *kernel = (struct kernel_description){purpose, cuda ? SIMD_CUDA : simd_of(recipe),
+                                        problem->target.capability, problem->options->reproducible};
+  describe_constant(kernel, "CUDA", cuda, "the source is for a GPU");
+  describe_constant(kernel, "AOT", purpose == FOR_AOT, "the kernel is private to its file");
+  describe_constant(kernel, "OPTIMISED_FULLY", purpose != FOR_JIT,
+                    "the compiler has its usual flags");
+  describe_constant(kernel, "FLOAT", (problem->matrix->flags & SPMV_FLOAT) != 0,
+                    "single precision");
+  describe_constant(kernel, "COMPLEX", is_complex(problem), "values have two components");
+  describe_constant(kernel, "COMPONENTS", components(problem->matrix->flags), "reals in a value");
+  describe_constant(kernel, "REPRODUCIBLE", kernel->reproducible,
+                    "terms are added in stored order");
+  describe_constant(kernel, "STREAMS", larger(recipe_get(recipe, &streams_parameter), 1),
+                    "stretches of memory that hold the values");
+  describe_constant(kernel, "PREFETCH", recipe_get(recipe, &prefetch_parameter) == ON,
+                    "data is fetched ahead of its use");
+  describe_encoding(kernel, problem, encoding_of(recipe));
+  describe_template(kernel, "abi.h");
+}
+
+void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matrix *A, int lanes) {
+  const enum simd simd = kernel->simd;
+  const int64_t reals = (int64_t)lanes * components(A->flags), size = (int64_t)real_size(A->flags),
+                width = smaller(reals, simd_bytes(simd) / size);
+  describe_constant(kernel, "X86_LEVEL",
+                    simd == SIMD_AVX512 ? 4
+                    : simd == SIMD_AVX2 ? 3
+                                        : 0,
+                    "as in x86-64-v3, or 0 for any CPU");
+  describe_constant(kernel, "FUSED", simd != SIMD_SSE2 && !kernel->reproducible,
+                    "a multiply-add is rounded once");
+  describe_constant(kernel, "LANES", lanes, "values in a vector");
+  describe_constant(kernel, "WIDTH", width, "reals in a register");
+  describe_constant(kernel, "PACKETS", reals / width, "registers in a vector");
+  describe_constant(kernel, "PACKET_BYTES", width * size, "the size of a register");
+  describe_constant(kernel, "MASK_REGISTERS", simd == SIMD_AVX512 && width == 8 && reals == lanes,
+                    "lanes are masked at no cost");
+  describe_template(kernel, "cpu/compiler.h");
+  describe_template(kernel, "cpu/scalar.h");
+  describe_template(kernel, "cpu/vector.h");
+}
+
+uint64_t description_key(const struct kernel_description *kernel) {
+  uint64_t hash = kernel->simd;
+  for (int i = 0; i < kernel->constant_count; i++)
+    hash = hash_text(kernel->constants[i].name, hash) + (uint64_t)kernel->constants[i].value;
+  for (int i = 0; i < kernel->type_count; i++)
+    hash = hash_text(kernel->types[i].type, hash);
+  for (int i = 0; i < kernel->template_count; i++)
+    hash = hash_text(kernel->templates[i], hash);
+  return hash;
+}

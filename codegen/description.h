@@ -1,0 +1,80 @@
+/* A kernel, described as data: named constants, types and tables, and the templates that use them.
+ * The emitter turns a description into source. The cache, the prebuilt kernels and ahead-of-time
+ * output all start from one. Its strings are literals, so it owns nothing and may be copied. */
+#ifndef SPMV_CODEGEN_DESCRIPTION_H
+#define SPMV_CODEGEN_DESCRIPTION_H
+
+#include "base/digest.h"
+#include "codegen/problem.h"
+
+enum { MOST_CONSTANTS = 48, MOST_DECLARATIONS = 4, MOST_TEMPLATES = 20 };
+
+/* Who will compile the source. */
+enum purpose {
+  FOR_JIT,
+  FOR_AOT,
+  /* The kernel comes with the library, so it must serve every matrix that has this recipe, and give
+   * the same bits as the kernel for one of them. */
+  FOR_PREBUILDING
+};
+
+/* Templates test these with #if. A name that is not among them counts as 0. */
+struct constant {
+  const char *name, *meaning;
+  int64_t value;
+};
+
+struct type_alias {
+  const char *name, *type;
+};
+
+struct number_table {
+  const char *name, *meaning;
+  int count;
+  int32_t numbers[MOST_STENCIL_POINTS];
+};
+
+struct kernel_description {
+  enum purpose purpose;
+  enum simd simd;
+  int capability; /* of a GPU, as in sm_90 */
+  bool reproducible;
+
+  int constant_count, type_count, table_count, template_count;
+  struct constant constants[MOST_CONSTANTS];
+  struct type_alias types[MOST_DECLARATIONS];
+  struct number_table tables[MOST_DECLARATIONS];
+  const char *templates[MOST_TEMPLATES]; /* paths in templates/, in the order of the source */
+};
+
+/* Starts a description with what follows from the problem and the shared parameters. */
+void describe_start(struct kernel_description *kernel, const struct problem *problem,
+                    const struct recipe *recipe, enum purpose purpose);
+
+/* ---- For strategies ---- */
+
+/* A second value for a name replaces the first. */
+void describe_constant(struct kernel_description *kernel, const char *name, int64_t value,
+                       const char *meaning);
+void describe_type(struct kernel_description *kernel, const char *name, const char *type);
+void describe_template(struct kernel_description *kernel, const char *path);
+
+/* Returns an empty table for the caller to fill. */
+struct number_table *describe_table(struct kernel_description *kernel, const char *name,
+                                    const char *meaning);
+
+/* Names offset_type and column_type, for a kernel that reads the caller's CSR arrays. */
+void describe_index_types(struct kernel_description *kernel, const spmv_matrix *A);
+
+/* Adds what every kernel for the CPU begins with: arithmetic on scalars, and on vectors of `lanes`.
+ */
+void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matrix *A, int lanes);
+
+/* ---- For those who use a description ---- */
+
+int64_t constant_value(const struct kernel_description *kernel, const char *name);
+
+/* Names a description that has no tables, so that its prebuilt kernel can be found. */
+uint64_t description_key(const struct kernel_description *kernel);
+
+#endif

@@ -1,0 +1,163 @@
+#include "codegen/encodings/encoding.h"
+
+#include "base/error.h"
+
+/* ---- plain: each slot holds its value ---- */
+
+static bool always(const struct value_classes *classes) {
+  (void)classes;
+  return true;
+}
+
+static inline void copy_slots(const struct slot_filling *slots, size_t size) {
+  static const char nothing[16];
+  const uint32_t *entries = slots->entries;
+  const char *from = slots->from;
+  char *to = slots->to;
+  for (int64_t i = 0, count = slots->count; i < count; i++, to += size)
+    copy_value(to, entries[i] == NO_ENTRY ? nothing : from + entries[i] * size, size);
+}
+
+/* Here and below, a constant argument gives the commonest type a loop of its own. */
+static void fill_plain(const struct slot_filling *slots) {
+  if (value_size(slots->type) == 8)
+    copy_slots(slots, 8);
+  else
+    copy_slots(slots, value_size(slots->type));
+}
+
+/* ---- float, byte and table: each slot holds something smaller, which stands for its value ---- */
+
+typedef void narrowing(void *to, int64_t at, double value, const struct value_classes *classes);
+
+__attribute__((always_inline)) static inline void narrow_type(const struct slot_filling slots,
+                                                              unsigned type, narrowing *narrow) {
+  for (int64_t i = 0, at = 0; i < slots.count; i++)
+    for (int c = 0; c < components(type); c++, at++)
+      narrow(slots.to, at,
+             slots.entries[i] == NO_ENTRY
+                 ? 0
+                 : real_at(slots.from, type, (int64_t)slots.entries[i] * components(type) + c),
+             slots.classes);
+}
+
+__attribute__((always_inline)) static inline void narrow_slots(const struct slot_filling *slots,
+                                                               narrowing *narrow) {
+  if (slots->type == 0)
+    narrow_type(*slots, 0, narrow);
+  else
+    narrow_type(*slots, slots->type, narrow);
+}
+
+static inline void to_float(void *to, int64_t at, double value,
+                            const struct value_classes *classes) {
+  (void)classes;
+  ((float *)to)[at] = (float)value;
+}
+
+static inline void to_byte(void *to, int64_t at, double value,
+                           const struct value_classes *classes) {
+  (void)classes;
+  ((int8_t *)to)[at] = (int8_t)value;
+}
+
+static inline void to_code(void *to, int64_t at, double value,
+                           const struct value_classes *classes) {
+  ((uint8_t *)to)[at] = table_code(&classes->table, value);
+}
+
+static bool are_floats(const struct value_classes *classes) { return classes->exact_float; }
+static bool are_bytes(const struct value_classes *classes) { return classes->exact_byte; }
+static bool are_few(const struct value_classes *classes) { return classes->table.size > 0; }
+
+static void fill_floats(const struct slot_filling *slots) { narrow_slots(slots, to_float); }
+static void fill_bytes(const struct slot_filling *slots) { narrow_slots(slots, to_byte); }
+static void fill_codes(const struct slot_filling *slots) { narrow_slots(slots, to_code); }
+
+/* The table is padded to whole vectors, since a kernel may load it as one. */
+static spmv_status add_distinct(struct host_layout *layout, const spmv_matrix *A,
+                                const struct value_classes *classes) {
+  const int64_t count = round_up(classes->table.size, 8);
+  void *table = layout_allocate(layout, TABLE, count, value_size(A->flags));
+  for (int64_t i = 0; table && i < count; i++)
+    set_real(table, A->flags, i, classes->table.value[i]);
+  return table ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+/* ---- constant, by-column and by-row: the table holds all the values ---- */
+
+static bool are_equal(const struct value_classes *classes) { return classes->constant; }
+static bool follow_columns(const struct value_classes *classes) { return classes->by_column; }
+static bool follow_rows(const struct value_classes *classes) { return classes->by_row; }
+
+static spmv_status add_constant(struct host_layout *layout, const spmv_matrix *A,
+                                const struct value_classes *classes) {
+  void *table = layout_allocate(layout, TABLE, 1, value_size(A->flags));
+  (void)classes;
+  if (table)
+    copy_value(table, A->values, value_size(A->flags));
+  return table ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+static spmv_status add_columns(struct host_layout *layout, const spmv_matrix *A,
+                               const struct value_classes *classes) {
+  const int32_t *order = layout->view.array[ORDER].data;
+  void *table = layout_allocate(layout, TABLE, layout->view.prepared, value_size(A->flags));
+  for (int64_t j = 0; table && j < layout->view.prepared; j++)
+    set_real(table, A->flags, j, real_at(classes->by_column, A->flags, order ? order[j] : j));
+  return table ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+static spmv_status add_rows(struct host_layout *layout, const spmv_matrix *A,
+                            const struct value_classes *classes) {
+  enum { IDLE_ROWS = 1025 }; /* An idle lane may look up a row this far past the last. */
+  const size_t size = value_size(A->flags);
+  void *table = layout_allocate(layout, TABLE, A->rows + IDLE_ROWS, size);
+  if (table)
+    memset(mempcpy(table, classes->by_row, (size_t)A->rows * size), 0, IDLE_ROWS * size);
+  return table ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+const struct encoding encodings[] = {
+    {"plain", "PLAIN", OWN_SIZE, always, fill_plain, .expands = true},
+    {"float", "AS_FLOAT", 4, are_floats, fill_floats, .decoding = WIDEN_FLOAT, .expands = true},
+    {"byte", "AS_BYTE", 1, are_bytes, fill_bytes, .decoding = WIDEN_BYTE},
+    {"table", "FROM_TABLE", 1, are_few, fill_codes, add_distinct, .decoding = LOOK_UP},
+    {"constant", "CONSTANT", 0, are_equal, NULL, add_constant},
+    {"by-column", "BY_COLUMN", 0, follow_columns, NULL, add_columns, .scales_x = true,
+     .by_line = true},
+    {"by-row", "BY_ROW", 0, follow_rows, NULL, add_rows, .by_line = true},
+};
+const int encoding_count = COUNT_OF(encodings);
+
+const struct encoding indirect_encoding = {"indirect", "INDIRECT", 4};
+
+static char encoding_words[256] = "auto";
+
+struct parameter encoding_parameter = {
+    {"encoding", OPTION_WORD, encoding_words, .help = "how values are stored; all are lossless"},
+    .order = 60,
+    .first_is_off = true,
+    .compresses = true};
+
+void list_encoding_words(void) {
+  for (int i = 0; i < encoding_count; i++)
+    stpcpy(stpcpy(strchr(encoding_words, '\0'), "|"), encodings[i].name);
+}
+
+bool table_fits_register(const struct problem *problem, const struct recipe *recipe) {
+  const int bytes = simd_bytes(simd_of(recipe));
+  return encoding_of(recipe)->decoding == LOOK_UP && bytes >= 32 &&
+         problem->profile->values.table.size <=
+             smaller(8, bytes / (int64_t)value_size(problem->matrix->flags));
+}
+
+void describe_encoding(struct kernel_description *kernel, const struct problem *problem,
+                       const struct encoding *encoding) {
+  const bool indirect = encoding == &indirect_encoding;
+  describe_constant(kernel, encoding->constant, 1, "how values are stored");
+  describe_constant(kernel, "HAS_SLOTS", encoding->component_bytes != 0, "each entry has a slot");
+  describe_constant(kernel, "HAS_TABLE", encoding->add_table || indirect, "values come from TABLE");
+  describe_constant(kernel, "SLOT_SIZE", indirect ? 1 : components(problem->matrix->flags),
+                    "stored numbers in a slot");
+}

@@ -1,0 +1,85 @@
+/* An operation is something that a plan can compute with its matrix, such as the product with one
+ * vector. It owns its operands, its schedule with what comes before and after the kernel, and its
+ * reference. Each strategy says which operations it has a kernel for. */
+#ifndef SPMV_CODEGEN_OPERATIONS_OPERATION_H
+#define SPMV_CODEGEN_OPERATIONS_OPERATION_H
+
+#include "codegen/layout.h"
+#include "codegen/parameters.h"
+
+/* The list of operations. Each is defined in the file of its name. Every plan has the first. */
+#define FOR_EACH_OPERATION(X) X(SPMV, spmv) X(SPMM, spmm)
+
+#define OPERATION_ID(ID, name) OPERATION_##ID,
+enum operation_id { FOR_EACH_OPERATION(OPERATION_ID) OPERATION_COUNT };
+
+/* One call of a plan, as the caller made it. It borrows all that it points to. */
+struct request {
+  unsigned type;
+  double alpha[2], beta[2];
+  const void *x;
+  void *y;
+  enum operation_id operation;
+  spmv_order order; /* This and the next three describe a block of vectors. */
+  int64_t vectors, ldx, ldy;
+  double *dot; /* If set, it receives the two components of conj(x) . y. */
+  bool on_device;
+  void *stream;
+};
+
+static inline bool reads_x(const struct request *request) {
+  return request->alpha[0] != 0 || request->alpha[1] != 0;
+}
+
+/* Where a dense operand lies: `lines` stretches of `length` elements, `stride` elements apart. */
+struct extent {
+  uintptr_t start;
+  int64_t lines, length, stride;
+};
+
+/* One run of a kernel on the CPU. */
+struct cpu_run {
+  kernel_function *kernel;
+  const struct host_layout *layout;
+  struct call call;
+  double *dot;
+  void *scratch;
+  int threads;
+  const int32_t *first_part; /* of each thread, and then the number of parts */
+  bool backward;
+};
+
+struct operation {
+  const char *formula; /* as in "y = alpha A x + beta y" */
+  const char *subject; /* as in "many vectors", for a plan's reason */
+
+  /* How many vectors a plan with these options should have a kernel for, or 0 if it needs none. */
+  int64_t (*planned_vectors)(const struct options *options);
+
+  /* The options ask for one recipe, which is the first operation's. Any other operation keeps to
+   * the strategy if that has a kernel for it, and to these parameters. */
+  const struct parameter *follows[4];
+
+  /* Checks what is particular to the operation in a request, and says where its operands lie. */
+  spmv_status (*find_operands)(const struct request *request, const spmv_matrix *A,
+                               struct extent *x, struct extent *y);
+
+  /* Whether the request is better served as one product for each vector. This may be NULL. */
+  bool (*goes_by_columns)(const struct request *request);
+
+  /* The schedule on the CPU, and the scratch memory that it needs. The second may be NULL. */
+  void (*run)(const struct cpu_run *run);
+  int64_t (*scratch_bytes)(const struct host_layout *layout, bool with_dot);
+
+  /* The reference: the largest error in a request's y as a multiple of the documented bound, found
+   * in extended precision. `y_before` is needed unless beta is 0. */
+  double (*worst_error)(const spmv_matrix *A, const struct request *request, const void *y_before,
+                        int64_t *row);
+};
+
+extern const struct operation *const operations[OPERATION_COUNT];
+
+/* The schedule of a kernel whose parts are independent: they run in any order, on any thread. */
+void run_independent_parts(const struct cpu_run *run);
+
+#endif

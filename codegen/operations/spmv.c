@@ -1,0 +1,131 @@
+/* SpMV: y = alpha A x + beta y, and if asked, conj(x) . y in the same pass.
+ *
+ * It has three phases. x is copied if the layout wants it reordered or scaled, the kernel runs on
+ * each part, and the rows that were split into fragments are joined. */
+#include "base/error.h"
+#include "base/parallel.h"
+#include "codegen/encodings/encoding.h"
+#include "codegen/operations/operation.h"
+#include "codegen/operations/spmv_steps.h"
+#include "matrix/reference.h"
+
+#include <inttypes.h>
+
+static int64_t planned_vectors(const struct options *options) {
+  (void)options;
+  return 1;
+}
+
+static spmv_status find_operands(const struct request *request, const spmv_matrix *A,
+                                 struct extent *x, struct extent *y) {
+  *x = (struct extent){(uintptr_t)request->x, 1, A->cols, A->cols};
+  *y = (struct extent){(uintptr_t)request->y, 1, A->rows, A->rows};
+  if (!request->dot || A->rows == A->cols)
+    return SPMV_OK;
+  return FAIL(SPMV_ERROR_ARGUMENT,
+              "x . y needs a square matrix, and this one is %" PRId64 " x %" PRId64, A->rows,
+              A->cols);
+}
+
+/* The scratch holds the prepared x, then each part's share of the dot, and then the fragments. */
+static int64_t prepared_bytes(const struct host_layout *layout) {
+  return round_up(layout->view.prepared * (int64_t)value_size(layout->type), 64);
+}
+
+static int64_t dots_bytes(const struct host_layout *layout) {
+  return layout->view.parts * (int64_t)sizeof(double[2]);
+}
+
+static int64_t scratch_bytes(const struct host_layout *layout, bool with_dot) {
+  if (!with_dot && !layout->view.prepared && !layout->view.fragments)
+    return 0;
+  return prepared_bytes(layout) + dots_bytes(layout) +
+         layout->view.fragments * (int64_t)value_size(layout->type);
+}
+
+struct phases {
+  struct cpu_run run; /* Its x is the prepared one, once there is one. */
+  const void *x;
+  const struct spmv_steps *steps;
+  double (*dots)[2];
+};
+
+static void prepare_x(void *context, int64_t chunk, int thread) {
+  const struct phases *on = context;
+  const struct host_layout *layout = on->run.layout;
+  const bool scales = layout->encoding && layout->encoding->scales_x;
+  (void)thread;
+  on->steps->prepare(&layout->view, &on->run.call, layout->view.array[ORDER].data,
+                     scales ? layout->view.array[TABLE].data : NULL, chunk);
+}
+
+/* A part's share of the dot is taken at once, while its rows of y are still in the cache. */
+static void run_part_with_dot(void *context, int64_t index, int thread) {
+  const struct phases *on = context;
+  const struct part *part = layout_parts(on->run.layout) + index;
+  (void)thread;
+  on->run.kernel(&on->run.layout->view, &on->run.call, part);
+  on->dots[index][0] = on->dots[index][1] = 0;
+  if (part->fragment < 0)
+    on->steps->add_dot(on->x, on->run.call.y, part->first_row, part->end_row, on->dots[index]);
+}
+
+static void finish_dot(const struct phases *on) {
+  const struct layout *layout = &on->run.layout->view;
+  const struct split_row *splits = layout->array[SPLIT_ROWS].data;
+  double *dot = on->run.dot;
+  dot[0] = dot[1] = 0;
+  for (int64_t part = 0; part < layout->parts; part++) {
+    dot[0] += on->dots[part][0];
+    dot[1] += on->dots[part][1];
+  }
+  for (int64_t i = 0; i < layout->array[SPLIT_ROWS].bytes / (int64_t)sizeof *splits; i++)
+    on->steps->add_dot(on->x, on->run.call.y, splits[i].row, splits[i].row + 1, dot);
+}
+
+static void run(const struct cpu_run *given) {
+  if (!given->scratch) {
+    run_independent_parts(given);
+    return;
+  }
+  const struct layout *layout = &given->layout->view;
+  char *dots = (char *)given->scratch + prepared_bytes(given->layout);
+  struct phases on = {*given, given->call.x, spmv_steps[given->layout->type], (double(*)[2])dots};
+  on.run.call.prepared = given->scratch;
+  on.run.call.fragments = dots + dots_bytes(given->layout);
+  on.run.call.rereads_y = given->dot != NULL;
+  if (layout->prepared) {
+    parallel_for(divide_up(layout->prepared, on.steps->chunk), given->threads, prepare_x, &on);
+    on.run.call.x = on.run.call.prepared;
+  }
+  if (given->dot)
+    parallel_run(&(struct loop){run_part_with_dot, &on, layout->parts, given->threads,
+                                given->first_part, given->backward});
+  else
+    run_independent_parts(&on.run);
+  if (layout->fragments)
+    on.steps->join(layout, &on.run.call);
+  if (given->dot)
+    finish_dot(&on);
+}
+
+static double error_of(const spmv_matrix *A, const struct request *request, const void *y_before,
+                       int64_t *row) {
+  return worst_error(A,
+                     &(struct claim){{request->alpha[0], request->alpha[1]},
+                                     {request->beta[0], request->beta[1]},
+                                     request->x,
+                                     y_before,
+                                     request->y,
+                                     1,
+                                     1},
+                     row);
+}
+
+const struct operation spmv_operation = {.formula = "y = alpha A x + beta y",
+                                         .subject = "products",
+                                         .planned_vectors = planned_vectors,
+                                         .find_operands = find_operands,
+                                         .run = run,
+                                         .scratch_bytes = scratch_bytes,
+                                         .worst_error = error_of};

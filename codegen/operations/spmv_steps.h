@@ -1,0 +1,21 @@
+/* The steps before and after a product's kernel. They do not depend on the matrix, so the library
+ * has them for each type of value: the build includes spmv_steps_of_type.h once for each. */
+#ifndef SPMV_CODEGEN_OPERATIONS_SPMV_STEPS_H
+#define SPMV_CODEGEN_OPERATIONS_SPMV_STEPS_H
+
+#include "templates/abi.h"
+
+struct spmv_steps {
+  int64_t chunk; /* the elements of x that one call of `prepare` copies */
+  void (*prepare)(const struct layout *layout, const struct call *call, const int32_t *order,
+                  const void *scales, int64_t chunk);
+  void (*join)(const struct layout *layout, const struct call *call);
+
+  /* Adds conj(x) . y over the rows from `first` to before `end`. */
+  void (*add_dot)(const void *x, const void *y, int64_t first, int64_t end, double dot[2]);
+};
+
+/* It is indexed by a matrix's type flags. */
+extern const struct spmv_steps *const spmv_steps[4];
+
+#endif

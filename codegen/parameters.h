@@ -1,0 +1,59 @@
+/* The parameters of strategies. Each is declared beside the format that uses it, and listed in its
+ * strategy. That makes it an option of the library and a flag of the tool. */
+#ifndef SPMV_CODEGEN_PARAMETERS_H
+#define SPMV_CODEGEN_PARAMETERS_H
+
+#include "base/option_row.h"
+#include "base/options.h"
+
+/* The first two values of a parameter whose words are "auto|off|on". */
+enum { OFF = 1, ON };
+
+struct parameter {
+  struct option_row row; /* Its first word must be "auto". */
+  int order;             /* A recipe's words are written in ascending order of this. */
+
+  bool first_is_off; /* A strategy that lacks the parameter behaves as its value 1 says. */
+  bool compresses;   /* Its other values hold only while the matrix's values stay as they are. */
+
+  /* For a parameter that the cost model sets by rule, because its worth depends most on the
+   * machine: the value that a tuner should try in place of the recipe's, or 0. This may be NULL. */
+  int (*alternative)(const struct recipe *recipe);
+
+  int slot; /* its place in a recipe, which is assigned when the library is loaded */
+};
+
+/* The parameters that belong to no one format. The encoding's is in encodings/encoding.h. */
+extern struct parameter simd_parameter, streams_parameter, prefetch_parameter;
+
+/* Every strategy's parameters, each once and in order. */
+extern struct parameter *all_parameters[MOST_PARAMETERS];
+extern int parameter_count;
+
+static inline int recipe_get(const struct recipe *recipe, const struct parameter *parameter) {
+  return recipe->value[parameter->slot];
+}
+
+static inline void recipe_set(struct recipe *recipe, const struct parameter *parameter, int value) {
+  recipe->value[parameter->slot] = (int16_t)value;
+}
+
+/* Sets the parameter as `wanted` has it, or to `otherwise` if that leaves it to the planner. */
+static inline void recipe_choose(struct recipe *recipe, const struct recipe *wanted,
+                                 const struct parameter *parameter, int otherwise) {
+  recipe_set(recipe, parameter,
+             recipe_get(wanted, parameter) ? recipe_get(wanted, parameter) : otherwise);
+}
+
+/* Whether `recipe` has everything that `wanted` asks for. */
+bool recipe_grants(const struct recipe *recipe, const struct recipe *wanted);
+
+/* Whether the recipe holds only for the matrix's present values, and making it hold for any. */
+bool recipe_compresses(const struct recipe *recipe);
+void recipe_forget_values(struct recipe *recipe);
+
+/* Appends the option words that ask for the recipe. The second leaves out the strategy. */
+void recipe_print(const struct recipe *recipe, struct buffer *text);
+void parameters_print(const struct recipe *recipe, struct buffer *text, size_t start);
+
+#endif

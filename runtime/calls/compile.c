@@ -1,0 +1,75 @@
+/* The public calls that make and free a plan. */
+#include "base/clock.h"
+#include "runtime/calls/calls.h"
+#include "runtime/tune/blocking.h"
+#include "runtime/tune/distributed/experiments.h"
+#include "runtime/tune/online.h"
+
+#include <fenv.h>
+
+/* The old decision is freed last, so that a kernel which the new one shares stays loaded. */
+spmv_status plan_decide(spmv_plan *plan) {
+  struct decision decision = {0};
+  struct live_timing *live = NULL;
+  bool unfinished = false;
+  spmv_status status = decide(&decision, &plan->problem, plan->stopwatch, &unfinished);
+  if (!status && unfinished && !(live = online_create()))
+    status = SPMV_ERROR_MEMORY;
+  decision_free(status ? &decision : &plan->decision);
+  TRY(status);
+  live_timing_free(plan->live);
+  plan->live = live;
+  plan->decision = decision;
+  plan->decisions++;
+  log_decision(&plan->decision, &plan->options);
+  return SPMV_OK;
+}
+
+spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options *options,
+                                stopwatch *clock) {
+  const double start = clock_seconds();
+  fenv_t host;
+  feholdexcept(&host); /* The analyser compares values that may be NaN, and LLVM may do anything. */
+  spmv_plan *plan = plan_open(matrix, options);
+  if (plan)
+    plan->stopwatch = clock;
+  const bool failed = !plan || plan_decide(plan);
+  fesetenv(&host);
+  if (failed) {
+    spmv_plan_free(plan);
+    return NULL;
+  }
+  plan->setup_seconds = clock_seconds() - start;
+  return plan;
+}
+
+spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options) {
+  return plan_create_timed_by(matrix, options, backend_stopwatch);
+}
+
+/* Most often the matrix could not be made, and the caller has not looked. */
+void record_missing_matrix(void) {
+  record_failure(SPMV_ERROR_ARGUMENT, "the matrix is NULL%s%s",
+                 *spmv_last_error() ? "; the error before was: " : "", spmv_last_error());
+}
+
+spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options) {
+  struct options parsed;
+  if (!matrix)
+    record_missing_matrix();
+  return !matrix || options_read(&parsed, options) ? NULL : plan_create(matrix, &parsed);
+}
+
+spmv_plan *spmv_jit_compile(const spmv_matrix *matrix) {
+  return spmv_jit_compile_with(matrix, NULL);
+}
+
+void spmv_plan_free(spmv_plan *plan) {
+  if (!plan)
+    return;
+  live_timing_free(plan->live);
+  experiments_free(plan->experiments);
+  plan_close(plan);
+}
+
+const char *spmv_version(void) { return SPMV_JIT_VERSION; }

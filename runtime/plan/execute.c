@@ -1,0 +1,58 @@
+#include "runtime/plan/execute.h"
+
+#include "runtime/backends/dense.h"
+
+bool goes_by_columns(const struct request *request) {
+  const struct operation *operation = operations[request->operation];
+  return request->operation == 0 ||
+         (operation->goes_by_columns && operation->goes_by_columns(request));
+}
+
+static struct call call_of(const struct request *request) {
+  return (struct call){{request->alpha[0], request->alpha[1]},
+                       {request->beta[0], request->beta[1]},
+                       request->x,
+                       request->y,
+                       request->vectors,
+                       request->ldx,
+                       request->ldy};
+}
+
+/* For one vector, a call's ldx and ldy are strides. Only a GPU is ever given any but 1. */
+static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
+                               struct product *product) {
+  const bool one = request->operation == 0, by_rows = !one && request->order == SPMV_ROW_MAJOR;
+  const bool has_x = reads_x(request) && plan->matrix->cols;
+  const int64_t size = (int64_t)value_size(request->type);
+  struct call call = call_of(request);
+  if (!by_rows)
+    call.ldx = call.ldy = 1;
+  for (int64_t v = 0; v < (one ? 1 : request->vectors); v++) {
+    call.x = has_x ? (const char *)request->x + v * (by_rows ? 1 : request->ldx) * size : NULL;
+    call.y = (char *)request->y + v * (by_rows ? 1 : request->ldy) * size;
+    TRY(product_run(product, &call, plan->options.reproducible ? NULL : request->dot,
+                    request->stream));
+  }
+  /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. */
+  if (request->dot && plan->options.reproducible)
+    return dense_dot(request->x, request->y, plan->matrix->rows, request->type,
+                     plan->problem.threads, request->dot);
+  return SPMV_OK;
+}
+
+spmv_status execute(spmv_plan *plan, const struct request *request,
+                    struct product *const products[OPERATION_COUNT]) {
+  const enum operation_id operation = goes_by_columns(request) ? 0 : request->operation;
+  struct product *product = products[operation];
+  if (operation != 0 && product &&
+      (product->vectors != larger(request->vectors, 1) || !reads_x(request) || !plan->matrix->cols))
+    product = NULL;
+  if (!product && !plan->backend->has_built_in)
+    return run_columns(plan, request, products[0]);
+  if (!product && !(product = plan_built_in(plan, operation)))
+    return SPMV_ERROR_MEMORY;
+  if (operation == 0)
+    return run_columns(plan, request, product);
+  const struct call call = call_of(request);
+  return product_run(product, &call, NULL, request->stream);
+}

@@ -1,0 +1,19 @@
+/* Carrying out a request with a plan's products, on either device. */
+#ifndef SPMV_RUNTIME_PLAN_EXECUTE_H
+#define SPMV_RUNTIME_PLAN_EXECUTE_H
+
+#include "runtime/plan/plan.h"
+
+/* The request must have been checked, and its operands be in the back end's own memory. Where
+ * `products` has none that fits, a built-in one is used. */
+spmv_status execute(spmv_plan *plan, const struct request *request,
+                    struct product *const products[OPERATION_COUNT]);
+
+/* The same for operands on the host and a plan elsewhere. They are copied there and back. */
+spmv_status execute_staged(spmv_plan *plan, const struct request *request, struct extent x,
+                           struct extent y);
+
+/* Whether the request is carried out by the first operation's kernel, one vector at a time. */
+bool goes_by_columns(const struct request *request);
+
+#endif

@@ -1,0 +1,53 @@
+/* Operands on the host, for a plan whose memory is elsewhere. */
+#include "base/memory.h"
+#include "runtime/backends/dense.h"
+#include "runtime/plan/execute.h"
+
+/* On the device an operand has no gaps between its lines. */
+static spmv_status transfer(const spmv_plan *plan, char *compact, struct extent host, int64_t size,
+                            enum direction direction) {
+  const int64_t line = host.length * size, bytes = host.lines * line;
+  const bool gaps = host.lines > 1 && host.stride > host.length;
+  char *near = gaps ? allocate(bytes, 1) : (char *)host.start;
+  if (gaps && !near)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; gaps && direction == TO_DEVICE && i < host.lines; i++)
+    memcpy(near + i * line, (char *)host.start + i * host.stride * size, (size_t)line);
+  spmv_status status =
+      direction == TO_DEVICE
+          ? plan->backend->copy(plan->problem.device, compact, near, bytes, direction)
+          : plan->backend->copy(plan->problem.device, near, compact, bytes, direction);
+  for (int64_t i = 0; gaps && direction == TO_HOST && !status && i < host.lines; i++)
+    memcpy((char *)host.start + i * host.stride * size, near + i * line, (size_t)line);
+  if (gaps)
+    free(near);
+  return status;
+}
+
+spmv_status execute_staged(spmv_plan *plan, const struct request *request, struct extent x,
+                           struct extent y) {
+  struct device *device = plan->problem.device;
+  const int64_t size = (int64_t)value_size(request->type),
+                x_bytes = round_up(x.lines * x.length * size, 256),
+                bytes = x_bytes + y.lines * y.length * size;
+  if (plan->staging_bytes < bytes) {
+    plan->backend->release(device, plan->staging);
+    plan->staging_bytes = 0;
+    TRY(plan->backend->allocate(device, bytes, &plan->staging));
+    plan->staging_bytes = bytes;
+  }
+  struct request staged = *request;
+  staged.x = plan->staging;
+  staged.y = (char *)plan->staging + x_bytes;
+  staged.dot = NULL;
+  staged.ldx = x.length;
+  staged.ldy = y.length;
+  TRY(transfer(plan, plan->staging, x, size, TO_DEVICE));
+  if (request->beta[0] != 0 || request->beta[1] != 0)
+    TRY(transfer(plan, staged.y, y, size, TO_DEVICE));
+  TRY(execute(plan, &staged, plan->decision.products));
+  TRY(transfer(plan, staged.y, y, size, TO_HOST));
+  return request->dot ? dense_dot(request->x, request->y, y.length, request->type,
+                                  plan->problem.threads, request->dot)
+                      : SPMV_OK;
+}

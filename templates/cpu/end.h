@@ -1,0 +1,5 @@
+#if X86_LEVEL
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+#endif
