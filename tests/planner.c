@@ -101,8 +101,9 @@ END_TEST
 START_TEST(a_search_that_timed_nothing_is_not_remembered) {
   start_afresh();
   for (int i = 0; i < 2; i++) /* With one call, there is no time to measure anything. */
-    expect("gen:mesh:3000", "tune=measure jit=required calls=1", "reason", "by the cost model");
-  expect("gen:mesh:3000", "tune=measure jit=cached", "reason", "fastest");
+    expect("gen:mesh:30", "tune=measure jit=required calls=1", "reason",
+           "fastest by the cost model");
+  expect("gen:mesh:30", "tune=measure jit=cached", "reason", "fastest");
 }
 END_TEST
 
