@@ -23,6 +23,7 @@ $tools/bin/ruff check --no-cache
 $tools/bin/mypy --cache-dir build/mypy
 
 install_for_testing
+install_for_bindings
 install_packages clang-tidy-19 libomp-19-dev libeigen3-dev shellcheck
 files dev .ci/run '*.sh' | xargs shellcheck -x
 

@@ -55,9 +55,20 @@ install_for_running() {
 
 install_for_testing() {
   install_for_running
-  install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
-  install_packages check g++ libboost-context-dev git bzip2 xz-utils zstd zip dpkg-dev file locales
+  install_packages check g++ libboost-context-dev bzip2 xz-utils zstd zip locales
+}
+
+# MPI, PETSc, Fortran and Python.
+install_for_bindings() {
   install_packages openmpi-bin libopenmpi-dev libpetsc-real-dev gfortran python3-dev python3-venv
+}
+
+install_for_all_tests() {
+  install_for_testing
+  install_for_bindings
+  install_packages git dpkg-dev file
+  install_llvm 14 || echo "LLVM 14 is not available here, so it is not tested" >&2
+  if install_llvm 19; then install_packages libomp-19-dev; else echo "LLVM 19 is not available here, so it is not tested" >&2; fi
   if [ "$(uname -m)" = x86_64 ]; then install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross; fi
 }
 

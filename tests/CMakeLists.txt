@@ -1,4 +1,10 @@
-# One Check program for each file here.
+# Each C file here is one Check program. Labels tell ./dev test when to run a test:
+#
+#   (none)           every day, in the optimised build
+#   slow             only under --all
+#   sanitized        under --all, in the build with AddressSanitizer as well
+#   sanitized-only   under --all, in that build alone
+#   threaded         under --all, in the build with ThreadSanitizer as well
 pkg_check_modules(SPMV_JIT_CHECK REQUIRED IMPORTED_TARGET check)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
@@ -10,18 +16,37 @@ list(JOIN clangs " " clangs)
 target_compile_definitions(test_support PUBLIC SPMV_JIT_TESTED_CLANGS="${clangs}" SPMV_JIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
   SPMV_JIT_SOURCE="${PROJECT_SOURCE_DIR}")
 
-function(spmv_jit_add_test name)
-  add_executable(test-${name} ${ARGN})
-  target_link_libraries(test-${name} PRIVATE test_support spmv_jit_objects)
-  add_dependencies(test-${name} spmv-jit)
-  add_test(NAME ${name} COMMAND test-${name})
+# spmv_jit_run_test(NAME COMMAND...): an exit status of 77 means that the test was skipped.
+function(spmv_jit_run_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
   # Tests run side by side, so waiting threads must give up their cores.
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
 function(spmv_jit_skip_test name reason)
-  add_test(NAME ${name} COMMAND sh -c "echo '${name} is skipped: ${reason}'; exit 77")
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  spmv_jit_run_test(${name} sh -c "echo '${name} is skipped: ${reason}' && exit 77")
+endfunction()
+
+# spmv_jit_add_test(NAME SOURCE...): builds the Check program test-NAME, and runs it as the test NAME.
+function(spmv_jit_add_test name)
+  add_executable(test-${name} ${ARGN})
+  target_link_libraries(test-${name} PRIVATE test_support spmv_jit_objects)
+  add_dependencies(test-${name} spmv-jit)
+  spmv_jit_run_test(${name} test-${name})
+endfunction()
+
+# spmv_jit_label_tests(LABEL NAME...)
+function(spmv_jit_label_tests label)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS ${label})
+endfunction()
+
+# Leaves the program's everyday tests to the test NAME, and gives its slow ones to NAME_slow.
+function(spmv_jit_split_test name program)
+  spmv_jit_run_test(${name}_slow ${program})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CK_RUN_CASE=everyday)
+  set_property(TEST ${name}_slow APPEND PROPERTY ENVIRONMENT CK_RUN_CASE=slow)
+  # ctest starts the tests with the highest cost first, so that none is left to run alone at the end.
+  set_tests_properties(${name} ${name}_slow PROPERTIES COST 100)
 endfunction()
 
 file(GLOB programs CONFIGURE_DEPENDS *.c)
@@ -33,26 +58,50 @@ endforeach()
 target_link_options(test-allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 
-add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
-add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
-set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+# The slow tests of these programs are about kernels, which the sanitizers' flags would change.
+foreach(name aot conformance differential operations parameters)
+  spmv_jit_split_test(${name} test-${name})
+  spmv_jit_label_tests(slow ${name}_slow)
+endforeach()
+# The slow tests of these are about the library's own use of memory, so one run is enough.
+foreach(name allocations damage)
+  spmv_jit_split_test(${name} test-${name})
+  spmv_jit_label_tests(sanitized-only ${name}_slow)
+endforeach()
 
-# These are also run in a build with SPMV_JIT_SANITIZE=address. For those labelled "enough", which do
-# not try optimised kernels, ./dev test makes that their only run. The longest start first.
+spmv_jit_run_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
+spmv_jit_run_test(python ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
+set_tests_properties(packages python PROPERTIES COST 200)
+
+# The everyday suite makes do with one LLVM, and the linkers before and after version 17 differ most.
+list(LENGTH llvm_versions llvm_count)
+if(14 IN_LIST llvm_versions AND llvm_count GREATER 1)
+  spmv_jit_run_test(loading_old_and_new_llvm test-loading)
+else()
+  spmv_jit_skip_test(loading_old_and_new_llvm "it needs LLVM 14 and a later one")
+endif()
+spmv_jit_label_tests(slow huge public_data packages python loading_old_and_new_llvm)
+
 set(for_each_device conformance parameters operations solvers convergence)
-set(enough allocations files matrices online tables team)
-set(sanitized ${for_each_device} ${enough})
-set_tests_properties(${for_each_device} PROPERTIES LABELS sanitized)
-set_tests_properties(${enough} PROPERTIES LABELS "sanitized;enough")
-set_tests_properties(${for_each_device} PROPERTIES COST 100)
+set(sanitized ${for_each_device} allocations damage files matrices online solver_host tables team)
+spmv_jit_label_tests(sanitized ${sanitized} conformance_slow parameters_slow operations_slow)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})
+
+spmv_jit_label_tests(threaded threads workers)
+add_custom_target(threaded-tests DEPENDS test-threads test-workers)
 
 add_subdirectory(bindings)
 add_subdirectory(fuzz)
 
-if(have_cuda)
-  add_subdirectory(cuda)
+find_library(SPMV_JIT_BOOST_CONTEXT boost_context)
+if(NOT have_cuda)
+  spmv_jit_skip_test(cuda "the CUDA toolkit was not found")
+elseif(NOT SPMV_JIT_BOOST_CONTEXT)
+  spmv_jit_skip_test(cuda "the test doubles need Boost.Context (libboost-context-dev)")
 else()
-  spmv_jit_skip_test(cuda "the toolkit was not found")
+  add_subdirectory(cuda)
 endif()
+
+spmv_jit_run_test(cuda_older_toolkit ${CMAKE_CURRENT_SOURCE_DIR}/cuda/older_toolkit.sh)
+spmv_jit_label_tests(slow cuda_older_toolkit)

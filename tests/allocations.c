@@ -215,10 +215,10 @@ START_TEST(in_readers_and_generators) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, in_each_strategy, 0, count_strategies());
+  add_loop_sampling_every(tests, 5, in_each_strategy, count_strategies());
   if (testing_gpu())
     return NULL;
-  tcase_add_loop_test(tests, under_each_option, 0, COUNT_OF(requests));
+  add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));
   tcase_add_test(tests, in_solvers);
   tcase_add_test(tests, in_readers_and_generators);
   return NULL;

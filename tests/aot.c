@@ -233,20 +233,28 @@ START_TEST(nvcc_builds_and_links_two_outputs) {
 }
 END_TEST
 
+/* Each strategy is built in one of the ways that need no cross compiler. */
+static bool is_everyday_build(int index) {
+  static const int ways[] = {0, 1, 2, LOWERED_AVX512};
+  return index % COUNT_OF(cpu_ways) == ways[index / COUNT_OF(cpu_ways) % COUNT_OF(ways)];
+}
+
 const char *add_tests(TCase *tests) {
   struct compiler clang;
   if (find_clang(&clang))
     return "there is no Clang";
   setenv("CLANG", clang.name, 1);
   tcase_add_checked_fixture(tests, start_afresh, NULL);
-  tcase_add_loop_test(tests, every_strategy_builds_cleanly_and_is_right, 0,
-                      count_strategies() * (testing_gpu() ? 2 : COUNT_OF(cpu_ways)));
+  tcase_add_checked_fixture(slow_tests(), start_afresh, NULL);
+  add_sampled_loop(tests, every_strategy_builds_cleanly_and_is_right,
+                   count_strategies() * (testing_gpu() ? 2 : COUNT_OF(cpu_ways)),
+                   is_everyday_build);
   if (testing_gpu()) {
     tcase_add_test(tests, nvcc_builds_and_links_two_outputs);
     return NULL;
   }
   tcase_add_loop_test(tests, the_parameters_of_avx512_are_right, 0, COUNT_OF(wide_recipes));
-  tcase_add_loop_test(tests, shuffles_pairs_and_tables_are_right_with_each_compiler, 0,
+  tcase_add_loop_test(slow_tests(), shuffles_pairs_and_tables_are_right_with_each_compiler, 0,
                       COUNT_OF(cpu_ways));
   tcase_add_test(tests, clang_does_not_choose_the_gather_instruction_unasked);
   tcase_add_test(tests, two_outputs_link_into_one_program_and_need_nothing);

@@ -97,7 +97,8 @@ START_TEST(updates_replace_every_value) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, awkward_and_random_matrices_multiply_rightly, 0, count_combinations());
+  add_sampled_loop(tests, awkward_and_random_matrices_multiply_rightly, count_combinations(),
+                   is_everyday_combination);
   tcase_add_loop_test(tests, every_width_and_base_of_index_is_read, 0, count_strategies());
   tcase_add_loop_test(tests, updates_replace_every_value, 0, 2 * count_strategies());
   return NULL;

@@ -211,8 +211,9 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_afresh, NULL);
-  tcase_add_loop_test(tests, a_damaged_container_gives_the_same_matrix_or_a_refusal, 0,
-                      CONTENTS * COUNT_OF(containers));
+  tcase_add_checked_fixture(slow_tests(), start_afresh, NULL);
+  add_loop_sampling_every(tests, 7, a_damaged_container_gives_the_same_matrix_or_a_refusal,
+                          CONTENTS * COUNT_OF(containers));
   tcase_add_loop_test(tests, every_checksum_is_checked, 0, 10);
   tcase_add_test(tests, a_damaged_tar_does_not_give_its_other_matrix);
   tcase_add_test(tests, the_tool_names_the_damage_and_writes_nothing);

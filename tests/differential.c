@@ -156,7 +156,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   const char *cases = getenv("SPMV_JIT_TEST_CASES");
-  tcase_add_loop_test(tests, random_requests_are_refused_or_right, 0,
-                      (int)divide_up(cases ? strtol(cases, NULL, 10) : USUAL_CASES, BATCH));
+  add_loop_sampling_every(tests, 3, random_requests_are_refused_or_right,
+                          (int)divide_up(cases ? strtol(cases, NULL, 10) : USUAL_CASES, BATCH));
   return NULL;
 }

@@ -137,9 +137,9 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_format_triangle_and_op_multiplies_and_updates, 0,
                       count_strategies());
-  tcase_add_loop_test(tests, many_vectors_are_right_for_the_planned_count_and_for_any_other, 0,
-                      testing_gpu() ? 14 : 28);
-  tcase_add_loop_test(tests, reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread, 0,
-                      count_combinations());
+  add_loop_sampling_every(tests, 3, many_vectors_are_right_for_the_planned_count_and_for_any_other,
+                          testing_gpu() ? 14 : 28);
+  add_sampled_loop(tests, reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread,
+                   count_combinations(), is_everyday_combination);
   return NULL;
 }

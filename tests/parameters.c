@@ -154,11 +154,13 @@ START_TEST(one_value_for_each_row_overflows_no_sooner_than_plain_values) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, every_parameter_and_encoding_is_lossless, 0, count_combinations());
+  add_sampled_loop(tests, every_parameter_and_encoding_is_lossless, count_combinations(),
+                   is_everyday_combination);
   tcase_add_loop_test(tests, classes_of_values_that_overlap_are_not_applied_twice, 0, 2);
   tcase_add_loop_test(tests, one_value_for_each_row_overflows_no_sooner_than_plain_values, 0, 3);
   for (int i = 0; i < count_combinations() && !testing_gpu(); i++)
     if (strcmp(nth_combination(i).strategy->name, "stencil") == 0)
-      tcase_add_loop_test(tests, points_that_share_a_load_keep_to_their_own_rows, i, i + 1);
+      tcase_add_loop_test(is_everyday_combination(i) ? tests : slow_tests(),
+                          points_that_share_a_load_keep_to_their_own_rows, i, i + 1);
   return NULL;
 }

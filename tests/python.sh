@@ -3,7 +3,7 @@
 # pip builds a wheel from a git URL and installs it. With the source gone, tests/python runs on that.
 set -euo pipefail
 python=$1
-if [ ! -x "$python" ]; then echo "python is skipped: there is no $python; ./dev test makes it" && exit 77; fi
+if [ ! -x "$python" ]; then echo "python is skipped: there is no $python; ./dev test --all makes it" && exit 77; fi
 # shellcheck source=tests/support/scratch.sh
 . "$(dirname "$0")/support/scratch.sh"
 

@@ -20,7 +20,9 @@ if(TARGET spmv_jit_petsc)
   add_dependencies(test-petsc drive-petsc-changes)
 endif()
 
-add_test(NAME bindings_left_out COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/left_out.sh)
+spmv_jit_run_test(bindings_left_out ${CMAKE_CURRENT_SOURCE_DIR}/left_out.sh)
+spmv_jit_run_test(newest_petsc ${CMAKE_CURRENT_SOURCE_DIR}/newest_petsc.sh)
+set_tests_properties(newest_petsc PROPERTIES COST 200)
 
 if(TARGET spmv_jit_fortran)
   find_package(OpenMP QUIET COMPONENTS Fortran)
@@ -35,3 +37,5 @@ else()
   add_test(NAME fortran COMMAND test-fortran)
   set_tests_properties(fortran PROPERTIES ENVIRONMENT SPMV_JIT_OPTIONS=cache=off)
 endif()
+
+spmv_jit_label_tests(slow mpi petsc fortran bindings_left_out newest_petsc)

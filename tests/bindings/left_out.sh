@@ -57,7 +57,7 @@ if command -v gfortran >/dev/null; then
   printf '#!/bin/sh\nexec gfortran "$@" -std=f95\n' >"$fortran"
   chmod +x "$fortran"
 else
-  echo "a compiler that is too old is not tried, since there is no gfortran"
+  echo "A Fortran compiler that is too old is skipped: there is no gfortran"
 fi
 configure -DCMAKE_Fortran_COMPILER="$fortran"
 grep -q 'spmv_jit_mpi.dir' build/compile_commands.json

@@ -1,7 +1,11 @@
 # CUDA without a GPU. The doubles have the real libraries' names, so that the unchanged plug-ins
 # find them first on LD_LIBRARY_PATH.
 set(doubles ${PROJECT_BINARY_DIR}/doubles)
-find_library(boost_context boost_context REQUIRED)
+
+# Every test program waits for the doubles. They hang on a custom target, because Ninja would not wait
+# for a library that an object library names directly.
+add_custom_target(cuda_doubles)
+add_dependencies(test_support cuda_doubles)
 
 function(add_double name version)
   add_library(double_${name} SHARED ${ARGN})
@@ -12,11 +16,11 @@ function(add_double name version)
   if(NOT name STREQUAL cuda)
     target_link_options(double_${name} PRIVATE LINKER:--default-symver)
   endif()
-  add_dependencies(test_support double_${name})
+  add_dependencies(cuda_doubles double_${name})
 endfunction()
 
 add_double(cuda 1 doubles/driver_context.c doubles/driver_work.c doubles/threads.c)
-target_link_libraries(double_cuda PRIVATE ${boost_context})
+target_link_libraries(double_cuda PRIVATE ${SPMV_JIT_BOOST_CONTEXT})
 add_double(nvrtc ${CUDAToolkit_VERSION_MAJOR} doubles/nvrtc.c)
 target_compile_definitions(double_nvrtc PRIVATE DOUBLES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/doubles"
   DOUBLE_FLAGS="$<$<BOOL:${SPMV_JIT_SANITIZE}>:-fsanitize=address -fsanitize-sections=shared_memory --param asan-stack=0>")
@@ -38,17 +42,21 @@ foreach(name streams faults)
   # With no path of its own, the same program takes the real driver on a machine that has one.
   set_target_properties(test-cuda_${name} PROPERTIES SKIP_BUILD_RPATH ON)
 endforeach()
-foreach(name IN LISTS for_each_device)
-  add_test(NAME cuda_${name} COMMAND test-${name})
+foreach(name IN LISTS for_each_device ITEMS aot)
+  spmv_jit_run_test(cuda_${name} test-${name})
 endforeach()
+spmv_jit_split_test(cuda_conformance test-conformance)
+spmv_jit_split_test(cuda_parameters test-parameters)
 
-list(TRANSFORM for_each_device PREPEND cuda_ OUTPUT_VARIABLE on_doubles)
-set_tests_properties(${on_doubles} cuda_streams cuda_faults PROPERTIES LABELS "sanitized;enough" ENVIRONMENT
-  "OMP_WAIT_POLICY=passive;SPMV_JIT_TEST_DEVICE=cuda;LD_LIBRARY_PATH=${doubles}")
-set_tests_properties(cuda_conformance cuda_nvrtc PROPERTIES COST 100)
-add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)
-
-add_test(NAME cuda_aot COMMAND test-aot)
+set(everyday cuda_conformance cuda_parameters cuda_streams)
+set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_convergence cuda_faults)
+set_property(TEST ${everyday} ${others} cuda_aot APPEND PROPERTY ENVIRONMENT
+  SPMV_JIT_TEST_DEVICE=cuda LD_LIBRARY_PATH=${doubles})
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
-set_tests_properties(cuda_aot PROPERTIES ENVIRONMENT
-  "SPMV_JIT_TEST_DEVICE=cuda;SPMV_JIT_TEST_CUDA=${toolkit};LD_LIBRARY_PATH=${doubles}")
+set_property(TEST cuda_aot APPEND PROPERTY ENVIRONMENT SPMV_JIT_TEST_CUDA=${toolkit})
+
+spmv_jit_label_tests(sanitized ${everyday})
+spmv_jit_label_tests(sanitized-only ${others})
+spmv_jit_label_tests(slow cuda_aot cuda_nvrtc)
+set_tests_properties(cuda_nvrtc cuda_operations PROPERTIES COST 100)
+add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)

@@ -32,16 +32,21 @@ static int list_variants(const char *names[SIMD_NEON]) {
   return count ? count : 1;
 }
 
-/* Scalar code is alike at every level, a classic format shares its template, and a sanitized kernel
- * is slow to compile. Unless the run is thorough, those meet each type once, and levels take turns.
- */
+/* Scalar code is the same for every instruction set, and a classic format borrows the template of
+ * another strategy. */
+static bool has_own_vector_code(const struct strategy *strategy) {
+  return !strategy->gpu && !strategy->in_place && !strategy->by_name;
+}
+
+/* The number of instruction sets that the strategy meets with each type. Where that is one, they
+ * take turns. It is one under sanitizers too, because a sanitized kernel is slow to compile. */
 static int variants_for(const struct strategy *strategy, int levels) {
 #ifdef __SANITIZE_ADDRESS__
   const bool sanitized = true;
 #else
   const bool sanitized = false;
 #endif
-  const bool once = strategy->in_place || strategy->by_name || sanitized;
+  const bool once = !has_own_vector_code(strategy) || sanitized;
   return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : levels;
 }
 
@@ -65,6 +70,20 @@ struct combination nth_combination(int n) {
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",
            combination.strategy->name, names[combination.variant]);
   return combination;
+}
+
+/* A strategy with vector code meets each type once, and double with the widest instruction set. Any
+ * other strategy meets one type. */
+bool is_everyday_combination(int n) {
+  const char *names[SIMD_NEON];
+  const struct combination with = nth_combination(n);
+  const int levels = list_variants(names), type = (int)with.type;
+  int s = 0;
+  while (nth_strategy(s) != with.strategy)
+    s++;
+  if (!has_own_vector_code(with.strategy))
+    return type == s % TYPES;
+  return with.variant == (type == 0 ? levels - 1 : (s + type) % levels);
 }
 
 const char *on_tested_device(const char *options) {

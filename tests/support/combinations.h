@@ -23,6 +23,9 @@ const struct strategy *nth_strategy(int n);
 int count_combinations(void);
 struct combination nth_combination(int n);
 
+/* The sample that the everyday suite runs. It has every strategy, type and instruction set. */
+bool is_everyday_combination(int n);
+
 /* A specialised plan, or NULL if the strategy declines the matrix. */
 spmv_plan *plan_for(const spmv_matrix *A, const char *options);
 

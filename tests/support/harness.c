@@ -64,6 +64,45 @@ void check_contains(const char *whole, const char *part, const char *file, int l
                 whole ? whole : "NULL");
 }
 
+static TCase *slow;
+
+TCase *slow_tests(void) { return slow; }
+
+void add_sampled_loop(TCase *tests, const TTest *test, int count, bool (*is_everyday)(int index)) {
+  for (int i = 0; i < count; i++)
+    tcase_add_loop_test(is_everyday(i) ? tests : slow, test, i, i + 1);
+}
+
+void add_loop_sampling_every(TCase *tests, int n, const TTest *test, int count) {
+  for (int i = 0; i < count; i++)
+    tcase_add_loop_test(i % n == 0 ? tests : slow, test, i, i + 1);
+}
+
+static TCase *add_case(Suite *suite, const char *name) {
+  TCase *tests = tcase_create(name);
+  tcase_set_timeout(tests, TIMEOUT_SECONDS);
+  suite_add_tcase(suite, tests);
+  return tests;
+}
+
+/* Returns the program's exit status. A run in which no test was chosen is a failure. */
+static int run_suite(const char *name) {
+  Suite *suite = suite_create(name);
+  TCase *everyday = add_case(suite, "everyday");
+  slow = add_case(suite, "slow");
+  const char *skipped = add_tests(everyday);
+  SRunner *runner = srunner_create(suite);
+  if (skipped)
+    printf("%s is skipped: %s\n", name, skipped);
+  else
+    srunner_run_all(runner, CK_ENV);
+  const int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
+  srunner_free(runner);
+  if (!skipped && !run)
+    printf("%s ran no test; CK_RUN_CASE may be \"everyday\", \"slow\" or unset\n", name);
+  return skipped ? EXIT_SKIPPED : failed || !run ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static int remove_one(const char *path, const struct stat *file, int kind, struct FTW *position) {
   (void)file, (void)kind, (void)position;
   return remove(path);
@@ -87,18 +126,7 @@ int main(int argc, char **argv) {
   setenv("SPMV_JIT_CACHE_DIR", text("%s/cache", scratch_folder), 1);
   unsetenv("SPMV_JIT_OPTIONS");
 
-  Suite *suite = suite_create(name);
-  TCase *tests = tcase_create(name);
-  tcase_set_timeout(tests, TIMEOUT_SECONDS);
-  const char *skipped = add_tests(tests);
-  suite_add_tcase(suite, tests);
-  SRunner *runner = srunner_create(suite);
-  if (skipped)
-    printf("%s is skipped: %s\n", name, skipped);
-  else
-    srunner_run_all(runner, CK_ENV);
-  int failed = srunner_ntests_failed(runner);
-  srunner_free(runner);
+  const int status = run_suite(name);
   nftw(scratch_folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-  return skipped ? EXIT_SKIPPED : failed ? EXIT_FAILURE : EXIT_SUCCESS;
+  return status;
 }

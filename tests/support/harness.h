@@ -12,13 +12,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Defined by each program. One that returns a reason is reported as skipped. */
+/* Each program defines this, and adds its everyday tests to `tests`. It returns NULL, or else the
+ * reason why the whole program is skipped. */
 const char *add_tests(TCase *tests);
+
+/* Where add_tests puts the tests that only `./dev test --all` runs. A program runs both kinds,
+ * unless CK_RUN_CASE is "everyday" or "slow". */
+TCase *slow_tests(void);
+
+/* These add a loop test for each index below `count`. A sample of the indices go to `tests`,
+ * and the others are slow tests. The sample is given by a function, or is 0, n, 2n and so on. */
+void add_sampled_loop(TCase *tests, const TTest *test, int count, bool (*is_everyday)(int index));
+void add_loop_sampling_every(TCase *tests, int n, const TTest *test, int count);
 
 /* A path in the folder of public matrices, or NULL if SPMV_JIT_TEST_DATA is unset. */
 const char *test_data(const char *name);
 
-/* printf into a string that lasts until the sixteenth call after. */
+/* Formats a string as printf does. The result lasts until this thread has called it 16 more times.
+ */
 const char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void save_text(const char *path, const char *contents);
@@ -34,7 +45,8 @@ const char *shell(int status, const char *format, ...) __attribute__((format(pri
 #define assert_made(pointer) ck_assert_msg((pointer) != NULL, "%s: %s", #pointer, spmv_last_error())
 #define assert_contains(whole, part) check_contains(whole, part, __FILE__, __LINE__)
 
-/* The call gives NULL or a failing status, and the error is of this kind and says these words. */
+/* Requires that `failed` is true, and that the last error has this status and contains these words.
+ */
 #define assert_refused(failed, status, words)                                                      \
   do {                                                                                             \
     ck_assert_msg(failed, "accepted: %s", #failed);                                                \

@@ -1,0 +1,101 @@
+/* The library's worker threads really do their share of a product, and each row is done once. This
+ * also runs under ThreadSanitizer, which can see into the built-in kernel but not a compiled one.
+ */
+#include "tests/support/products.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The first row is long enough to be cut into fragments. */
+enum {
+  HEIGHT = 20000,
+  ROW_LENGTH = 4,
+  LONG_ROW = HEIGHT,
+  ENTRIES = LONG_ROW + ROW_LENGTH * (HEIGHT - 1)
+};
+
+static int32_t offsets[HEIGHT + 1], columns[ENTRIES];
+static double values[ENTRIES], x[HEIGHT], product[HEIGHT];
+
+/* Every number is a small integer, so the product is exact in any order of summing. */
+static spmv_plan *make_plan(const char *options) {
+  for (int row = 0; row < HEIGHT; row++)
+    x[row] = 1 + row % 5;
+  for (int row = 0, k = 0; row < HEIGHT; offsets[++row] = k)
+    for (int i = 0; i < (row ? ROW_LENGTH : LONG_ROW); i++, k++) {
+      columns[k] = row ? (row + 97 * i * i) % HEIGHT : i;
+      values[k] = 1 + k % 11;
+      product[row] += values[k] * x[columns[k]];
+    }
+  spmv_matrix *A = spmv_matrix_csr(HEIGHT, HEIGHT, offsets, columns, values, 0);
+  spmv_plan *plan = spmv_jit_compile_with(A, options);
+  assert_made(plan);
+  spmv_matrix_free(A);
+  return plan;
+}
+
+static const char *const requests[] = {"jit=off threads=2", "jit=off threads=5",
+                                       "jit=required threads=2 strategy=sliced columns=hot-first"};
+
+static pthread_t caller;
+static atomic_bool worker_has_written;
+static struct guarded y;
+
+static void protect_y(int access) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  mprotect(y.mapping + page, y.mapped - 2 * page, access);
+}
+
+/* The first write to y comes here. If it is the caller's, the caller waits for a worker to come
+ * too, so the test does not depend on how soon one is scheduled. */
+static void note_writer(int number) {
+  enum { MOST_MILLISECONDS = 20000 };
+  (void)number;
+  if (!pthread_equal(pthread_self(), caller))
+    worker_has_written = true;
+  for (int waited = 0; !worker_has_written && waited < MOST_MILLISECONDS; waited++)
+    usleep(1000);
+  protect_y(PROT_READ | PROT_WRITE);
+}
+
+START_TEST(a_worker_takes_over_while_the_caller_is_held_up) {
+  spmv_plan *plan = make_plan(requests[_i]);
+  y = guarded_vector(HEIGHT, 0, false, &(uint64_t){1});
+  double *result = (double *)y.data;
+  caller = pthread_self();
+  sigaction(SIGSEGV, &(struct sigaction){.sa_handler = note_writer}, NULL);
+  protect_y(PROT_READ);
+  assert_ok(spmv_apply(plan, 1, x, 0, result));
+  signal(SIGSEGV, SIG_DFL);
+  ck_assert(worker_has_written);
+  for (int row = 0; row < HEIGHT; row++)
+    if (result[row] != product[row])
+      ck_abort_msg("row %d is %g, not %g", row, result[row], product[row]);
+  guarded_free(&y);
+  spmv_plan_free(plan);
+}
+END_TEST
+
+/* Each call adds to y, so a part that two threads claim, or that none does, leaves its mark. */
+START_TEST(each_row_is_added_once_in_each_of_many_calls) {
+  enum { CALLS = 500 };
+  static double sum[HEIGHT];
+  spmv_plan *plan = make_plan(requests[_i]);
+  for (int call = 0; call < CALLS; call++)
+    assert_ok(spmv_apply(plan, 1, x, 1, sum));
+  for (int row = 0; row < HEIGHT; row++)
+    if (sum[row] != CALLS * product[row])
+      ck_abort_msg("row %d was added %g times, not %d", row, sum[row] / product[row], CALLS);
+  spmv_plan_free(plan);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, a_worker_takes_over_while_the_caller_is_held_up, 0,
+                      COUNT_OF(requests));
+  tcase_add_loop_test(tests, each_row_is_added_once_in_each_of_many_calls, 0, COUNT_OF(requests));
+  return NULL;
+}
