@@ -99,7 +99,8 @@ def test_out_is_filled_and_scaled(matrix, integers):
 def test_empty_repeated_and_wide_indices():
     for shape in (0, 0), (0, 3), (3, 0), (3, 3):
         operator = spmv_jit.compile(sp.csr_array(shape))
-        assert_same(operator @ np.ones(shape[1]), np.zeros(shape[0]))
+        out = np.full(shape[0], np.nan)  # A new array is often zero already.
+        assert_same(operator.dot(np.ones(shape[1]), out=out), np.zeros(shape[0]))
     A = sp.coo_array(([1.0, 2.0, 4.0], ([1, 0, 1], [1, 1, 1])), shape=(2, 2))
     assert_same(spmv_jit.compile(A) @ [0, 1], np.array([2.0, 5.0]))
     A = A.tocsr()
@@ -124,7 +125,9 @@ def test_options_are_spelled_for_the_library(laplacian):
     operator = spmv_jit.compile(A, strategy="bsr", block=(2, 2), cache=False, threads=None)
     assert operator.info("origin") == "compiled"
     assert "400x400" in repr(operator) and "strategy=bsr block=2x2" in repr(operator)
-    assert_same(spmv_jit.compile(A, reproducible=True) @ np.ones(400), A @ np.ones(400))
+    assert spmv_jit.compile(A, jit=False).info("origin") == "built-in"
+    with pytest.raises(ValueError, match="reproducible=yes forbids"):
+        spmv_jit.compile(A, strategy="bsr", reproducible=True)
 
 
 def test_misuse_raises_with_its_cause(matrix, integers):

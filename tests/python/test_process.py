@@ -45,6 +45,9 @@ def test_products_see_an_update_whole_or_not_at_all(laplacian, integers, values)
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(work, range(300)))
+    operator.update_values(3 * A.data)  # Updates that did nothing would have passed so far.
+    assert_array_equal(operator @ x, 3 * (A @ x))
+    assert_array_equal(operator.T @ x, 3 * (A @ x))
 
 
 def test_a_pickle_keeps_the_options_the_latest_values_and_the_transposes(matrix, integers):
@@ -122,4 +125,5 @@ def test_it_runs_beside_the_llvm_of_numba(first):
 
 def test_the_wheel_carries_the_tool():
     command = [sys.executable, "-m", "spmv_jit", "run", "gen:laplace2d:99", "--cache", "off"]
-    assert "compiled" in subprocess.check_output(command, text=True)
+    lines = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
+    assert ["origin", "compiled"] in lines and ["correct", "yes"] in lines

@@ -14,7 +14,7 @@ extern PyTypeObject plan_type, solver_type;
 /* Raises this thread's last failure, and returns NULL. */
 PyObject *raise_last_error(void);
 
-/* None for NULL. The library's text may quote paths, which need not be UTF-8. */
+/* Returns a str, or None for NULL. The library's text may quote paths, which need not be UTF-8. */
 PyObject *text_or_none(const char *text);
 
 static inline size_t value_bytes(unsigned flags) {
@@ -24,14 +24,15 @@ static inline size_t value_bytes(unsigned flags) {
 /* Raises ValueError unless the buffer is exactly `count` aligned elements. */
 bool holds(const Py_buffer *buffer, int64_t count, size_t size);
 
-/* A matrix, and a list of the arrays that it borrows, with the values last. */
+/* A matrix that views Python's buffers. It owns the matrix, and a list of the arrays that the
+ * matrix borrows, with the values last. The list keeps them alive. */
 struct loan {
   spmv_matrix *matrix;
   PyObject *arrays;
 };
 
-/* From (format, rows, cols, offsets or row indices, indices, values, flags). Return it even if this
- * fails. */
+/* The description is (format, rows, cols, offsets or row indices, indices, values, flags). The
+ * caller releases the result even if this fails. */
 bool loan_take(struct loan *loan, PyObject *description);
 void loan_return(struct loan *loan);
 

@@ -1,5 +1,5 @@
-/* Plan. Python's threads may do anything at once, so a lock keeps the library's rules: products may
- * overlap, but an update has the plan to itself, and so has a product on a GPU. */
+/* The Plan type. Python's threads may do anything at once, so a lock keeps the library's rules:
+ * products may overlap, but an update has the plan to itself, and so has a product on a GPU. */
 #include "core.h"
 
 #include <pthread.h>
@@ -14,7 +14,7 @@ struct plan {
   pthread_rwlock_t lock;
 };
 
-/* The lock is held only without the GIL, so neither waits for the other. */
+/* A thread holds the lock only while it does not hold the GIL, so the two cannot deadlock. */
 static PyThreadState *enter(struct plan *self, bool alone) {
   PyThreadState *thread = PyEval_SaveThread();
   (alone ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&self->lock);
@@ -129,7 +129,8 @@ static PyObject *info(PyObject *object, PyObject *arguments) {
   return answer ? text_or_none(answer) : raise_last_error();
 }
 
-/* In a forked child. A plan that another thread was using is never unlocked, nor safe to free. */
+/* Called in a forked child. A plan that another thread was using will never be unlocked, and is not
+ * safe to free, so it is leaked. */
 static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing)) {
   struct plan *self = (struct plan *)object;
   const bool busy = pthread_rwlock_trywrlock(&self->lock) != 0;

@@ -1,13 +1,13 @@
 """A SciPy matrix as the three arrays that the library borrows."""
 
-import weakref
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, issparse
+
+from ._order import Checksum, Order, checksum, index_arrays, is_canonical
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -18,12 +18,12 @@ _OFFSETS_64, _INDICES_64 = 4, 8
 
 
 def is_sparse(A: object) -> bool:
-    """SciPy's own test would narrow the type to a class that declares no attributes."""
+    """SciPy's `issparse`, without its type guard: that class declares no attributes for mypy."""
     return issparse(A)
 
 
 def working_type(*dtypes: DType) -> DType:
-    """NumPy's common type, as one that has kernels. Integers and booleans become float64."""
+    """NumPy's common type, widened to one with kernels. Integers and booleans become float64."""
     common = np.result_type(*dtypes)
     dtype = np.result_type(common, np.float64 if common.kind in "biu" else np.float32)
     if dtype not in _TYPE_FLAGS:
@@ -34,7 +34,10 @@ def working_type(*dtypes: DType) -> DType:
 
 
 def lendable(array: ArrayLike, dtype: DType, copy: bool = False) -> Array:
-    """Contiguous, aligned and of this type, which may not drop an imaginary part."""
+    """The array as the library can borrow it: contiguous, aligned and of this type.
+
+    A conversion that would drop an imaginary part raises TypeError.
+    """
     converted = np.asarray(array).astype(dtype, order="C", casting="same_kind", copy=copy)
     return np.require(converted, requirements="A")
 
@@ -43,47 +46,66 @@ def _index_type(*arrays: Array) -> DType:
     return np.dtype(np.int32 if all(np.can_cast(a.dtype, np.int32) for a in arrays) else np.int64)
 
 
-def _arrays(A: Any) -> tuple[Array, Array, Array]:
-    if A.format == "coo":
-        return A.row, A.col, A.data
-    return A.indptr, A.indices[: A.nnz], A.data[: A.nnz]
+def _in_format(A: Any, format: str | None) -> Any:
+    """A itself, or else a converted copy. With no format, one that the library takes is chosen."""
+    if not is_sparse(A):
+        raise TypeError(f"expected a SciPy sparse array or matrix, not {type(A).__name__}")
+    if A.ndim != 2:
+        raise ValueError(f"the matrix must have two dimensions, and its shape is {A.shape}")
+    format = format or (A.format if A.format in ("csc", "coo") else "csr")
+    return A if A.format == format else getattr(A, f"to{format}")(copy=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
+    """The arrays that plans and solvers borrow. They are the caller's own if `lent` is set."""
+
     format: str  # csr, csc or coo
     shape: tuple[int, int]
     outer: Array  # offsets, or a COO matrix's rows
     inner: Array
     values: Array
-    converted: bool  # from another format, so the caller does not know the order of the values
-    # SciPy sorts a matrix in place at many a query. This refers to one that it still might.
-    unsorted: Callable[[], Any] = lambda: None
+    needs_matrix: bool  # The caller cannot know the order of the values, as after a conversion.
+    canonical: bool = True  # SciPy will not reorder the caller's matrix unasked.
+    lent: Checksum | None = None  # Of the index arrays, when they were borrowed.
+    order: Order = field(default_factory=Order)
 
     @classmethod
     def of(cls, A: Any, copy: bool, format: str | None = None) -> "Matrix":
-        if not is_sparse(A):
-            raise TypeError(f"expected a SciPy sparse array or matrix, not {type(A).__name__}")
-        if A.ndim != 2:
-            raise ValueError(f"the matrix must have two dimensions, and its shape is {A.shape}")
-        format = format or (A.format if A.format in ("csc", "coo") else "csr")
-        B: Any = A if A.format == format else getattr(A, f"to{format}")(copy=True)
-        outer, inner, values = _arrays(B)
-        unsorted = B is A and len(inner) == B.nnz and not B.has_canonical_format
-        copy = unsorted or (copy and B is A)
+        """Borrows A's arrays unless `copy` is set, or SciPy might yet sort them."""
+        B = _in_format(A, format)
+        outer, inner = index_arrays(B)
+        values = B.data if B.format == "coo" else B.data[: B.nnz]
+        canonical = is_canonical(B)
+        copy = B is A and (copy or not canonical)
         index_type = _index_type(outer, inner)
+        outer, inner = lendable(outer, index_type, copy), lendable(inner, index_type, copy)
         return cls(
-            format,
+            B.format,
             (int(B.shape[0]), int(B.shape[1])),
-            lendable(outer, index_type, copy),
-            lendable(inner, index_type, copy),
+            outer,
+            inner,
             lendable(values, working_type(values.dtype), copy),
-            converted=B is not A,
-            unsorted=weakref.ref(A) if unsorted else lambda: None,
+            needs_matrix=B is not A,
+            canonical=canonical,
+            lent=checksum(outer, inner) if B is A and not copy else None,
         )
 
-    def has_order(self, outer: Array, inner: Array) -> bool:
-        return np.array_equal(outer, self.outer) and np.array_equal(inner, self.inner)
+    @classmethod
+    def for_updates(cls, A: Any, copy: bool) -> "Matrix":
+        """The same as `of`, but it also watches the order of A's entries."""
+        matrix = cls.of(A, copy)
+        return (
+            replace(matrix, order=Order.of(A, matrix.canonical))
+            if not matrix.needs_matrix
+            else matrix
+        )
+
+    def check_lent_pattern(self) -> None:
+        if self.lent is not None and checksum(self.outer, self.inner) != self.lent:
+            raise ValueError(
+                "the pattern of the matrix lent with copy=False has changed; compile it again"
+            )
 
     def _pattern(self) -> Any:
         ones = np.ones(len(self.values), bool)
@@ -97,22 +119,53 @@ class Matrix:
 
         The result shares `inner` with this matrix, unless the entries now come in another order.
         """
-        if is_sparse(new):
-            other = Matrix.of(new, False, self.format)
-            if other.shape == self.shape and self.has_order(other.outer, other.inner):
-                return replace(self, values=lendable(other.values, self.values.dtype, copy))
-            if other.shape != self.shape or (other._pattern() != self._pattern()).nnz:
+        self.check_lent_pattern()
+        return self._with_matrix(new, copy) if is_sparse(new) else self._with_data(new, copy)
+
+    def _with_matrix(self, new: Any, copy: bool) -> "Matrix":
+        B = _in_format(new, self.format)
+        outer, inner = index_arrays(B)
+        reordered = not (np.array_equal(outer, self.outer) and np.array_equal(inner, self.inner))
+        if reordered or B.shape != self.shape:
+            result = Matrix.of(B, copy and B is new)
+            if B.shape != self.shape or (result._pattern() != self._pattern()).nnz:
                 raise ValueError("the new matrix does not store the same entries; compile it")
-            other = Matrix.of(new, copy, self.format)
-            return replace(other, values=lendable(other.values, self.values.dtype))
-        if self.converted:
-            raise TypeError("the matrix was converted, so update it with a sparse matrix")
-        if (A := self.unsorted()) is not None and not self.has_order(*_arrays(A)[:2]):
-            raise ValueError("SciPy has since reordered the matrix, so give that, and not its data")
-        values = lendable(new, self.values.dtype, copy)
+            values = lendable(result.values, self.values.dtype)
+            needs_matrix = B is not new
+        else:
+            canonical = is_canonical(B)
+            result = replace(self, canonical=self.canonical and canonical)
+            data = B.data if self.format == "coo" else B.data[: B.nnz]
+            values = self._checked(data, B is new and (copy or not canonical))
+            needs_matrix = self.needs_matrix and B is not new
+        order = self.order.after_update(B, result.canonical, reordered)
+        return replace(result, values=values, needs_matrix=needs_matrix, order=order)
+
+    def _with_data(self, data: ArrayLike, copy: bool) -> "Matrix":
+        if self.needs_matrix:
+            raise TypeError(
+                "the matrix was converted, or was pickled while SciPy might still sort it, "
+                "so update it with a sparse matrix"
+            )
+        if not self.order.holds():
+            raise ValueError(
+                "the entries have since been reordered or changed, so update with a sparse matrix "
+                "and not with its data"
+            )
+        # If SciPy sorted values that were borrowed, they would no longer match our indices.
+        return replace(self, values=self._checked(data, copy or not self.canonical))
+
+    def _checked(self, data: ArrayLike, copy: bool) -> Array:
+        values = lendable(data, self.values.dtype, copy)
         if values.shape != self.values.shape:
             raise ValueError(f"the new values have shape {values.shape}, not {self.values.shape}")
-        return replace(self, values=values)
+        return values
+
+    def copy(self) -> "Matrix":
+        """A matrix with arrays of its own, which watches the same matrices of the caller."""
+        self.check_lent_pattern()
+        outer, inner, values = self.outer.copy(), self.inner.copy(), self.values.copy()
+        return replace(self, outer=outer, inner=inner, values=values, lent=None)
 
     def description(self, values: Array) -> tuple[str, int, int, Array, Array, Array, int]:
         """What the extension takes, with these values in place of the matrix's own."""

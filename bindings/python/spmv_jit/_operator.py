@@ -26,8 +26,8 @@ def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -
     """
     if op not in _OPS:
         raise ValueError(f"op={op} is not valid; op takes {'|'.join(_OPS)}")
-    operator = Operator(Plans(Matrix.of(A, copy), option_words(options), copy), *_OPS[op])
-    operator._plans.get(*operator._key, first=True)  # so that errors and set-up time come now
+    operator = Operator(Plans(Matrix.for_updates(A, copy), option_words(options), copy), *_OPS[op])
+    operator._plans.get(*operator._key, first=True)  # Errors and set-up time come now.
     return operator
 
 
@@ -65,7 +65,7 @@ class Operator(_Base):
         elif beta != 0:
             raise ValueError("beta is not 0, so out is needed")
 
-        # The extension takes C's order, and a column-major block is that when transposed.
+        # The extension takes C-ordered arrays, and a column-major block is one when transposed.
         def turned(block: Array) -> Array:
             return block if by_rows else block.T
 
@@ -81,7 +81,7 @@ class Operator(_Base):
         return out
 
     def _times_vector(self, x: Any, out: Array | None) -> Array | None:
-        """The common case, with the least overhead; None for any other."""
+        """The product in the common case, with the least overhead. Any other case gives None."""
         rows, cols = self.shape
         dtype = self._key[1]
         plan = self._plans.made.get(self._key)
@@ -134,7 +134,8 @@ class Operator(_Base):
     def update_values(self, values: Any) -> None:
         """Take new values for the matrix given to `compile`; `.T` and `.H` follow.
 
-        Give a sparse matrix with the same pattern or, for CSR, CSC and COO, its `data` alone.
+        Give a sparse matrix with the same pattern. For CSR, CSC and COO, an array in the order of
+        the matrix's `data` will do, unless SciPy has reordered the matrix since.
         """
         if self._derived:
             raise ValueError("update the operator that compile returned; its transposes follow")

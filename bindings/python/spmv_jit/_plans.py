@@ -10,11 +10,15 @@ from ._matrix import Array, DType, Matrix, lendable
 
 
 class View(NamedTuple):
+    """Which of A, its transpose, its conjugate and its adjoint a product is with."""
+
     transposed: bool = False
     conjugated: bool = False
 
 
 class Plans:
+    """Owns the matrix, and a plan for each view and type that has been used."""
+
     def __init__(self, matrix: Matrix, options: str, copy: bool) -> None:
         self.matrix = matrix
         self._options = options
@@ -27,23 +31,28 @@ class Plans:
     def __copy__(self) -> "Plans":
         return Plans(self.matrix, self._options, self._copy)
 
+    def __deepcopy__(self, memo: object) -> "Plans":
+        return Plans(self.matrix.copy(), self._options, copy=True)
+
     def after_fork(self) -> None:
-        """The parent's other threads are gone, so what they were using is left and made again."""
+        """The parent's other threads are gone, so plans that they were using are made again."""
         self._lock = threading.Lock()
         idle = {key: plan for key, plan in self.made.items() if not plan.abandon_if_busy()}
         self.made = {} if self._updating else idle
         self._updating = False
 
     def _values(self, view: View, dtype: DType) -> Array:
+        """The library has no `op` for the conjugate alone, so that is applied to the values."""
         values = lendable(self.matrix.values, dtype)
-        return values.conj() if view == View(conjugated=True) else values  # no `op` does that
+        return values.conj() if view == View(conjugated=True) else values
 
     def get(self, view: View, dtype: DType, first: bool = False) -> Plan:
-        """Only the first plan is held to memory=in-place, which its transpose could not be."""
+        """A transpose cannot work in place, so memory=in-place is dropped unless it is `first`."""
         if (plan := self.made.get((view, dtype))) is not None:
             return plan
         with self._lock:
             if (view, dtype) not in self.made:
+                self.matrix.check_lent_pattern()
                 op = (
                     "none" if not view.transposed else "adjoint" if view.conjugated else "transpose"
                 )
@@ -73,7 +82,10 @@ class Plans:
 
     def __reduce__(self) -> tuple[Any, ...]:
         m = self.matrix
-        fields = (m.format, m.shape, m.outer, m.inner, m.values, m.converted)
+        m.check_lent_pattern()
+        # A pickle cannot watch the caller's matrix, so it refuses bare values if that may change.
+        needs_matrix = m.needs_matrix or not m.canonical or not m.order.holds()
+        fields = (m.format, m.shape, m.outer, m.inner, m.values, needs_matrix)
         return unpickle, (1, fields, self._options)
 
 
@@ -92,6 +104,7 @@ def unpickle(version: int, fields: Any, options: str) -> Plans:
     """Pickles name this function. They hold no code, so they can move between machines."""
     if version != 1:
         raise Error(f"the pickle is of format {version}, from a later spmv_jit")
-    format, shape, *arrays, converted = fields
-    outer, inner, values = (lendable(a, a.dtype.newbyteorder("=")) for a in arrays)
-    return Plans(Matrix(format, shape, outer, inner, values, converted), options, copy=True)
+    format, shape, *arrays, needs_matrix = fields
+    # The arrays are copied, since buffers that were sent out of band may still be the caller's.
+    outer, inner, values = (lendable(a, a.dtype.newbyteorder("="), copy=True) for a in arrays)
+    return Plans(Matrix(format, shape, outer, inner, values, needs_matrix), options, copy=True)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._matrix import Array, Matrix, is_sparse, lendable, working_type
 from ._options import option_words
+from ._order import Checksum, checksum, index_arrays
 
 Progress: TypeAlias = Callable[[int, float], object] | None
 Preconditioner: TypeAlias = str | Callable[[Array], ArrayLike] | None
@@ -44,10 +45,14 @@ def _conclude(x: Array, report: tuple[str, float, bytearray, str | None]) -> Sol
 
 
 def _stopping_on_true(progress: Progress) -> Progress:
-    """A callback that only reports may well return something, as `write` returns a count."""
+    """Only True stops a solver, since a callback that just reports may return a count or such."""
     if progress is None:
         return None
     return lambda *at: isinstance(answer := progress(*at), bool | np.bool_) and answer
+
+
+def _checksum_of(A: Any) -> Checksum:
+    return checksum(*index_arrays(A), A.data)
 
 
 class Solver:
@@ -55,12 +60,17 @@ class Solver:
 
     The options are the library's, as in ``method="cg", tolerance=1e-10``. A `preconditioner` is
     "jacobi", or a function or LinearOperator that applies the inverse of one.
+    With ``copy=False`` the arrays of A are borrowed, and once they change its calls are refused.
     """
+
+    _outlives_the_call = True
 
     def __init__(
         self, A: Any, *, copy: bool = True, preconditioner: Preconditioner = None, **options: object
     ) -> None:
         matrix = Matrix.of(A, copy)
+        is_watched = matrix.lent is not None and self._outlives_the_call
+        self._lent = (A, _checksum_of(A)) if is_watched else None
         if options.get("method") == "walk":
             wide = working_type(matrix.values.dtype, np.dtype(np.float64))
             matrix = replace(matrix, values=lendable(matrix.values, wide))
@@ -78,6 +88,12 @@ class Solver:
             matrix.description(matrix.values), option_words(options), self._inverse is not None
         )
 
+    def _check_lent_matrix(self) -> None:
+        if self._lent is not None and _checksum_of(self._lent[0]) != self._lent[1]:
+            raise ValueError(
+                "the matrix that was lent with copy=False has changed; make a new Solver"
+            )
+
     def _vector(self, given: ArrayLike, name: str, copy: bool = False) -> Array:
         vector = lendable(given, self._dtype, copy)
         if vector.shape not in ((self._rows,), (self._rows, 1)):
@@ -93,6 +109,7 @@ class Solver:
         self, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None
     ) -> Solution:
         """Solve A x = b. ``progress(iteration, residual)`` stops it by returning True."""
+        self._check_lent_matrix()
         given, b = b, self._vector(b, "b")
         if np.abs(b).max(initial=0) < np.finfo(self._dtype).tiny and not np.array_equal(
             b, np.ravel(given)
@@ -105,6 +122,7 @@ class Solver:
 
     def rank(self, source: ArrayLike | None = None, progress: Progress = None) -> Array:
         """For method="walk": scores from a node, a row for each of several, or else PageRank."""
+        self._check_lent_matrix()
         nodes = np.asarray(-1 if source is None else source)
         if nodes.size and nodes.dtype.kind not in "iu":
             raise TypeError(f"nodes are integers, not {nodes.dtype}")
@@ -124,18 +142,24 @@ class Solver:
         return f"<spmv_jit.Solver of {self._rows} {self._dtype} unknowns by {self.info('method')}>"
 
 
+class _SolverForOneCall(Solver):
+    """It is used at once and then dropped, so it is spared the checksums of a borrowed matrix."""
+
+    _outlives_the_call = False
+
+
 def solve(
     A: Any, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None, **options: Any
 ) -> Solution:
     """Solve A x = b once, in the common type of A and b. The options are `Solver`'s."""
     b = np.asarray(b)
     if is_sparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
-        A = A.astype(dtype)
-    return Solver(A, **{"copy": False, **options}).solve(b, guess, progress)
+        A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
+    return _SolverForOneCall(A, **{"copy": False, **options}).solve(b, guess, progress)
 
 
 def rank(
     A: Any, source: ArrayLike | None = None, progress: Progress = None, **options: Any
 ) -> Array:
     """Random walk with restart from `source`, or PageRank. A[i, j] weighs the edge from i to j."""
-    return Solver(A, **{"copy": False, **options}, method="walk").rank(source, progress)
+    return _SolverForOneCall(A, **{"copy": False, **options}, method="walk").rank(source, progress)

@@ -1,0 +1,101 @@
+"""Guards the order of a matrix's entries, so that a bare array of new values means what it did.
+
+SciPy sorts a matrix at many a query, such as `max`. It sorts CSR and CSC in place, which also sorts
+every matrix that shares their arrays, and it gives a COO matrix new arrays. The matrix that was
+compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted.
+"""
+
+import gc
+import weakref
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Checksum: TypeAlias = tuple[tuple[int, int], ...]
+
+_SHARING_TYPES = (
+    sp.csr_array, sp.csc_array, sp.coo_array, sp.csr_matrix, sp.csc_matrix, sp.coo_matrix
+)  # fmt: skip
+
+
+def checksum(*arrays: Array) -> Checksum:
+    return tuple((array.size, zlib.crc32(np.ascontiguousarray(array).data)) for array in arrays)
+
+
+def index_arrays(A: Any) -> tuple[Array, Array]:
+    """The offsets and indices of a CSR or CSC matrix, or the rows and columns of a COO one."""
+    return (A.row, A.col) if A.format == "coo" else (A.indptr, A.indices[: A.nnz])
+
+
+def is_canonical(A: Any) -> bool:
+    """Whether SciPy has nothing to sort or to sum, and so leaves the order of the entries alone."""
+    if A.format == "coo":
+        return bool(A.has_canonical_format)
+    # SciPy's own flag is cached, and a transpose that shares the arrays may well disagree with it.
+    offsets, indices = index_arrays(A)
+    in_order = indices[1:] > indices[:-1]
+    in_order[offsets[(offsets > 0) & (offsets < len(indices))] - 1] = True
+    return bool(in_order.all())
+
+
+def _sharing_with(A: Any) -> list[Any]:
+    """The other matrices that share A's values. Only the garbage collector can list them."""
+    types = {*_SHARING_TYPES, type(A)}
+    return [
+        B
+        for B in gc.get_referrers(*types)
+        if type(B) in types
+        and B is not A
+        and np.may_share_memory(getattr(B, "data", ()), A.data)
+        and B.ndim == 2
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class _Watched:
+    """One of the caller's matrices, and the checksum that its index arrays should have."""
+
+    matrix: "weakref.ref[Any]"
+    arrays: tuple[Array, Array]  # They may outlive the matrix, in others that share them.
+    expected: Checksum
+
+    @classmethod
+    def of(cls, A: Any) -> "_Watched":
+        arrays = index_arrays(A)
+        return cls(weakref.ref(A), arrays, checksum(*arrays))
+
+    def is_as_expected(self) -> bool:
+        A = self.matrix()
+        return checksum(*(self.arrays if A is None else index_arrays(A))) == self.expected
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """The caller's matrices whose `data` might be given as new values."""
+
+    first: tuple[_Watched, ...] = ()  # The one that was compiled, and those that share with it.
+    latest: tuple[_Watched, ...] = ()  # The one that the latest update came from, if any.
+    kept: tuple[Any, ...] = ()  # One that SciPy may sort is kept alive, so that a sort is seen.
+
+    @classmethod
+    def of(cls, A: Any, canonical: bool) -> "Order":
+        if canonical and A.format != "coo":
+            return cls((_Watched.of(A),))
+        matrices = (A, *_sharing_with(A))
+        return cls(tuple(map(_Watched.of, matrices)), kept=matrices)
+
+    def after_update(self, A: Any, canonical: bool, reordered: bool) -> "Order":
+        """If A has brought a new order, the first matrices must have come to that order too."""
+        if not self.first:
+            return Order.of(A, canonical)
+        latest = _Watched.of(A)
+        first = tuple(replace(w, expected=latest.expected) if reordered else w for w in self.first)
+        return replace(self, first=first, latest=(latest,))
+
+    def holds(self) -> bool:
+        return all(watched.is_as_expected() for watched in self.first + self.latest)
