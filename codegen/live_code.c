@@ -81,6 +81,7 @@ static void read_code(struct token token, struct declaration *on, struct buffer 
     on->is_private |= is(token, private_words[i]);
   on->is_enum |= !on->begun && is(token, "enum");
   on->begun = true;
+on->is_private &= !is(token, "operator"); /* Its uses do not name it. */
   if (is_letter(c) && on->expects_enumerator)
     buffer_append(names, &token, sizeof token);
   const bool is_keyword =

@@ -15,7 +15,7 @@ START_TEST(list_and_show_describe_what_was_cached) {
   run_for_report(0, text("cache show %.10s --object k.o", fingerprint));
   assert_contains(reported_text("recipe"), "strategy=stencil");
   assert_contains(shell(0, "objdump -d k.o | head -n 9; nm k.o"), "spmv_kernel_");
-  assert_contains(shell(0, "spmv-jit cache show %.10s --source | head", fingerprint),
+  assert_contains(shell(0, "spmv-jit cache show %.10s --source ", fingerprint),
                   "-70, -1, 0, 1, 70");
   assert_contains(shell(1, "spmv-jit cache show ''"), "is ambiguous");
   assert_contains(shell(1, "spmv-jit cache show xyz"), "no fingerprint or key");

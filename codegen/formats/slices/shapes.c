@@ -156,7 +156,7 @@ bool write_on_shape(struct slicer *slicer, int row) {
   slicer->last_shape = shape;
   take_entries(slicer, row, &match, points);
   /* The kernel looks for clipped slices only at the start of a group, so they get their own. */
-  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15, .base = match.clipped});
+  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15, .masked = match.clipped});
   write_masks(slicer, shape, &match);
   for (int j = 0; stored && j < points; j++)
     write_slots(slicer, &match.point[j], false);
