@@ -69,7 +69,6 @@ macro(spmv_jit_find_mpi)
 endmacro()
 
 macro(spmv_jit_find_petsc)
-  unset(SPMV_JIT_PETSC_FOUND CACHE) # PETSc may have been upgraded or removed since the last time.
   pkg_check_modules(SPMV_JIT_PETSC QUIET IMPORTED_TARGET PETSc)
   if(NOT SPMV_JIT_PETSC_FOUND)
     set(spmv_jit_petsc_left_out "pkg-config does not find PETSc")
@@ -80,14 +79,21 @@ macro(spmv_jit_find_petsc)
   else()
     # CMake stops at an imported target that names a missing folder, where a compiler would go on.
     set(folders "")
+    set(times "") # These change when PETSc is upgraded in place.
     foreach(folder IN LISTS SPMV_JIT_PETSC_INCLUDE_DIRS)
       if(IS_DIRECTORY "${folder}")
         list(APPEND folders "${folder}")
+        file(TIMESTAMP "${folder}" time)
+        string(APPEND times " ${time}")
       endif()
     endforeach()
     set_target_properties(PkgConfig::SPMV_JIT_PETSC PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
-    spmv_jit_check_c_binding(petsc "PETSc ${SPMV_JIT_PETSC_VERSION} and this MPI"
-      "${SPMV_JIT_PETSC_VERSION} ${SPMV_JIT_PETSC_CFLAGS} ${SPMV_JIT_PETSC_LDFLAGS}" PkgConfig::SPMV_JIT_PETSC MPI::MPI_C)
+    # MPI comes first, so that PETSc's header checks that mpi.h and not one that lies beside it.
+    spmv_jit_check_c_binding(petsc "PETSc ${SPMV_JIT_PETSC_VERSION} and this MPI (MPI_C_COMPILER chooses the MPI)"
+      "${SPMV_JIT_PETSC_CFLAGS} ${SPMV_JIT_PETSC_LDFLAGS}${times}" MPI::MPI_C PkgConfig::SPMV_JIT_PETSC)
+  endif()
+  if(spmv_jit_petsc_left_out)
+    unset(SPMV_JIT_PETSC_FOUND CACHE) # The next configuration asks pkg-config again.
   endif()
 endmacro()
 

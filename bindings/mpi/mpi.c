@@ -1,14 +1,15 @@
-/* An MPI communicator as a team. Only collectives are used, so the caller's own messages are safe.
- */
+/* Adapts an MPI communicator to spmv_team. Only collective calls are used, so they cannot be
+ * confused with the caller's own messages. */
 #include "spmv_jit_mpi.h"
 #include "spmv_jit_team.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
+/* The context that the team passes to `combine`. It lasts for one call of the binding. */
 struct link {
   MPI_Comm comm;
-  const char *fault; /* why it cannot be used */
+  const char *fault; /* Why the communicator cannot be used, or NULL. */
   char message[MPI_MAX_ERROR_STRING];
 };
 
@@ -39,7 +40,8 @@ static spmv_team team_of(struct link *link) {
   return team;
 }
 
-/* Each core that this rank may run on is divided among the ranks that may. */
+/* How many threads this rank should use. Each core is divided among the ranks that may run on it.
+ */
 static int share_of_cores(MPI_Comm comm) {
   cpu_set_t own;
   int users[CPU_SETSIZE];
@@ -62,7 +64,7 @@ spmv_plan *spmv_mpi_compile(const spmv_matrix *block, const char *options, MPI_C
   struct link link = {comm};
   spmv_team team = team_of(&link);
   int cores = link.fault ? 0 : share_of_cores(comm);
-  /* A user who sets this has planned the threads. */
+  /* A user who sets OMP_NUM_THREADS has already chosen the number of threads. */
   team.cores = getenv("OMP_NUM_THREADS") ? 0 : cores;
   return spmv_team_compile(block, options, &team);
 }

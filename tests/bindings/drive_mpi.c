@@ -21,6 +21,8 @@ static bool iterate(spmv_plan *plan, const spmv_matrix *A) {
     scale = fmax(scale, fabs(expected[i]));
   for (bool last = false; !last;) {
     last = strcmp(spmv_plan_info(plan, "tuning"), "done") == 0;
+    for (int64_t i = 0; i < rows; i++)
+      y[i] = NAN; /* A kernel that writes nothing must not pass on the last one's result. */
     right &= !spmv_apply(plan, 1, x, 0, y);
     right &= !spmv_mpi_tune(plan, MPI_COMM_WORLD);
     for (int64_t i = 0; i < rows; i++)

@@ -30,7 +30,7 @@ static PetscErrorCode residual(DMDALocalInfo *grid, PetscScalar **u, PetscScalar
   return 0;
 }
 
-/* Of the Laplacian alone if `u` is NULL. Each of a point's unknowns has its own. */
+/* The Jacobian, or the Laplacian alone if `u` is NULL. A point's unknowns are not coupled. */
 static PetscErrorCode jacobian(DMDALocalInfo *grid, PetscScalar **u, Mat same, Mat J,
                                void *unused) {
   PetscFunctionBeginUser;
@@ -77,7 +77,7 @@ static PetscErrorCode compare(Mat A, const char *when) {
     PetscCall(VecAXPY(z[0], -1, z[1]));
     PetscCall(VecNorm(z[0], NORM_INFINITY, &error));
     PetscCheck(error < 1e-12, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "product %d is off by %g %s",
-               product, error, when);
+               product, (double)error, when);
   }
   PetscCall(spmv_petsc_plan(A, &plan));
   PetscCheck(plan && strcmp(spmv_plan_info(plan, "origin"), "built-in") != 0, PETSC_COMM_WORLD,
@@ -149,7 +149,7 @@ static PetscErrorCode solve(DM grid, Mat A, PetscBool linear) {
   }
   PetscCall(VecMax(u, NULL, &peak));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "solved in %d iterations, with peak %.6f\n",
-                        (int)iterations, peak));
+                        (int)iterations, (double)peak));
   PetscCall(VecDestroy(&u) || VecDestroy(&b) || SNESDestroy(&snes));
   PetscFunctionReturn(0);
 }
@@ -162,7 +162,7 @@ int main(int argc, char **argv) {
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-task", task, sizeof task, NULL));
   const PetscBool products = strcmp(task, "products") == 0;
-  /* With two unknowns a point, PETSc finds rows alike and has products of its own for them. */
+  /* With two unknowns at each point, PETSc's own products take their special path for inodes. */
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR,
                          SIDE, SIDE, PETSC_DECIDE, PETSC_DECIDE, products ? 2 : 1, 1, NULL, NULL,
                          &grid));

@@ -1,5 +1,6 @@
 /* drive-petsc-changes: makes each of PETSc's changes to an AIJ matrix whose products spmv-jit has
- * taken over, and to a plain twin. It prints for each whether their products still agree. */
+ * taken over, and to a plain twin. It prints a line for each change after which their products are
+ * not as expected. */
 #include "tests/bindings/petsc_changes.h"
 
 /* Clears `agree` unless all four products of A equal the twin's. */
@@ -74,8 +75,9 @@ int main(int argc, char **argv) {
       continue;
     PetscCall(try_change(change, PETSC_FALSE, &agree));
     PetscCall(try_change(change, PETSC_TRUE, &agree));
-    if (!agree)
-      PetscCall(PetscPrintf(PETSC_COMM_SELF, "stale after %s\n", change->name));
+    if (!agree != change->is_unseen)
+      PetscCall(PetscPrintf(PETSC_COMM_SELF, "unexpectedly %s after %s\n",
+                            agree ? "current" : "stale", change->name));
     tried++;
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "tried %d changes\n", tried));

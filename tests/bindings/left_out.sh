@@ -42,14 +42,18 @@ left_out mpi 'it does not compile with this MPI'
 left_out petsc 'PETSc 3.12.4 is older than 3.17'
 left_out fortran 'the Fortran compiler does not work'
 
-# An MPI that compiles, and a PETSc whose header refuses it, as a real one refuses another maker's.
+# An MPI that compiles, and a PETSc that comes with another MPI, as those of conda-forge do.
 fake_mpi 'typedef int MPI_Comm;' \
   'enum { MPI_SUCCESS, MPI_COMM_NULL, MPI_COMM_TYPE_SHARED, MPI_INFO_NULL, MPI_BYTE, MPI_INT, MPI_BOR, MPI_SUM };' \
   '#define MPI_MAX_ERROR_STRING 256' '#define MPI_IN_PLACE 0' \
   'int MPI_Allreduce(void *, void *, int, int, int, int), MPI_Error_string(int, char *, int *);' \
   'int MPI_Initialized(int *), MPI_Finalized(int *), MPI_Comm_test_inter(int, int *), MPI_Comm_free(int *);' \
   'int MPI_Comm_rank(int, int *), MPI_Comm_size(int, int *), MPI_Comm_split_type(int, int, int, int, int *);'
-fake_petsc 9.0.0 '#error "PETSc was configured with another MPI"'
+fake_petsc 9.0.0 '#include <mpi.h>
+#ifndef ITS_OWN_MPI
+#error "PETSc was configured with another MPI"
+#endif'
+echo '#define ITS_OWN_MPI' >petsc/mpi.h
 fortran=/bin/false
 if command -v gfortran >/dev/null; then
   # This compiler works, but knows only Fortran 95.

@@ -34,7 +34,7 @@ START_TEST(a_cold_cache_compiles_each_source_once) {
 }
 END_TEST
 
-START_TEST(ranks_share_results_only_with_their_like) {
+START_TEST(only_ranks_with_similar_matrices_share_results) {
   generate_blocks();
   const char *output =
       shell(0, "%s drive-mpi 'log=on tune=online' mesh.mtx graph.mtx empty mesh.mtx", on_ranks(4));
@@ -54,7 +54,7 @@ START_TEST(an_error_on_one_rank_hangs_no_other) {
 }
 END_TEST
 
-/* The first round, of COO, is common to both. The last confirms the winner. */
+/* Both ways of tuning end with a round that confirms the winner, which is not counted. */
 START_TEST(four_ranks_need_a_third_of_the_rounds) {
   int rounds[2];
   generate_blocks();
@@ -67,13 +67,14 @@ START_TEST(four_ranks_need_a_third_of_the_rounds) {
         1;
   }
   ck_assert_int_ge(rounds[1], 21);
+  ck_assert_int_ge(4 * rounds[0], 21); /* Fewer could not have tried every format. */
   ck_assert_int_le(3 * rounds[0], rounds[1]);
 }
 END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_cold_cache_compiles_each_source_once, 0, 3);
-  tcase_add_test(tests, ranks_share_results_only_with_their_like);
+  tcase_add_test(tests, only_ranks_with_similar_matrices_share_results);
   tcase_add_test(tests, an_error_on_one_rank_hangs_no_other);
   tcase_add_test(tests, four_ranks_need_a_third_of_the_rounds);
   return NULL;

@@ -12,7 +12,7 @@ END_TEST
 START_TEST(products_match_a_plain_twin_after_each_call_that_changes_the_matrix) {
   start_afresh();
   const char *output = shell(0, "%s drive-petsc-changes", on_ranks(1 + _i));
-  ck_assert_msg(!strstr(output, "stale after"), "%.2000s", output);
+  ck_assert_msg(!strstr(output, "unexpectedly"), "%.2000s", output);
   assert_contains(output, "tried ");
   ck_assert_int_ge(strtol(strstr(output, "tried ") + 6, NULL, 10), 45);
 }

@@ -373,7 +373,12 @@ static PetscErrorCode make_by_copying_arrays(struct subject *s) {
 
 static PetscErrorCode update_with_array(struct subject *s) {
   fill(&s->arrays, 1, 5);
+#if PETSC_VERSION_GE(3, 18, 0)
   return MatUpdateMPIAIJWithArray(s->A, s->arrays.values);
+#else
+  return MatUpdateMPIAIJWithArrays(s->A, ROWS, ROWS, s->arrays.size, s->arrays.size,
+                                   s->arrays.offsets, s->arrays.columns, s->arrays.values);
+#endif
 }
 
 /* On several ranks the band is the diagonal block, and the other block is empty. */
@@ -463,4 +468,6 @@ const struct change changes[] = {
     {"an edit of the caller's array under memory=fast, and assembly",
      edit_callers_array_and_assemble, make_on_callers_arrays},
     {"a write through a kept pointer", keep_pointer, NULL, "memory=in-place jit=required"},
+    /* This documented limit also proves that the plans do the products, and that a miss shows. */
+    {"a write through a kept pointer, to packed values", keep_pointer, .is_unseen = true},
     {0}};

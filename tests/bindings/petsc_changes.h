@@ -32,6 +32,7 @@ struct change {
   const char *options;                      /* for spmv_petsc_use; NULL gives `packed` */
   enum { ANY_RANKS, SEQUENTIAL, PARALLEL } only;
   bool is_bound;         /* `make` calls spmv_petsc_use itself */
+  bool is_unseen;        /* the products are expected to be stale */
   bool is_left_to_petsc; /* no plan is expected */
 };
 
