@@ -57,6 +57,7 @@ endforeach()
 
 target_link_options(test-allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
+add_dependencies(test-host spmv_jit) # One of its tests loads the shared library.
 
 # The slow tests of these programs are about kernels, which the sanitizers' flags would change.
 foreach(name aot conformance differential operations parameters)
@@ -83,13 +84,19 @@ endif()
 spmv_jit_label_tests(slow huge public_data packages python loading_old_and_new_llvm)
 
 set(for_each_device conformance parameters operations solvers convergence)
-set(sanitized ${for_each_device} allocations damage files matrices online solver_host tables team)
+set(sanitized ${for_each_device} allocations boundaries damage files interactions matrices online solver_host tables team)
 spmv_jit_label_tests(sanitized ${sanitized} conformance_slow parameters_slow operations_slow)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})
 
 spmv_jit_label_tests(threaded threads workers)
 add_custom_target(threaded-tests DEPENDS test-threads test-workers)
+# A forked child resets the lock that the library held across the fork. ThreadSanitizer does not see
+# that, and would report the next use of the lock. So Check is told to run the tests without forking.
+if(SPMV_JIT_SANITIZE STREQUAL thread)
+  set_property(TEST threads workers APPEND PROPERTY ENVIRONMENT CK_FORK=no)
+  set_tests_properties(threads workers PROPERTIES TIMEOUT 600)
+endif()
 
 add_subdirectory(bindings)
 add_subdirectory(fuzz)

@@ -9,7 +9,8 @@ static const struct options defaults;
 static struct estimate estimate_for(int threads, double terms, double bytes) {
   struct problem problem = {&nothing, &defaults, .threads = threads};
   assert_ok(find_target("znver3", &problem.target));
-  return estimate_product(&problem, &(struct recipe){0}, &(struct tally){{[TERMS] = terms, [STRUCTURE_BYTES] = bytes}});
+  return estimate_product(&problem, &(struct recipe){0},
+                          &(struct tally){{[TERMS] = terms, [STRUCTURE_BYTES] = bytes}});
 }
 
 START_TEST(more_work_is_never_predicted_to_take_less_time) {
@@ -42,7 +43,8 @@ START_TEST(a_fit_finds_the_prices_that_made_the_timings) {
   truth.of[TERM] *= 2;
   truth.of[GATHER_STEP] /= 1.5;
   for (int i = 0; i < COUNT; i++) {
-    seen[i] = (struct observation){{{[TERM] = 1e5 * random_unit(&random), [GATHER_STEP] = 5e4 * random_unit(&random)}}, 1};
+    seen[i] = (struct observation){
+        {{[TERM] = 1e5 * random_unit(&random), [GATHER_STEP] = 5e4 * random_unit(&random)}}, 1};
     seen[i].seconds = predict_seconds(&seen[i].demand, &truth, &target, 1);
   }
   ck_assert_double_gt(fit_error(&fitted, &target, seen, COUNT), 1.1);

@@ -22,6 +22,7 @@ static double values[ENTRIES], x[HEIGHT], product[HEIGHT];
 
 /* Every number is a small integer, so the product is exact in any order of summing. */
 static spmv_plan *make_plan(const char *options) {
+  memset(product, 0, sizeof product);
   for (int row = 0; row < HEIGHT; row++)
     x[row] = 1 + row % 5;
   for (int row = 0, k = 0; row < HEIGHT; offsets[++row] = k)
@@ -66,6 +67,7 @@ START_TEST(a_worker_takes_over_while_the_caller_is_held_up) {
   y = guarded_vector(HEIGHT, 0, false, &(uint64_t){1});
   double *result = (double *)y.data;
   caller = pthread_self();
+  worker_has_written = false;
   sigaction(SIGSEGV, &(struct sigaction){.sa_handler = note_writer}, NULL);
   protect_y(PROT_READ);
   assert_ok(spmv_apply(plan, 1, x, 0, result));
@@ -82,7 +84,7 @@ END_TEST
 /* Each call adds to y, so a part that two threads claim, or that none does, leaves its mark. */
 START_TEST(each_row_is_added_once_in_each_of_many_calls) {
   enum { CALLS = 500 };
-  static double sum[HEIGHT];
+  double sum[HEIGHT] = {0};
   spmv_plan *plan = make_plan(requests[_i]);
   for (int call = 0; call < CALLS; call++)
     assert_ok(spmv_apply(plan, 1, x, 1, sum));
