@@ -66,10 +66,10 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c runtime/*.c s
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.
-add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_for_runtime} ${prebuilt_sources})
+add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_for_runtime})
 target_compile_definitions(spmv_jit_objects PRIVATE SPMV_JIT_KERNEL_FLAGS="${kernel_flags}"
   SPMV_JIT_PLUGINS_FROM_PROGRAMS="../${CMAKE_INSTALL_LIBDIR}/spmv-jit")
-target_link_libraries(spmv_jit_objects PUBLIC spmv_jit_codegen)
+target_link_libraries(spmv_jit_objects PUBLIC spmv_jit_codegen spmv_jit_prebuilt)
 
 add_library(spmv_jit SHARED)
 add_library(spmv_jit::spmv_jit ALIAS spmv_jit)

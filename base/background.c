@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "templates/cpu/traps.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -67,7 +68,7 @@ __attribute__((constructor)) static void watch_the_process(void) {
 
 static void *run(void *job) {
   own_job = job;
-  running++;
+  set_float_mode(without_traps(float_mode()));
   own_job->work(own_job->argument);
   running--;
   own_job->done = true;
@@ -78,8 +79,11 @@ spmv_status background_start(struct background *job, void (*work)(void *), void 
   watch_main_thread();
   lock();
   *job = (struct background){work, argument, .cancelled = exiting, .next = jobs};
+  running++;
   int error = start_thread(&job->thread, run, job, 0);
-  if (!error)
+  if (error)
+    running--;
+  else
     jobs = job;
   unlock();
   return error ? FAIL(SPMV_ERROR_MEMORY, "cannot start a thread: %s", strerror(error)) : SPMV_OK;

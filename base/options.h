@@ -30,6 +30,9 @@ struct options {
   int64_t op, threads, calls, tune, candidates, experiments, values, memory, vectors, reproducible,
       jit, cache, log;
   struct recipe wanted;
+
+  /* No word sets this. It makes jit=auto compile before the first product, as the tool does. */
+  bool waits_for_compiler;
 };
 
 static inline bool on_gpu(const struct options *options) { return options->device > 0; }

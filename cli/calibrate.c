@@ -1,4 +1,5 @@
-/* spmv-jit calibrate: times kernels on generated matrices, and fits this machine's row of prices. */
+/* spmv-jit calibrate: times kernels on generated matrices, and fits this machine's row of prices.
+ */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/threads.h"
@@ -15,14 +16,40 @@ static const struct timed_matrix {
   const char *spec;
   enum rounding rounding;
   unsigned type;
-} matrices[] = {{"laplace2d:40"}, {"laplace2d:300"}, {"laplace2d:1200"}, {"stencil27:14"}, {"stencil27:50"},
-                {"laplace2d:50:variable"}, {"laplace3d:45:symmetric"}, {"laplace3d:100:variable"},
-                {"laplace3d:30:variable", TO_FEW}, {"stencil27:25:variable", TO_FLOATS}, {"stencil27:25:variable", AS_GENERATED, SPMV_FLOAT},
-                {"mesh:600"}, {"mesh:2000"}, {"mesh:30000"}, {"mesh:400000"}, {"mesh:10000", TO_INTEGERS},
-                {"mesh:10000", TO_FEW}, {"mesh:10000", TO_FLOATS}, {"mesh:10000", AS_GENERATED, SPMV_FLOAT}, {"mesh:5000", AS_GENERATED, SPMV_COMPLEX},
-                {"mesh:400:unknowns=2"}, {"mesh:8000:unknowns=2"}, {"mesh:200:unknowns=3"}, {"mesh:4000:unknowns=3"},
-                {"mesh:40000:unknowns=3"}, {"mesh:2000:unknowns=3", TO_FEW}, {"mesh:1000:unknowns=4", TO_INTEGERS}, {"mesh:1000:unknowns=6"},
-                {"rmat:10:variable"}, {"rmat:14"}, {"rmat:14:variable"}, {"rmat:16:degree=3"}, {"rmat:18"}, {"rmat:18:variable:degree=4"}};
+} matrices[] = {{"laplace2d:40"},
+                {"laplace2d:300"},
+                {"laplace2d:1200"},
+                {"stencil27:14"},
+                {"stencil27:50"},
+                {"laplace2d:50:variable"},
+                {"laplace3d:45:symmetric"},
+                {"laplace3d:100:variable"},
+                {"laplace3d:30:variable", TO_FEW},
+                {"stencil27:25:variable", TO_FLOATS},
+                {"stencil27:25:variable", AS_GENERATED, SPMV_FLOAT},
+                {"mesh:600"},
+                {"mesh:2000"},
+                {"mesh:30000"},
+                {"mesh:400000"},
+                {"mesh:10000", TO_INTEGERS},
+                {"mesh:10000", TO_FEW},
+                {"mesh:10000", TO_FLOATS},
+                {"mesh:10000", AS_GENERATED, SPMV_FLOAT},
+                {"mesh:5000", AS_GENERATED, SPMV_COMPLEX},
+                {"mesh:400:unknowns=2"},
+                {"mesh:8000:unknowns=2"},
+                {"mesh:200:unknowns=3"},
+                {"mesh:4000:unknowns=3"},
+                {"mesh:40000:unknowns=3"},
+                {"mesh:2000:unknowns=3", TO_FEW},
+                {"mesh:1000:unknowns=4", TO_INTEGERS},
+                {"mesh:1000:unknowns=6"},
+                {"rmat:10:variable"},
+                {"rmat:14"},
+                {"rmat:14:variable"},
+                {"rmat:16:degree=3"},
+                {"rmat:18"},
+                {"rmat:18:variable:degree=4"}};
 
 /* The model's best few of each strategy are timed. */
 enum { PER_STRATEGY = 3 };
@@ -58,7 +85,8 @@ static spmv_status observe(const struct problem *problem, struct candidate choic
   struct observation seen = {demand_of(problem, &choice.recipe, &choice.tally), threads};
   choice.estimate.threads = threads;
   struct product *product = product_compile(problem, &choice, &provenance);
-  const spmv_status status = product ? time_product(product, call, &seen.seconds) : spmv_last_status();
+  const spmv_status status =
+      product ? time_product(product, call, &seen.seconds) : spmv_last_status();
   buffer_append(observations, &seen, sizeof seen);
   product_free(product);
   provenance_free(&provenance);
@@ -70,12 +98,15 @@ static spmv_status observe_matrix(const spmv_matrix *A, struct buffer *observati
   struct problem problem;
   TRY(pose_problem(&problem, A, &options));
   struct analysis *analysis = analyse_problem(&problem);
-  const struct call call = {.alpha = {1}, .x = allocate_zeroed(A->cols, value_size(A->flags)), .y = allocate(A->rows, value_size(A->flags))};
+  const struct call call = {.alpha = {1},
+                            .x = allocate_zeroed(A->cols, value_size(A->flags)),
+                            .y = allocate(A->rows, value_size(A->flags))};
   spmv_status status = analysis && call.x && call.y ? SPMV_OK : spmv_last_status();
   for (int i = 0; analysis && !status && i < analysis->ranking.count; i++) {
     const struct candidate *choice = &analysis->ranking.candidates[i];
     /* Of the strategies that work in place, the model needs to know only plain CSR well. */
-    if (choice->strategy->in_place ? choice->strategy != strategies[0] : better_of_strategy(&analysis->ranking, i) >= PER_STRATEGY)
+    if (choice->strategy->in_place ? choice->strategy != strategies[0]
+                                   : better_of_strategy(&analysis->ranking, i) >= PER_STRATEGY)
       continue;
     status = observe(&analysis->problem, *choice, 1, &call, observations);
     if (!status && choice->estimate.threads > 1)
@@ -99,7 +130,8 @@ static void report_fit(json_t *report, const struct observation *observations, i
   report_number(report, "error_after", fit_error(&prices, &target, observations, count));
   prices.of[SHARED_KILOBYTE] *= core_of(&target)->shared_cache_delay;
   for (enum price price = FREE + 1; price < PRICE_COUNT; price++)
-    buffer_print(&row, "%s[%s] = %.*g", row.size ? ", " : "{{", price_names[price], prices.of[price] < 1000 ? 3 : 4, prices.of[price]);
+    buffer_print(&row, "%s[%s] = %.*g", row.size ? ", " : "{{", price_names[price],
+                 prices.of[price] < 1000 ? 3 : 4, prices.of[price]);
   buffer_print(&row, "}}");
   report_text(report, "prices", buffer_text(&row));
   buffer_free(&row);
@@ -116,9 +148,12 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
     spmv_matrix_free(A);
   }
   if (!status)
-    report_fit(report, (const struct observation *)observations.data, (int)(observations.size / sizeof(struct observation)));
+    report_fit(report, (const struct observation *)observations.data,
+               (int)(observations.size / sizeof(struct observation)));
   buffer_free(&observations);
   return status;
 }
 
-const struct command calibrate_command = {"calibrate", "", "Time this machine, and print its prices for the cost model", 0, 0, false, run, {{0}}};
+const struct command calibrate_command = {
+    "calibrate", "",   "Time this machine, and print its prices for the cost model", 0, 0, false,
+    run,         {{0}}};

@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
     &run_command,         &analyze_command,    &emit_command,         &aot_command,
     &cache_list_command,  &cache_show_command, &cache_verify_command, &cache_prune_command,
     &cache_clear_command, &cache_warm_command, &cache_path_command,   &solve_command,
-    &rank_command,        &generate_command,   &doctor_command, &calibrate_command};
+    &rank_command,        &generate_command,   &doctor_command,       &calibrate_command};
 
 static void print_commands(FILE *file, const char *prefix) {
   fprintf(file, "usage: spmv-jit COMMAND [ARGUMENTS]\n\n"

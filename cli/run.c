@@ -82,7 +82,9 @@ static spmv_status run_on(const struct invocation *invocation, const spmv_matrix
   if (on.x)
     on.y = allocate(rows, value_size(A->flags));
   show_progress("planning");
-  spmv_plan *plan = on.y ? plan_create(A, &invocation->options) : NULL;
+  struct options options = invocation->options;
+  options.waits_for_compiler = true;
+  spmv_plan *plan = on.y ? plan_create(A, &options) : NULL;
   spmv_status status = plan ? finish_tuning(plan, on) : spmv_last_status();
   if (plan && !status) {
     report_matrix(report, invocation->operands[0], A);

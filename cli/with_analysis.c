@@ -12,7 +12,9 @@ spmv_status with_analysis(const struct invocation *invocation, const char *name,
   show_progress("analysing");
   struct analysis *analysis =
       A && !pose_problem(&problem, A, &invocation->options) ? analyse_problem(&problem) : NULL;
-  spmv_status status = analysis ? use(invocation, name, analysis, report) : spmv_last_status();
+  spmv_status status = analysis && !take_fingerprint(&analysis->profile, A, problem.threads)
+                           ? use(invocation, name, analysis, report)
+                           : spmv_last_status();
   analysis_free(analysis);
   spmv_matrix_free(A);
   return status;

@@ -7,22 +7,36 @@ set_target_properties(spmv_jit_prebuild PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ge
 set(prebuilt_names "")
 set(prebuilt_sources ${generated}/prebuilt.c)
 
+# Clang makes these kernels in a third of GCC's time, so it is used if it is here. Both give the same
+# bits. A sanitizer needs them from the compiler that builds the rest.
+find_program(SPMV_JIT_PREBUILT_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang-18 clang-17 clang-16
+  clang-15 clang-14 DOC "The Clang that compiles the prebuilt kernels, or OFF for the C compiler")
+
 # prebuild(OPERATION FLAGS TABLE-SIZE OPTION...)
 function(prebuild operation flags table_size)
   string(MAKE_C_IDENTIFIER "prebuilt_${operation}_${flags}_${table_size}_${ARGN}" name)
   list(JOIN ARGN " " options)
-  add_custom_command(OUTPUT ${generated}/${name}.c VERBATIM COMMENT "Writing ${name}.c"
-    COMMAND spmv_jit_prebuild ${generated}/${name}.c ${name} ${operation} ${flags} ${table_size} "${options}"
-    DEPENDS spmv_jit_prebuild)
-  set_source_files_properties(${generated}/${name}.c PROPERTIES COMPILE_OPTIONS "-O2;-falign-loops=32")
+  set(source ${generated}/${name}.c)
+  add_custom_command(OUTPUT ${source} VERBATIM COMMENT "Writing ${name}.c" DEPENDS spmv_jit_prebuild
+    COMMAND spmv_jit_prebuild ${source} ${name} ${operation} ${flags} ${table_size} "${options}")
+  if(SPMV_JIT_PREBUILT_CLANG AND NOT SPMV_JIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND NOT "strategy=csr" IN_LIST ARGN)
+    add_custom_command(OUTPUT ${source}.o VERBATIM COMMENT "Building ${name}.c" DEPENDS ${source}
+      COMMAND ${SPMV_JIT_PREBUILT_CLANG} -std=c11 -O1 -DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize
+        -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -fPIC -fvisibility=hidden -w -c ${source} -o ${source}.o)
+    set(source ${source}.o)
+  else()
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-O2;-falign-loops=32")
+  endif()
   set(prebuilt_names ${prebuilt_names} ${name} PARENT_SCOPE)
-  set(prebuilt_sources ${prebuilt_sources} ${generated}/${name}.c PARENT_SCOPE)
+  set(prebuilt_sources ${prebuilt_sources} ${source} PARENT_SCOPE)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(baseline neon)
+  set(full_sets neon)
 else()
   set(baseline sse2)
+  set(full_sets avx2 avx512)
 endif()
 
 # The built-in kernels: plain CSR for each operation, type of value, and width of offset and index.
@@ -36,8 +50,47 @@ foreach(operation IN LISTS operations)
   endforeach()
 endforeach()
 
+# The kernels for packed matrices. The one for `runs` also serves `sliced` and `stencil`. Every type
+# and instruction set has those for plain values, and double and float have the other encodings too,
+# except on x86's baseline. Flags 0 to 3 are double, float, complex double and complex float.
+set(instruction_sets ${baseline} ${full_sets})
+list(REMOVE_DUPLICATES instruction_sets)
+foreach(simd IN LISTS instruction_sets)
+  foreach(flags RANGE 3)
+    set(encodings plain)
+    if(flags LESS 2 AND simd IN_LIST full_sets)
+      list(APPEND encodings byte table)
+      if(flags EQUAL 0)
+        list(APPEND encodings float)
+      endif()
+      foreach(encoding constant by-column by-row)
+        prebuild(spmv ${flags} 0 strategy=runs encoding=${encoding} simd=${simd})
+      endforeach()
+      prebuild(spmv ${flags} 0 strategy=runs streams=4 simd=${simd})
+      if(NOT simd STREQUAL neon)
+        prebuild(spmv ${flags} 1 strategy=runs encoding=table simd=${simd})
+      endif()
+      if(simd STREQUAL avx512)
+        prebuild(spmv ${flags} 0 strategy=runs padding=skipped simd=${simd})
+      endif()
+    endif()
+    foreach(encoding IN LISTS encodings)
+      prebuild(spmv ${flags} 256 strategy=runs encoding=${encoding} simd=${simd})
+    endforeach()
+    prebuild(spmv ${flags} 0 strategy=stencil remainder=listed simd=${simd})
+    foreach(side RANGE 2 6)
+      if(simd IN_LIST full_sets)
+        prebuild(spmv ${flags} 0 strategy=bsr block=${side} simd=${simd})
+      endif()
+    endforeach()
+  endforeach()
+endforeach()
+
 list(JOIN prebuilt_names ", " declared)
 list(JOIN prebuilt_names ", &" listed)
 file(GENERATE OUTPUT ${generated}/prebuilt.c CONTENT "#include \"runtime/backends/prebuilt.h\"
 extern const struct prebuilt_kernel ${declared};
 const struct prebuilt_kernel *const prebuilt_kernels[] = {&${listed}, 0};\n")
+
+add_library(spmv_jit_prebuilt STATIC ${prebuilt_sources})
+target_link_libraries(spmv_jit_prebuilt PRIVATE spmv_jit_settings m)

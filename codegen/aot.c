@@ -125,8 +125,9 @@ static void print_layout(struct buffer *source, const struct layout *layout) {
   for (int i = 0; i < ARRAY_COUNT; i++)
     if (layout->array[i].bytes)
       print_array(source, array_names[i], layout->array[i]);
-  const int64_t numbers[] = {layout->rows,  layout->cols,      layout->entries,  layout->index_base,
-                             layout->parts, layout->fragments, layout->prepared, layout->blocks};
+  const int64_t numbers[] = {layout->rows,       layout->cols,   layout->entries,
+                             layout->index_base, layout->parts,  layout->fragments,
+                             layout->prepared,   layout->blocks, layout->streams};
   buffer_print(source, "\nstatic const struct layout whole = {");
   for (int i = 0; i < COUNT_OF(numbers); i++)
     buffer_print(source, "%" PRId64 ", ", numbers[i]);

@@ -55,9 +55,15 @@ void describe_start(struct kernel_description *kernel, const struct problem *pro
   describe_constant(kernel, "COMPONENTS", components(problem->matrix->flags), "reals in a value");
   describe_constant(kernel, "REPRODUCIBLE", kernel->reproducible,
                     "terms are added in stored order");
-  describe_constant(kernel, "STREAMS", larger(recipe_get(recipe, &streams_parameter), 1),
+  /* These two change only the speed, so a prebuilt kernel does without them. */
+  const bool general = purpose == FOR_PREBUILDING,
+             has_streams = recipe_get(recipe, &streams_parameter) > 1;
+  describe_constant(kernel, "ANY_STREAMS", general && has_streams,
+                    "the layout says how many streams there are");
+  describe_constant(kernel, "STREAMS",
+                    has_streams && !general ? recipe_get(recipe, &streams_parameter) : 1,
                     "stretches of memory that hold the values");
-  describe_constant(kernel, "PREFETCH", recipe_get(recipe, &prefetch_parameter) == ON,
+  describe_constant(kernel, "PREFETCH", !general && recipe_get(recipe, &prefetch_parameter) == ON,
                     "data is fetched ahead of its use");
   describe_encoding(kernel, problem, encoding_of(recipe));
   describe_template(kernel, "abi.h");

@@ -14,7 +14,7 @@ struct host_layout {
 
   /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */
   const struct encoding *encoding;
-  int streams, slot_unit;
+  int slot_unit;
 
   /* Under values=changing, this is the entry in each slot of VALUES, counted from its part's first.
    */

@@ -81,11 +81,11 @@ static void read_code(struct token token, struct declaration *on, struct buffer 
     on->is_private |= is(token, private_words[i]);
   on->is_enum |= !on->begun && is(token, "enum");
   on->begun = true;
-on->is_private &= !is(token, "operator"); /* Its uses do not name it. */
+  on->is_private &= !is(token, "operator"); /* Its uses do not name it. */
   if (is_letter(c) && on->expects_enumerator)
     buffer_append(names, &token, sizeof token);
-  const bool is_keyword =
-      is(token, "enum") || is(token, "struct") || (c == '_' && token.text[1] == '_');
+  const bool is_keyword = is(token, "typedef") || is(token, "enum") || is(token, "struct") ||
+                          (c == '_' && token.text[1] == '_');
   if (is_letter(c) && on->depth == 0 && !on->named && !is_keyword)
     on->last = token;
   if (on->depth == 0 && on->last.length && !on->named && strchr("([{=;", c) &&

@@ -17,6 +17,18 @@ static const char *const operation_names[] = {FOR_EACH_OPERATION(OPERATION_NAME)
 
 enum { PATH = 1, NAME, OPERATION, FLAGS, TABLE_SIZE, OPTIONS, ARGUMENTS };
 
+/* A file that is already right is left alone, so that the build does not compile it again. */
+static bool is_up_to_date(const char *path, const struct buffer *source) {
+  FILE *file = fopen(path, "re");
+  size_t same = 0;
+  while (file && same < source->size && getc(file) == (unsigned char)source->data[same])
+    same++;
+  const bool whole = file && same == source->size && getc(file) == EOF;
+  if (file)
+    fclose(file);
+  return whole;
+}
+
 static spmv_status write_kernel(char **arguments) {
   static struct profile profile;
   struct options options = {0};
@@ -41,8 +53,9 @@ static spmv_status write_kernel(char **arguments) {
                "struct layout *, const struct call *, const struct part *);\n} %s = {%" PRIu64
                "U, KERNEL_NAME};\n",
                arguments[NAME], description_key(&kernel));
-  const spmv_status status = source.failed ? buffer_status(&source)
-                                           : write_file(arguments[PATH], source.data, source.size);
+  const spmv_status status = source.failed || is_up_to_date(arguments[PATH], &source)
+                                 ? buffer_status(&source)
+                                 : write_file(arguments[PATH], source.data, source.size);
   buffer_free(&source);
   return status;
 }

@@ -66,8 +66,8 @@ static spmv_status add_array(struct digest *digest, const char *data, int64_t by
   return SPMV_OK;
 }
 
-/* The whole pattern, the types and the class of the values; not the values themselves. */
-static spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int threads) {
+spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int64_t most_threads) {
+  const int threads = threads_for_pass(most_threads, A->entries / 4);
   const struct value_classes *values = &profile->values;
   int64_t facts[] = {A->rows,
                      A->cols,
@@ -103,7 +103,7 @@ spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool 
       TRY(find_stencil(&profile->constant_stencil, A, true));
     sample_symmetry(profile, A);
   }
-  return take_fingerprint(profile, A, team);
+  return SPMV_OK;
 }
 
 void profile_free(struct profile *profile) { value_classes_free(&profile->values); }

@@ -30,13 +30,17 @@ struct profile {
 
   struct misses first_cache, core_cache; /* levels 1 and 2 */
 
-  struct digest fingerprint;
+  struct digest fingerprint; /* empty until take_fingerprint is called */
 };
 
-/* Free the profile even if this fails. */
+/* The caller frees the profile, even if this fails. */
 spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,
                             int64_t cache_bytes, int64_t threads);
 void profile_free(struct profile *profile);
+
+/* Hashes the whole pattern, the types and the class of the values, but not the values themselves.
+ */
+spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int64_t most_threads);
 
 /* The shortest length in a bin of the histogram. */
 static inline int64_t bin_floor(int bin) { return bin ? (int64_t)1 << (bin - 1) : 0; }

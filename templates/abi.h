@@ -47,6 +47,7 @@ struct layout {
   int64_t parts, fragments; /* Fragments are the parts that hold a piece of one long row. */
   int64_t prepared;         /* the length of the prepared copy of x, or 0 if there is none */
   int64_t blocks;           /* of threads, on a GPU */
+  int64_t streams;          /* stretches of VALUES, among which the slots are dealt out */
   struct array array[ARRAY_COUNT];
 };
 

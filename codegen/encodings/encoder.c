@@ -11,11 +11,11 @@ enum { OVERRUN_BYTES = 128, PAGE_BYTES = 4096 };
 spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,
                           const struct recipe *recipe, int unit) {
   const struct encoding *encoding = layout->encoding = encoding_of(recipe);
-  layout->streams = (int)larger(recipe_get(recipe, &streams_parameter), 1);
+  layout->view.streams = (int)larger(recipe_get(recipe, &streams_parameter), 1);
   layout->slot_unit = unit;
   if (encoding->scales_x && !layout->view.prepared)
     layout->view.prepared = problem->matrix->cols;
-  const int64_t streams = layout->streams,
+  const int64_t streams = layout->view.streams,
                 unit_bytes = unit * (int64_t)slot_bytes(encoding, layout->type);
   int64_t filled = layout->slot_count / unit / streams * unit_bytes,
           stretch = filled + unit_bytes + OVERRUN_BYTES;
@@ -36,7 +36,7 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entr
                  const spmv_matrix *A, const struct value_classes *classes) {
   const struct part *part = layout_parts(layout) + index;
   const int64_t count = end_slot(layout, index) - part->values_at, unit = layout->slot_unit,
-                streams = layout->streams,
+                streams = layout->view.streams,
                 size = (int64_t)slot_bytes(layout->encoding, layout->type);
   char *values = (char *)layout->view.array[VALUES].data;
   if (count == 0 || size == 0)
@@ -106,6 +106,6 @@ spmv_status layout_leave_values(struct host_layout *layout) {
         positions[slot] = (int32_t)(part->first_entry + layout->slots[slot]);
   }
   layout->encoding = &indirect_encoding;
-  layout->streams = 1;
+  layout->view.streams = 1;
   return SPMV_OK;
 }

@@ -129,6 +129,9 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   const int rows = block_rows(&choice->recipe);
   describe_constant(kernel, "BLOCK_ROWS", rows, "rows of a block");
   describe_constant(kernel, "BLOCK_COLS", block_cols(&choice->recipe), "columns of a block");
+  /* A block is read so seldom, beside its arithmetic, that one kernel can serve any streams. */
+  describe_constant(kernel, "ANY_STREAMS", kernel->purpose == FOR_PREBUILDING,
+                    "the layout says how many streams there are");
   describe_constant(kernel, "BAND", blocking->band, "the most rows of blocks in a part");
   describe_cpu_arithmetic(kernel, problem->matrix, 1 << bit_length((uint64_t)rows - 1));
   describe_template(kernel, "cpu/values.h");

@@ -38,7 +38,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
 
 static void describe(const struct problem *problem, const struct candidate *choice,
                      struct kernel_description *kernel) {
-  describe_slices(kernel, problem, choice, choice->strategy->variant, NULL);
+  describe_slices(kernel, problem, choice, choice->strategy->variant);
 }
 
 const struct strategy ell_strategy = {"ell",

@@ -68,7 +68,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
 static void describe(const struct problem *problem, const struct candidate *choice,
                      struct kernel_description *kernel) {
   const struct slicing slicing = slicing_of(&choice->recipe);
-  describe_slices(kernel, problem, choice, &slicing, NULL);
+  describe_slices(kernel, problem, choice, &slicing);
 }
 
 const struct strategy sliced_strategy = {"sliced",

@@ -181,25 +181,44 @@ static spmv_status add_planes(struct host_layout *layout, const struct problem *
   return SPMV_OK;
 }
 
-static spmv_status pack(const struct problem *problem, const struct candidate *choice,
-                        struct host_layout *layout) {
-  struct shaping shaping;
-  find_shaping(&shaping, problem, &choice->recipe);
-  const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
-  TRY(partition(layout, problem->matrix, slice_cut(problem)));
-  if (shaping.constant)
-    TRY(add_constants(layout, shaping.stencil, value_size(problem->matrix->flags)));
-  if (shaping.planes.points)
-    TRY(add_planes(layout, problem, &shaping));
-  return pack_slices(layout, problem, choice, &slicing);
-}
-
 /* The plane that holds a point's values, or else the first point of its shape with its constant. */
 static int source_of(const struct shaping *shaping, const struct shape *shape, int point) {
   int first = 0;
   while (memcmp(shape->value[first], shape->value[point], sizeof *shape->value) != 0)
     first++;
   return shaping->planes.points ? shape_point(&shaping->planes, abs(shape->offset[point])) : first;
+}
+
+static spmv_status add_table(struct host_layout *layout, const struct shaping *shaping) {
+  struct stencil_table table = {shaping->planes.points, shaping->shifted_shapes};
+  struct buffer bytes = {0};
+  _Static_assert(COUNT_OF(table.first_point) > MOST_SHAPES, "the table must hold every shape");
+  for (int s = 0; s < shaping->stencil->shapes; s++)
+    table.first_point[s + 1] = table.first_point[s] + shaping->stencil->shape[s].points;
+  buffer_append(&bytes, &table, sizeof table);
+  for (int s = 0; s < shaping->stencil->shapes; s++) {
+    const struct shape *shape = &shaping->stencil->shape[s];
+    for (int j = 0; j < shape->points; j++)
+      buffer_append(&bytes,
+                    &(struct stencil_point){shape->offset[j], source_of(shaping, shape, j),
+                                            shaping->accumulator_of[s][j]},
+                    sizeof(struct stencil_point));
+  }
+  return layout_adopt(layout, LENGTHS, &bytes);
+}
+
+static spmv_status pack(const struct problem *problem, const struct candidate *choice,
+                        struct host_layout *layout) {
+  struct shaping shaping;
+  find_shaping(&shaping, problem, &choice->recipe);
+  const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
+  TRY(partition(layout, problem->matrix, slice_cut(problem)));
+  TRY(add_table(layout, &shaping));
+  if (shaping.constant)
+    TRY(add_constants(layout, shaping.stencil, value_size(problem->matrix->flags)));
+  if (shaping.planes.points)
+    TRY(add_planes(layout, problem, &shaping));
+  return pack_slices(layout, problem, choice, &slicing);
 }
 
 static void describe_points(struct kernel_description *kernel, const struct shaping *shaping) {
@@ -233,6 +252,7 @@ static void describe_points(struct kernel_description *kernel, const struct shap
   describe_constant(kernel, "MOST_POINTS", most, "diagonals in the largest shape");
   describe_constant(kernel, "SHIFTED_SHAPES", shaping->shifted_shapes,
                     "a bit for each shape whose points share loads");
+  describe_constant(kernel, "CONSTANT_COEFFICIENTS", shaping->constant, "each point has one value");
   describe_constant(kernel, "PLANES", shaping->planes.points,
                     "arrays that hold a symmetric stencil's values");
 }
@@ -242,12 +262,9 @@ static void describe(const struct problem *problem, const struct candidate *choi
   struct shaping shaping;
   find_shaping(&shaping, problem, &choice->recipe);
   const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
-  describe_points(kernel, &shaping);
-  describe_constant(kernel, "CONSTANT_COEFFICIENTS", shaping.constant, "each point has one value");
-  describe_slices(kernel, problem, choice, &slicing, "cpu/points.h");
-  const int64_t packets = constant_value(kernel, "PACKETS");
-  describe_constant(kernel, "RUNNING_SUMS", kernel->reproducible || packets > 2 ? 1 : 4 - packets,
-                    "vectors that take the points in turn");
+  if (kernel->purpose != FOR_PREBUILDING)
+    describe_points(kernel, &shaping);
+  describe_slices(kernel, problem, choice, &slicing);
 }
 
 const struct strategy stencil_strategy = {

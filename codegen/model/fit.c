@@ -10,7 +10,8 @@ static double squared_errors(const struct prices *prices, const struct target *t
                              const struct observation *observations, int count) {
   double sum = 0;
   for (const struct observation *seen = observations; seen < observations + count; seen++)
-    sum += pow(log(predict_seconds(&seen->demand, prices, target, seen->threads) / seen->seconds), 2);
+    sum +=
+        pow(log(predict_seconds(&seen->demand, prices, target, seen->threads) / seen->seconds), 2);
   return sum;
 }
 
@@ -42,7 +43,8 @@ void fit_prices(struct prices *prices, const struct target *target,
       for (int up = 0; up < 2 && (price != MACHINE_KILOBYTE || saturates); up++) {
         struct prices moved = *prices;
         moved.of[price] *= up ? step : 1 / step;
-        const double error = squared_errors(&moved, target, observations, count) + penalty(&moved, &old);
+        const double error =
+            squared_errors(&moved, target, observations, count) + penalty(&moved, &old);
         if (error < least) {
           least = error;
           *prices = moved;

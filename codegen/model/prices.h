@@ -12,9 +12,11 @@
   X(TERM)                                                                                          \
   X(ROW)                                                                                           \
   X(SLICE)                                                                                         \
-  X(SLICE_PACKET) X(SCATTER) X(RUN_STEP) X(RUN_PACKET) X(PAIR_STEP) X(GATHER_STEP) X(FIXED_STEP)   \
-      X(FIXED_PACKET) X(BLOCK) X(MISPREDICTION) X(COMPLEX_SHUFFLE) X(WIDEN_FLOAT) X(WIDEN_BYTE)    \
-          X(SHUFFLE) X(LOOK_UP) X(BUILT_MASK) X(RUN_MASK) X(MASK_REGISTER) X(EXPANDING_LOAD)       \
+  X(SLICE_PACKET)                                                                                  \
+  X(SCATTER)                                                                                       \
+  X(RUN_STEP) X(RUN_PACKET) X(PAIR_STEP) X(GATHER_STEP) X(FIXED_STEP) X(FIXED_PACKET) X(BLOCK)     \
+      X(MISPREDICTION) X(COMPLEX_SHUFFLE) X(WIDEN_FLOAT) X(WIDEN_BYTE) X(SHUFFLE) X(LOOK_UP)       \
+          X(BUILT_MASK) X(RUN_MASK) X(MASK_REGISTER) X(EXPANDING_LOAD)                             \
               X(FULL_WIDTH_GATHER) /* These are waits, which nothing overlaps: for a load of x     \
                                     * that misses the first or the second cache, and for the       \
                                     * copy of one element of x. */                                 \

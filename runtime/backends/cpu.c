@@ -6,6 +6,7 @@
 #include "runtime/backends/product.h"
 #include "runtime/backends/vector_ops.h"
 
+#include "runtime/backends/upgrade.h"
 #include "templates/cpu/schedule.h"
 
 /* ---- The device and its memory ---- */
@@ -106,6 +107,8 @@ static spmv_status run(struct product *product, const struct call *call, double 
   struct cpu_run run = {product->function, &product->layout,   *call, dot, NULL,
                         threads,           product->first_part};
   (void)stream;
+  if (product->upgrade)
+    upgrade_note_run(product->upgrade);
   if (threads < planned)
     share_parts(&product->layout.view, threads, (int32_t *)(run.first_part = fewer));
   /* This is not an exchange, because it does not matter which way two overlapping calls go. */

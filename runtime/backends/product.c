@@ -6,6 +6,7 @@
 #include "codegen/encodings/encoder.h"
 #include "codegen/formats/in_place.h"
 #include "runtime/backends/prebuilt.h"
+#include "runtime/backends/upgrade.h"
 
 static kernel_function *find_prebuilt(const struct kernel_description *kernel) {
   const uint64_t key = description_key(kernel);
@@ -57,6 +58,29 @@ struct product *product_built_in(const struct problem *given) {
   return complete(product, &problem, SPMV_OK);
 }
 
+static kernel_function *prebuilt_for(const struct problem *problem,
+                                     const struct candidate *choice) {
+  struct kernel_description general;
+  if (!backend_of(problem->options)->has_built_in || choice->strategy->in_place)
+    return NULL;
+  describe_kernel(&general, problem, choice, FOR_PREBUILDING);
+  return find_prebuilt(&general);
+}
+
+bool has_prebuilt(const struct problem *problem, const struct candidate *choice) {
+  return prebuilt_for(problem, choice);
+}
+
+struct product *product_prebuilt(const struct problem *problem, const struct candidate *choice,
+                                 bool upgrades) {
+  struct product *product = new_product(problem, choice, FOR_JIT);
+  if (!product)
+    return NULL;
+  product->source = PREBUILT;
+  product->function = prebuilt_for(problem, choice);
+  return complete(product, problem, upgrades ? upgrade_attach(product, problem->options) : SPMV_OK);
+}
+
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance) {
   struct product *product = new_product(problem, choice, FOR_JIT);
@@ -65,6 +89,7 @@ struct product *product_compile(const struct problem *problem, const struct cand
     return NULL;
   spmv_status status = program_from(&program, &product->description, product->backend);
   const struct job job = program_job(&program);
+  product->source = COMPILED;
   product->key = job_key(&job);
   if (!status)
     status = product->backend->load(product, &job, problem->options, provenance);
@@ -80,6 +105,7 @@ bool product_update(struct product *product, const struct problem *problem) {
 void product_free(struct product *product) {
   if (!product)
     return;
+  upgrade_free(product->upgrade);
   product->backend->unload(product);
   layout_free(&product->layout);
   free(product);

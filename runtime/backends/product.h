@@ -12,13 +12,15 @@ struct product {
   struct candidate choice;
   struct kernel_description description;
   struct host_layout layout;
-  struct digest key; /* of its kernel, or empty if that is built in */
+  enum { BUILT_IN, PREBUILT, COMPILED } source; /* of its first kernel */
+  struct digest key;                            /* of a kernel that was compiled */
   const struct backend *backend;
   struct device *device;
 
   /* These are for the CPU. */
-  kernel_function *function;
+  _Atomic(kernel_function *) function;
   struct kernel *kernel;
+  struct upgrade *upgrade; /* if it started on a prebuilt kernel that may be replaced */
   int32_t *first_part;     /* of each of its threads */
   _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
   atomic_bool backward;    /* the direction of the next run */
@@ -36,8 +38,13 @@ struct product *product_built_in(const struct problem *problem);
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance);
 
+/* If `upgrades` is set, the candidate's own kernel is compiled once the product has proved busy. */
+bool has_prebuilt(const struct problem *problem, const struct candidate *choice);
+struct product *product_prebuilt(const struct problem *problem, const struct candidate *choice,
+                                 bool upgrades);
+
 static inline bool product_is_built_in(const struct product *product) {
-  return !*product->key.text;
+  return product->source == BUILT_IN;
 }
 
 /* Gives the layout the problem's values. Returns false if it would have to be packed anew. */

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "codegen/emit.h"
+#include "runtime/backends/upgrade.h"
 #include "runtime/calls/calls.h"
 
 #include <fenv.h>
@@ -29,7 +30,8 @@ const char *const plan_info_keys[] = {
 static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
   if (!*plan->decision.fingerprint.text) {
     struct profile profile;
-    text->failed = profile_problem(&profile, &plan->problem);
+    text->failed = profile_problem(&profile, &plan->problem) ||
+                   take_fingerprint(&profile, plan->matrix, plan->problem.threads);
     if (!text->failed)
       plan->decision.fingerprint = profile.fingerprint;
     profile_free(&profile);
@@ -43,15 +45,25 @@ static void print_source(const spmv_plan *plan, struct buffer *text) {
   emit_code(&product->description, NULL, text);
 }
 
+static void print_origin(const struct decision *decision, struct buffer *text) {
+  const struct upgrade *upgrade = decision->products[0]->upgrade;
+  struct buffer remarks = {0};
+  const char *later = upgrade ? upgrade_outcome(upgrade, &remarks) : NULL;
+  buffer_print(text, "%s", later ? later : decision->origin);
+  buffer_free(&remarks);
+}
+
 static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   const struct decision *decision = &plan->decision;
   const struct product *product = decision->products[0];
   switch (key) {
   case STRATEGY: buffer_print(text, "%s", product->choice.recipe.strategy); break;
   case RECIPE: recipe_print(&product->choice.recipe, text); break;
-  case ORIGIN: buffer_print(text, "%s", decision->origin); break;
+  case ORIGIN: print_origin(decision, text); break;
   case REASON:
     buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
+    if (product->upgrade)
+      upgrade_outcome(product->upgrade, text);
     text->failed |= decision->reason.failed;
     break;
   case FINGERPRINT: print_fingerprint(plan, text); break;

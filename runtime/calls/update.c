@@ -16,7 +16,8 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
   }
   spmv_matrix *given =
       matrix_with_values(plan->given, values, !lasting || (plan->given->flags & SPMV_COPY));
-  spmv_matrix *matrix = given ? matrix_to_csr(given, plan->options.op, false) : NULL;
+  spmv_matrix *matrix =
+      given ? matrix_to_csr(given, plan->options.op, plan->backend->on_host) : NULL;
   spmv_matrix_free(given);
   if (!matrix)
     return SPMV_ERROR_MEMORY;
@@ -25,15 +26,18 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
   return SPMV_OK;
 }
 
-/* An update always works, so what was asked for the old values gives way. An online tuner starts
- * again only once: it then expects the values to change, or it might never finish. */
+/* Values that have changed once will probably change again, so the new decision is made as under
+ * values=changing, and later updates are quick. There are two exceptions. An encoding that was
+ * asked for is kept while the values allow it, and a GPU's updates go on waiting, as callers may
+ * rely on. An update always works, so what the values no longer allow gives way. */
 static spmv_status plan_again(spmv_plan *plan) {
   const struct options before = plan->options;
-
-  spmv_status status = before.tune == TUNE_ONLINE ? SPMV_ERROR_UNSUPPORTED : plan_decide(plan);
+  const bool tries_as_before =
+      before.tune != TUNE_ONLINE && (recipe_compresses(&before.wanted) || !plan->backend->on_host);
+  spmv_status status = tries_as_before ? plan_decide(plan) : SPMV_ERROR_UNSUPPORTED;
   if (status != SPMV_ERROR_UNSUPPORTED)
     return status;
-  if (before.tune == TUNE_ONLINE)
+  if (plan->backend->on_host)
     plan->options.values = VALUES_CHANGING;
   recipe_forget_values(&plan->options.wanted);
   plan->problem.wanted = plan->options.wanted;

@@ -21,7 +21,9 @@ void decision_adopt(struct decision *decision, const struct problem *problem,
   if (decision->products[0] != product)
     product_free(decision->products[0]);
   decision->products[0] = product;
-  if (!decision->origin || strcmp(decision->origin, "built-in") == 0)
+  if (product->source == PREBUILT)
+    decision->origin = "prebuilt";
+  else if (!decision->origin || strcmp(decision->origin, "compiled") != 0)
     decision->origin = "cache";
   decision_set_reason(decision, how);
   if (product->backend->has_built_in) {
@@ -45,7 +47,7 @@ void decision_adopt_other(struct decision *decision, enum operation_id operation
 
 void decision_note(struct decision *decision, const struct provenance *provenance) {
   const char *remarks = buffer_text(&provenance->remarks);
-  if (provenance->compiled && !product_is_built_in(decision->products[0]))
+  if (provenance->compiled && decision->products[0]->source == COMPILED)
     decision->origin = "compiled";
   if (!strstr(buffer_text(&decision->remarks), remarks))
     buffer_print(&decision->remarks, "; %s", remarks);

@@ -2,70 +2,23 @@
 
 #include "runtime/plan/tuning_cache.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-
-/* Set-up is always priced as if the cache were cold, so that its state cannot change a result. */
-static const double compile_seconds = 0.25, load_seconds = 0.03;
-/* Analysis and packing take about as long as this many built-in products. */
-static const double packing_products = 14;
-/* Predicted savings are discounted, because to compile in vain is worse than not to compile. */
-static const double confidence = 0.7;
-
-static int64_t expected_calls(const struct options *options) {
-  return options->calls ? options->calls : MANY_CALLS;
-}
-
-bool may_fall_back(const struct options *options) {
-  return options->jit != JIT_REQUIRED && backend_of(options)->has_built_in;
-}
-
-bool must_specialise(const struct options *options) {
-  return !may_fall_back(options) || asks_for_recipe(options) ||
-         (options->jit == JIT_CACHED && !options->calls);
-}
-
-static bool repays(const struct options *options, double built_in_seconds, double saving,
-                   char why_not[MESSAGE_BYTES]) {
-  const double setup = (options->jit == JIT_CACHED ? load_seconds : compile_seconds) +
-                       packing_products * built_in_seconds;
-  const double products = (double)larger(options->vectors, 1) * (double)expected_calls(options);
-  if (must_specialise(options) || confidence * saving * products > setup)
-    return true;
-  snprintf(why_not, MESSAGE_BYTES, "compiling would not repay itself in %" PRId64 " products",
-           expected_calls(options));
-  return false;
-}
-
-bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]) {
-  if (problem->options->jit == JIT_OFF) {
-    snprintf(why_not, MESSAGE_BYTES, "jit=off was asked for");
-    return false;
-  }
-  const double built_in_seconds = built_in_candidate(problem).estimate.seconds;
-  return repays(problem->options, built_in_seconds, built_in_seconds, why_not);
-}
-
-static bool worth_specialising(const struct analysis *analysis, char why_not[MESSAGE_BYTES]) {
-  const struct options *options = analysis->problem.options;
-  const double built_in_seconds = built_in_candidate(&analysis->problem).estimate.seconds;
-  const double saving = options->vectors > 1
-                            ? built_in_seconds / 2
-                            : built_in_seconds - analysis->ranking.candidates->estimate.seconds;
-  return repays(options, built_in_seconds, saving, why_not);
-}
 
 void planner_restart(struct planner *planner, bool recalls) {
   const struct analysis *analysis = planner->analysis;
   const struct options *options = analysis->problem.options;
   planner->searches = options->tune != TUNE_MODEL;
-  planner->first = search_start(&planner->search, analysis);
+  const struct candidate start = search_start(&planner->search, analysis);
+  if (planner->searches)
+    planner->first = start;
   if (recalls && planner->searches &&
       tuning_cache_read(analysis, analysis->problem.target.simd, &planner->first)) {
     planner->searches = false;
     planner->how = "it was the fastest when last measured";
   } else if (planner->searches && options->candidates == CANDIDATES_CLASSIC) {
     planner->how = "no other classic format has been measured to be faster";
+  } else if (!recipe_grants(&planner->first.recipe, &start.recipe)) {
+    planner->how = "it is the fastest, by the cost model, of those that need no compiler";
   } else {
     planner->how = asks_for_recipe(options)
                        ? "it is the fastest, by the cost model, of those asked for"
@@ -84,13 +37,20 @@ spmv_status planner_start(struct planner *planner, const struct problem *problem
   struct analysis *analysis = analyse_problem(problem);
   if (!analysis)
     return note_failure(planner);
-  planner->fingerprint = analysis->profile.fingerprint;
-  log_line(problem->options, "matrix %s has %d candidates", planner->fingerprint.text,
-           analysis->ranking.count);
-  if (!worth_specialising(analysis, planner->why_not)) {
+  log_line(problem->options, "the matrix has %d candidates", analysis->ranking.count);
+  const struct candidate *choice = best_for_job(analysis, planner->why_not);
+  /* Only the cache needs a fingerprint, and a plan that starts prebuilt leaves the cache alone. */
+  const bool uses_cache =
+      choice && !(starts_prebuilt(problem->options) && has_prebuilt(&analysis->problem, choice));
+  const spmv_status status =
+      uses_cache ? take_fingerprint(&analysis->profile, problem->matrix, problem->threads)
+                 : SPMV_OK;
+  if (!choice || status) {
     analysis_free(analysis);
-    return SPMV_OK;
+    return status ? note_failure(planner) : SPMV_OK;
   }
+  planner->fingerprint = analysis->profile.fingerprint;
+  planner->first = *choice;
   planner->analysis = analysis;
   planner_restart(planner, true);
   return SPMV_OK;
@@ -137,9 +97,27 @@ static struct product *make_as_warmed(struct planner *planner, const struct orde
   return product;
 }
 
+bool is_made_prebuilt(const struct order *order) {
+  return starts_prebuilt(order->problem.options) &&
+         has_prebuilt(&order->problem, &order->candidate);
+}
+
+/* A first choice that cannot be compiled gives way to a prebuilt kernel, its own if it has one. */
+static struct product *make_without_compiler(struct planner *planner, const struct order *order) {
+  const struct candidate *choice = has_prebuilt(&order->problem, &order->candidate)
+                                       ? &order->candidate
+                                       : best_prebuilt(planner->analysis);
+  struct product *product = choice ? product_prebuilt(&order->problem, choice, false) : NULL;
+  if (product)
+    buffer_join(&planner->provenance.remarks, "; ", planner->why_not);
+  return product;
+}
+
 struct product *planner_make(struct planner *planner, const struct order *order) {
   struct product *product =
-      product_compile(&order->problem, &order->candidate, &planner->provenance);
+      is_made_prebuilt(order)
+          ? product_prebuilt(&order->problem, &order->candidate, true)
+          : product_compile(&order->problem, &order->candidate, &planner->provenance);
   if (product)
     return product;
   const spmv_status status = note_failure(planner);
@@ -147,12 +125,16 @@ struct product *planner_make(struct planner *planner, const struct order *order)
   for (enum simd simd = SIMD_NEON; looks_further && !product && simd >= SIMD_SSE2; simd--)
     if (target_runs(&order->problem.target, simd))
       product = make_as_warmed(planner, order, simd);
-  if (!product) {
-    record_failure(status, "%s", planner->why_not);
-  } else if (order->role == FIRST_CHOICE) {
+  if (product && order->role == FIRST_CHOICE) {
     planner->how = "it is the one that the cache was warmed with";
     planner->searches = false;
   }
+  if (!product && order->role == FIRST_CHOICE && may_fall_back(order->problem.options)) {
+    product = make_without_compiler(planner, order);
+    planner->searches = false;
+  }
+  if (!product)
+    record_failure(status, "%s", planner->why_not);
   return product;
 }
 
@@ -190,7 +172,7 @@ void planner_judge(struct planner *planner, struct decision *decision, struct pr
 
 void planner_finish(const struct planner *planner, const struct decision *decision, bool whole) {
   const struct product *product = decision->products[0];
-  if (!planner->analysis || !product || product_is_built_in(product))
+  if (!planner->analysis || !product || product->source != COMPILED)
     return;
   const bool by_model = planner->analysis->problem.options->tune == TUNE_MODEL;
   if (by_model ? recipe_grants(&product->choice.recipe, &planner->first.recipe)

@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "runtime/plan/decision.h"
 #include "runtime/plan/paired_timing.h"
+#include "runtime/plan/payback.h"
 #include "runtime/plan/search.h"
 
 /* A product that is to be made. */
@@ -41,16 +42,6 @@ struct planner {
   struct provenance provenance;
 };
 
-/* Whether a plan may use a built-in kernel when nothing else can be had. */
-bool may_fall_back(const struct options *options);
-
-/* Whether the options rule the built-in kernel out, for as long as anything else can be had. */
-bool must_specialise(const struct options *options);
-
-/* Whether specialising could repay itself, as far as that can be told before any analysis. If not,
- * this writes why. */
-bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]);
-
 /* The problem must outlive the planner, which the caller frees even on failure. */
 spmv_status planner_start(struct planner *planner, const struct problem *problem);
 
@@ -62,6 +53,9 @@ bool planner_next(struct planner *planner, struct order *order);
 
 /* Returns NULL on failure, and notes why. */
 struct product *planner_make(struct planner *planner, const struct order *order);
+
+/* Whether planner_make will start the order on a prebuilt kernel, and so needs no compiler. */
+bool is_made_prebuilt(const struct order *order);
 
 /* The decision takes the product, which for another operation may be NULL. */
 void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,

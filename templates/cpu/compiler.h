@@ -9,7 +9,7 @@
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt"))),                  \
                              apply_to = function)
 #endif
-#if REPRODUCIBLE
+#if !FUSED
 #pragma clang fp contract(off)
 #else
 #pragma clang fp contract(on)
@@ -22,11 +22,7 @@
 #pragma GCC target("avx2,fma,bmi,bmi2,popcnt")
 #endif
 /* GCC would hoist the loads that two branches share, and then run out of registers. */
-#if REPRODUCIBLE
 #pragma GCC optimize("fp-contract=off", "no-tree-vectorize", "no-code-hoisting", "no-tree-pre")
-#else
-#pragma GCC optimize("fp-contract=fast", "no-tree-vectorize", "no-code-hoisting", "no-tree-pre")
-#endif
 #define UNROLLED_FOR(...) _Pragma("GCC unroll 64") for (__VA_ARGS__)
 #endif
 

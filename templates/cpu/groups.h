@@ -39,3 +39,13 @@ struct __attribute__((packed, may_alias)) group {
   uint16_t diagonals, broadcasts, pairs, full, masked, wide;
   int32_t base;
 };
+
+/* A kernel that does not have a stencil's offsets compiled in finds them in LENGTHS. */
+struct stencil_point {
+  int32_t offset, source, accumulator;
+};
+
+struct stencil_table {
+  int32_t planes, shifted_shapes, first_point[9];
+  struct stencil_point point[];
+};

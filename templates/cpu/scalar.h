@@ -5,6 +5,13 @@ typedef float real;
 #else
 typedef double real;
 #endif
+#if FUSED && FLOAT
+INLINE real fuse(real sum, real a, real b) { return __builtin_fmaf(a, b, sum); }
+#elif FUSED
+INLINE real fuse(real sum, real a, real b) { return __builtin_fma(a, b, sum); }
+#else
+INLINE real fuse(real sum, real a, real b) { return sum + a * b; }
+#endif
 #if COMPLEX
 
 /* Complex numbers are multiplied by components, since C's own product is a library call. */
@@ -15,7 +22,7 @@ INLINE scalar to_scalar(const double parts[2]) { return (scalar){(real)parts[0],
 INLINE int is_zero(scalar a) { return a.re == 0 && a.im == 0; }
 INLINE scalar add(scalar a, scalar b) { return (scalar){a.re + b.re, a.im + b.im}; }
 INLINE scalar multiply(scalar a, scalar b) {
-  return (scalar){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  return (scalar){fuse(-(a.im * b.im), a.re, b.re), fuse(a.im * b.re, a.re, b.im)};
 }
 INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return add(sum, multiply(a, b)); }
 #else
@@ -24,13 +31,7 @@ INLINE scalar to_scalar(const double parts[2]) { return (real)parts[0]; }
 INLINE int is_zero(scalar a) { return a == 0; }
 INLINE scalar add(scalar a, scalar b) { return a + b; }
 INLINE scalar multiply(scalar a, scalar b) { return a * b; }
-#if FUSED && FLOAT
-INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return __builtin_fmaf(a, b, sum); }
-#elif FUSED
-INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return __builtin_fma(a, b, sum); }
-#else
-INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return sum + a * b; }
-#endif
+INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return fuse(sum, a, b); }
 #endif
 static const scalar zero = {0};
 

@@ -78,7 +78,14 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
   struct cursor at = {steps, values_from(layout, part->values_at, LANES)};
 #endif
   for (struct counts group; (group = next_group(&at)).kind != GROUP_END;) {
-#if SHAPES > 0
+#if ANY_STENCIL
+    if (group.kind >= GROUP_SHAPE) {
+      const struct walk walk = multiply_any_shape(layout, on, (struct walk){at, done}, group.slices,
+                                                  group.kind - GROUP_SHAPE);
+      at = walk.at;
+      done = walk.done;
+    }
+#elif SHAPES > 0
     if (group.kind == GROUP_SHAPE)
       multiply_shape(layout, &on, &at, &done, group.slices, 0);
 #endif
@@ -94,7 +101,11 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
 #if BY_ROW
       at.value.of_rows = load(on.table + done.row);
 #endif
-#if RUNS
+#if ANY_STENCIL
+      vector sum = broadcast(zero);
+      if (group.diagonals | group.broadcasts)
+        sum = sum_runs(&on, &at, &group, done.row);
+#elif RUNS
       vector sum = sum_runs(&on, &at, &group, done.row);
 #else
       vector sum = broadcast(zero);

@@ -84,7 +84,25 @@ INLINE vector load_values(const struct operands *on, const stored *at) {
 #endif
 }
 
-#if STREAMS > 1
+#if ANY_STREAMS
+/* The slots are dealt out, a unit at a time, to a power of two of equal stretches of VALUES. */
+struct value_cursor {
+  const char *values;
+  int64_t next, stretch;
+  int shift;
+};
+
+INLINE struct value_cursor values_from(const struct layout *layout, int64_t slot, int unit) {
+  const struct array *values = &layout->array[VALUES];
+  const int shift = __builtin_ctzll(layout->streams);
+  return (struct value_cursor){values->data, slot / unit, values->bytes >> shift, shift};
+}
+
+INLINE const stored *next_unit(struct value_cursor *at, int unit) {
+  const int64_t turn = at->next >> at->shift, stream = at->next++ - (turn << at->shift);
+  return (const stored *)(at->values + stream * at->stretch) + turn * unit * SLOT_SIZE;
+}
+#elif STREAMS > 1
 /* A core fetches several streams from memory faster than it does one. So the slots are dealt out,
  * a unit at a time, to STREAMS equal stretches of VALUES, and the cursor goes round them. */
 struct value_cursor {

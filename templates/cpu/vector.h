@@ -134,6 +134,35 @@ INLINE int may_hold_nan(vector v) {
 #endif
 }
 
+#if FUSED
+/* Every compiler must fuse here and nowhere else, so that all give the same bits. */
+INLINE packet fuse_packets(packet sum, packet a, packet b) {
+#ifdef __clang__
+  return sum + a * b;
+#else
+#if PACKET_BYTES == 64 && FLOAT
+  return __builtin_ia32_vfmaddps512_mask(a, b, sum, -1, 4);
+#elif PACKET_BYTES == 64
+  return __builtin_ia32_vfmaddpd512_mask(a, b, sum, -1, 4);
+#elif PACKET_BYTES == 32 && FLOAT
+  return __builtin_ia32_vfmaddps256(a, b, sum);
+#elif PACKET_BYTES == 32
+  return __builtin_ia32_vfmaddpd256(a, b, sum);
+#elif PACKET_BYTES == 16 && X86_LEVEL && FLOAT
+  return __builtin_ia32_vfmaddps(a, b, sum);
+#elif PACKET_BYTES == 16 && X86_LEVEL
+  return __builtin_ia32_vfmaddpd(a, b, sum);
+#else
+  UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+    sum[i] = fuse(sum[i], a[i], b[i]);
+  return sum;
+#endif
+#endif
+}
+#else
+INLINE packet fuse_packets(packet sum, packet a, packet b) { return sum + a * b; }
+#endif
+
 INLINE vector multiply_vectors(vector a, vector b) {
 #if COMPLEX
   FOR_EACH_PACKET (p) {
@@ -144,8 +173,8 @@ INLINE vector multiply_vectors(vector a, vector b) {
       swapped[i] = b.packet[p][i ^ 1];
       sign[i] = i % 2 ? 1 : -1;
     }
-    a.packet[p] =
-        packet_of(re) * b.packet[p] + packet_of(im) * packet_of(sign) * packet_of(swapped);
+    a.packet[p] = fuse_packets(packet_of(im) * packet_of(sign) * packet_of(swapped), packet_of(re),
+                               b.packet[p]);
   }
 #else
   FOR_EACH_PACKET (p)
@@ -154,44 +183,16 @@ INLINE vector multiply_vectors(vector a, vector b) {
   return a;
 }
 
-#if COMPLEX
-INLINE vector accumulate(vector sum, vector a, vector b) {
-  return add_vectors(sum, multiply_vectors(a, b));
-}
-#elif FUSED
-/* Returns sum + a b, rounded once. Both compilers must fuse exactly here, to give the same bits. */
-INLINE vector accumulate(vector sum, vector a, vector b) {
-  FOR_EACH_PACKET (p)
-#ifdef __clang__
-    sum.packet[p] += a.packet[p] * b.packet[p];
-#else
-#if PACKET_BYTES == 64 && FLOAT
-    sum.packet[p] = __builtin_ia32_vfmaddps512_mask(a.packet[p], b.packet[p], sum.packet[p], -1, 4);
-#elif PACKET_BYTES == 64
-    sum.packet[p] = __builtin_ia32_vfmaddpd512_mask(a.packet[p], b.packet[p], sum.packet[p], -1, 4);
-#elif PACKET_BYTES == 32 && FLOAT
-    sum.packet[p] = __builtin_ia32_vfmaddps256(a.packet[p], b.packet[p], sum.packet[p]);
-#elif PACKET_BYTES == 32
-    sum.packet[p] = __builtin_ia32_vfmaddpd256(a.packet[p], b.packet[p], sum.packet[p]);
-#elif PACKET_BYTES == 16 && X86_LEVEL && FLOAT
-    sum.packet[p] = __builtin_ia32_vfmaddps(a.packet[p], b.packet[p], sum.packet[p]);
-#elif PACKET_BYTES == 16 && X86_LEVEL
-    sum.packet[p] = __builtin_ia32_vfmaddpd(a.packet[p], b.packet[p], sum.packet[p]);
-#else
-    UNROLLED_FOR (int i = 0; i < WIDTH; i++)
-      sum.packet[p][i] = multiply_add(sum.packet[p][i], a.packet[p][i], b.packet[p][i]);
-#endif
-#endif
-  return sum;
-}
-#else
 /* Returns sum + a b. */
 INLINE vector accumulate(vector sum, vector a, vector b) {
+#if COMPLEX
+  return add_vectors(sum, multiply_vectors(a, b));
+#else
   FOR_EACH_PACKET (p)
-    sum.packet[p] += a.packet[p] * b.packet[p];
+    sum.packet[p] = fuse_packets(sum.packet[p], a.packet[p], b.packet[p]);
   return sum;
-}
 #endif
+}
 
 /* The same in the lanes whose bit is set in `mask`. In the others `a` must be finite, but `b` may
  * be anything, so an Inf or NaN in x reaches only the rows that use it. */

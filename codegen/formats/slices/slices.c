@@ -121,25 +121,31 @@ spmv_status pack_slices(struct host_layout *layout, const struct problem *proble
 }
 
 void describe_slices(struct kernel_description *kernel, const struct problem *problem,
-                     const struct candidate *choice, const struct slicing *slicing,
-                     const char *points) {
+                     const struct candidate *choice, const struct slicing *slicing) {
   const struct recipe *recipe = &choice->recipe;
+  const bool general = kernel->purpose == FOR_PREBUILDING;
+  describe_constant(kernel, "ANY_STENCIL", general, "a stencil's offsets are data");
   describe_constant(kernel, "LISTED_REMAINDER", slicing->lists_remainder,
                     "what fits no shape is listed");
-  describe_constant(kernel, "RUNS", slicing->fill > 0, "there may be diagonal and broadcast steps");
-  describe_constant(kernel, "PAIRS", slicing->pairs, "there may be steps that gather pairs");
-  describe_constant(kernel, "WIDE", problem->matrix->cols > NARROW_SPAN,
+  describe_constant(kernel, "RUNS", general || slicing->fill > 0,
+                    "there may be diagonal and broadcast steps");
+  describe_constant(kernel, "PAIRS", general ? !is_complex(problem) : slicing->pairs,
+                    "there may be steps that gather pairs");
+  describe_constant(kernel, "WIDE", general || problem->matrix->cols > NARROW_SPAN,
                     "a column may need more than 16 bits");
   describe_constant(kernel, "SKIP_PADDING", slicing->skips_gaps, "the gaps in a run have no slots");
   describe_constant(kernel, "SMALL_TABLE", table_fits_register(problem, recipe),
                     "the table of values fits in a register");
   describe_constant(kernel, "HARDWARE_GATHER",
-                    recipe_get(recipe, &gather_parameter) == GATHER_HARDWARE,
+                    !general && recipe_get(recipe, &gather_parameter) == GATHER_HARDWARE,
                     "x is gathered by one instruction");
   describe_constant(kernel, "STREAMED_STORES",
-                    recipe_get(recipe, &stores_parameter) == STORES_STREAMED,
+                    !general && recipe_get(recipe, &stores_parameter) == STORES_STREAMED,
                     "y is written past the caches");
   describe_cpu_arithmetic(kernel, problem->matrix, SLICE_LANES);
+  const int64_t packets = constant_value(kernel, "PACKETS");
+  describe_constant(kernel, "RUNNING_SUMS", kernel->reproducible || packets > 2 ? 1 : 4 - packets,
+                    "vectors that take a stencil's points in turn");
   if (!slicing->lists_remainder) {
     describe_template(kernel, "cpu/values.h");
     describe_template(kernel, "cpu/gather.h");
@@ -148,9 +154,10 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
   describe_template(kernel, "cpu/cursor.h");
   if (!slicing->lists_remainder)
     describe_template(kernel, "cpu/steps.h");
-  if (points) {
-    describe_template(kernel, points);
-    describe_template(kernel, "cpu/shapes.h");
+  if (general || slicing->shaping) {
+    describe_template(kernel, general ? "cpu/any_stencil.h" : "cpu/points.h");
+    describe_template(kernel, "cpu/shifted.h");
+    describe_template(kernel, general ? "cpu/any_shapes.h" : "cpu/shapes.h");
   }
   describe_template(kernel, "cpu/slices.h");
 }

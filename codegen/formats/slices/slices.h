@@ -75,9 +75,9 @@ struct slicing slicing_of(const struct recipe *recipe);
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
                         const struct candidate *choice, const struct slicing *slicing);
 
-/* `points` is the template that sums a stencil's points, or NULL. */
+/* A prebuilt kernel has every kind of step, and reads any stencil's offsets as data, so one serves
+ * all the formats. For any other, a stencil must also describe its points. */
 void describe_slices(struct kernel_description *kernel, const struct problem *problem,
-                     const struct candidate *choice, const struct slicing *slicing,
-                     const char *points);
+                     const struct candidate *choice, const struct slicing *slicing);
 
 #endif

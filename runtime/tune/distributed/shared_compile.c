@@ -18,7 +18,8 @@ spmv_status make_together(const spmv_team *team, void *room, struct planner *pla
                           const struct order *order, struct product **product) {
   struct program program = {0};
   struct buffer object = {0};
-  const bool written = order && !program_write(&program, &order->problem, &order->candidate);
+  const bool written = order && !is_made_prebuilt(order) &&
+                       !program_write(&program, &order->problem, &order->candidate);
   struct compilation compilation = {program_job(&program), written ? order->problem.options : NULL,
                                     &planner->provenance};
   const struct digest key = written ? job_key(&compilation.job) : (struct digest){0};

@@ -1,0 +1,107 @@
+#include "runtime/backends/upgrade.h"
+
+#include "base/background.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <stdio.h>
+
+/* A compile takes a core for about a fifth of a second. A kernel with a matrix's own offsets in it
+ * repays that soon. Any other only sheds code that it never runs, which gains a few per cent. */
+static const double busy_seconds_if_particular = 0.3, busy_seconds_otherwise = 1.5;
+
+/* Whoever moves the stage to CHANGING owns the job until it moves the stage on. */
+enum stage { COUNTING, CHANGING, COMPILING, ENDED };
+
+struct upgrade {
+  atomic_int stage;
+  _Atomic int64_t runs_left;
+  struct product *product;
+  struct options options;
+  struct background job;
+
+  /* The job writes these, and then sets `has_outcome`. */
+  struct provenance provenance;
+  char failure[MESSAGE_BYTES];
+  atomic_bool has_outcome;
+};
+
+spmv_status upgrade_attach(struct product *product, const struct options *options) {
+  const double busy =
+      product->description.table_count ? busy_seconds_if_particular : busy_seconds_otherwise;
+  struct upgrade *upgrade = product->upgrade = allocate_zeroed(1, sizeof *upgrade);
+  if (!upgrade)
+    return SPMV_ERROR_MEMORY;
+  upgrade->runs_left = (int64_t)(busy / fmax(product->choice.estimate.seconds, 1e-7));
+  upgrade->product = product;
+  upgrade->options = *options;
+  return SPMV_OK;
+}
+
+static void compile(void *argument) {
+  struct upgrade *upgrade = argument;
+  struct product *product = upgrade->product;
+  struct program program = {0};
+  spmv_status status = program_from(&program, &product->description, product->backend);
+  const struct job job = program_job(&program);
+  if (!status)
+    status = product->backend->load(product, &job, &upgrade->options, &upgrade->provenance);
+  if (status)
+    snprintf(upgrade->failure, MESSAGE_BYTES, "%s", spmv_last_error());
+  log_line(&upgrade->options, "%s%s",
+           status ? "staying on the prebuilt kernel: " : "swapped in kernel ",
+           status ? upgrade->failure : job_key(&job).text);
+  program_free(&program);
+  upgrade->has_outcome = true;
+}
+
+/* Plans take turns, so that a program with many of them never runs many compilers at once. A thread
+ * that cannot be started is tried again later. */
+static enum stage start(struct upgrade *upgrade) {
+  if (background_threads() == 0 && background_start(&upgrade->job, compile, upgrade) == SPMV_OK)
+    return COMPILING;
+  upgrade->runs_left = 1 + (int64_t)(0.05 / fmax(upgrade->product->choice.estimate.seconds, 1e-7));
+  return COUNTING;
+}
+
+/* A forked child has the job half done and no thread to end it, so it starts afresh. */
+static enum stage end(struct upgrade *upgrade) {
+  if (background_wait(&upgrade->job, false) || upgrade->has_outcome)
+    return ENDED;
+  upgrade->provenance = (struct provenance){0};
+  return COUNTING;
+}
+
+void upgrade_note_run(struct upgrade *upgrade) {
+  int stage = atomic_load_explicit(&upgrade->stage, memory_order_acquire);
+  if (stage == COUNTING) {
+    /* Calls that overlap may lose a count, which is cheaper than an atomic decrement. */
+    const int64_t left = atomic_load_explicit(&upgrade->runs_left, memory_order_relaxed);
+    atomic_store_explicit(&upgrade->runs_left, left - 1, memory_order_relaxed);
+    if (left > 0)
+      return;
+  } else if (stage != COMPILING || !background_is_over(&upgrade->job)) {
+    return;
+  }
+  if (atomic_compare_exchange_strong(&upgrade->stage, &stage, CHANGING))
+    upgrade->stage = (int)(stage == COUNTING ? start(upgrade) : end(upgrade));
+}
+
+const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remarks) {
+  if (!upgrade->has_outcome)
+    return NULL;
+  if (*upgrade->failure)
+    buffer_print(remarks, "; it stays on the prebuilt kernel, because %s", upgrade->failure);
+  if (upgrade->provenance.remarks.size)
+    buffer_print(remarks, "; %.*s", (int)upgrade->provenance.remarks.size,
+                 upgrade->provenance.remarks.data);
+  return *upgrade->failure ? NULL : upgrade->provenance.compiled ? "compiled" : "cache";
+}
+
+void upgrade_free(struct upgrade *upgrade) {
+  if (!upgrade)
+    return;
+  if (upgrade->stage != COMPILING || background_wait(&upgrade->job, true))
+    provenance_free(&upgrade->provenance);
+  free(upgrade);
+}

@@ -1,0 +1,23 @@
+/* Tiered compilation. A product starts on a prebuilt kernel. Once it has proved busy, its own
+ * kernel is compiled in the background and swapped in. The two read the same layout and add the
+ * same terms in the same order, so no call can tell which it met, except by its speed. */
+#ifndef SPMV_RUNTIME_BACKENDS_UPGRADE_H
+#define SPMV_RUNTIME_BACKENDS_UPGRADE_H
+
+#include "runtime/backends/product.h"
+
+/* Gives a product an upgrade, which it then owns. The options are copied. */
+spmv_status upgrade_attach(struct product *product, const struct options *options);
+
+/* Counts one run, and starts or ends the compilation when that is due. It never waits. Any number
+ * of threads may call this at once. */
+void upgrade_note_run(struct upgrade *upgrade);
+
+/* Once the compilation has ended, this returns the origin of the new kernel, or NULL if there is
+ * none; and appends any trouble to `remarks`. Until then it returns NULL. */
+const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remarks);
+
+/* Stops a compiler that is running. */
+void upgrade_free(struct upgrade *upgrade);
+
+#endif

@@ -1,0 +1,33 @@
+/* ---- Shifted accumulators ---- */
+
+/* The last s lanes of ahead[s] are the first sums of accumulator s in the next slice. */
+struct shifted_sums {
+  int running;
+  vector ahead[SHARING_POINTS];
+};
+
+/* Accumulator s is summed s rows ahead, where its loads are those of accumulator 0. Moving two sums
+ * back is cheaper than two more loads for every three points, most of them across cache lines. */
+INLINE vector sum_shifted(const struct operands *on, struct cursor *at,
+                          const struct coefficients *given, struct shifted_sums *shifted,
+                          int64_t row, int shape, int masked) {
+  vector sums[ACCUMULATORS];
+  if (!shifted->running)
+    UNROLLED_FOR (int s = 1; s < SHARING_POINTS; s++) {
+      vector start = sum_accumulator(on, given, row, shape, s);
+      shifted->ahead[s] = splice(start, start, LANES - s);
+    }
+  UNROLLED_FOR (int s = 0; s < ACCUMULATORS; s++)
+    sums[s] = sum_accumulator(on, given, row + s % SHARING_POINTS, shape, s);
+  UNROLLED_FOR (int s = 1; s < SHARING_POINTS; s++) {
+    vector ahead = sums[s];
+    sums[s] = splice(shifted->ahead[s], ahead, s);
+    shifted->ahead[s] = ahead;
+  }
+  if (!masked)
+    return add_vectors(add_vectors(sums[0], sums[UNSHARED]), add_vectors(sums[1], sums[2]));
+  vector sum = broadcast(zero);
+  UNROLLED_FOR (int s = 0; s < ACCUMULATORS; s++)
+    sum = accumulate_where(*at->step++, sum, broadcast(to_scalar((double[2]){1})), sums[s]);
+  return sum;
+}
