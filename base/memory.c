@@ -15,6 +15,8 @@ enum {
   /* Huge pages spare the TLB, and are physically contiguous, so that an array the size of the L2
    * cache really fits in it. Below this size they would waste more than they hold. */
   HUGE_ARRAY = HUGE_PAGE / 2,
+  /* Faulting in this much by small pages takes as long as faulting in one huge page. */
+  HUGE_SCRATCH = HUGE_PAGE / 8,
   /* Linux grants more than it has, and kills the process later. Asking first costs a system call
    * or two, which only large arrays can hide. */
   CHECKED_ARRAY = 256 << 20
@@ -52,6 +54,10 @@ void *allocate(int64_t count, size_t size) {
   }
   record_failure(SPMV_ERROR_MEMORY, "there is not enough memory for %.0f more bytes", wanted);
   return NULL;
+}
+
+void *allocate_scratch(int64_t bytes) {
+  return allocate(bytes < HUGE_SCRATCH ? bytes : larger(bytes, HUGE_ARRAY), 1);
 }
 
 void *allocate_zeroed(int64_t count, size_t size) {

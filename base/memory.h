@@ -11,6 +11,9 @@ void *allocate(int64_t count, size_t size);
 void *allocate_zeroed(int64_t count, size_t size);
 void *allocate_copy(const void *data, int64_t count, size_t size);
 
+/* The same for memory that will soon be freed, and may therefore waste most of a huge page. */
+void *allocate_scratch(int64_t bytes);
+
 /* The most that this process could hold: physical memory, or a lower limit set on it. */
 double memory_limit(void);
 

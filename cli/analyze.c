@@ -39,7 +39,7 @@ static void report_profile(json_t *report, const spmv_matrix *A, const struct pr
   report_count(report, "upper_bandwidth", above);
   report_values(report, profile);
   if (!profile->values_ignored)
-    report_number(report, "symmetric_share", profile->symmetry);
+    report_number(report, "symmetric_share", sample_symmetry(A, true));
   report_count(report, "stencil_shapes", profile->stencil.shapes);
   report_number(report, "stencil_share", profile->stencil.shapes ? profile->stencil.coverage : 0);
   report_count(report, "block", profile->block);

@@ -6,10 +6,14 @@
 #include "codegen/encodings/encoder.h"
 #include "matrix/sample.h"
 
-/* A hundred thousand entries: enough to tell the strategies apart, in about a millisecond each. */
-enum { SAMPLED_PARTS = 16, SAMPLED_PART_WORK = 6144 };
+/* A sample is some stretches of rows. They must be many, since matrices are uneven, and long, since
+ * a format may sort a stretch's rows. */
+enum { FEWEST_STRETCHES = 4, MOST_STRETCHES = 16, SHORTEST_STRETCH = 1024 };
 
-/* One thread's stretch of parts, and where its output goes in the whole. */
+/* A thread that starts late, or has slow parts, leaves some of its shards to the others. */
+enum { SHARDS_PER_THREAD = 6 };
+
+/* A stretch of parts, and where its output goes in the whole. */
 struct shard {
   struct packing packing;
   int64_t first_part, end_part;
@@ -22,18 +26,10 @@ static void pack_one(struct packing *packing, const struct packer *packer, struc
   part->steps_at = (int64_t)packing->steps.size;
   part->values_at = packing->slot_count;
   packer->pack_part(packing, part);
+  packing->parts_packed++;
   packing->tally.count[STRUCTURE_BYTES] +=
       (double)(packing->steps.size + sizeof *part) - (double)part->steps_at;
   packing->tally.count[SLOTS] = (double)(packing->slot_count - part->values_at);
-}
-
-static struct packing packing_start(const struct problem *problem, const struct recipe *recipe,
-                                    const struct packer *packer) {
-  /* calloc, since a workspace is sized for the worst case, and its untouched pages are free. */
-  struct packing packing = {problem, recipe, packer->shared,
-                            .workspace = calloc(1, packer->workspace_bytes + 1)};
-  packing.steps.failed = !packing.workspace;
-  return packing;
 }
 
 static spmv_status packing_end(struct packing *packing) {
@@ -42,25 +38,11 @@ static spmv_status packing_end(struct packing *packing) {
   buffer_free(&packing->steps);
   buffer_free(&packing->masks);
   buffer_free(&packing->slots);
-  free(packing->workspace);
   return status;
-}
-
-static void presize(struct buffer *buffer, int64_t bytes) {
-  buffer->data = bytes ? allocate(bytes, 1) : NULL;
-  buffer->capacity = buffer->data ? (size_t)bytes : 0;
 }
 
 static void pack_shard(struct shard *shard, const struct packer *packer, struct part *parts) {
   struct packing *packing = &shard->packing;
-  int64_t entries = 0;
-  for (int64_t i = shard->first_part; i < shard->end_part; i++)
-    entries += parts[i].end_entry - parts[i].first_entry;
-  packing->keeps_slots = encoding_of(packing->recipe)->fill_slots;
-  if (packing->keeps_slots)
-    presize(&packing->slots,
-            (int64_t)(packer->slots_per_entry * (double)entries * sizeof(uint32_t)));
-  presize(&packing->steps, (int64_t)(packer->step_bytes_per_entry * (double)entries));
   for (int64_t i = shard->first_part; i < shard->end_part && !packing->steps.failed; i++) {
     pack_one(packing, packer, &parts[i]);
     parts[i].work_before = relative_work(packing->problem, packing->recipe, &packing->tally);
@@ -109,7 +91,6 @@ static void place_shard(struct host_layout *layout, struct shard *shard) {
   copy_out((void *)layout->view.array[STEPS].data, shard->steps_at, &packing->steps);
   copy_out((void *)layout->view.array[MASKS].data, shard->masks_at, &packing->masks);
   copy_out(layout->slots, shard->slots_at * (int64_t)sizeof *layout->slots, &packing->slots);
-  buffer_free(&packing->steps);
   for (int64_t i = shard->first_part; packing->slots.size && i < shard->end_part; i++) {
     const uint32_t *slots = (const uint32_t *)packing->slots.data +
                             (layout_parts(layout)[i].values_at - shard->slots_at);
@@ -117,16 +98,27 @@ static void place_shard(struct host_layout *layout, struct shard *shard) {
   }
 }
 
+/* A thread keeps its workspace from shard to shard. */
+struct workspace {
+  void *memory;
+  int64_t parts_packed;
+};
+
 struct packing_job {
   struct host_layout *layout;
   const struct packer *packer;
   struct shard *shards;
+  struct workspace *workspaces;
 };
 
 static void pack_nth(void *context, int64_t n, int thread) {
   const struct packing_job *job = context;
-  (void)thread;
+  struct packing *packing = &job->shards[n].packing;
+  struct workspace *own = &job->workspaces[thread];
+  packing->workspace = own->memory;
+  packing->parts_packed = own->parts_packed;
   pack_shard(&job->shards[n], job->packer, (struct part *)layout_parts(job->layout));
+  own->parts_packed = packing->parts_packed;
 }
 
 static void place_nth(void *context, int64_t n, int thread) {
@@ -135,44 +127,109 @@ static void place_nth(void *context, int64_t n, int thread) {
   place_shard(job->layout, &job->shards[n]);
 }
 
+/* Lends a buffer the next bytes of the scratch, or only counts them if that is NULL. */
+static void lend(struct buffer *buffer, double bytes, char *scratch, int64_t *used) {
+  const int64_t capacity = round_up((int64_t)bytes, 64);
+  if (scratch && capacity)
+    *buffer = (struct buffer){scratch + *used, .capacity = (size_t)capacity, .borrowed = true};
+  *used += capacity;
+}
+
+/* Page faults would cost more than the packing, so all the shards' buffers start in one array,
+ * which is large enough for huge pages. Returns its size. */
+static int64_t share_scratch(const struct packing_job *job, int shards, char *scratch) {
+  const struct part *parts = layout_parts(job->layout);
+  int64_t used = 0;
+  for (struct shard *shard = job->shards; shard < job->shards + shards; shard++) {
+    double entries = 0;
+    for (int64_t i = shard->first_part; i < shard->end_part; i++)
+      entries += (double)(parts[i].end_entry - parts[i].first_entry);
+    lend(&shard->packing.steps, job->packer->step_bytes_per_entry * entries, scratch, &used);
+    if (shard->packing.keeps_slots)
+      lend(&shard->packing.slots, job->packer->slots_per_entry * entries * sizeof(uint32_t),
+           scratch, &used);
+  }
+  return used;
+}
+
+static spmv_status run_job(struct packing_job *job, int shards, int threads) {
+  char *scratch = allocate_scratch(share_scratch(job, shards, NULL));
+  if (!scratch)
+    return SPMV_ERROR_MEMORY;
+  share_scratch(job, shards, scratch);
+  parallel_for(shards, threads, pack_nth, job);
+  spmv_status status = allocate_arrays(job->layout, job->shards, shards, job->packer);
+  if (!status) {
+    parallel_for(shards, threads, place_nth, job);
+    accumulate_work(job->layout);
+  }
+  for (int i = 0; i < shards; i++)
+    if (packing_end(&job->shards[i].packing))
+      status = SPMV_ERROR_MEMORY;
+  free(scratch);
+  return status;
+}
+
+/* A workspace is sized for the worst case, and is mostly left untouched. So it is on small pages.
+ */
+static void *new_workspace(const struct packer *packer) {
+  void *memory = malloc(packer->workspace_bytes + 1);
+  if (!memory)
+    record_failure(SPMV_ERROR_MEMORY, "there is not enough memory");
+  return memory;
+}
+
 spmv_status pack_parts(struct host_layout *layout, const struct problem *problem,
                        const struct recipe *recipe, const struct packer *packer) {
-  int threads =
-      threads_for_pass(problem->threads, problem->matrix->entries + problem->matrix->rows);
-  struct shard *shards = allocate(threads, sizeof *shards);
-  if (!shards)
-    return SPMV_ERROR_MEMORY;
-  struct packing_job job = {layout, packer, shards};
-  for (int t = 0; t < threads; t++)
-    shards[t] = (struct shard){packing_start(problem, recipe, packer),
-                               .first_part = share_begin(layout->view.parts, threads, t),
-                               .end_part = share_begin(layout->view.parts, threads, t + 1)};
-  parallel_for(threads, threads, pack_nth, &job);
-  spmv_status status = allocate_arrays(layout, shards, threads, packer);
-  if (!status) {
-    parallel_for(threads, threads, place_nth, &job);
-    accumulate_work(layout);
-  }
-  for (int t = 0; t < threads; t++)
-    if (packing_end(&shards[t].packing))
-      status = SPMV_ERROR_MEMORY;
-  free(shards);
+  const int threads = threads_for_pass(problem->threads,
+                                       2 * (problem->matrix->entries + problem->matrix->rows)),
+            shards = threads > 1 ? threads * SHARDS_PER_THREAD : 1;
+  struct packing_job job = {layout, packer, allocate(shards, sizeof *job.shards),
+                            allocate_zeroed(threads, sizeof *job.workspaces)};
+  bool ready = job.shards && job.workspaces;
+  for (int t = 0; ready && t < threads; t++)
+    ready = (job.workspaces[t].memory = new_workspace(packer));
+  for (int i = 0; ready && i < shards; i++)
+    job.shards[i] = (struct shard){
+        {problem, recipe, packer->shared, .keeps_slots = encoding_of(recipe)->fill_slots},
+        .first_part = share_begin(layout->view.parts, shards, i),
+        .end_part = share_begin(layout->view.parts, shards, i + 1)};
+  const spmv_status status = ready ? run_job(&job, shards, threads) : SPMV_ERROR_MEMORY;
+  for (int t = 0; job.workspaces && t < threads; t++)
+    free(job.workspaces[t].memory);
+  free(job.workspaces);
+  free(job.shards);
   return status;
+}
+
+/* The first rows of a part, with about this much work in them. */
+static struct part shortened(struct part part, const spmv_matrix *A, int multiple, int64_t work) {
+  const int64_t rows = part.end_row - part.first_row,
+                wanted = round_up(larger(rows * work / part_work(&part), 1), multiple);
+  if (part.fragment < 0 && wanted < rows) {
+    part.end_row = part.first_row + (int32_t)wanted;
+    part.end_entry = row_begin(A, part.end_row);
+  }
+  return part;
 }
 
 spmv_status sample_parts(struct tally *tally, const struct problem *problem,
                          const struct recipe *recipe, const struct packer *packer) {
-  struct cut cut = packer->cut;
-  if (cut.most_rows > cut.multiple)
-    cut.work = smaller(cut.work, SAMPLED_PART_WORK);
+  const int64_t budget = problem->profile->sample_work;
   struct host_layout layout = {0};
-  spmv_status status = partition(&layout, problem->matrix, cut);
-  struct packing packing = packing_start(problem, recipe, packer);
-  int64_t samples = status ? 0 : smaller(layout.view.parts, SAMPLED_PARTS);
+  struct packing packing = {problem, recipe, packer->shared, new_workspace(packer)};
+  const spmv_status status =
+      packing.workspace ? partition(&layout, problem->matrix, packer->cut) : SPMV_ERROR_MEMORY;
+  const int64_t samples =
+      status ? 0
+             : smaller(layout.view.parts,
+                       clamp(budget / SHORTEST_STRETCH, FEWEST_STRETCHES, MOST_STRETCHES));
   *tally = (struct tally){0};
   for (int64_t s = 0; s < samples && !packing.steps.failed; s++) {
-    /* One part stands for its share of the parts, in proportion to their work. */
-    struct part part = layout_parts(&layout)[sample_position(layout.view.parts, samples, s)];
+    /* One stretch stands for its share of the parts, in proportion to their work. */
+    struct part part =
+        shortened(layout_parts(&layout)[sample_position(layout.view.parts, samples, s)],
+                  problem->matrix, packer->cut.multiple, budget / samples);
     int64_t work = 0;
     for (int64_t i = share_begin(layout.view.parts, samples, s);
          i < share_begin(layout.view.parts, samples, s + 1); i++)
@@ -183,5 +240,6 @@ spmv_status sample_parts(struct tally *tally, const struct problem *problem,
       tally->count[event] += packing.tally.count[event] * (double)work / (double)part_work(&part);
   }
   layout_free(&layout);
+  free(packing.workspace);
   return packing_end(&packing) ? SPMV_ERROR_MEMORY : status;
 }

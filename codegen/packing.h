@@ -12,7 +12,8 @@ struct packing {
   const struct problem *problem;
   const struct recipe *recipe;
   const void *shared; /* the packer's own, for all threads */
-  void *workspace;    /* zeroed at first, and kept from part to part */
+  void *workspace;    /* kept from part to part, and uninitialised at first */
+  int64_t parts_packed;
 
   struct buffer steps, masks, slots;
   int64_t slot_count;
@@ -28,7 +29,7 @@ struct packer {
   size_t workspace_bytes;
   int slot_unit; /* the slots that its kernel reads together */
 
-  /* What it usually writes. A buffer that starts at about its final size has few page faults. */
+  /* What it usually writes. A buffer that starts at its final size is never copied. */
   double step_bytes_per_entry, slots_per_entry;
 };
 

@@ -7,6 +7,10 @@
 
 enum { FIRST_CACHE_BYTES = 32 << 10 }; /* much the same on every core */
 
+/* A few formats are sampled, each at some twenty products' cost for an entry. A sample of this
+ * share of the matrix therefore keeps the whole analysis to about three products. */
+enum { WORK_PER_SAMPLED = 64, LEAST_SAMPLE_WORK = 2048, MOST_SAMPLE_WORK = 96 << 10 };
+
 struct row_count {
   const spmv_matrix *matrix;
   _Atomic int64_t histogram[HISTOGRAM_BINS], irregular;
@@ -66,9 +70,28 @@ static spmv_status add_array(struct digest *digest, const char *data, int64_t by
   return SPMV_OK;
 }
 
+/* These two facts come from samples. They are found thoroughly, whatever the profile's own are, so
+ * that a matrix has one fingerprint. */
+static spmv_status sample_for_fingerprint(const struct profile *profile, const spmv_matrix *A,
+                                          int64_t *constant_shapes, int64_t *symmetric) {
+  struct stencil *stencils = allocate_zeroed(2, sizeof *stencils);
+  spmv_status status = stencils ? SPMV_OK : SPMV_ERROR_MEMORY;
+  if (!status && !profile->values_ignored) {
+    status = find_stencil(&stencils[0], A, false, MOST_STENCIL_SAMPLES);
+    if (!status && stencils[0].shapes)
+      status = find_stencil(&stencils[1], A, true, MOST_STENCIL_SAMPLES);
+    *constant_shapes = stencils[1].shapes;
+    *symmetric = sample_symmetry(A, true) > 0.5;
+  }
+  free(stencils);
+  return status;
+}
+
 spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int64_t most_threads) {
   const int threads = threads_for_pass(most_threads, A->entries / 4);
   const struct value_classes *values = &profile->values;
+  int64_t constant_shapes = 0, symmetric = 0;
+  TRY(sample_for_fingerprint(profile, A, &constant_shapes, &symmetric));
   int64_t facts[] = {A->rows,
                      A->cols,
                      A->flags & ~(unsigned)(SPMV_COPY | SPMV_DEVICE),
@@ -78,8 +101,8 @@ spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int6
                      bit_length((uint64_t)values->table.size),
                      values->by_row != NULL,
                      values->by_column != NULL,
-                     profile->constant_stencil.shapes,
-                     profile->symmetry > 0.5};
+                     constant_shapes,
+                     symmetric};
   profile->fingerprint = digest_bytes(facts, sizeof facts);
   TRY(add_array(&profile->fingerprint, A->offsets, (A->rows + 1) * (int64_t)offset_size(A->flags),
                 threads));
@@ -87,23 +110,35 @@ spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int6
                    threads);
 }
 
+static int stencil_samples(const struct profile *profile, const spmv_matrix *A) {
+  enum { FEWEST = 32, SLICE_ROWS = 8 };
+  const int64_t slice_work = SLICE_ROWS * (1 + A->entries / larger(A->rows, 1));
+  return profile->thorough
+             ? MOST_STENCIL_SAMPLES
+             : (int)clamp(profile->sample_work / slice_work, FEWEST, MOST_STENCIL_SAMPLES);
+}
+
 spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,
-                            int64_t cache_bytes, int64_t threads) {
-  int team = threads_for_pass(threads, A->rows + A->entries);
+                            bool thorough, int64_t cache_bytes, int64_t threads) {
+  const int team = threads_for_pass(threads, A->rows + A->entries);
   memset(profile, 0, sizeof *profile);
   profile->values_ignored = ignore_values;
+  profile->thorough = thorough;
+  profile->sample_work = thorough ? MOST_SAMPLE_WORK
+                                  : clamp((A->entries + A->rows) / WORK_PER_SAMPLED,
+                                          LEAST_SAMPLE_WORK, MOST_SAMPLE_WORK);
   measure_rows(profile, A, team);
   sample_blocks(profile, A);
-  TRY(sample_misses(&profile->first_cache, A, FIRST_CACHE_BYTES));
-  TRY(sample_misses(&profile->core_cache, A, cache_bytes));
-  TRY(find_stencil(&profile->stencil, A, false));
-  if (!ignore_values) {
-    TRY(classify_values(&profile->values, A, team));
-    if (profile->stencil.shapes)
-      TRY(find_stencil(&profile->constant_stencil, A, true));
-    sample_symmetry(profile, A);
-  }
-  return SPMV_OK;
+  TRY(sample_misses(&profile->first_cache, A, FIRST_CACHE_BYTES, thorough));
+  TRY(sample_misses(&profile->core_cache, A, cache_bytes, thorough));
+  TRY(find_stencil(&profile->stencil, A, false, stencil_samples(profile, A)));
+  if (ignore_values)
+    return SPMV_OK;
+  if (profile->stencil.shapes)
+    TRY(find_stencil(&profile->constant_stencil, A, true, stencil_samples(profile, A)));
+  if (profile->stencil.shapes || thorough)
+    profile->symmetry = sample_symmetry(A, thorough);
+  return classify_values(&profile->values, A, team);
 }
 
 void profile_free(struct profile *profile) { value_classes_free(&profile->values); }

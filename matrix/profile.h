@@ -16,6 +16,11 @@ struct misses {
 };
 
 struct profile {
+  /* A quick analysis costs a few products, whatever the matrix's size. A thorough one takes some
+   * milliseconds, and is for a search that will go on to compile and time its candidates. */
+  bool thorough;
+  int64_t sample_work; /* the entries and rows that a format may pack to learn what it would cost */
+
   /* Bin 0 counts the empty rows, and bin b those with 2^(b-1) <= length < 2^b. */
   int64_t histogram[HISTOGRAM_BINS];
   int64_t irregular_rows; /* whose length is that of neither of the two before */
@@ -23,7 +28,9 @@ struct profile {
   bool values_ignored;
   struct value_classes values;
 
-  double symmetry; /* the share of entries that equal their mirror image */
+  /* The share of entries that equal their mirror image. A quick analysis seeks it only in stencils.
+   */
+  double symmetry;
   struct stencil stencil, constant_stencil;
 
   int block; /* the side of the square blocks that take least space, or 0 if none helps */
@@ -35,7 +42,7 @@ struct profile {
 
 /* The caller frees the profile, even if this fails. */
 spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,
-                            int64_t cache_bytes, int64_t threads);
+                            bool thorough, int64_t cache_bytes, int64_t threads);
 void profile_free(struct profile *profile);
 
 /* Hashes the whole pattern, the types and the class of the values, but not the values themselves.
@@ -50,8 +57,9 @@ void measure_bandwidth(const spmv_matrix *A, int64_t *below, int64_t *above);
 
 /* ---- The parts of profile_measure ---- */
 
-void sample_symmetry(struct profile *profile, const spmv_matrix *A);
+double sample_symmetry(const spmv_matrix *A, bool thorough);
 void sample_blocks(struct profile *profile, const spmv_matrix *A);
-spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes);
+spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes,
+                          bool thorough);
 
 #endif

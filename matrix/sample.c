@@ -11,8 +11,8 @@ static int64_t sampled_row_end(const spmv_matrix *A, int64_t i) {
   return smaller(row_begin(A, i + 1), row_begin(A, i) + LONGEST_SAMPLED_ROW);
 }
 
-void sample_symmetry(struct profile *profile, const spmv_matrix *A) {
-  int64_t samples = A->rows == A->cols ? smaller(A->entries, 256) : 0, matches = 0;
+double sample_symmetry(const spmv_matrix *A, bool thorough) {
+  int64_t samples = A->rows == A->cols ? smaller(A->entries, thorough ? 256 : 48) : 0, matches = 0;
   for (int64_t s = 0; s < samples; s++) {
     int64_t k = sample_position(A->entries, samples, s), row = row_of_entry(A, k);
     int64_t mirror = row_begin(A, column_of(A, k)), end = sampled_row_end(A, column_of(A, k));
@@ -21,31 +21,47 @@ void sample_symmetry(struct profile *profile, const spmv_matrix *A) {
     matches +=
         mirror < end && same_value(value_of(A, k), value_of(A, mirror), value_size(A->flags));
   }
-  profile->symmetry = (double)matches / (double)larger(samples, 1);
+  return (double)matches / (double)larger(samples, 1);
 }
 
-/* The share of slots that blocks of this side would fill. */
-static double block_fill(const spmv_matrix *A, int64_t side) {
-  enum { SEEN = 1024 };
-  int64_t samples = smaller(A->entries, 48), entries = 0, blocks = 0;
-  for (int64_t s = 0; s < samples; s++) {
-    int64_t first = row_of_entry(A, sample_position(A->entries, samples, s)) / side * side;
-    uint32_t seen[SEEN] = {0};
-    for (int64_t i = first; i < smaller(first + side, A->rows); i++)
-      for (int64_t k = row_begin(A, i); k < sampled_row_end(A, i); k++, entries++) {
-        uint32_t block = (uint32_t)column_of(A, k) / (uint32_t)side + 1,
-                 *mark = &seen[scramble(block) % SEEN];
-        blocks += *mark != block;
-        *mark = block;
+enum { MOST_BLOCK_SAMPLES = 48 };
+
+/* The share of slots that blocks of this side would fill, in the rows of blocks at these rows. */
+static double block_fill(const spmv_matrix *A, int64_t side, const int64_t *rows, int samples,
+                         int64_t longest) {
+  enum { SEEN_BITS = 10 };
+  const uint64_t reciprocal = ((uint64_t)1 << 33) / (uint64_t)side + 1;
+  uint64_t seen[1 << SEEN_BITS] = {0}; /* a block's column, and the sample that saw it */
+  int64_t entries = 0, blocks = 0;
+  for (int s = 0; s < samples; s++)
+    for (int64_t i = rows[s] / side * side, end_row = smaller(i + side, A->rows); i < end_row; i++)
+      for (int64_t k = row_begin(A, i), end = k + smaller(row_length(A, i), longest); k < end;
+           k++, entries++) {
+        const uint64_t block = (uint64_t)column_of(A, k) * reciprocal >> 33,
+                       mark = (uint64_t)(s + 1) << 32 | block;
+        uint64_t *place = &seen[(uint32_t)block * 0x9e3779b1U >> (32 - SEEN_BITS)];
+        blocks += *place != mark;
+        *place = mark;
       }
-  }
   return (double)entries / (double)larger(blocks * side * side, 1);
 }
 
 void sample_blocks(struct profile *profile, const spmv_matrix *A) {
+  const int samples = (int)smaller(
+      A->entries, profile->thorough ? MOST_BLOCK_SAMPLES
+                                    : clamp(profile->sample_work / 512, 6, MOST_BLOCK_SAMPLES));
+  const int64_t longest =
+      profile->thorough ? LONGEST_SAMPLED_ROW : 120; /* which each side divides */
+  int64_t rows[MOST_BLOCK_SAMPLES];
+  for (int s = 0; s < samples; s++)
+    rows[s] = row_of_entry(A, sample_position(A->entries, samples, s));
   double value = (double)value_size(A->flags), least_bytes = value + 4;
   for (int side = 2; side <= smaller(LARGEST_BLOCK, A->cols); side++) {
-    double fill = block_fill(A, side), block_bytes = value + 4.0 / (side * side);
+    const double fill = block_fill(A, side, rows, samples, longest),
+                 block_bytes = value + 4.0 / (side * side);
+    /* Dense blocks of any side would fill more than half of the slots of the smallest. */
+    if (side == 2 && fill < 0.5)
+      return;
     if (block_bytes >= least_bytes * fill)
       continue;
     least_bytes = block_bytes / fill;
@@ -55,29 +71,31 @@ void sample_blocks(struct profile *profile, const spmv_matrix *A) {
 
 /* Runs some stretches of entries through a direct-mapped cache. The first half of each only warms
  * it, and a line next to one that is present counts as prefetched. */
-static double simulate_cache(const spmv_matrix *A, int32_t *tags, int64_t lines) {
-  enum { STRETCHES = 4 };
-  int64_t length = smaller(A->entries / STRETCHES, 4 * lines), misses = 0;
+static double simulate_cache(const spmv_matrix *A, int32_t *tags, int64_t lines, int64_t budget) {
+  const int64_t stretches = clamp(budget / (4 * lines), 1, 4),
+                length = smaller(smaller(A->entries, budget) / stretches, 4 * lines);
+  int64_t misses = 0;
   int shift = bit_length(64 / value_size(A->flags)) - 1;
-  for (int s = 0; s < STRETCHES; s++) {
-    int64_t first = (share_begin(A->entries, STRETCHES, s) +
-                     share_begin(A->entries, STRETCHES, s + 1) - length) /
+  for (int s = 0; s < stretches; s++) {
+    int64_t first = (share_begin(A->entries, stretches, s) +
+                     share_begin(A->entries, stretches, s + 1) - length) /
                     2;
     for (int64_t k = 0; k < length; k++) {
       int32_t line = (int32_t)(column_of(A, first + k) >> shift) + 1;
-      misses += 2 * k >= length && tags[line & (lines - 1)] != line &&
-                tags[(line - 1) & (lines - 1)] != line - 1;
+      misses += (2 * k >= length) & (tags[line & (lines - 1)] != line) &
+                (tags[(line - 1) & (lines - 1)] != line - 1);
       tags[line & (lines - 1)] = line;
     }
   }
-  return (double)misses / (double)larger(STRETCHES * length / 2, 1);
+  return (double)misses / (double)larger(stretches * length / 2, 1);
 }
 
 enum { BITS_PER_ELEMENT = 16 }; /* so that few columns share a mark */
 
 /* Marks the columns of random entries until they would fill the cache, which then holds what it
  * would under LRU. A second sample finds how often a load would go to none of them. */
-static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t bits) {
+static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t bits,
+                                 int64_t budget) {
   enum { BURST = 16, TRIALS = 4096 }; /* a burst is one cache line of column indices */
   int64_t room = bits / BITS_PER_ELEMENT, bursts = smaller(4 * room, A->entries / 2) / BURST,
           misses = 0;
@@ -89,7 +107,7 @@ static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t b
       room -= !(marks[bit / 8] >> bit % 8 & 1);
       marks[bit / 8] |= (uint8_t)(1 << bit % 8);
     }
-  int64_t trials = smaller(A->entries, TRIALS);
+  int64_t trials = smaller(A->entries, clamp(budget / 256, 128, TRIALS));
   for (int64_t s = 0; s < trials; s++) {
     uint64_t bit = scramble((uint64_t)column_of(A, sample_position(A->entries, trials, s))) &
                    (uint64_t)(bits - 1);
@@ -98,7 +116,8 @@ static double simulate_hot_first(const spmv_matrix *A, uint8_t *marks, int64_t b
   return (double)misses / (double)larger(trials, 1);
 }
 
-spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes) {
+spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t cache_bytes,
+                          bool thorough) {
   /* The matrix streams through the same cache, which leaves x about half of it. */
   int64_t room = (int64_t)1 << larger(bit_length((uint64_t)cache_bytes) - 2, 12);
   int64_t size = (int64_t)value_size(A->flags), lines = room / 64,
@@ -109,10 +128,13 @@ spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t c
   uint8_t *marks = allocate_zeroed(bits / 8, 1);
   spmv_status status = tags && marks ? SPMV_OK : SPMV_ERROR_MEMORY;
   if (!status) {
-    misses->natural = simulate_cache(A, tags, lines);
-    /* Below this there is too little to gain for a second look. */
-    misses->hot_first =
-        misses->natural > 0.05 ? simulate_hot_first(A, marks, bits) : misses->natural;
+    const int64_t budget =
+        thorough ? INT32_MAX : A->entries / 16; /* the entries that may be read */
+    misses->natural = simulate_cache(A, tags, lines, budget);
+    /* With fewer misses there is too little to gain for a second look. */
+    misses->hot_first = misses->natural > 0.05 && budget >= room / size
+                            ? simulate_hot_first(A, marks, bits, budget)
+                            : misses->natural;
   }
   free(tags);
   free(marks);

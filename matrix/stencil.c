@@ -5,7 +5,7 @@
 #include "matrix/value_classes.h"
 
 enum {
-  SAMPLES = 192,
+  FIRST_LOOK = 8, /* If none of so many samples has a shape, a quick search ends. */
   ROWS = 8,       /* in a slice */
   LEAST_FILL = 3, /* entries that make a diagonal part of a slice's shape */
   RAREST = 40     /* a shape must occur in one sample of this many to earn its code */
@@ -21,6 +21,19 @@ int shape_point(const struct shape *shape, int64_t offset) {
       high = middle;
   }
   return low < shape->points && shape->offset[low] == offset ? low : -1;
+}
+
+/* Even for the largest shape, about one random multiplier in seven will do. */
+void index_points(struct point_index *index, const struct shape *shape) {
+  uint64_t attempt = 0;
+  for (int clashes = 1; clashes;) {
+    *index = (struct point_index){(uint32_t)scramble(++attempt) | 1};
+    for (int j = 0; j < shape->points; j++)
+      index->point[point_hash(index, shape->offset[j])] = (uint8_t)j;
+    clashes = 0;
+    for (int j = 0; j < shape->points; j++)
+      clashes += indexed_point(index, shape, shape->offset[j]) != j;
+  }
 }
 
 struct diagonal {
@@ -113,7 +126,8 @@ static void choose_shapes(struct stencil *stencil, struct sampled_shape *seen, i
         best = &seen[i];
     if (is_served_by(&best->shape, stencil)) {
       served += best->count;
-    } else if (best->count * RAREST >= samples && stencil->shapes < MOST_SHAPES &&
+    } else if (best->count * RAREST >= samples && (best->count > 1 || samples < 2 * FIRST_LOOK) &&
+               stencil->shapes < MOST_SHAPES &&
                points + best->shape.points <= MOST_STENCIL_POINTS) {
       stencil->shape[stencil->shapes++] = best->shape;
       points += best->shape.points;
@@ -126,9 +140,20 @@ static void choose_shapes(struct stencil *stencil, struct sampled_shape *seen, i
     stencil->shapes = 0;
 }
 
-spmv_status find_stencil(struct stencil *stencil, const spmv_matrix *A, bool constant) {
+static bool seems_to_have_shapes(const spmv_matrix *A, bool constant) {
+  const int64_t slices = A->rows / ROWS, samples = smaller(slices, FIRST_LOOK);
+  struct shape shape = {0};
+  for (int s = 0; s < samples && !shape.points; s++)
+    shape_of_slice(&shape, A, ROWS * sample_position(slices, samples, s), constant);
+  return shape.points;
+}
+
+spmv_status find_stencil(struct stencil *stencil, const spmv_matrix *A, bool constant,
+                         int most_samples) {
+  if (most_samples < MOST_STENCIL_SAMPLES && !seems_to_have_shapes(A, constant))
+    return SPMV_OK;
   int64_t slices = A->rows / ROWS;
-  int samples = (int)smaller(slices, SAMPLES), distinct = 0;
+  int samples = (int)smaller(slices, most_samples), distinct = 0;
   struct sampled_shape *seen = allocate(samples, sizeof *seen);
   if (!seen)
     return SPMV_ERROR_MEMORY;

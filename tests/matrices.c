@@ -137,7 +137,8 @@ static struct profile *profile_of(const char *spec, int threads) {
   static int turn;
   struct profile *profile = &profiles[turn ^= 1];
   spmv_matrix *A = matrix_generate(spec);
-  assert_ok(profile_measure(profile, A, false, 1 << 20, threads));
+  assert_ok(profile_measure(profile, A, false, true, 1 << 20, threads));
+  assert_ok(take_fingerprint(profile, A, threads));
   profile_free(profile);
   spmv_matrix_free(A);
   return profile;

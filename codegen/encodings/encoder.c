@@ -39,10 +39,12 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entr
                 streams = layout->view.streams,
                 size = (int64_t)slot_bytes(layout->encoding, layout->type);
   char *values = (char *)layout->view.array[VALUES].data;
+  static const double nothing[2]; /* An empty slot may read its part's first value. */
   if (count == 0 || size == 0)
     return;
   struct slot_filling slots = {values + part->values_at * size,
-                               value_of(A, part->first_entry),
+                               part->first_entry < part->end_entry ? value_of(A, part->first_entry)
+                                                                   : nothing,
                                entries,
                                count,
                                layout->type,

@@ -9,21 +9,32 @@ static bool always(const struct value_classes *classes) {
   return true;
 }
 
+/* An empty slot is cleared by a mask, since a branch on it could not be predicted. */
 static inline void copy_slots(const struct slot_filling *slots, size_t size) {
-  static const char nothing[16];
+  const size_t word = size < sizeof(uint64_t) ? size : sizeof(uint64_t);
   const uint32_t *entries = slots->entries;
   const char *from = slots->from;
   char *to = slots->to;
-  for (int64_t i = 0, count = slots->count; i < count; i++, to += size)
-    copy_value(to, entries[i] == NO_ENTRY ? nothing : from + entries[i] * size, size);
+#pragma GCC unroll 4
+  for (int64_t i = 0, count = slots->count; i < count; i++) {
+    const uint64_t keep = -(uint64_t)(entries[i] != NO_ENTRY);
+    for (size_t at = 0; at < size; at += word, to += word) {
+      uint64_t bits = 0;
+      memcpy(&bits, from + (entries[i] & keep) * size + at, word);
+      bits &= keep;
+      memcpy(to, &bits, word);
+    }
+  }
 }
 
 /* Here and below, a constant argument gives the commonest type a loop of its own. */
 static void fill_plain(const struct slot_filling *slots) {
   if (value_size(slots->type) == 8)
     copy_slots(slots, 8);
+  else if (value_size(slots->type) == 4)
+    copy_slots(slots, 4);
   else
-    copy_slots(slots, value_size(slots->type));
+    copy_slots(slots, 16);
 }
 
 /* ---- float, byte and table: each slot holds something smaller, which stands for its value ---- */

@@ -9,19 +9,6 @@ struct parameter block_parameter = {
 /* A part's entries are counted in 32 bits, and here a row is never split. */
 enum { LONGEST_ROW = 1 << 28 };
 
-/* Opens an empty block. The last on the right is moved left, so that it lies inside x. */
-static bool add_block(struct packing *packing, int32_t column) {
-  int rows = block_rows(packing->recipe), cols = block_cols(packing->recipe);
-  buffer_append(&packing->steps, &column, sizeof column);
-  uint8_t *masks = buffer_extend(&packing->masks, (size_t)cols);
-  uint32_t *slots = add_slots(packing, (int64_t)rows * cols);
-  if (masks)
-    memset(masks, 0, (size_t)cols);
-  if (slots)
-    memset(slots, 0xff, (size_t)(rows * cols) * sizeof *slots);
-  return !(packing->steps.failed || packing->masks.failed || packing->slots.failed);
-}
-
 /* A very wide matrix has fewer of these than columns of blocks, so that memory follows the entries.
  * Two columns that share one, in the same row of blocks, only open more blocks than they need. */
 static uint32_t workspace_mask(const spmv_matrix *A, const struct recipe *recipe) {
@@ -29,49 +16,127 @@ static uint32_t workspace_mask(const spmv_matrix *A, const struct recipe *recipe
   return (uint32_t)((1ULL << bit_length((uint64_t)wanted)) - 1);
 }
 
-/* The workspace holds, for each column of blocks, its latest block in the row being packed. A stale
- * number is told by the column that it leads to. A repeated entry opens another block. */
-static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row) {
+static size_t workspace_bytes(const spmv_matrix *A, const struct recipe *recipe) {
+  return ((size_t)workspace_mask(A, recipe) + 1) * sizeof(uint32_t);
+}
+
+/* The blocks of one row of blocks, as they are opened. The arrays have room for `room` of them. */
+struct block_row {
+  uint32_t rows, cols, count, room;
+  int32_t *left; /* the first column of each block */
+  uint8_t *masks;
+  uint32_t *slots; /* This is NULL unless they are kept. */
+};
+
+/* Gives the row room for `room` blocks at the end of each buffer, or takes back what it has over.
+ */
+static bool resize(struct packing *packing, struct block_row *row, uint32_t room) {
+  struct buffer *buffers[] = {&packing->steps, &packing->masks, &packing->slots};
+  const size_t sizes[] = {sizeof *row->left, row->cols,
+                          packing->keeps_slots * sizeof *row->slots * row->rows * row->cols};
+  char *start[COUNT_OF(buffers)] = {0};
+  for (int i = 0; i < COUNT_OF(buffers); i++) {
+    buffers[i]->size -= sizes[i] * row->room;
+    if (sizes[i] && !(start[i] = buffer_extend(buffers[i], sizes[i] * room)))
+      return !(packing->steps.failed = true);
+  }
+  if (room > row->room) {
+    memset(start[1] + sizes[1] * row->room, 0, sizes[1] * (room - row->room));
+    if (start[2])
+      memset(start[2] + sizes[2] * row->room, 0xff, sizes[2] * (room - row->room));
+  }
+  *row = (struct block_row){row->rows,           row->cols,           row->count,          room,
+                            (int32_t *)start[0], (uint8_t *)start[1], (uint32_t *)start[2]};
+  return true;
+}
+
+/* Whether each row has the same columns as the first, as a node's unknowns do in a mesh. */
+static bool rows_are_alike(const spmv_matrix *A, int64_t first_row, int64_t rows) {
+  const int64_t length = row_length(A, first_row), size = (int64_t)index_size(A->flags);
+  const char *columns = (const char *)A->columns + row_begin(A, first_row) * size;
+  for (int64_t lane = 1; lane < rows; lane++)
+    if (row_length(A, first_row + lane) != length)
+      return false;
+  return length > 0 &&
+         memcmp(columns, columns + length * size, (size_t)((rows - 1) * length * size)) == 0;
+}
+
+/* Places the entries of one row, and of `lanes` - 1 more that are like it. The workspace holds, for
+ * each column of blocks, its latest block. A stale number is told by the column that it leads to. A
+ * repeated entry opens another block. The last block on the right is moved left, to lie inside x.
+ */
+__attribute__((always_inline)) static inline bool
+place_entries(struct packing *packing, const struct part *part, struct block_row *row,
+              int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t cols) {
   const spmv_matrix *A = packing->problem->matrix;
-  uint32_t rows = (uint32_t)block_rows(packing->recipe),
-           cols = (uint32_t)block_cols(packing->recipe);
-  uint32_t *latest = packing->workspace, count = 0, mask = workspace_mask(A, packing->recipe);
-  size_t header = packing->steps.size, first_mask = packing->masks.size,
-         first_slot = packing->slots.size;
-  if (!buffer_extend(&packing->steps, sizeof count))
-    return false;
-  for (uint32_t lane = 0; lane < rows && first_row + lane < part->end_row; lane++)
-    for (int64_t k = row_begin(A, first_row + lane), end = row_begin(A, first_row + lane + 1);
-         k < end; k++) {
-      uint32_t column = (uint32_t)column_of(A, k), *block = &latest[column / cols & mask];
-      int32_t left = (int32_t)smaller(column - column % cols, A->cols - cols);
-      size_t place = (size_t)*block * cols + (column - (uint32_t)left);
-      bool open = *block < count &&
-                  ((const int32_t *)(packing->steps.data + header))[1 + *block] == left &&
-                  !((uint8_t)packing->masks.data[first_mask + place] >> lane & 1);
-      if (!open) {
-        if (!add_block(packing, left))
-          return false;
-        *block = count++;
-        place = (size_t)*block * cols + (column - (uint32_t)left);
-      }
-      ((uint8_t *)packing->masks.data)[first_mask + place] |= (uint8_t)(1 << lane);
-      if (packing->keeps_slots)
-        ((uint32_t *)(packing->slots.data + first_slot))[place * rows + lane] =
-            (uint32_t)(k - part->first_entry);
+  const spmv_matrix view = {.flags = A->flags,
+                            .columns = A->columns}; /* No store can alter this. */
+  const int64_t begin = row_begin(A, first_row + lane), last_left = A->cols - cols;
+  const uint32_t length = (uint32_t)row_length(A, first_row + lane),
+                 first = (uint32_t)(begin - part->first_entry), bits = ((1U << lanes) - 1) << lane,
+                 mask = workspace_mask(A, packing->recipe);
+  uint32_t *latest = packing->workspace;
+  struct block_row on = *row;
+  for (uint32_t i = 0; i < length; i++) {
+    const uint32_t column = (uint32_t)column_of(&view, begin + i);
+    const int32_t left = (int32_t)smaller(column - column % cols, last_left);
+    uint32_t block = latest[column / cols & mask];
+    if (block >= on.count || on.left[block] != left ||
+        on.masks[(size_t)block * cols + (column - (uint32_t)left)] & bits) {
+      row->count = on.count;
+      if (on.count == on.room && !resize(packing, row, on.room + on.room / 2 + length / cols + 2))
+        return false;
+      on = *row;
+      block = latest[column / cols & mask] = on.count++;
+      on.left[block] = left;
     }
-  memcpy(packing->steps.data + header, &count, sizeof count);
+    const size_t place = (size_t)block * cols + (column - (uint32_t)left);
+    on.masks[place] |= (uint8_t)bits;
+    for (uint32_t n = 0; on.slots && n < lanes; n++)
+      on.slots[place * on.rows + lane + n] = first + n * length + i;
+  }
+  row->count = on.count;
+  return true;
+}
+
+/* A constant width turns each division into a multiplication. */
+static bool place_rows(struct packing *packing, const struct part *part, struct block_row *row,
+                       int64_t first_row, uint32_t lane, uint32_t lanes) {
+  switch (row->cols) {
+  case 2: return place_entries(packing, part, row, first_row, lane, lanes, 2);
+  case 3: return place_entries(packing, part, row, first_row, lane, lanes, 3);
+  default: return place_entries(packing, part, row, first_row, lane, lanes, row->cols);
+  }
+}
+
+static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row) {
+  struct block_row row = {(uint32_t)block_rows(packing->recipe),
+                          (uint32_t)block_cols(packing->recipe)};
+  const uint32_t rows = (uint32_t)smaller(row.rows, part->end_row - first_row),
+                 together = rows_are_alike(packing->problem->matrix, first_row, rows) ? rows : 1;
+  const size_t header = packing->steps.size;
+  if (!buffer_extend(&packing->steps, sizeof row.count))
+    return false;
+  for (uint32_t lane = 0; lane < rows; lane += together)
+    if (!place_rows(packing, part, &row, first_row, lane, together))
+      return false;
+  if (!resize(packing, &row, row.count))
+    return false;
+  packing->slot_count += (int64_t)row.count * row.rows * row.cols;
+  memcpy(packing->steps.data + header, &row.count, sizeof row.count);
   /* A column of up to four rows is half a slice's vector. */
-  double steps = (double)count * cols * (rows <= 4 ? 0.5 : 1);
+  double steps = (double)row.count * row.cols * (row.rows <= 4 ? 0.5 : 1);
   packing->tally.count[FIXED_STEPS] += steps;
-  packing->tally.count[BLOCKS] += count;
+  packing->tally.count[BLOCKS] += row.count;
   packing->tally.count[DECODES] += steps;
-  packing->tally.count[ROWS] += rows;
+  packing->tally.count[ROWS] += row.rows;
   packing->tally.count[MISPREDICTIONS] += 0.5;
   return true;
 }
 
 void pack_block_rows(struct packing *packing, struct part *part) {
+  if (packing->parts_packed == 0)
+    memset(packing->workspace, 0, workspace_bytes(packing->problem->matrix, packing->recipe));
   for (int64_t row = part->first_row; row < part->end_row && pack_block_row(packing, part, row);)
     row += block_rows(packing->recipe);
 }
@@ -81,10 +146,10 @@ static struct packer packer_of(const struct problem *problem, const struct candi
   const struct recipe *recipe = &candidate->recipe;
   struct packer packer = {.cut = default_cut(problem),
                           .pack_part = blocking->pack_part,
-                          .workspace_bytes = ((size_t)workspace_mask(problem->matrix, recipe) + 1) *
-                                             sizeof(uint32_t),
+                          .workspace_bytes = workspace_bytes(problem->matrix, recipe),
                           .slot_unit = block_rows(recipe) * block_cols(recipe),
-                          .slots_per_entry = 1.25};
+                          .step_bytes_per_entry = 1.5,
+                          .slots_per_entry = 1.5};
   if (blocking->band)
     packer.cut.most_rows = (int64_t)blocking->band * block_rows(recipe);
   packer.cut.multiple = block_rows(recipe);

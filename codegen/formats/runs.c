@@ -36,18 +36,23 @@ static void add_both_paddings(struct candidates *candidates, const struct proble
 static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   /* A short run costs less time than gathering its entries, but more bytes unless its gaps are
-   * skipped. The first sample shows whether the others are worth taking. */
+   * skipped. The first sample shows whether the others are worth taking. A quick analysis takes
+   * one. */
   static const int fills[] = {3, 5, 7, 1};
+  const struct value_classes *values = &problem->profile->values;
+  const bool thorough = problem->profile->thorough,
+             gaps_are_cheap =
+                 values->constant || values->exact_byte || values->by_row || values->by_column;
   if (refuses_slices(candidates, problem))
     return SPMV_OK;
-  for (int i = 0; i < COUNT_OF(fills); i++) {
+  for (int i = thorough || gaps_are_cheap ? 0 : 1; i < COUNT_OF(fills); i++) {
     recipe_choose(&candidate.recipe, &problem->wanted, &fill_parameter, fills[i]);
     struct slicing slicing = slicing_of(&candidate.recipe);
     TRY(sample_with_pairs(&candidate, problem, &slicing));
     add_both_paddings(candidates, problem, candidate);
     const double *count = candidate.tally.count,
                  in_runs = SLICE_LANES * count[RUN_STEPS] - count[GAPS];
-    if (recipe_get(&problem->wanted, &fill_parameter) ||
+    if (!thorough || recipe_get(&problem->wanted, &fill_parameter) ||
         in_runs < 0.3 * (double)problem->matrix->entries || count[GAPS] < 0.02 * in_runs)
       break;
   }

@@ -80,6 +80,13 @@ static void find_shaping(struct shaping *shaping, const struct problem *problem,
                                << s;
 }
 
+/* Packing needs these, and describing a kernel does not. */
+static void index_shapes(struct shaping *shaping) {
+  for (int s = 0; s < shaping->stencil->shapes; s++)
+    index_points(&shaping->index[s], &shaping->stencil->shape[s]);
+  index_points(&shaping->plane_index, &shaping->planes);
+}
+
 static struct slicing stencil_slicing(const struct shaping *shaping, const struct recipe *recipe) {
   struct slicing slicing = slicing_of(recipe);
   slicing.shaping = shaping;
@@ -116,6 +123,7 @@ static spmv_status propose(const struct problem *problem, struct candidate candi
     if (!shaping.stencil->shapes || (from == COEFFICIENTS_SYMMETRIC && !symmetric))
       continue;
     const size_t before = candidates->list.size;
+    index_shapes(&shaping);
     if (!has_stored_points(&shaping))
       TRY(add_with_remainder(candidates, problem, &candidate, &shaping, REMAINDER_LISTED));
     if (candidates->list.size == before)
@@ -150,19 +158,12 @@ static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
   for (int p = 0; p < planes->points; p++)
     memset(data + (size_t)(p * shaping->plane_size + first) * size, 0,
            (size_t)(end - first) * size);
-  for (int64_t i = first; i < smaller(end, A->rows); i++) {
-    int p = -1;
+  for (int64_t i = first; i < smaller(end, A->rows); i++)
     for (int64_t k = row_begin(A, i), row_end = row_begin(A, i + 1); k < row_end; k++) {
-      int64_t distance = column_of(A, k) - i;
-      if (distance < 0)
-        continue;
-      p = p + 1 < planes->points && planes->offset[p + 1] == distance
-              ? p + 1
-              : shape_point(planes, distance);
+      const int p = indexed_point(&shaping->plane_index, planes, column_of(A, k) - i);
       if (p >= 0 && value_is_finite(A, k))
         copy_value(data + (size_t)(p * shaping->plane_size + i) * size, value_of(A, k), size);
     }
-  }
 }
 
 static spmv_status add_planes(struct host_layout *layout, const struct problem *problem,
@@ -213,6 +214,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
   find_shaping(&shaping, problem, &choice->recipe);
   const struct slicing slicing = stencil_slicing(&shaping, &choice->recipe);
   TRY(partition(layout, problem->matrix, slice_cut(problem)));
+  index_shapes(&shaping);
   TRY(add_table(layout, &shaping));
   if (shaping.constant)
     TRY(add_constants(layout, shaping.stencil, value_size(problem->matrix->flags)));

@@ -39,8 +39,10 @@ spmv_status profile_problem(struct profile *profile, const struct problem *probl
   const struct options *options = problem->options;
   const bool ignore_values =
       options->values == VALUES_CHANGING || options->memory == MEMORY_IN_PLACE;
-  return profile_measure(profile, problem->matrix, ignore_values, problem->target.core_cache,
-                         problem->threads);
+  const bool thorough =
+      options->tune != TUNE_MODEL || asks_for_recipe(options) || !backend_of(options)->on_host;
+  return profile_measure(profile, problem->matrix, ignore_values, thorough,
+                         problem->target.core_cache, problem->threads);
 }
 
 struct analysis *analyse_problem(const struct problem *problem) {

@@ -6,41 +6,84 @@
  * padding than this. */
 enum { TOLERATED_PADDING = 6 };
 
+static const int32_t *load_columns(struct slicer *slicer, int entries) {
+  const spmv_matrix *A = slicer->packing->problem->matrix;
+  const int32_t *position = slicer->slicing->position;
+  const int64_t first = slicer->part->first_entry;
+  if (!position && !(A->flags & (SPMV_INDICES_64 | SPMV_ONE_BASED)))
+    return (const int32_t *)A->columns + first;
+  const spmv_matrix view = {.flags = A->flags,
+                            .columns = A->columns}; /* No store can alter this. */
+  for (int k = 0; k < entries; k++)
+    slicer->converted[k] = (int32_t)column_of(&view, first + k);
+  for (int k = 0; position && k < entries; k++)
+    slicer->converted[k] = position[slicer->converted[k]];
+  return slicer->converted;
+}
+
 static void load_part(struct slicer *slicer) {
   const struct part *part = slicer->part;
   const spmv_matrix *A = slicer->packing->problem->matrix;
-  const int32_t *position = slicer->slicing->position;
-  int entries = (int)(part->end_entry - part->first_entry);
-  slicer->rows = part->end_row - part->first_row;
+  const spmv_matrix view = {.flags = A->flags, .offsets = A->offsets};
+  const int64_t first_row = part->first_row, first_entry = part->first_entry;
+  const int entries = (int)(part->end_entry - first_entry), rows = part->end_row - part->first_row;
+  slicer->rows = rows;
   slicer->row_begin[0] = slicer->left_begin[0] = 0;
-  for (int i = 1; i <= slicer->rows + SLICE_LANES; i++)
-    slicer->row_begin[i] =
-        (uint16_t)(i < slicer->rows ? row_begin(A, part->first_row + i) - part->first_entry
-                                    : entries);
-  const spmv_matrix view = {.flags = A->flags,
-                            .columns = A->columns}; /* which no store can change */
-  for (int64_t k = 0, first = part->first_entry; k < entries; k++)
-    slicer->column[k] = (int32_t)column_of(&view, first + k);
-  for (int k = 0; position && k < entries; k++)
-    slicer->column[k] = position[slicer->column[k]];
-  memset(slicer->taken, 0, (size_t)entries);
+  for (int i = 1; i < rows; i++)
+    slicer->row_begin[i] = (uint16_t)(row_begin(&view, first_row + i) - first_entry);
+  for (int i = rows; i <= rows + SLICE_LANES; i++)
+    slicer->row_begin[i] = (uint16_t)entries;
+  const int32_t *column = slicer->column = load_columns(slicer, entries);
+  int32_t lowest = INT32_MAX, highest = 0;
+  for (int k = 0, end = A->cols > NARROW_SPAN ? entries : 0; k < end; k++) {
+    lowest = column[k] < lowest ? column[k] : lowest;
+    highest = column[k] > highest ? column[k] : highest;
+  }
+  slicer->lowest = lowest;
+  slicer->highest = highest;
 }
 
-/* Lists the free entries of one row, in stored order; but where columns are numbered by use, those
- * within reach of 16 bits come first. */
-static void list_left(struct slicer *slicer, int row) {
-  int begin = slicer->row_begin[row], end = slicer->row_begin[row + 1],
-      next = slicer->left_begin[row];
-  bool hot_first = slicer->slicing->position;
-  for (int k = begin; k < end; k++) {
-    slicer->left[next] = (uint16_t)k;
-    next += hot_first ? slicer->column[k] < NARROW_SPAN : !slicer->taken[k];
+/* Where columns are numbered by use, a row's list begins with those that 16 bits can reach. */
+static void put_hot_first(struct slicer *slicer, int row) {
+  uint16_t *hot = slicer->left + slicer->left_begin[row], *cold = slicer->spare;
+  for (int k = slicer->row_begin[row], end = slicer->row_begin[row + 1]; k < end; k++) {
+    const bool is_hot = slicer->column[k] < NARROW_SPAN;
+    *hot = *cold = (uint16_t)k;
+    hot += is_hot;
+    cold += !is_hot;
   }
-  for (int k = begin; hot_first && k < end; k++) {
-    slicer->left[next] = (uint16_t)k;
-    next += slicer->column[k] >= NARROW_SPAN;
+  memcpy(hot, slicer->spare, (size_t)(cold - slicer->spare) * sizeof *cold);
+}
+
+/* Lists every entry of the slice that begins at `row`, in stored order. */
+static void list_entries(struct slicer *slicer, int row) {
+  const uint16_t first = slicer->row_begin[row], at = slicer->left_begin[row];
+  const int count = slicer->row_begin[row + SLICE_LANES] - first;
+  uint16_t *list = slicer->left + at;
+  for (int lane = 1; lane <= SLICE_LANES; lane++)
+    slicer->left_begin[row + lane] = (uint16_t)(slicer->row_begin[row + lane] - first + at);
+  for (int i = 0; i < count; i += SLICE_LANES)
+    for (int j = 0; j < SLICE_LANES; j++)
+      list[i + j] = (uint16_t)(first + i + j);
+  for (int lane = 0;
+       slicer->slicing->position && slicer->highest >= NARROW_SPAN && lane < SLICE_LANES; lane++)
+    put_hot_first(slicer, row + lane);
+}
+
+/* The loop runs over the whole slice, since one for each short row would often be mispredicted. */
+void drop_taken(struct slicer *slicer, int row) {
+  uint16_t *begin = slicer->left_begin + row, *list = slicer->left + *begin,
+           *new_place = slicer->spare;
+  const int count = begin[SLICE_LANES] - *begin;
+  int kept = 0;
+  for (int i = 0; i < count; i++) {
+    new_place[i] = (uint16_t)kept;
+    list[kept] = list[i];
+    kept += !slicer->taken[i];
   }
-  slicer->left_begin[row + 1] = (uint16_t)next;
+  new_place[count] = (uint16_t)kept;
+  for (int lane = 1; lane <= SLICE_LANES; lane++)
+    begin[lane] = (uint16_t)(*begin + new_place[begin[lane] - *begin]);
 }
 
 /* The idle slots if the 8 rows whose lists start at begin[0..8] were one slice. */
@@ -66,8 +109,7 @@ static void gather_in_slice(struct slicer *slicer, struct slice *slice) {
   uint16_t *begin = slicer->left_begin + slice->row[0];
   for (int lane = 0; lane < SLICE_LANES; lane++)
     slice->lane[lane] = (struct lane){slicer->left + begin[lane], begin[lane + 1] - begin[lane]};
-  for (int lane = 1; lane <= SLICE_LANES; lane++)
-    begin[lane] = begin[0];
+  drop_all(slicer, slice->row[0]);
 }
 
 static void write_rows(struct slicer *slicer) {
@@ -75,20 +117,12 @@ static void write_rows(struct slicer *slicer) {
   bool plain = !slicing->fill && !slicing->shaping, sorted = plain && needs_sorting(slicer);
   for (int row = 0; row < slicer->rows; row += SLICE_LANES) {
     count_event(slicer, SLICES, 1);
-    struct slice slice = {GROUP_CONSECUTIVE, {row}, .stride = 1};
-    bool on_shape = slicing->shaping && write_on_shape(slicer, row);
-    if (!on_shape && slicing->fill)
-      find_runs_across(slicer, &slice);
-    int first = slicer->row_begin[row];
-    if (memchr(slicer->taken + first, false,
-               (size_t)(slicer->row_begin[row + SLICE_LANES] - first)))
-      for (int lane = 0; lane < SLICE_LANES; lane++)
-        list_left(slicer, row + lane);
-    else
-      for (int lane = 1; lane <= SLICE_LANES; lane++)
-        slicer->left_begin[row + lane] = slicer->left_begin[row];
-    if (on_shape)
+    struct slice slice = {GROUP_CONSECUTIVE, {(uint16_t)row}, .stride = 1};
+    list_entries(slicer, row);
+    if (slicing->shaping && write_on_shape(slicer, row))
       continue;
+    if (slicing->fill)
+      find_runs_across(slicer, &slice);
     if (plain
             ? !sorted
             : !slicing->lists_remainder && padding_of(slicer->left_begin + row) < TOLERATED_PADDING)
@@ -99,16 +133,19 @@ static void write_rows(struct slicer *slicer) {
 
 void slice_part(struct packing *packing, struct part *part) {
   struct slicer *slicer = packing->workspace;
+  if (packing->parts_packed == 0)
+    slicer->table.cleared = 0;
   slicer->packing = packing;
   slicer->slicing = packing->shared;
   slicer->part = part;
   slicer->group = (struct group){0};
   slicer->last_shape = 0;
+  slicer->first_kind = DIAGONAL;
   load_part(slicer);
   if (part->fragment < 0)
     write_rows(slicer);
   else
-    list_left(slicer, 0);
+    list_entries(slicer, 0);
   end_section(slicer);
   if (slicer->left_begin[slicer->rows] == 0)
     return;

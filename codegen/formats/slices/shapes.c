@@ -28,64 +28,103 @@ static bool expect_values(const struct slicer *slicer, const struct shape *shape
     return false;
   expected->stride = constant ? 0 : size;
   for (int j = 0; j < shape->points; j++) {
-    int64_t plane = constant ? 0 : shape_point(&shaping->planes, abs(shape->offset[j]));
+    int64_t plane =
+        constant ? 0
+                 : indexed_point(&shaping->plane_index, &shaping->planes, abs(shape->offset[j]));
     int64_t at = plane * shaping->plane_size + larger(first_row + smaller(shape->offset[j], 0), 0);
     expected->value[j] = constant ? shape->value[j] : shaping->plane_values + (size_t)at * size;
   }
   return true;
 }
 
-static void match_shape(const struct slicer *slicer, const struct shape *shape, int row,
-                        struct match *match) {
+/* Whether a row is the whole shape and nothing else, as the rows inside a grid are. */
+static bool is_whole_shape(const int32_t *column, int length, int64_t row,
+                           const struct shape *shape) {
+  uint32_t difference = 0;
+  if (length != shape->points)
+    return false;
+  for (int j = 0; j < length; j++)
+    difference |= (uint32_t)(column[j] - row) ^ (uint32_t)shape->offset[j];
+  return !difference;
+}
+
+static void match_shape(const struct slicer *slicer, int s, int row, struct match *match) {
   const spmv_matrix *A = slicer->packing->problem->matrix;
+  const struct shape *shape = &slicer->slicing->shaping->stencil->shape[s];
+  const struct point_index *index = &slicer->slicing->shaping->index[s];
   const int64_t first_row = slicer->part->first_row + row;
   const int points = shape->points;
   const int64_t lowest = -first_row, highest = A->cols - SLICE_LANES - first_row;
-  match->clipped = shape->offset[0] < lowest || shape->offset[points - 1] > highest;
+  const bool clipped = shape->offset[0] < lowest || shape->offset[points - 1] > highest;
   struct expectation expected;
   expected.stride = 0;
   const bool checks_values = expect_values(slicer, shape, first_row, &expected);
   const size_t size = value_size(A->flags);
   const char *values = value_of(A, slicer->part->first_entry);
+  const int32_t *column = slicer->column;
   uint8_t masks[MOST_SHAPE_POINTS] = {0};
   int entries = 0;
   bool in_order = true;
-  for (int lane = 0; lane < SLICE_LANES; lane++)
-    for (int k = slicer->row_begin[row + lane], end = slicer->row_begin[row + lane + 1], next = 0;
-         k < end; k++) {
-      int64_t offset = slicer->column[k] - first_row - lane;
-      int j = next;
-      if (j >= points || shape->offset[j] != offset) {
-        j = shape_point(shape, offset);
-        if (j < 0)
-          continue;
-        in_order &= j >= next;
-      }
-      next = j + 1;
-      if (masks[j] >> lane & 1 || offset < lowest || offset > highest)
+  for (int lane = 0; lane < SLICE_LANES; lane++) {
+    const int begin = slicer->row_begin[row + lane], end = slicer->row_begin[row + lane + 1];
+    const size_t along = (size_t)lane * expected.stride;
+    bool whole = !clipped && is_whole_shape(column + begin, end - begin, first_row + lane, shape);
+    for (int j = 0; whole && checks_values && j < points; j++)
+      whole = same_value(values + (size_t)(begin + j) * size, expected.value[j] + along, size);
+    for (int j = 0; whole && j < points; j++) {
+      masks[j] |= (uint8_t)(1 << lane);
+      match->point[j].entry[lane] = (uint16_t)(begin + j);
+    }
+    entries += whole ? points : 0;
+    for (int k = whole ? end : begin, last = -1; k < end; k++) {
+      const int64_t offset = column[k] - first_row - lane;
+      const int j = indexed_point(index, shape, offset);
+      if (j < 0)
         continue;
-      if (checks_values && !same_value(values + (size_t)k * size,
-                                       expected.value[j] + (size_t)lane * expected.stride, size))
+      in_order &= j > last;
+      last = j;
+      if (masks[j] >> lane & 1 || offset < lowest || offset > highest ||
+          (checks_values &&
+           !same_value(values + (size_t)k * size, expected.value[j] + along, size)))
         continue;
       masks[j] |= (uint8_t)(1 << lane);
       match->point[j].entry[lane] = (uint16_t)k;
       entries++;
     }
+  }
   for (int j = 0; j < points; j++)
     match->point[j].mask = masks[j];
   match->entries = entries;
   match->in_order = in_order;
+  match->clipped = clipped;
+}
+
+/* A quick test of one row from the middle of the slice, which spares most shapes a whole match. */
+static bool may_suit(const struct slicer *slicer, int s, int row) {
+  const struct shaping *shaping = slicer->slicing->shaping;
+  const int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row],
+            slots = SLICE_LANES * shaping->stencil->shape[s].points, middle = row + SLICE_LANES / 2,
+            length = slicer->row_begin[middle + 1] - slicer->row_begin[middle];
+  if (!shape_suits(smaller(entries, slots), entries, slots))
+    return false;
+  int found = 0;
+  for (int k = slicer->row_begin[middle]; k < slicer->row_begin[middle + 1]; k++)
+    found += indexed_point(&shaping->index[s], &shaping->stencil->shape[s],
+                           (int64_t)slicer->column[k] - slicer->part->first_row - middle) >= 0;
+  return 3 * found >= 2 * length;
 }
 
 /* Tries the shape of the slice before first, and looks no further if that is good. */
 static int best_shape(const struct slicer *slicer, int row, struct match *match) {
   const struct stencil *stencil = slicer->slicing->shaping->stencil;
   int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row], best = -1,
-      best_score = 0;
+      best_score = 0, matched = -1;
   for (int i = 0; i < stencil->shapes; i++) {
     int s = (slicer->last_shape + i) % stencil->shapes,
         slots = SLICE_LANES * stencil->shape[s].points;
-    match_shape(slicer, &stencil->shape[s], row, match);
+    if (i > 0 && !may_suit(slicer, s, row))
+      continue;
+    match_shape(slicer, matched = s, row, match);
     if (!shape_suits(match->entries, entries, slots))
       continue;
     if (slicer->packing->problem->options->reproducible &&
@@ -98,20 +137,22 @@ static int best_shape(const struct slicer *slicer, int row, struct match *match)
       best = s;
     best_score = (int)larger(score, best_score);
   }
-  if (best >= 0)
-    match_shape(slicer, &stencil->shape[best], row, match);
+  if (best >= 0 && best != matched)
+    match_shape(slicer, best, row, match);
   return best;
 }
 
 static void take_entries(struct slicer *slicer, int row, const struct match *match, int points) {
-  int first = slicer->row_begin[row];
-  if (match->entries == slicer->row_begin[row + SLICE_LANES] - first) {
-    memset(slicer->taken + first, true, (size_t)match->entries);
+  const int first = slicer->row_begin[row], entries = slicer->row_begin[row + SLICE_LANES] - first;
+  if (match->entries == entries) {
+    drop_all(slicer, row);
     return;
   }
+  memset(slicer->taken, false, (size_t)entries);
   for (int j = 0; j < points; j++)
     for (unsigned mask = match->point[j].mask; mask; mask &= mask - 1)
-      slicer->taken[match->point[j].entry[__builtin_ctz(mask)]] = true;
+      slicer->taken[match->point[j].entry[__builtin_ctz(mask)] - first] = true;
+  drop_taken(slicer, row);
 }
 
 /* Returns false unless the points of each accumulator all have one mask. */
@@ -158,8 +199,8 @@ bool write_on_shape(struct slicer *slicer, int row) {
   /* The kernel looks for clipped slices only at the start of a group, so they get their own. */
   join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15, .masked = match.clipped});
   write_masks(slicer, shape, &match);
-  for (int j = 0; stored && j < points; j++)
-    write_slots(slicer, &match.point[j], false);
+  if (stored)
+    write_slots(slicer, match.point, points);
   count_event(slicer, match.clipped ? RUN_STEPS : FIXED_STEPS, points);
   count_event(slicer, DECODES, stored ? points : 0);
   /* The second reading of a plane comes from a cache, if not always from the nearest. */

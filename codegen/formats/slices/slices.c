@@ -43,7 +43,7 @@ static struct packer packer_of(const struct problem *problem, const struct slici
                          .shared = slicing,
                          .workspace_bytes = sizeof(struct slicer),
                          .slot_unit = SLICE_LANES,
-                         .step_bytes_per_entry = slicing->shaping ? 0 : 4,
+                         .step_bytes_per_entry = slicing->shaping ? 1 : 4,
                          .slots_per_entry = all_in_slots ? 1.25 : 0};
 }
 
@@ -73,7 +73,11 @@ spmv_status sample_with_pairs(struct candidate *candidate, const struct problem 
     return SPMV_OK;
   recipe_set(&candidate->recipe, &pairs_parameter, OFF);
   slicing->pairs = false;
-  return sample_slices(candidate, problem, slicing);
+  double *count = candidate->tally.count;
+  count[GATHER_STEPS] += 2 * count[PAIR_STEPS];
+  count[STRUCTURE_BYTES] += SLICE_LANES * sizeof(uint16_t) * count[PAIR_STEPS];
+  count[PAIR_STEPS] = 0;
+  return SPMV_OK;
 }
 
 static bool suits(const struct problem *problem, const struct recipe *recipe,

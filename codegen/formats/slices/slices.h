@@ -20,9 +20,11 @@ enum sorting { SORT_IF_IT_PAYS, SORT_NEVER, SORT_ALWAYS };
 struct shaping {
   const struct stencil *stencil;
   bool constant; /* Each point has one value, which the shape holds. */
+  struct point_index index[MOST_SHAPES];
 
   /* These are for a symmetric stencil. While costs are being sampled, there are no values yet. */
   struct shape planes; /* their distances from the main diagonal */
+  struct point_index plane_index;
   const char *plane_values;
   int64_t plane_size;
 

@@ -19,7 +19,7 @@ static int length_of(const struct slicer *slicer, int row) {
 }
 
 static void write_along(struct slicer *slicer, int row) {
-  struct slice slice = {GROUP_ALONG, {row}, .stride = SLICE_LANES};
+  struct slice slice = {GROUP_ALONG, {(uint16_t)row}, .stride = SLICE_LANES};
   uint16_t *entries = slicer->left + slicer->left_begin[row];
   int count = length_of(slicer, row);
   if (slicer->slicing->fill)
@@ -89,10 +89,10 @@ static int write_dense_rows(struct slicer *slicer, uint32_t *keys, int count) {
 static void write_scattered(struct slicer *slicer, const uint32_t *keys, int count) {
   struct slice slice = {GROUP_SCATTERED, .stride = 1};
   for (int lane = 0; lane < SLICE_LANES; lane++) {
-    slice.row[lane] = lane < count ? key_row(keys[lane]) : WINDOW_ROWS;
-    if (lane < count)
-      slice.lane[lane] =
-          (struct lane){slicer->left + slicer->left_begin[slice.row[lane]], key_length(keys[lane])};
+    const int row = lane < count ? key_row(keys[lane]) : WINDOW_ROWS;
+    slice.row[lane] = (uint16_t)row;
+    slice.lane[lane] = (struct lane){slicer->left + slicer->left_begin[lane < count ? row : 0],
+                                     lane < count ? key_length(keys[lane]) : 0};
   }
   write_slice(slicer, &slice);
 }

@@ -24,27 +24,46 @@ void end_section(struct slicer *slicer) {
   buffer_append(&slicer->packing->steps, &slicer->group, sizeof slicer->group);
 }
 
-void write_slots(struct slicer *slicer, const struct run *run, bool skip_gaps) {
-  uint32_t *slots = add_slots(slicer->packing, skip_gaps ? run->fill : SLICE_LANES);
-  if (!slots)
-    return;
-  if (skip_gaps)
-    for (unsigned mask = run->mask; mask; mask &= mask - 1)
-      *slots++ = run->entry[__builtin_ctz(mask)];
-  else
-    for (int lane = 0; lane < SLICE_LANES; lane++)
-      slots[lane] = run->mask >> lane & 1 ? run->entry[lane] : NO_ENTRY;
+/* This is written without a branch, so that the compiler makes vector code of it. */
+static inline void fill_run_slots(uint32_t *restrict slots, const struct run *restrict run) {
+  static const uint32_t bit[SLICE_LANES] = {1, 2, 4, 8, 16, 32, 64, 128};
+  const uint32_t mask = run->mask;
+#pragma omp simd
+  for (int lane = 0; lane < SLICE_LANES; lane++)
+    slots[lane] = run->entry[lane] | -(uint32_t)((mask & bit[lane]) == 0);
+}
+
+void write_slots(struct slicer *slicer, const struct run *runs, int count) {
+  uint32_t *slots = add_slots(slicer->packing, (int64_t)count * SLICE_LANES);
+  for (int i = 0; slots && i < count; i++, slots += SLICE_LANES)
+    fill_run_slots(slots, &runs[i]);
+}
+
+static void write_slots_without_gaps(struct slicer *slicer, const struct run *runs, int count,
+                                     int entries) {
+  uint32_t *slots = add_slots(slicer->packing, entries);
+  for (int i = 0; slots && i < count; i++)
+    for (unsigned mask = runs[i].mask; mask; mask &= mask - 1)
+      *slots++ = runs[i].entry[__builtin_ctz(mask)];
 }
 
 static void write_runs(struct slicer *slicer, const struct run *runs, int count, int row) {
-  bool skip_gaps = slicer->slicing->skips_gaps;
-  for (int i = 0; i < count; i++) {
-    uint32_t word =
-        (uint32_t)(runs[i].column - (slicer->part->first_row + row)) << 8 | runs[i].mask;
-    buffer_append(&slicer->packing->steps, &word, sizeof word);
-    write_slots(slicer, &runs[i], skip_gaps);
-    count_event(slicer, GAPS, skip_gaps ? 0 : SLICE_LANES - runs[i].fill);
+  char *words = count ? buffer_extend(&slicer->packing->steps, count * sizeof(uint32_t)) : NULL;
+  const int32_t first_row = slicer->part->first_row + row;
+  int entries = 0;
+  if (!words)
+    return;
+  for (int i = 0; i < count; i++, words += sizeof(uint32_t)) {
+    memcpy(words, &(uint32_t){(uint32_t)(runs[i].column - first_row) << 8 | runs[i].mask},
+           sizeof(uint32_t));
+    entries += runs[i].fill;
   }
+  if (slicer->slicing->skips_gaps) {
+    write_slots_without_gaps(slicer, runs, count, entries);
+    return;
+  }
+  write_slots(slicer, runs, count);
+  count_event(slicer, GAPS, count * SLICE_LANES - entries);
 }
 
 /* How many of the slice's first steps have all their columns within 16 bits of `base`. */
@@ -76,9 +95,10 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
   if (slicer->slicing->pads_to_longest && slice->kind == GROUP_CONSECUTIVE)
     longest = (int)slicer->packing->problem->matrix->longest;
   int32_t base = slicer->group.base;
-  int narrow = slicer->packing->problem->matrix->cols > NARROW_SPAN
-                   ? narrow_steps(slicer, slice, longest, base)
-                   : longest;
+  const bool reaches_part = slicer->highest - slicer->lowest < NARROW_SPAN;
+  if (reaches_part && slicer->highest >= NARROW_SPAN)
+    base = slicer->lowest;
+  int narrow = reaches_part ? longest : narrow_steps(slicer, slice, longest, base);
   if (narrow < longest && !slicer->slicing->position) {
     int32_t other = fresh_base(slicer, slice);
     int other_narrow = narrow_steps(slicer, slice, longest, other);
@@ -100,25 +120,43 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
                         .base = base};
 }
 
-/* Steps first <= step < first + count. An idle lane reads x at the base, and is masked off. */
-static inline void write_gathers(struct slicer *slicer, const struct slice *slice, int first,
-                                 int count, bool masked, size_t index_bytes, int32_t base) {
+/* Writes one step's index for each lane, and its slots unless `slots` is NULL. Returns its mask. An
+ * idle lane reads x at the base, and is masked off. */
+__attribute__((always_inline)) static inline unsigned
+write_gather(const struct slice *slice, const int32_t *column, int step, bool masked,
+             size_t index_bytes, int32_t base, uint8_t *restrict indices,
+             uint32_t *restrict slots) {
+  unsigned mask = 0;
+#pragma GCC unroll 8
+  for (int lane = 0; lane < SLICE_LANES; lane++) {
+    const int32_t active = masked ? -(step < slice->lane[lane].length) : -1,
+                  entry = slice->lane[lane].entry[step * slice->stride & active] & active,
+                  index = (column[entry] - base) & active;
+    memcpy(indices + lane * index_bytes, &index, index_bytes); /* It is little-endian. */
+    mask |= (unsigned)active & 1U << lane;
+    if (slots)
+      slots[lane] = (uint32_t)(entry | ~active);
+  }
+  return mask;
+}
+
+/* Writes `count` steps, from `first` on. */
+__attribute__((always_inline)) static inline void write_gathers(struct slicer *slicer,
+                                                                const struct slice *slice,
+                                                                int first, int count, bool masked,
+                                                                size_t index_bytes, int32_t base) {
   if (!count)
     return;
-  size_t step_bytes = masked + SLICE_LANES * index_bytes;
+  /* A slice of a part with no entries is all padding, and has no column to read. */
+  const int32_t *column = slicer->row_begin[slicer->rows] ? slicer->column : &base;
+  const size_t step_bytes = masked + SLICE_LANES * index_bytes;
   uint8_t *steps = buffer_extend(&slicer->packing->steps, (size_t)count * step_bytes);
   uint32_t *slots = add_slots(slicer->packing, (int64_t)count * SLICE_LANES);
   for (int step = first; steps && step < first + count; step++, steps += step_bytes) {
-    unsigned mask = 0;
-    for (int lane = 0; lane < SLICE_LANES; lane++) {
-      bool active = !masked || step < slice->lane[lane].length;
-      uint32_t entry = active ? slice->lane[lane].entry[(ptrdiff_t)step * slice->stride] : NO_ENTRY;
-      int32_t index = active ? slicer->column[entry] - base : 0;
-      memcpy(steps + masked + (size_t)lane * index_bytes, &index, index_bytes); /* little-endian */
-      mask |= (unsigned)active << lane;
-      if (slots)
-        *slots++ = entry;
-    }
+    const unsigned mask =
+        slots ? write_gather(slice, column, step, masked, index_bytes, base, steps + masked,
+                             slots + (ptrdiff_t)(step - first) * SLICE_LANES)
+              : write_gather(slice, column, step, masked, index_bytes, base, steps + masked, NULL);
     if (masked)
       *steps = (uint8_t)mask;
   }
@@ -128,13 +166,15 @@ static inline void write_gathers(struct slicer *slicer, const struct slice *slic
 static void write_pairs(struct slicer *slicer, const struct slice *slice, int count, int32_t base) {
   if (!count)
     return;
-  char *steps =
+  const int32_t *column = slicer->column;
+  char *restrict steps =
       buffer_extend(&slicer->packing->steps, (size_t)count * SLICE_LANES * sizeof(uint16_t));
-  uint32_t *slots = add_slots(slicer->packing, (int64_t)count * 2 * SLICE_LANES);
+  uint32_t *restrict slots = add_slots(slicer->packing, (int64_t)count * 2 * SLICE_LANES);
   for (ptrdiff_t step = 0; steps && step < count; step++)
+#pragma GCC unroll 8
     for (int lane = 0; lane < SLICE_LANES; lane++, steps += sizeof(uint16_t)) {
       const uint16_t *pair = slice->lane[lane].entry + 2 * step;
-      memcpy(steps, &(uint16_t){(uint16_t)(slicer->column[*pair] - base)}, sizeof(uint16_t));
+      memcpy(steps, &(uint16_t){(uint16_t)(column[*pair] - base)}, sizeof(uint16_t));
       for (int i = 0; slots && i < 2; i++)
         slots[(2 * step + lane % 2) * SLICE_LANES + (lane & ~1) + i] = pair[i];
     }
@@ -147,8 +187,9 @@ void write_slice(struct slicer *slicer, const struct slice *slice) {
   group.full = (uint16_t)(group.full - 2 * group.pairs);
   join_group(slicer, group);
   int named_rows = slice->kind == GROUP_SCATTERED ? SLICE_LANES : slice->kind == GROUP_ALONG;
-  for (int lane = 0; lane < named_rows; lane++)
-    buffer_append(&slicer->packing->steps, &(uint16_t){(uint16_t)slice->row[lane]}, 2);
+  if (named_rows)
+    buffer_append(&slicer->packing->steps, slice->row,
+                  named_rows == 1 ? sizeof *slice->row : sizeof slice->row);
   for (int kind = 0; kind < 2; kind++)
     write_runs(slicer, slice->runs[kind], slice->run_count[kind], slice->row[0]);
   int paired = 2 * group.pairs;
