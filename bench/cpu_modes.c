@@ -1,4 +1,5 @@
 /* What the benchmark measures on the CPU, and with which peers. */
+#include "bench/child.h"
 #include "bench/mode.h"
 
 #ifdef SPMV_BENCH_MKL
@@ -12,16 +13,18 @@ const struct method *const eigen_if_built = &eigen_method;
 const struct method *const eigen_if_built = NULL;
 #endif
 
-extern const struct mode peers_mode, duff_mode, model_mode, online_mode, setup_mode, update_mode,
-    aot_mode, cg_mode, d4_mode, rank_mode;
+extern const struct mode peers_mode, job_mode, duff_mode, model_mode, online_mode, setup_mode,
+    update_mode, aot_mode, cg_mode, d4_mode, rank_mode;
 
 /* Each matrix of the large set has 8 to 20 million entries. */
 const struct benchmark benchmark = {
     false, "the better of oneMKL's two modes",
-    (const struct mode *const[]){&peers_mode, &duff_mode, &model_mode, &online_mode, &setup_mode,
-                                 &update_mode, &aot_mode, &cg_mode, &d4_mode, &rank_mode, NULL},
+    (const struct mode *const[]){&peers_mode, &job_mode, &duff_mode, &model_mode, &online_mode,
+                                 &setup_mode, &update_mode, &aot_mode, &cg_mode, &d4_mode,
+                                 &rank_mode, NULL},
     (const char *const[]){"gen:stencil27:80", "gen:laplace2d:1600", "gen:laplace3d:128",
                           "gen:stencil27:80:variable", "gen:laplace2d:1600:variable",
                           "gen:laplace3d:128:variable", "gen:laplace3d:128:symmetric",
                           "gen:stencil27:80:symmetric", "gen:mesh:120000:unknowns=3",
-                          "gen:mesh:1000000", "gen:rmat:20", NULL}};
+                          "gen:mesh:1000000", "gen:rmat:20", NULL},
+    child_main};

@@ -124,6 +124,8 @@ int main(int argc, char **argv) {
       {"random-values", 0, 0, 'r'}, {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
       {"vectors", 1, 0, 'v'},       {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
       {"mode", 1, 0, 'm'},          {"help", 0, 0, 'h'},    {0}};
+  if (benchmark.child_main && argc == 3 && strcmp(argv[1], "--child") == 0)
+    return benchmark.child_main(argv[2]);
   settings.mode = benchmark.modes[0];
   require(settings.mode);
   for (int letter = 0; (letter = getopt_long(argc, argv, "", flags, NULL)) != -1;)

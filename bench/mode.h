@@ -23,6 +23,7 @@ extern const struct benchmark {
   const char *rival;
   const struct mode *const *modes;
   const char *const *large_set;
+  int (*child_main)(const char *argument); /* for modes that start this program again */
 } benchmark;
 
 /* The peers that this build lacks are NULL. */

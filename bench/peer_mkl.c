@@ -37,14 +37,16 @@ static sparse_matrix_t create(const struct task *task) {
 }
 
 static void *optimise(sparse_matrix_t A, const struct task *task, const char *setting) {
-  enum { CALLS = 100000 };
-  if (strcmp(setting, "optimised") != 0)
+  enum { MANY_CALLS = 100000 };
+  if (strcmp(setting, "plain") == 0)
     return A;
+  const char *count = strchr(setting, ' ');
+  const int calls = count ? (int)strtol(count, NULL, 10) : MANY_CALLS;
   if (task->vectors == 1)
-    check(mkl_sparse_set_mv_hint(A, operation(task), general, CALLS));
+    check(mkl_sparse_set_mv_hint(A, operation(task), general, calls));
   else
     check(mkl_sparse_set_mm_hint(A, operation(task), general, SPARSE_LAYOUT_ROW_MAJOR,
-                                 task->vectors, CALLS));
+                                 task->vectors, calls));
   check(mkl_sparse_set_memory_hint(A, SPARSE_MEMORY_AGGRESSIVE));
   check(mkl_sparse_optimize(A));
   return A;

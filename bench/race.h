@@ -31,7 +31,8 @@ struct method {
   void (*release)(void *state);
 };
 
-/* Our setting is option words, and our state the plan. MKL's setting is "optimised" or "plain". */
+/* Our setting is option words, and our state the plan. MKL's setting is "plain" or "optimised",
+ * and the latter may be followed by the number of products to expect. */
 extern const struct method our_method, plain_method, mkl_method, eigen_method, cusparse_method;
 
 /* A state for mkl_method that holds the transpose, made by MKL's own conversion. */

@@ -49,30 +49,37 @@ void table_add(struct table *table, const char *name, const double cells[MOST_CO
 }
 
 static double summarise(const struct table *table, int column, enum summary kind) {
-  double numbers[MOST_LINES], sum = 0;
+  double numbers[MOST_LINES], sum = 0, least = INFINITY;
   int count = 0;
   for (const struct line *line = table->lines; line < table->lines + table->count; line++)
     if (!isnan(line->cell[column]))
       numbers[count++] = line->cell[column];
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
     sum += kind == MEAN ? numbers[i] : log(numbers[i]);
+    least = fmin(least, numbers[i]);
+  }
   return kind == MEDIAN || !count ? median(numbers, count)
+         : kind == WORST          ? least
          : kind == MEAN           ? sum / count
                                   : exp(sum / count);
 }
 
+static bool has_summary(const struct column *column, enum summary kind) {
+  return kind == WORST ? column->shows_worst : column->summary == kind;
+}
+
 void table_summarise(const struct table *table) {
   static const char *const names[] = {
-      [GEOMETRIC_MEAN] = "geometric mean", [MEAN] = "mean", [MEDIAN] = "median"};
-  for (enum summary kind = GEOMETRIC_MEAN; kind <= MEDIAN; kind++) {
+      [GEOMETRIC_MEAN] = "geometric mean", [MEAN] = "mean", [MEDIAN] = "median", [WORST] = "worst"};
+  for (enum summary kind = GEOMETRIC_MEAN; kind <= WORST; kind++) {
     int last = -1;
     for (int c = 0; table->columns[c].name; c++)
-      last = table->columns[c].summary == kind ? c : last;
+      last = has_summary(&table->columns[c], kind) ? c : last;
     if (last < 0)
       continue;
     printf("%-*s", NAME_WIDTH, names[kind]);
     for (int c = 0; c <= last; c++)
-      if (table->columns[c].summary == kind)
+      if (has_summary(&table->columns[c], kind))
         print_cell(&table->columns[c], summarise(table, c, kind));
       else
         printf("%*s", width_of(&table->columns[c]), "");

@@ -6,12 +6,13 @@
 
 enum { MOST_COLUMNS = 16, MOST_LINES = 1024 };
 
-enum summary { NO_SUMMARY, GEOMETRIC_MEAN, MEAN, MEDIAN };
+enum summary { NO_SUMMARY, GEOMETRIC_MEAN, MEAN, MEDIAN, WORST };
 
 struct column {
   const char *name; /* NULL after the last */
   int decimals;
   enum summary summary;
+  bool shows_worst; /* for a speed-up, whose least value is then summarised too */
 };
 
 struct line {
