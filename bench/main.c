@@ -14,7 +14,7 @@ static struct settings {
   const char *options, *csv, *chart;
   int64_t threads, vectors;
   int type; /* -1 for the matrix's own */
-  bool large, random_values, transpose;
+  bool large, no_compiler, random_values, transpose;
 } settings = {NULL, "", .vectors = 1, .type = -1};
 
 static struct table table;
@@ -26,6 +26,7 @@ static int usage(int status) {
           "  --large            add the large generated set; the default if nothing is named\n"
           "  --threads N        OpenMP's count by default\n"
           "  --options WORDS    for this library's plans, as in \"tune=measure\"\n"
+          "  --no-compiler      plan as on a machine with no Clang, and nothing cached\n"
           "  --random-values    replace the values, so that they cannot be compressed\n"
           "  --type TYPE        double, float, complex-double or complex-float\n"
           "  --transpose        multiply by the transpose\n"
@@ -35,6 +36,7 @@ static int usage(int status) {
           "  --mode MODE        what to measure:\n");
   for (int i = 0; benchmark.modes[i]; i++)
     fprintf(file, "      %-8s %s\n", benchmark.modes[i]->name, benchmark.modes[i]->summary);
+  fprintf(file, "\nFor the Python package, see ./dev bench --python --help.\n");
   return status;
 }
 
@@ -43,6 +45,7 @@ static bool read_option(int letter) {
   case 'l': return settings.large = true;
   case 'r': return settings.random_values = true;
   case 'T': return settings.transpose = true;
+  case 'n': return settings.no_compiler = true;
   case 'o': return (settings.options = optarg);
   case 'c': return (settings.csv = optarg);
   case 'C': return (settings.chart = optarg);
@@ -60,6 +63,15 @@ static bool read_option(int letter) {
     return false;
   default: return false;
   }
+}
+
+/* The library finds no compiler under this name, so it has no use for LLVM either. Nor may it load
+ * a kernel that an earlier run compiled. */
+static void hide_compiler(void) {
+  static struct buffer options;
+  buffer_print(&options, "%s cache=off", settings.options);
+  settings.options = buffer_text(&options);
+  setenv("SPMV_JIT_CLANG", "/dev/null/clang", 1);
 }
 
 static void measure_matrix(const char *path) {
@@ -110,6 +122,10 @@ static void measure_path(const char *path) {
 static void write_chart(const struct mode *mode) {
   char title[128];
   require(mode);
+  if (mode->draw) {
+    mode->draw(settings.chart);
+    return;
+  }
   if (mode == benchmark.modes[0])
     snprintf(title, sizeof title, "Times as fast as %s, with threads=%d", benchmark.rival,
              usable_threads(settings.threads));
@@ -119,11 +135,19 @@ static void write_chart(const struct mode *mode) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option flags[] = {
-      {"large", 0, 0, 'l'},         {"threads", 1, 0, 't'}, {"options", 1, 0, 'o'},
-      {"random-values", 0, 0, 'r'}, {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
-      {"vectors", 1, 0, 'v'},       {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
-      {"mode", 1, 0, 'm'},          {"help", 0, 0, 'h'},    {0}};
+  static const struct option flags[] = {{"large", 0, 0, 'l'},
+                                        {"threads", 1, 0, 't'},
+                                        {"options", 1, 0, 'o'},
+                                        {"random-values", 0, 0, 'r'},
+                                        {"type", 1, 0, 'y'},
+                                        {"transpose", 0, 0, 'T'},
+                                        {"vectors", 1, 0, 'v'},
+                                        {"csv", 1, 0, 'c'},
+                                        {"chart", 1, 0, 'C'},
+                                        {"mode", 1, 0, 'm'},
+                                        {"no-compiler", 0, 0, 'n'},
+                                        {"help", 0, 0, 'h'},
+                                        {0}};
   if (benchmark.child_main && argc == 3 && strcmp(argv[1], "--child") == 0)
     return benchmark.child_main(argv[2]);
   settings.mode = benchmark.modes[0];
@@ -131,6 +155,8 @@ int main(int argc, char **argv) {
   for (int letter = 0; (letter = getopt_long(argc, argv, "", flags, NULL)) != -1;)
     if (!read_option(letter))
       return usage(letter == 'h' ? 0 : 2);
+  if (settings.no_compiler)
+    hide_compiler();
 
   table_start(&table, settings.mode->columns);
   for (int i = optind; i < argc; i++)

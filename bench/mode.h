@@ -15,6 +15,7 @@ struct mode {
   void (*measure)(const struct task *task, const char *options, double *cells, struct buffer *note);
   int charted; /* the column to draw */
   struct column columns[MOST_COLUMNS + 1];
+  void (*draw)(const char *path); /* if it has a chart of its own, in place of that column's */
 };
 
 /* One program's modes and generated matrices; both lists end with NULL. */

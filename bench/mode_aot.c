@@ -8,6 +8,7 @@
 #include "runtime/plan/analysis.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { COMPILE_SECONDS = 120 };
@@ -77,7 +78,9 @@ static void measure(const struct task *task, const char *options, double *cells,
       !FAIL(SPMV_ERROR_ARGUMENT, "this mode is for plain products in double, with --threads 1"));
   require(!find_clang(&clang));
   if (write_source(task, options)) {
-    struct runner runners[] = {{&our_method, options}, {&ahead, "gcc"}, {&ahead, clang.name}};
+    char words[512];
+    snprintf(words, sizeof words, "jit=required %s", options);
+    struct runner runners[] = {{&our_method, words}, {&ahead, "gcc"}, {&ahead, clang.name}};
     race(runners, RUNNERS, task);
     double row[] = {(double)task->matrix->entries, runners[GCC].seconds / runners[JIT].seconds,
                     runners[CLANG].seconds / runners[JIT].seconds, runners[GCC].setup_seconds,

@@ -33,6 +33,7 @@ static void race_candidates(struct field *field, const struct task *task, const 
         (find_strategy(recipe->strategy, &parsed)->in_place ? 1 : PER_STRATEGY))
       continue;
     recipe_print(recipe, &field->settings[field->count]);
+    buffer_print(&field->settings[field->count], " jit=required");
     field->runners[field->count] =
         (struct runner){&our_method, buffer_text(&field->settings[field->count])};
     field->count++;

@@ -37,10 +37,7 @@ static void measure(const struct task *task, const char *options, double *cells,
   if (plan) {
     double ours = runners[OURS].seconds,
            mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds);
-    double bytes = (double)layout_bytes_read(&(plan->decision.products[OPERATION_SPMM]
-                                                   ? plan->decision.products[OPERATION_SPMM]
-                                                   : plan->decision.products[0])
-                                                  ->layout);
+    double bytes = (double)layout_bytes_read(&timed_product(plan)->layout);
     double moved =
         bytes + (double)(A->rows + A->cols) * task->vectors * (double)value_size(A->flags);
     double row[] = {(double)A->entries,
@@ -53,8 +50,10 @@ static void measure(const struct task *task, const char *options, double *cells,
                     1e3 * runners[OURS].setup_seconds,
                     mkl_if_built ? 1e3 * runners[MKL_OPTIMISED].setup_seconds : NAN};
     memcpy(cells, row, sizeof row);
+    buffer_print(note, "%s (%s)", spmv_plan_info(plan, "recipe"), spmv_plan_info(plan, "origin"));
+  } else {
+    buffer_print(note, "%s", spmv_last_error());
   }
-  buffer_print(note, "%s", plan ? spmv_plan_info(plan, "recipe") : spmv_last_error());
   race_finish(runners, RUNNERS);
 }
 
@@ -65,7 +64,7 @@ const struct mode peers_mode = {
     2,
     {{"entries"},
      {"us", 1},
-     {"x_mkl", 2, GEOMETRIC_MEAN},
+     {"x_mkl", 2, GEOMETRIC_MEAN, true},
      {"x_csr", 2, GEOMETRIC_MEAN},
      {"x_eigen", 2, GEOMETRIC_MEAN},
      {"bytes/nz", 2, MEDIAN},

@@ -1,4 +1,5 @@
-/* What planning costs, in time and memory, and whether calls=N keeps its promise. */
+/* What planning costs a process that has planned before, in time and memory, and whether calls=N
+ * keeps its promise. The job mode times the first plan of a process. */
 #include "base/clock.h"
 #include "bench/mode.h"
 
@@ -6,6 +7,7 @@
 #include <stdio.h>
 
 enum { ROUNDS = 5 };
+enum { PACKING, COMPILE, CACHED, PEAK, KEPT, FIRST_JOB }; /* the columns */
 
 /* A figure of /proc/self/status, in bytes. */
 static double memory_figure(const char *key) {
@@ -39,6 +41,24 @@ static spmv_plan *timed_plan(const struct task *task, const char *options, const
   return plan;
 }
 
+static double planning_seconds(const struct task *task, const char *options, const char *more) {
+  double times[ROUNDS];
+  for (int round = 0; round < ROUNDS; round++)
+    spmv_plan_free(timed_plan(task, options, more, &times[round]));
+  return median(times, ROUNDS);
+}
+
+/* A default plan leaves this work to the background, so jit=required is used to time it. While one
+ * plan holds the kernel, another costs only its analysis and packing, which are subtracted. */
+static void time_compiler(const struct task *task, const char *options, double *cells) {
+  double cold = 0;
+  spmv_plan *holder = timed_plan(task, options, "jit=required cache=off", &cold);
+  const double packing = planning_seconds(task, options, "jit=required cache=off");
+  spmv_plan_free(holder);
+  cells[COMPILE] = 1e3 * (cold - packing);
+  cells[CACHED] = 1e3 * (planning_seconds(task, options, "jit=required") - packing);
+}
+
 /* Planning and `calls` products with nothing cached, over the plain loop's time for as many. */
 static double against_plain_loop(const struct task *task, const char *options, int calls) {
   char more[64];
@@ -63,28 +83,18 @@ static double against_plain_loop(const struct task *task, const char *options, i
 static void measure(const struct task *task, const char *options, double *cells,
                     struct buffer *note) {
   struct runner plain = {&plain_method, "plain CSR"};
-  double cold = 0, packing[ROUNDS], unused = 0;
   race(&plain, 1, task);
   if (!plain.state)
     return;
-  /* While one plan holds the kernel, another costs only its analysis and packing. */
-  spmv_plan *holder = timed_plan(task, options, "jit=required cache=off", &cold);
-  double before = reset_peak_memory();
-  for (int round = 0; round < ROUNDS; round++) {
-    spmv_plan *plan = timed_plan(task, options, "jit=required cache=off", &packing[round]);
-    if (round == 0)
-      cells[3] = (memory_figure("VmHWM:") - before) / csr_bytes(task->matrix);
-    spmv_plan_free(plan);
-  }
-  cells[0] = median(packing, ROUNDS) / plain.seconds;
-  cells[1] = 1e3 * (cold - median(packing, ROUNDS));
-  cells[4] = plan_number(holder, "bytes") / csr_bytes(task->matrix);
-  buffer_print(note, "%s", spmv_plan_info(holder, "recipe"));
-  spmv_plan_free(holder);
-  spmv_plan_free(timed_plan(task, options, "jit=required", &unused));
-  spmv_plan_free(timed_plan(task, options, "jit=required", &cells[2]));
-  cells[2] = 1e3 * (cells[2] - median(packing, ROUNDS));
-  for (int calls = 1, c = 5; calls <= 1000; calls *= 10)
+  const double before = reset_peak_memory();
+  spmv_plan *plan = timed_plan(task, options, "", &(double){0});
+  cells[PEAK] = (memory_figure("VmHWM:") - before) / csr_bytes(task->matrix);
+  cells[KEPT] = plan_number(plan, "bytes") / csr_bytes(task->matrix);
+  buffer_print(note, "%s (%s)", spmv_plan_info(plan, "recipe"), spmv_plan_info(plan, "origin"));
+  spmv_plan_free(plan);
+  cells[PACKING] = planning_seconds(task, options, "") / plain.seconds;
+  time_compiler(task, options, cells);
+  for (int calls = 1, c = FIRST_JOB; calls <= 1000; calls *= 10)
     cells[c++] = against_plain_loop(task, options, calls);
 }
 

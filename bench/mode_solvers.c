@@ -1,4 +1,5 @@
-/* Whole solves, set-up included and with a warm cache, beside the same iteration on oneMKL. */
+/* Whole solves beside the same iteration on oneMKL. Set-up is included, and so is a swap of
+ * kernels in mid-solve. The cache is warm. */
 #include "base/clock.h"
 #include "base/memory.h"
 #include "bench/mode.h"

@@ -2,6 +2,8 @@
 #include "bench/mode.h"
 #include "spmv_jit_petsc.h"
 
+#include <stdio.h>
+
 struct operands {
   Mat A;
   Vec x, y;
@@ -39,7 +41,9 @@ static void release(void *state) {
 static void measure(const struct task *task, const char *options, double *cells,
                     struct buffer *note) {
   static const struct method petsc = {prepare, multiply, release};
-  struct runner runners[] = {{&petsc, options}, {&petsc, "aij"}, {&petsc, "sell"}};
+  char words[512]; /* The plan is compiled first, so that no kernel changes during the race. */
+  snprintf(words, sizeof words, "jit=required %s", options);
+  struct runner runners[] = {{&petsc, words}, {&petsc, "aij"}, {&petsc, "sell"}};
   const spmv_plan *plan = NULL;
   require(task->type == 0 && task->vectors == 1 && !task->transpose);
   race(runners, COUNT_OF(runners), task);

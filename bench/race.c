@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "matrix/convert.h"
 #include "matrix/reference.h"
+#include "runtime/backends/upgrade.h"
 #include "runtime/calls/calls.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@
 #include <stdio.h>
 
 enum { ROUNDS = 11, WARM_UP_PRODUCTS = 3, LEAST_PRODUCTS = 4 };
-static const double warm_up_seconds = 1e-3, batch_seconds = 5e-3;
+static const double warm_up_seconds = 1e-3, batch_seconds = 5e-3, most_seconds_for_kernel = 120;
 
 void give_up(void) {
   fprintf(stderr, "spmv-bench: %s\n", spmv_last_error());
@@ -112,6 +113,33 @@ static double time_batch(const struct runner *runner, const struct task *task, d
   return elapsed / products;
 }
 
+const struct product *timed_product(const spmv_plan *plan) {
+  struct product *const *products = plan->decision.products;
+  return products[OPERATION_SPMM] ? products[OPERATION_SPMM] : products[0];
+}
+
+static bool awaits_kernel(const spmv_plan *plan) {
+  const struct product *product = timed_product(plan);
+  struct buffer remarks = {0};
+  const bool waits = product && product->upgrade && !upgrade_outcome(product->upgrade, &remarks) &&
+                     remarks.size == 0;
+  buffer_free(&remarks);
+  return waits;
+}
+
+/* A plan that starts on a prebuilt kernel is kept busy until its own has been compiled, or has
+ * failed to compile. The race then times what a long run gets, with no compiler running. */
+static void await_final_kernel(const struct runner *runner, const struct task *task) {
+  for (const double deadline = clock_seconds() + most_seconds_for_kernel;
+       awaits_kernel(runner->state);) {
+    require(clock_seconds() < deadline ||
+            !FAIL(SPMV_ERROR_COMPILER, "a busy plan had no final kernel after %.0f seconds",
+                  most_seconds_for_kernel));
+    for (int i = 0; i < LEAST_PRODUCTS; i++)
+      our_method.multiply(runner->state, task);
+  }
+}
+
 void race(struct runner *runners, int count, const struct task *task) {
   spmv_matrix *reference =
       matrix_to_csr(task->matrix, task->transpose ? OP_TRANSPOSE : OP_NONE, false);
@@ -123,6 +151,10 @@ void race(struct runner *runners, int count, const struct task *task) {
     runner->setup_seconds = clock_seconds() - start;
     if (runner->state)
       check_result(runner, task, reference);
+    if (runner->state && runner->method->release == our_method.release) {
+      await_final_kernel(runner, task);
+      check_result(runner, task, reference);
+    }
   }
   for (int round = 0; round < ROUNDS; round++)
     for (int i = 0; i < count; i++)
