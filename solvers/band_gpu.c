@@ -14,7 +14,8 @@ static spmv_status eliminate(const struct band *band, struct panel panel, double
     return SPMV_OK;
   TRY(vector_ops_run(
       &band->solver->ops,
-      (struct pass){PASS_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld}, NULL));
+      (struct vector_op){VECTOR_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld},
+      NULL));
   TRY(checked(band->cublas->divide(band->handle, true, panel.width, count, panel.corner, panel.ld,
                                    columns, ld)));
   return panel.below ? checked(band->cublas->subtract(band->handle, panel.below, count, panel.width,

@@ -18,9 +18,9 @@ static const void *jacobi(const spmv_solver *solver) {
   return solver->precondition ? NULL : solver->inverse_diagonal;
 }
 
-static spmv_status pass(spmv_solver *solver, struct pass pass, struct sums *sums) {
-  pass.length = solver->plan->matrix->rows;
-  return vector_ops_run(&solver->ops, pass, sums);
+static spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums) {
+  op.length = solver->plan->matrix->rows;
+  return vector_ops_run(&solver->ops, op, sums);
 }
 
 /* y = A x. If `dot` is given, it receives x . y, which the CPU takes in the same pass. */
@@ -37,7 +37,7 @@ static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct 
                                                  .dot = dot && on_host ? fused : NULL,
                                                  .on_device = !on_host}));
   if (dot && !on_host)
-    return pass(solver, (struct pass){PASS_DOT, .p = (void *)x, .q = y}, dot);
+    return run_op(solver, (struct vector_op){VECTOR_DOT, .p = (void *)x, .q = y}, dot);
   if (dot)
     *dot = (struct sums){fused[0], fused[1], 0};
   return SPMV_OK;
@@ -59,13 +59,14 @@ static bool has_arrived(const spmv_solver *solver) { return solver->residual <= 
 /* r -= alpha q, and gives r . M^-1 r and |r|^2. */
 static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
   void *const *v = solver->vectors;
-  TRY(pass(
-      solver,
-      (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R], .q = v[Q], .d = jacobi(solver)},
-      sums));
+  TRY(run_op(solver,
+             (struct vector_op){VECTOR_DESCEND, .alpha = PARTS(alpha), .r = v[R], .q = v[Q],
+                                .d = jacobi(solver)},
+             sums));
   TRY(precondition(solver, v[R], v[Z]));
-  return solver->precondition ? pass(solver, (struct pass){PASS_DOT, .p = v[R], .q = v[Z]}, sums)
-                              : SPMV_OK;
+  return solver->precondition
+             ? run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[R], .q = v[Z]}, sums)
+             : SPMV_OK;
 }
 
 /* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q.
@@ -77,15 +78,15 @@ static spmv_status iterate_cg(spmv_solver *solver) {
   spmv_status ending = SPMV_OK;
   TRY(descend(solver, 0, &sums));
   for (bool last = false;;) {
-    TRY(pass(solver,
-             (struct pass){PASS_CONJUGATE,
-                           .alpha = {alpha},
-                           {beta},
-                           v[X],
-                           v[solver->precondition ? Z : R],
-                           v[P],
-                           .d = jacobi(solver)},
-             NULL));
+    TRY(run_op(solver,
+               (struct vector_op){VECTOR_CONJUGATE,
+                                  .alpha = {alpha},
+                                  {beta},
+                                  v[X],
+                                  v[solver->precondition ? Z : R],
+                                  v[P],
+                                  .d = jacobi(solver)},
+               NULL));
     if (last)
       return ending;
     TRY(multiply(solver, v[P], v[Q], &curvature));
@@ -110,15 +111,16 @@ static spmv_status iterate_cg(spmv_solver *solver) {
  * some of A r is added to the shadow. This leaves rho = shadow . r as it was. */
 static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *across) {
   void *const *v = solver->vectors;
-  TRY(pass(solver, (struct pass){PASS_DOT, .p = v[Q], .q = v[Q]}, across));
+  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[Q], .q = v[Q]}, across));
   if (across->size == 0)
     return give_up_with(solver, SPMV_BREAKDOWN,
                         "the matrix looks singular: it maps the residual to zero. Check that the "
                         "system has a solution");
   const double share = size / sqrt(across->size);
-  TRY(pass(solver, (struct pass){PASS_DESCEND, .alpha = {-share}, .r = v[SHADOW], .q = v[Q]},
-           NULL));
-  return pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, across);
+  TRY(run_op(solver,
+             (struct vector_op){VECTOR_DESCEND, .alpha = {-share}, .r = v[SHADOW], .q = v[Q]},
+             NULL));
+  return run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[SHADOW], .q = v[Q]}, across);
 }
 
 /* van der Vorst (1992), preconditioned on the right. It returns short of the goal when its next
@@ -130,17 +132,17 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
   struct sums sums, across;
   double complex rho = 0, beta = 0, omega = 0;
   TRY(vector_copy(&solver->ops, v[SHADOW], v[R], solver->plan->matrix->rows, WITHIN_DEVICE));
-  TRY(pass(solver, (struct pass){PASS_DOT, .p = v[R], .q = v[R]}, &sums));
+  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[R], .q = v[R]}, &sums));
   const double shadow_size = sqrt(sums.size);
   for (bool first = true;; first = false) {
     rho = dot_in(sums);
-    TRY(pass(solver,
-             (struct pass){PASS_DIRECTION, .alpha = PARTS(omega), PARTS(beta), .r = v[R], v[P],
-                           jacobi(solver) ? y : NULL, v[Q], jacobi(solver)},
-             NULL));
+    TRY(run_op(solver,
+               (struct vector_op){VECTOR_DIRECTION, .alpha = PARTS(omega), PARTS(beta), .r = v[R],
+                                  v[P], jacobi(solver) ? y : NULL, v[Q], jacobi(solver)},
+               NULL));
     TRY(precondition(solver, v[P], y));
     TRY(multiply(solver, y, v[Q], NULL));
-    TRY(pass(solver, (struct pass){PASS_DOT, .p = v[SHADOW], .q = v[Q]}, &across));
+    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[SHADOW], .q = v[Q]}, &across));
     const bool tilted = first && dot_in(across) == 0;
     if (tilted)
       TRY(tilt_shadow(solver, shadow_size, &across));
@@ -149,22 +151,22 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
                  ? give_up_with(solver, SPMV_BREAKDOWN, "its products underflow; scale the matrix")
                  : SPMV_OK;
     const double complex alpha = rho / dot_in(across);
-    TRY(pass(solver,
-             (struct pass){PASS_DESCEND, .alpha = PARTS(alpha), .r = v[R],
-                           .z = jacobi(solver) ? z : NULL, v[Q], jacobi(solver)},
-             NULL));
+    TRY(run_op(solver,
+               (struct vector_op){VECTOR_DESCEND, .alpha = PARTS(alpha), .r = v[R],
+                                  .z = jacobi(solver) ? z : NULL, v[Q], jacobi(solver)},
+               NULL));
     TRY(precondition(solver, v[R], z));
     TRY(multiply(solver, z, v[T], NULL));
-    TRY(pass(solver, (struct pass){PASS_DOT, .p = v[T], .q = v[R]}, &across));
+    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[T], .q = v[R]}, &across));
     omega = across.size == 0 ? 0 : dot_in(across) / across.size;
     if (tilted && omega == 0 && across.size != 0)
       return give_up_with(solver, SPMV_BREAKDOWN,
                           "A r is orthogonal to each r, so the matrix looks singular or skew. A "
                           "skew matrix needs a preconditioner, or a method such as GMRES");
-    TRY(pass(solver,
-             (struct pass){PASS_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R], y, z,
-                           v[T], v[SHADOW]},
-             &sums));
+    TRY(run_op(solver,
+               (struct vector_op){VECTOR_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R],
+                                  y, z, v[T], v[SHADOW]},
+               &sums));
     solver->residual = relative(solver, sums);
     TRY(note_residual(solver, solver->residual));
     if (has_arrived(solver) || omega == 0 ||
@@ -178,13 +180,13 @@ static spmv_status find_residual(spmv_solver *solver) {
   void *const *v = solver->vectors;
   struct sums sums;
   TRY(multiply(solver, v[X], v[R], NULL));
-  TRY(pass(solver, (struct pass){PASS_RESIDUAL, .r = v[R], .q = v[B]}, &sums));
+  TRY(run_op(solver, (struct vector_op){VECTOR_RESIDUAL, .r = v[R], .q = v[B]}, &sums));
   solver->residual = relative(solver, sums);
   return SPMV_OK;
 }
 
 static spmv_status set_to_zero(spmv_solver *solver, int vector) {
-  return pass(solver, (struct pass){PASS_ZERO, .x = solver->vectors[vector]}, NULL);
+  return run_op(solver, (struct vector_op){VECTOR_ZERO, .x = solver->vectors[vector]}, NULL);
 }
 
 /* Starts from the guess, or from zero if b is lost in the rounding of the guess's residual. */

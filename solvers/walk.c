@@ -206,33 +206,33 @@ static spmv_status settle(spmv_solver *solver) {
   struct vector_ops *ops = &solver->ops;
   const int64_t n = solver->matrix->rows, width = walks->width;
   const double restart = solver->settings.restart;
-  struct pass pass = {
-      PASS_RESTART, n,    {1}, {1 / (double)n}, .r = walks->scores[0], .q = walks->scores[0],
-      walks->nodes, width};
+  struct vector_op op = {
+      VECTOR_RESTART, n,    {1}, {1 / (double)n}, .r = walks->scores[0], .q = walks->scores[0],
+      walks->nodes,   width};
   struct sums change = {.size = 1};
-  TRY(vector_ops_run(ops, (struct pass){PASS_ZERO, (n + 1) * width, .x = pass.r}, NULL));
-  TRY(vector_ops_run(ops, pass, NULL));
+  TRY(vector_ops_run(ops, (struct vector_op){VECTOR_ZERO, (n + 1) * width, .x = op.r}, NULL));
+  TRY(vector_ops_run(ops, op, NULL));
   solver->earlier_iterations = spmv_solver_iterations(solver);
   if (!solver->history.size)
     TRY(note_residual(solver, 1));
   do {
-    pass.q = walks->scores[0];
-    pass.r = walks->scores[1];
-    pass.alpha[0] = restart;
+    op.q = walks->scores[0];
+    op.r = walks->scores[1];
+    op.alpha[0] = restart;
     TRY(plan_apply(solver->plan, &(struct request){0,
                                                    {1 - restart},
                                                    {0},
-                                                   pass.q,
-                                                   pass.r,
+                                                   op.q,
+                                                   op.r,
                                                    width > 1,
                                                    SPMV_ROW_MAJOR,
                                                    width,
                                                    width,
                                                    width,
                                                    .on_device = ops->device}));
-    TRY(vector_ops_run(ops, pass, &change));
+    TRY(vector_ops_run(ops, op, &change));
     walks->scores[1] = walks->scores[0];
-    walks->scores[0] = pass.r;
+    walks->scores[0] = op.r;
     TRY(note_residual(solver, solver->residual = change.size));
   } while (change.size > solver->settings.tolerance);
   return SPMV_OK;

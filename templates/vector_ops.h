@@ -18,7 +18,7 @@ INLINE struct sums dot_and_size(scalar a, scalar b, scalar measured) {
 
 /* Row i has `width` walks. The row after the last holds what each lost at nodes with no way out.
  * That and alpha go to the node that d names, or to all nodes if it is negative. */
-INLINE double restart_row(const struct pass *on, int64_t i) {
+INLINE double restart_row(const struct vector_op *on, int64_t i) {
   real *now = (real *)on->r;
   double change = 0;
   for (int64_t walk = 0, at = i * on->width; walk < on->width; walk++, at++) {
@@ -31,7 +31,7 @@ INLINE double restart_row(const struct pass *on, int64_t i) {
   return change;
 }
 
-INLINE void swap_in_column(const struct pass *on, int64_t i) {
+INLINE void swap_in_column(const struct vector_op *on, int64_t i) {
   scalar *column = (scalar *)on->x + i * on->stride;
   for (int64_t row = 0; row < on->width; row++) {
     const int32_t pivot = ((const int32_t *)on->d)[row];
@@ -41,39 +41,40 @@ INLINE void swap_in_column(const struct pass *on, int64_t i) {
   }
 }
 
-INLINE struct sums pass_element(const struct pass *on, int kind, int has_d, int has_z, int64_t i) {
+INLINE struct sums vector_op_element(const struct vector_op *on, int kind, int has_d, int has_z,
+                                     int64_t i) {
   const double nothing[2] = {0, 0}, minus[2] = {-1, 0};
   const scalar alpha = to_scalar(on->alpha), beta = to_scalar(on->beta),
                minus_one = to_scalar(minus);
   scalar *x = (scalar *)on->x, *r = (scalar *)on->r, *p = (scalar *)on->p, *z = (scalar *)on->z;
   const scalar *q = (const scalar *)on->q, *d = (const scalar *)on->d;
   struct sums sums = {0, 0, 0};
-  if (kind == PASS_ZERO) {
+  if (kind == VECTOR_ZERO) {
     x[i] = to_scalar(nothing);
-  } else if (kind == PASS_DOT) {
+  } else if (kind == VECTOR_DOT) {
     sums = dot_and_size(p[i], q[i], p[i]);
-  } else if (kind == PASS_RESIDUAL) {
+  } else if (kind == VECTOR_RESIDUAL) {
     const scalar left = r[i] = multiply_add(q[i], minus_one, r[i]);
     sums.size = dot_of(left, left).re;
-  } else if (kind == PASS_DESCEND) {
+  } else if (kind == VECTOR_DESCEND) {
     const scalar left = r[i] = multiply_add(r[i], multiply(minus_one, alpha), q[i]),
                  scaled = has_d ? multiply(d[i], left) : left;
     if (has_z)
       z[i] = scaled;
     sums = dot_and_size(left, scaled, left);
-  } else if (kind == PASS_CONJUGATE) {
+  } else if (kind == VECTOR_CONJUGATE) {
     x[i] = multiply_add(x[i], alpha, p[i]);
     p[i] = multiply_add(has_d ? multiply(d[i], r[i]) : r[i], beta, p[i]);
-  } else if (kind == PASS_DIRECTION) {
+  } else if (kind == VECTOR_DIRECTION) {
     const scalar next = p[i] =
         multiply_add(r[i], beta, multiply_add(p[i], multiply(minus_one, alpha), q[i]));
     if (has_z)
       z[i] = has_d ? multiply(d[i], next) : next;
-  } else if (kind == PASS_STABILISE) {
+  } else if (kind == VECTOR_STABILISE) {
     x[i] = multiply_add(multiply_add(x[i], alpha, p[i]), beta, z[i]);
     const scalar left = r[i] = multiply_add(r[i], multiply(minus_one, beta), q[i]);
     sums = dot_and_size(d[i], left, left);
-  } else if (kind == PASS_RESTART) {
+  } else if (kind == VECTOR_RESTART) {
     sums.size = restart_row(on, i);
   } else {
     swap_in_column(on, i);

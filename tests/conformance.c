@@ -88,7 +88,7 @@ START_TEST(updates_replace_every_value) {
     A = test_matrix_build(&sample, FORMAT_CSR, type);
     assert_ok(spmv_update_values(plan, A->values));
     check_products(plan, A, "after an update");
-    check_many(plan, A, 3, "after an update");
+    check_spmm(plan, A, 3, "after an update");
   }
   spmv_plan_free(plan);
   spmv_matrix_free(A);

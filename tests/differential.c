@@ -135,7 +135,7 @@ static void run_case(uint64_t seed, const struct trial *request, enum filling fi
     check_products(plan, A, context);
     check_dot(plan, A, context);
     if (seed % 4 == 0)
-      check_many(plan, A, request->vectors, context);
+      check_spmm(plan, A, request->vectors, context);
     if (filling == SMALL_INTEGERS)
       check_exactly(plan, A, context);
     spmv_matrix_free(given);

@@ -50,8 +50,8 @@ START_TEST(an_update_reaches_the_kernels_for_one_vector_and_for_many) {
     if (i > 0)
       assert_ok(spmv_update_values(plan, versions[i]->values));
     check_products(plan, versions[i], requests[_i]);
-    check_many(plan, versions[i], 4, "with the planned number of vectors");
-    check_many(plan, versions[i], 3, "with another number of vectors");
+    check_spmm(plan, versions[i], 4, "with the planned number of vectors");
+    check_spmm(plan, versions[i], 3, "with another number of vectors");
   }
   spmv_plan_free(plan);
   for (int i = 0; i < COUNT_OF(versions); i++)

@@ -176,7 +176,7 @@ START_TEST(values_may_change_while_it_tunes) {
   spmv_plan *plan = online_plan(given, options[_i]);
   for (int turn = 1; is_tuning(plan) || turn < 3; turn++) {
     check_products(plan, A, options[_i]);
-    check_many(plan, A, 3, options[_i]);
+    check_spmm(plan, A, 3, options[_i]);
     for (struct walk w = walk_start(A); walk_next(&w);)
       ((double *)A->values)[w.entry] = turn + (turn % 2) * sin((double)(w.row + w.column));
     assert_ok(spmv_update_values(plan, A->values));

@@ -2,7 +2,7 @@
 #include "files/generate.h"
 #include "tests/support/combinations.h"
 
-static struct test_matrix specimen_stored_as(unsigned flags, bool upper) {
+static struct test_matrix test_matrix_stored_as(unsigned flags, bool upper) {
   struct test_matrix sample = stencil_matrix(1);
   int64_t kept = 0;
   for (int64_t k = 0; k < sample.count; k++) {
@@ -26,7 +26,7 @@ START_TEST(every_format_triangle_and_op_multiplies_and_updates) {
     const enum format format = (enum format)(way % 3);
     const int op = (way + way / 3 + _i) % 3;
     const unsigned flags = type | triangles[way / 3] | (way % 2 ? SPMV_ONE_BASED : 0);
-    struct test_matrix stored = specimen_stored_as(flags, (way + _i) % 2);
+    struct test_matrix stored = test_matrix_stored_as(flags, (way + _i) % 2);
     for (int64_t k = 0; k < stored.count; k++)
       stored.terms[k].value[0] = 0;
     spmv_matrix *given = test_matrix_build(&stored, format, flags);
@@ -66,8 +66,8 @@ START_TEST(many_vectors_are_right_for_the_planned_count_and_for_any_other) {
                                              (_i % 2 ? SPMV_ONE_BASED : 0));
       spmv_plan *plan = plan_for(A, text("strategy=%s vectors=%d", strategy, vectors));
       assert_contains(spmv_plan_info(plan, "reason"), text("many vectors use %s", strategy));
-      check_many(plan, A, vectors, sample.name);
-      check_many(plan, A, index % 7, sample.name);
+      check_spmm(plan, A, vectors, sample.name);
+      check_spmm(plan, A, index % 7, sample.name);
       spmv_plan_free(plan);
       spmv_matrix_free(A);
     }

@@ -120,7 +120,7 @@ START_TEST(points_that_share_a_load_keep_to_their_own_rows) {
     spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, with.type);
     spmv_plan *plan = plan_for(A, text("%s coefficients=constant", with.options));
     assert_made(plan);
-    assert_contains(spmv_plan_info(plan, "source"), "2, 1, 0,"); /* the tracks of three points */
+    assert_contains(spmv_plan_info(plan, "source"), "2, 1, 0,"); /* three shifted accumulators */
     check_products(plan, A, sample.name);
     spmv_plan_free(plan);
     spmv_matrix_free(A);

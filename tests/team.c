@@ -66,7 +66,7 @@ static void *play(void *argument) {
   }
   if (plan) {
     check_products(plan, A, rank->matrix);
-    check_many(plan, A, 4, rank->matrix);
+    check_spmm(plan, A, 4, rank->matrix);
     snprintf(rank->recipe, sizeof rank->recipe, "%s", spmv_plan_info(plan, "recipe"));
     snprintf(rank->origin, sizeof rank->origin, "%s", spmv_plan_info(plan, "origin"));
     rank->rounds = (int)strtol(spmv_plan_info(plan, "rounds"), NULL, 10);

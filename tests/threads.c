@@ -57,7 +57,7 @@ static void *share_a_plan(void *unused) {
   for (int round = 0; round < 3 || strcmp(spmv_plan_info(shared, "tuning"), "done") != 0; round++) {
     check_dot(shared, A, "a shared plan");
     if (round % 16 == 0)
-      check_many(shared, A, 2, "a shared plan");
+      check_spmm(shared, A, 2, "a shared plan");
     assert_contains(spmv_plan_info(shared, "source"), "kernel");
     assert_contains(spmv_plan_info(shared, "recipe"), "strategy=");
   }

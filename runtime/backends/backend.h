@@ -60,7 +60,7 @@ struct backend {
   void (*close_ops)(struct vector_ops *ops);
 
   /* If `wants_sums`, this leaves sums in ops->partial_sums, for the caller to add up in order. */
-  spmv_status (*run_op)(struct vector_ops *ops, struct pass *pass, bool wants_sums);
+  spmv_status (*run_op)(struct vector_ops *ops, struct vector_op *op, bool wants_sums);
 };
 
 extern const struct backend cpu_backend, gpu_backend;

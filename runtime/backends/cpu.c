@@ -143,28 +143,26 @@ static void close_ops(struct vector_ops *ops) { (void)ops; }
 
 struct running_op {
   vector_op_function *function;
-  const struct pass *pass;
+  const struct vector_op *op;
   struct sums *partial;
 };
 
 static void run_stretch(void *context, int64_t s, int thread) {
   const struct running_op *on = context;
   (void)thread;
-  on->partial[s] =
-      on->function(on->pass, s * STRETCH, smaller((s + 1) * STRETCH, on->pass->length));
+  on->partial[s] = on->function(on->op, s * STRETCH, smaller((s + 1) * STRETCH, on->op->length));
 }
 
-static spmv_status run_op(struct vector_ops *ops, struct pass *pass, bool wants_sums) {
-  const int64_t stretches = divide_up(pass->length, STRETCH);
+static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
+  const int64_t stretches = divide_up(op->length, STRETCH);
   struct running_op running = {
-      vector_op_functions[ops->type], pass,
+      vector_op_functions[ops->type], op,
       buffer_extend(&ops->partial_sums, (size_t)stretches * sizeof(struct sums))};
   (void)wants_sums;
   TRY(buffer_status(&ops->partial_sums));
-  parallel_run(
-      &(struct loop){run_stretch, &running, stretches,
-                     threads_for_pass(ops->threads, 4 * pass->length * larger(pass->width, 1)),
-                     NULL, ops->backward ^= true});
+  parallel_run(&(struct loop){run_stretch, &running, stretches,
+                              threads_for_pass(ops->threads, 4 * op->length * larger(op->width, 1)),
+                              NULL, ops->backward ^= true});
   return SPMV_OK;
 }
 

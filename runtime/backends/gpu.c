@@ -263,8 +263,8 @@ static spmv_status open_ops(struct vector_ops *ops, const struct options *option
   if (!status)
     status = obtain_object(&job, options, &cubin, &provenance);
   if (!status)
-    status = driver->load(ops->device, cubin.data, (const char *[]){"run_pass", NULL}, &ops->module,
-                          &ops->kernel);
+    status = driver->load(ops->device, cubin.data, (const char *[]){"run_vector_op", NULL},
+                          &ops->module, &ops->kernel);
   program_free(&program);
   provenance_free(&provenance);
   buffer_free(&cubin);
@@ -278,11 +278,11 @@ static void close_ops(struct vector_ops *ops) {
     driver->unload(ops->device, ops->module);
 }
 
-static spmv_status run_op(struct vector_ops *ops, struct pass *pass, bool wants_sums) {
-  const int64_t blocks = smaller(divide_up(pass->length, BLOCK_THREADS), MOST_BLOCKS),
+static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
+  const int64_t blocks = smaller(divide_up(op->length, BLOCK_THREADS), MOST_BLOCKS),
                 bytes = blocks * BLOCK_WARPS * (int64_t)sizeof(struct sums);
   TRY(driver->launch(ops->device, ops->kernel, blocks, BLOCK_THREADS,
-                     (void *[]){pass, &ops->device_sums}, NULL));
+                     (void *[]){op, &ops->device_sums}, NULL));
   if (!wants_sums)
     return SPMV_OK;
   void *partial = buffer_extend(&ops->partial_sums, (size_t)bytes);

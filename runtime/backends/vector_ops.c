@@ -32,10 +32,10 @@ spmv_status vector_allocate(struct vector_ops *ops, int64_t bytes, void **vector
   return SPMV_OK;
 }
 
-spmv_status vector_ops_run(struct vector_ops *ops, struct pass pass, struct sums *sums) {
+spmv_status vector_ops_run(struct vector_ops *ops, struct vector_op op, struct sums *sums) {
   struct sums total = {0};
   ops->partial_sums.size = 0;
-  TRY(ops->backend->run_op(ops, &pass, sums));
+  TRY(ops->backend->run_op(ops, &op, sums));
   if (!sums)
     return SPMV_OK;
   const struct sums *partial = (const struct sums *)ops->partial_sums.data;

@@ -27,12 +27,12 @@ static inline spmv_status vector_copy(struct vector_ops *ops, void *to, const vo
 }
 
 /* The sums do not depend on the number of threads. On a GPU, only asking for them waits. */
-spmv_status vector_ops_run(struct vector_ops *ops, struct pass pass, struct sums *sums);
+spmv_status vector_ops_run(struct vector_ops *ops, struct vector_op op, struct sums *sums);
 
 /* ---- For the back ends ---- */
 
 /* The CPU's operations, on a stretch of elements. The build makes one for each type of value. */
-typedef struct sums vector_op_function(const struct pass *pass, int64_t begin, int64_t end);
+typedef struct sums vector_op_function(const struct vector_op *op, int64_t begin, int64_t end);
 extern vector_op_function *const vector_op_functions[TYPE_FLAGS + 1];
 
 /* The program of a GPU's operations. */

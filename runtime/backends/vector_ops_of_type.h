@@ -9,13 +9,13 @@
 #include "templates/cpu/scalar.h"
 #include "templates/vector_ops.h"
 
-INLINE struct sums run_stretch(const struct pass *given, int kind, int has_d, int has_z,
+INLINE struct sums run_stretch(const struct vector_op *given, int kind, int has_d, int has_z,
                                int64_t begin, int64_t end) {
-  const struct pass on = *given;
+  const struct vector_op on = *given;
   double re = 0, im = 0, size = 0;
 #pragma omp simd reduction(+ : re, im, size)
   for (int64_t i = begin; i < end; i++) {
-    const struct sums one = pass_element(&on, kind, has_d, has_z, i);
+    const struct sums one = vector_op_element(&on, kind, has_d, has_z, i);
     re += one.re;
     im += one.im;
     size += one.size;
@@ -36,20 +36,20 @@ INLINE struct sums run_stretch(const struct pass *given, int kind, int has_d, in
 __attribute__((target_clones("avx2", "default")))
 #endif
 static struct sums
-run_any(const struct pass *on, int64_t begin, int64_t end) {
+run_any(const struct vector_op *on, int64_t begin, int64_t end) {
   switch (on->kind) {
-    CASE(PASS_ZERO);
-    CASE(PASS_DOT);
-    CASE(PASS_RESIDUAL);
-    CASES(PASS_DESCEND);
-    CASES(PASS_CONJUGATE);
-    CASES(PASS_DIRECTION);
-    CASE(PASS_STABILISE);
-    CASE(PASS_RESTART);
-  default: return run_stretch(on, PASS_SWAP, 0, 0, begin, end);
+    CASE(VECTOR_ZERO);
+    CASE(VECTOR_DOT);
+    CASE(VECTOR_RESIDUAL);
+    CASES(VECTOR_DESCEND);
+    CASES(VECTOR_CONJUGATE);
+    CASES(VECTOR_DIRECTION);
+    CASE(VECTOR_STABILISE);
+    CASE(VECTOR_RESTART);
+  default: return run_stretch(on, VECTOR_SWAP, 0, 0, begin, end);
   }
 }
 
-struct sums NAME(const struct pass *on, int64_t begin, int64_t end) {
+struct sums NAME(const struct vector_op *on, int64_t begin, int64_t end) {
   return run_any(on, begin, end);
 }

@@ -1,9 +1,9 @@
 /* The public calls that make and free a plan. */
 #include "base/clock.h"
 #include "runtime/calls/calls.h"
-#include "runtime/tune/blocking.h"
 #include "runtime/tune/distributed/experiments.h"
 #include "runtime/tune/online.h"
+#include "runtime/tune/synchronous.h"
 
 #include <fenv.h>
 
@@ -12,7 +12,8 @@ spmv_status plan_decide(spmv_plan *plan) {
   struct decision decision = {0};
   struct live_timing *live = NULL;
   bool unfinished = false;
-  spmv_status status = decide(&decision, &plan->problem, plan->stopwatch, &unfinished);
+  spmv_status status =
+      decide_synchronously(&decision, &plan->problem, plan->stopwatch, &unfinished);
   if (!status && unfinished && !(live = online_create()))
     status = SPMV_ERROR_MEMORY;
   decision_free(status ? &decision : &plan->decision);

@@ -26,9 +26,9 @@ spmv_status check_options(const struct options *options) {
     const struct strategy *strategy = find_strategy(wanted->strategy, options);
     if (!strategy)
       return SPMV_ERROR_ARGUMENT;
-    const char *clash = excluded_by_options(strategy, options, wanted);
-    if (clash)
-      return FAIL(SPMV_ERROR_ARGUMENT, "strategy=%s cannot be used: %s", strategy->name, clash);
+    const char *conflict = excluded_by_options(strategy, options, wanted);
+    if (conflict)
+      return FAIL(SPMV_ERROR_ARGUMENT, "strategy=%s cannot be used: %s", strategy->name, conflict);
   }
   if (options->jit == JIT_OFF && !backend_of(options)->has_built_in)
     return FAIL(SPMV_ERROR_ARGUMENT,

@@ -6,7 +6,7 @@
 static const double margin = 1.03;
 
 /* It does not make this much difference, in the same direction, for so many turns running. */
-static const double rout = 1.2;
+static const double decisive_ratio = 1.2;
 enum { FEWEST_TURNS = 3 };
 
 /* Interruptions only ever add time. In a steady run, most turns are within this of the quickest. */
@@ -57,7 +57,8 @@ bool timing_is_steady(const struct paired_timing *timing) {
 bool timing_is_over(const struct paired_timing *timing) {
   return timing->turns == MOST_TURNS ||
          (timing->turns >= FEWEST_TURNS && timing_is_steady(timing) &&
-          (timing->ratios[0] > rout || timing->ratios[timing->turns - 1] * rout < 1));
+          (timing->ratios[0] > decisive_ratio ||
+           timing->ratios[timing->turns - 1] * decisive_ratio < 1));
 }
 
 bool challenger_wins(const struct paired_timing *timing, const struct candidate *champion,

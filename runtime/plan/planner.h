@@ -8,7 +8,8 @@
  *   planner_finish   remembers the outcome in the cache.
  *
  * Those who call these differ only in when and where they take the steps: all at once
- * (tune/blocking.c), in the background (tune/online.c), or with other ranks (tune/distributed/). */
+ * (tune/synchronous.c), in the background (tune/online.c), or with other ranks (tune/distributed/).
+ */
 #ifndef SPMV_RUNTIME_PLAN_PLANNER_H
 #define SPMV_RUNTIME_PLAN_PLANNER_H
 

@@ -1,9 +1,9 @@
 /* ---- The kernel for every pass. Each warp leaves its sums for the host to add, in order ---- */
 
-KERNEL run_pass(const pass on, sums *of_warps) {
+KERNEL run_vector_op(const vector_op on, sums *of_warps) {
   sums own = {0, 0, 0};
   for (int64_t i = this_thread(); i < on.length; i += (int64_t)gridDim.x * BLOCK_THREADS) {
-    const sums one = pass_element(&on, on.kind, on.d != nullptr, on.z != nullptr, i);
+    const sums one = vector_op_element(&on, on.kind, on.d != nullptr, on.z != nullptr, i);
     own = {own.re + one.re, own.im + one.im, own.size + one.size};
   }
   UNROLLED_FOR (int distance = WARP / 2; distance > 0; distance /= 2) {

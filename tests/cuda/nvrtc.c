@@ -87,7 +87,7 @@ START_TEST(every_recipe_compiles_without_spills) {
 }
 END_TEST
 
-START_TEST(the_solvers_passes_compile_too) {
+START_TEST(the_solvers_vector_operations_compile_too) {
   struct options options;
   struct program program = {0};
   struct buffer cubin = {0};
@@ -161,7 +161,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
-  tcase_add_loop_test(tests, the_solvers_passes_compile_too, 0, 4);
+  tcase_add_loop_test(tests, the_solvers_vector_operations_compile_too, 0, 4);
   tcase_add_test(tests, a_spill_would_be_noticed);
   tcase_add_loop_test(tests, the_planner_follows_the_guideline, 0, 3);
   tcase_add_test(tests, nvrtc_compiles_when_it_is_not_on_the_loaders_path);

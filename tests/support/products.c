@@ -182,7 +182,7 @@ static void check_block(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, 
   guarded_free(&before);
 }
 
-void check_many(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, const char *context) {
+void check_spmm(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, const char *context) {
   for (int trial = 0; trial < 4; trial++)
     check_block(plan, A, vectors, trial % 2, trial / 2, context);
 }

@@ -30,7 +30,7 @@ void check_products(spmv_plan *plan, const spmv_matrix *A, const char *context);
 void check_dot(spmv_plan *plan, const spmv_matrix *A, const char *context);
 
 /* Both orders, with gaps between the lines that must stay as they are. */
-void check_many(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, const char *context);
+void check_spmm(spmv_plan *plan, const spmv_matrix *A, int64_t vectors, const char *context);
 
 /* The plan for a generated matrix, after check_products. */
 spmv_plan *checked_plan(const char *matrix, const char *options);

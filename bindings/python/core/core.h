@@ -26,14 +26,14 @@ bool holds(const Py_buffer *buffer, int64_t count, size_t size);
 
 /* A matrix that views Python's buffers. It owns the matrix, and a list of the arrays that the
  * matrix borrows, with the values last. The list keeps them alive. */
-struct loan {
+struct buffer_view {
   spmv_matrix *matrix;
   PyObject *arrays;
 };
 
 /* The description is (format, rows, cols, offsets or row indices, indices, values, flags). The
  * caller releases the result even if this fails. */
-bool loan_take(struct loan *loan, PyObject *description);
-void loan_return(struct loan *loan);
+bool buffer_view_open(struct buffer_view *view, PyObject *description);
+void buffer_view_close(struct buffer_view *view);
 
 #endif

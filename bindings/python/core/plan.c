@@ -6,7 +6,7 @@
 
 struct plan {
   PyObject base;
-  struct loan loan;
+  struct buffer_view view;
   spmv_plan *plan;
   int64_t rows, cols;
   unsigned type;
@@ -28,14 +28,14 @@ static void leave(struct plan *self, PyThreadState *thread) {
 
 static bool compile(struct plan *self, const char *options) {
   PyThreadState *thread = PyEval_SaveThread();
-  self->plan = spmv_jit_compile_with(self->loan.matrix, options);
+  self->plan = spmv_jit_compile_with(self->view.matrix, options);
   const char *target = self->plan ? spmv_plan_info(self->plan, "target") : NULL;
   PyEval_RestoreThread(thread);
   if (!target)
     return raise_last_error();
   self->rows = spmv_plan_rows(self->plan);
   self->cols = spmv_plan_cols(self->plan);
-  self->type = spmv_matrix_flags(self->loan.matrix) & (SPMV_FLOAT | SPMV_COMPLEX);
+  self->type = spmv_matrix_flags(self->view.matrix) & (SPMV_FLOAT | SPMV_COMPLEX);
   self->on_gpu = strncmp(target, "sm_", 3) == 0;
   return true;
 }
@@ -49,7 +49,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
   if (!self)
     return NULL;
   self->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-  if (!loan_take(&self->loan, description) || !compile(self, options))
+  if (!buffer_view_open(&self->view, description) || !compile(self, options))
     Py_CLEAR(self);
   return (PyObject *)self;
 }
@@ -57,7 +57,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
 static void destroy(PyObject *object) {
   struct plan *self = (struct plan *)object;
   spmv_plan_free(self->plan);
-  loan_return(&self->loan);
+  buffer_view_close(&self->view);
   Py_TYPE(self)->tp_free(self);
 }
 
@@ -100,11 +100,11 @@ static PyObject *apply(PyObject *object, PyObject *arguments) {
  * at the new, so both are kept. */
 static PyObject *update(PyObject *object, PyObject *array) {
   struct plan *self = (struct plan *)object;
-  PyObject *arrays = self->loan.arrays, *result = NULL;
+  PyObject *arrays = self->view.arrays, *result = NULL;
   Py_buffer values;
   if (PyObject_GetBuffer(array, &values, PyBUF_SIMPLE))
     return NULL;
-  if (holds(&values, spmv_matrix_entries(self->loan.matrix), value_bytes(self->type)) &&
+  if (holds(&values, spmv_matrix_entries(self->view.matrix), value_bytes(self->type)) &&
       !PyList_Append(arrays, array)) {
     PyThreadState *thread = enter(self, true);
     spmv_status status = spmv_update_values(self->plan, values.buf);

@@ -5,7 +5,7 @@
 
 struct solver {
   PyObject base;
-  struct loan loan;
+  struct buffer_view view;
   spmv_solver *solver;
   int64_t rows;
   size_t size; /* of a value */
@@ -58,15 +58,15 @@ static bool set_up(struct solver *self, const char *options, bool preconditioned
   self->last_look = time(NULL);
   self->thread = PyEval_SaveThread();
   self->solver =
-      spmv_solver_create_with_progress(self->loan.matrix, options, report_progress, self);
+      spmv_solver_create_with_progress(self->view.matrix, options, report_progress, self);
   PyEval_RestoreThread(self->thread);
   if (PyErr_Occurred())
     return false;
   if (!self->solver ||
       (preconditioned && spmv_solver_set_preconditioner(self->solver, precondition, self)))
     return raise_last_error();
-  self->rows = spmv_matrix_rows(self->loan.matrix);
-  self->size = value_bytes(spmv_matrix_flags(self->loan.matrix));
+  self->rows = spmv_matrix_rows(self->view.matrix);
+  self->size = value_bytes(spmv_matrix_flags(self->view.matrix));
   return true;
 }
 
@@ -77,7 +77,8 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
   if (!PyArg_ParseTuple(arguments, "O!sp", &PyTuple_Type, &description, &options, &preconditioned))
     return NULL;
   struct solver *self = (struct solver *)type->tp_alloc(type, 0);
-  if (self && (!loan_take(&self->loan, description) || !set_up(self, options, preconditioned)))
+  if (self &&
+      (!buffer_view_open(&self->view, description) || !set_up(self, options, preconditioned)))
     Py_CLEAR(self);
   return (PyObject *)self;
 }
@@ -85,7 +86,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
 static void destroy(PyObject *object) {
   struct solver *self = (struct solver *)object;
   spmv_solver_free(self->solver);
-  loan_return(&self->loan);
+  buffer_view_close(&self->view);
   Py_TYPE(self)->tp_free(self);
 }
 

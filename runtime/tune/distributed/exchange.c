@@ -46,8 +46,8 @@ spmv_status team_gather(const spmv_team *team, const void *record, size_t size, 
 }
 
 /* All the senders' bytes pass by as one stream. This rank writes or reads those from `begin` on. */
-static spmv_status pass_stream(const spmv_team *team, int64_t total, int64_t begin, int64_t size,
-                               bool sends, struct buffer *bytes) {
+static spmv_status relay_stream(const spmv_team *team, int64_t total, int64_t begin, int64_t size,
+                                bool sends, struct buffer *bytes) {
   for (int64_t at = 0; at < total; at += CHUNK_BYTES) {
     char chunk[CHUNK_BYTES] = {0};
     int64_t first = larger(begin, at), count = smaller(begin + size, at + CHUNK_BYTES) - first;
@@ -81,5 +81,5 @@ spmv_status team_share(const spmv_team *team, void *room, struct digest key, byt
     begin += rank < maker ? sizes[rank] : 0;
     total += sizes[rank];
   }
-  return pass_stream(team, total, begin, maker < 0 ? 0 : sizes[maker], makes, bytes);
+  return relay_stream(team, total, begin, maker < 0 ? 0 : sizes[maker], makes, bytes);
 }

@@ -1,4 +1,4 @@
-#include "runtime/tune/blocking.h"
+#include "runtime/tune/synchronous.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -85,8 +85,8 @@ static spmv_status specialise(struct planner *planner, struct decision *decision
   return SPMV_OK;
 }
 
-spmv_status decide(struct decision *decision, const struct problem *problem, stopwatch *clock,
-                   bool *unfinished) {
+spmv_status decide_synchronously(struct decision *decision, const struct problem *problem,
+                                 stopwatch *clock, bool *unfinished) {
   struct planner planner = {0};
   const bool has_fallback = may_fall_back(problem->options);
   *unfinished = tunes_online(problem) && has_fallback && worth_analysing(problem, planner.why_not);

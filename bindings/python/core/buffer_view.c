@@ -42,7 +42,7 @@ static spmv_matrix *make_matrix(const char *format, int64_t rows, int64_t cols,
   return matrix;
 }
 
-bool loan_take(struct loan *loan, PyObject *description) {
+bool buffer_view_open(struct buffer_view *view, PyObject *description) {
   const char *format = NULL;
   long long rows = 0, cols = 0;
   unsigned flags = 0;
@@ -50,14 +50,14 @@ bool loan_take(struct loan *loan, PyObject *description) {
   if (!PyArg_ParseTuple(description, "sLLy*y*y*I", &format, &rows, &cols, &arrays[0], &arrays[1],
                         &arrays[2], &flags))
     return false;
-  loan->arrays = Py_BuildValue("[OOO]", arrays[0].obj, arrays[1].obj, arrays[2].obj);
-  loan->matrix = loan->arrays ? make_matrix(format, rows, cols, arrays, flags) : NULL;
+  view->arrays = Py_BuildValue("[OOO]", arrays[0].obj, arrays[1].obj, arrays[2].obj);
+  view->matrix = view->arrays ? make_matrix(format, rows, cols, arrays, flags) : NULL;
   for (int i = 0; i < 3; i++)
     PyBuffer_Release(&arrays[i]);
-  return loan->matrix;
+  return view->matrix;
 }
 
-void loan_return(struct loan *loan) {
-  spmv_matrix_free(loan->matrix);
-  Py_XDECREF(loan->arrays);
+void buffer_view_close(struct buffer_view *view) {
+  spmv_matrix_free(view->matrix);
+  Py_XDECREF(view->arrays);
 }
