@@ -22,7 +22,11 @@ int64_t constant_value(const struct kernel_description *kernel, const char *name
 }
 
 void describe_type(struct kernel_description *kernel, const char *name, const char *type) {
-  kernel->types[kernel->type_count++] = (struct type_alias){name, type};
+  int i = 0;
+  while (i < kernel->type_count && strcmp(kernel->types[i].name, name) != 0)
+    i++;
+  kernel->types[i] = (struct type_alias){name, type};
+  kernel->type_count += i == kernel->type_count;
 }
 
 void describe_template(struct kernel_description *kernel, const char *path) {

@@ -7,7 +7,7 @@
 #include "base/digest.h"
 #include "codegen/problem.h"
 
-enum { MOST_CONSTANTS = 48, MOST_DECLARATIONS = 4, MOST_TEMPLATES = 20 };
+enum { MOST_CONSTANTS = 48, MOST_TYPES = 8, MOST_TABLES = 4, MOST_TEMPLATES = 20 };
 
 /* Who will compile the source. */
 enum purpose {
@@ -42,8 +42,8 @@ struct kernel_description {
 
   int constant_count, type_count, table_count, template_count;
   struct constant constants[MOST_CONSTANTS];
-  struct type_alias types[MOST_DECLARATIONS];
-  struct number_table tables[MOST_DECLARATIONS];
+  struct type_alias types[MOST_TYPES];
+  struct number_table tables[MOST_TABLES];
   const char *templates[MOST_TEMPLATES]; /* paths in templates/, in the order of the source */
 };
 

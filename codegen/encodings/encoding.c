@@ -130,18 +130,19 @@ static spmv_status add_rows(struct host_layout *layout, const spmv_matrix *A,
 }
 
 const struct encoding encodings[] = {
-    {"plain", "PLAIN", OWN_SIZE, always, fill_plain, .expands = true},
-    {"float", "AS_FLOAT", 4, are_floats, fill_floats, .decoding = WIDEN_FLOAT, .expands = true},
-    {"byte", "AS_BYTE", 1, are_bytes, fill_bytes, .decoding = WIDEN_BYTE},
-    {"table", "FROM_TABLE", 1, are_few, fill_codes, add_distinct, .decoding = LOOK_UP},
-    {"constant", "CONSTANT", 0, are_equal, NULL, add_constant},
-    {"by-column", "BY_COLUMN", 0, follow_columns, NULL, add_columns, .scales_x = true,
+    {"plain", "PLAIN", NULL, OWN_SIZE, always, fill_plain, .expands = true},
+    {"float", "AS_FLOAT", "float", 4, are_floats, fill_floats, .decoding = WIDEN_FLOAT,
+     .expands = true},
+    {"byte", "AS_BYTE", "int8_t", 1, are_bytes, fill_bytes, .decoding = WIDEN_BYTE},
+    {"table", "FROM_TABLE", "uint8_t", 1, are_few, fill_codes, add_distinct, .decoding = LOOK_UP},
+    {"constant", "CONSTANT", NULL, 0, are_equal, NULL, add_constant},
+    {"by-column", "BY_COLUMN", NULL, 0, follow_columns, NULL, add_columns, .scales_x = true,
      .by_line = true},
-    {"by-row", "BY_ROW", 0, follow_rows, NULL, add_rows, .by_line = true},
+    {"by-row", "BY_ROW", NULL, 0, follow_rows, NULL, add_rows, .by_line = true},
 };
 const int encoding_count = COUNT_OF(encodings);
 
-const struct encoding indirect_encoding = {"indirect", "INDIRECT", 4};
+const struct encoding indirect_encoding = {"indirect", "INDIRECT", "int32_t", 4};
 
 static char encoding_words[256] = "auto";
 
@@ -166,6 +167,8 @@ bool table_fits_register(const struct problem *problem, const struct recipe *rec
 void describe_encoding(struct kernel_description *kernel, const struct problem *problem,
                        const struct encoding *encoding) {
   const bool indirect = encoding == &indirect_encoding;
+  const char *real = problem->matrix->flags & SPMV_FLOAT ? "float" : "double";
+  describe_type(kernel, "stored", encoding->stored ? encoding->stored : real);
   describe_constant(kernel, encoding->constant, 1, "how values are stored");
   describe_constant(kernel, "HAS_SLOTS", encoding->component_bytes != 0, "each entry has a slot");
   describe_constant(kernel, "HAS_TABLE", encoding->add_table || indirect, "values come from TABLE");

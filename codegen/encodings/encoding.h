@@ -21,8 +21,9 @@ enum { OWN_SIZE = -1 };
 struct encoding {
   const char *name;     /* its word in the `encoding` option */
   const char *constant; /* the name that templates test with #if */
-  int component_bytes;  /* what a slot holds for each component: a size, OWN_SIZE, or 0 for nothing
-                         */
+  const char *stored; /* the C type that a kernel reads from a slot, or NULL for the matrix's own */
+  int component_bytes; /* what a slot holds for each component: a size, OWN_SIZE, or 0 for nothing
+                        */
 
   bool (*applies)(const struct value_classes *classes);
   void (*fill_slots)(const struct slot_filling *slots); /* NULL if slots hold nothing */

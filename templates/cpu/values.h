@@ -1,17 +1,6 @@
 /* ---- Values, in the recipe's encoding ----
  * A slot is one lane of one step. A slot without an entry holds zero, if it holds anything. */
 
-#if AS_FLOAT
-typedef float stored;
-#elif AS_BYTE
-typedef int8_t stored;
-#elif FROM_TABLE
-typedef uint8_t stored; /* a position in the table */
-#elif INDIRECT
-typedef int32_t stored; /* a position among the caller's values, or -1 for zero */
-#else
-typedef real stored;
-#endif
 typedef stored stored_packet
     __attribute__((vector_size(WIDTH * sizeof(stored)), aligned(1), may_alias));
 
@@ -75,10 +64,10 @@ INLINE vector load_values(const struct operands *on, const stored *at) {
   FOR_EACH_PACKET (p)
 #if AS_BYTE
     v.packet[p] = __builtin_convertvector(widen_bytes(((const stored_packet *)at)[p]), packet);
-#elif AS_FLOAT
-    v.packet[p] = __builtin_convertvector(((const stored_packet *)at)[p], packet);
-#else
+#elif PLAIN
     v.packet[p] = ((const stored_packet *)at)[p];
+#else
+    v.packet[p] = __builtin_convertvector(((const stored_packet *)at)[p], packet);
 #endif
   return v;
 #endif

@@ -1,15 +1,5 @@
 /* ---- A layout's values, in each encoding, and the end of a row ---- */
 
-#if AS_FLOAT
-typedef float stored;
-#elif AS_BYTE
-typedef int8_t stored;
-#elif FROM_TABLE
-typedef uint8_t stored;
-#else
-typedef real stored;
-#endif
-
 template <typename T> DEVICE const T *array_of(const layout &A, array_name name) {
   return (const T *)A.array[name].data;
 }
