@@ -70,6 +70,7 @@ foreach(name allocations damage)
   spmv_jit_label_tests(sanitized-only ${name}_slow)
 endforeach()
 
+spmv_jit_run_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh)
 spmv_jit_run_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
 spmv_jit_run_test(python ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
 set_tests_properties(packages python PROPERTIES COST 200)
