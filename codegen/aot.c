@@ -100,7 +100,8 @@ static void write_header(struct buffer *header, const struct problem *problem, c
   buffer_print(header, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
 }
 
-/* As a string, which compilers read many times faster than a list of numbers. */
+/* The array is written as a string, which compilers read many times faster than a list of
+ * numbers. */
 static void print_array(struct buffer *source, const char *name, struct array array) {
   enum { LINE_BYTES = 24 };
   buffer_print(source, "static const char %s_data[] __attribute__((aligned(64))) =", name);
@@ -156,7 +157,8 @@ static void print_function(struct buffer *source, const struct problem *problem,
                takes_values(problem) ? "values" : "0", on_device ? ", stream" : "");
 }
 
-/* The layout and the functions come after the kernel, and decide what else must stay in it. */
+/* Writes what follows the kernel: the layout, and the functions that run it. The emitter keeps any
+ * definition that these use. */
 static void write_epilogue(struct buffer *text, const struct problem *problem,
                            const struct layout *layout, const char *name) {
   const bool gpu = on_gpu(problem->options);

@@ -1,17 +1,21 @@
-/* Ahead-of-time output: the same source as the JIT's, followed by its layout and a function. */
+/* Writes ahead-of-time (AOT) output. That is the same source as the JIT's, followed by the packed
+ * matrix and a function that multiplies by it. */
 #ifndef SPMV_CODEGEN_AOT_H
 #define SPMV_CODEGEN_AOT_H
 
 #include "codegen/strategy.h"
 
-/* Refuses a name that is no C identifier, and a matrix whose source a compiler would choke on. */
+/* These refuse a name that cannot be used as a C identifier, and a matrix whose source would be too
+ * large to compile. */
 spmv_status check_aot_name(const char *name);
 spmv_status check_aot_size(const spmv_matrix *A);
 
-/* The first candidate whose scratch fits on the stack, since the output uses no heap; or NULL. */
+/* Returns the first candidate that can be written ahead of time, or NULL. The output uses no heap,
+ * so the candidate's scratch memory must fit on the stack. */
 const struct candidate *choose_for_aot(const struct problem *problem,
                                        const struct candidate *candidates, int count);
 
+/* Appends to the two buffers, which the caller frees even on failure. */
 spmv_status write_aot(const struct problem *problem, const struct candidate *choice,
                       const char *name, struct buffer *header, struct buffer *source);
 

@@ -49,7 +49,7 @@ static bool holds(const char *text, const struct kernel_description *kernel) {
 }
 
 struct conditional {
-  bool resolved; /* by the constants, so that its own lines are dropped */
+  bool resolved; /* The constants decide it, so its #if, #else and #endif are dropped. */
   bool taken;    /* One of its branches so far has held. */
   bool live;     /* The present branch holds, and so do all those around it. */
 };

@@ -1,4 +1,4 @@
-/* Resolving the #if lines of a template that a kernel's constants decide. */
+/* Resolves the #if lines of a template that a kernel's constants decide. */
 #ifndef SPMV_CODEGEN_CONDITIONALS_H
 #define SPMV_CODEGEN_CONDITIONALS_H
 
@@ -7,8 +7,7 @@
 /* Appends the template without those lines, their dead branches, or "#pragma once".
  *
  * A conditional is left to the compiler, with all its branches, if it begins with #ifdef, #ifndef
- * or
- * "#if defined". Any other may use only constants, numbers, !, comparisons, && and ||. */
+ * or "#if defined". Any other may use only constants, numbers, !, comparisons, && and ||. */
 void resolve_conditionals(const char *template, const struct kernel_description *kernel,
                           struct buffer *source);
 

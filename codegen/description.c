@@ -59,7 +59,8 @@ void describe_start(struct kernel_description *kernel, const struct problem *pro
   describe_constant(kernel, "COMPONENTS", components(problem->matrix->flags), "reals in a value");
   describe_constant(kernel, "REPRODUCIBLE", kernel->reproducible,
                     "terms are added in stored order");
-  /* These two change only the speed, so a prebuilt kernel does without them. */
+  /* The number of streams and prefetching change only the speed. So a prebuilt kernel reads the
+   * number from the layout, and never prefetches. */
   const bool general = purpose == FOR_PREBUILDING,
              has_streams = recipe_get(recipe, &streams_parameter) > 1;
   describe_constant(kernel, "ANY_STREAMS", general && has_streams,

@@ -24,10 +24,12 @@ struct constant {
   int64_t value;
 };
 
+/* The emitter writes this as a typedef. */
 struct type_alias {
   const char *name, *type;
 };
 
+/* The emitter writes this as an array of constants, such as a stencil's offsets. */
 struct number_table {
   const char *name, *meaning;
   int count;
@@ -53,7 +55,8 @@ void describe_start(struct kernel_description *kernel, const struct problem *pro
 
 /* ---- For strategies ---- */
 
-/* A second value for a name replaces the first. */
+/* Each adds one item to the description. A second constant or type with the same name replaces the
+ * first. */
 void describe_constant(struct kernel_description *kernel, const char *name, int64_t value,
                        const char *meaning);
 void describe_type(struct kernel_description *kernel, const char *name, const char *type);
@@ -74,7 +77,8 @@ void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matri
 
 int64_t constant_value(const struct kernel_description *kernel, const char *name);
 
-/* Names a description that has no tables, so that its prebuilt kernel can be found. */
+/* Returns the hash by which a prebuilt kernel is looked up. It ignores tables, since a prebuilt
+ * kernel has none. */
 uint64_t description_key(const struct kernel_description *kernel);
 
 #endif

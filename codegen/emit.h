@@ -1,12 +1,14 @@
-/* From a kernel's description to source that compiles by itself, and holds only live code. */
+/* The emitter. It turns a kernel's description into source that compiles by itself, and that holds
+ * no unused code. */
 #ifndef SPMV_CODEGEN_EMIT_H
 #define SPMV_CODEGEN_EMIT_H
 
 #include "codegen/description.h"
 #include "codegen/strategy.h"
 
-/* Appends the code. Matrices of one class get the same text, and so share one compiled object. Any
- * `epilogue` is more code for the end, whose own needs keep definitions alive. */
+/* Appends the code. Matrices with the same description get the same text, and so share one compiled
+ * object. `epilogue`, which may be NULL, is more code to go at the end; the definitions that it
+ * uses are kept. */
 void emit_code(const struct kernel_description *kernel, const char *epilogue,
                struct buffer *source);
 
@@ -14,7 +16,7 @@ void emit_code(const struct kernel_description *kernel, const char *epilogue,
 void emit_heading(const struct problem *problem, const struct candidate *choice,
                   struct buffer *source);
 
-/* Appends both, for the JIT's kernel. */
+/* Appends the heading and the code of the kernel that the JIT would compile. */
 void emit_source(const struct problem *problem, const struct candidate *choice,
                  struct buffer *source);
 

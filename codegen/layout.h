@@ -39,14 +39,15 @@ static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
 /* Gives a zeroed layout its shape. */
 void layout_start(struct host_layout *layout, const spmv_matrix *A);
 
-/* These give a layout an array: a new one that is uninitialised, the matrix's own, or a buffer's.
- */
+/* These give a layout an array. layout_allocate makes a new one, which is not initialised.
+ * layout_borrow points to one that stays the matrix's. layout_adopt takes over a buffer's memory,
+ * and leaves the buffer empty. */
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count, size_t size);
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
                    int64_t count, size_t size);
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
 
-/* The bytes that a product reads, and the bytes that the layout holds on to. */
+/* These return the bytes of the layout that a product reads, and the bytes that the layout owns. */
 int64_t layout_bytes_read(const struct host_layout *layout);
 int64_t layout_bytes_owned(const struct host_layout *layout);
 

@@ -81,7 +81,7 @@ static void read_code(struct token token, struct declaration *on, struct buffer 
     on->is_private |= is(token, private_words[i]);
   on->is_enum |= !on->begun && is(token, "enum");
   on->begun = true;
-  on->is_private &= !is(token, "operator"); /* Its uses do not name it. */
+  on->is_private &= !is(token, "operator"); /* Code uses an operator without naming it. */
   if (is_letter(c) && on->expects_enumerator)
     buffer_append(names, &token, sizeof token);
   const bool is_keyword = is(token, "typedef") || is(token, "enum") || is(token, "struct") ||
@@ -133,7 +133,8 @@ static struct token *bucket_of(struct outline *outline, struct token name) {
   return bucket;
 }
 
-/* Returns whether the item has just been found to be live. A member's name keeps nothing alive. */
+/* Returns whether the item has just been found to be live. A name that follows a dot is a struct's
+ * member, and does not make a definition live. */
 static bool visit(struct outline *outline, struct item *item) {
   const struct token *names = (const struct token *)outline->names.data;
   for (size_t n = item->first_name; n < item->end_name; n++)

@@ -6,7 +6,7 @@
 #include "base/option_row.h"
 #include "base/options.h"
 
-/* Returns NULL past the last. */
+/* Returns the nth option, or NULL if there are not so many. */
 const struct option_row *nth_option(int n);
 
 /* Starts from the defaults, applies SPMV_JIT_OPTIONS, and then `words`, which may be NULL. */

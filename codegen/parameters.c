@@ -3,7 +3,8 @@
 #include "codegen/encodings/encoding.h"
 #include "codegen/strategy.h"
 
-/* Streams matter only for a layout that comes from memory, which has several or is prefetched. */
+/* The number of streams matters only for a layout that is read from main memory. The model gives
+ * such a layout several streams or prefetching, so any other has no alternative. */
 static int other_streams(const struct recipe *recipe) {
   if (recipe_get(recipe, &streams_parameter) > 1)
     return 1;

@@ -6,18 +6,20 @@
 #include "base/option_row.h"
 #include "base/options.h"
 
-/* The first two values of a parameter whose words are "auto|off|on". */
+/* The values of a parameter whose words are "auto|off|on". For every parameter, 0 is "auto". */
 enum { OFF = 1, ON };
 
 struct parameter {
   struct option_row row; /* Its first word must be "auto". */
   int order;             /* A recipe's words are written in ascending order of this. */
 
-  bool first_is_off; /* A strategy that lacks the parameter behaves as its value 1 says. */
-  bool compresses;   /* Its other values hold only while the matrix's values stay as they are. */
+  bool first_is_off; /* A strategy without this parameter counts as having its value 1. */
+  bool compresses; /* Its values above 1 depend on the matrix's values, so an update may void them.
+                    */
 
-  /* For a parameter that the cost model sets by rule, because its worth depends most on the
-   * machine: the value that a tuner should try in place of the recipe's, or 0. This may be NULL. */
+  /* The cost model sets some parameters by a rule, because their worth depends mostly on the
+   * machine. For those, this returns the value that a tuner should try in place of the recipe's, or
+   * 0 if there is none. For the others it is NULL. */
   int (*alternative)(const struct recipe *recipe);
 
   int slot; /* its place in a recipe, which is assigned when the library is loaded */
@@ -48,7 +50,8 @@ static inline void recipe_choose(struct recipe *recipe, const struct recipe *wan
 /* Whether `recipe` has everything that `wanted` asks for. */
 bool recipe_grants(const struct recipe *recipe, const struct recipe *wanted);
 
-/* Whether the recipe holds only for the matrix's present values, and making it hold for any. */
+/* recipe_compresses says whether the recipe is valid only for the matrix's present values.
+ * recipe_forget_values resets the parameters that make it so to "auto". */
 bool recipe_compresses(const struct recipe *recipe);
 void recipe_forget_values(struct recipe *recipe);
 

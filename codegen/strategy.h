@@ -15,7 +15,7 @@ struct candidate {
   struct estimate estimate;
 };
 
-/* The list that strategies add their candidates to. Its maker frees it. */
+/* The list that strategies add their candidates to. Whoever calls `propose` owns it. */
 struct candidates {
   struct buffer list;
   const char *refusal; /* why the last strategy added none, if it knows */
@@ -23,8 +23,9 @@ struct candidates {
 
 /* How a format does one operation. */
 struct strategy_method {
-  /* Completes `start`, which has only its strategy, in each way worth considering, and adds each.
-   */
+  /* Adds a candidate for each set of parameters that is worth considering. `start` is a blank
+   * candidate of this strategy, to be copied and filled in.
+   *    */
   spmv_status (*propose)(const struct problem *problem, struct candidate start,
                          struct candidates *candidates);
 
@@ -32,7 +33,8 @@ struct strategy_method {
   spmv_status (*pack)(const struct problem *problem, const struct candidate *choice,
                       struct host_layout *layout);
 
-  /* Adds its constants and templates. Sizes must stay out, so that matrices can share a kernel. */
+  /* Adds the kernel's constants and templates to the description. It must not add the matrix's
+   * sizes, so that matrices can share a kernel. */
   void (*describe)(const struct problem *problem, const struct candidate *choice,
                    struct kernel_description *kernel);
 };
@@ -40,8 +42,8 @@ struct strategy_method {
 struct strategy {
   const char *name, *summary;
   struct strategy_method methods[OPERATION_COUNT];
-  struct parameter *parameters[8]; /* those of its own, up to a NULL */
-  const void *variant;             /* for strategies that share their methods to tell them apart */
+  struct parameter *parameters[8]; /* its own parameters, ending with NULL */
+  const void *variant;             /* data that tells apart strategies with the same methods */
 
   bool gpu;
   bool in_place;     /* It copies neither values nor columns. */
@@ -76,14 +78,16 @@ static inline spmv_status decline(struct candidates *candidates, const char *rea
 /* Declines, and returns true, if a layout with so many slots would be mostly padding. */
 bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots);
 
-/* Steps a recipe through each encoding that the values allow, starting from none. The second also
- * steps through each instruction set that is worth considering. Both return false at the end. */
+/* These are iterators. next_encoding sets the recipe's next encoding that the values allow, and
+ * starts from a recipe that has none. next_variant does that for each instruction set that is worth
+ * considering. Both return false when there are no more. */
 bool next_encoding(const struct problem *problem, struct recipe *recipe);
 bool next_variant(const struct problem *problem, struct recipe *recipe);
 
-/* Each adds a candidate, unless the options rule it out. The first takes it as it is. The second
- * prices it for the CPU, from its tally. The third first chooses its prefetch, and its streams if
- * its slots come in whole units. */
+/* Each adds a candidate, unless the options rule it out. add_candidate takes it as it is.
+ * add_for_cpu first predicts its time from its tally. add_packed also chooses whether it
+ * prefetches; and how many streams it has, if `whole_units` says that its kernel always reads the
+ * same number of slots at a time. */
 void add_candidate(struct candidates *candidates, const struct problem *problem,
                    const struct candidate *candidate);
 void add_for_cpu(struct candidates *candidates, const struct problem *problem,

@@ -52,7 +52,8 @@ static spmv_status pack_spmm(const struct problem *problem, const struct candida
   return pack_in_place(problem, PLAIN_ROWS, false, layout);
 }
 
-/* Where 8 lanes are two registers, one of them would be wasted on a few vectors left over. */
+/* Chooses how many vectors to multiply at a time. If 8 lanes take two registers and the last group
+ * would fill only one of them, 4 lanes waste less. */
 static int lanes_for(int64_t vectors, unsigned type, enum simd simd) {
   if (vectors >= 8 && ((vectors - 1) % 8 >= 4 || 8 * (int)value_size(type) <= simd_bytes(simd)))
     return 8;

@@ -4,7 +4,8 @@
 #include "codegen/partition.h"
 #include "matrix/walk.h"
 
-/* One chain of additions keeps pace with the loads only while several rows are in flight. */
+/* The additions of a row depend on each other. The core hides that by overlapping several rows, but
+ * only while they are shorter than this. Each further term costs double. */
 enum { OVERLAPPED_ROW = 48 };
 
 struct tally tally_in_place(const struct problem *problem, struct row_form form) {

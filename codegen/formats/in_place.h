@@ -1,13 +1,14 @@
-/* What the strategies that leave CSR where it lies have in common. They differ in what they keep
- * for each row, and in how they loop over it. */
+/* The code that is shared by the strategies which read the caller's CSR arrays in place. They
+ * differ in what they keep for each row, and in how they loop over it. */
 #ifndef SPMV_CODEGEN_FORMATS_IN_PLACE_H
 #define SPMV_CODEGEN_FORMATS_IN_PLACE_H
 
 #include "codegen/strategy.h"
 
+/* What one of those strategies keeps for each row, and how far it unrolls the loop over a row. */
 struct row_form {
-  int numbers;      /* kept for each row: none, its length, or Duff's trips and entry */
-  int bytes;        /* of each number */
+  int numbers;      /* for each row: 0, 1 (its length), or 2 (Duff's trips and entry point) */
+  int bytes;        /* the size of each number */
   int unroll;       /* 1 for a plain loop */
   bool coordinates; /* The row of each entry is kept instead. */
 };
@@ -19,9 +20,11 @@ static inline int bytes_to_hold(int64_t most) {
   return most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : most <= UINT32_MAX ? 4 : 8;
 }
 
-/* This needs no profile, so that the built-in kernel can be priced before anything is measured. */
+/* Counts what one product would do. This needs no profile, so that the built-in kernel can be
+ * priced before anything is measured. */
 struct tally tally_in_place(const struct problem *problem, struct row_form form);
 
+/* These are a strategy's `propose`, `pack` and `describe`, for a given form of row. */
 void add_in_place(struct candidates *candidates, const struct problem *problem,
                   struct candidate candidate, struct row_form form);
 spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,

@@ -1,6 +1,6 @@
 /* An operation is something that a plan can compute with its matrix, such as the product with one
- * vector. It owns its operands, its schedule with what comes before and after the kernel, and its
- * reference. Each strategy says which operations it has a kernel for. */
+ * vector. It defines what its operands are, how the kernel is scheduled with any steps before and
+ * after it, and how to check a result. Each strategy says which operations it has a kernel for. */
 #ifndef SPMV_CODEGEN_OPERATIONS_OPERATION_H
 #define SPMV_CODEGEN_OPERATIONS_OPERATION_H
 
@@ -37,7 +37,7 @@ struct extent {
   int64_t lines, length, stride;
 };
 
-/* One run of a kernel on the CPU. */
+/* All that is needed to run a kernel over a layout once, on the CPU. It owns nothing. */
 struct cpu_run {
   kernel_function *kernel;
   const struct host_layout *layout;
@@ -45,7 +45,7 @@ struct cpu_run {
   double *dot;
   void *scratch;
   int threads;
-  const int32_t *first_part; /* of each thread, and then the number of parts */
+  const int32_t *first_part; /* where each thread's parts begin, and then the number of parts */
   bool backward;
 };
 
@@ -56,23 +56,26 @@ struct operation {
   /* How many vectors a plan with these options should have a kernel for, or 0 if it needs none. */
   int64_t (*planned_vectors)(const struct options *options);
 
-  /* The options ask for one recipe, which is the first operation's. Any other operation keeps to
-   * the strategy if that has a kernel for it, and to these parameters. */
+  /* The recipe in the options is meant for the first operation. Another operation takes only these
+   * parameters from it, and the strategy too if that has a kernel for the operation. */
   const struct parameter *follows[4];
 
   /* Checks what is particular to the operation in a request, and says where its operands lie. */
   spmv_status (*find_operands)(const struct request *request, const spmv_matrix *A,
                                struct extent *x, struct extent *y);
 
-  /* Whether the request is better served as one product for each vector. This may be NULL. */
+  /* Whether the request is better served by running the SpMV kernel once for each vector. This may
+   * be NULL. */
   bool (*goes_by_columns)(const struct request *request);
 
-  /* The schedule on the CPU, and the scratch memory that it needs. The second may be NULL. */
+  /* `run` is the schedule on the CPU, which calls the kernel for each part. `scratch_bytes` says
+   * how much scratch memory that needs, and may be NULL. */
   void (*run)(const struct cpu_run *run);
   int64_t (*scratch_bytes)(const struct host_layout *layout, bool with_dot);
 
-  /* The reference: the largest error in a request's y as a multiple of the documented bound, found
-   * in extended precision. `y_before` is needed unless beta is 0. */
+  /* Checks a request's y against a reference in extended precision. Returns the largest error as a
+   * multiple of the documented bound, and sets `row` to where it is. `y_before` is needed unless
+   * beta is 0. */
   double (*worst_error)(const spmv_matrix *A, const struct request *request, const void *y_before,
                         int64_t *row);
 };

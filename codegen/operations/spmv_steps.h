@@ -5,6 +5,7 @@
 
 #include "templates/abi.h"
 
+/* `prepare` copies and scales a chunk of x, and `join` adds up the fragments of split rows. */
 struct spmv_steps {
   int64_t chunk; /* the elements of x that one call of `prepare` copies */
   void (*prepare)(const struct layout *layout, const struct call *call, const int32_t *order,

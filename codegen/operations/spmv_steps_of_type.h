@@ -1,4 +1,5 @@
-/* The steps around a product for the type FLAGS, under the name NAME. */
+/* Defines the spmv_steps for one type of value. The file that includes this defines FLAGS as the
+ * type's flags, and NAME as the name to give the result. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
 #define INLINE static inline __attribute__((always_inline, unused))
@@ -23,7 +24,8 @@ static void join(const struct layout *layout, const struct call *call) {
   join_fragments(layout, call);
 }
 
-/* The sums are kept apart in a fixed way, so the bits do not depend on the instruction set. */
+/* Each element always goes to the same one of 16 partial sums, so the bits do not depend on the
+ * instruction set. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("avx2", "default")))
 #endif

@@ -1,4 +1,5 @@
-/* The public products: each operation once for any type, and its four twins. */
+/* The public functions that multiply. Each comes in four value types, and only puts its arguments
+ * into a request for plan_apply. */
 #include "base/error.h"
 #include "runtime/calls/calls.h"
 

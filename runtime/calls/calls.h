@@ -1,17 +1,19 @@
-/* What lies behind the public calls, for the tool and the solvers, which have parsed options and
- * untyped vectors. */
+/* The internal forms of the public functions. They take options that are already parsed and vectors
+ * of any type, so the tool and the solvers call them too. */
 #ifndef SPMV_RUNTIME_CALLS_CALLS_H
 #define SPMV_RUNTIME_CALLS_CALLS_H
 
 #include "codegen/option_words.h"
 #include "runtime/tune/live_timing.h"
 
-/* Both return NULL on failure. The second gives the tuners another clock. */
+/* Each returns a plan for the caller to free, or NULL on failure. Tests use the second to give the
+ * tuners a clock of their own. */
 spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options);
 spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options *options,
                                 stopwatch *clock);
 
-/* Replaces the plan's decision by a new one for plan->matrix. */
+/* Chooses kernels for plan->matrix, and replaces the plan's decision. A failure leaves the old
+ * one. */
 spmv_status plan_decide(spmv_plan *plan);
 
 /* Checks a request, and carries it out. */

@@ -30,7 +30,7 @@ spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options 
                                 stopwatch *clock) {
   const double start = clock_seconds();
   fenv_t host;
-  feholdexcept(&host); /* The analyser compares values that may be NaN, and LLVM may do anything. */
+  feholdexcept(&host); /* Traps are masked, since the analyser and LLVM may raise exceptions. */
   spmv_plan *plan = plan_open(matrix, options);
   if (plan)
     plan->stopwatch = clock;
@@ -48,7 +48,7 @@ spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options)
   return plan_create_timed_by(matrix, options, backend_stopwatch);
 }
 
-/* Most often the matrix could not be made, and the caller has not looked. */
+/* A NULL matrix usually means that the call which made it failed, so that error is repeated. */
 void record_missing_matrix(void) {
   record_failure(SPMV_ERROR_ARGUMENT, "the matrix is NULL%s%s",
                  *spmv_last_error() ? "; the error before was: " : "", spmv_last_error());

@@ -1,4 +1,5 @@
-/* A plan describes itself. Answers are worked out when asked for, so they cost set-up nothing. */
+/* spmv_plan_info. Each answer is worked out when it is asked for, so none adds to the set-up
+ * time. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "codegen/emit.h"

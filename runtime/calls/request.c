@@ -1,4 +1,5 @@
-/* Checking a request, and sending it where it can be carried out. */
+/* plan_apply, which every product goes through. It checks the operands, deals with empty and zero
+ * cases, and passes the rest on to be executed. */
 #include "runtime/backends/dense.h"
 #include "runtime/calls/calls.h"
 #include "runtime/plan/execute.h"
@@ -15,7 +16,8 @@ static bool overlap(struct extent a, struct extent b, size_t size) {
   size_t gap = second.start - first.start, stride = (size_t)first.stride * size;
   if (gap >= (size_t)(first.lines - 1) * stride + (size_t)first.length * size)
     return false;
-  /* Two blocks of one larger array interleave without touching. */
+  /* x and y may be different columns of one larger array. Their spans then overlap, but no elements
+   * do. */
   return a.stride != b.stride || gap % stride < (size_t)first.length * size ||
          gap % stride + (size_t)second.length * size > stride;
 }

@@ -1,4 +1,4 @@
-/* The public calls for a team. */
+/* The public functions of spmv_jit_team.h, with which several ranks plan and tune together. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -16,7 +16,8 @@ static spmv_status check_team(const spmv_team *team) {
                     "a team needs a way to combine, and a rank below its size");
 }
 
-/* This rank's part, before any message. Until the first step, it has the built-in kernel. */
+/* Opens this rank's plan without sending any message. The plan uses the built-in kernel until the
+ * first step of tuning. */
 static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, const char *words,
                               const spmv_team *team) {
   struct options options;
@@ -41,7 +42,8 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
   return (plan->experiments = experiments_create(team->size)) ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-/* Sets `at_once` if the first step cannot be left to spmv_team_tune. */
+/* Checks that the ranks agree on the options for tuning. Sets `at_once` if any rank needs its
+ * kernel now, so that the first step cannot wait for spmv_team_tune. */
 static spmv_status compare_options(const struct options *options, const spmv_team *team,
                                    bool *at_once) {
   const int64_t shared[] = {options->tune & 1, options->tune >> 1, options->candidates,
@@ -75,8 +77,8 @@ static spmv_status step(spmv_plan *plan, const spmv_team *team) {
   return status;
 }
 
-/* tune=measure is tune=online with products of its own. A rank that cannot make them times nothing.
- */
+/* tune=measure takes the same steps as tune=online, but multiplies vectors of its own. A rank that
+ * cannot allocate them still takes each step, and times nothing. */
 static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
   const spmv_matrix *A = plan->matrix;
   void *x = allocate_zeroed(A->cols, value_size(A->flags)),

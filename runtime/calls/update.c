@@ -1,4 +1,5 @@
-/* Giving a plan new values. */
+/* The public functions that give a plan new values. Layouts are refilled where that is possible,
+ * and otherwise the matrix is planned again. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
@@ -27,9 +28,10 @@ static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting
 }
 
 /* Values that have changed once will probably change again, so the new decision is made as under
- * values=changing, and later updates are quick. There are two exceptions. An encoding that was
- * asked for is kept while the values allow it, and a GPU's updates go on waiting, as callers may
- * rely on. An update always works, so what the values no longer allow gives way. */
+ * values=changing, and later updates are quick. There are two exceptions. An encoding that the
+ * caller asked for is kept while the values allow it. A plan on a GPU keeps values=fixed, because
+ * callers may rely on its updates waiting for the device. An update must not fail because the new
+ * values do not suit the encoding that was asked for, so that request is then dropped. */
 static spmv_status plan_again(spmv_plan *plan) {
   const struct options before = plan->options;
   const bool tries_as_before =
@@ -43,7 +45,7 @@ static spmv_status plan_again(spmv_plan *plan) {
   plan->problem.wanted = plan->options.wanted;
   status = plan_decide(plan);
   if (status) {
-    /* The old decision, and its tuner, still rest on the old options. */
+    /* The old decision and its tuner stay, and they need the old options. */
     plan->options = before;
     plan->problem.wanted = before.wanted;
   }
@@ -59,7 +61,8 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
     plan->decision.fingerprint = (struct digest){0};
   struct product *products[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
                                                            live ? live->challenger : NULL};
-  /* The built-in products come first, since they outlive a new decision. */
+  /* The built-in products are updated first, because plan_again ends the loop and does not replace
+   * them. */
   for (int i = 0; i < OPERATION_COUNT; i++) {
     products[i] = plan->built_in[i];
     products[OPERATION_COUNT + i] = plan->decision.products[i];

@@ -13,21 +13,26 @@ struct analysis {
   struct ranking ranking;
 };
 
-/* Sets out the problem of the first operation. `csr` and `options` must outlive it. */
+/* Checks the options, and fills in the problem for the first operation, which is SpMV. `csr` and
+ * `options` must outlive it. */
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options);
 
-/* The same problem for another operation. Its `vectors` is 0 if the options do not ask for that. */
+/* Returns the same problem for another operation. Its `vectors` is 0 if the options do not ask for
+ * a kernel for that operation. */
 struct problem problem_for(const struct problem *first, enum operation_id operation);
 
-/* This looks at the values only if a layout could compress them. */
+/* Measures the matrix into a profile, which the caller frees. The values are examined only if the
+ * options would let a layout compress them. */
 spmv_status profile_problem(struct profile *profile, const struct problem *problem);
 
-/* Measures the matrix and ranks the candidates. Returns NULL on failure. */
+/* Measures the matrix and ranks the candidates. Returns an analysis for the caller to free, or NULL
+ * on failure. */
 struct analysis *analyse_problem(const struct problem *problem);
 void analysis_free(struct analysis *analysis);
 
-/* Finds the best candidate for a problem that has a profile. The second keeps to a recipe. */
+/* Each finds the fastest candidate for a problem that has a profile. find_candidate considers only
+ * those that match `recipe`. */
 spmv_status best_candidate(const struct problem *problem, struct candidate *candidate);
 spmv_status find_candidate(const struct problem *problem, const struct recipe *recipe,
                            struct candidate *candidate);

@@ -1,31 +1,34 @@
-/* A decision is the products that a plan uses, which it owns, and what it can say about them. */
+/* A decision is the outcome of planning: the products that a plan uses, and the facts about them
+ * that spmv_plan_info reports. It owns the products. */
 #ifndef SPMV_RUNTIME_PLAN_DECISION_H
 #define SPMV_RUNTIME_PLAN_DECISION_H
 
 #include "runtime/backends/product.h"
 
 struct decision {
-  /* There is always one for the first operation. Another has one if the options asked for it. */
+  /* SpMV, the first operation, always has a product. Any other has one only if the options asked
+   * for it. */
   struct product *products[OPERATION_COUNT];
 
-  /* The rest describes the first. */
+  /* The remaining fields describe the product for SpMV. */
   const char *origin;
   struct buffer reason, remarks;
   struct digest fingerprint; /* empty if the matrix was not analysed */
   double saving; /* the seconds that a product is predicted to save over the built-in one */
-  int rounds;    /* of timing */
+  int rounds;    /* the number of rounds of timing so far */
 };
 
-/* This is for a decision that has no product for the first operation yet. */
+/* Gives the built-in kernel to a decision that has no product for SpMV yet. */
 spmv_status decision_use_built_in(struct decision *decision, const struct problem *problem,
                                   const char *reason);
 
-/* Takes a specialised product for the first operation, and frees any other that it had. `how` says
- * how it was chosen. */
+/* The decision takes ownership of a specialised product for SpMV, and frees the one that it had.
+ * `how` says how the new one was chosen. */
 void decision_adopt(struct decision *decision, const struct problem *problem,
                     struct product *product, const char *how);
 
-/* The same for another operation. If `product` is NULL, this notes the cause instead. */
+/* The decision takes ownership of a product for another operation. If `product` is NULL, it records
+ * `cause` as the reason for having none. */
 void decision_adopt_other(struct decision *decision, enum operation_id operation,
                           struct product *product, const char *cause);
 

@@ -18,7 +18,8 @@ static struct call call_of(const struct request *request) {
                        request->ldy};
 }
 
-/* For one vector, a call's ldx and ldy are strides. Only a GPU is ever given any but 1. */
+/* Runs the SpMV kernel once for each vector. The kernel takes ldx and ldy as the strides between a
+ * vector's elements, and only a GPU's is ever given a stride other than 1. */
 static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
                                struct product *product) {
   const bool one = request->operation == 0, by_rows = !one && request->order == SPMV_ROW_MAJOR;

@@ -1,4 +1,4 @@
-/* Carrying out a request with a plan's products, on either device. */
+/* Carries out a request on either device: picks the product that fits it, and runs that. */
 #ifndef SPMV_RUNTIME_PLAN_EXECUTE_H
 #define SPMV_RUNTIME_PLAN_EXECUTE_H
 
@@ -9,7 +9,8 @@
 spmv_status execute(spmv_plan *plan, const struct request *request,
                     struct product *const products[OPERATION_COUNT]);
 
-/* The same for operands on the host and a plan elsewhere. They are copied there and back. */
+/* Executes a request whose operands are on the host with a plan for a GPU. The operands are copied
+ * to the device, and y is copied back. */
 spmv_status execute_staged(spmv_plan *plan, const struct request *request, struct extent x,
                            struct extent y);
 

@@ -1,4 +1,5 @@
-/* What options rule out, as far as that can be seen without a matrix. */
+/* Finds the options that contradict each other, and the strategies that the options rule out. None
+ * of this needs a matrix. */
 #ifndef SPMV_RUNTIME_PLAN_OPTION_VALIDATION_H
 #define SPMV_RUNTIME_PLAN_OPTION_VALIDATION_H
 
@@ -7,11 +8,12 @@
 /* Refuses options that contradict each other. */
 spmv_status check_options(const struct options *options);
 
-/* Returns why the strategy may not be used for a request of `wanted`, or NULL if it may. */
+/* Returns the reason why the options or the `wanted` recipe rule the strategy out, or NULL if they
+ * allow it. */
 const char *excluded_by_options(const struct strategy *strategy, const struct options *options,
                                 const struct recipe *wanted);
 
-/* Whether the options name a strategy, or ask for some feature of one. */
+/* Whether the options name a strategy, or give a value to any strategy's parameter. */
 bool asks_for_recipe(const struct options *options);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
-/* Noise can make a slower kernel look this much faster. */
+/* A challenger must be this many times as fast to win, since noise can make a slower kernel look
+ * nearly so. */
 static const double margin = 1.03;
 
-/* It does not make this much difference, in the same direction, for so many turns running. */
+/* Noise does not favour the same product by this ratio for FEWEST_TURNS turns in a row, so such a
+ * result ends the timing early. */
 static const double decisive_ratio = 1.2;
 enum { FEWEST_TURNS = 3 };
 

@@ -1,5 +1,6 @@
-/* Timing a challenger against a champion. The two take turns at batches of products, so that a
- * change in the machine's load falls on both, and the median of the turns decides. */
+/* Times a new product (the challenger) against the best one so far (the champion). The two take
+ * turns at batches of products, so that a change in the machine's load falls on both, and the
+ * median of the turns decides. */
 #ifndef SPMV_RUNTIME_PLAN_PAIRED_TIMING_H
 #define SPMV_RUNTIME_PLAN_PAIRED_TIMING_H
 
@@ -7,13 +8,14 @@
 
 enum { MOST_TURNS = 7 };
 
-/* A tuner's clock: it runs some work of a product, and says how long that took. Tests bring their
- * own, and everyone else uses the product's back end. */
+/* A tuner's clock: it runs some work of a product, and says how long that took. Tests supply their
+ * own. Otherwise it is backend_stopwatch, which asks the product's back end. */
 typedef spmv_status stopwatch(const struct product *product, device_work *work, void *argument,
                               double *seconds);
 stopwatch backend_stopwatch;
 
-/* It starts zeroed, apart from the limits on a batch. */
+/* The timings of one round. It starts zeroed, apart from the limits on a batch, and owns no
+ * memory. */
 struct paired_timing {
   double batch_seconds; /* A batch ends when it has taken this long, */
   int batch_products;   /* or has this many products. */
@@ -28,9 +30,10 @@ struct paired_timing {
   double ratios[MOST_TURNS]; /* the challenger's time over the champion's */
 };
 
-/* Notes that some products of whichever has the turn took this long. Products run forward and
- * backward alternately, so a batch has an even number. Its first two bring the layout back into the
- * cache and do not count, so they must be reported apart from the rest. */
+/* Records that `products` runs took `seconds` in all. They count for the challenger if it is the
+ * challenger's turn, and otherwise for the champion. Products run forward and backward alternately,
+ * so a batch has an even number. Its first two bring the layout back into the cache and do not
+ * count, so they must be reported apart from the rest. */
 void timing_record(struct paired_timing *timing, int products, double seconds);
 
 bool timing_is_over(const struct paired_timing *timing);
@@ -42,10 +45,11 @@ static inline double timing_ratio(const struct paired_timing *timing) {
   return timing->ratios[timing->turns / 2];
 }
 
-/* Whether a ratio of times is low enough to switch for. */
+/* Whether a challenger that takes this share of the champion's time is enough faster to replace
+ * it. */
 bool beats_margin(double ratio);
 
-/* Scattered timings decide nothing, so the cost model decides in their place. */
+/* Decides by the timings if they are steady, and otherwise by the cost model. */
 bool challenger_wins(const struct paired_timing *timing, const struct candidate *champion,
                      const struct candidate *challenger);
 

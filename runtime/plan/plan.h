@@ -13,7 +13,7 @@ struct spmv_plan {
   spmv_matrix *matrix;    /* op(given) in CSR, with the latest values */
   struct problem problem; /* of `matrix`, without a profile */
   struct decision decision;
-  int decisions; /* how many there have been */
+  int decisions; /* how many the plan has made, counting those after updates */
   double setup_seconds;
   bool stale; /* The last update failed. */
 
@@ -26,7 +26,8 @@ struct spmv_plan {
   void *staging; /* device memory for operands that come from the host */
   int64_t staging_bytes;
 
-  /* This guards the rest, and the decision while a tuner may change it. */
+  /* The lock guards the fields after it. It also guards the decision while a tuner may change
+   * that. */
   struct lock lock;
   _Atomic(struct product *) built_in[OPERATION_COUNT]; /* Each is made when it is first needed. */
   struct buffer answers; /* pointers to every string that spmv_plan_info has returned */
@@ -35,10 +36,11 @@ struct spmv_plan {
 /* Makes a plan that has no decision yet. Returns NULL on failure. */
 spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options);
 
-/* Frees a plan whose tuners are gone. */
+/* Frees a plan. The caller must have freed its `live` and `experiments` first. */
 void plan_close(spmv_plan *plan);
 
-/* The plan's built-in product for an operation, or NULL if there is not enough memory. */
+/* Returns the built-in product for an operation, which belongs to the plan; or NULL if there is not
+ * enough memory. */
 struct product *plan_built_in(spmv_plan *plan, enum operation_id operation);
 
 #endif

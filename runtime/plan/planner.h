@@ -7,9 +7,9 @@
  *   planner_adopt    gives it to a decision, or planner_judge does if it has won its timing;
  *   planner_finish   remembers the outcome in the cache.
  *
- * Those who call these differ only in when and where they take the steps: all at once
- * (tune/synchronous.c), in the background (tune/online.c), or with other ranks (tune/distributed/).
- */
+ * The three callers differ only in when and where they take the steps: all at once
+ * (tune/synchronous.c), in the background (tune/online.c), or with other ranks
+ * (tune/distributed/). */
 #ifndef SPMV_RUNTIME_PLAN_PLANNER_H
 #define SPMV_RUNTIME_PLAN_PLANNER_H
 
@@ -19,25 +19,27 @@
 #include "runtime/plan/payback.h"
 #include "runtime/plan/search.h"
 
-/* A product that is to be made. */
+/* An order describes a product that is to be made. planner_next writes it, and planner_make carries
+ * it out. */
 struct order {
   enum { OTHER_OPERATION, FIRST_CHOICE, CHALLENGER } role;
   struct problem problem;
   struct candidate candidate;
 };
 
-/* It starts zeroed, and owns its analysis and its provenance. */
+/* The state of one run through the sequence. It starts zeroed, and owns its analysis and its
+ * provenance. */
 struct planner {
   struct analysis *analysis; /* NULL unless specialising is worth while */
   struct digest fingerprint;
   char why_not[MESSAGE_BYTES]; /* why there is no analysis, or why the last order was not made */
 
   struct candidate first; /* the first choice */
-  const char *how;        /* it was chosen */
-  bool searches;          /* Challengers should follow it. */
+  const char *how;        /* how that was chosen, for the plan's reason */
+  bool searches;          /* whether challengers should be timed against it */
   struct search search;
 
-  bool ordered[OPERATION_COUNT];
+  bool ordered[OPERATION_COUNT]; /* whether each operation's first product has been ordered */
   struct recipe champion;
   int steadiness; /* the number of timings that were steady, less those that scattered */
   struct provenance provenance;
@@ -46,19 +48,20 @@ struct planner {
 /* The problem must outlive the planner, which the caller frees even on failure. */
 spmv_status planner_start(struct planner *planner, const struct problem *problem);
 
-/* Makes the first choice again. Unless it `recalls`, it ignores what earlier searches found. */
+/* Makes the first choice again. The winner of an earlier search is taken from the cache only if
+ * `recalls` is set. */
 void planner_restart(struct planner *planner, bool recalls);
 
 /* Returns false when nothing more is to be made. */
 bool planner_next(struct planner *planner, struct order *order);
 
-/* Returns NULL on failure, and notes why. */
+/* Returns a product that the caller owns; or NULL, with the reason in `why_not`. */
 struct product *planner_make(struct planner *planner, const struct order *order);
 
 /* Whether planner_make will start the order on a prebuilt kernel, and so needs no compiler. */
 bool is_made_prebuilt(const struct order *order);
 
-/* The decision takes the product, which for another operation may be NULL. */
+/* Gives the decision ownership of the product. For an order of OTHER_OPERATION, it may be NULL. */
 void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
                    struct product *product);
 
@@ -66,7 +69,8 @@ void planner_adopt(struct planner *planner, struct decision *decision, const str
 void planner_judge(struct planner *planner, struct decision *decision, struct product *challenger,
                    const struct paired_timing *timing);
 
-/* `whole` says that no challenger was left out for lack of time. */
+/* Records the chosen recipe in the cache. `whole` says that no challenger was left out for lack of
+ * time. */
 void planner_finish(const struct planner *planner, const struct decision *decision, bool whole);
 
 void planner_free(struct planner *planner);

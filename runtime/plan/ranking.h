@@ -10,7 +10,7 @@ enum { MOST_STRATEGIES = 32 };
 struct ranking {
   struct candidate *candidates;
   int count;
-  const char *refusal[MOST_STRATEGIES]; /* for each strategy in the table that has no candidate */
+  const char *refusal[MOST_STRATEGIES]; /* why each strategy has no candidate, or NULL */
 };
 
 /* Fails if nothing is left to rank. The caller frees the ranking even then. */

@@ -35,7 +35,7 @@ static bool next_alternative(struct search *search, const struct recipe *champio
   return false;
 }
 
-/* These are the formats of Suda's study. The model chooses their other parameters. */
+/* These are the formats that Suda compared. The model chooses their other parameters. */
 static const char *const classic_formats[] = {
     "strategy=csr",           "strategy=coo",           "strategy=ell",
     "strategy=jds",           "strategy=dia",           "strategy=bsr block=2x2",

@@ -1,9 +1,11 @@
-/* Operands on the host, for a plan whose memory is elsewhere. */
+/* Lets a plan for a GPU take operands on the host, by copying them through device memory that the
+ * plan keeps. */
 #include "base/memory.h"
 #include "runtime/backends/dense.h"
 #include "runtime/plan/execute.h"
 
-/* On the device an operand has no gaps between its lines. */
+/* Copies an operand to or from the device. A block of vectors may have gaps between its rows or
+ * columns on the host, but its copy on the device has none. */
 static spmv_status transfer(const spmv_plan *plan, char *compact, struct extent host, int64_t size,
                             enum direction direction) {
   const int64_t line = host.length * size, bytes = host.lines * line;

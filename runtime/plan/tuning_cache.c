@@ -56,7 +56,8 @@ static void add_notes(struct entry *entry, const struct analysis *analysis,
 void tuning_cache_write(const struct analysis *analysis, const struct recipe *recipe,
                         struct digest kernel, bool whole) {
   const struct options *options = analysis->problem.options;
-  /* With no compiler, a search passes over most of its candidates. */
+  /* Without a compiler, a search skips most of its candidates, so its winner is not worth
+   * keeping. */
   const bool starved = options->tune != TUNE_MODEL && options->jit == JIT_CACHED;
   struct cache cache;
   if (options->cache != CACHE_ON || starved || (!whole && !options->calls) ||

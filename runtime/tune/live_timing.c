@@ -14,7 +14,8 @@ struct live_timing *live_timing_create(void) {
 }
 
 void live_timing_free(struct live_timing *live) {
-  /* In a child that was forked in mid-product this may be half changed, so it is left alone. */
+  /* The mutex is held only in a child that was forked during a product. The state may then be half
+   * changed, so it is not freed. */
   if (!live || pthread_mutex_trylock(&live->timekeeper) != 0)
     return;
   pthread_mutex_unlock(&live->timekeeper);

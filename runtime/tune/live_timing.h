@@ -1,5 +1,5 @@
-/* Timing a challenger in the caller's own products. A tuner supplies the challengers and acts on
- * the results: online.c for one process, and distributed/experiments.c for many.
+/* Times a challenger in the caller's own products. A tuner supplies the challengers and acts on the
+ * results: online.c for one process, and distributed/experiments.c for many.
  *
  * One call at a time is the timekeeper, and may use, time and replace the plan's products. Any that
  * overlap it use a built-in kernel, so that none waits and none has a kernel freed under it. */
@@ -8,31 +8,34 @@
 
 #include "runtime/plan/plan.h"
 
-/* It owns its challenger and its tuner. */
+/* The state of such a timing. It belongs to a plan, and owns its challenger and its tuner. */
 struct live_timing {
-  atomic_bool over; /* Calls then go straight to the plan's decision. */
+  atomic_bool over; /* Once tuning has ended, calls use the plan's products without a lock. */
 
-  /* The rest belongs to whoever holds this. */
+  /* Only the thread that holds this mutex may use the fields after it. */
   pthread_mutex_t timekeeper;
   int64_t calls;
-  bool has_seen_values; /* The tuner has analysed them, so it cannot go on after a fixed update. */
+  bool has_seen_values; /* If so, an update under values=fixed makes the tuner's analysis wrong. */
   struct product *challenger;
   struct paired_timing timing;
 
+  /* The tuner's state and functions, each of which may be NULL. The timekeeper calls `advance`
+   * before its product. */
   void *tuner;
-  void (*advance)(
-      spmv_plan *plan);            /* The timekeeper calls this before its product, if it is set. */
-  void (*free_tuner)(void *tuner); /* This may be NULL too. */
+  void (*advance)(spmv_plan *plan);
+  void (*free_tuner)(void *tuner);
 };
 
 /* Returns NULL on failure. */
 struct live_timing *live_timing_create(void);
 void live_timing_free(struct live_timing *live);
 
-/* Starts to time a challenger, which may be NULL, and frees any earlier one. */
+/* Takes ownership of a challenger, which may be NULL, and starts to time it. Any earlier one is
+ * freed. */
 void live_timing_challenge(struct live_timing *live, struct product *challenger);
 
-/* Hands the challenger over if its timing is complete. Otherwise frees it, and returns NULL. */
+/* Returns the challenger, which the caller then owns, if its timing is complete. Otherwise frees
+ * it, and returns NULL. */
 struct product *live_timing_end(struct live_timing *live);
 
 static inline bool live_timing_is_busy(const struct live_timing *live) {
@@ -43,8 +46,8 @@ static inline bool plan_is_timed_live(const spmv_plan *plan) {
   return plan->live && !atomic_load_explicit(&plan->live->over, memory_order_acquire);
 }
 
-/* Of the expected calls, the first quarter may start challengers, and the second may finish them.
- */
+/* Whether tuning has used up its share of the expected calls. A challenger may be started only in
+ * the first quarter of them, and timed only in the first half. */
 static inline bool past_budget(const struct options *options, int64_t calls, bool to_start) {
   return options->calls && calls > options->calls / (to_start ? 4 : 2);
 }

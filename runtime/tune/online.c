@@ -18,7 +18,7 @@ struct online {
   struct planner planner;
   bool started;
 
-  /* This is what the job last made. Without a product, the planner may say why. */
+  /* This is what the job last made. If the product is NULL, planner.why_not may say why. */
   struct order order;
   struct product *product;
   double seconds;
@@ -49,7 +49,8 @@ static void free_online(void *tuner) {
   free(online);
 }
 
-/* `cause` is empty if the search ran to its end. */
+/* Records the outcome, and frees the tuner. `cause` says why tuning ended early, and is empty if
+ * the search ran to its end. */
 static void end_tuning(spmv_plan *plan, const char *cause) {
   struct live_timing *live = plan->live;
   struct online *online = live->tuner;
@@ -71,6 +72,7 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
   live->over = true;
 }
 
+/* Gives the job its own copy of the options and of the problem, which the caller cannot change. */
 static spmv_status take_view(spmv_plan *plan) {
   struct online *online = plan->live->tuner;
   const spmv_matrix *A = plan->matrix;
@@ -91,8 +93,9 @@ static spmv_status take_view(spmv_plan *plan) {
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-/* Takes what the job made, and gives it the plan's latest values. The first choice must beat the
- * built-in kernel like any challenger, unless the options or an earlier measurement settle that. */
+/* Takes what the job made, and gives it the plan's latest values. The first choice is timed against
+ * the built-in kernel, as any challenger is. It is adopted untimed only if the options rule the
+ * built-in kernel out, or if it won an earlier measurement. */
 static void collect(spmv_plan *plan) {
   struct online *online = plan->live->tuner;
   struct product *product = online->product;

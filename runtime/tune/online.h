@@ -4,7 +4,8 @@
 
 #include "runtime/tune/live_timing.h"
 
-/* Returns a live timing with this tuner, or NULL. No work is done until the second product. */
+/* Returns a live timing that is driven by the online tuner, for the caller to free; or NULL on
+ * failure. The tuner does no work until the plan's second product. */
 struct live_timing *online_create(void);
 
 #endif

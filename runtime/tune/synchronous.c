@@ -22,7 +22,8 @@ static spmv_status run_batch(void *argument) {
   return SPMV_OK;
 }
 
-/* Each run doubles the batch so far, so that a GPU is not timed a few launches at a time. */
+/* Each timed stretch has as many products as the whole batch before it. The stretches thus double,
+ * so that a GPU is not timed only a few launches at a time. */
 static spmv_status time_pair(struct paired_timing *timing, struct product *champion,
                              struct product *challenger, const struct call *call,
                              stopwatch *clock) {
@@ -37,7 +38,8 @@ static spmv_status time_pair(struct paired_timing *timing, struct product *champ
   return SPMV_OK;
 }
 
-/* A failure only loses a candidate. No more than two layouts are ever in memory. */
+/* Times each challenger against the champion, and frees the loser, so that at most two layouts are
+ * in memory. A challenger that cannot be made or run is skipped. */
 static void measure(struct planner *planner, struct decision *decision, stopwatch *clock) {
   const struct problem *problem = &planner->analysis->problem;
   const struct backend *backend = backend_of(problem->options);

@@ -1,5 +1,5 @@
-/* Taking the whole planning sequence at once, before the plan is returned. Under tune=measure that
- * includes timing the challengers, on vectors of its own. */
+/* Runs the whole planning sequence before the plan is returned. This is what spmv_jit_compile does
+ * by default. Under tune=measure it also times the challengers, on vectors of its own. */
 #ifndef SPMV_RUNTIME_TUNE_SYNCHRONOUS_H
 #define SPMV_RUNTIME_TUNE_SYNCHRONOUS_H
 

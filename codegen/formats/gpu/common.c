@@ -1,4 +1,4 @@
-/* The parts of a layout and of source that several of the GPU's strategies have. */
+/* The steps of packing and of describing a kernel that several of the GPU's strategies share. */
 #include "codegen/formats/gpu/gpu.h"
 
 void describe_cuda(struct kernel_description *kernel, const struct problem *problem,

@@ -26,7 +26,7 @@ static struct gpu_work work_with(const spmv_matrix *A, int64_t lanes) {
     steps += (double)divide_up(longest, lanes) + 1 + 0.25 * bit_length((uint64_t)lanes);
   }
   struct gpu_work work = csr_work(A);
-  /* Few lanes a row read the matrix in scattered pieces. */
+  /* The fewer lanes a row has, the less well a warp's loads of the matrix are coalesced. */
   work.lane_steps =
       fmax((double)A->entries, WARP * steps * (double)warps / (double)larger(samples, 1)) *
       (1 + 2.0 / (double)lanes);

@@ -1,4 +1,5 @@
-/* What the GPU's strategies share: their cost model, the frame of their source, and tiles. */
+/* What the GPU's strategies share: their cost model, the templates that every kernel has, and
+ * tiles. */
 #ifndef SPMV_CODEGEN_FORMATS_GPU_GPU_H
 #define SPMV_CODEGEN_FORMATS_GPU_GPU_H
 
@@ -7,14 +8,14 @@
 #include "codegen/strategy.h"
 #include "templates/cuda/geometry.h"
 
-/* What one product would do. */
+/* What one product would do, which the cost model turns into a time. */
 struct gpu_work {
   double structure_bytes, slots;
-  double lane_steps; /* counting those of idle lanes */
+  double lane_steps; /* the steps of all lanes together, including idle ones */
   double chain;      /* the most steps that one thread takes */
   int launches;
-  bool against_guideline;
-  bool values_outside_slots; /* so no encoding may give one to a whole row or column */
+  bool against_guideline;    /* A published rule of thumb prefers another strategy. */
+  bool values_outside_slots; /* This rules out the encodings by row and by column. */
 };
 
 /* The first adds a candidate as it is, and the second in each encoding that applies. */
@@ -23,10 +24,11 @@ void add_on_gpu(struct candidates *candidates, const struct problem *problem,
 void add_encoded_on_gpu(struct candidates *candidates, const struct problem *problem,
                         struct candidate candidate, struct gpu_work work);
 
-/* The work of reading CSR in place, for a strategy to complete. */
+/* Returns the work of reading CSR in place. A strategy adds the rest of its own. */
 struct gpu_work csr_work(const spmv_matrix *A);
 
-/* Yu and others' guideline: csr5 where most rows are short or their lengths vary widely. */
+/* The guideline of Yu and others, which is to use csr5 where most rows are short or their lengths
+ * vary widely. */
 bool guideline_prefers_tiles(const struct problem *problem);
 
 /* Adds the arithmetic, the traversal's templates (up to a NULL), and the kernels around them. */
@@ -41,14 +43,17 @@ void borrow_csr(struct host_layout *layout, const spmv_matrix *A);
 
 /* ---- Tiles; templates/cuda/tiles.cuh describes them ---- */
 
+/* The tiles so far. It starts zeroed, and finish_tiles hands its buffers to a layout. */
 struct tiling {
   struct buffer tiles, split_rows;
 };
 
-/* Adds the next tile. It starts in `row`, which is called `number`, and may continue that row. */
+/* Adds the next tile, which starts in `row`. `number` is what the kernel calls that row: csr5 does
+ * not count the empty ones. `continues` says that the row began in an earlier tile. */
 void add_tile(struct tiling *tiling, int64_t row, int64_t number, bool continues);
 
-/* Gives the layout its TILES, closed by `end_number`, its SPLIT_ROWS and its count of fragments. */
+/* Gives the layout its TILES, its SPLIT_ROWS and its count of fragments. `end_number` is the number
+ * that follows the last row's. */
 spmv_status finish_tiles(struct tiling *tiling, struct host_layout *layout, int64_t end_number);
 
 #endif

@@ -46,7 +46,8 @@ static void describe(const struct problem *problem, const struct candidate *choi
                 (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_path.cuh", NULL});
 }
 
-/* Each tile leaves two fragments for each vector, which should be few beside its entries. */
+/* Each tile writes two partial sums for each vector. Tiles grow with the number of vectors, so that
+ * those stay few beside the tile's entries. */
 static int64_t items_for_spmm(const struct problem *problem) {
   return larger(64, 4 * problem->vectors);
 }

@@ -11,7 +11,8 @@
 
 #include <stdlib.h>
 
-/* One thread sums a row, and a part's offsets have 32 bits. */
+/* Rows are limited to this length, because one thread sums a whole row, and because offsets within
+ * a part must fit in 32 bits. */
 enum { LONGEST_ROW = 1 << 16 };
 
 static int longest_of(const uint32_t *keys) {
@@ -38,7 +39,8 @@ static int64_t first_entry_of(const spmv_matrix *A, const struct part *part, uin
   return key_length(key) ? row_begin(A, part->first_row + key_row(key)) : 0;
 }
 
-/* The least column, or -1 if the others are out of its reach. */
+/* Returns the least column of a slice, or -1 if the others cannot be stored as 16-bit distances
+ * from it. */
 static int32_t base_of(const spmv_matrix *A, const struct part *part, const uint32_t *keys) {
   int64_t least = INT32_MAX, most = 0;
   for (int lane = 0; lane < WARP; lane++)

@@ -12,10 +12,12 @@
 #include "codegen/formats/in_place.h"
 #include "matrix/sample.h"
 
-/* A mask keeps one bit for odd rows, each of which is one thread's. */
+/* One bit of a mask marks an odd row, so it is not available for a point. A single thread sums an
+ * odd row, so the length of rows is limited. */
 enum { MOST_POINTS = MOST_SHAPE_POINTS - 1, LONGEST_ROW = 4096, SAMPLED_ROWS = 4096 };
 
-/* The points of as many shapes as fit, by offset. Two constants at one offset are two points. */
+/* Merges the stencil's shapes into one, sorted by offset, for as many points as fit. Two different
+ * constants at the same offset become two points. */
 static struct shape merge_shapes(const struct problem *problem, const struct recipe *recipe) {
   const struct stencil *stencil = coefficients_of(recipe) == COEFFICIENTS_CONSTANT
                                       ? &problem->profile->constant_stencil
@@ -49,7 +51,8 @@ static int64_t part_rows(const struct shape *shape) {
   return shape->points <= 9 ? 4 * BLOCK_THREADS : BLOCK_THREADS;
 }
 
-/* Entries must meet the points in order, so that a row is summed as it is stored. */
+/* Returns the mask of the points that a row uses. The row is odd unless its entries match points in
+ * ascending order, so that every row is summed in its stored order. */
 static uint64_t mask_of(const spmv_matrix *A, int64_t row, const struct shape *shape,
                         const struct recipe *recipe) {
   const bool constant = coefficients_of(recipe) == COEFFICIENTS_CONSTANT;

@@ -21,7 +21,7 @@ spmv_status team_agree(const spmv_team *team, spmv_status own) {
   TRY(team_any(team, &failed));
   if (!failed)
     return SPMV_OK;
-  /* The least rank is found a bit at a time, from the top. */
+  /* The lowest rank that failed is found one binary digit at a time, from the most significant. */
   for (int bit = bit_length((uint64_t)team->size) - 1; bit >= 0; bit--) {
     bool clear = !(team->rank >> bit & 1), any_clear = first && clear;
     TRY(team_any(team, &any_clear));
@@ -45,7 +45,8 @@ spmv_status team_gather(const spmv_team *team, const void *record, size_t size, 
   return combine(team, room, (size_t)team->size * size);
 }
 
-/* All the senders' bytes pass by as one stream. This rank writes or reads those from `begin` on. */
+/* The bytes of all the senders are joined into one stream of `total` bytes, which goes to every
+ * rank in chunks. This rank sends or keeps only the `size` bytes that start at `begin`. */
 static spmv_status relay_stream(const spmv_team *team, int64_t total, int64_t begin, int64_t size,
                                 bool sends, struct buffer *bytes) {
   for (int64_t at = 0; at < total; at += CHUNK_BYTES) {

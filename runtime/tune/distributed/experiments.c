@@ -11,7 +11,8 @@
 
 enum {
   NONE = -1,
-  /* A timing takes fewer products than this, so a rank that is still at it is not multiplying. */
+  /* A round ends after this many steps. A timing needs fewer products, so a rank that has not
+   * finished by then is not using its plan. */
   LONGEST_ROUND = 256
 };
 
@@ -32,8 +33,9 @@ struct result {
 struct experiments {
   void *room; /* for the messages */
   struct rank_group group;
-  struct planner planner; /* It has no analysis if this rank only keeps step with the others. */
-  int decisions;          /* how many the plan had made when it was analysed */
+  struct planner
+      planner;   /* It has no analysis if this rank is not tuning, and only communicates. */
+  int decisions; /* how many the plan had made when it was analysed */
   struct candidate_list list;
   enum { STARTING, SCORING, CONFIRMING, FINISHED } stage;
   int dealt, trying; /* how many candidates the group has been dealt, and the one this rank has */
@@ -78,7 +80,7 @@ static void write_candidate_list(void *argument, struct buffer *bytes) {
 }
 
 /* Groups ranks with similar matrices, and receives the group's list of candidates from its leader.
- * Whatever a rank remembers by itself gives way to that, so that the group has one first choice. */
+ * A rank ignores the recipe in its own cache, so that the whole group has the same first choice. */
 static spmv_status join_group(struct experiments *e, const spmv_team *team) {
   struct planner *planner = &e->planner;
   const struct analysis *analysis = planner->analysis;
@@ -139,14 +141,16 @@ static spmv_status make_first(spmv_plan *plan, const spmv_team *team, const stru
     planner_adopt(&e->planner, &plan->decision, order, product);
     lock_release(&plan->lock);
   }
-  /* A kernel from a cache that was warmed elsewhere is not what the others are timed against. */
+  /* Under jit=cached this rank may have got another kernel than the group's first choice. Its
+   * timings could not be compared with the others', so it takes none. */
   if (order && product && !recipe_grants(&product->choice.recipe, &order->candidate.recipe) &&
       order->role == FIRST_CHOICE)
     e->stage = FINISHED;
   return team_agree(team, SPMV_OK);
 }
 
-/* Every rank goes through every operation, in the planner's order, whichever of them it needs. */
+/* Makes the first products. Making one is collective, so every rank takes a turn for every
+ * operation, in the planner's order, even if it needs no product for it. */
 static spmv_status start(spmv_plan *plan, const spmv_team *team) {
   struct experiments *e = plan->experiments;
   struct order order;
@@ -205,7 +209,8 @@ static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
   return SPMV_OK;
 }
 
-/* Returns the best candidate that has beaten the first by the margin, and strikes it off. */
+/* Returns the best candidate that has beaten the first by the margin, and removes it from
+ * consideration. */
 static int take_best(struct experiments *e) {
   int best = NONE;
   double least = INFINITY;
@@ -227,8 +232,9 @@ static bool order_challenger(const struct experiments *e, struct order *order) {
          !find_candidate(&order->problem, &e->list.recipes[e->trying], &order->candidate);
 }
 
-/* Returns whether this rank has a candidate for the next round. In the last round each rank times
- * the group's best for itself, so that noise on one rank cannot slow them all. */
+/* Shares the next candidates out among the group, and returns whether this rank has got one. In the
+ * last round each rank times the group's best for itself, so that noise on one rank cannot slow
+ * them all. */
 static bool deal(struct experiments *e, const struct options *options, bool hurry,
                  struct order *order) {
   if (e->stage != SCORING)

@@ -1,5 +1,6 @@
-/* Choosing kernels across ranks, by parallel experiments (Suda). Ranks with like blocks deal the
- * candidates out, each times its own against a reference that they share, and all try the best. */
+/* Chooses kernels across ranks, by Suda's method of parallel experiments. Ranks with similar
+ * matrices form a group, and share the candidates out. Each rank times its own candidate against a
+ * reference that is the same for the whole group. At the end, every rank tries the best one. */
 #ifndef SPMV_RUNTIME_TUNE_DISTRIBUTED_EXPERIMENTS_H
 #define SPMV_RUNTIME_TUNE_DISTRIBUTED_EXPERIMENTS_H
 
@@ -7,15 +8,17 @@
 
 #include <stdbool.h>
 
+/* One rank's state during the experiments. It belongs to that rank's plan. */
 struct experiments;
 
-/* NULL on failure. */
+/* Returns NULL on failure. */
 struct experiments *experiments_create(int ranks);
 void experiments_free(struct experiments *experiments);
 
-/* Collective. The first step analyses the block and gives the plan its first specialised kernel.
- * Each later one, if every rank has done its timing, ends a round and begins the next. The last
- * frees plan->experiments. Whatever befalls one rank, all take the same steps. */
+/* This is collective. The first step analyses the block and gives the plan its first specialised
+ * kernel. Each later one, if every rank has done its timing, ends a round and begins the next. The
+ * last frees plan->experiments. All ranks send the same sequence of messages, even if one of them
+ * fails. */
 spmv_status experiments_step(spmv_plan *plan, const spmv_team *team);
 
 #endif

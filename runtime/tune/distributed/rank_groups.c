@@ -8,13 +8,15 @@
 
 enum { SIZE, MEAN_ROW, SPREAD, GAIN, TRAITS };
 
-/* How far apart two blocks may be, in powers of two: in their entries, in their mean row, in their
- * longest row over the mean, and in what the model expects to gain. The blocks of one mesh are well
- * inside these, its boundary too. A graph's rows are spread a hundred times as far as a mesh's. */
+/* The most by which two matrices of a group may differ, in powers of two: in their number of
+ * entries, in their mean row length, in their longest row over that mean, and in the gain that the
+ * model predicts. The blocks of one mesh are well within these limits, even at its boundary. The
+ * ratio of longest to mean row is about a hundred times as large for a graph as for a mesh. */
 static const float tolerance[TRAITS] = {1.5F, 0.6F, 2, 0.5F};
 
+/* What a rank tells the others about its matrix. */
 struct signature {
-  struct digest kind; /* what must be the same; empty if the rank is not tuning */
+  struct digest kind; /* a hash of what must match exactly; empty if the rank is not tuning */
   int rank;
   float trait[TRAITS];
 };
@@ -44,8 +46,9 @@ static bool are_alike(const struct signature *a, const struct signature *b) {
   return true;
 }
 
-/* In order, each rank follows the first leader that it is like, or else leads. Every rank works out
- * the same for its own kind. Leaders are moved to the front, and are few, being far apart. */
+/* Returns the first leader whose matrix is similar to this rank's, or else makes this rank a
+ * leader. Ranks are taken in order, so every rank of one kind works out the same groups. The
+ * leaders' signatures are moved to the front of `all`. They are few, since no two are similar. */
 static int leader_of(struct signature *all, int *leaders, struct signature signature, int rank) {
   for (int i = 0; i < *leaders; i++)
     if (are_alike(&all[i], &signature))

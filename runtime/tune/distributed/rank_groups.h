@@ -1,10 +1,11 @@
-/* Grouping ranks whose blocks are so similar that a timing on one holds for the others. */
+/* Groups ranks whose matrices are so similar that a timing on one holds for the others. */
 #ifndef SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
 #define SPMV_RUNTIME_TUNE_DISTRIBUTED_RANK_GROUPS_H
 
 #include "runtime/plan/analysis.h"
 #include "spmv_jit_team.h"
 
+/* The group that this rank is in. */
 struct rank_group {
   int *followed; /* each rank's leader, or -1 if it cannot be in this group; the caller owns this */
   int leader;    /* the first rank of this group, or -1 */

@@ -1,4 +1,4 @@
-/* Compiling a kernel once for all the ranks that want it. */
+/* Compiles a kernel once for all the ranks that want it. */
 #ifndef SPMV_RUNTIME_TUNE_DISTRIBUTED_SHARED_COMPILE_H
 #define SPMV_RUNTIME_TUNE_DISTRIBUTED_SHARED_COMPILE_H
 
