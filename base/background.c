@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Guards the list. No job takes it. */
+/* This guards the list of jobs. No job ever locks it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct background *jobs;
 static bool exiting;

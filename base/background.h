@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* One job. The caller owns it, and must not move or free it until background_wait has returned. */
 struct background {
   void (*work)(void *argument);
   void *argument;
@@ -25,16 +26,19 @@ static inline bool background_is_over(const struct background *job) {
   return job->done || job->orphaned;
 }
 
-/* Once for each start. False if the job is orphaned, so that nothing it wrote can be trusted. */
+/* Waits for the job to end, after asking it to stop if `cancel` is set. Call this once for each
+ * start. It returns false in a child that was forked while the job ran, where nothing that the job
+ * wrote can be trusted. */
 bool background_wait(struct background *job, bool cancel);
 
 /* The number of jobs that are running. */
 int background_threads(void);
 
-/* Has the jobs stopped at exit before any handler that has been registered so far is run. */
+/* Makes sure that, at exit, the jobs are stopped before any of the exit handlers registered so far
+ * is run. */
 void background_stop_first(void);
 
-/* About the calling thread. */
+/* Whether the calling thread is a job's, and whether that job has been asked to stop. */
 bool in_background(void);
 bool background_is_cancelled(void);
 

@@ -1,9 +1,10 @@
+/* The clock for timings and deadlines. */
 #ifndef SPMV_BASE_CLOCK_H
 #define SPMV_BASE_CLOCK_H
 
 #include <time.h>
 
-/* Seconds since an arbitrary moment; never goes back. */
+/* Returns the seconds since an arbitrary moment. The result never decreases. */
 static inline double clock_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

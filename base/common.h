@@ -1,4 +1,4 @@
-/* Arithmetic that every file wants. */
+/* Small pieces of integer arithmetic that most files use. */
 #ifndef SPMV_BASE_COMMON_H
 #define SPMV_BASE_COMMON_H
 

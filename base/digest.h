@@ -13,7 +13,7 @@ struct digest {
 struct digest digest_bytes(const void *data, size_t size);
 struct digest digest_text(const char *text);
 
-/* A digest of both, in this order. */
+/* Hashes two digests into one. Their order matters. */
 struct digest digest_pair(struct digest first, struct digest second);
 
 /* A quick 64-bit hash, for tables inside one build. */

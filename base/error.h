@@ -10,7 +10,7 @@ enum { MESSAGE_BYTES = 1024 };
 void record_failure(spmv_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Records a failure, and has its status as value. */
+/* Records a failure, and evaluates to its status. */
 #define FAIL(status, ...) (record_failure(status, __VA_ARGS__), (spmv_status)(status))
 
 /* Returns from the enclosing function if the call fails. */

@@ -13,6 +13,7 @@ enum option_kind {
   OPTION_NAME    /* a name that is kept as text, and checked by whoever owns the table of names */
 };
 
+/* One row of a table of options. Its strings are static. */
 struct option_row {
   const char *key;
   enum option_kind kind;
@@ -21,7 +22,8 @@ struct option_row {
   const char *help;
 };
 
-/* Fails with a message that lists the valid values. A name always fails. */
+/* Converts a value to its number, or fails with a message that lists the valid values. It always
+ * fails for OPTION_NAME, which has no number. */
 spmv_status option_parse(const struct option_row *row, const char *value, int64_t *number);
 
 /* Appends key=value, after a space unless this is the first word since `start`. */

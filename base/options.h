@@ -16,14 +16,16 @@ enum { MEMORY_FAST, MEMORY_IN_PLACE };
 enum { JIT_AUTO, JIT_REQUIRED, JIT_CACHED, JIT_OFF };
 enum { CACHE_ON, CACHE_READ_ONLY, CACHE_OFF };
 
-/* A strategy and the values of its parameters, which codegen/parameters.h gets and sets. Zero means
- * "the planner's choice" in a request, and "not a parameter of this strategy" in a result. A recipe
- * holds no pointers, so it can be sent to another process. */
+/* A strategy and the values of its parameters, which codegen/parameters.h gets and sets. In the
+ * recipe that the options ask for, zero leaves the choice to the planner. In a recipe that was
+ * chosen, it means that the strategy does not use that parameter. A recipe holds no pointers, so it
+ * can be sent to another process. */
 struct recipe {
   char strategy[NAME_BYTES];
   int16_t value[MOST_PARAMETERS];
 };
 
+/* A zeroed struct holds the defaults. It has no pointers, so it may be copied freely. */
 struct options {
   char target[NAME_BYTES];
   int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */
@@ -31,7 +33,8 @@ struct options {
       jit, cache, log;
   struct recipe wanted;
 
-  /* No word sets this. It makes jit=auto compile before the first product, as the tool does. */
+  /* No option word sets this. It makes jit=auto compile before the first product, as the tool
+   * does. */
   bool waits_for_compiler;
 };
 

@@ -1,4 +1,5 @@
-/* Files that appear whole or not at all: written under a temporary name, then renamed. */
+/* Writes files that appear whole or not at all. Each is written under a temporary name, and then
+ * renamed. */
 #ifndef SPMV_BASE_OUTPUT_H
 #define SPMV_BASE_OUTPUT_H
 
@@ -8,9 +9,10 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-/* A temporary's name is the final one, this, and 16 random hexadecimal digits. */
+/* A temporary's name is the final name, then this mark, and then 16 random hexadecimal digits. */
 #define OUTPUT_TEMPORARY_MARK ".part-"
 
+/* A file that is being written. It owns its stream until it is committed or abandoned. */
 struct output {
   FILE *file;
   char path[PATH_MAX];

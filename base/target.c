@@ -70,7 +70,8 @@ static enum family host_family(enum simd simd) {
 
 static struct target host;
 
-/* Once only: in a virtual machine each question about a cache traps to the hypervisor. */
+/* This runs only once, because in a virtual machine each question about a cache traps to the
+ * hypervisor. */
 static void describe_host(void) {
   long core = sysconf(_SC_LEVEL2_CACHE_SIZE), shared = sysconf(_SC_LEVEL3_CACHE_SIZE);
   host.simd = host_simd();

@@ -5,13 +5,15 @@
 #include "base/common.h"
 #include "spmv_jit.h"
 
-/* Code depends on nothing finer than this, so an object serves every CPU of its level. The x86
- * levels are in order: each includes those before it. */
+/* The levels of instruction set. Compiled code depends only on the level and not on the model of
+ * CPU, so one object serves every CPU of a level. The x86 levels are in order: each includes those
+ * before it. */
 enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON, SIMD_CUDA };
 
 /* Families of CPU that were measured to want different kernels. */
 enum family { FAMILY_OTHER, FAMILY_INTEL, FAMILY_ZEN4, FAMILY_ZEN5 };
 
+/* What the cost model and the compilers need to know of a machine. It is plain data. */
 struct target {
   char name[24];
   enum simd simd;
@@ -27,6 +29,7 @@ struct target gpu_target(int capability);
 
 spmv_status find_target(const char *name, struct target *target);
 
+/* Whether the target can run code that was compiled for this level. */
 bool target_runs(const struct target *target, enum simd simd);
 
 /* The size of a vector register. */

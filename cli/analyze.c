@@ -1,4 +1,4 @@
-/* spmv-jit analyze: what was measured, what could be done, and what each way would cost. */
+/* spmv-jit analyze: shows a matrix's profile, and the candidates with their predicted costs. */
 #include "cli/plot.h"
 #include "cli/with_analysis.h"
 #include "runtime/backends/product.h"

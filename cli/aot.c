@@ -1,10 +1,10 @@
-/* spmv-jit aot: source that needs nothing from this project. */
+/* spmv-jit aot: writes ahead-of-time source, which needs nothing from this project. */
 #include "codegen/aot.h"
 #include "base/output.h"
 #include "cli/with_analysis.h"
 #include "codegen/option_words.h"
 
-/* Both are written in full before either takes its name. */
+/* Both files are written in full before either is renamed into place. */
 static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts[2]) {
   struct output outputs[2];
   TRY(output_open(&outputs[0], paths[0]));
@@ -14,7 +14,8 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
   }
   for (int i = 0; i < 2; i++)
     fwrite(texts[i].data, 1, texts[i].size, outputs[i].file);
-  int first = fflush(outputs[1].file) != 0 || ferror(outputs[1].file); /* the one that may fail */
+  int first = fflush(outputs[1].file) != 0 ||
+              ferror(outputs[1].file); /* A failed one is committed first. */
   if (output_commit(&outputs[first]) == SPMV_OK)
     return output_commit(&outputs[!first]);
   output_abandon(&outputs[!first]);
@@ -64,7 +65,8 @@ static spmv_status run(const struct invocation *given, json_t *report) {
   if (options->tune != TUNE_MODEL || options->vectors > 1)
     return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
                                      "measured recipe, give its words as options");
-  /* The baseline's source has no instruction set in it, and builds for any CPU. */
+  /* The default target is x86's baseline, whose source names no instruction set and so builds for
+   * any CPU. */
   if (!*options->target && !simd_of(&options->wanted))
     TRY(option_set(options, "target", on_gpu(options) ? "sm_80" : "x86-64"));
   if (options->values == VALUES_CHANGING) {

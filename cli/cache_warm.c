@@ -1,10 +1,11 @@
-/* spmv-jit cache warm: compiling now what a run under jit=cached will want. */
+/* spmv-jit cache warm: compiles the kernels that a later run under jit=cached will need. */
 #include "cli/with_analysis.h"
 #include "jit/cache.h"
 #include "runtime/calls/calls.h"
 #include "runtime/plan/tuning_cache.h"
 
-/* To a plan, trouble with the cache is a remark. Here it is the whole job that has failed. */
+/* Compiles one kernel into the cache. A plan only remarks on trouble with the cache, but here that
+ * is a failure, since filling the cache is the whole purpose. */
 static spmv_status warm_job(const struct job *job, const char *what, json_t *report) {
   struct provenance provenance = {0};
   struct buffer object = {0};
@@ -39,7 +40,7 @@ static spmv_status warm_candidate(const struct analysis *analysis, const struct 
   struct job job = program_job(&program);
   if (!status)
     status = warm_job(&job, name, report);
-  /* A tuner remembers its own choice. */
+  /* Only the model's choice is recorded here, since a tuner has already recorded its own. */
   if (!status && problem->operation == 0 && problem->options->tune == TUNE_MODEL)
     tuning_cache_write(analysis, &choice->recipe, job_key(&job), true);
   program_free(&program);

@@ -8,7 +8,8 @@
 #include "files/generate.h"
 #include "runtime/calls/calls.h"
 
-/* Values are rounded to this many steps in each unit, so that every encoding is met. */
+/* Values are rounded up to a multiple of 1 / rounding, so that the matrices allow different
+ * encodings. */
 enum rounding { AS_GENERATED = 0, TO_INTEGERS = 1, TO_FEW = 3, TO_FLOATS = 1 << 16 };
 
 /* Each class comes in sizes that fit a core's cache, the shared cache, and neither. */

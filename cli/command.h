@@ -9,12 +9,14 @@
 
 enum { MOST_FLAGS = 12, MOST_REPEATS = 256, ANY_NUMBER = INT32_MAX };
 
+/* An option that belongs to one command, as --output does. */
 struct flag {
   const char *name;
   const char *value; /* what to call its value in the help, or NULL if it takes none */
   const char *help;
 };
 
+/* A parsed command line. Its strings point into argv. */
 struct invocation {
   const struct command *command;
   char **operands;
@@ -29,6 +31,7 @@ struct invocation {
   bool json;
 };
 
+/* Each command's file defines one of these, and main.c lists them. */
 struct command {
   const char *name; /* one word, or two */
   const char *operands, *summary;
@@ -40,7 +43,8 @@ struct command {
   struct flag flags[MOST_FLAGS];
 };
 
-/* Reads the words after the command's name, which it reorders. */
+/* Parses the words that follow the command's name. It moves the operands to the front of
+ * `words`. */
 spmv_status parse_invocation(struct invocation *invocation, int count, char **words);
 void print_command_help(const struct command *command);
 

@@ -1,4 +1,4 @@
-/* spmv-jit emit: the specialised source. */
+/* spmv-jit emit: prints the source of the kernel that would be compiled for a matrix. */
 #include "codegen/emit.h"
 #include "cli/with_analysis.h"
 #include "runtime/backends/product.h"

@@ -1,4 +1,4 @@
-/* spmv-jit generate: a generated matrix, as a file. */
+/* spmv-jit generate: writes a generated matrix to a Matrix Market file. */
 #include "files/generate.h"
 #include "cli/command.h"
 #include "files/market.h"

@@ -5,11 +5,12 @@
 #include "cli/report.h"
 #include "matrix/profile.h"
 
-/* The pattern and the histogram of row lengths, as SVG of a bounded size. */
+/* Draws the pattern and the histogram of row lengths as SVG. The file's size does not grow with the
+ * matrix. */
 spmv_status write_plot(const char *path, const char *title, const spmv_matrix *A,
                        const struct profile *profile);
 
-/* The pattern in characters, for a terminal. */
+/* Adds the pattern to a report, drawn in characters for a terminal. */
 void report_pattern(json_t *report, const spmv_matrix *A);
 
 #endif

@@ -127,7 +127,8 @@ static void print_key(const char *key) {
 }
 
 /* The first pass measures the columns, and the second prints them. Numbers are aligned right. The
- * padding after a text is owed to the next column, so that no line ends in blanks. */
+ * spaces after a text are printed only when another column follows, so that no line ends in
+ * blanks. */
 static void print_table(const json_t *list) {
   enum { MOST_COLUMNS = 16 };
   int widths[MOST_COLUMNS] = {0};
@@ -183,8 +184,9 @@ static void print_text(json_t *report) {
 
 /* ---- As JSON ---- */
 
-/* Jansson escapes only the C0 controls, and JSON often goes to a terminal too. It passes on whole
- * characters, and a newline here is one of its own. */
+/* Jansson escapes only the C0 controls, and JSON often goes to a terminal too. So the other control
+ * characters are escaped here. Jansson never splits a character between pieces, and any newline in
+ * a piece is part of its layout. */
 static int print_json_piece(const char *piece, size_t size, void *unused) {
   (void)unused;
   for (const char *end = piece + size; piece < end;) {

@@ -17,7 +17,8 @@ static spmv_status multiply(spmv_plan *plan, struct operands on) {
                 .type = plan->matrix->flags & TYPE_FLAGS, .alpha = {1}, .x = on.x, .y = on.y});
 }
 
-/* The best of a few batches, which take turns so that a busy machine slows both alike. */
+/* Finds each plan's best time for a product, over a few batches. The two plans take turns, so that
+ * a busy machine slows both alike. */
 static spmv_status time_products(spmv_plan *const plans[2], struct operands on, double best[2]) {
   const double batch_seconds = 0.005, most_seconds = 1, begin = clock_seconds();
   best[0] = best[1] = INFINITY;

@@ -1,5 +1,6 @@
 /* A recommender. Users and items are the nodes of one graph, and ratings are its edges. A walk that
- * keeps restarting at a user spends most time at the items that people like that user liked. */
+ * keeps restarting at a user spends most time at the items that users with similar tastes rated
+ * highly. */
 #include <spmv_jit_solve.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* The grammar of generator specs. */
+/* Parses a spec such as gen:laplace2d:50, and calls the generator that it names. */
 #include "files/generate.h"
 
 #include "base/error.h"

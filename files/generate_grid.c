@@ -1,5 +1,6 @@
-/* Diffusion on a box of points, with zero on the boundary and x running fastest. Each neighbour
- * has minus its coupling, and the diagonal has the sum of the couplings, walls included. */
+/* Diffusion on a box of points, with zero on the boundary and x running fastest. The entry for each
+ * neighbour is minus its coupling. The diagonal is the sum of the couplings, including those to the
+ * boundary. */
 #include "base/error.h"
 #include "files/generate.h"
 

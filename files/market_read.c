@@ -1,4 +1,4 @@
-/* Finding the matrix in a file or archive, and reading vectors. */
+/* Finds the Matrix Market data in a file or an archive, and reads it as a matrix or a vector. */
 #include "base/memory.h"
 #include "files/market.h"
 #include "matrix/walk.h"

@@ -1,3 +1,4 @@
+/* Writes matrices and dense arrays as Matrix Market files. */
 #include "base/number.h"
 #include "base/output.h"
 #include "files/market.h"

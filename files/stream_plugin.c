@@ -1,4 +1,5 @@
-/* Decompression. zlib does gzip, because libarchive does not check gzip's CRC. */
+/* Decompresses a stream. gzip goes through zlib and not libarchive, because libarchive does not
+ * check gzip's CRC. */
 #include "files/stream.h"
 
 #include <errno.h>

@@ -35,8 +35,8 @@ static void open_archive(struct unpacker *unpacker) {
   /* A zip's directory is at its end, and is used if it can be reached. */
   if (!stream->source && lseek(stream->descriptor, 0, SEEK_CUR) == (off_t)stream->available)
     archive_read_set_seek_callback(archive, seek);
-  /* What is no archive is passed on as it is, so that the reader of lines can say what is wrong
-   * with it. But what has tar's magic number must have a valid header. */
+  /* Data that is not an archive is passed on as it is, so that the reader of lines can say what is
+   * wrong with it. But data that has tar's magic number must have a valid header. */
   const bool tar = has_magic(stream->next, stream->available, TAR_MAGIC_OFFSET, "ustar");
   errno = 0;
   if (archive_read_support_format_tar(archive) || archive_read_support_format_zip(archive) ||

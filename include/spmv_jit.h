@@ -15,6 +15,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* A matrix is a checked view of the caller's arrays. A plan is that matrix made ready for fast
+ * products. The caller owns both, and frees them with spmv_matrix_free and spmv_plan_free. */
 typedef struct spmv_matrix spmv_matrix;
 typedef struct spmv_plan spmv_plan;
 
@@ -33,15 +35,16 @@ typedef enum spmv_status {
 
 typedef enum spmv_order { SPMV_ROW_MAJOR = 0, SPMV_COLUMN_MAJOR = 1 } spmv_order;
 
-/* How to read a matrix's arrays. 0 is double, 32-bit, zero-based, general and borrowed. */
+/* Flags that say how to read a matrix's arrays. 0 means double, 32-bit, zero-based, general and
+ * borrowed. */
 enum {
   SPMV_FLOAT = 1,      /* single precision */
   SPMV_COMPLEX = 2,    /* pairs of real and imaginary parts */
   SPMV_OFFSETS_64 = 4, /* offsets are int64_t, not int32_t */
-  SPMV_INDICES_64 = 8, /* row and column indices are */
+  SPMV_INDICES_64 = 8, /* row and column indices are int64_t, not int32_t */
   SPMV_ONE_BASED = 16, /* Fortran numbering, of offsets too */
   SPMV_SYMMETRIC = 32, /* one triangle is stored, either one */
-  SPMV_HERMITIAN = 64, /* likewise, and the other is its conjugate */
+  SPMV_HERMITIAN = 64, /* one triangle is stored, and the other is its conjugate */
   SPMV_COPY = 128,     /* the caller may free its arrays at once */
   SPMV_DEVICE = 256    /* the arrays are in GPU memory */
 };
@@ -62,7 +65,7 @@ spmv_matrix *spmv_matrix_coo(int64_t rows, int64_t cols, int64_t entries, const 
  * The result is general CSR with sorted columns, in double or complex double. */
 spmv_matrix *spmv_matrix_read(const char *path);
 
-/* The three sizes are -1 for NULL. */
+/* The three sizes are -1 if the matrix is NULL. */
 int64_t spmv_matrix_rows(const spmv_matrix *matrix);
 int64_t spmv_matrix_cols(const spmv_matrix *matrix);
 int64_t spmv_matrix_entries(const spmv_matrix *matrix);
@@ -71,22 +74,25 @@ void spmv_matrix_free(spmv_matrix *matrix);
 
 /* ---- Plans ---- */
 
+/* Analyses the matrix, and chooses a storage format and a kernel for it. Returns NULL on
+ * failure. */
 spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
 
 /* Options are key=value words, as in "threads=4 calls=200". NULL means none. */
 spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options);
 
-/* One of: strategy, recipe, origin, reason, fingerprint, source, target, threads, bytes,
- * setup_seconds, break_even_calls, tuning, rounds. The text lives as long as the plan; other keys
- * give NULL. */
+/* Describes the plan. The key is one of: strategy, recipe, origin, reason, fingerprint, source,
+ * target, threads, bytes, setup_seconds, break_even_calls, tuning, rounds. The text lives as long
+ * as the plan; other keys give NULL. */
 const char *spmv_plan_info(const spmv_plan *plan, const char *key);
 
-/* The lengths of y and of x, which op=transpose swaps; -1 for NULL. */
+/* The lengths of y and of x, which op=transpose swaps. They are -1 if the plan is NULL. */
 int64_t spmv_plan_rows(const spmv_plan *plan);
 int64_t spmv_plan_cols(const spmv_plan *plan);
 
 /* Takes new values in the order of the matrix's own, and borrows or copies them as the matrix did.
- * Needs the plan to itself. After a failure, products are refused until an update succeeds. */
+ * No other call may use the plan meanwhile. After a failure, products are refused until an update
+ * succeeds. */
 spmv_status spmv_update_values(spmv_plan *plan, const void *values);
 
 void spmv_plan_free(spmv_plan *plan);
@@ -110,8 +116,8 @@ spmv_status spmv_apply_dot_s(spmv_plan *plan, const float *x, float *y, float *d
 spmv_status spmv_apply_dot_z(spmv_plan *plan, const void *x, void *y, void *dot);
 spmv_status spmv_apply_dot_c(spmv_plan *plan, const void *x, void *y, void *dot);
 
-/* Y = alpha A X + beta Y, where X and Y have `vectors` columns. ldx and ldy count the elements
- * from one row to the next (row-major) or from one column to the next (column-major). */
+/* SpMM: Y = alpha A X + beta Y, where X and Y have `vectors` columns. ldx and ldy count the
+ * elements from one row to the next (row-major) or from one column to the next (column-major). */
 spmv_status spmv_apply_many(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
                             const double *X, int64_t ldx, double beta, double *Y, int64_t ldy);
 spmv_status spmv_apply_many_s(spmv_plan *plan, spmv_order order, int64_t vectors, float alpha,
@@ -122,9 +128,10 @@ spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
 
 /* ---- On a GPU ----
- * For a plan made with device=cuda. The calls above then take host pointers, copy and wait. These
- * take device pointers, and only enqueue on a CUDA stream (NULL is the default one), so they can be
- * captured in a graph. Scalars are on the host. A GPU plan has one product in flight. */
+ * These are for a plan made with device=cuda. The calls above then take host pointers, copy and
+ * wait. These take device pointers, and only enqueue on a CUDA stream (NULL is the default one), so
+ * they can be captured in a graph. Scalars are on the host. A GPU plan may have only one product in
+ * flight at a time. */
 
 spmv_status spmv_apply_device(spmv_plan *plan, double alpha, const double *x, double beta,
                               double *y, void *stream);
@@ -153,11 +160,11 @@ spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void 
 
 /* ---- Errors and version ---- */
 
-/* This thread's most recent failure. */
+/* The message and the status of this thread's most recent failure. */
 const char *spmv_last_error(void);
 spmv_status spmv_last_status(void);
 
-/* For a binding, so that its own refusals are reported in the same way. Returns the status. */
+/* Lets a binding report its own errors in the same way. Returns the status. */
 spmv_status spmv_set_last_error(spmv_status status, const char *message);
 
 const char *spmv_version(void);

@@ -43,13 +43,15 @@ typedef enum spmv_outcome {
 spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options);
 void spmv_solver_free(spmv_solver *solver);
 
-/* z = M^-1 r, returning 0 on success. Under device=cuda both are device pointers, and the work goes
- * on the default stream. It replaces the `preconditioner` option of cg and bicgstab. */
+/* A preconditioner sets z = M^-1 r, and returns 0 on success. Under device=cuda both are device
+ * pointers, and the work goes on the default stream. It replaces the `preconditioner` option of cg
+ * and bicgstab. */
 typedef int spmv_preconditioner(void *context, const void *r, void *z);
 spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
                                            void *context);
 
-/* Called with each residual of the history. Anything but 0 stops the solver. */
+/* A progress callback is called with each residual of the history. It stops the solver by returning
+ * anything but 0. */
 typedef int spmv_progress(void *context, int64_t iteration, double residual);
 spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report, void *context);
 
@@ -65,24 +67,27 @@ spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const c
  * last iterate. After SPMV_NOT_FINITE or any other error, x is as it was given. */
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
 
-/* For method=walk, where entry (i, j) is the weight of an edge from i to j. Query q restarts at
- * nodes[q], counted from 0, or anywhere if that is -1, which is PageRank. So does a walk that has
- * no way out. Its scores sum to 1, and go to scores[q * rows + node]. Queries run side by side.
- * Without convergence the scores are the last iterates, or NaN for queries that were not begun. */
+/* Ranks a graph's nodes, for a solver with method=walk. Entry (i, j) is the weight of an edge from
+ * i to j. Query q restarts at nodes[q], counted from 0, or anywhere if that is -1, which is
+ * PageRank. A walk also restarts from a node with no way out. Each query's scores sum to 1, and go
+ * to scores[q * rows + node]. Queries run side by side. Without convergence the scores are the last
+ * iterates, or NaN for queries that were not begun. */
 spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores);
 
 spmv_outcome spmv_solver_outcome(const spmv_solver *solver);
 int64_t spmv_solver_iterations(const spmv_solver *solver);
 
-/* Worked out afresh from the x returned, and relative to |b|. For a walk, its last change. */
+/* The norm of b - A x for the x that was returned, relative to |b|. For a walk, it is the change in
+ * the scores at the last step. */
 double spmv_solver_residual(const spmv_solver *solver);
 
-/* The method's own estimates: iterations + 1 of them, valid until the next call. */
+/* The method's own estimates of the residual. There are iterations + 1 of them, which belong to the
+ * solver and are valid until its next call. */
 const double *spmv_solver_history(const spmv_solver *solver, int64_t *count);
 
-/* A key of spmv_plan_info, for the plan that does the work; "method" or "outcome"; or, for the d4
- * methods, "grid", "reduced_rows", "reduced_entries" and "reduced_bytes", and for d4-direct
- * "factored_by". NULL for any other. */
+/* Describes the solver. The key is "method", "outcome", or any key of spmv_plan_info, for the plan
+ * that does the work. The d4 methods also have "grid", "reduced_rows", "reduced_entries" and
+ * "reduced_bytes", and d4-direct has "factored_by". Other keys give NULL. */
 const char *spmv_solver_info(const spmv_solver *solver, const char *key);
 
 #pragma GCC visibility pop

@@ -18,6 +18,7 @@ enum entry_kind {
 };
 extern const char *const entry_kind_names[ENTRY_KINDS];
 
+/* The contents of one entry. It owns its buffers, and entry_free releases them. */
 struct entry {
   struct buffer notes; /* lines of key=value */
   struct buffer source, object;
@@ -27,15 +28,16 @@ struct cache {
   char path[PATH_MAX];
 };
 
-/* Finds the folder, and refuses one that others could write: it holds code. With `create`, makes
- * it if need be; without, one that does not exist is simply empty. */
+/* Finds the cache's folder. It refuses one that other users could write, because the cache holds
+ * code. A missing folder is made if `create` is set, and otherwise counts as empty. */
 spmv_status cache_open(struct cache *cache, bool create);
 
-/* Fills a zeroed entry, or says why not. `is_use` marks it as recently used. */
+/* Fills a zeroed entry, for the caller to free. A missing entry is SPMV_ERROR_ARGUMENT, and a
+ * damaged one SPMV_ERROR_FILE. `is_use` marks the entry as recently used. */
 spmv_status cache_read(const struct cache *cache, enum entry_kind kind, struct digest key,
                        bool is_use, struct entry *entry);
 
-/* Also evicts, to keep within the limits. */
+/* Writes an entry, and may remove the least recently used ones to keep within the limits. */
 spmv_status cache_write(const struct cache *cache, enum entry_kind kind, struct digest key,
                         const struct entry *entry);
 
@@ -51,11 +53,12 @@ void entry_free(struct entry *entry);
 
 /* ---- The folder as a whole ---- */
 
+/* What a listing of the folder says about one file. */
 struct listed_entry {
   char name[96];
   enum entry_kind kind;
   struct digest key;
-  bool unfinished; /* a writer's temporary */
+  bool unfinished; /* It is the temporary file of a write that has not ended. */
   int64_t bytes;
   struct timespec used;
 };
@@ -68,7 +71,7 @@ struct cache_limits {
   int64_t bytes, files, seconds_unused;
 };
 
-/* The defaults, or SPMV_JIT_CACHE_LIMIT for the bytes. */
+/* Gives the default limits. SPMV_JIT_CACHE_LIMIT overrides the one on bytes. */
 spmv_status cache_default_limits(struct cache_limits *limits);
 
 spmv_status cache_prune(const struct cache *cache, struct cache_limits limits,

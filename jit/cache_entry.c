@@ -1,4 +1,4 @@
-/* One entry: its bytes, and reading and writing them. */
+/* Reads and writes one cache entry, in its file format. */
 #include "base/error.h"
 #include "base/output.h"
 #include "base/system.h"
@@ -16,7 +16,8 @@ enum { FORMAT_VERSION = 1, SECTIONS = 3, LARGEST_ENTRY = 16 << 20 };
 static const char no_memory[] = "there is not enough memory";
 static const char magic[8] = {'s', 'p', 'm', 'v', '-', 'j', 'i', 't'};
 
-/* Then the sections, and last the digest of everything before it. Numbers are little-endian. */
+/* An entry's file is this header, then the sections, and last the digest of all that comes before.
+ * Numbers are little-endian. */
 struct header {
   char magic[8];
   uint32_t version, kind;
@@ -32,7 +33,7 @@ static char *path_of(char path[ENTRY_PATH_BYTES], const struct cache *cache, enu
   return path;
 }
 
-/* What is wrong with an entry's bytes, or NULL. */
+/* Splits a file's bytes into an entry. Returns what is wrong with them, or NULL. */
 static const char *decode(const struct buffer *bytes, enum entry_kind kind, struct digest key,
                           struct entry *entry) {
   struct header header;
@@ -134,8 +135,9 @@ spmv_status cache_write(const struct cache *cache, enum entry_kind kind, struct 
     status = output_commit(&output);
   }
   buffer_free(&bytes);
-  /* Listing the folder is nothing beside a compile. Recipes are small and quick, so one in 16 does.
-   */
+  /* Pruning lists the whole folder, which costs little beside a compile. Recipes are small and are
+   * written without compiling, so only one in 16 of them causes a pruning.
+   *    */
   int64_t files_removed = 0, bytes_removed = 0;
   if (!status && (kind != ENTRY_RECIPE || key.text[0] == '0'))
     cache_prune(cache, limits, &files_removed, &bytes_removed);

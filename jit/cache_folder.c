@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-  /* Some four thousand kernels, and their recipes. */
+  /* These limits hold about four thousand kernels, and their recipes. */
   DEFAULT_BYTES = 256 << 20,
   DEFAULT_FILES = 8192,
   /* No writer takes this long, so an older temporary was left by one that died. */

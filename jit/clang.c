@@ -1,5 +1,6 @@
-/* Clang, as a child process. In this process it would start sooner, but would need C++, break with
- * each LLVM release, and let a compiler's crash into the user's solver. */
+/* Finds Clang, and runs it as a child process. Linked into this process it would start sooner, but
+ * would need C++, break with each LLVM release, and let a compiler's crash into the user's
+ * solver. */
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/number.h"
@@ -15,12 +16,13 @@
 enum {
   OLDEST_CLANG = 14,
   NEWEST_CLANG = 40,
-  /* A hundred times what a large kernel takes. */
+  /* This is a hundred times as long as a large kernel takes to compile. */
   DEFAULT_SECONDS = 30,
   MOST_ARGUMENTS = 48
 };
 
-/* Every address is then 64 bits long, so a kernel is right wherever its sections are loaded. */
+/* With these flags every address is 64 bits long, so a kernel is right wherever its sections are
+ * loaded. */
 #define ANY_ADDRESS_FLAGS "-fno-pic -mcmodel=large"
 
 void clang_flags(enum simd simd, struct buffer *flags) {
@@ -63,8 +65,8 @@ static spmv_status run_clang(const struct compiler *compiler, char *const argume
   return status;
 }
 
-/* A pending job from an earlier release has that release's flags, and its object is not run here.
- */
+/* A pending job that an earlier release left in the cache may lack ANY_ADDRESS_FLAGS. Only that
+ * release will run its object, so its relocations are not checked. */
 spmv_status check_clang_object(const struct job *job, const struct buffer *object) {
   char function[sizeof KERNEL_PREFIX + DIGEST_DIGITS];
   snprintf(function, sizeof function, KERNEL_PREFIX "%s", job_key(job).text);
@@ -105,7 +107,8 @@ static bool try_path(struct compiler *compiler, const char *path) {
   return true;
 }
 
-/* Only absolute folders count: the working directory is no place to look for a compiler. */
+/* Searches the PATH. Relative folders are skipped, so that no compiler is taken from the working
+ * directory. */
 static bool try_name(struct compiler *compiler, const char *name) {
   if (strchr(name, '/'))
     return try_path(compiler, name);

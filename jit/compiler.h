@@ -1,4 +1,4 @@
-/* A compiler: source in, object out. */
+/* The compilers, which turn source into an object: Clang for the CPU, and NVRTC for a GPU. */
 #ifndef SPMV_JIT_COMPILER_H
 #define SPMV_JIT_COMPILER_H
 
@@ -8,7 +8,8 @@
 
 #include <limits.h>
 
-/* All that an object depends on, but for the compiler's version. */
+/* One compilation. This is all that its object depends on, apart from the compiler's version. The
+ * strings are borrowed. */
 struct job {
   const char *code;
   const char *flags; /* separated by spaces */
@@ -18,6 +19,7 @@ static inline struct digest job_key(const struct job *job) {
   return digest_pair(digest_text(job->code), digest_text(job->flags));
 }
 
+/* A compiler that has been found. It owns no memory. `compile` appends to the caller's buffer. */
 struct compiler {
   char name[PATH_MAX];
   char identity[PATH_MAX + 64]; /* changes when the compiler does */
@@ -28,7 +30,8 @@ struct compiler {
 
 /* ---- Clang ---- */
 
-/* SPMV_JIT_CLANG, or else the newest on the PATH. Starts no process. */
+/* Finds the Clang that SPMV_JIT_CLANG names, or else the newest on the PATH. It starts no
+ * process. */
 spmv_status find_clang(struct compiler *compiler);
 
 void clang_flags(enum simd simd, struct buffer *flags);
@@ -36,7 +39,8 @@ void clang_flags(enum simd simd, struct buffer *flags);
 /* Fails, with a clause that begins with "it", unless the object is safe to link as this job's. */
 spmv_status check_clang_object(const struct job *job, const struct buffer *object);
 
-/* An object's kernel is named by this and its key, since two in one process must differ. */
+/* A kernel's symbol is this prefix followed by its job's key, since the symbols in one process must
+ * all differ. */
 #define KERNEL_PREFIX "spmv_kernel_"
 
 /* ---- NVRTC ---- */

@@ -1,4 +1,4 @@
-/* The driver plug-in: CUDA's driver API. */
+/* The plug-in that implements jit/device.h with CUDA's driver API. */
 #include "jit/device.h"
 
 #include <cuda.h>
@@ -57,7 +57,8 @@ static spmv_status start(failure_recorder *recorder) {
   return SPMV_ERROR_DEVICE;
 }
 
-/* Also gives the caller's context, if it has one on that device. */
+/* Finds a device by its ordinal. `context` gets the caller's current context if that is on the
+ * device, and otherwise NULL. */
 static spmv_status find_device(int ordinal, CUdevice *handle, CUcontext *context) {
   CUdevice current = 0;
   int count = 0;

@@ -6,6 +6,7 @@
 #include "base/common.h"
 #include "spmv_jit.h"
 
+/* An open GPU, with the context to use on it. Whoever opens it must close it. */
 struct device;
 
 struct device_facts {
@@ -15,10 +16,12 @@ struct device_facts {
 
 enum direction { TO_DEVICE, TO_HOST, WITHIN_DEVICE };
 
-/* A plug-in cannot see the library's symbols, so it is handed this. */
+/* A plug-in cannot see the library's symbols, so it is given record_failure as a pointer of this
+ * type. */
 typedef void failure_recorder(spmv_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* The table of functions that the plug-in exports. */
 struct driver {
   const char *version;
   spmv_status (*start)(failure_recorder *record);
@@ -28,30 +31,31 @@ struct driver {
   spmv_status (*open)(int ordinal, struct device **device);
   void (*close)(struct device *device);
 
-  /* The ordinal of an open device; and that of the device whose memory this is, or -1. */
+  /* These return the ordinal of an open device, and that of the device whose memory a pointer is
+   * in. owner_of returns -1 if there is none. */
   int (*ordinal_of)(const struct device *device);
   int (*owner_of)(const void *pointer);
 
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);
   void (*release)(struct device *device, void *memory);
-  /* On the default stream. A copy to or from the host is complete when this returns. */
+  /* This uses the default stream. A copy to or from the host is complete when this returns. */
   spmv_status (*copy)(struct device *device, void *to, const void *from, int64_t bytes,
                       enum direction direction);
-  /* For every stream. */
+  /* Waits until the work on every stream has finished. */
   spmv_status (*wait)(struct device *device);
 
   /* Fills `functions` with the kernels named, up to a NULL name. */
   spmv_status (*load)(struct device *device, const void *cubin, const char *const *names,
                       void **module, void **functions);
   void (*unload)(struct device *device, void *module);
-  /* Only enqueues. An empty grid does nothing. */
+  /* This only enqueues the kernel. An empty grid does nothing. */
   spmv_status (*launch)(struct device *device, void *function, int64_t blocks, int threads,
                         void **arguments, void *stream);
 
   /* Runs `work` with the context current, for libraries that take it from there. */
   spmv_status (*within)(struct device *device, spmv_status (*work)(void *), void *argument);
 
-  /* The device's own time for what `work` enqueues on the default stream. */
+  /* Measures, by the device's own clock, what `work` enqueues on the default stream. */
   spmv_status (*time)(struct device *device, spmv_status (*work)(void *), void *argument,
                       double *seconds);
 };

@@ -1,4 +1,4 @@
-/* Checking an ELF object before it is cached or linked. The object may be for any architecture. */
+/* Checks an ELF object before it is cached or linked. The object may be for any architecture. */
 #ifndef SPMV_JIT_ELF_H
 #define SPMV_JIT_ELF_H
 
@@ -8,9 +8,9 @@
  * lacks. The message is a clause that begins with "it". */
 spmv_status elf_check_links(const struct buffer *object, const char *function);
 
-/* For an object that has passed the check above. Fails if it refers from one section to another by
- * an offset of 32 bits or fewer. LLVM before version 17 may load two sections any distance apart,
- * and then cuts such an offset short without a word. */
+/* The object must have passed the check above. This fails if it refers from one section to another
+ * by an offset of 32 bits or fewer. LLVM before version 17 may load two sections any distance
+ * apart, and then silently truncates such an offset. */
 spmv_status elf_check_any_address(const struct buffer *object);
 
 #endif

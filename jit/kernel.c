@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-/* Guards the linker and the list. It is not held while a compiler runs. */
+/* This guards the linker and the list of loaded kernels. It is not held while a compiler runs. */
 static struct lock lock;
 static const struct linker_plugin *linker;
 static struct kernel *loaded;

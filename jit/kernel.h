@@ -1,4 +1,5 @@
-/* CPU source to a function in this process. Plans with the same source share one copy. */
+/* Turns a kernel's source into a function that this process can call on the CPU. Plans with the
+ * same source share one copy. */
 #ifndef SPMV_JIT_KERNEL_H
 #define SPMV_JIT_KERNEL_H
 
@@ -6,6 +7,7 @@
 
 #include <stdatomic.h>
 
+/* A kernel that is linked into the process. It counts its users, and the last one unloads it. */
 struct kernel {
   void *address;
   struct digest key;
@@ -16,6 +18,8 @@ struct kernel {
   struct kernel *next;
 };
 
+/* Gives a reference to the job's kernel, which the caller must release. A kernel that is not yet
+ * loaded comes from the cache or a compiler. */
 spmv_status kernel_acquire(const struct job *job, const struct options *options,
                            struct kernel **kernel, struct provenance *provenance);
 void kernel_release(struct kernel *kernel);

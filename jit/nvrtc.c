@@ -1,4 +1,5 @@
-/* NVRTC, as a compiler. It makes cubins, since PTX that is newer than the driver would not load. */
+/* Presents the NVRTC plug-in as a struct compiler. It makes cubins and not PTX, since PTX that is
+ * newer than the driver would not load. */
 #include "jit/compiler.h"
 #include "jit/plugin.h"
 

@@ -1,4 +1,4 @@
-/* The GPU's compiler plug-in: NVRTC. It needs neither a driver nor a GPU. */
+/* The plug-in that compiles CUDA with NVRTC. It needs neither a driver nor a GPU. */
 #include "jit/plugin.h"
 
 #include <dlfcn.h>

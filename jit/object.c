@@ -9,7 +9,8 @@ static void remark(struct provenance *provenance) {
     buffer_join(&provenance->remarks, "; ", spmv_last_error());
 }
 
-/* Any compiler's object will do if there is none here to replace it. */
+/* A cached object is used only if `compiler` made it. But `compiler` is NULL if none can be run
+ * here, and then an object from any compiler is used. */
 static bool find_cached(const struct job *job, const struct compiler *compiler,
                         const struct options *options, struct buffer *object,
                         struct provenance *provenance) {
@@ -38,7 +39,8 @@ static bool find_cached(const struct job *job, const struct compiler *compiler,
   return usable;
 }
 
-/* Without an object, leaves the source for `spmv-jit cache warm --pending`. */
+/* Writes the object to the cache. If `object` is NULL, it writes only the source, for `spmv-jit
+ * cache warm --pending`. */
 static void keep(const struct job *job, const struct compiler *compiler,
                  const struct options *options, const struct buffer *object,
                  struct provenance *provenance) {
@@ -80,7 +82,7 @@ spmv_status obtain_object(const struct job *job, const struct options *options,
                                      "compiler; \"spmv-jit cache warm\" adds it");
   }
   if (!found)
-    TRY(find(&compiler)); /* again, for its message */
+    TRY(find(&compiler)); /* The search is repeated to record its error. */
   double start = clock_seconds();
   TRY(compiler.compile(&compiler, job, object));
   log_line(options, "compiled kernel %s with %s in %.0f ms", job_key(job).text, compiler.name,

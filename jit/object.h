@@ -1,11 +1,12 @@
-/* The object for some source: from the cache if it is there, and else from a compiler. */
+/* Gets the object for some source from the cache if it is there, and otherwise from a compiler. */
 #ifndef SPMV_JIT_OBJECT_H
 #define SPMV_JIT_OBJECT_H
 
 #include "base/options.h"
 #include "jit/compiler.h"
 
-/* How it went. Trouble with the cache is no failure, but it is worth telling. */
+/* Where an object came from. Trouble with the cache does not fail a call, but is noted in `remarks`
+ * for the user to see. It starts zeroed, and owns its buffers. */
 struct provenance {
   bool compiled;
   struct buffer remarks;
@@ -20,11 +21,12 @@ static inline void provenance_free(struct provenance *provenance) {
   buffer_free(&provenance->object);
 }
 
-/* Follows the `jit` and `cache` options. */
+/* Fills `object`, which the caller frees. The `jit` and `cache` options say whether a compiler and
+ * the cache may be used. */
 spmv_status obtain_object(const struct job *job, const struct options *options,
                           struct buffer *object, struct provenance *provenance);
 
-/* Takes an object that would not load out of the cache again. */
+/* Removes the job's object from the cache, after it has failed to link. */
 void discard_object(const struct job *job, const struct options *options);
 
 #endif

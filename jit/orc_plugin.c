@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Never disposed of: a kernel may be in use until the process ends. */
+/* This is never disposed of, because a kernel may be in use until the process ends. */
 static LLVMOrcLLJITRef jit;
 
 static bool failed(LLVMErrorRef error, char message[MESSAGE_BYTES]) {
@@ -22,7 +22,8 @@ static bool failed(LLVMErrorRef error, char message[MESSAGE_BYTES]) {
   return true;
 }
 
-/* ORC tells the cause of a failed link to a reporter, which by default prints it. */
+/* ORC gives the cause of a failed link to a callback, which by default prints it. This one keeps
+ * it. */
 static char reported[MESSAGE_BYTES];
 static void report(void *context, LLVMErrorRef error) { failed(error, context); }
 

@@ -29,7 +29,8 @@ static void find_folder(char folder[PATH_MAX]) {
   snprintf(folder, PATH_MAX, "%.*s/%s", PATH_MAX - 256, origin, relative);
 }
 
-/* The loader gives only text. These are its words when memory or descriptors have run out. */
+/* dlerror gives only text, so this looks for the phrases that it uses when memory or descriptors
+ * have run out. */
 static void record_load_failure(const char *path, const char *cause, spmv_status status) {
   if (strstr(cause, "failed to map segment") || strstr(cause, "cannot map zero-fill") ||
       strstr(cause, "annot allocate"))
@@ -41,7 +42,7 @@ static void record_load_failure(const char *path, const char *cause, spmv_status
 static const void *open_file(const char *folder, const char *name, spmv_status status) {
   char path[PATH_MAX + NAME_MAX + 1];
   snprintf(path, sizeof path, "%s/%s", folder, name);
-  /* Local, because the program may have another LLVM of its own. */
+  /* The symbols stay local, because the program may have another LLVM of its own. */
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   const char *const *table = library ? dlsym(library, PLUGIN_SYMBOL) : NULL;
   if (table && strcmp(*table, SPMV_JIT_VERSION) == 0)

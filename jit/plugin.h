@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-/* The one symbol: a table of functions that begins with the library's version. */
+/* That symbol is a table of functions, which begins with the library's version. */
 #define PLUGIN_SYMBOL "spmv_jit_plugin"
 
 /* Links objects into this process. The caller makes one call at a time. */
@@ -18,7 +18,8 @@ struct linker_plugin {
   void (*unload)(void *handle);
 };
 
-/* Compiles CUDA. The other tables are in jit/device.h and solvers/band.h. */
+/* Compiles CUDA. The other plug-ins' tables are in jit/device.h, solvers/band.h and
+ * files/unpack.h. */
 struct nvrtc_plugin {
   const char *version;
   int (*nvrtc_version)(void); /* 100 major + minor */
@@ -28,9 +29,10 @@ struct nvrtc_plugin {
                    char message[MESSAGE_BYTES]);
 };
 
-/* Opens the newest installed plug-in whose file matches a glob pattern, for good. NULL, with the
- * cause recorded under `status`, if none can be opened; but a lack of memory or of descriptors is
- * SPMV_ERROR_MEMORY, so that it is not mistaken for something missing. */
+/* Opens the newest installed plug-in whose file matches a glob pattern, and returns its table. It
+ * is never closed. If none can be opened, this returns NULL and records the cause with `status`. A
+ * lack of memory or of descriptors is recorded as SPMV_ERROR_MEMORY instead, so that it is not
+ * mistaken for a missing plug-in. */
 const void *plugin_open(const char *pattern, spmv_status status);
 
 #endif

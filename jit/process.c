@@ -79,8 +79,8 @@ static int spawn(struct child *child, char *const arguments[]) {
   return error;
 }
 
-/* However the host ends, Linux closes its end of the lifeline. This asks for that event to be
- * reported to the child's whole group, and by SIGKILL. */
+/* However the host ends, Linux closes its end of the lifeline. This asks Linux to send SIGKILL to
+ * the child's whole process group when that happens. */
 static void tie_to_host(const struct child *child) {
   fcntl(child->theirs[LIFELINE], F_SETOWN, -child->id);
   fcntl(child->theirs[LIFELINE], F_SETSIG, SIGKILL);

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* When rounding is this large beside b, not even the first digit of A x is sure. */
+/* When the rounding error of A x is this share of b, not even the first digit of A x is sure. */
 static const double much_of_b = 0.1;
 
 /* Beyond this |A| |x| / |b|, the matrix is more to blame than the tolerance is. */
@@ -49,8 +49,8 @@ static spmv_status blame_rounding(spmv_solver *solver, const struct residual *re
                           : "");
 }
 
-/* Whether the second half of the history got below half of the least in the first, and x is better
- * than zero. */
+/* Whether the iteration is still making progress: the least residual in the second half of the
+ * history is under half of the least in the first half, and x is a better answer than zero. */
 static bool is_still_falling(const spmv_solver *solver) {
   int64_t count = 0;
   const double *history = spmv_solver_history(solver, &count);

@@ -28,7 +28,8 @@ static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct 
   struct vector_ops *ops = &solver->ops;
   const bool on_host = ops->backend->on_host;
   double fused[2] = {0};
-  /* The product starts where the last pass ended, and the next pass where the product does. */
+  /* Products and vector operations run forward and backward in turn, so that each starts on the
+   * data that the one before left in the cache. */
   atomic_store(&solver->plan->decision.products[0]->backward, ops->backward ^= true);
   TRY(plan_apply(solver->plan, &(struct request){ops->type,
                                                  {1},
@@ -56,7 +57,7 @@ static spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
 /* Whether the last estimate of the residual meets the goal. */
 static bool has_arrived(const spmv_solver *solver) { return solver->residual <= solver->goal; }
 
-/* r -= alpha q, and gives r . M^-1 r and |r|^2. */
+/* Sets r -= alpha q, and gives r . M^-1 r and |r|^2. */
 static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
   void *const *v = solver->vectors;
   TRY(run_op(solver,
@@ -69,8 +70,8 @@ static spmv_status descend(spmv_solver *solver, double complex alpha, struct sum
              : SPMV_OK;
 }
 
-/* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q.
- * The step in x waits for the next direction, so that one pass reads p for both. */
+/* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q. The update of
+ * x is put off until p is next updated, so that one loop over p does both. */
 static spmv_status iterate_cg(spmv_solver *solver) {
   void *const *v = solver->vectors;
   struct sums sums, curvature;
@@ -123,8 +124,9 @@ static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *ac
   return run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[SHADOW], .q = v[Q]}, across);
 }
 
-/* van der Vorst (1992), preconditioned on the right. It returns short of the goal when its next
- * step would divide by zero, or nearly. Called again, it takes the residual as a new shadow. */
+/* BiCGSTAB (van der Vorst, 1992), preconditioned on the right. It returns before reaching the goal
+ * if its next step would divide by zero, or by nearly zero. Called again, it takes the residual as
+ * a new shadow. */
 static spmv_status iterate_bicgstab(spmv_solver *solver) {
   void *const *v = solver->vectors;
   const bool plain = !solver->precondition && !jacobi(solver);
@@ -189,7 +191,8 @@ static spmv_status set_to_zero(spmv_solver *solver, int vector) {
   return run_op(solver, (struct vector_op){VECTOR_ZERO, .x = solver->vectors[vector]}, NULL);
 }
 
-/* Starts from the guess, or from zero if b is lost in the rounding of the guess's residual. */
+/* Starts from the guess. If the guess's residual is so large that b is below its rounding error,
+ * this starts from zero instead. */
 static spmv_status start_iterating(spmv_solver *solver) {
   TRY(find_residual(solver));
   if (solver->history.size) /* this is a correction, which continues the history */
@@ -201,7 +204,7 @@ static spmv_status start_iterating(spmv_solver *solver) {
   return note_residual(solver, solver->residual);
 }
 
-/* Restarts the method as often as it returns short of the goal. */
+/* Restarts the method each time that it returns without having reached the goal. */
 static spmv_status iterate_to_goal(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *)) {
   TRY(start_iterating(solver));
   for (bool arrived = has_arrived(solver); !arrived;) {

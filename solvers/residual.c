@@ -7,8 +7,8 @@
 /* Rows are cut into a fixed number of shares, so that the sums do not depend on the threads. */
 enum { SHARES = 64 };
 
-/* An element of b counts as lost if it is within this many roundings of its row's terms. A singular
- * matrix whose values were rounded has "solutions" at about one such rounding. */
+/* An element of b counts as lost if it is at most this many times the rounding error of its row of
+ * A x. A singular matrix whose values were rounded has "solutions" at about one such rounding. */
 enum { ROUNDINGS_THAT_HIDE = 16 };
 
 /* The value is high + low. The magnitudes of the terms, and of the errors in `low`, are summed. */
@@ -28,7 +28,8 @@ static inline void subtract_product(struct long_sum *sum, double a, double x) {
 
 static inline double square(double value) { return value * value; }
 
-/* Gives the squares of the norms, over some rows. Without the clone, fma() is a function call. */
+/* Returns the squares of the norms, over some rows. The function is also compiled for CPUs with
+ * FMA, since fma() is otherwise a slow library call. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("fma", "default")))
 #endif

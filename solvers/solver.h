@@ -26,6 +26,7 @@ struct settings {
 /* Sets one of a solver's own options, or else one of its plan's. */
 spmv_status settings_set(struct settings *settings, const char *key, const char *value);
 
+/* One method, such as CG, as a table of functions. */
 struct solver_method {
   const char *name;
   spmv_status (*set_up)(spmv_solver *solver);

@@ -15,7 +15,7 @@
  * every walk in one waits for the slowest. */
 enum { WIDEST_BATCH = 16, DEGREE_CLASSES = 33 };
 
-/* The solver's state. It owns the first two; the vectors belong to the solver's space. */
+/* The solver's state. It owns the first two; the vectors belong to the solver's vector_ops. */
 struct walks {
   spmv_matrix *transition; /* W */
   int32_t *position;       /* of each node, in W's numbering */
@@ -173,14 +173,15 @@ static spmv_status set_up(spmv_solver *solver) {
   return status;
 }
 
-/* The plan waits for the first call, which says how many walks there are. */
+/* Makes the plan for a batch of this many walks. That is not done in set_up, because only a call
+ * says how many walks there are. */
 static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   struct walks *walks = solver->state;
   struct options options = solver->settings.plan;
   if (walks->width == width)
     return SPMV_OK;
   options.vectors = width;
-  /* Only the kernel for many vectors will run, so the other should cost nothing to pack. */
+  /* Only the SpMM kernel will run, so the matrix is not packed for SpMV. */
   if (width > 1 && solver->ops.backend->on_host && !asks_for_recipe(&options))
     options.memory = MEMORY_IN_PLACE;
   /* A walk takes some tens of steps, each of which is worth several plain products. */

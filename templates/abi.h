@@ -46,8 +46,8 @@ struct layout {
   int64_t index_base;       /* 1 if OFFSETS and COLUMNS count from one */
   int64_t parts, fragments; /* Fragments are the parts that hold a piece of one long row. */
   int64_t prepared;         /* the length of the prepared copy of x, or 0 if there is none */
-  int64_t blocks;           /* of threads, on a GPU */
-  int64_t streams;          /* stretches of VALUES, among which the slots are dealt out */
+  int64_t blocks;           /* the number of thread blocks, on a GPU */
+  int64_t streams;          /* the number of stretches of VALUES that take the slots in turn */
   struct array array[ARRAY_COUNT];
 };
 
@@ -61,7 +61,7 @@ struct part {
   int32_t second_steps, second_values; /* where a second section starts, from the part's start */
 };
 
-/* A row whose sum is that of some fragments. */
+/* A long row that was split. Its sum is the total of these fragments' sums. */
 struct split_row {
   int32_t row, first_fragment, end_fragment;
 };

@@ -1,4 +1,4 @@
-/* ---- One pass over some vectors: what a solver asks, and what either device does ---- */
+/* ---- The operations on dense vectors that a solver can ask of either device ---- */
 #pragma once
 
 /* Each names the vectors of struct vector_op that it uses. If d is set it is a diagonal M^-1, and
@@ -11,10 +11,12 @@ enum vector_op_kind {
   VECTOR_CONJUGATE, /* x += alpha p, then p = M^-1 r + beta p */
   VECTOR_DIRECTION, /* p = r + beta (p - alpha q), then z = M^-1 p if z is set */
   VECTOR_STABILISE, /* x += alpha p + beta z, then r -= beta q; gives d . r and |r|^2, for any d */
-  VECTOR_RESTART,   /* adds the restarts to a walk's r, and gives its distance from q */
+  VECTOR_RESTART,   /* adds a random walk's restarts to r; gives the 1-norm of r - q */
   VECTOR_SWAP       /* exchanges rows in each column of x, by `width` pivots at d */
 };
 
+/* One operation and its operands. The vectors are the caller's, and lie on the device that runs
+ * it. */
 struct vector_op {
   int64_t kind, length;
   double alpha[2], beta[2];
@@ -23,7 +25,7 @@ struct vector_op {
   int64_t width, stride;
 };
 
-/* A complex dot product, and a sum of magnitudes. */
+/* What an operation gives back: a complex dot product, and a squared norm or a 1-norm. */
 struct sums {
   double re, im, size;
 };

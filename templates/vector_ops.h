@@ -1,4 +1,4 @@
-/* ---- Each pass, on element i. This is both C and CUDA, and `kind` is a constant ---- */
+/* ---- What each vector operation does to one element. This compiles as both C and CUDA ---- */
 
 INLINE struct sums dot_of(scalar a, scalar b) {
   const real *u = (const real *)&a, *v = (const real *)&b;

@@ -20,17 +20,18 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Collective. Ranks that need the same kernel compile it once. A block may be empty. If any rank
- * fails, if only by a NULL block, all return NULL with its error.
+/* This is collective. Ranks that need the same kernel compile it once. A block may be empty. If any
+ * rank fails, even just by giving a NULL block, all return NULL with its error.
  *
  * `tune`, `candidates` and `experiments` must be the same on all ranks. Under tune=measure, the
  * experiments are made before this returns. Unless `threads` or OMP_NUM_THREADS is given, ranks
  * that share cores divide them. */
 spmv_plan *spmv_mpi_compile(const spmv_matrix *block, const char *options, MPI_Comm comm);
 
-/* Collective, for tune=online: call it once an iteration, the same number of times on all ranks. It
- * compiles the next round's candidates when all ranks have timed theirs in their own products. When
- * spmv_plan_info(plan, "tuning") is "done", it returns at once and sends nothing. */
+/* This is collective, and is for tune=online. Call it once an iteration, the same number of times
+ * on all ranks. It compiles the next round's candidates when all ranks have timed theirs in their
+ * own products. When spmv_plan_info(plan, "tuning") is "done", it returns at once and sends
+ * nothing. */
 spmv_status spmv_mpi_tune(spmv_plan *plan, MPI_Comm comm);
 
 #pragma GCC visibility pop

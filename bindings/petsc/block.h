@@ -15,7 +15,7 @@ struct side {
   bool stale;        /* The plan has older values than the matrix. */
   bool idle;         /* The plan has only the built-in kernel, which PETSc's own loop can match. */
   bool declined;     /* No plan could be kept current, so PETSc does these products. */
-  PetscInt products; /* How many PETSc has done since the pattern last changed. */
+  PetscInt products; /* How many products PETSc has done since the pattern last changed. */
 };
 
 struct block {

@@ -18,7 +18,8 @@ INLINE void multiply_slices(const struct operands *on, struct cursor *at, struct
   }
 }
 
-/* A walk is passed and returned whole, so that its user can keep its own in registers. */
+/* The position within a part. It is passed and returned by value, so that the caller can keep its
+ * own copy in registers. */
 struct walk {
   struct cursor at;
   struct progress done;

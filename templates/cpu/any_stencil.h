@@ -1,7 +1,7 @@
 /* ---- Slices that lie on any stencil, whose offsets are read as data ----
  * These add the same terms in the same order as the code that has the offsets compiled in. */
 
-/* One shape, for as long as its slices last. */
+/* The points and values of one shape, which are loaded once for a group of slices. */
 struct coefficients {
   int points;
   const struct stencil_point *point;

@@ -1,7 +1,8 @@
 /* ---- The kernel: dense blocks of BLOCK_ROWS x BLOCK_COLS, by columns within a band of rows ----
  * For each column of blocks, STEPS holds a count, the first column, and then each block's row of
  * blocks in the band, in 32 bits. A count of zero ends the part. A block's slots go column by
- * column; the lanes that overrun a short column are never finished. */
+ * column; if a column is shorter than a vector, the extra lanes are computed but never written to
+ * y. */
 
 enum { BLOCK_SLOTS = BLOCK_ROWS * BLOCK_COLS };
 
@@ -36,7 +37,7 @@ INLINE int sum_band(const struct layout *layout, const struct operands *on, cons
 void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
   const struct operands on = operands_of(layout, call);
   vector sums[BAND];
-  /* A gap holds zero, so the masks matter only if it met an Inf or NaN. */
+  /* Padding holds zero, so the masks are needed only if it was multiplied by an Inf or NaN. */
   if (__builtin_expect(sum_band(layout, &on, part, sums, 0), 0))
     sum_band(layout, &on, part, sums,
              (const uint8_t *)layout->array[MASKS].data + part->values_at / BLOCK_ROWS);

@@ -1,7 +1,7 @@
 /* ---- The kernel: dense blocks of BLOCK_ROWS x BLOCK_COLS ----
  * For each row of blocks, STEPS holds a count and then the first column of each block, in 32 bits.
  * A block's slots go column by column. Each column is one vector times one element of x; if it is
- * shorter than a vector, the lanes that overrun into the next column are never finished. */
+ * shorter than a vector, the extra lanes are computed but never written to y. */
 
 enum { BLOCK_SLOTS = BLOCK_ROWS * BLOCK_COLS };
 
@@ -33,7 +33,7 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row += BLOCK_ROWS) {
     int64_t count = *step++;
     struct value_cursor start = at;
-    /* A gap holds zero, so the masks matter only if it met an Inf or NaN. */
+    /* Padding holds zero, so the masks are needed only if it was multiplied by an Inf or NaN. */
     vector sum = sum_blocks(&on, step, count, &at, 0);
     if (__builtin_expect(may_hold_nan(sum), 0))
       sum = sum_blocks(&on, step, count, &start, masks);

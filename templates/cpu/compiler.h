@@ -1,4 +1,4 @@
-/* ---- The instruction set and the rounding, for a compiler that was not told ---- */
+/* ---- The instruction set and the rounding, so that no compiler flags are needed ---- */
 
 #ifdef __clang__
 #if X86_LEVEL == 4

@@ -1,4 +1,4 @@
-/* ---- Walking through a part ---- */
+/* ---- The kernel's position in a part: in its steps, its values and its rows ---- */
 
 struct cursor {
   const uint8_t *step;

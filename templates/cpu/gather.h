@@ -1,6 +1,6 @@
 /* ---- Elements of x from LANES separate columns ---- */
 
-/* Several columns come in one load, since loads are what a gather runs short of. */
+/* One load reads several column indices, since a gather is limited by its number of loads. */
 INLINE int64_t narrow_column(const uint8_t *columns, int lane) {
   return (uint16_t)(((const loose_uint64 *)columns)[lane / 4] >> lane % 4 * 16);
 }
@@ -8,7 +8,8 @@ INLINE int64_t wide_column(const uint8_t *columns, int lane) {
   return (uint32_t)(((const loose_uint64 *)columns)[lane / 2] >> lane % 2 * 32);
 }
 
-/* The instruction is quick on some CPUs, and several times slower than scalar loads on others. */
+/* The gather instruction is quick on some CPUs, and several times slower than scalar loads on
+ * others. */
 INLINE packet gather_packet(const scalar *x, index_packet index) {
   packet none = {0};
 #if MASK_REGISTERS && FLOAT
@@ -63,7 +64,7 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
 #endif
 }
 
-/* Two neighbouring elements for each of the lanes `first`, `first` + 2, and so on. */
+/* Loads two neighbouring elements of x for each of the lanes `first`, `first` + 2, and so on. */
 INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
   vector v;
 #if X86_LEVEL >= 3 && !FLOAT
@@ -94,7 +95,7 @@ INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
   return v;
 }
 
-/* The values of those same lanes, each twice. */
+/* Repeats each of the lanes `first`, `first` + 2, and so on, to match what gather_pairs loads. */
 INLINE vector twice(vector v, int first) {
   FOR_EACH_PACKET (p) {
     real r[WIDTH];
@@ -105,7 +106,8 @@ INLINE vector twice(vector v, int first) {
   return v;
 }
 
-/* Adds up the two sums that each lane has in such vectors. */
+/* Adds each pair of sums, from the vectors for even and odd lanes, to give one sum for each
+ * lane. */
 INLINE vector fold_pairs(vector even, vector odd) {
   FOR_EACH_PACKET (p) {
     real left[WIDTH], right[WIDTH];

@@ -1,8 +1,8 @@
 /* ---- The stream of steps that a slice traversal reads ----
  * A slice is 8 lanes, and a step gives each lane one term. Slices with the same numbers of steps
  * form a group, which is a header followed by their steps. A part has two sections. The first takes
- * its rows in order. The second holds whatever that order did not suit; it runs first, and leaves
- * its sums in a window. */
+ * its rows in order. The second holds any other entries. It runs first, and leaves its sums in an
+ * array, the window, for the first section to add. */
 #pragma once
 #if !LISTED_REMAINDER
 
@@ -16,7 +16,7 @@
 #endif
 
 enum { SLICE_LANES = 8 };
-enum { WINDOW_ROWS = 1024 }; /* These are enough to sort well, and few enough for the L1 cache. */
+enum { WINDOW_ROWS = 1024 }; /* Enough rows to sort well, and few enough for the L1 cache. */
 
 enum group_kind {
   GROUP_END,         /* The section ends. */
@@ -26,12 +26,12 @@ enum group_kind {
   GROUP_SHAPE        /* + n: They are the next 8 rows, and lie on the nth shape of a stencil. */
 };
 
-/* A slice on a shape is one of these in a byte, followed by its mask bytes. */
+/* A slice on a stencil's shape is stored as one of these in a byte, and then its mask bytes. */
 enum masking { UNMASKED, MASK_EACH_POINT, MASK_EACH_SHIFT, CLIPPED };
 
-/* Three adjacent diagonals with constant values can share the last one's load of x. The points of
- * such a shape are summed in shifted accumulators: accumulator s takes the points that lie s before
- * their load, whose sums therefore belong s rows further on. */
+/* Three adjacent diagonals with constant values can share the last one's load of x. Shifted
+ * accumulator s sums the diagonals that lie s columns before the load that they use. Its sums
+ * therefore belong to the rows that are s further on. */
 enum { SHARING_POINTS = 3, UNSHARED = SHARING_POINTS, ACCUMULATORS };
 
 struct __attribute__((packed, may_alias)) group {

@@ -1,6 +1,6 @@
 /* ---- The points of a stencil, whose offsets are constants ---- */
 
-/* The values of a shape's points, for as long as its slices last. */
+/* The values of a shape's points, which are loaded once for a group of slices. */
 struct coefficients {
   const scalar *array;
 #if CONSTANT_COEFFICIENTS

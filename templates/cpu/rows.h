@@ -1,4 +1,4 @@
-/* ---- The kernel: CSR where it lies, one row at a time ---- */
+/* ---- The kernel: CSR in place, one row at a time ---- */
 
 struct terms {
   const scalar *values;
@@ -17,9 +17,9 @@ INLINE scalar sum_plainly(const struct terms *terms, int64_t begin, int64_t end)
   return sum;
 }
 
-/* Duff's device (Aktemur, 2020). A row of UNROLL trips + entry terms jumps into the unrolled body
- * for its first `entry` terms, and then makes `trips` whole passes. An empty row lands at the end.
- */
+/* Duff's device (Aktemur, 2020). A row of UNROLL * trips + entry terms jumps into the unrolled body
+ * for its first `entry` terms, and then makes `trips` whole passes. An empty row lands at the
+ * end. */
 INLINE scalar sum_by_duff(const struct terms *terms, int64_t begin, int64_t trips, unsigned entry) {
   scalar sum = zero;
   int64_t end = begin + entry;

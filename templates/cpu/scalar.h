@@ -35,7 +35,7 @@ INLINE scalar multiply_add(scalar sum, scalar a, scalar b) { return fuse(sum, a,
 #endif
 static const scalar zero = {0};
 
-/* A call's arguments are copied, so that the compiler need not fear that a store changes them. */
+/* A call's arguments are copied, so that the compiler need not reload them after each store. */
 struct operands {
   const scalar *x;
   scalar *y;

@@ -1,6 +1,7 @@
 /* ---- Slices that lie on a stencil ---- */
 
-/* Near either end of x, a point whose load would leave it has an empty mask, and is passed over. */
+/* Near either end of x, a point whose load would be out of bounds has an empty mask, and is
+ * skipped. */
 INLINE vector sum_clipped(const struct operands *on, struct cursor *at,
                           const struct coefficients *given, int64_t row, int shape) {
   vector sum = broadcast(zero);

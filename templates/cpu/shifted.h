@@ -6,8 +6,9 @@ struct shifted_sums {
   vector ahead[SHARING_POINTS];
 };
 
-/* Accumulator s is summed s rows ahead, where its loads are those of accumulator 0. Moving two sums
- * back is cheaper than two more loads for every three points, most of them across cache lines. */
+/* Accumulator s works s rows ahead, where it needs the same elements of x as accumulator 0. Its
+ * sums are then shifted back by s lanes. Two such shifts cost less than two more loads for every
+ * three points, since most of those loads would cross a cache line. */
 INLINE vector sum_shifted(const struct operands *on, struct cursor *at,
                           const struct coefficients *given, struct shifted_sums *shifted,
                           int64_t row, int shape, int masked) {

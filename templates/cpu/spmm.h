@@ -1,7 +1,8 @@
-/* ---- The kernel: CSR where it lies, times a block of row-major vectors (SpMM) ----
+/* ---- The kernel: CSR in place, times a block of row-major vectors (SpMM) ----
  * The lanes run across the vectors, so each entry is one broadcast and some whole loads of X. */
 
-/* Where the rows of X come from memory, each is asked for this many entries early. */
+/* If X is too large for the caches, each row of it is prefetched this many entries before its
+ * use. */
 enum { AHEAD = 48 };
 
 struct row_of_terms {
@@ -13,14 +14,15 @@ struct row_of_terms {
 #endif
 };
 
-/* The first `width` elements of one row of Y, where LANES <= width <= sums LANES. If LANES does not
- * divide the width, the last vector overlaps the one before, and only its new lanes are finished.
- */
+/* Computes the first `width` elements of one row of Y, where LANES <= width <= sums * LANES. If
+ * LANES does not divide the width, the last vector overlaps the one before, and only its new lanes
+ * are written. */
 INLINE void multiply_across(const struct operands *on, const struct row_of_terms *row, int sums,
                             int width) {
   vector sum[MOST_SUMS];
 #if PACKETS == 1 && !REPRODUCIBLE
-  /* A lone sum would wait for each multiply-add before the next, so it takes turns with another. */
+  /* With a single sum, each multiply-add would wait for the one before, so two sums are used in
+   * turn. */
   vector resting = broadcast(zero);
 #endif
   UNROLLED_FOR (int s = 0; s < sums; s++)

@@ -1,7 +1,7 @@
 /* ---- The steps of one slice ---- */
 
-/* Adds diagonal or broadcast steps. Unless `careful` is set, gaps rely on their stored zeros and
- * not on their masks, which is right if x is finite there. */
+/* Adds diagonal or broadcast steps. Masks are applied only if `careful` is set. Otherwise a lane
+ * with no entry adds its stored zero times x, which is right if x is finite there. */
 INLINE void add_runs(vector sums[2], const struct operands *on, struct cursor *at, int64_t row,
                      int count, int broadcasts, int careful) {
   const scalar *x = on->x + row;
@@ -47,8 +47,8 @@ INLINE vector sum_runs(const struct operands *on, struct cursor *at, const struc
 #if MASK_REGISTERS || !HAS_SLOTS
   return sum_runs_with(on, at, group->diagonals, group->broadcasts, row, 1);
 #else
-  /* Masking would cost more than the step. It is cheaper to do without, and to do the slice again
-   * in the rare case that a stored zero met an Inf or NaN. */
+  /* Masking would cost more than the step itself. So the slice is summed without masks, and summed
+   * again with them in the rare case that a stored zero was multiplied by an Inf or NaN. */
   const struct cursor start = *at;
   vector sum = sum_runs_with(on, at, group->diagonals, group->broadcasts, row, 0);
   if (__builtin_expect(!may_hold_nan(sum), 1))

@@ -1,5 +1,6 @@
 /* ---- Values, in the recipe's encoding ----
- * A slot is one lane of one step. A slot without an entry holds zero, if it holds anything. */
+ * A slot is the value for one lane of one step. It has the type `stored`, and may hold a position
+ * in TABLE instead of the value itself. A slot without an entry stands for zero. */
 
 typedef stored stored_packet
     __attribute__((vector_size(WIDTH * sizeof(stored)), aligned(1), may_alias));
@@ -137,7 +138,8 @@ INLINE vector next_values(const struct operands *on, struct value_cursor *at) {
   return load_values(on, next_unit(at, LANES));
 }
 
-/* The values of a run whose gaps were left out. AVX-512 spreads them over the lanes of the mask. */
+/* Loads the values of a run that was stored without its padding. AVX-512 spreads them over the
+ * lanes of the mask. */
 INLINE vector next_packed_values(struct value_cursor *at, unsigned mask) {
   typedef stored lanes __attribute__((vector_size(LANES * sizeof(stored))));
   const void *from = next_unit(at, __builtin_popcount(mask));

@@ -18,7 +18,7 @@ typedef uint16_t loose_uint16 __attribute__((aligned(1), may_alias));
 typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
 typedef __UINT64_TYPE__ loose_uint64 __attribute__((aligned(1), may_alias));
 
-/* The distance is a little more than memory delivers in one latency. */
+/* The distance is a little more than a core reads while it waits for one load from memory. */
 INLINE void fetch_ahead(const void *at) { __builtin_prefetch((const char *)at + 2048 / STREAMS); }
 
 INLINE packet packet_of(const real r[WIDTH]) {
@@ -78,8 +78,8 @@ INLINE scalar lane_of(vector v, int lane) {
 #endif
 }
 
-/* The last `lanes` of `before`, and then the first of `after`. Only Clang finds the shuffle
- * unaided. */
+/* Returns the last `lanes` lanes of `before`, followed by the first lanes of `after`. Clang turns
+ * the plain loop into a shuffle, but GCC must be told. */
 INLINE vector splice(vector before, vector after, int lanes) {
   packet both[2 * PACKETS];
   FOR_EACH_PACKET (p) {
@@ -194,8 +194,8 @@ INLINE vector accumulate(vector sum, vector a, vector b) {
 #endif
 }
 
-/* The same in the lanes whose bit is set in `mask`. In the others `a` must be finite, but `b` may
- * be anything, so an Inf or NaN in x reaches only the rows that use it. */
+/* Adds a b only in the lanes whose bit is set in `mask`. In the others `a` must be finite, but `b`
+ * may be anything, so an Inf or NaN in x reaches only the rows that use it. */
 INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 #if MASK_REGISTERS
   packet all = accumulate(sum, a, b).packet[0];
@@ -224,8 +224,9 @@ INLINE vector accumulate_where(unsigned mask, vector sum, vector a, vector b) {
 #endif
 }
 
-/* An ordinary store first fetches its line, which is a waste if y is neither read now nor likely to
- * be in a cache when it is. Sixteen bytes at a time need no more alignment than malloc gives. */
+/* An ordinary store first reads its cache line. That is wasted if beta is zero and y is too large
+ * to stay cached, so these are non-temporal stores. Each writes 16 bytes, which needs no more
+ * alignment than malloc gives. */
 #if defined(__clang__) && defined(__SSE2__)
 typedef real piece __attribute__((vector_size(16), may_alias));
 INLINE void stream(scalar *to, vector v) {

@@ -4,8 +4,8 @@ DEVICE int64_t row_begin(const layout &A, int64_t row) {
   return load_kept(array_of<offset_type>(A, OFFSETS) + row) - A.index_base;
 }
 
-/* Entry k times its element of x. Threads that each walk a row alone come back to the same lines
- * of the matrix, and so want them KEPT. */
+/* Returns entry k times its element of x. KEPT keeps the matrix in the caches. That suits threads
+ * that each walk a row alone, since they come back to the same cache lines. */
 template <bool KEPT>
 DEVICE scalar term(const layout &A, const call &on, int64_t k, int vector = 0) {
   const column_type *column = array_of<column_type>(A, COLUMNS) + k;

@@ -12,7 +12,7 @@ KERNEL multiply(const layout A, const call on) {
       block_ends[threadIdx.x / WARP]; /* the entries of the tile before each row's end */
   const int64_t tile = this_thread() / WARP;
   if (2 * tile >= A.fragments)
-    return; /* the whole warp does */
+    return; /* The whole warp returns together. */
 
   const int64_t first_row = first_row_of_tile(A, tile), first_entry = tile * TILE_ITEMS - first_row;
   const int items = (int)min((int64_t)TILE_ITEMS, A.rows + A.entries - tile * TILE_ITEMS);

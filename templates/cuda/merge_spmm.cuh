@@ -1,4 +1,4 @@
-/* ---- Traversal: merge path, for many row-major vectors ----
+/* ---- Traversal: merge path, for a block of row-major vectors (SpMM) ----
  * A thread takes one tile of TILE_ITEMS for one vector. Its neighbours have the next vectors, so
  * they read the same entry, and one stretch of a row of X. */
 

@@ -1,6 +1,6 @@
 /* ---- The kernels around a traversal's `multiply` ---- */
 
-/* This runs before it, if x has a stride or must be scaled. */
+/* This runs before `multiply`, and copies x if that has a stride or must be scaled. */
 KERNEL prepare(const layout A, const call on) {
   const int64_t j = this_thread();
   if (j >= A.cols)
@@ -13,8 +13,9 @@ KERNEL prepare(const layout A, const call on) {
 #endif
 }
 
-/* This runs after it, and finishes the rows in fragments. Each has a thread, or its whole warp if
- * it is long. The order is fixed, so the bits are the same at every call. */
+/* This runs after `multiply`, and adds up the fragments of the rows that were split. Each such row
+ * has a thread, or that thread's whole warp if it has many fragments. The order is fixed, so the
+ * bits are the same at every call. */
 KERNEL join(const layout A, const call on) {
   const scalar *fragments = (const scalar *)on.fragments;
   const int vector = this_thread() % VECTORS;
@@ -41,15 +42,16 @@ KERNEL join(const layout A, const call on) {
     finish_row(on, split.row, sum, vector);
 }
 
-/* This runs instead of it if alpha is zero. */
+/* This runs instead of `multiply` if alpha is zero. */
 KERNEL scale(const layout A, const call on) {
   scalar *y = (scalar *)on.y + this_thread() * on.ldy;
   if (this_thread() < A.rows)
     *y = reads_y(on) ? scalar_of(on.beta[0], on.beta[1]) * *y : scalar_of(0);
 }
 
-/* Copies new values from x to the `vectors` slots at y. If there are SOURCES, they give each slot's
- * position in x, complemented for a conjugate, or a negative number too large for that. */
+/* Updates the layout's values. The call's x holds the new ones, its y is VALUES, and its `vectors`
+ * is the number of slots. SOURCES, if there is one, gives each slot's position in x. A position is
+ * bitwise complemented if the value must be conjugated, and is NO_SOURCE for padding. */
 KERNEL refill(const layout A, const call on) {
   const int64_t slot = this_thread(), *sources = array_of<int64_t>(A, SOURCES);
   if (slot >= on.vectors)

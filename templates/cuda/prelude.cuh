@@ -1,7 +1,8 @@
 /* ---- Values, loads and sums across threads ---- */
 
 #define DEVICE [[maybe_unused]] static __device__ __forceinline__
-/* Unless told that one block at a time will do, ptxas spills complex sums to fit in more. */
+/* Complex kernels ask for only one resident block. Otherwise ptxas would spill their sums from
+ * registers, to fit more blocks on a multiprocessor. */
 #define BOUNDED __launch_bounds__(BLOCK_THREADS, COMPLEX)
 #if AOT
 #define KERNEL [[maybe_unused]] static __global__ void BOUNDED
@@ -17,7 +18,8 @@ typedef float real;
 typedef double real;
 #endif
 
-/* x is worth keeping in the caches. The matrix passes through them once. */
+/* load_kept is for data that is worth caching, such as x. load_once is for the matrix, which is
+ * read only once. */
 template <typename T> DEVICE T load_kept(const T *at) { return __ldg(at); }
 template <typename T> DEVICE T load_once(const T *at) { return __ldcs(at); }
 

@@ -1,7 +1,7 @@
 /* ---- Traversal: a stencil, whose offsets are constants ----
- * LENGTHS has a bit for each point that a row uses, or the bit after them if the row is odd. Odd
- * rows are parts of their own, after the others, with their columns in STEPS. No other address
- * depends on a load. */
+ * LENGTHS has a bit for each point that a row uses, or the bit after those if the row is odd, which
+ * means that it does not fit the stencil. Odd rows are parts of their own, after the others, with
+ * their columns in STEPS. For all other rows, no address depends on an earlier load. */
 
 enum { PART_ROWS = THREAD_ROWS * BLOCK_THREADS };
 

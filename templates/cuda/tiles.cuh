@@ -1,6 +1,7 @@
 /* ---- Prelude: tiles, which hold equal work and take no notice of where rows end ----
- * TILES holds twice the number of each tile's first row, plus one if that row began earlier. Such a
- * row's share goes to fragment 2 tile, and whatever follows the tile's last row to 2 tile + 1. */
+ * TILES holds twice the number of each tile's first row, plus one if that row began earlier. The
+ * tile's share of such a row goes to fragment 2 * tile. The terms after the last row that ends in
+ * the tile go to fragment 2 * tile + 1. */
 
 DEVICE int64_t first_row_of_tile(const layout &A, int64_t tile) {
   return load_kept(array_of<uint32_t>(A, TILES) + tile) / 2;
@@ -9,8 +10,9 @@ DEVICE bool continues_row(const layout &A, int64_t tile) {
   return load_kept(array_of<uint32_t>(A, TILES) + tile) % 2;
 }
 
-/* What a lane could not finish by itself: the first row that ended in its stretch, if one did, and
- * the terms after the last. */
+/* The partial sums that a lane cannot write to y by itself. `row` is the first row that ended in
+ * the lane's stretch of the tile, or -1, and `head` is the lane's share of it. `tail` is the sum of
+ * the terms after the last row that ended. */
 struct stretch {
   int64_t row = -1;
   scalar head = scalar_of(0), tail = scalar_of(0);

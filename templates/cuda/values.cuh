@@ -25,7 +25,7 @@ DEVICE scalar load_value([[maybe_unused]] const layout &A, [[maybe_unused]] int6
 #endif
 }
 
-/* The value of a slot in a row that is known. */
+/* Returns a slot's value when its row is known, which the encoding by row needs. */
 DEVICE scalar load_value_in(const layout &A, [[maybe_unused]] int64_t row,
                             [[maybe_unused]] int64_t slot) {
 #if BY_ROW

@@ -1,4 +1,4 @@
-/* ---- The kernel for every pass. Each warp leaves its sums for the host to add, in order ---- */
+/* ---- The kernel for all vector operations. The host adds up the warps' sums, in order ---- */
 
 KERNEL run_vector_op(const vector_op on, sums *of_warps) {
   sums own = {0, 0, 0};

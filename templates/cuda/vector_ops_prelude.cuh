@@ -1,4 +1,4 @@
-/* ---- Prelude: the CPU's words for arithmetic, which the passes are written in ---- */
+/* ---- The CPU's names for arithmetic, which the vector operations are written with ---- */
 
 #define INLINE DEVICE
 DEVICE scalar to_scalar(const double parts[2]) { return scalar_of(parts[0], parts[1]); }

@@ -38,8 +38,9 @@ static bool has_own_vector_code(const struct strategy *strategy) {
   return !strategy->gpu && !strategy->in_place && !strategy->by_name;
 }
 
-/* The number of instruction sets that the strategy meets with each type. Where that is one, they
- * take turns. It is one under sanitizers too, because a sanitized kernel is slow to compile. */
+/* The number of instruction sets that the strategy is tested with, for each type. Where that is
+ * one, each type gets a different one. It is one under sanitizers too, because a sanitized kernel
+ * is slow to compile. */
 static int variants_for(const struct strategy *strategy, int levels) {
 #ifdef __SANITIZE_ADDRESS__
   const bool sanitized = true;
@@ -72,8 +73,8 @@ struct combination nth_combination(int n) {
   return combination;
 }
 
-/* A strategy with vector code meets each type once, and double with the widest instruction set. Any
- * other strategy meets one type. */
+/* A strategy with vector code is tested once with each type, and double gets the widest instruction
+ * set. Any other strategy is tested with one type. */
 bool is_everyday_combination(int n) {
   const char *names[SIMD_NEON];
   const struct combination with = nth_combination(n);
@@ -87,7 +88,8 @@ bool is_everyday_combination(int n) {
 }
 
 const char *on_tested_device(const char *options) {
-  /* Held to the end of the test, or else each plan would make and destroy the primary context. */
+  /* The device is held open to the end of the test, or else each plan would make and destroy the
+   * primary context. */
   static struct device *held;
   if (testing_gpu() && !held)
     ck_assert_msg(!start_driver() && !driver->open(-1, &held), "%s", spmv_last_error());

@@ -1,5 +1,5 @@
-/* Walking the strategy table, with each value type and each instruction set that can run here.
- * With SPMV_JIT_TEST_DEVICE set, the strategies and plans are the GPU's. */
+/* Lists the combinations of a strategy, a value type and an instruction set that can run here. With
+ * SPMV_JIT_TEST_DEVICE set, the strategies and plans are the GPU's. */
 #ifndef SPMV_TESTS_COMBINATIONS_H
 #define SPMV_TESTS_COMBINATIONS_H
 
@@ -9,8 +9,8 @@
 struct combination {
   const struct strategy *strategy;
   unsigned type;
-  int variant;      /* counts the instruction sets */
-  char options[96]; /* that ask for the strategy and the instruction set */
+  int variant;      /* the index of the instruction set */
+  char options[96]; /* the words that ask for the strategy and the instruction set */
 };
 
 bool testing_gpu(void);
@@ -19,14 +19,16 @@ const char *on_tested_device(const char *options);
 int count_strategies(void);
 const struct strategy *nth_strategy(int n);
 
-/* Also says which instruction sets are skipped. */
+/* This also prints which instruction sets are skipped on this machine. */
 int count_combinations(void);
 struct combination nth_combination(int n);
 
-/* The sample that the everyday suite runs. It has every strategy, type and instruction set. */
+/* Whether a combination is in the sample that the everyday suite runs. That sample has every
+ * strategy, type and instruction set. */
 bool is_everyday_combination(int n);
 
-/* A specialised plan, or NULL if the strategy declines the matrix. */
+/* Returns a specialised plan for the caller to free, or NULL if the strategy declines the
+ * matrix. */
 spmv_plan *plan_for(const spmv_matrix *A, const char *options);
 
 #endif

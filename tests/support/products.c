@@ -45,7 +45,8 @@ static void check_claim(spmv_plan *plan, const spmv_matrix *A, const struct clai
         *claim->beta, spmv_plan_info(plan, "recipe"), (long long)row, error);
 }
 
-/* The ends of x are where a vector load overhangs, and column 0 is what padding points at. */
+/* Puts Inf and NaN into x. Both ends always get one, because vector loads overhang there, and
+ * because padding points at column 0. */
 static void plant_specials(void *x, const spmv_matrix *A, uint64_t *random) {
   static const double specials[] = {NAN, INFINITY, -INFINITY};
   for (int64_t i = 0; A->cols && i < smaller(40, 3 + A->cols / 40); i++) {

@@ -1,4 +1,4 @@
-/* Reading the tool's JSON. */
+/* Runs the tool, and reads values from its JSON report. */
 #ifndef SPMV_TESTS_REPORTS_H
 #define SPMV_TESTS_REPORTS_H
 
@@ -7,8 +7,8 @@
 /* Runs "spmv-jit ARGUMENTS --json", which must end with this status and print one object. */
 void run_for_report(int status, const char *arguments);
 
-/* A value of that report, by a path such as "candidates.0.strategy". The length of a list is its
- * number. */
+/* These return a value of the latest report, by a path such as "candidates.0.strategy". For a list,
+ * reported_number gives its length. */
 const char *reported_text(const char *path);
 double reported_number(const char *path);
 

@@ -10,7 +10,7 @@ unset LD_LIBRARY_PATH SPMV_JIT_OPTIONS
 
 quietly() { "$@" >"$scratch/log" 2>&1; }
 
-# The working tree, and not only what is committed.
+# Copies the working tree, with what is not yet committed, into a new repository.
 copy_as_repository() {
   mkdir "$1"
   tar -C "$source" --exclude=./.git --exclude='./build*' -c . | tar -C "$1" -x

@@ -51,7 +51,8 @@ static void every_length(struct test_matrix *s) {
     add_scattered(s, i, i);
 }
 
-/* Where a length needs another byte, and where a row no longer fits in a part. */
+/* Makes rows whose lengths are at and just below the number of columns. That is chosen where a
+ * length needs another byte, or where a row no longer fits in a part. */
 static void around_cols(struct test_matrix *s) {
   for (int64_t i = 0; i < s->rows; i++)
     add_stretch(s, i, 0, i % 2 ? i : s->cols - i / 2);

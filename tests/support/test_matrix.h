@@ -10,7 +10,8 @@ struct term {
   double value[2];
 };
 
-/* Its terms are in no particular order, and may repeat. */
+/* A matrix as a list of terms, which are in no particular order and may repeat. It owns them until
+ * test_matrix_free. */
 struct test_matrix {
   const char *name;
   int64_t rows, cols, count;
@@ -19,7 +20,8 @@ struct test_matrix {
   uint64_t random;
 };
 
-/* Each is a class that some encoding or strategy can exploit, but for the first and last. */
+/* The kinds of values that a matrix can be filled with. Some encoding or strategy can exploit each,
+ * except for the first and the last. */
 enum filling {
   ANY_VALUES,
   EXACT_FLOATS,
@@ -39,7 +41,7 @@ enum filling {
 extern const int awkward_count;
 struct test_matrix awkward_matrix(int index);
 
-/* Of a random family, with at most about `size` rows. */
+/* Returns a matrix of a random family, with at most about `size` rows. */
 struct test_matrix random_matrix(uint64_t seed, int64_t size);
 
 /* A banded pattern with boundaries and a few stray entries. Only the strays depend on the seed. */
@@ -54,12 +56,16 @@ void test_matrix_fill(struct test_matrix *sample, enum filling filling);
 void test_matrix_transpose(struct test_matrix *sample, bool conjugate);
 void test_matrix_free(struct test_matrix *sample);
 
-/* A matrix that owns its arrays. Within a row or column, terms keep their order. */
+/* Returns a matrix with its own arrays, for the caller to free. Within a row or column, terms keep
+ * their order. */
 spmv_matrix *test_matrix_build(const struct test_matrix *sample, enum format format,
                                unsigned flags);
 
-/* The operator that a stored specimen stands for, worked out on its terms, as general CSR. */
+/* The values of the option `op`. */
 extern const char *const op_words[3];
+
+/* Returns op(A) as general CSR, with any triangle mirrored. It is worked out from the terms,
+ * without the library's conversions. */
 spmv_matrix *test_matrix_operator(const struct test_matrix *stored, unsigned flags, int op);
 
 #endif

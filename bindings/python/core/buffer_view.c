@@ -1,4 +1,5 @@
-/* Lending Python's arrays to the library, which takes pointers and trusts their lengths. */
+/* Makes a matrix that views Python's arrays. The library takes bare pointers, so the arrays'
+ * lengths are checked here. */
 #include "core.h"
 
 bool holds(const Py_buffer *buffer, int64_t count, size_t size) {

@@ -24,15 +24,15 @@ static inline size_t value_bytes(unsigned flags) {
 /* Raises ValueError unless the buffer is exactly `count` aligned elements. */
 bool holds(const Py_buffer *buffer, int64_t count, size_t size);
 
-/* A matrix that views Python's buffers. It owns the matrix, and a list of the arrays that the
- * matrix borrows, with the values last. The list keeps them alive. */
+/* A buffer view is a matrix that points into Python's arrays. It owns the matrix, and a list of the
+ * arrays that the matrix borrows, with the values last. The list keeps them alive. */
 struct buffer_view {
   spmv_matrix *matrix;
   PyObject *arrays;
 };
 
 /* The description is (format, rows, cols, offsets or row indices, indices, values, flags). The
- * caller releases the result even if this fails. */
+ * caller closes the view even if this fails. */
 bool buffer_view_open(struct buffer_view *view, PyObject *description);
 void buffer_view_close(struct buffer_view *view);
 

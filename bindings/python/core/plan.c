@@ -1,5 +1,6 @@
 /* The Plan type. Python's threads may do anything at once, so a lock keeps the library's rules:
- * products may overlap, but an update has the plan to itself, and so has a product on a GPU. */
+ * products may overlap, but an update or a product on a GPU must be the only call that uses the
+ * plan. */
 #include "core.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
-/* Solver. It runs without the GIL, and takes it back for callbacks and to notice Ctrl-C. */
+/* The Solver type. It runs without the GIL, and takes it back for callbacks and to notice
+ * Ctrl-C. */
 #include "core.h"
 
 #include <time.h>

@@ -1,3 +1,4 @@
+# The types of the C extension, whose source is in bindings/python/core.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 

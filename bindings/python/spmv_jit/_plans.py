@@ -47,7 +47,11 @@ class Plans:
         return values.conj() if view == View(conjugated=True) else values
 
     def get(self, view: View, dtype: DType, first: bool = False) -> Plan:
-        """A transpose cannot work in place, so memory=in-place is dropped unless it is `first`."""
+        """Returns the plan for a view and a type, and makes it if need be.
+
+        Only a product by the stored rows can work in place. For any other, memory=in-place is
+        dropped, unless `first` says that this is the plan which the caller asked for.
+        """
         if (plan := self.made.get((view, dtype))) is not None:
             return plan
         with self._lock:
