@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include "base/clock.h"
 #include "base/pool.h"
 #include "templates/cpu/traps.h"
 
@@ -16,6 +17,7 @@ struct running_loop {
   struct loop loop;
   struct stretch *stretches;
   unsigned long float_mode;
+  double *alone; /* for the governor: the time of the whole loop at the caller's pace */
 };
 
 /* Returns the first or the last unclaimed iteration, or -1 if there is none. */
@@ -36,39 +38,64 @@ static void take_part(void *context, int thread) {
   const bool borrows_mode = thread > 0 && own_mode != running.float_mode;
   if (borrows_mode)
     set_float_mode(running.float_mode);
+  const bool is_timed = thread == 0 && loop->governor;
+  const double start = is_timed ? clock_seconds() : 0;
+  int64_t done = 0;
   for (int step = 0; step < loop->threads; step++) {
     struct stretch *stretch = &running.stretches[(thread + step) % loop->threads];
-    for (int64_t index = 0; (index = claim(stretch, loop->backward == (step == 0))) >= 0;)
+    for (int64_t index = 0; (index = claim(stretch, loop->backward == (step == 0))) >= 0; done++)
       loop->body(loop->context, index, thread);
   }
+  if (is_timed && done)
+    *running.alone = (clock_seconds() - start) * (double)loop->count / (double)done;
   if (borrows_mode)
     set_float_mode(own_mode);
 }
 
-static void run_on_threads(const struct loop *loop) {
-  struct stretch stretches[loop->threads];
-  struct running_loop running = {*loop, stretches, without_traps(float_mode())};
-  for (int t = 0; t < loop->threads; t++) {
-    const int64_t first = loop->first ? loop->first[t] : share_begin(loop->count, loop->threads, t),
-                  end = loop->first ? loop->first[t + 1]
-                                    : share_begin(loop->count, loop->threads, t + 1);
-    atomic_init(&stretches[t].unclaimed, (uint64_t)end << 32 | (uint64_t)first);
-  }
-  if (!shares_openmp_team(loop->threads)) {
-    pool_run(take_part, &running, loop->threads);
-    return;
-  }
-#pragma omp parallel num_threads(loop->threads)
-  take_part(&running, omp_get_thread_num());
+/* Where the stretch of thread `t` begins, when only `threads` of the loop's threads take part. */
+static uint64_t stretch_begin(const struct loop *loop, int threads, int t) {
+  if (loop->first)
+    return (uint64_t)loop->first[(int64_t)t * loop->threads / threads];
+  return (uint64_t)share_begin(loop->count, threads, t);
+}
+
+/* The whole team is started, because libgomp ends the threads that a region leaves out, and the
+ * program's next region would have to start them again. */
+static void run_on_openmp_team(struct running_loop *running) {
+  const int threads = running->loop.threads;
+#pragma omp parallel
+  if (omp_get_thread_num() < threads)
+    take_part(running, omp_get_thread_num());
+}
+
+static void run_on_threads(const struct loop *loop, int threads) {
+  struct stretch stretches[threads];
+  double alone = 0;
+  struct running_loop running = {*loop, stretches, without_traps(float_mode()), &alone};
+  running.loop.threads = threads;
+  for (int t = 0; t < threads; t++)
+    atomic_init(&stretches[t].unclaimed,
+                stretch_begin(loop, threads, t + 1) << 32 | stretch_begin(loop, threads, t));
+  const bool shares_team = shares_openmp_team(threads);
+  const double start = loop->governor ? clock_seconds() : 0;
+  if (shares_team)
+    run_on_openmp_team(&running);
+  else
+    pool_run(take_part, &running, threads);
+  if (loop->governor)
+    governor_note_shared_run(loop->governor, clock_seconds() - start, alone);
 }
 
 void parallel_run(const struct loop *loop) {
-  if (loop->threads > 1 && loop->count > 1) {
-    run_on_threads(loop);
+  const int threads = loop->count > 1 ? governed_threads(loop->governor, loop->threads) : 1;
+  if (threads > 1) {
+    run_on_threads(loop, threads);
     return;
   }
   for (int64_t i = 0; i < loop->count; i++)
     loop->body(loop->context, loop->backward ? loop->count - 1 - i : i, 0);
+  if (loop->governor)
+    governor_note_lone_run(loop->governor);
 }
 
 struct ranges {

@@ -7,6 +7,7 @@
 #define SPMV_BASE_PARALLEL_H
 
 #include "base/common.h"
+#include "base/governor.h"
 #include "base/threads.h"
 
 struct loop {
@@ -19,6 +20,9 @@ struct loop {
   /* Where each thread's stretch begins, and then `count`. NULL gives stretches of equal length. */
   const int32_t *first;
   bool backward; /* Each stretch is run from its end. */
+
+  /* If this is set, it may have fewer threads take part, each with several of the stretches. */
+  struct governor *governor;
 };
 
 /* Every thread rounds as the caller does, and none but the caller can trap. */

@@ -6,13 +6,15 @@
 
 #include <linux/futex.h>
 #include <omp.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A thread spins for about as long as waking it would take, and then gives up its core. */
-static const double spin_seconds = 50e-6;
+/* A thread spins for about as long as waking it would take, and then sleeps. After the first few
+ * microseconds of that, it offers its core to any other thread that wants it. */
+static const double spin_seconds = 50e-6, selfish_seconds = 5e-6;
 
 /* After a thread could not be started, no other is tried for this long. */
 static const double retry_seconds = 1;
@@ -67,14 +69,19 @@ static void relax(void) {
 /* Returns whether the worker reached the state before the time to spin was up. */
 static bool spin_until(const struct worker *worker, int state) {
   enum { SPINS_PER_LOOK = 64 }; /* A look at the clock costs as much as a few spins. */
-  double deadline = 0;
+  double start = 0;
   for (int spins = 1; atomic_load_explicit(&worker->state, memory_order_acquire) != state;
        spins++) {
     relax();
+    if (spins % SPINS_PER_LOOK)
+      continue;
     if (spins == SPINS_PER_LOOK)
-      deadline = clock_seconds() + spin_seconds;
-    else if (spins % SPINS_PER_LOOK == 0 && clock_seconds() > deadline)
+      start = clock_seconds();
+    const double spent = clock_seconds() - start;
+    if (spent > spin_seconds)
       return false;
+    if (spent > selfish_seconds)
+      sched_yield();
   }
   return true;
 }

@@ -19,7 +19,7 @@ function(prebuild operation flags table_size)
   set(source ${generated}/${name}.c)
   add_custom_command(OUTPUT ${source} VERBATIM COMMENT "Writing ${name}.c" DEPENDS spmv_jit_prebuild
     COMMAND spmv_jit_prebuild ${source} ${name} ${operation} ${flags} ${table_size} "${options}")
-  if(SPMV_JIT_PREBUILT_CLANG AND NOT SPMV_JIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND NOT "strategy=csr" IN_LIST ARGN)
+  if(SPMV_JIT_PREBUILT_CLANG AND NOT SPMV_JIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND NOT "reproducible=yes" IN_LIST ARGN)
     add_custom_command(OUTPUT ${source}.o VERBATIM COMMENT "Building ${name}.c" DEPENDS ${source}
       COMMAND ${SPMV_JIT_PREBUILT_CLANG} -std=c11 -O1 -DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize
         -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -fPIC -fvisibility=hidden -w -c ${source} -o ${source}.o)
@@ -48,6 +48,12 @@ foreach(operation IN LISTS operations)
   foreach(flags RANGE 15)
     prebuild(${operation} ${flags} 0 strategy=csr simd=${baseline} reproducible=yes)
   endforeach()
+endforeach()
+
+# The kernels for a block of any number of vectors. AVX2's serve AVX-512 too.
+list(GET full_sets 0 fusing)
+foreach(flags RANGE 15)
+  prebuild(spmm ${flags} 0 strategy=csr simd=${fusing})
 endforeach()
 
 # The kernels for packed matrices. The one for `runs` also serves `sliced` and `stencil`. Every type

@@ -14,6 +14,7 @@ enum vector_op_kind {
   VECTOR_RESTART,   /* adds a random walk's restarts to r; gives the 1-norm of r - q */
   VECTOR_SWAP       /* exchanges rows in each column of x, by `width` pivots at d */
 };
+enum { VECTOR_OP_KINDS = VECTOR_SWAP + 1 };
 
 /* One operation and its operands. The vectors are the caller's, and lie on the device that runs
  * it. */

@@ -63,12 +63,19 @@ static int lanes_for(int64_t vectors, unsigned type, enum simd simd) {
 static void describe_spmm(const struct problem *problem, const struct candidate *choice,
                           struct kernel_description *kernel) {
   enum { REGISTERS_FOR_SUMS = 8 }; /* This is half of AVX2's sixteen. */
-  const int64_t vectors = problem->vectors,
+  const bool general = kernel->purpose == FOR_PREBUILDING;
+  const int64_t vectors = general ? 0 : problem->vectors,
                 lanes = lanes_for(vectors, problem->matrix->flags, simd_of(&choice->recipe));
+  /* The width of a register does not change the bits, so one prebuilt kernel serves both of these.
+   * Without fusing, the reproducible one gives the same bits too. */
+  if (general && kernel->simd == SIMD_AVX512)
+    kernel->simd = SIMD_AVX2;
+  if (general && kernel->simd == SIMD_SSE2)
+    describe_constant(kernel, "REPRODUCIBLE", true, "terms are added in stored order");
   describe_index_types(kernel, problem->matrix);
   describe_cpu_arithmetic(kernel, problem->matrix, (int)lanes);
   const int64_t sums =
-      vectors ? larger(REGISTERS_FOR_SUMS / constant_value(kernel, "PACKETS"), 1) : 1;
+      larger(REGISTERS_FOR_SUMS / (vectors ? 1 : 2) / constant_value(kernel, "PACKETS"), 1);
   describe_constant(kernel, "VECTORS", vectors, "columns of X and Y");
   describe_constant(kernel, "MOST_SUMS", sums, "vectors of sums in one pass over a row");
   describe_constant(kernel, "PASS", sums * lanes, "columns in a whole pass");

@@ -15,5 +15,5 @@ static void run_part(void *context, int64_t index, int thread) {
 
 void run_independent_parts(const struct cpu_run *run) {
   parallel_run(&(struct loop){run_part, (void *)run, run->layout->view.parts, run->threads,
-                              run->first_part, run->backward});
+                              run->first_part, run->backward, run->governor});
 }

@@ -4,6 +4,7 @@
 #ifndef SPMV_CODEGEN_OPERATIONS_OPERATION_H
 #define SPMV_CODEGEN_OPERATIONS_OPERATION_H
 
+#include "base/governor.h"
 #include "codegen/layout.h"
 #include "codegen/parameters.h"
 
@@ -47,6 +48,7 @@ struct cpu_run {
   int threads;
   const int32_t *first_part; /* where each thread's parts begin, and then the number of parts */
   bool backward;
+  struct governor *governor;
 };
 
 struct operation {

@@ -95,12 +95,13 @@ static void run(const struct cpu_run *given) {
   on.run.call.fragments = dots + dots_bytes(given->layout);
   on.run.call.rereads_y = given->dot != NULL;
   if (layout->prepared) {
-    parallel_for(divide_up(layout->prepared, on.steps->chunk), given->threads, prepare_x, &on);
+    parallel_for(divide_up(layout->prepared, on.steps->chunk),
+                 governed_threads(given->governor, given->threads), prepare_x, &on);
     on.run.call.x = on.run.call.prepared;
   }
   if (given->dot)
     parallel_run(&(struct loop){run_part_with_dot, &on, layout->parts, given->threads,
-                                given->first_part, given->backward});
+                                given->first_part, given->backward, given->governor});
   else
     run_independent_parts(&on.run);
   if (layout->fragments)

@@ -4,9 +4,8 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "runtime/backends/product.h"
-#include "runtime/backends/vector_ops.h"
-
 #include "runtime/backends/upgrade.h"
+#include "runtime/backends/vector_ops.h"
 #include "templates/cpu/schedule.h"
 
 /* ---- The device and its memory ---- */
@@ -80,17 +79,13 @@ static spmv_status load(struct product *product, const struct job *job,
   return SPMV_OK;
 }
 
-static void share_parts(const struct layout *layout, int threads, int32_t *first) {
-  for (int t = 0; t <= threads; t++)
-    first[t] = (int32_t)first_part_of_thread(layout, t, threads);
-}
-
 static spmv_status place(struct product *product, const struct problem *problem) {
   const int threads = product->choice.estimate.threads;
-  (void)problem;
+  product->governor.follows_openmp = !problem->options->threads;
   if (!(product->first_part = allocate(threads + 1, sizeof *product->first_part)))
     return SPMV_ERROR_MEMORY;
-  share_parts(&product->layout.view, threads, product->first_part);
+  for (int t = 0; t <= threads; t++)
+    product->first_part[t] = (int32_t)first_part_of_thread(&product->layout.view, t, threads);
   return SPMV_OK;
 }
 
@@ -102,15 +97,16 @@ static spmv_status place_values(struct product *product) {
 static spmv_status run(struct product *product, const struct call *call, double dot[2],
                        void *stream) {
   const struct operation *operation = operations[product->operation];
-  const int planned = product->choice.estimate.threads, threads = usable_threads(planned);
-  int32_t fewer[threads + 1];
-  struct cpu_run run = {product->function, &product->layout,   *call, dot, NULL,
-                        threads,           product->first_part};
+  struct cpu_run run = {.kernel = product->function,
+                        .layout = &product->layout,
+                        .call = *call,
+                        .dot = dot,
+                        .threads = product->choice.estimate.threads,
+                        .first_part = product->first_part,
+                        .governor = &product->governor};
   (void)stream;
   if (product->upgrade)
     upgrade_note_run(product->upgrade);
-  if (threads < planned)
-    share_parts(&product->layout.view, threads, (int32_t *)(run.first_part = fewer));
   /* This is not an exchange, because it does not matter which way two overlapping calls go. */
   run.backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
   atomic_store_explicit(&product->backward, !run.backward, memory_order_relaxed);
@@ -135,7 +131,8 @@ static void unload(struct product *product) {
 enum { STRETCH = 8192 }; /* A thread takes this many elements at a time. */
 
 static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
-  (void)ops, (void)options;
+  for (int kind = 0; kind < VECTOR_OP_KINDS; kind++)
+    ops->governors[kind].follows_openmp = !options->threads;
   return SPMV_OK;
 }
 
@@ -162,7 +159,7 @@ static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wan
   TRY(buffer_status(&ops->partial_sums));
   parallel_run(&(struct loop){run_stretch, &running, stretches,
                               threads_for_pass(ops->threads, 4 * op->length * larger(op->width, 1)),
-                              NULL, ops->backward ^= true});
+                              NULL, ops->backward ^= true, &ops->governors[op->kind]});
   return SPMV_OK;
 }
 

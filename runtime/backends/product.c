@@ -6,7 +6,6 @@
 #include "codegen/encodings/encoder.h"
 #include "codegen/formats/in_place.h"
 #include "runtime/backends/prebuilt.h"
-#include "runtime/backends/upgrade.h"
 
 static kernel_function *find_prebuilt(const struct kernel_description *kernel) {
   const uint64_t key = description_key(kernel);
@@ -61,7 +60,8 @@ struct product *product_built_in(const struct problem *given) {
 static kernel_function *prebuilt_for(const struct problem *problem,
                                      const struct candidate *choice) {
   struct kernel_description general;
-  if (!backend_of(problem->options)->has_built_in || choice->strategy->in_place)
+  /* The only reproducible kernels that come with the library are the built-in ones. */
+  if (!backend_of(problem->options)->has_built_in || problem->options->reproducible)
     return NULL;
   describe_kernel(&general, problem, choice, FOR_PREBUILDING);
   return find_prebuilt(&general);
@@ -71,6 +71,27 @@ bool has_prebuilt(const struct problem *problem, const struct candidate *choice)
   return prebuilt_for(problem, choice);
 }
 
+/* Gives the product its own kernel, from the cache or the compiler. */
+static spmv_status load_kernel(struct product *product, const struct options *options,
+                               struct provenance *provenance, struct digest *key) {
+  struct program program = {0};
+  spmv_status status = program_from(&program, &product->description, product->backend);
+  const struct job job = program_job(&program);
+  *key = job_key(&job);
+  if (!status)
+    status = product->backend->load(product, &job, options, provenance);
+  program_free(&program);
+  return status;
+}
+
+static spmv_status swap_kernel(void *product, const struct options *options,
+                               struct provenance *provenance) {
+  struct digest key;
+  TRY(load_kernel(product, options, provenance, &key));
+  log_line(options, "swapped in kernel %s", key.text);
+  return SPMV_OK;
+}
+
 struct product *product_prebuilt(const struct problem *problem, const struct candidate *choice,
                                  bool upgrades) {
   struct product *product = new_product(problem, choice, FOR_JIT);
@@ -78,23 +99,21 @@ struct product *product_prebuilt(const struct problem *problem, const struct can
     return NULL;
   product->source = PREBUILT;
   product->function = prebuilt_for(problem, choice);
-  return complete(product, problem, upgrades ? upgrade_attach(product, problem->options) : SPMV_OK);
+  if (upgrades)
+    product->upgrade =
+        upgrade_create(swap_kernel, product, problem->options, choice->estimate.seconds,
+                       product->description.table_count || problem->vectors > 1);
+  return complete(product, problem, upgrades && !product->upgrade ? SPMV_ERROR_MEMORY : SPMV_OK);
 }
 
 struct product *product_compile(const struct problem *problem, const struct candidate *choice,
                                 struct provenance *provenance) {
   struct product *product = new_product(problem, choice, FOR_JIT);
-  struct program program = {0};
   if (!product)
     return NULL;
-  spmv_status status = program_from(&program, &product->description, product->backend);
-  const struct job job = program_job(&program);
   product->source = COMPILED;
-  product->key = job_key(&job);
-  if (!status)
-    status = product->backend->load(product, &job, problem->options, provenance);
-  program_free(&program);
-  return complete(product, problem, status);
+  return complete(product, problem,
+                  load_kernel(product, problem->options, provenance, &product->key));
 }
 
 bool product_update(struct product *product, const struct problem *problem) {

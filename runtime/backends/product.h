@@ -5,6 +5,7 @@
 
 #include "runtime/backends/backend.h"
 #include "runtime/backends/program.h"
+#include "runtime/backends/upgrade.h"
 
 struct product {
   enum operation_id operation;
@@ -24,6 +25,7 @@ struct product {
   int32_t *first_part;     /* of each of its threads */
   _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
   atomic_bool backward;    /* the direction of the next run */
+  struct governor governor;
 
   /* This is for a GPU. */
   struct resident *resident;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* A compile takes a core for about a fifth of a second. A kernel with a matrix's own offsets in it
@@ -16,7 +17,9 @@ enum stage { COUNTING, CHANGING, COMPILING, ENDED };
 struct upgrade {
   atomic_int stage;
   _Atomic int64_t runs_left;
-  struct product *product;
+  double run_seconds;
+  upgrade_work *work;
+  void *subject;
   struct options options;
   struct background job;
 
@@ -26,32 +29,27 @@ struct upgrade {
   atomic_bool has_outcome;
 };
 
-spmv_status upgrade_attach(struct product *product, const struct options *options) {
-  const double busy =
-      product->description.table_count ? busy_seconds_if_particular : busy_seconds_otherwise;
-  struct upgrade *upgrade = product->upgrade = allocate_zeroed(1, sizeof *upgrade);
+struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct options *options,
+                               double run_seconds, bool particular) {
+  struct upgrade *upgrade = allocate_zeroed(1, sizeof *upgrade);
   if (!upgrade)
-    return SPMV_ERROR_MEMORY;
-  upgrade->runs_left = (int64_t)(busy / fmax(product->choice.estimate.seconds, 1e-7));
-  upgrade->product = product;
+    return NULL;
+  upgrade->run_seconds = fmax(run_seconds, 1e-7);
+  upgrade->runs_left =
+      (int64_t)((particular ? busy_seconds_if_particular : busy_seconds_otherwise) /
+                upgrade->run_seconds);
+  upgrade->work = work;
+  upgrade->subject = subject;
   upgrade->options = *options;
-  return SPMV_OK;
+  return upgrade;
 }
 
 static void compile(void *argument) {
   struct upgrade *upgrade = argument;
-  struct product *product = upgrade->product;
-  struct program program = {0};
-  spmv_status status = program_from(&program, &product->description, product->backend);
-  const struct job job = program_job(&program);
-  if (!status)
-    status = product->backend->load(product, &job, &upgrade->options, &upgrade->provenance);
-  if (status)
+  if (upgrade->work(upgrade->subject, &upgrade->options, &upgrade->provenance)) {
     snprintf(upgrade->failure, MESSAGE_BYTES, "%s", spmv_last_error());
-  log_line(&upgrade->options, "%s%s",
-           status ? "staying on the prebuilt kernel: " : "swapped in kernel ",
-           status ? upgrade->failure : job_key(&job).text);
-  program_free(&program);
+    log_line(&upgrade->options, "staying on the prebuilt kernel: %s", upgrade->failure);
+  }
   upgrade->has_outcome = true;
 }
 
@@ -60,7 +58,7 @@ static void compile(void *argument) {
 static enum stage start(struct upgrade *upgrade) {
   if (background_threads() == 0 && background_start(&upgrade->job, compile, upgrade) == SPMV_OK)
     return COMPILING;
-  upgrade->runs_left = 1 + (int64_t)(0.05 / fmax(upgrade->product->choice.estimate.seconds, 1e-7));
+  upgrade->runs_left = 1 + (int64_t)(0.05 / upgrade->run_seconds);
   return COUNTING;
 }
 

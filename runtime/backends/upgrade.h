@@ -4,10 +4,19 @@
 #ifndef SPMV_RUNTIME_BACKENDS_UPGRADE_H
 #define SPMV_RUNTIME_BACKENDS_UPGRADE_H
 
-#include "runtime/backends/product.h"
+#include "base/options.h"
+#include "jit/object.h"
 
-/* Gives a product an upgrade, which it then owns. The options are copied. */
-spmv_status upgrade_attach(struct product *product, const struct options *options);
+struct upgrade;
+
+/* Compiles the subject's own kernel and swaps it in. It runs on a background thread. */
+typedef spmv_status upgrade_work(void *subject, const struct options *options,
+                                 struct provenance *provenance);
+
+/* `run_seconds` is the predicted time of one run, and `particular` says that the new kernel has the
+ * matrix's own numbers in it. The options are copied. Returns NULL if memory runs out. */
+struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct options *options,
+                               double run_seconds, bool particular);
 
 /* Counts one run, and starts or ends the compilation when that is due. It never waits. Any number
  * of threads may call this at once. */

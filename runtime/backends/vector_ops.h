@@ -2,6 +2,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 #define SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 
+#include "base/governor.h"
 #include "runtime/backends/program.h"
 
 struct vector_ops {
@@ -10,7 +11,8 @@ struct vector_ops {
   unsigned type;
   int64_t threads;
   struct buffer vectors, partial_sums;
-  bool backward;                       /* The CPU's operations alternate, as its products do. */
+  bool backward; /* The CPU's operations alternate, as its products do. */
+  struct governor governors[VECTOR_OP_KINDS];
   void *module, *kernel, *device_sums; /* These are for a GPU. */
 };
 

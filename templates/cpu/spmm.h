@@ -14,19 +14,19 @@ struct row_of_terms {
 #endif
 };
 
+/* With few vectors there are few sums, and each multiply-add would wait for the one before. So the
+ * terms of a row then go to two sums in turn. The rule depends only on the number of vectors, so
+ * that every kernel gives the same bits. */
+INLINE int takes_turns(int64_t vectors) { return FUSED && vectors <= 8; }
+
 /* Computes the first `width` elements of one row of Y, where LANES <= width <= sums * LANES. If
  * LANES does not divide the width, the last vector overlaps the one before, and only its new lanes
  * are written. */
 INLINE void multiply_across(const struct operands *on, const struct row_of_terms *row, int sums,
-                            int width) {
-  vector sum[MOST_SUMS];
-#if PACKETS == 1 && !REPRODUCIBLE
-  /* With a single sum, each multiply-add would wait for the one before, so two sums are used in
-   * turn. */
-  vector resting = broadcast(zero);
-#endif
+                            int width, int in_turn) {
+  vector sum[MOST_SUMS], resting[MOST_SUMS];
   UNROLLED_FOR (int s = 0; s < sums; s++)
-    sum[s] = broadcast(zero);
+    sum[s] = resting[s] = broadcast(zero);
   for (int64_t k = 0; k < row->length; k++) {
     vector value = broadcast(row->values[k]);
     const scalar *x = on->x + row->columns[k] * row->ldx;
@@ -39,36 +39,47 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
         __builtin_prefetch(soon + width * sizeof(scalar) - 1);
     }
 #endif
-    UNROLLED_FOR (int s = 0; s < sums; s++)
-      sum[s] = accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
-#if PACKETS == 1 && !REPRODUCIBLE
-    const vector latest = sum[0];
-    sum[0] = sums == 1 ? resting : latest;
-    resting = latest;
-#endif
+    UNROLLED_FOR (int s = 0; s < sums; s++) {
+      const vector latest =
+          accumulate(sum[s], value, load(x + (s < sums - 1 ? s * LANES : width - LANES)));
+      sum[s] = in_turn ? resting[s] : latest;
+      resting[s] = latest;
+    }
   }
-#if PACKETS == 1 && !REPRODUCIBLE
-  if (sums == 1)
-    sum[0] = add_vectors(sum[0], resting);
-#endif
+  UNROLLED_FOR (int s = 0; s < (in_turn ? sums : 0); s++)
+    sum[s] = add_vectors(sum[s], resting[s]);
   UNROLLED_FOR (int s = 0; s < width / LANES; s++)
     finish_rows(on, s * LANES, sum[s]);
   UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)
     finish_row(on, v, lane_of(sum[sums - 1], v + LANES - width));
 }
 
-INLINE void multiply_row(struct operands on, const struct row_of_terms *row, int64_t vectors) {
-  for (; vectors >= PASS; vectors -= PASS, on.x += PASS, on.y += PASS)
-    multiply_across(&on, row, PASS / LANES, PASS);
-#if REST >= LANES
-  multiply_across(&on, row, (REST + LANES - 1) / LANES, REST);
-#elif REST || !VECTORS
-  for (int64_t v = 0; v < vectors; v++) {
-    scalar sum = zero;
-    for (int64_t k = 0; k < row->length; k++)
-      sum = multiply_add(sum, row->values[k], on.x[row->columns[k] * row->ldx + v]);
-    finish_row(&on, v, sum);
+#if !VECTORS || (REST && REST < LANES)
+/* The same for the first element alone. */
+INLINE void multiply_one(const struct operands *on, const struct row_of_terms *row, int in_turn) {
+  scalar sum = zero, resting = zero;
+  for (int64_t k = 0; k < row->length; k++) {
+    const scalar latest = multiply_add(sum, row->values[k], on->x[row->columns[k] * row->ldx]);
+    sum = in_turn ? resting : latest;
+    resting = latest;
   }
+  finish_row(on, 0, in_turn ? add(sum, resting) : sum);
+}
+#endif
+
+INLINE void multiply_row(struct operands on, const struct row_of_terms *row, int64_t vectors,
+                         int in_turn) {
+  for (; vectors >= PASS && (VECTORS || !in_turn); vectors -= PASS, on.x += PASS, on.y += PASS)
+    multiply_across(&on, row, PASS / LANES, PASS, in_turn);
+#if REST >= LANES
+  multiply_across(&on, row, (REST + LANES - 1) / LANES, REST, in_turn);
+#elif REST || !VECTORS
+#if !VECTORS
+  for (; vectors >= LANES; vectors -= LANES, on.x += LANES, on.y += LANES)
+    multiply_across(&on, row, 1, LANES, in_turn);
+#endif
+  for (; vectors > 0; vectors--, on.x++, on.y++)
+    multiply_one(&on, row, in_turn);
 #endif
 }
 
@@ -90,9 +101,12 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
     terms.length = offsets[row + 1] - offsets[row];
     on.y = y + row * ldy;
 #if VECTORS
-    multiply_row(on, &terms, VECTORS);
+    multiply_row(on, &terms, VECTORS, takes_turns(VECTORS));
 #else
-    multiply_row(on, &terms, call->vectors);
+    if (takes_turns(call->vectors))
+      multiply_row(on, &terms, call->vectors, 1);
+    else
+      multiply_row(on, &terms, call->vectors, 0);
 #endif
   }
 }
