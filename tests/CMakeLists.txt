@@ -60,7 +60,7 @@ target_link_options(test-allocations PRIVATE
 add_dependencies(test-host spmv_jit) # One of its tests loads the shared library.
 
 # The slow tests of these programs are about kernels, which the sanitizers' flags would change.
-foreach(name aot conformance differential operations parameters)
+foreach(name aot conformance differential operations parameters tiers)
   spmv_jit_split_test(${name} test-${name})
   spmv_jit_label_tests(slow ${name}_slow)
 endforeach()
@@ -85,7 +85,7 @@ endif()
 spmv_jit_label_tests(slow huge public_data packages python loading_old_and_new_llvm)
 
 set(for_each_device conformance parameters operations solvers convergence)
-set(sanitized ${for_each_device} allocations boundaries damage files interactions matrices online solver_host tables team)
+set(sanitized ${for_each_device} allocations boundaries damage files interactions matrices online solver_host tables team tiers)
 spmv_jit_label_tests(sanitized ${sanitized} conformance_slow parameters_slow operations_slow)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})

@@ -71,7 +71,7 @@ END_TEST
 
 START_TEST(what_a_cached_run_missed_can_be_compiled_later) {
   run_for_report(0, "run gen:mesh:3000 --jit cached");
-  ck_assert_str_eq(reported_text("origin"), "built-in");
+  ck_assert_str_eq(reported_text("origin"), "prebuilt");
   run_for_report(0, "cache warm --pending");
   ck_assert(reported_number("warmed") == 1);
   run_for_report(0, "run gen:mesh:3000 --jit cached");

@@ -26,6 +26,9 @@ static const char *const faults[][2] = {
     {"echo 'void absent(void); void KERNEL_NAME(void) { absent(); }' | \"$REAL\" \"$@\"",
      "absent"}};
 
+/* No prebuilt kernel serves these options, so the plan waits for the compiler. */
+static const char compiles[] = "reproducible=yes strategy=sliced";
+
 START_TEST(a_faulty_compiler_leads_to_the_built_in_kernel) {
   struct compiler real;
   start_afresh();
@@ -36,7 +39,7 @@ START_TEST(a_faulty_compiler_leads_to_the_built_in_kernel) {
     use_script(faults[_i][0]);
   if (strstr(faults[_i][1], "finish"))
     setenv("SPMV_JIT_COMPILE_SECONDS", "1", 1);
-  spmv_plan *plan = checked_plan(matrix, "");
+  spmv_plan *plan = checked_plan(matrix, compiles);
   ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
   assert_contains(spmv_plan_info(plan, "reason"), faults[_i][1]);
   spmv_plan_free(plan);
@@ -59,13 +62,13 @@ START_TEST(a_second_plan_starts_no_compiler_until_the_compiler_changes) {
   start_afresh();
   assert_ok(find_clang(&real));
   use_script(text("echo run >> runs; exec '%s' \"$@\"", real.name));
-  expect_origin("", "compiled");
-  expect_origin("", "cache");
+  expect_origin(compiles, "compiled");
+  expect_origin(compiles, "cache");
   ck_assert_str_eq(shell(0, "cat runs"), "run\n");
   unsetenv("SPMV_JIT_CLANG");
-  expect_origin("", "compiled");
+  expect_origin(compiles, "compiled");
   setenv("PATH", "/no/programs", 1);
-  expect_origin("", "cache");
+  expect_origin(compiles, "cache");
 }
 END_TEST
 
@@ -131,7 +134,7 @@ END_TEST
 START_TEST(a_host_may_ignore_its_children) {
   start_afresh();
   signal(SIGCHLD, SIG_IGN);
-  expect_origin("", "compiled");
+  expect_origin(compiles, "compiled");
 }
 END_TEST
 

@@ -180,12 +180,12 @@ END_TEST
 
 START_TEST(a_lack_of_descriptors_is_not_blamed_on_llvm_or_the_cache) {
   start_afresh();
-  shell(0, "spmv-jit cache warm gen:laplace2d:40 --strategy sliced");
+  shell(0, "spmv-jit cache warm gen:laplace2d:40 --strategy sliced --reproducible yes");
   spmv_matrix *A = matrix_load("gen:laplace2d:40");
   struct rlimit before;
   ck_assert(getrlimit(RLIMIT_NOFILE, &before) == 0);
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
-  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced");
+  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced reproducible=yes");
   setrlimit(RLIMIT_NOFILE, &before);
   check_products(plan, A, "with no descriptors");
   const char *reason = spmv_plan_info(plan, "reason");

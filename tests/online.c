@@ -148,13 +148,13 @@ START_TEST(a_child_forked_in_mid_compile_carries_on) {
 }
 END_TEST
 
-START_TEST(without_a_compiler_it_stays_built_in) {
+START_TEST(without_a_compiler_it_takes_a_prebuilt_kernel) {
   start_afresh();
   setenv("SPMV_JIT_CLANG", "/no/such/clang", 1);
   spmv_matrix *A = matrix_load(mesh);
   spmv_plan *plan = online_plan(A, "");
   finish_tuning(plan, A);
-  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "built-in");
+  ck_assert_str_eq(spmv_plan_info(plan, "origin"), "prebuilt");
   assert_contains(spmv_plan_info(plan, "reason"), "which is not a program");
   assert_refused(!spmv_jit_compile_with(A, "tune=online jit=required"), SPMV_ERROR_COMPILER,
                  "not a program");
@@ -228,7 +228,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, tuning_ends_within_half_of_the_calls);
   tcase_add_loop_test(tests, freeing_or_exiting_in_mid_compile_leaves_nothing, 0, 2);
   tcase_add_test(tests, a_child_forked_in_mid_compile_carries_on);
-  tcase_add_test(tests, without_a_compiler_it_stays_built_in);
+  tcase_add_test(tests, without_a_compiler_it_takes_a_prebuilt_kernel);
   tcase_add_loop_test(tests, values_may_change_while_it_tunes, 0, 5);
   tcase_add_test(tests, products_may_overlap_while_it_tunes);
   tcase_add_loop_test(tests, a_classic_format_declines_to_be_mostly_padding, 0, 4);

@@ -61,7 +61,7 @@ START_TEST(each_class_of_matrix_gets_its_strategy) {
   expect("gen:laplace3d:80:symmetric", "", "recipe", "coefficients=symmetric");
   expect("gen:mesh:8000:unknowns=3", "", "recipe", "block=3x3");
   expect("gen:rmat:19:degree=4", "target=x86-64", "recipe", "encoding=constant columns=hot-first");
-  expect("gen:mesh:8000", "memory=in-place jit=required", "source", "CSR where it lies");
+  expect("gen:mesh:8000", "memory=in-place jit=required", "source", "CSR in place");
 }
 END_TEST
 
@@ -79,7 +79,9 @@ START_TEST(each_family_of_cpu_gets_what_suits_it) {
 END_TEST
 
 START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
-  expect("gen:laplace2d:4", "", "reason", "would not repay itself in 100000 products");
+  expect("gen:laplace2d:4", "", "reason", "packing would not repay itself in 100 products");
+  expect("gen:laplace2d:4", "reproducible=yes", "reason",
+         "compiling would not repay itself in 100000 products");
   expect("gen:laplace2d:300", "calls=10", "origin", "built-in");
   expect("gen:laplace2d:300", "calls=10 jit=required", "strategy", "stencil");
   ck_assert(!strstr(spmv_last_error(), "orc-"));

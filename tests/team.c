@@ -134,7 +134,7 @@ START_TEST(ranks_without_a_compiler_fall_back_together) {
   play_all(ranks, COUNT_OF(ranks));
   for (int i = 0; i < COUNT_OF(ranks); i++) {
     ck_assert_int_eq(ranks[i].status, _i ? SPMV_ERROR_COMPILER : SPMV_OK);
-    ck_assert_str_eq(ranks[i].origin, _i ? "" : "built-in");
+    ck_assert_str_eq(ranks[i].origin, _i ? "" : "prebuilt");
   }
 }
 END_TEST

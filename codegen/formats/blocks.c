@@ -36,9 +36,11 @@ static bool resize(struct packing *packing, struct block_row *row, uint32_t room
                           packing->keeps_slots * sizeof *row->slots * row->rows * row->cols};
   char *start[COUNT_OF(buffers)] = {0};
   for (int i = 0; i < COUNT_OF(buffers); i++) {
-    buffers[i]->size -= sizes[i] * row->room;
-    if (sizes[i] && !(start[i] = buffer_extend(buffers[i], sizes[i] * room)))
+    if (room < row->room)
+      buffers[i]->size -= sizes[i] * (row->room - room);
+    else if (!buffer_extend(buffers[i], sizes[i] * (room - row->room)))
       return !(packing->steps.failed = true);
+    start[i] = sizes[i] ? buffers[i]->data + buffers[i]->size - sizes[i] * room : NULL;
   }
   if (room > row->room) {
     memset(start[1] + sizes[1] * row->room, 0, sizes[1] * (room - row->room));

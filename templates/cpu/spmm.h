@@ -46,8 +46,8 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
       resting[s] = latest;
     }
   }
-  UNROLLED_FOR (int s = 0; s < (in_turn ? sums : 0); s++)
-    sum[s] = add_vectors(sum[s], resting[s]);
+  UNROLLED_FOR (int s = 0; s < sums; s++)
+    sum[s] = in_turn ? add_vectors(sum[s], resting[s]) : sum[s];
   UNROLLED_FOR (int s = 0; s < width / LANES; s++)
     finish_rows(on, s * LANES, sum[s]);
   UNROLLED_FOR (int v = width / LANES * LANES; v < width; v++)
