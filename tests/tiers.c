@@ -135,8 +135,8 @@ END_TEST
 /* ---- A plan's life ---- */
 
 static const char matrix[] = "gen:laplace2d:150:variable";
-enum { ROWS = 150 * 150, MOST_SECONDS = 60 };
-static double x[ROWS], first_y[ROWS];
+enum { HEIGHT = 150 * 150, MOST_SECONDS = 60 };
+static double x[HEIGHT], first_y[HEIGHT];
 
 static bool has_origin(spmv_plan *plan, const char *origin) {
   return strcmp(spmv_plan_info(plan, "origin"), origin) == 0;
@@ -146,7 +146,7 @@ static spmv_plan *start_plan(void) {
   spmv_plan *plan = checked_plan(matrix, "");
   uint64_t random = 1;
   ck_assert_str_eq(spmv_plan_info(plan, "origin"), "prebuilt");
-  for (int i = 0; i < ROWS; i++)
+  for (int i = 0; i < HEIGHT; i++)
     x[i] = random_unit(&random);
   assert_ok(spmv_apply(plan, 1, x, 0, first_y));
   return plan;
@@ -154,7 +154,7 @@ static spmv_plan *start_plan(void) {
 
 /* Multiplies until `is_over` says to stop. Every product must have the bits of the first. */
 static void keep_busy(spmv_plan *plan, bool (*is_over)(spmv_plan *)) {
-  static double y[ROWS];
+  static double y[HEIGHT];
   const double deadline = clock_seconds() + MOST_SECONDS;
   for (bool over = false; !over;) {
     over = is_over(plan);
@@ -185,7 +185,7 @@ static void hold_the_compiler(void) {
 }
 
 START_TEST(a_busy_plan_swaps_its_kernel_and_keeps_its_bits) {
-  static double cold_y[ROWS];
+  static double cold_y[HEIGHT];
   start_afresh();
   for (int warm = 0; warm < 2; warm++) {
     spmv_plan *plan = start_plan();
