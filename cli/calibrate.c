@@ -129,7 +129,7 @@ static void report_fit(json_t *report, const struct observation *observations, i
   report_number(report, "error_before", fit_error(&prices, &target, observations, count));
   fit_prices(&prices, &target, observations, count);
   report_number(report, "error_after", fit_error(&prices, &target, observations, count));
-  prices.of[SHARED_KILOBYTE] *= core_of(&target)->shared_cache_delay;
+
   for (enum price price = FREE + 1; price < PRICE_COUNT; price++)
     buffer_print(&row, "%s[%s] = %.*g", row.size ? ", " : "{{", price_names[price],
                  prices.of[price] < 1000 ? 3 : 4, prices.of[price]);

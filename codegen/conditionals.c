@@ -33,10 +33,14 @@ static bool read_comparison(const char **text, const struct kernel_description *
     return left <= read_operand(text, kernel);
   if (accept(text, ">"))
     return left > read_operand(text, kernel);
+  if (accept(text, "<"))
+    return left < read_operand(text, kernel);
   return left != 0;
 }
 
-static bool holds(const char *text, const struct kernel_description *kernel) {
+/* A condition that cannot be read to its end leaves an #error in the source. */
+static bool holds(const char *text, const struct kernel_description *kernel,
+                  struct buffer *source) {
   bool any = false;
   do {
     bool all = true;
@@ -45,6 +49,8 @@ static bool holds(const char *text, const struct kernel_description *kernel) {
     while (accept(&text, "&&"));
     any |= all;
   } while (accept(&text, "||"));
+  if (*text != '\n' && !accept(&text, "/*"))
+    buffer_print(source, "#error A template has a condition that the emitter cannot read.\n");
   return any;
 }
 
@@ -57,20 +63,20 @@ struct conditional {
 /* Follows one line, and returns whether it belongs in the source. `open` is the innermost
  * conditional, in a stack whose bottom stands for the whole file. */
 static bool follow(const char *line, struct conditional **open,
-                   const struct kernel_description *kernel) {
+                   const struct kernel_description *kernel, struct buffer *source) {
   struct conditional *inner = *open;
   if (*line != '#')
     return inner->live;
   if (accept(&line, "#if")) {
     const bool resolved = !accept(&line, "def") && !accept(&line, "ndef"),
-               taken = !resolved || holds(line, kernel);
+               taken = !resolved || holds(line, kernel, source);
     *++*open = (struct conditional){resolved, taken, inner->live && taken};
     return inner->live && !resolved;
   }
   if (accept(&line, "#endif"))
     return (--*open)->live && !inner->resolved;
   if (inner->resolved && (accept(&line, "#elif") || strncmp(line, "#else", 5) == 0)) {
-    const bool chosen = !inner->taken && (*line == '#' || holds(line, kernel));
+    const bool chosen = !inner->taken && (*line == '#' || holds(line, kernel, source));
     *inner = (struct conditional){true, inner->taken || chosen, inner[-1].live && chosen};
     return false;
   }
@@ -83,7 +89,7 @@ void resolve_conditionals(const char *template, const struct kernel_description 
   for (size_t length = 0; *template; template += length) {
     length = strcspn(template, "\n");
     length += template[length] == '\n';
-    if (follow(template, &open, kernel))
+    if (follow(template, &open, kernel, source))
       buffer_append(source, template, length);
   }
 }

@@ -7,7 +7,8 @@
 /* Appends the template without those lines, their dead branches, or "#pragma once".
  *
  * A conditional is left to the compiler, with all its branches, if it begins with #ifdef, #ifndef
- * or "#if defined". Any other may use only constants, numbers, !, comparisons, && and ||. */
+ * or "#if defined". Any other may use only constants, numbers, !, comparisons other than !=, && and
+ * ||, with no parentheses. */
 void resolve_conditionals(const char *template, const struct kernel_description *kernel,
                           struct buffer *source);
 

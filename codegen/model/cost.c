@@ -110,8 +110,7 @@ static double streaming(double bytes, const struct prices *prices, const struct 
                shared = fmin(bytes - near, shared_cache_share * (double)target->shared_cache),
                far = bytes - near - shared;
   const double from_caches =
-      near * prices->of[CORE_KILOBYTE] +
-      shared * prices->of[SHARED_KILOBYTE] * core_of(target)->shared_cache_delay;
+      near * prices->of[CORE_KILOBYTE] + shared * prices->of[SHARED_KILOBYTE];
   return 1e-3 * (from_caches / threads +
                  far * fmax(prices->of[MEMORY_KILOBYTE] / threads, prices->of[MACHINE_KILOBYTE]));
 }

@@ -67,14 +67,46 @@ static const struct prices zen4_prices = {{[TERM] = 0.484,
                                            [MACHINE_KILOBYTE] = 8,
                                            [HANDOVER] = 2000}};
 
+/* These were measured on Emerald Rapids. */
+static const struct prices intel_prices = {{[TERM] = 0.44,
+                                            [ROW] = 0.713,
+                                            [SLICE] = 1.43,
+                                            [SLICE_PACKET] = 0.362,
+                                            [SCATTER] = 4.23,
+                                            [RUN_STEP] = 0.355,
+                                            [RUN_PACKET] = 0.179,
+                                            [PAIR_STEP] = 1.14,
+                                            [GATHER_STEP] = 1.6,
+                                            [FIXED_STEP] = 0.0441,
+                                            [FIXED_PACKET] = 0.1,
+                                            [BLOCK] = 0.45,
+                                            [MISPREDICTION] = 4.61,
+                                            [COMPLEX_SHUFFLE] = 0.657,
+                                            [WIDEN_FLOAT] = 0.132,
+                                            [WIDEN_BYTE] = 0.235,
+                                            [SHUFFLE] = 0.502,
+                                            [LOOK_UP] = 2.65,
+                                            [BUILT_MASK] = 0.409,
+                                            [RUN_MASK] = 0.266,
+                                            [MASK_REGISTER] = 0.115,
+                                            [EXPANDING_LOAD] = 0.42,
+                                            [FULL_WIDTH_GATHER] = 0.406,
+                                            [FIRST_MISS] = 0.225,
+                                            [SECOND_MISS] = 2.72,
+                                            [PREPARED_ELEMENT] = 0.569,
+                                            [CORE_KILOBYTE] = 8.45,
+                                            [SHARED_KILOBYTE] = 29.1,
+                                            [MEMORY_KILOBYTE] = 66,
+                                            [MACHINE_KILOBYTE] = 8,
+                                            [HANDOVER] = 1316}};
+
 static const struct core cores[] = {
     /* On Zen 3, four streams come from memory 40% faster than one, and eight no faster than four.
      * Gathers need some of the same buffers for x. Software prefetch slows it down. */
-    [FAMILY_OTHER] = {&zen3_prices, 1, 4, 2, false, 2},
-    /* Intel's shared cache lies across a mesh or ring, where AMD's is beside the core. */
-    [FAMILY_INTEL] = {&zen3_prices, 2.6, 4, 2, true, 2},
+    [FAMILY_OTHER] = {&zen3_prices, 4, 2, false, 2},
+    [FAMILY_INTEL] = {&intel_prices, 4, 2, true, 2},
     /* Streamed stores are slow on Zen 4, and pay only if there is much else to do meanwhile. */
-    [FAMILY_ZEN4] = {&zen4_prices, 1, 4, 4, true, 2, 6},
-    [FAMILY_ZEN5] = {&zen4_prices, 1, 1, 1, true, 1.25}};
+    [FAMILY_ZEN4] = {&zen4_prices, 4, 4, true, 2, 6},
+    [FAMILY_ZEN5] = {&zen4_prices, 1, 1, true, 1.25}};
 
 const struct core *core_of(const struct target *target) { return &cores[target->family]; }

@@ -54,7 +54,7 @@ INLINE void multiply_across(const struct operands *on, const struct row_of_terms
     finish_row(on, v, lane_of(sum[sums - 1], v + LANES - width));
 }
 
-#if !VECTORS || (REST && REST < LANES)
+#if !VECTORS || REST && REST < LANES
 /* The same for the first element alone. */
 INLINE void multiply_one(const struct operands *on, const struct row_of_terms *row, int in_turn) {
   scalar sum = zero, resting = zero;
