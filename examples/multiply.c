@@ -11,7 +11,7 @@ int main(void) {
   double y[3];
 
   spmv_matrix *A = spmv_matrix_csr(3, 3, offsets, columns, values, 0);
-  /* By default so small a matrix gets the built-in kernel. This option forces a compile. */
+  /* By default, so small a matrix gets the built-in kernel. This option forces a compile. */
   spmv_plan *plan = spmv_jit_compile_with(A, "jit=required");
   spmv_matrix_free(A);
   if (!plan || spmv_apply(plan, 1.0, x, 0.0, y) != SPMV_OK) {
