@@ -35,7 +35,10 @@ struct worker {
 
   /* The worker never looks at this, so it lies in another cache line than the one it spins on. */
   _Alignas(64) atomic_bool hired;
-  bool started; /* Whoever has hired the worker owns this. */
+  /* Whoever has hired the worker owns these. */
+  bool started;
+  pthread_t thread;
+  int avoided_cpu;
 };
 
 static struct worker workers[MOST_THREADS - 1];
@@ -107,20 +110,37 @@ static void *serve(void *argument) {
 
 static bool start(struct worker *worker) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_t thread;
   pthread_once(&once, watch_for_forks);
   if (clock_seconds() < next_start)
     return false;
-  if (start_thread(&thread, serve, worker, STACK_BYTES) != 0) {
+  if (start_thread(&worker->thread, serve, worker, STACK_BYTES) != 0) {
     next_start = clock_seconds() + retry_seconds;
     return false;
   }
-  pthread_detach(thread);
+  pthread_detach(worker->thread);
+  worker->avoided_cpu = -1;
   workers_started++;
   return worker->started = true;
 }
 
+/* Linux often wakes a thread on the CPU of the one that woke it, above all in a virtual machine,
+ * and moves it only milliseconds later. So a worker may run wherever its caller may, except where
+ * the caller now is. */
+static void keep_apart(struct worker *worker) {
+  const int cpu = sched_getcpu();
+  cpu_set_t allowed;
+  if (cpu == worker->avoided_cpu || cpu < 0)
+    return;
+  worker->avoided_cpu = cpu;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  CPU_CLR((size_t)cpu, &allowed);
+  if (CPU_COUNT(&allowed) > 0)
+    pthread_setaffinity_np(worker->thread, sizeof allowed, &allowed);
+}
+
 static void invite(struct worker *worker, pool_task *task, void *context, int seat) {
+  keep_apart(worker);
   worker->task = task;
   worker->context = context;
   worker->seat = seat;

@@ -7,7 +7,7 @@
 
 #include <float.h>
 
-/* Entries between two looks at whether a class still stands. */
+/* So few entries are enough to refute a class for most matrices. */
 enum { CHUNK = 2048 };
 
 static bool is_float(double value) {
@@ -78,15 +78,38 @@ static spmv_status find_table(struct value_table *table, const spmv_matrix *A, i
   return SPMV_OK;
 }
 
+struct narrowing {
+  const void *values;
+  unsigned flags;
+  atomic_bool floats, bytes;
+};
+
+static void narrow_range(void *context, int64_t begin, int64_t end, int thread) {
+  struct narrowing *on = context;
+  const void *values = on->values;
+  const unsigned flags = on->flags;
+  bool floats = on->floats, bytes = on->bytes;
+  int64_t i = begin;
+  (void)thread;
+  while (bytes && i < end && is_byte(real_at(values, flags, i)))
+    i++;
+  if (i < end)
+    on->bytes = false;
+  /* Every byte is a float too. */
+  while (floats && i < end && is_float(real_at(values, flags, i)))
+    i++;
+  if (i < end)
+    on->floats = false;
+}
+
 static void find_narrow_types(struct value_classes *classes, const void *values, unsigned flags,
-                              int64_t count) {
-  bool floats = !(flags & SPMV_FLOAT), bytes = true;
-  for (int64_t i = 0; i < count && (floats || bytes); i++) {
-    floats = floats && is_float(real_at(values, flags, i));
-    bytes = bytes && is_byte(real_at(values, flags, i));
-  }
-  classes->exact_float = floats;
-  classes->exact_byte = bytes;
+                              int64_t count, int threads) {
+  struct narrowing found = {values, flags, !(flags & SPMV_FLOAT), true};
+  narrow_range(&found, 0, smaller(count, CHUNK), 0);
+  if (count > CHUNK && (found.floats || found.bytes))
+    parallel_ranges(count, threads, narrow_range, &found);
+  classes->exact_float = found.floats;
+  classes->exact_byte = found.bytes;
 }
 
 static bool all_equal(const spmv_matrix *A, int64_t begin, int64_t end) {
@@ -152,9 +175,9 @@ spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A,
   spmv_matrix first_entry = {.flags = A->flags, .entries = 1, .values = A->values};
   TRY(find_table(&classes->table, classes->constant ? &first_entry : A, threads));
   if (classes->table.size)
-    find_narrow_types(classes, classes->table.value, 0, classes->table.size);
+    find_narrow_types(classes, classes->table.value, 0, classes->table.size, 1);
   else
-    find_narrow_types(classes, A->values, A->flags, A->entries * components(A->flags));
+    find_narrow_types(classes, A->values, A->flags, A->entries * components(A->flags), threads);
   classes->exact_float &= !(A->flags & SPMV_FLOAT);
   if (A->flags & SPMV_COMPLEX)
     classes->table.size = 0;

@@ -9,6 +9,9 @@ struct parameter block_parameter = {
 /* A part's entries are counted in 32 bits, and here a row is never split. */
 enum { LONGEST_ROW = 1 << 28 };
 
+/* The PACKING_WORK of finding the block of one entry. */
+enum { WORK_TO_PLACE = 6 };
+
 /* A very wide matrix has fewer of these than columns of blocks, so that memory follows the entries.
  * Two columns that share one, in the same row of blocks, only open more blocks than they need. */
 static uint32_t workspace_mask(const spmv_matrix *A, const struct recipe *recipe) {
@@ -133,6 +136,8 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
   packing->tally.count[DECODES] += steps;
   packing->tally.count[ROWS] += row.rows;
   packing->tally.count[MISPREDICTIONS] += 0.5;
+  packing->tally.count[PACKING_WORK] +=
+      WORK_TO_PLACE * (double)row.count * row.cols * rows / together;
   return true;
 }
 

@@ -154,6 +154,17 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
   return best;
 }
 
+/* Besides its search, a packer sorts each row, chooses an entry for each slot, and writes each byte
+ * to a page that the system must first clear. */
+double packing_seconds(const struct problem *problem, const struct recipe *recipe,
+                       const struct tally *tally) {
+  const double per_row = 15, per_slot = 2.5, per_byte = 0.35;
+  return 1e-9 *
+         (tally->count[PACKING_WORK] + per_row * (double)problem->matrix->rows +
+          per_slot * tally->count[SLOTS] + per_byte * layout_bytes(problem, recipe, tally)) /
+         problem->threads;
+}
+
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally) {
   enum { VECTOR_BYTES_PER_SLICE = 96, UNITS_PER_NANOSECOND = 4 };

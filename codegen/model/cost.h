@@ -23,6 +23,7 @@ enum event {
   STRUCTURE_BYTES, /* a byte read from anything but slots, x and y */
   SLOTS,           /* a slot, whether or not it holds an entry */
   GAPS,            /* a slot of a run that holds none */
+  PACKING_WORK, /* not of a product: about a nanosecond of searching for structure, while packing */
   EVENT_COUNT
 };
 
@@ -41,6 +42,10 @@ struct estimate {
 
 struct estimate estimate_product(const struct problem *problem, const struct recipe *recipe,
                                  const struct tally *tally);
+
+/* A rough time for making the layout, on all of the problem's threads. */
+double packing_seconds(const struct problem *problem, const struct recipe *recipe,
+                       const struct tally *tally);
 
 /* The cost of one part beside the others of its layout, in arbitrary units. */
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,

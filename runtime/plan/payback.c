@@ -17,6 +17,10 @@ static const double confidence = 0.7;
  * job would not repay. But a matrix is packed whenever a long job would gain much by it. */
 enum { SHORT_JOB = 100 };
 
+/* Most solves take from 50 to 1,000 products. A format that is slow to pack must repay that in a
+ * job of this many, unless the caller gives `calls`. */
+enum { USUAL_JOB = 300 };
+
 bool may_fall_back(const struct options *options) {
   return options->jit != JIT_REQUIRED && backend_of(options)->has_built_in;
 }
@@ -37,11 +41,24 @@ static bool implies_compiling(const struct options *options) {
          asks_for_recipe(options);
 }
 
+static double job_seconds(const struct problem *problem, const struct candidate *candidate) {
+  const int64_t calls = problem->options->calls ? problem->options->calls : USUAL_JOB;
+  return (double)calls * candidate->estimate.seconds +
+         (candidate->strategy->in_place
+              ? 0
+              : packing_seconds(problem, &candidate->recipe, &candidate->tally));
+}
+
 const struct candidate *best_prebuilt(const struct analysis *analysis) {
-  for (int i = 0; i < analysis->ranking.count; i++)
-    if (has_prebuilt(&analysis->problem, &analysis->ranking.candidates[i]))
-      return &analysis->ranking.candidates[i];
-  return NULL;
+  const struct problem *problem = &analysis->problem;
+  const struct candidate *best = NULL;
+  for (const struct candidate *next = analysis->ranking.candidates,
+                              *end = next + analysis->ranking.count;
+       next < end; next++)
+    if ((!best || job_seconds(problem, next) < job_seconds(problem, best)) &&
+        has_prebuilt(problem, next))
+      best = next;
+  return best;
 }
 
 static bool repays(const struct options *options, int64_t calls, double saving, double setup) {
@@ -85,22 +102,21 @@ bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES])
 }
 
 /* Whether to wait for the best candidate's kernel, when another could start at once. */
-static bool worth_waiting(const struct options *options, const struct candidate *best,
-                          double other_seconds) {
-  const double saving = other_seconds - best->estimate.seconds;
-  if (options->calls)
-    return repays(options, options->calls, saving, compile_seconds);
-  return compile_seconds < SHORT_JOB * best->estimate.seconds && saving > 0.1 * other_seconds;
+static bool worth_waiting(const struct problem *problem, const struct candidate *best,
+                          const struct candidate *other) {
+  const double saving = job_seconds(problem, other) - job_seconds(problem, best);
+  return confidence * saving * (double)larger(problem->options->vectors, 1) > compile_seconds &&
+         (problem->options->calls || compile_seconds < SHORT_JOB * best->estimate.seconds);
 }
 
 const struct candidate *best_for_job(const struct analysis *analysis, char why_not[MESSAGE_BYTES]) {
   const struct options *options = analysis->problem.options;
-  const double built_in_seconds = built_in_candidate(&analysis->problem).estimate.seconds;
+  const struct candidate built_in = built_in_candidate(&analysis->problem);
+  const double built_in_seconds = built_in.estimate.seconds;
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = starts_prebuilt(options) ? best_prebuilt(analysis) : NULL;
-  const bool compiles =
-      quick ? worth_waiting(options, best, quick->estimate.seconds)
-            : implies_compiling(options) || worth_waiting(options, best, built_in_seconds);
+  const bool compiles = (!quick && implies_compiling(options)) ||
+                        worth_waiting(&analysis->problem, best, quick ? quick : &built_in);
   const struct candidate *choice = compiles ? best : quick;
   if (choice && repays_packing(options, built_in_seconds,
                                options->vectors > 1 ? built_in_seconds / 2

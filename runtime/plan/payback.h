@@ -15,7 +15,8 @@ bool must_specialise(const struct options *options);
 /* Whether a plan should start on a prebuilt kernel, where there is one, instead of compiling. */
 bool starts_prebuilt(const struct options *options);
 
-/* The best candidate that has a prebuilt kernel, or NULL. */
+/* Of the candidates that have a prebuilt kernel, the one whose packing and products together take
+ * least time; or NULL. */
 const struct candidate *best_prebuilt(const struct analysis *analysis);
 
 /* Whether specialising could repay itself, as far as that can be told before any analysis. If not,

@@ -18,7 +18,8 @@ void planner_restart(struct planner *planner, bool recalls) {
   } else if (planner->searches && options->candidates == CANDIDATES_CLASSIC) {
     planner->how = "no other classic format has been measured to be faster";
   } else if (!recipe_grants(&planner->first.recipe, &start.recipe)) {
-    planner->how = "it is the fastest, by the cost model, of those that need no compiler";
+    planner->how =
+        "it is the fastest by the cost model, once the time to pack and compile is counted";
   } else {
     planner->how = asks_for_recipe(options)
                        ? "it is the fastest, by the cost model, of those asked for"

@@ -6,6 +6,9 @@
 /* Neighbouring slices favour the same kind of run, so both kinds are compared only this often. */
 enum { ROWS_BETWEEN_COMPARISONS = 8 * SLICE_LANES };
 
+/* The PACKING_WORK of sorting one entry into its run, and of taking it. */
+enum { WORK_TO_SORT = 10 };
+
 /* A run's load must lie inside x, and its distance from the row must fit in its word. */
 static bool is_usable(const struct slicer *slicer, const struct run *run, enum run_kind kind,
                       int row) {
@@ -74,6 +77,7 @@ static int sort_into_runs(struct slicer *slicer, int row, enum run_kind kind) {
     runs[id].entry[lane] = (uint16_t)i;
   }
   slicer->table.next_number += count;
+  count_event(slicer, PACKING_WORK, WORK_TO_SORT * entries);
   return (int)count;
 }
 

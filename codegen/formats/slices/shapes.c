@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* The PACKING_WORK for an entry of a row that is a whole shape, and for one of any other row. */
+enum { WORK_TO_CONFIRM = 2, WORK_TO_LOOK_UP = 9 };
+
 struct match {
   int entries;
   bool in_order; /* Each row's entries would be summed as they are stored. */
@@ -48,7 +51,7 @@ static bool is_whole_shape(const int32_t *column, int length, int64_t row,
   return !difference;
 }
 
-static void match_shape(const struct slicer *slicer, int s, int row, struct match *match) {
+static void match_shape(struct slicer *slicer, int s, int row, struct match *match) {
   const spmv_matrix *A = slicer->packing->problem->matrix;
   const struct shape *shape = &slicer->slicing->shaping->stencil->shape[s];
   const struct point_index *index = &slicer->slicing->shaping->index[s];
@@ -63,7 +66,7 @@ static void match_shape(const struct slicer *slicer, int s, int row, struct matc
   const char *values = value_of(A, slicer->part->first_entry);
   const int32_t *column = slicer->column;
   uint8_t masks[MOST_SHAPE_POINTS] = {0};
-  int entries = 0;
+  int entries = 0, work = 0;
   bool in_order = true;
   for (int lane = 0; lane < SLICE_LANES; lane++) {
     const int begin = slicer->row_begin[row + lane], end = slicer->row_begin[row + lane + 1];
@@ -76,6 +79,7 @@ static void match_shape(const struct slicer *slicer, int s, int row, struct matc
       match->point[j].entry[lane] = (uint16_t)(begin + j);
     }
     entries += whole ? points : 0;
+    work += (whole ? WORK_TO_CONFIRM : WORK_TO_LOOK_UP) * (end - begin);
     for (int k = whole ? end : begin, last = -1; k < end; k++) {
       const int64_t offset = column[k] - first_row - lane;
       const int j = indexed_point(index, shape, offset);
@@ -97,6 +101,7 @@ static void match_shape(const struct slicer *slicer, int s, int row, struct matc
   match->entries = entries;
   match->in_order = in_order;
   match->clipped = clipped;
+  count_event(slicer, PACKING_WORK, work);
 }
 
 /* A quick test of one row from the middle of the slice, which spares most shapes a whole match. */
@@ -115,7 +120,7 @@ static bool may_suit(const struct slicer *slicer, int s, int row) {
 }
 
 /* Tries the shape of the slice before first, and looks no further if that is good. */
-static int best_shape(const struct slicer *slicer, int row, struct match *match) {
+static int best_shape(struct slicer *slicer, int row, struct match *match) {
   const struct stencil *stencil = slicer->slicing->shaping->stencil;
   int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row], best = -1,
       best_score = 0, matched = -1;
