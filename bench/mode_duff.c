@@ -4,7 +4,7 @@
 #include "bench/mode.h"
 
 /* The time to lay a plan out again. */
-static double packing_seconds(const spmv_plan *plan) {
+static double preparing_seconds(const spmv_plan *plan) {
   enum { ROUNDS = 15 };
   const struct candidate *choice = &plan->decision.products[0]->choice;
   double times[ROUNDS];
@@ -37,9 +37,9 @@ static void measure(const struct task *task, const char *options, double *cells,
   for (int i = CSR_LEN; i < RUNNERS; i++)
     *cells++ = runners[CSR].seconds / runners[i].seconds;
   if (runners[CSR_LEN].state)
-    cells[0] = packing_seconds(runners[CSR_LEN].state) / runners[CSR].seconds;
+    cells[0] = preparing_seconds(runners[CSR_LEN].state) / runners[CSR].seconds;
   if (runners[DUFF_4].state)
-    cells[1] = packing_seconds(runners[DUFF_4].state) / runners[CSR].seconds;
+    cells[1] = preparing_seconds(runners[DUFF_4].state) / runners[CSR].seconds;
   buffer_print(note, "%.1f entries a row", (double)task->matrix->entries / task->rows);
   race_finish(runners, RUNNERS);
   for (int i = 0; i < RUNNERS; i++)
