@@ -60,7 +60,8 @@ START_TEST(each_class_of_matrix_gets_its_strategy) {
   expect("gen:stencil27:40", "", "recipe", "coefficients=constant");
   expect("gen:laplace3d:80:symmetric", "", "recipe", "coefficients=symmetric");
   expect("gen:mesh:8000:unknowns=3", "", "recipe", "block=3x3");
-  expect("gen:rmat:19:degree=4", "target=x86-64", "recipe", "encoding=constant columns=hot-first");
+  expect("gen:rmat:19:degree=4", "target=x86-64 jit=required", "recipe",
+         "encoding=constant columns=hot-first");
   expect("gen:mesh:8000", "memory=in-place jit=required", "source", "CSR in place");
 }
 END_TEST
