@@ -15,6 +15,9 @@ enum { VALUES_FIXED, VALUES_CHANGING };
 enum { MEMORY_FAST, MEMORY_IN_PLACE };
 enum { JIT_AUTO, JIT_REQUIRED, JIT_CACHED, JIT_OFF };
 enum { CACHE_ON, CACHE_READ_ONLY, CACHE_OFF };
+enum { REORDER_AUTO, REORDER_OFF, REORDER_ON };
+enum { SYMMETRY_EXACT, SYMMETRY_ASSUME };
+enum { STORAGE_EXACT, STORAGE_FLOAT };
 
 /* A strategy and the values of its parameters, which codegen/parameters.h gets and sets. In the
  * recipe that the options ask for, zero leaves the choice to the planner. In a recipe that was
@@ -30,7 +33,7 @@ struct options {
   char target[NAME_BYTES];
   int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */
   int64_t op, threads, calls, tune, candidates, experiments, values, memory, vectors, reproducible,
-      jit, cache, log;
+      jit, cache, log, reorder, symmetry, storage;
   struct recipe wanted;
 
   /* No option word sets this. It makes jit=auto compile before the first product, as the tool

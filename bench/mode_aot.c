@@ -56,6 +56,7 @@ static bool write_source(const struct task *task, const char *words) {
     return false;
   require(!options_read(&options, words));
   options.threads = 1;
+  options.reorder = REORDER_OFF;
   struct analysis *analysis =
       pose_problem(&problem, task->matrix, &options) ? NULL : analyse_problem(&problem);
   require(analysis);

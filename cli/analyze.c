@@ -92,7 +92,7 @@ static void report_candidates(json_t *report, const struct analysis *analysis, b
 
 static spmv_status analyze(const struct invocation *invocation, const char *name,
                            const struct analysis *analysis, json_t *report) {
-  const spmv_matrix *A = analysis->problem.matrix;
+  const spmv_matrix *A = analysis->given.matrix;
   const char *plot = flag_value(invocation, "plot");
   if (plot)
     TRY(write_plot(plot, name, A, &analysis->profile));
@@ -101,6 +101,7 @@ static spmv_status analyze(const struct invocation *invocation, const char *name
   report_matrix(report, name, A);
   report_profile(report, A, &analysis->profile);
   report_text(report, "target", analysis->problem.target.name);
+  report_truth(report, "reordered", analysis->reordered);
   report_text(report, "strategy", analysis->ranking.candidates->recipe.strategy);
   report_text(report, "method", analysis->ranking.candidates->strategy->summary);
   report_histogram(report, A, &analysis->profile, !invocation->json);

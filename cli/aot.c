@@ -69,6 +69,10 @@ static spmv_status run(const struct invocation *given, json_t *report) {
    * any CPU. */
   if (!*options->target && !simd_of(&options->wanted))
     TRY(option_set(options, "target", on_gpu(options) ? "sm_80" : "x86-64"));
+  if (options->reorder == REORDER_ON)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "ahead-of-time output has no room for renumbered copies of "
+                                        "x and y, so --reorder on cannot be used");
+  options->reorder = REORDER_OFF;
   if (options->values == VALUES_CHANGING) {
     if (options->op != OP_NONE)
       return FAIL(

@@ -55,7 +55,7 @@ static spmv_status warm_matrix(const struct invocation *invocation, const char *
     options.op = OP_NONE; /* It has been applied already. */
     options.jit = JIT_REQUIRED;
     options.tune = TUNE_MEASURE;
-    spmv_plan *plan = plan_create(analysis->problem.matrix, &options);
+    spmv_plan *plan = plan_create(analysis->given.matrix, &options);
     if (!plan)
       return spmv_last_status();
     choice = plan->decision.products[0]->choice;
@@ -63,7 +63,7 @@ static spmv_status warm_matrix(const struct invocation *invocation, const char *
   }
   TRY(warm_candidate(analysis, &analysis->problem, &choice, name, report));
   for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++) {
-    const struct problem problem = problem_for(&analysis->problem, operation);
+    const struct problem problem = problem_for(&analysis->given, operation);
     if (!problem.vectors)
       continue;
     TRY(best_candidate(&problem, &choice));

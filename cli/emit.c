@@ -8,8 +8,8 @@ static spmv_status emit(const struct invocation *invocation, const char *name,
   /* Options that ask for another operation, as `vectors` does, get that one's kernel. */
   struct problem problem = analysis->problem;
   for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++)
-    if (problem_for(&analysis->problem, operation).vectors)
-      problem = problem_for(&analysis->problem, operation);
+    if (problem_for(&analysis->given, operation).vectors)
+      problem = problem_for(&analysis->given, operation);
   struct candidate choice = analysis->ranking.candidates[0];
   if (problem.operation != 0)
     TRY(best_candidate(&problem, &choice));

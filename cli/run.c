@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "files/market.h"
+#include "matrix/reference.h"
 #include "runtime/calls/calls.h"
 
 #include <inttypes.h>
@@ -60,8 +61,9 @@ static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct op
   int64_t row = 0;
   show_progress("checking");
   TRY(multiply(plan, on));
-  double error = operations[OPERATION_SPMV]->worst_error(
-      plan->matrix, &(struct request){.alpha = {1}, .x = on.x, .y = on.y}, NULL, &row);
+  struct claim claim = {.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1};
+  allow_for_options(&claim, plan->matrix, &plan->options);
+  const double error = worst_error(plan->matrix, &claim, &row);
   report_truth(report, "correct", error <= 1);
   report_number(report, "error_over_bound", error);
   if (error <= 1)

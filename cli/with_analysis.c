@@ -11,7 +11,9 @@ spmv_status with_analysis(const struct invocation *invocation, const char *name,
   struct problem problem;
   show_progress("analysing");
   struct analysis *analysis =
-      A && !pose_problem(&problem, A, &invocation->options) ? analyse_problem(&problem) : NULL;
+      A && !pose_problem(&problem, A, &invocation->options) && !check_assumptions(&problem)
+          ? analyse_problem(&problem)
+          : NULL;
   spmv_status status = analysis && !take_fingerprint(&analysis->profile, A, problem.threads)
                            ? use(invocation, name, analysis, report)
                            : spmv_last_status();

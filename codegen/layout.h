@@ -16,8 +16,11 @@ struct host_layout {
   const struct encoding *encoding;
   int slot_unit;
 
+  /* If the matrix was reordered, this is the layout's own copy of its `order`. */
+  int32_t *order;
+
   /* Under values=changing, this is the entry in each slot of VALUES, counted from its part's first.
-   */
+   * In a reordered layout it is the entry of the matrix as it was given, counted from 0. */
   uint32_t *slots;
   int64_t slot_count;
 };
@@ -46,6 +49,9 @@ void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t 
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
                    int64_t count, size_t size);
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
+
+/* Completes the layout of a reordered matrix, which need not outlive it. */
+spmv_status layout_keep_order(struct host_layout *layout, const spmv_matrix *reordered);
 
 /* These return the bytes of the layout that a product reads, and the bytes that the layout owns. */
 int64_t layout_bytes_read(const struct host_layout *layout);

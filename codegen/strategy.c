@@ -41,7 +41,8 @@ spmv_status pack_layout(struct host_layout *layout, const struct problem *proble
                         const struct candidate *choice) {
   struct problem sized = *problem;
   sized.threads = choice->estimate.threads;
-  return choice->strategy->methods[problem->operation].pack(&sized, choice, layout);
+  TRY(choice->strategy->methods[problem->operation].pack(&sized, choice, layout));
+  return problem->matrix->order ? layout_keep_order(layout, problem->matrix) : SPMV_OK;
 }
 
 void describe_kernel(struct kernel_description *kernel, const struct problem *problem,

@@ -10,7 +10,8 @@ const char generator_help[] =
     "  gen:laplace2d:N or NxM      5-point Laplacian\n"
     "  gen:laplace3d:N or NxMxK    7-point Laplacian\n"
     "  gen:stencil27:N or NxMxK    27-point stencil\n"
-    "  gen:mesh:NODES              unstructured 3D mesh; add :unknowns=3 for 3 a node\n"
+    "  gen:mesh:NODES              unstructured 3D mesh; add :unknowns=3 for 3 a node,\n"
+    "                              and :shuffled to number the nodes at random\n"
     "  gen:rmat:SCALE              R-MAT graph of 2^SCALE nodes; :degree=16 edges a node\n"
     "Add :constant, :variable or :symmetric to choose the coefficients, and :seed=N.\n";
 
@@ -39,7 +40,7 @@ static bool parse_setting(const char *word, const char *prefix, int64_t least, i
          parse_integer(word + strlen(prefix), result) && *result >= least && *result <= most;
 }
 
-/* "unknowns=" and "degree=" are accepted only by a generator that has a default for them. */
+/* Only a mesh has a default for "unknowns=", and only a graph has one for "degree=". */
 static bool parse_modifier(const char *word, struct generator_spec *spec) {
   static const char *const weights[] = {"constant", "variable", "symmetric"};
   for (int i = 0; i < COUNT_OF(weights); i++)
@@ -47,6 +48,8 @@ static bool parse_modifier(const char *word, struct generator_spec *spec) {
       spec->weights = (enum weights)i;
       return true;
     }
+  if (spec->unknowns && strcmp(word, "shuffled") == 0)
+    return spec->shuffled = true;
   return parse_setting(word, "seed=", 0, INT64_MAX, &spec->seed) ||
          (spec->unknowns && parse_setting(word, "unknowns=", 1, 6, &spec->unknowns)) ||
          (spec->degree && parse_setting(word, "degree=", 1, 1024, &spec->degree));
@@ -69,8 +72,8 @@ static spmv_status parse_spec(char *text, const struct generator **generator,
   for (const char *word = NULL; (word = strsep(&text, ":"));)
     if (!parse_modifier(word, spec))
       return FAIL(SPMV_ERROR_ARGUMENT,
-                  "\"%s\" is not constant, variable, symmetric, seed=N, a mesh's unknowns=1..6 or "
-                  "a graph's degree=1..1024",
+                  "\"%s\" is not constant, variable, symmetric, seed=N, a mesh's shuffled or "
+                  "unknowns=1..6, or a graph's degree=1..1024",
                   word);
   return SPMV_OK;
 }

@@ -22,6 +22,7 @@ enum weights { WEIGHTS_CONSTANT, WEIGHTS_VARIABLE, WEIGHTS_SYMMETRIC };
 struct generator_spec {
   int64_t extents[3]; /* 1 where unused */
   bool corners;       /* a grid point's neighbours include the diagonal ones */
+  bool shuffled;      /* a mesh's nodes are numbered at random */
   int dimensions;
   enum weights weights;
   int64_t seed, unknowns, degree;

@@ -1,6 +1,7 @@
 /* An unstructured mesh: random points in a cube, each joined to all within a fixed distance. Nodes
  * are numbered cell by cell, which gives the locality of a well-ordered finite-element mesh and no
- * regular pattern. The matrix is diagonally dominant, with a dense block for each pair of nodes. */
+ * regular pattern; or else at random, which is worse than any mesher. The matrix is diagonally
+ * dominant, with a dense block for each pair of nodes. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "files/generate.h"
@@ -12,7 +13,7 @@
 enum { NEIGHBOURS = 14 };
 
 struct node {
-  int64_t cell;
+  int64_t cell, number;
   double position[3];
 };
 
@@ -35,7 +36,7 @@ static int by_cell(const void *left, const void *right) {
 static void scatter_nodes(struct mesh *mesh, int64_t count) {
   uint64_t state = (uint64_t)mesh->spec->seed;
   for (struct node *node = mesh->nodes; node < mesh->nodes + count; node++) {
-    node->cell = 0;
+    node->cell = node->number = 0;
     for (int axis = 2; axis >= 0; axis--) {
       node->position[axis] = random_unit(&state);
       node->cell = node->cell * mesh->side + (int64_t)(node->position[axis] * (double)mesh->side);
@@ -45,6 +46,11 @@ static void scatter_nodes(struct mesh *mesh, int64_t count) {
   qsort(mesh->nodes, (size_t)count, sizeof *mesh->nodes, by_cell);
   for (int64_t cell = 0; cell < mesh->side * mesh->side * mesh->side; cell++)
     mesh->cell_begin[cell + 1] += mesh->cell_begin[cell];
+  for (int64_t i = 0; i < count; i++) {
+    struct node *other = &mesh->nodes[mesh->spec->shuffled ? random_below(&state, i + 1) : i];
+    mesh->nodes[i].number = other->number;
+    other->number = i;
+  }
 }
 
 static bool are_joined(const struct mesh *mesh, int64_t a, int64_t b) {
@@ -54,6 +60,11 @@ static bool are_joined(const struct mesh *mesh, int64_t a, int64_t b) {
     square += gap * gap;
   }
   return square <= mesh->radius * mesh->radius;
+}
+
+static int64_t number_of(const struct mesh *mesh, int64_t row) {
+  const int64_t unknowns = mesh->spec->unknowns;
+  return mesh->nodes[row / unknowns].number * unknowns + row % unknowns;
 }
 
 static void add_row(struct mesh *mesh, int64_t row) {
@@ -72,12 +83,12 @@ static void add_row(struct mesh *mesh, int64_t row) {
         if (column == row)
           continue;
         double value = -coupling(mesh->spec, row, column);
-        triplets_add(&mesh->triplets, row, column, &value);
+        triplets_add(&mesh->triplets, number_of(mesh, row), number_of(mesh, column), &value);
         total -= value;
       }
     }
   }
-  triplets_add(&mesh->triplets, row, row, &total);
+  triplets_add(&mesh->triplets, number_of(mesh, row), number_of(mesh, row), &total);
 }
 
 spmv_matrix *generate_mesh(const struct generator_spec *spec) {

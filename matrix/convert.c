@@ -89,6 +89,8 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
     for (int64_t i = 0; i <= rows; i++)
       set_row_begin(B, i, next[i]);
     place_entries(B, A, op, next);
+    B->mirrored =
+        A->flags & (A->flags & SPMV_COMPLEX ? SPMV_SYMMETRIC : SPMV_SYMMETRIC | SPMV_HERMITIAN);
   } else {
     spmv_matrix_free(B);
     B = NULL;

@@ -24,9 +24,19 @@ int64_t row_of_entry(const spmv_matrix *A, int64_t k) {
   return low;
 }
 
+bool rows_are_alike(const spmv_matrix *A, int64_t first_row, int64_t rows) {
+  const int64_t length = row_length(A, first_row), size = (int64_t)index_size(A->flags);
+  const char *columns = (const char *)A->columns + row_begin(A, first_row) * size;
+  for (int64_t lane = 1; lane < rows; lane++)
+    if (row_length(A, first_row + lane) != length)
+      return false;
+  return length > 0 &&
+         memcmp(columns, columns + length * size, (size_t)((rows - 1) * length * size)) == 0;
+}
+
 const void *matrix_on_device(const spmv_matrix *A, const void *array) {
   for (; A && array; A = A->parent)
-    for (int i = 0; i < COUNT_OF(A->owned); i++)
+    for (int i = 0; i < COUNT_OF(A->device_arrays); i++)
       if (A->owned[i] == array)
         return A->device_arrays[i];
   return NULL;

@@ -28,8 +28,13 @@ struct spmv_matrix {
    * complement of that position where the value is conjugated. */
   const int64_t *origin;
 
+  /* After reordering: the old number of each row, followed by the new number of each old row. */
+  const int32_t *order;
+
+  bool mirrored; /* It was expanded from one triangle, so it equals its transpose. */
+
   atomic_int references;
-  void *owned[4]; /* freed with the matrix */
+  void *owned[5]; /* freed with the matrix */
   const void
       *device_arrays[4]; /* under SPMV_DEVICE, the borrowed arrays that those are copies of */
   spmv_matrix *parent;   /* holds the arrays that this one shares */
@@ -100,6 +105,10 @@ const void *matrix_on_device(const spmv_matrix *A, const void *array);
 
 /* The row that holds entry k. */
 int64_t row_of_entry(const spmv_matrix *A, int64_t k);
+
+/* Whether each of these rows has the same columns as the first, as a node's unknowns do in a mesh.
+ */
+bool rows_are_alike(const spmv_matrix *A, int64_t first_row, int64_t rows);
 
 /* The bytes of the three CSR arrays. */
 double csr_bytes(const spmv_matrix *A);

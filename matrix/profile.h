@@ -31,6 +31,7 @@ struct profile {
   /* The share of entries that equal their mirror image. A quick analysis seeks it only in stencils.
    */
   double symmetry;
+  bool symmetric; /* Either triangle may stand for both. This is sought only where it would pay. */
   struct stencil stencil, constant_stencil;
 
   int block; /* the side of the square blocks that take least space, or 0 if none helps */

@@ -1,5 +1,7 @@
 #include "matrix/reference.h"
 
+#include "matrix/symmetry.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -43,7 +45,8 @@ static double row_error(const spmv_matrix *A, const struct claim *claim, int64_t
   if (!finite)
     return fmaxl(size, terms) > (single ? FLT_MAX : DBL_MAX) / 2 ? 0 : INFINITY;
   long double bound = 2 * (long double)(row_length(A, i) + 2) *
-                      (single ? FLT_EPSILON * size + FLT_MIN : DBL_EPSILON * size + DBL_MIN);
+                          (single ? FLT_EPSILON * size + FLT_MIN : DBL_EPSILON * size + DBL_MIN) +
+                      magnitude(alpha) * (claim->value_error * terms + claim->row_error);
   return (double)(magnitude((struct wide){y.re - exact.re, y.im - exact.im}) / bound);
 }
 
@@ -58,4 +61,21 @@ double worst_error(const spmv_matrix *A, const struct claim *claim, int64_t *wor
     *worst_row = i;
   }
   return worst;
+}
+
+static double largest_of(const void *array, unsigned flags, int64_t count, int64_t stride) {
+  long double largest = 0;
+  for (int64_t i = 0; i < count; i++)
+    largest = fmaxl(largest, magnitude(element(array, flags, i * stride)));
+  return (double)largest;
+}
+
+void allow_for_options(struct claim *claim, const spmv_matrix *A, const struct options *options) {
+  if (options->storage == STORAGE_FLOAT)
+    claim->value_error = FLT_EPSILON / 2;
+  /* A row takes entries from its column, which may have as many as the longest row has. */
+  if (options->symmetry == SYMMETRY_ASSUME)
+    claim->row_error = 2 * (double)A->longest * symmetry_tolerance(A->flags) *
+                       largest_of(A->values, A->flags, A->entries, 1) *
+                       largest_of(claim->x, A->flags, A->cols, claim->x_stride);
 }

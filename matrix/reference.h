@@ -3,6 +3,7 @@
 #ifndef SPMV_MATRIX_REFERENCE_H
 #define SPMV_MATRIX_REFERENCE_H
 
+#include "base/options.h"
 #include "matrix/matrix.h"
 
 /* y = alpha A x + beta y_before. Strides are in elements; y_before may be NULL if beta is zero. */
@@ -10,7 +11,14 @@ struct claim {
   double alpha[2], beta[2];
   const void *x, *y_before, *y;
   int64_t x_stride, y_stride;
+
+  /* These are zero unless options let the values be changed. Each may be off by this share of
+   * itself, and the sum of each row, before alpha, by this amount more. */
+  double value_error, row_error;
 };
+
+/* Widens a claim's bound by what storage=float and symmetry=assume allow, if they are set. */
+void allow_for_options(struct claim *claim, const spmv_matrix *A, const struct options *options);
 
 /* The worst row's error as a share of its bound, so at most 1 if the claim is right. A row that
  * should be finite and is not, or the reverse, counts as infinitely wrong. */

@@ -112,6 +112,32 @@ static void find_narrow_types(struct value_classes *classes, const void *values,
   classes->exact_byte = found.bytes;
 }
 
+struct range_test {
+  const double *values;
+  atomic_bool fails;
+};
+
+static void test_range(void *context, int64_t begin, int64_t end, int thread) {
+  struct range_test *on = context;
+  const double *values = on->values;
+  double outside = 0;
+  (void)thread;
+#pragma omp simd reduction(+ : outside)
+  for (int64_t i = begin; i < end; i++) {
+    const double size = fabs(values[i]);
+    outside += (size <= FLT_MAX) & ((size >= FLT_MIN) | (size == 0)) ? 0.0 : 1.0;
+  }
+  if (outside > 0)
+    on->fails = true;
+}
+
+bool fits_in_floats(const spmv_matrix *A, int threads) {
+  struct range_test test = {A->values, (A->flags & SPMV_FLOAT) != 0};
+  if (!test.fails)
+    parallel_ranges(A->entries * components(A->flags), threads, test_range, &test);
+  return !test.fails;
+}
+
 static bool all_equal(const spmv_matrix *A, int64_t begin, int64_t end) {
   return end - begin < 2 || memcmp(value_of(A, begin), value_of(A, begin + 1),
                                    (size_t)(end - begin - 1) * value_size(A->flags)) == 0;

@@ -19,12 +19,16 @@ struct value_table {
  * them by zero. The last three are for real types. */
 struct value_classes {
   bool constant, exact_float, exact_byte;
+  bool rounds_to_float; /* The caller allows rounding, and fits_in_floats holds. */
   struct value_table table;
   void *by_row, *by_column; /* the one value of each row or column, or NULL */
 };
 
 spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A, int threads);
 void value_classes_free(struct value_classes *classes);
+
+/* Whether the values are doubles that are all zero or within the normal range of a float. */
+bool fits_in_floats(const spmv_matrix *A, int threads);
 
 static inline uint64_t bits_of(double value) {
   uint64_t bits = 0;

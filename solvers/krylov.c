@@ -1,6 +1,8 @@
 /* CG and BiCGSTAB. Each runs until its own estimate of the residual meets the goal, and solve.c
  * then checks the answer. */
 #include "base/memory.h"
+#include "base/threads.h"
+#include "runtime/backends/copying.h"
 #include "solvers/solver.h"
 
 #include <complex.h>
@@ -15,7 +17,9 @@ static double relative(const spmv_solver *solver, struct sums sums) {
   return sqrt(sums.size) / solver->size_of_b;
 }
 static const void *jacobi(const spmv_solver *solver) {
-  return solver->precondition ? NULL : solver->inverse_diagonal;
+  if (solver->precondition)
+    return NULL;
+  return solver->renumbered ? solver->renumbered_diagonal : solver->inverse_diagonal;
 }
 
 static spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums) {
@@ -36,7 +40,8 @@ static spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct 
                                                  .x = x,
                                                  .y = y,
                                                  .dot = dot && on_host ? fused : NULL,
-                                                 .on_device = !on_host}));
+                                                 .on_device = !on_host,
+                                                 .renumbered = solver->renumbered}));
   if (dot && !on_host)
     return run_op(solver, (struct vector_op){VECTOR_DOT, .p = (void *)x, .q = y}, dot);
   if (dot)
@@ -219,6 +224,33 @@ static spmv_status iterate_to_goal(spmv_solver *solver, spmv_status (*iterate)(s
   return SPMV_OK;
 }
 
+/* Sets to[i] = from[index[i]], and first makes `*to` if it is NULL. */
+static spmv_status renumber(spmv_solver *solver, void **to, void *from, const int32_t *index) {
+  struct vector_ops *ops = &solver->ops;
+  const int64_t rows = solver->plan->matrix->rows;
+  if (!*to)
+    TRY(vector_allocate(ops, rows * (int64_t)value_size(ops->type), to));
+  copy_block(&(struct block_copy){{*to, 1}, {from, 1}, index, rows, 1}, ops->type,
+             threads_for_pass(ops->threads, rows), NULL);
+  return SPMV_OK;
+}
+
+/* Iterates in the numbering of the plan's layout, so that no product need renumber its vectors. */
+static spmv_status iterate_renumbered(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *),
+                                      const int32_t *order, void *b, void *x) {
+  TRY(renumber(solver, &solver->renumbered_b, b, order));
+  TRY(renumber(solver, &solver->renumbered_x, x, order));
+  if (solver->inverse_diagonal)
+    TRY(renumber(solver, &solver->renumbered_diagonal, solver->inverse_diagonal, order));
+  solver->vectors[B] = solver->renumbered_b;
+  solver->vectors[X] = solver->renumbered_x;
+  solver->renumbered = true;
+  const spmv_status status = iterate_to_goal(solver, iterate);
+  solver->renumbered = false;
+  TRY(renumber(solver, &x, solver->renumbered_x, order + solver->plan->matrix->rows));
+  return status;
+}
+
 static spmv_status solve_with(spmv_solver *solver, spmv_status (*iterate)(spmv_solver *), void *b,
                               void *x) {
   struct vector_ops *ops = &solver->ops;
@@ -229,6 +261,10 @@ static spmv_status solve_with(spmv_solver *solver, spmv_status (*iterate)(spmv_s
   for (int i = ops->device ? B : R; i < KRYLOV_VECTORS; i++)
     if (!v[i] && (i <= Z || iterate != iterate_cg) && (preconditioned || (i != Z && i != Y)))
       TRY(vector_allocate(ops, length * (int64_t)value_size(ops->type), &v[i]));
+  /* A caller's preconditioner needs the caller's numbering, and a tuner may change the layout. */
+  const int32_t *order = solver->plan->decision.products[0]->layout.order;
+  if (order && !solver->precondition && !plan_is_timed_live(solver->plan))
+    return iterate_renumbered(solver, iterate, order, b, x);
   if (!ops->device) {
     v[B] = b;
     v[X] = x;

@@ -16,6 +16,9 @@ static spmv_status check_settings(const struct settings *settings) {
                        : settings->grid[0] && !d4                         ? "grid"
                        : settings->restart != 0 && method != &walk_method ? "restart"
                                                                           : NULL;
+  /* A walk's error is bounded from its own products, so those must be with the true weights. */
+  if (method == &walk_method && (settings->plan.storage || settings->plan.symmetry))
+    unused = settings->plan.storage ? "storage=float" : "symmetry=assume";
   return unused ? FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", method->name, unused)
                 : check_options(&settings->plan);
 }
@@ -45,9 +48,11 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
     return SPMV_ERROR_MEMORY;
   settings->plan.op = OP_NONE;
   TRY(vector_ops_open(&solver->ops, &settings->plan, A->flags));
-  /* In place, the caller can change the values between solves, so no bound on them would last. */
-  solver->rounding_gain =
-      krylov && settings->plan.memory != MEMORY_IN_PLACE ? rounding_gain(solver) : INFINITY;
+  /* In place, the caller can change the values between solves, so no bound on them would last. Nor
+   * is there one if the plan may multiply by slightly different values. */
+  const bool exact = settings->plan.memory != MEMORY_IN_PLACE && !settings->plan.storage &&
+                     !settings->plan.symmetry;
+  solver->rounding_gain = krylov && exact ? rounding_gain(solver) : INFINITY;
   return settings->method->set_up(solver);
 }
 

@@ -52,6 +52,8 @@ struct spmv_solver {
   spmv_plan *plan;       /* multiplies by the matrix that the method iterates with */
   void *state;           /* the method's own data */
   void *vectors[KRYLOV_VECTORS], *inverse_diagonal;
+  void *renumbered_b, *renumbered_x, *renumbered_diagonal; /* made if the plan has reordered */
+  bool renumbered; /* whether the solve in progress works in the plan's numbering */
   struct fact {
     const char *key;
     char text[64];

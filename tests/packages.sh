@@ -4,7 +4,7 @@
 set -euo pipefail
 # shellcheck source=tests/support/scratch.sh
 . "$(dirname "$0")/support/scratch.sh"
-export SPMV_JIT_OPTIONS=cache=off
+export SPMV_JIT_OPTIONS="cache=off jit=required"
 
 compiles_a_kernel() { quietly "$@" && grep -q compiled "$scratch/log"; }
 example_works() { compiles_a_kernel "$1" && grep -q 'y = 0 -1 6' "$scratch/log"; }
@@ -53,7 +53,7 @@ example_works found/multiply
 found/ahead
 quietly moved/bin/spmv-jit generate gen:laplace2d:99 --output plain.mtx
 gzip <plain.mtx >matrix.mtx # which only the unpack plug-in can read
-compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off log=on' found/readme
+compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off jit=required log=on' found/readme
 read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit)"
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
 example_works ./by-pkg-config

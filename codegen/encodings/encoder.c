@@ -43,8 +43,9 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entr
   if (count == 0 || size == 0)
     return;
   struct slot_filling slots = {values + part->values_at * size,
-                               part->first_entry < part->end_entry ? value_of(A, part->first_entry)
-                                                                   : nothing,
+                               part->first_entry == part->end_entry
+                                   ? nothing
+                                   : value_of(A, layout->order ? 0 : part->first_entry),
                                entries,
                                count,
                                layout->type,
@@ -84,7 +85,8 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, int threads
     layout->view.array[VALUES].data = A->values;
     return true;
   }
-  if (!layout->slots || layout->encoding != encodings)
+  if (!layout->slots ||
+      !(layout->encoding == encodings || (layout->encoding->rounds && fits_in_floats(A, threads))))
     return false;
   parallel_for(layout->view.parts, threads, refill_part, &(struct refill){layout, A});
   return true;

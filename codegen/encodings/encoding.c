@@ -77,7 +77,9 @@ static inline void to_code(void *to, int64_t at, double value,
   ((uint8_t *)to)[at] = table_code(&classes->table, value);
 }
 
-static bool are_floats(const struct value_classes *classes) { return classes->exact_float; }
+static bool are_floats(const struct value_classes *classes) {
+  return classes->exact_float || classes->rounds_to_float;
+}
 static bool are_bytes(const struct value_classes *classes) { return classes->exact_byte; }
 static bool are_few(const struct value_classes *classes) { return classes->table.size > 0; }
 
@@ -132,7 +134,7 @@ static spmv_status add_rows(struct host_layout *layout, const spmv_matrix *A,
 const struct encoding encodings[] = {
     {"plain", "PLAIN", NULL, OWN_SIZE, always, fill_plain, .expands = true},
     {"float", "AS_FLOAT", "float", 4, are_floats, fill_floats, .decoding = WIDEN_FLOAT,
-     .expands = true},
+     .expands = true, .rounds = true},
     {"byte", "AS_BYTE", "int8_t", 1, are_bytes, fill_bytes, .decoding = WIDEN_BYTE},
     {"table", "FROM_TABLE", "uint8_t", 1, are_few, fill_codes, add_distinct, .decoding = LOOK_UP},
     {"constant", "CONSTANT", NULL, 0, are_equal, NULL, add_constant},
@@ -147,7 +149,7 @@ const struct encoding indirect_encoding = {"indirect", "INDIRECT", "int32_t", 4}
 static char encoding_words[256] = "auto";
 
 struct parameter encoding_parameter = {
-    {"encoding", OPTION_WORD, encoding_words, .help = "how values are stored; all are lossless"},
+    {"encoding", OPTION_WORD, encoding_words, .help = "how values are stored"},
     .order = 60,
     .first_is_off = true,
     .compresses = true};

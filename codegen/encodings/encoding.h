@@ -1,5 +1,6 @@
-/* The ways to store a matrix's values. All are lossless, and every format that packs has them all.
- * A format says which entry goes in which slot, and an encoding says what a slot holds. */
+/* The ways to store a matrix's values. All are lossless unless storage=float is given, and every
+ * format that packs has them all. A format says which entry goes in which slot, and an encoding
+ * says what a slot holds. */
 #ifndef SPMV_CODEGEN_ENCODINGS_ENCODING_H
 #define SPMV_CODEGEN_ENCODINGS_ENCODING_H
 
@@ -36,6 +37,7 @@ struct encoding {
   bool scales_x;       /* The values multiply a prepared copy of x, instead of each term. */
   bool by_line;        /* A value belongs to a whole row or column, so no entry may differ. */
   bool expands;        /* AVX-512 can spread its slots over a mask as it loads them. */
+  bool rounds; /* Under storage=float it takes any values that fit, so it can be refilled. */
 };
 
 /* The table, in the order of the option's words. The first is plain values. */

@@ -6,6 +6,20 @@
 struct parameter block_parameter = {
     {"block", OPTION_SIDES, "auto", 2, 6, "rows x columns of a block"}, .order = 30};
 
+struct parameter mirror_parameter = {{"mirror", OPTION_WORD, "auto|off|on",
+                                      .help = "store one triangle of a symmetric matrix's blocks"},
+                                     .order = 35,
+                                     .first_is_off = true,
+                                     .compresses = true};
+
+static bool is_mirrored(const struct recipe *recipe) {
+  return recipe_get(recipe, &mirror_parameter) == ON;
+}
+
+/* Which of a row's entries a list of blocks takes. The last two are for mirror=on, and leave out
+ * the entries right of the diagonal block that lie inside the part. */
+enum selection { EVERY_ENTRY, UNMIRRORED, MIRRORED };
+
 /* A part's entries are counted in 32 bits, and here a row is never split. */
 enum { LONGEST_ROW = 1 << 28 };
 
@@ -25,6 +39,7 @@ static size_t workspace_bytes(const spmv_matrix *A, const struct recipe *recipe)
 
 /* The blocks of one row of blocks, as they are opened. The arrays have room for `room` of them. */
 struct block_row {
+  enum selection selection;
   uint32_t rows, cols, count, room;
   int32_t *left; /* the first column of each block */
   uint8_t *masks;
@@ -50,20 +65,10 @@ static bool resize(struct packing *packing, struct block_row *row, uint32_t room
     if (start[2])
       memset(start[2] + sizes[2] * row->room, 0xff, sizes[2] * (room - row->room));
   }
-  *row = (struct block_row){row->rows,           row->cols,           row->count,          room,
-                            (int32_t *)start[0], (uint8_t *)start[1], (uint32_t *)start[2]};
+  *row = (struct block_row){
+      row->selection, row->rows,           row->cols,           row->count,
+      room,           (int32_t *)start[0], (uint8_t *)start[1], (uint32_t *)start[2]};
   return true;
-}
-
-/* Whether each row has the same columns as the first, as a node's unknowns do in a mesh. */
-static bool rows_are_alike(const spmv_matrix *A, int64_t first_row, int64_t rows) {
-  const int64_t length = row_length(A, first_row), size = (int64_t)index_size(A->flags);
-  const char *columns = (const char *)A->columns + row_begin(A, first_row) * size;
-  for (int64_t lane = 1; lane < rows; lane++)
-    if (row_length(A, first_row + lane) != length)
-      return false;
-  return length > 0 &&
-         memcmp(columns, columns + length * size, (size_t)((rows - 1) * length * size)) == 0;
 }
 
 /* Places the entries of one row, and of `lanes` - 1 more that are like it. The workspace holds, for
@@ -104,9 +109,51 @@ place_entries(struct packing *packing, const struct part *part, struct block_row
   return true;
 }
 
+/* The same under mirror=on, where a block's slots and masks go by rows. The blocks tile the matrix
+ * exactly. The packer's `shared` is the number of rows in a part. */
+__attribute__((always_inline)) static inline bool
+place_mirrored(struct packing *packing, const struct part *part, struct block_row *row,
+               int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t side) {
+  const spmv_matrix *A = packing->problem->matrix;
+  const spmv_matrix view = {.flags = A->flags, .columns = A->columns};
+  const int64_t begin = row_begin(A, first_row + lane), span = *(const int64_t *)packing->shared,
+                lowest = first_row - first_row % span;
+  const uint32_t length = (uint32_t)row_length(A, first_row + lane),
+                 first = (uint32_t)(begin - part->first_entry),
+                 mask = workspace_mask(A, packing->recipe);
+  uint32_t *latest = packing->workspace;
+  for (uint32_t i = 0; i < length; i++) {
+    const uint32_t column = (uint32_t)column_of(&view, begin + i), across = column % side;
+    const int32_t left = (int32_t)(column - across);
+    if (row->selection == MIRRORED
+            ? (uint64_t)(left - lowest) >= (uint64_t)(first_row - lowest)
+            : (uint64_t)(left - lowest) < (uint64_t)span && left != first_row)
+      continue;
+    uint32_t block = latest[column / side & mask];
+    if (block >= row->count || row->left[block] != left ||
+        row->masks[(size_t)block * side + lane] >> across & 1) {
+      if (row->count == row->room &&
+          !resize(packing, row, row->room + row->room / 2 + length / side / 2 + 2))
+        return false;
+      block = latest[column / side & mask] = row->count++;
+      row->left[block] = left;
+    }
+    for (uint32_t n = 0; n < lanes; n++) {
+      const size_t place = (size_t)block * side + lane + n;
+      row->masks[place] |= (uint8_t)(1 << across);
+      if (row->slots)
+        row->slots[place * side + across] = first + n * length + i;
+    }
+  }
+  return true;
+}
+
 /* A constant width turns each division into a multiplication. */
 static bool place_rows(struct packing *packing, const struct part *part, struct block_row *row,
                        int64_t first_row, uint32_t lane, uint32_t lanes) {
+  if (row->selection != EVERY_ENTRY)
+    return row->cols == 3 ? place_mirrored(packing, part, row, first_row, lane, lanes, 3)
+                          : place_mirrored(packing, part, row, first_row, lane, lanes, row->cols);
   switch (row->cols) {
   case 2: return place_entries(packing, part, row, first_row, lane, lanes, 2);
   case 3: return place_entries(packing, part, row, first_row, lane, lanes, 3);
@@ -114,8 +161,9 @@ static bool place_rows(struct packing *packing, const struct part *part, struct 
   }
 }
 
-static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row) {
-  struct block_row row = {(uint32_t)block_rows(packing->recipe),
+static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row,
+                           enum selection selection) {
+  struct block_row row = {selection, (uint32_t)block_rows(packing->recipe),
                           (uint32_t)block_cols(packing->recipe)};
   const uint32_t rows = (uint32_t)smaller(row.rows, part->end_row - first_row),
                  together = rows_are_alike(packing->problem->matrix, first_row, rows) ? rows : 1;
@@ -131,8 +179,10 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
   memcpy(packing->steps.data + header, &row.count, sizeof row.count);
   /* A column of up to four rows is half a slice's vector. */
   double steps = (double)row.count * row.cols * (row.rows <= 4 ? 0.5 : 1);
-  packing->tally.count[FIXED_STEPS] += steps;
-  packing->tally.count[BLOCKS] += row.count;
+  const int uses = selection == MIRRORED ? 2 : 1;
+  packing->tally.count[FIXED_STEPS] += uses * steps;
+  /* A mirror image also loads and stores its part of y. */
+  packing->tally.count[BLOCKS] += (selection == MIRRORED ? 3.0 : 1) * row.count;
   packing->tally.count[DECODES] += steps;
   packing->tally.count[ROWS] += row.rows;
   packing->tally.count[MISPREDICTIONS] += 0.5;
@@ -144,8 +194,18 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
 void pack_block_rows(struct packing *packing, struct part *part) {
   if (packing->parts_packed == 0)
     memset(packing->workspace, 0, workspace_bytes(packing->problem->matrix, packing->recipe));
-  for (int64_t row = part->first_row; row < part->end_row && pack_block_row(packing, part, row);)
-    row += block_rows(packing->recipe);
+  const bool mirrored = is_mirrored(packing->recipe);
+  for (int64_t row = part->first_row; row < part->end_row; row += block_rows(packing->recipe))
+    if (!pack_block_row(packing, part, row, mirrored ? UNMIRRORED : EVERY_ENTRY) ||
+        (mirrored && !pack_block_row(packing, part, row, MIRRORED)))
+      return;
+}
+
+/* The rows of a part under mirror=on. More parts balance the threads better, but leave fewer blocks
+ * inside one. */
+static int64_t mirrored_span(const struct problem *problem, const struct recipe *recipe) {
+  const int64_t parts = problem->threads > 1 ? 2 * problem->threads : 1;
+  return round_up(larger(divide_up(problem->matrix->rows, parts), 1), block_rows(recipe));
 }
 
 static struct packer packer_of(const struct problem *problem, const struct candidate *candidate) {
@@ -165,6 +225,37 @@ static struct packer packer_of(const struct problem *problem, const struct candi
   return packer;
 }
 
+static spmv_status add_variants(struct candidates *candidates, const struct problem *problem,
+                                struct candidate candidate) {
+  struct recipe *recipe = &candidate.recipe;
+  struct packer packer = packer_of(problem, &candidate);
+  const int64_t span = mirrored_span(problem, recipe);
+  packer.shared = &span;
+  TRY(sample_parts(&candidate.tally, problem, recipe, &packer));
+  if (refuses_padding(candidates, problem, candidate.tally.count[SLOTS]))
+    return SPMV_OK;
+  /* The gaps in a block must hold zero, so every value needs a slot. */
+  while (next_variant(problem, recipe))
+    if (encoding_of(recipe)->fill_slots)
+      add_packed(candidates, problem, candidate, true);
+  return SPMV_OK;
+}
+
+/* Returns why one triangle cannot stand for both, or NULL if it can. */
+static const char *why_not_mirrored(const struct problem *problem,
+                                    const struct candidate *candidate) {
+  const struct blocking *blocking = candidate->strategy->variant;
+  const int side = block_rows(&candidate->recipe);
+  if (!blocking->mirrored_traversal || is_complex(problem) ||
+      side != block_cols(&candidate->recipe) || problem->matrix->rows % side ||
+      problem->matrix->entries > INT32_MAX)
+    return "mirror=on needs bsr, real values, square blocks that divide the matrix, and fewer than "
+           "2^31 entries";
+  return problem->profile->symmetric
+             ? NULL
+             : "mirror=on needs an exactly symmetric matrix, or symmetry=assume";
+}
+
 spmv_status propose_blocks(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {
   struct recipe *recipe = &candidate.recipe;
@@ -177,20 +268,25 @@ spmv_status propose_blocks(const struct problem *problem, struct candidate candi
     return decline(candidates, "the matrix is narrower than a block");
   if (problem->matrix->longest > LONGEST_ROW)
     return decline(candidates, "a row has more than 2^28 entries");
-  const struct packer packer = packer_of(problem, &candidate);
-  TRY(sample_parts(&candidate.tally, problem, recipe, &packer));
-  if (refuses_padding(candidates, problem, candidate.tally.count[SLOTS]))
-    return SPMV_OK;
-  /* The gaps in a block must hold zero, so every value needs a slot. */
-  while (next_variant(problem, recipe))
-    if (encoding_of(recipe)->fill_slots)
-      add_packed(candidates, problem, candidate, true);
-  return SPMV_OK;
+  if (!is_mirrored(&problem->wanted))
+    TRY(add_variants(candidates, problem, candidate));
+  const char *refusal = why_not_mirrored(problem, &candidate);
+  if (refusal)
+    return is_mirrored(&problem->wanted) ? decline(candidates, refusal) : SPMV_OK;
+  recipe_set(recipe, &mirror_parameter, ON);
+  return add_variants(candidates, problem, candidate);
 }
 
 spmv_status pack_blocks(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  const struct packer packer = packer_of(problem, choice);
+  struct packer packer = packer_of(problem, choice);
+  const int64_t span = mirrored_span(problem, &choice->recipe);
+  if (is_mirrored(&choice->recipe)) {
+    packer.shared = &span;
+    packer.cut.most_rows = span;
+    packer.cut.work = problem->matrix->entries + problem->matrix->rows;
+    packer.slots_per_entry /= 2;
+  }
   TRY(partition(layout, problem->matrix, packer.cut));
   return pack_parts(layout, problem, &choice->recipe, &packer);
 }
@@ -207,5 +303,6 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   describe_constant(kernel, "BAND", blocking->band, "the most rows of blocks in a part");
   describe_cpu_arithmetic(kernel, problem->matrix, 1 << bit_length((uint64_t)rows - 1));
   describe_template(kernel, "cpu/values.h");
-  describe_template(kernel, blocking->traversal);
+  describe_template(kernel, is_mirrored(&choice->recipe) ? blocking->mirrored_traversal
+                                                         : blocking->traversal);
 }

@@ -115,6 +115,11 @@ static double streaming(double bytes, const struct prices *prices, const struct 
                  far * fmax(prices->of[MEMORY_KILOBYTE] / threads, prices->of[MACHINE_KILOBYTE]));
 }
 
+double streaming_seconds(const struct problem *problem, double bytes) {
+  return 1e-9 *
+         streaming(bytes, core_of(&problem->target)->prices, &problem->target, problem->threads);
+}
+
 /* Computing and streaming overlap, but never perfectly: two equal times take 1.64 of one. */
 static double overlap(double a, double b) { return sqrt(a * a + 0.69 * a * b + b * b); }
 

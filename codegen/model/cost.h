@@ -47,6 +47,9 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 double packing_seconds(const struct problem *problem, const struct recipe *recipe,
                        const struct tally *tally);
 
+/* The time for all of the problem's threads to read this many bytes, at every product. */
+double streaming_seconds(const struct problem *problem, double bytes);
+
 /* The cost of one part beside the others of its layout, in arbitrary units. */
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
                       const struct tally *tally);

@@ -26,6 +26,8 @@ struct request {
   double *dot; /* If set, it receives the two components of conj(x) . y. */
   bool on_device;
   void *stream;
+  bool renumbered; /* x and y are numbered as the plan's layout is, and not as the caller's matrix.
+                    */
 };
 
 static inline bool reads_x(const struct request *request) {

@@ -93,7 +93,7 @@ static void run(const struct cpu_run *given) {
   struct phases on = {*given, given->call.x, spmv_steps[given->layout->type], (double(*)[2])dots};
   on.run.call.prepared = given->scratch;
   on.run.call.fragments = dots + dots_bytes(given->layout);
-  on.run.call.rereads_y = given->dot != NULL;
+  on.run.call.rereads_y |= given->dot != NULL;
   if (layout->prepared) {
     parallel_for(divide_up(layout->prepared, on.steps->chunk),
                  governed_threads(given->governor, given->threads), prepare_x, &on);

@@ -124,6 +124,7 @@ static void unload(struct product *product) {
   kernel_release(product->kernel);
   free(product->first_part);
   free(product->scratch);
+  free(product->copies);
 }
 
 /* ---- Vector operations ---- */

@@ -24,6 +24,7 @@ struct product {
   struct upgrade *upgrade; /* if it started on a prebuilt kernel that may be replaced */
   int32_t *first_part;     /* of each of its threads */
   _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
+  _Atomic(void *) copies;  /* The same holds for the room that run_rearranged uses. */
   atomic_bool backward;    /* the direction of the next run */
   struct governor governor;
 

@@ -57,6 +57,7 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
   const struct live_timing *live = plan_is_timed_live(plan) ? plan->live : NULL;
   TRY(take_values(plan, values, lasting,
                   threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+  TRY(check_assumptions(&plan->problem));
   if (fixed)
     plan->decision.fingerprint = (struct digest){0};
   struct product *products[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
@@ -74,7 +75,12 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
       return plan_again(plan);
     TRY(products[i]->backend->place_values(products[i]));
   }
-  return fixed && live && live->has_seen_values ? plan_again(plan) : SPMV_OK;
+  /* A tuner may still make a layout that relies on what it found of the old values. */
+  const bool misled =
+      live && live->has_seen_values &&
+      (fixed || (plan->options.storage == STORAGE_FLOAT && !(plan->matrix->flags & SPMV_FLOAT) &&
+                 !fits_in_floats(plan->matrix, 1)));
+  return misled ? plan_again(plan) : SPMV_OK;
 }
 
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {

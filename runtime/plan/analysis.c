@@ -3,7 +3,11 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "matrix/convert.h"
+#include "matrix/reorder.h"
+#include "matrix/symmetry.h"
 #include "runtime/backends/backend.h"
+#include "runtime/plan/preparation.h"
 
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options) {
@@ -41,21 +45,77 @@ spmv_status profile_problem(struct profile *profile, const struct problem *probl
       options->values == VALUES_CHANGING || options->memory == MEMORY_IN_PLACE;
   const bool thorough =
       options->tune != TUNE_MODEL || asks_for_recipe(options) || !backend_of(options)->on_host;
-  return profile_measure(profile, problem->matrix, ignore_values, thorough,
-                         problem->target.core_cache, problem->threads);
+  TRY(profile_measure(profile, problem->matrix, ignore_values, thorough, problem->target.core_cache,
+                      problem->threads));
+  const spmv_matrix *A = problem->matrix;
+  /* A GPU refills a layout by itself, and cannot check the range of the values as it does. */
+  const bool may_round = options->storage == STORAGE_FLOAT && options->memory != MEMORY_IN_PLACE &&
+                         (!ignore_values || backend_of(options)->on_host);
+  profile->values.rounds_to_float =
+      may_round && fits_in_floats(A, threads_for_pass(problem->threads, A->entries));
+  return SPMV_OK;
+}
+
+spmv_status check_assumptions(const struct problem *problem) {
+  return problem->options->symmetry == SYMMETRY_ASSUME
+             ? check_near_symmetry(problem->matrix, problem->threads)
+             : SPMV_OK;
+}
+
+/* A proof costs several products, so it is sought only for a matrix that a sample finds symmetric,
+ * and whose blocks would gain by it. */
+static spmv_status find_symmetry(struct profile *profile, const struct problem *problem) {
+  const spmv_matrix *A = problem->matrix;
+  profile->symmetric = A->mirrored || problem->options->symmetry == SYMMETRY_ASSUME;
+  if (profile->symmetric || profile->values_ignored || !worth_proving_symmetry(problem) ||
+      sample_symmetry(A, false) < 0.9)
+    return SPMV_OK;
+  return prove_symmetry(A, problem->threads, &profile->symmetric);
+}
+
+static spmv_status reorder(struct analysis *analysis) {
+  const struct problem *given = &analysis->given;
+  analysis->reordered = matrix_reordered(given->matrix, rows_of_node(given),
+                                         given->options->values == VALUES_CHANGING, given->threads);
+  if (!analysis->reordered)
+    return SPMV_ERROR_MEMORY;
+  analysis->problem.matrix = analysis->reordered;
+  analysis->problem.profile = &analysis->reordered_profile;
+  TRY(profile_problem(&analysis->reordered_profile, &analysis->problem));
+  analysis->reordered_profile.symmetric = analysis->profile.symmetric;
+  return SPMV_OK;
+}
+
+static spmv_status analyse(struct analysis *analysis) {
+  bool pays = false;
+  TRY(profile_problem(&analysis->profile, &analysis->given));
+  TRY(find_symmetry(&analysis->profile, &analysis->given));
+  TRY(should_reorder(&analysis->given, &pays));
+  if (pays)
+    TRY(reorder(analysis));
+  return rank_candidates(&analysis->ranking, &analysis->problem);
 }
 
 struct analysis *analyse_problem(const struct problem *problem) {
   struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
   if (!analysis)
     return NULL;
-  analysis->problem = *problem;
-  analysis->problem.profile = &analysis->profile;
-  if (!profile_problem(&analysis->profile, problem) &&
-      !rank_candidates(&analysis->ranking, &analysis->problem))
+  analysis->given = *problem;
+  analysis->given.profile = &analysis->profile;
+  analysis->problem = analysis->given;
+  if (!analyse(analysis))
     return analysis;
   analysis_free(analysis);
   return NULL;
+}
+
+void analysis_follow(struct analysis *analysis, const spmv_matrix *matrix) {
+  analysis->given.matrix = matrix;
+  if (!analysis->reordered)
+    analysis->problem.matrix = matrix;
+  else if (analysis->reordered->origin)
+    matrix_refill(analysis->reordered, matrix->values,
+                  threads_for_pass(analysis->given.threads, matrix->entries));
 }
 
 void analysis_free(struct analysis *analysis) {
@@ -63,6 +123,8 @@ void analysis_free(struct analysis *analysis) {
     return;
   ranking_free(&analysis->ranking);
   profile_free(&analysis->profile);
+  profile_free(&analysis->reordered_profile);
+  spmv_matrix_free(analysis->reordered);
   free(analysis);
 }
 

@@ -5,12 +5,18 @@
 
 #include "runtime/plan/ranking.h"
 
-/* It owns its profile and its ranking. The problem points to the profile, so it must not be moved.
- */
+/* It owns its profiles, its ranking and any reordered matrix. The problems point into it, so it
+ * must not be moved. */
 struct analysis {
-  struct problem problem; /* for the first operation */
+  struct problem given; /* for the first operation, with the caller's numbering */
   struct profile profile;
+
+  /* This is the problem whose candidates are ranked. It is `given`, unless reordering pays. */
+  struct problem problem;
   struct ranking ranking;
+
+  spmv_matrix *reordered; /* or NULL */
+  struct profile reordered_profile;
 };
 
 /* Checks the options, and fills in the problem for the first operation, which is SpMV. `csr` and
@@ -26,10 +32,17 @@ struct problem problem_for(const struct problem *first, enum operation_id operat
  * options would let a layout compress them. */
 spmv_status profile_problem(struct profile *profile, const struct problem *problem);
 
-/* Measures the matrix and ranks the candidates. Returns an analysis for the caller to free, or NULL
- * on failure. */
+/* Fails if the options say something of the problem's values that is not so. */
+spmv_status check_assumptions(const struct problem *problem);
+
+/* Measures the matrix, reorders it if that pays, and ranks the candidates. Returns an analysis for
+ * the caller to free, or NULL on failure. */
 struct analysis *analyse_problem(const struct problem *problem);
 void analysis_free(struct analysis *analysis);
+
+/* Puts a matrix in the place of the one that was analysed. Its values may differ only under
+ * values=changing. */
+void analysis_follow(struct analysis *analysis, const spmv_matrix *matrix);
 
 /* Each finds the fastest candidate for a problem that has a profile. find_candidate considers only
  * those that match `recipe`. */

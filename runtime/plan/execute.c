@@ -1,6 +1,7 @@
 #include "runtime/plan/execute.h"
 
 #include "runtime/backends/dense.h"
+#include "runtime/plan/rearranged.h"
 
 bool goes_by_columns(const struct request *request) {
   const struct operation *operation = operations[request->operation];
@@ -31,8 +32,12 @@ static spmv_status run_columns(const spmv_plan *plan, const struct request *requ
   for (int64_t v = 0; v < (one ? 1 : request->vectors); v++) {
     call.x = has_x ? (const char *)request->x + v * (by_rows ? 1 : request->ldx) * size : NULL;
     call.y = (char *)request->y + v * (by_rows ? 1 : request->ldy) * size;
-    TRY(product_run(product, &call, plan->options.reproducible ? NULL : request->dot,
-                    request->stream));
+    double *dot = plan->options.reproducible ? NULL : request->dot;
+    call.vectors = 1;
+    TRY(product->layout.order && !request->renumbered
+            ? run_rearranged(product, &call, (struct strided){(void *)call.x, 1},
+                             (struct strided){call.y, 1}, dot)
+            : product_run(product, &call, dot, request->stream));
   }
   /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. */
   if (request->dot && plan->options.reproducible)

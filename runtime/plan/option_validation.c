@@ -15,6 +15,8 @@ const char *excluded_by_options(const struct strategy *strategy, const struct op
     return "it is used only when asked for by name";
   if (options->memory == MEMORY_IN_PLACE && !strategy->in_place)
     return "it copies the matrix, which memory=in-place forbids";
+  if (options->reorder == REORDER_ON && strategy->in_place)
+    return "it reads the caller's arrays, which reorder=on cannot renumber";
   if (options->reproducible && !strategy->reproducible)
     return "it reorders sums, which reproducible=yes forbids";
   return NULL;
@@ -41,6 +43,12 @@ spmv_status check_options(const struct options *options) {
   if (options->tune == TUNE_ONLINE && !backend_of(options)->on_host)
     return FAIL(SPMV_ERROR_ARGUMENT, "tune=online cannot be used with device=cuda, whose products "
                                      "only enqueue: use tune=measure");
+  if (options->reorder == REORDER_ON && !backend_of(options)->on_host)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "reorder=on has no kernel for device=cuda");
+  if (options->reorder == REORDER_ON &&
+      (options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE))
+    return FAIL(SPMV_ERROR_ARGUMENT, "reorder=on copies the matrix, which %s forbids",
+                options->jit == JIT_OFF ? "jit=off" : "memory=in-place");
   if (options->jit == JIT_CACHED && options->cache == CACHE_OFF)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=cached needs the cache, which cache=off turns off");
   if (options->values == VALUES_CHANGING && recipe_compresses(wanted))

@@ -1,6 +1,7 @@
 #include "runtime/plan/payback.h"
 
 #include "runtime/backends/product.h"
+#include "runtime/plan/preparation.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,16 +18,12 @@ static const double confidence = 0.7;
  * job would not repay. But a matrix is packed whenever a long job would gain much by it. */
 enum { SHORT_JOB = 100 };
 
-/* Most solves take from 50 to 1,000 products. A format that is slow to pack must repay that in a
- * job of this many, unless the caller gives `calls`. */
-enum { USUAL_JOB = 300 };
-
 bool may_fall_back(const struct options *options) {
   return options->jit != JIT_REQUIRED && backend_of(options)->has_built_in;
 }
 
 bool must_specialise(const struct options *options) {
-  return !may_fall_back(options) || asks_for_recipe(options) ||
+  return !may_fall_back(options) || asks_for_recipe(options) || options->reorder == REORDER_ON ||
          (options->jit == JIT_CACHED && !options->calls);
 }
 
@@ -42,8 +39,7 @@ static bool implies_compiling(const struct options *options) {
 }
 
 static double job_seconds(const struct problem *problem, const struct candidate *candidate) {
-  const int64_t calls = problem->options->calls ? problem->options->calls : USUAL_JOB;
-  return (double)calls * candidate->estimate.seconds +
+  return products_expected(problem->options) * candidate->estimate.seconds +
          (candidate->strategy->in_place
               ? 0
               : packing_seconds(problem, &candidate->recipe, &candidate->tally));
@@ -111,7 +107,7 @@ static bool worth_waiting(const struct problem *problem, const struct candidate 
 
 const struct candidate *best_for_job(const struct analysis *analysis, char why_not[MESSAGE_BYTES]) {
   const struct options *options = analysis->problem.options;
-  const struct candidate built_in = built_in_candidate(&analysis->problem);
+  const struct candidate built_in = built_in_candidate(&analysis->given);
   const double built_in_seconds = built_in.estimate.seconds;
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = starts_prebuilt(options) ? best_prebuilt(analysis) : NULL;

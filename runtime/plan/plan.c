@@ -37,7 +37,7 @@ spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options) {
   plan->given = matrix_retain(matrix);
   plan->matrix = matrix_to_csr(matrix, options->op, options->values == VALUES_CHANGING);
   if (!plan->matrix || pose_problem(&plan->problem, plan->matrix, &plan->options) ||
-      plan->backend->open(options, &plan->problem.device)) {
+      check_assumptions(&plan->problem) || plan->backend->open(options, &plan->problem.device)) {
     plan_close(plan);
     return NULL;
   }

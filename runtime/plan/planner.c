@@ -61,12 +61,12 @@ spmv_status planner_start(struct planner *planner, const struct problem *problem
 bool planner_next(struct planner *planner, struct order *order) {
   if (!planner->analysis)
     return false;
-  const struct problem *first = &planner->analysis->problem;
+  const struct problem *first = &planner->analysis->problem, *given = &planner->analysis->given;
   for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++) {
     if (planner->ordered[operation])
       continue;
     planner->ordered[operation] = true;
-    *order = (struct order){OTHER_OPERATION, problem_for(first, operation)};
+    *order = (struct order){OTHER_OPERATION, problem_for(given, operation)};
     if (order->problem.vectors && !best_candidate(&order->problem, &order->candidate))
       return true;
   }
@@ -141,7 +141,7 @@ struct product *planner_make(struct planner *planner, const struct order *order)
 
 static void crown(struct planner *planner, struct decision *decision, struct product *product,
                   const char *how) {
-  decision_adopt(decision, &planner->analysis->problem, product, how);
+  decision_adopt(decision, &planner->analysis->given, product, how);
   decision_note(decision, &planner->provenance);
   planner->champion = product->choice.recipe;
 }

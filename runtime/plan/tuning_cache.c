@@ -16,6 +16,9 @@ static struct digest key_of(const struct analysis *analysis, enum simd simd, int
                              .values = given->values,
                              .memory = given->memory,
                              .reproducible = given->reproducible,
+                             .reorder = analysis->reordered ? REORDER_ON : 0,
+                             .symmetry = given->symmetry,
+                             .storage = given->storage,
                              .wanted = given->wanted};
   struct buffer text = {0};
   buffer_print(&text, SPMV_JIT_VERSION " %s ",

@@ -82,6 +82,8 @@ static spmv_status take_view(spmv_plan *plan) {
     online->options.values = VALUES_CHANGING; /* The job then never reads them. */
   online->matrix =
       matrix_with_values(A, A->values, !in_place && (A->origin || !(A->flags & SPMV_COPY)));
+  if (online->matrix)
+    online->matrix->mirrored = A->mirrored;
   online->problem = plan->problem;
   online->problem.matrix = online->matrix;
   online->problem.options = &online->options;

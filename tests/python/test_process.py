@@ -107,7 +107,7 @@ def test_a_fork_may_catch_other_threads_at_work(laplacian, integers):
 
 OURS = """
 import numpy, scipy.sparse, spmv_jit
-A = spmv_jit.compile(scipy.sparse.eye(9) * 2, strategy="{}", cache="off")
+A = spmv_jit.compile(scipy.sparse.eye(9) * 2, strategy="{}", cache="off", jit="required")
 assert A.info("origin") == "compiled" and (A @ numpy.ones(9)).sum() == 18
 """
 NUMBA = """

@@ -280,8 +280,6 @@ static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_
   /* After an update, the plan may have had to decide again by itself. */
   if (e->planner.analysis && (plan->stale || plan->decisions != e->decisions))
     withdraw(e);
-  if (e->planner.analysis)
-    e->planner.analysis->problem.matrix = plan->matrix;
   if (e->stage == STARTING) {
     TRY(start(plan, team));
     return begin_round(plan, team, goes_on);
@@ -292,6 +290,8 @@ static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_
   TRY(team_any(team, goes_on));
   if (*goes_on)
     return SPMV_OK;
+  if (e->planner.analysis)
+    analysis_follow(e->planner.analysis, plan->matrix);
   TRY(end_round(plan, team));
   return begin_round(plan, team, goes_on);
 }

@@ -1,0 +1,192 @@
+#include "matrix/reorder.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "matrix/sample.h"
+
+/* Rows are visited in an order that is known a little beforehand, but scattered over memory. So a
+ * row's offset is fetched twice this many rows ahead, and its entries this many. */
+enum { AHEAD = 8 };
+
+/* A breadth-first search over nodes, each of which is `side` rows. A node's first row stands for
+ * all of them. The queue has room for one more than every node. */
+struct search {
+  const spmv_matrix *matrix;
+  int64_t side, nodes;
+  uint8_t *seen;
+  int32_t *queue;
+  int64_t head, tail;
+};
+
+static spmv_status search_open(struct search *search, const spmv_matrix *A, int side) {
+  *search = (struct search){A, side > 1 && A->rows % side == 0 ? side : 1};
+  search->nodes = A->rows / search->side;
+  search->seen = allocate_zeroed(search->nodes, 1);
+  search->queue = allocate(search->nodes + 1, sizeof *search->queue);
+  return search->seen && search->queue ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+static void search_close(struct search *search) {
+  free(search->seen);
+  free(search->queue);
+}
+
+static void start_from(struct search *search, int64_t node) {
+  search->seen[node] = 1;
+  search->queue[search->tail++] = (int32_t)node;
+}
+
+static inline void fetch_offset(const spmv_matrix *A, int64_t row) {
+  __builtin_prefetch((const char *)A->offsets + row * (int64_t)offset_size(A->flags));
+}
+
+static inline void fetch_row(const spmv_matrix *A, const void *array, size_t size, int64_t row) {
+  enum { MOST_BYTES = 256 };
+  const char *first = (const char *)array + row_begin(A, row) * (int64_t)size;
+  const int64_t bytes = smaller(row_length(A, row) * (int64_t)size, MOST_BYTES);
+  for (int64_t at = 0; at < bytes + 63; at += 64)
+    __builtin_prefetch(first + smaller(at, bytes));
+}
+
+/* Takes nodes from the queue up to `end`, and adds their new neighbours. Whether a neighbour is new
+ * cannot be predicted, so each is written, and the queue grows only over the new ones. */
+static void expand(struct search *search, int64_t end) {
+  const spmv_matrix *given = search->matrix;
+  const spmv_matrix A = {
+      .flags = given->flags, .offsets = given->offsets, .columns = given->columns};
+  const int64_t side = search->side;
+  const uint32_t divisor = (uint32_t)side;
+  uint8_t *seen = search->seen;
+  int32_t *queue = search->queue;
+  int64_t tail = search->tail;
+  for (int64_t head = search->head; head < end; head++) {
+    if (head + 2 * (int64_t)AHEAD < tail) {
+      fetch_offset(&A, queue[head + 2 * (int64_t)AHEAD] * side);
+      fetch_row(&A, A.columns, index_size(A.flags), queue[head + AHEAD] * side);
+    }
+    /* One entry of each whole block is enough. A node that is missed is found from another. */
+    for (int64_t k = row_begin(&A, queue[head] * side),
+                 last = row_begin(&A, queue[head] * side + 1);
+         k < last; k += side) {
+      const uint32_t column = (uint32_t)column_of(&A, k),
+                     node = side == 1 ? column : column / divisor;
+      queue[tail] = (int32_t)node;
+      tail += !seen[node];
+      seen[node] = 1;
+    }
+  }
+  search->head = end;
+  search->tail = tail;
+}
+
+/* Most of a ball in a mesh is interior, but most of one in a graph with hubs is surface. So this
+ * grows a few balls, and compares the nodes that they reach with those inside. */
+spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
+  enum { BALLS = 3, BALL_NODES = 1024, MOST_REACHED = 4 };
+  struct search search;
+  const spmv_status status = search_open(&search, A, side);
+  const int64_t size = smaller(BALL_NODES, search.nodes / (4 * (int64_t)MOST_REACHED * BALLS));
+  int64_t inside = 0;
+  for (int ball = 0; !status && A->entries && ball < BALLS; ball++) {
+    const int64_t first = search.head = search.tail,
+                  node = row_of_entry(A, sample_position(A->entries, BALLS, ball)) / search.side;
+    if (!search.seen[node])
+      start_from(&search, node);
+    while (search.head < smaller(search.tail, first + size) &&
+           search.tail - first <= 2 * (int64_t)MOST_REACHED * size)
+      expand(&search, search.head + 1);
+    inside += search.head - first;
+  }
+  *answer = inside > 0 && search.tail <= MOST_REACHED * inside;
+  search_close(&search);
+  return status;
+}
+
+/* Numbers every node, beginning with `first`. Returns the size of the widest level, and sets
+ * `farthest` to the last node that is joined to the start of that level's search. */
+static int64_t number_nodes(struct search *search, int64_t first, int64_t *farthest) {
+  int64_t widest = 0;
+  for (int64_t next = 0; search->tail < search->nodes; first = next) {
+    const int64_t before = widest;
+    for (start_from(search, first); search->head < search->tail; expand(search, search->tail))
+      widest = larger(widest, search->tail - search->head);
+    if (widest > before)
+      *farthest = search->queue[search->tail - 1];
+    while (next < search->nodes && search->seen[next])
+      next++;
+  }
+  return widest;
+}
+
+/* A row's columns span about two levels, and slices are smallest if that fits in 16 bits. Levels
+ * are narrower from the edge of a mesh than from its middle, so wide ones are worth a second
+ * search. */
+static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
+  enum { WIDE_LEVEL = 1 << 14 };
+  struct search search;
+  int64_t farthest = 0;
+  const spmv_status status = search_open(&search, A, side);
+  if (!status && number_nodes(&search, 0, &farthest) > WIDE_LEVEL) {
+    memset(search.seen, 0, (size_t)search.nodes);
+    search.head = search.tail = 0;
+    number_nodes(&search, farthest, &farthest);
+  }
+  for (int64_t node = 0; !status && node < search.nodes; node++)
+    for (int64_t i = 0; i < search.side; i++)
+      *order++ = (int32_t)(search.queue[node] * search.side + i);
+  search_close(&search);
+  return status;
+}
+
+struct copying {
+  const spmv_matrix *from;
+  spmv_matrix *to;
+  const int32_t *position;
+};
+
+static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
+  const struct copying *on = context;
+  const spmv_matrix A = {.flags = on->from->flags,
+                         .offsets = on->from->offsets,
+                         .columns = on->from->columns,
+                         .values = on->from->values};
+  const spmv_matrix *B = on->to;
+  const int32_t *order = B->order, *position = on->position;
+  (void)thread;
+  for (int64_t i = first; i < end; i++) {
+    if (i + 2 * (int64_t)AHEAD < end) {
+      fetch_offset(&A, order[i + 2 * (int64_t)AHEAD]);
+      fetch_row(&A, A.columns, index_size(A.flags), order[i + AHEAD]);
+      fetch_row(&A, A.values, value_size(A.flags), order[i + AHEAD]);
+    }
+    const int64_t from = row_begin(&A, order[i]), to = row_begin(B, i), length = row_length(B, i);
+    int32_t *columns = (int32_t *)B->columns + to;
+    for (int64_t k = 0; k < length; k++)
+      columns[k] = position[column_of(&A, from + k)];
+    if (length)
+      memcpy((void *)value_of(B, to), value_of(&A, from), (size_t)length * value_size(A.flags));
+    for (int64_t k = 0; B->origin && k < length; k++)
+      ((int64_t *)B->origin)[to + k] = from + k;
+  }
+}
+
+spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads) {
+  spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries, A->flags);
+  int32_t *order = B ? B->owned[4] = allocate(2 * A->rows, sizeof *order) : NULL;
+  if (order && keep_origin)
+    B->origin = B->owned[3] = allocate(A->entries, sizeof *B->origin);
+  if (!order || (keep_origin && !B->origin) || find_order(order, A, side)) {
+    spmv_matrix_free(B);
+    return NULL;
+  }
+  int32_t *position = order + A->rows;
+  B->order = order;
+  set_row_begin(B, 0, 0);
+  for (int64_t i = 0, entries = 0; i < A->rows; i++) {
+    position[order[i]] = (int32_t)i;
+    set_row_begin(B, i + 1, entries += row_length(A, order[i]));
+  }
+  parallel_ranges(A->rows, threads_for_pass(threads, A->entries), copy_rows,
+                  &(struct copying){A, B, position});
+  return B;
+}

@@ -1,0 +1,17 @@
+/* Renumbering a square matrix, so that neighbours in its graph have nearby numbers. A product then
+ * finds most of x in the cache. */
+#ifndef SPMV_MATRIX_REORDER_H
+#define SPMV_MATRIX_REORDER_H
+
+#include "matrix/matrix.h"
+
+/* Whether some numbering would keep most neighbours close, judged from a sample. That is so for a
+ * mesh, and not for a social or web graph. `side` is as below. */
+spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
+
+/* Returns P A P^T, whose `order` gives A's number for each row. The numbering is breadth-first, as
+ * in Cuthill and McKee's method, and keeps each `side` rows together. Each row keeps the order of
+ * its entries. With `keep_origin`, the result says where in A each entry came from. */
+spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads);
+
+#endif

@@ -1,0 +1,42 @@
+/* Defines the copying function for one type of value. The file that includes this defines FLAGS as
+ * the type's flags, and NAME as the name to give the function. */
+#define FLOAT (FLAGS & 1)
+#define COMPLEX (FLAGS >> 1 & 1)
+#define INLINE static inline __attribute__((always_inline, unused))
+
+#include "runtime/backends/copying.h"
+#include "templates/abi.h"
+
+#include "templates/cpu/scalar.h"
+
+/* A transposition goes by tiles of this many rows, so that both sides stay in the first cache. */
+enum { TILE_ROWS = 64 };
+
+INLINE void copy_tile(const struct block_copy *copy, int64_t first, int64_t end,
+                      const int32_t *index, int reads) {
+  const int64_t to_stride = copy->to.row_stride, from_stride = copy->from.row_stride;
+  const scalar beta = to_scalar(copy->beta);
+  for (int64_t v = 0; v < copy->vectors; v++) {
+    const scalar *from = (const scalar *)copy->from.start + v * copy->from.vector_stride;
+    scalar *to = (scalar *)copy->to.start + v * copy->to.vector_stride + first * to_stride;
+#pragma GCC unroll 4
+    for (int64_t i = first; i < end; i++, to += to_stride) {
+      const scalar element = from[(index ? index[i] : i) * from_stride];
+      *to = reads ? multiply_add(element, beta, *to) : element;
+    }
+  }
+}
+
+/* Constant arguments give each common case a loop without branches. */
+void NAME(const struct block_copy *copy, int64_t first, int64_t end) {
+  const int64_t step = copy->vectors > 1 ? TILE_ROWS : end - first;
+  for (; first < end; first += step) {
+    const int64_t stop = first + step < end ? first + step : end;
+    if (!is_zero(to_scalar(copy->beta)))
+      copy_tile(copy, first, stop, copy->index, 1);
+    else if (copy->index)
+      copy_tile(copy, first, stop, copy->index, 0);
+    else
+      copy_tile(copy, first, stop, 0, 0);
+  }
+}

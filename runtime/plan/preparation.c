@@ -1,0 +1,77 @@
+#include "runtime/plan/preparation.h"
+
+#include "base/error.h"
+#include "codegen/formats/blocks.h"
+#include "matrix/reorder.h"
+#include "runtime/backends/backend.h"
+#include "runtime/plan/option_validation.h"
+
+#include <inttypes.h>
+
+/* These are in nanoseconds on one thread. The search for an order cannot be shared. */
+static const double proof_of_entry = 4, search_of_entry = 2, search_of_row = 15, copy_of_entry = 6;
+
+/* The share of the loads of x that still miss the first cache, and the second, once a mesh has been
+ * reordered. */
+static const double first_misses_left = 0.03, second_misses_left = 0.002;
+
+bool worth_proving_symmetry(const struct problem *problem) {
+  const spmv_matrix *A = problem->matrix;
+  const int asked = recipe_get(&problem->wanted, &mirror_parameter);
+  if (A->rows != A->cols || is_complex(problem) || !backend_of(problem->options)->on_host ||
+      problem->options->reproducible || asked == OFF)
+    return false;
+  /* Half of the values are saved, which matters only if they come from far away. */
+  const double bytes = (double)A->entries * (double)value_size(A->flags),
+               saving = streaming_seconds(problem, bytes) - streaming_seconds(problem, bytes / 2);
+  return asked == ON ||
+         (problem->profile->block && bytes > (double)problem->target.shared_cache / 4 &&
+          products_expected(problem->options) * saving / 2 >
+              1e-9 * proof_of_entry * (double)A->entries / problem->threads);
+}
+
+int rows_of_node(const struct problem *problem) {
+  const int asked = block_rows(&problem->wanted);
+  return asked ? asked : (int)larger(problem->profile->block, 1);
+}
+
+/* Each product loses its misses in x, but gains a pass over x and one over y, whose loads miss
+ * about as often as the product's did. The rows of a node share all of those misses. */
+static double seconds_saved(const struct problem *problem) {
+  const spmv_matrix *A = problem->matrix;
+  const struct profile *profile = problem->profile;
+  const double *price = core_of(&problem->target)->prices->of, side = rows_of_node(problem);
+  const double first = profile->first_cache.natural, second = profile->core_cache.natural;
+  const double gain =
+                   (double)A->entries * (price[FIRST_MISS] * fmax(first - first_misses_left, 0) +
+                                         price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
+               miss = fmin(1, 2 * side * side * second) * price[SECOND_MISS] / side,
+               loss = 2 * (double)A->rows * (price[PREPARED_ELEMENT] + miss);
+  return 1e-9 * ((gain - loss) / problem->threads - 2 * price[HANDOVER] * (problem->threads > 1));
+}
+
+static double seconds_to_reorder(const struct problem *problem) {
+  const spmv_matrix *A = problem->matrix;
+  const double side = rows_of_node(problem), entries = (double)A->entries;
+  return 1e-9 * ((search_of_entry * entries / side + search_of_row * (double)A->rows) / side +
+                 copy_of_entry * entries / problem->threads);
+}
+
+spmv_status should_reorder(const struct problem *problem, bool *answer) {
+  const spmv_matrix *A = problem->matrix;
+  const struct options *options = problem->options;
+  const bool possible = A->rows == A->cols && A->entries <= INT32_MAX;
+  *answer = options->reorder == REORDER_ON;
+  if (*answer && !possible)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "reorder=on needs a square matrix of fewer than 2^31 entries, and this one is "
+                "%" PRId64 " x %" PRId64 " with %" PRId64,
+                A->rows, A->cols, A->entries);
+  /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does. */
+  if (options->reorder != REORDER_AUTO || !possible || !backend_of(options)->on_host ||
+      options->memory == MEMORY_IN_PLACE || asks_for_recipe(options) ||
+      problem->profile->stencil.shapes ||
+      products_expected(options) * seconds_saved(problem) < 2 * seconds_to_reorder(problem))
+    return SPMV_OK;
+  return can_be_local(A, rows_of_node(problem), answer);
+}

@@ -1,0 +1,63 @@
+#include "runtime/plan/rearranged.h"
+
+#include "base/memory.h"
+
+/* The room for the copies is kept from call to call. It begins with its size. */
+enum { HEADER_BYTES = 64 };
+
+static int64_t *take_room(struct product *product, int64_t bytes) {
+  int64_t *room = atomic_exchange(&product->copies, NULL);
+  if (room && *room >= bytes)
+    return room;
+  free(room);
+  if ((room = allocate(HEADER_BYTES + bytes, 1)))
+    *room = bytes;
+  return room;
+}
+
+/* Columns are whole cache lines, and an odd number of them, so that they use different sets. */
+static struct strided arrange(const struct product *product, int64_t rows, int64_t vectors) {
+  const int64_t line = 64 / (int64_t)value_size(product->layout.type);
+  if (product->operation == OPERATION_SPMM)
+    return (struct strided){NULL, vectors, 1};
+  return (struct strided){NULL, 1, (divide_up(rows, line) | 1) * line};
+}
+
+static int64_t leading_dimension(struct strided block) {
+  return larger(block.row_stride, block.vector_stride);
+}
+
+spmv_status run_rearranged(struct product *product, const struct call *call, struct strided x,
+                           struct strided y, double dot[2]) {
+  const struct host_layout *layout = &product->layout;
+  const int64_t rows = layout->view.rows, cols = layout->view.cols, vectors = call->vectors,
+                size = (int64_t)value_size(layout->type);
+  struct strided own_x = arrange(product, cols, vectors), own_y = arrange(product, rows, vectors);
+  const int64_t x_bytes = round_up(larger(own_x.vector_stride, cols) * vectors * size, 64);
+  int64_t *room = take_room(product, x_bytes + larger(own_y.vector_stride, rows) * vectors * size);
+  if (!room)
+    return SPMV_ERROR_MEMORY;
+  own_x.start = (char *)room + HEADER_BYTES;
+  own_y.start = (char *)own_x.start + x_bytes;
+  const int threads = product->choice.estimate.threads;
+  copy_block(&(struct block_copy){own_x, x, layout->order, cols, vectors}, layout->type, threads,
+             &product->governor);
+  const struct call inner = {.alpha = {call->alpha[0], call->alpha[1]},
+                             .x = own_x.start,
+                             .y = own_y.start,
+                             .vectors = vectors,
+                             .ldx = leading_dimension(own_x),
+                             .ldy = leading_dimension(own_y),
+                             .rereads_y = true};
+  const spmv_status status = product_run(product, &inner, dot, NULL);
+  if (!status)
+    copy_block(&(struct block_copy){y,
+                                    own_y,
+                                    layout->order ? layout->order + rows : NULL,
+                                    rows,
+                                    vectors,
+                                    {call->beta[0], call->beta[1]}},
+               layout->type, threads, &product->governor);
+  free(atomic_exchange(&product->copies, room));
+  return status;
+}
