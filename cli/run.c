@@ -120,5 +120,5 @@ const struct command run_command = {
     1,
     true,
     run,
-    {{"x", "FILE", "the vector to multiply; all ones by default"},
+    {{"x", "FILE", "x, as Matrix Market or a column of numbers; all ones by default"},
      {"output", "FILE", "write y = A x here; - for standard output"}}};

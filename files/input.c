@@ -112,6 +112,8 @@ spmv_status input_next_file(struct input *input, bool *found) {
   input->size = member.size;
   if (input->member)
     snprintf(input->name, sizeof input->name, "%s(%s)", input->path, input->member);
+  if (input->member && !input->foreign)
+    input->foreign = foreign_by_member(input->member);
   input->next = input->end = input->text;
   *input->end = '\0';
   input->line = 0;
@@ -160,6 +162,10 @@ spmv_status input_next_line(struct input *input, char **line) {
   *line = input->next < input->end ? input->next : NULL;
   if (!*line)
     return SPMV_OK;
+  const struct foreign_format *foreign =
+      input->line ? NULL : foreign_by_content(*line, (size_t)(input->end - *line));
+  if (foreign)
+    return refuse_foreign(input->name, foreign);
   input->line++;
   if (stop < input->end && !*stop)
     return INPUT_FAIL(

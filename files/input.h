@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 #include "base/error.h"
+#include "files/foreign.h"
 #include "files/unpack.h"
 
 #include <limits.h>
@@ -18,6 +19,9 @@ struct input {
   int64_t size;        /* the bytes of text, or -1 if they are not known in advance */
   int64_t line;        /* the number of the line last returned */
   bool can_reopen;     /* whether opening the path again gives the same bytes */
+  /* The format of an archive's member so far that is known and cannot be read, or NULL. It
+   * explains an archive in which nothing else is found. */
+  const struct foreign_format *foreign;
 
   int descriptor;
   bool owns_descriptor;               /* false for standard input */
@@ -38,7 +42,8 @@ void input_close(struct input *input);
 spmv_status input_next_file(struct input *input, bool *found);
 
 /* Gives the next line, without its LF, CRLF or CR, or NULL at the end. The caller may write to the
- * line, which lasts until the next call. */
+ * line, which lasts until the next call. A file in a known format that is not read is refused here.
+ */
 spmv_status input_next_line(struct input *input, char **line);
 
 /* Checksums come last, so nothing that was read can be trusted until this has returned SPMV_OK.

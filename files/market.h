@@ -20,7 +20,11 @@ spmv_matrix *market_read(const char *path, unsigned type);
  * must then call input_verify. */
 spmv_matrix *market_parse(struct input *input, char *first_line, unsigned type);
 
-/* Reads `length` numbers, stored as one column or one row, into a new array of the given type. */
+/* The same, but a file with no banner is read as a plain column of real numbers. */
+spmv_matrix *market_parse_vector(struct input *input, char *first_line, unsigned type);
+
+/* Reads `length` numbers into a new array of the given type. The file is a Matrix Market file of
+ * one column or one row, or a plain column of numbers. */
 void *market_read_vector(const char *path, int64_t length, unsigned type);
 
 /* The writers give enough digits for each value to be read back exactly. */

@@ -264,3 +264,46 @@ spmv_matrix *market_parse(struct input *input, char *first_line, unsigned type) 
   }
   return A;
 }
+
+static spmv_status parse_lone_value(struct parser *parser) {
+  double value = 0;
+  if (parser->word_count > 1 && !strchr("#%", *parser->words[1]))
+    return INPUT_FAIL(parser->input,
+                      "a vector with no Matrix Market banner has one number on each line, but "
+                      "this line has %d words",
+                      parser->word_count);
+  TRY(parse_value(parser, parser->words[0], &value));
+  return parser->rows < MOST_ROWS && triplets_add(&parser->triplets, parser->rows++, 0, &value)
+             ? SPMV_OK
+             : input_lacks_memory(parser->input);
+}
+
+/* A plain column has one number on each line. Comments begin with '#' or '%', and the first line
+ * may be a title. A mistyped number cannot pass for the title, since the length is checked later.
+ */
+static spmv_status parse_column(struct parser *parser, char *line) {
+  for (bool first = true; line;) {
+    parser->word_count = split_words(line, parser->words, MOST_WORDS);
+    char *word = parser->words[0];
+    if (parser->word_count && !strchr("#%", *word)) {
+      if (!first || strchr("0123456789+-.", *word) || parse_real(word, &(double){0}))
+        TRY(parse_lone_value(parser));
+      first = false;
+    }
+    TRY(input_next_line(parser->input, &line));
+  }
+  return SPMV_OK;
+}
+
+spmv_matrix *market_parse_vector(struct input *input, char *first_line, unsigned type) {
+  while (first_line && !first_line[strspn(first_line, " \t")])
+    if (input_next_line(input, &first_line))
+      return NULL;
+  if (!first_line || strcasestr(first_line, "MatrixMarket"))
+    return market_parse(input, first_line, type);
+  struct parser parser = {.input = input, .precision = type & SPMV_FLOAT};
+  if (parse_column(&parser, first_line) == SPMV_OK)
+    return triplets_finish(&parser.triplets, parser.rows, 1);
+  triplets_free(&parser.triplets);
+  return NULL;
+}

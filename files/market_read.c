@@ -27,14 +27,16 @@ static bool is_named_after_folder(const char *path) {
   return memcmp(folder, name, (size_t)stem) == 0 && (folder == path || folder[-1] == '/');
 }
 
-static spmv_matrix *parse_file(struct input *input, unsigned type) {
+typedef spmv_matrix *parser(struct input *input, char *first_line, unsigned type);
+
+static spmv_matrix *parse_file(struct input *input, parser *parse, unsigned type) {
   char *line = NULL;
-  return input_next_line(input, &line) ? NULL : market_parse(input, line, type);
+  return input_next_line(input, &line) ? NULL : parse(input, line, type);
 }
 
 /* Reads the one .mtx file of an archive, or the one that is named after its folder. A stream cannot
  * be rewound, so the first candidate is parsed in case it turns out to be the only one. */
-static spmv_matrix *read_input(struct input *input, unsigned type) {
+static spmv_matrix *read_input(struct input *input, parser *parse, unsigned type) {
   spmv_matrix *first = NULL;
   spmv_status status = SPMV_OK;
   int candidates = 0;
@@ -45,10 +47,10 @@ static spmv_matrix *read_input(struct input *input, unsigned type) {
       continue;
     if (!input->member || is_named_after_folder(input->member)) {
       spmv_matrix_free(first);
-      return parse_file(input, type);
+      return parse_file(input, parse, type);
     }
     if (++candidates == 1)
-      first = parse_file(input, type);
+      first = parse_file(input, parse, type);
   }
   if (!status && candidates == 1)
     return first;
@@ -58,20 +60,22 @@ static spmv_matrix *read_input(struct input *input, unsigned type) {
         SPMV_ERROR_FILE,
         "%s holds %d .mtx files, and none is named after its folder; unpack the one you want",
         input->path, candidates);
+  else if (!status && input->foreign)
+    refuse_foreign(input->path, input->foreign);
   else if (!status)
     record_failure(SPMV_ERROR_FILE, "%s%s", input->path,
                    has_members ? " holds no .mtx file" : ":1: the file is empty");
   return NULL;
 }
 
-spmv_matrix *market_read(const char *path, unsigned type) {
+static spmv_matrix *read_path(const char *path, parser *parse, unsigned type) {
   /* Parsing must round to nearest, and may overflow or underflow, whatever the host program has
    * set as its rounding mode and traps. */
   fenv_t host_environment;
   fegetenv(&host_environment);
   fesetenv(FE_DFL_ENV);
   struct input input;
-  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input, type);
+  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input, parse, type);
   if (input_verify(&input, A ? SPMV_OK : spmv_last_status())) {
     spmv_matrix_free(A);
     A = NULL;
@@ -79,6 +83,10 @@ spmv_matrix *market_read(const char *path, unsigned type) {
   input_close(&input);
   fesetenv(&host_environment);
   return A;
+}
+
+spmv_matrix *market_read(const char *path, unsigned type) {
+  return read_path(path, market_parse, type);
 }
 
 spmv_matrix *spmv_matrix_read(const char *path) {
@@ -111,7 +119,7 @@ static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, u
 }
 
 void *market_read_vector(const char *path, int64_t length, unsigned type) {
-  spmv_matrix *read = market_read(path, type),
+  spmv_matrix *read = read_path(path, market_parse_vector, type),
               *A = read ? matrix_with_type(read, (read->flags & SPMV_COMPLEX) | (type & SPMV_FLOAT))
                         : NULL;
   void *vector = A ? to_vector(A, path, length, type) : NULL;
