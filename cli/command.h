@@ -7,7 +7,7 @@
 #include "cli/report.h"
 #include "matrix/matrix.h"
 
-enum { MOST_FLAGS = 12, MOST_REPEATS = 256, ANY_NUMBER = INT32_MAX };
+enum { MOST_FLAGS = 16, MOST_REPEATS = 256, ANY_NUMBER = INT32_MAX };
 
 /* An option that belongs to one command, as --output does. */
 struct flag {

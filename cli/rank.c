@@ -157,6 +157,25 @@ static spmv_status rank(const struct invocation *invocation, const struct settin
   return output ? write_scores(output, rankings) : SPMV_OK;
 }
 
+/* Whether the text is two or three names with commas between them. */
+static bool lists_fields(const char *text) {
+  int names = 0;
+  for (; *text && *text != ','; names++) {
+    text += strcspn(text, ",");
+    text += *text && text[1];
+  }
+  return !*text && (names == 2 || names == 3);
+}
+
+static void print_warnings(const struct buffer *warnings) {
+  show_progress(NULL);
+  for (size_t at = 0; at < warnings->size; at += strlen(warnings->data + at) + 1) {
+    fputs("spmv-jit: warning: ", stderr);
+    print_safely(stderr, warnings->data + at);
+    fputc('\n', stderr);
+  }
+}
+
 static spmv_status read_and_rank(const struct invocation *invocation,
                                  const struct settings *settings, struct rankings *rankings,
                                  json_t *report) {
@@ -164,17 +183,23 @@ static spmv_status read_and_rank(const struct invocation *invocation,
              *path =
                  rankings->ratings ? flag_value(invocation, "ratings") : invocation->operands[0];
   const char *separator = flag_value(invocation, "separator");
-  struct graph_format format = {rankings->ratings, flag_value(invocation, "unweighted"),
+  struct graph_format format = {rankings->ratings,
+                                flag_value(invocation, "unweighted"),
                                 flag_value(invocation, "undirected"),
                                 separator && strcmp(separator, "tab") == 0 ? "\t" : separator,
-                                header ? strcmp(header, "yes") == 0 : -1};
+                                header ? strcmp(header, "yes") == 0 : -1,
+                                flag_value(invocation, "directed"),
+                                flag_value(invocation, "fields")};
   if (header && !format.header && strcmp(header, "no") != 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "--header takes yes or no");
+  if (format.directed && (format.undirected || format.ratings))
+    return FAIL(SPMV_ERROR_ARGUMENT, "--directed cannot go with --undirected or --ratings");
+  if (format.fields && !lists_fields(format.fields))
+    return FAIL(SPMV_ERROR_ARGUMENT, "--fields takes SOURCE,TARGET or SOURCE,TARGET,WEIGHT");
   show_progress("reading");
   TRY(graph_read(&rankings->graph, path, &format));
-  if (format.undirected && !rankings->graph.buckets)
-    return FAIL(SPMV_ERROR_ARGUMENT,
-                "--undirected is for edge lists; a matrix says its own symmetry");
+  print_warnings(&rankings->graph.warnings);
+  rankings->ratings = format.ratings;
   const char *names[MOST_REPEATS];
   rankings->queries = flag_values(invocation, "from", names);
   for (int64_t q = 0; q < rankings->queries; q++)
@@ -186,7 +211,10 @@ static spmv_status read_and_rank(const struct invocation *invocation,
     rankings->nodes[rankings->queries++] = -1;
   report_text(report, "graph", path);
   report_count(report, "nodes", rankings->graph.matrix->rows);
-  report_count(report, "edges", rankings->graph.matrix->entries / (1 + rankings->ratings));
+  report_count(report, "edges",
+               rankings->graph.matrix->entries / (1 + (format.ratings && format.undirected)));
+  report_text(report, "columns", buffer_text(&rankings->graph.columns));
+  report_truth(report, "directed", !format.undirected);
   if (rankings->graph.buckets) {
     report_truth(report, "header", format.header);
     report_truth(report, "weighted", !format.unweighted);
@@ -221,14 +249,16 @@ const struct command rank_command = {
     1,
     true,
     run,
-    {{"from", "NODE", "restart here, not anywhere; repeat it for a batch"},
+    {{"from", "NODE", "restart at this node, not at any; repeat it for a batch"},
      {"ratings", "FILE", "a table of user, item and rating, instead of a graph"},
-     {"restart", "C", "the chance of restarting at each step; 0.15"},
-     {"top", "N", "how many to list; 10"},
-     {"output", "FILE", "write every score: a vector if it ends in .mtx, and else CSV"},
-     {"tolerance", "T", "on the change in one step; 1e-8"},
-     {"iterations", "N", "the most"},
+     {"restart", "C", "the chance of restarting at each step; 0.15 by default"},
+     {"top", "N", "how many nodes to list; 10 by default"},
+     {"output", "FILE", "write every score: as a vector if FILE ends in .mtx, or else as CSV"},
+     {"tolerance", "T", "stop when a step changes the scores by less; 1e-8 by default"},
+     {"iterations", "N", "the most steps allowed"},
+     {"fields", "SOURCE,TARGET[,WEIGHT]", "the columns to use, by title or by number from 1"},
      {"header", "yes|no", "whether the first row holds titles; detected by default"},
-     {"separator", "TEXT", "between fields, or tab; detected by default"},
-     {"undirected", NULL, "each line is an edge both ways"},
+     {"separator", "TEXT", "the text between fields, or tab; detected by default"},
+     {"directed", NULL, "each row is an edge one way, whatever the file says"},
+     {"undirected", NULL, "each row is an edge both ways, whatever the file says"},
      {"unweighted", NULL, "give every edge the weight 1"}}};

@@ -70,5 +70,7 @@ void graph_free(struct graph *graph) {
   spmv_matrix_free(graph->matrix);
   buffer_free(&graph->names);
   buffer_free(&graph->starts);
+  buffer_free(&graph->columns);
+  buffer_free(&graph->warnings);
   free(graph->buckets);
 }

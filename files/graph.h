@@ -9,11 +9,14 @@
  * an edge in both directions. */
 enum node_kind { NODE_PLAIN = 'n', NODE_USER = 'u', NODE_ITEM = 'i' };
 
-/* How to read a table. graph_read sets `header` and `unweighted` to what it found. */
+/* How to read a table. graph_read sets `ratings`, `unweighted`, `undirected` and `header` to what
+ * it found. */
 struct graph_format {
   bool ratings, unweighted, undirected;
   const char *separator; /* NULL to tell from the file */
   int header;            /* 1 or 0, or -1 to tell from the file */
+  bool directed;         /* whether to overrule a file that says it is undirected */
+  const char *fields;    /* "SOURCE,TARGET[,WEIGHT]" as titles or numbers, or NULL */
 };
 
 /* A graph owns its adjacency matrix and the names of its nodes. */
@@ -24,6 +27,8 @@ struct graph {
   struct buffer names, starts;
   uint32_t *buckets; /* an open-addressed hash table of node + 1, with 0 for an empty bucket */
   int64_t bucket_count;
+  struct buffer columns;  /* those that were used, in the form of `fields` */
+  struct buffer warnings; /* each doubt that remains, as a string with its terminator */
 };
 
 /* `path` may also be a generator. Call graph_free even if this fails. */

@@ -11,6 +11,8 @@ static int count_outside_quotes(const char *line, const char *separator) {
   for (bool quoted = false; *line; line++) {
     quoted ^= *line == '"';
     count += !quoted && strncmp(line, separator, strlen(separator)) == 0;
+    if (!quoted && is_attributes(line + 1) && strchr(" \t,;|", *line))
+      break;
   }
   return count;
 }
@@ -25,7 +27,12 @@ static const char *find_separator(const char *line) {
   /* Beside semicolons, a comma is a decimal point or part of a name. */
   if (count_outside_quotes(line, ";") >= larger(1, commas - count_outside_quotes(line, ", ")))
     return ";";
-  return commas ? "," : " ";
+  /* Names may hold pipes, as in "gi|12 gi|34", where the first two words both have one. */
+  const char *second = line + strcspn(line, " ");
+  second += strspn(second, " ");
+  const bool in_names =
+      strcspn(line, "|") < strcspn(line, " ") && strcspn(second, "|") < strcspn(second, " ");
+  return commas ? "," : count_outside_quotes(line, "|") && !in_names ? "|" : " ";
 }
 
 /* A comment begins with '#' or '%'. But "#tag,item" is a row whose first name is a hashtag, so a
@@ -36,7 +43,7 @@ static bool is_comment(const struct table_reader *reader, const char *line) {
   if (strchr(" \t#%", line[1]))
     return true;
   return reader->separator ? !strstr(line, reader->separator)
-                           : strchr(line, ' ') || !strpbrk(line, ",;\t");
+                           : strchr(line, ' ') || !strpbrk(line, ",;|\t");
 }
 
 /* Gives the next line that holds a row, without the blanks around it. */
@@ -55,7 +62,7 @@ static spmv_status next_line(struct table_reader *reader, char **line, bool *has
       *--end = '\0';
     /* Excel may name the separator on a first line such as "sep=;". */
     bool hint = !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5;
-    if ((*line)[strspn(*line, " \t,;")] && !hint && !is_comment(reader, *line))
+    if ((*line)[strspn(*line, " \t,;|\"")] && !hint && !is_comment(reader, *line))
       return SPMV_OK;
   }
 }
@@ -76,7 +83,7 @@ static spmv_status copy_quoted(struct table_reader *reader, char **at, struct ro
   ++*at;
   /* A quotation of several lines must end where a field ends. If it does not, a stray quote has
    * swallowed the rows up to the next quote. */
-  if (reader->input->line == row->line || strchr(",;:\t", (*at)[strspn(*at, " ")]) ||
+  if (reader->input->line == row->line || strchr(",;:|\t", (*at)[strspn(*at, " ")]) ||
       *reader->separator == ' ')
     return SPMV_OK;
   reader->input->line = row->line;
@@ -86,7 +93,7 @@ static spmv_status copy_quoted(struct table_reader *reader, char **at, struct ro
 
 spmv_status read_row(struct table_reader *reader, struct row *row) {
   char *at = NULL;
-  size_t starts[MOST_FIELDS] = {0};
+  size_t starts[MOST_FIELDS];
   row->count = 0;
   row->text.size = 0;
   bool has_tab = false;
@@ -94,35 +101,38 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
   if (!at)
     return SPMV_OK;
   row->line = reader->input->line;
-  if (!reader->separator)
+  if (!reader->separator || (reader->tentative && !strstr(at, reader->separator) &&
+                             (*reader->separator != '\t' || !strchr(at, ' '))))
     reader->separator = find_separator(at);
+  row->separator = reader->separator;
   /* Some edge lists use tabs on one line and spaces on another. */
   const char *separator = *reader->separator == '\t' && !has_tab ? " " : reader->separator;
-  for (bool more = true; more;) {
+  while (at) {
     if (row->count < MOST_FIELDS)
       starts[row->count++] = row->text.size;
     at += strspn(at, *separator == '\t' ? " " : blanks);
     if (*at == '"')
       TRY(copy_quoted(reader, &at, row));
-    char *end = *separator == ' ' ? strpbrk(at, blanks) : strstr(at, separator);
+    char *rest = is_attributes(at) && row->count > 2 && strchr(at, '}') ? strrchr(at, '}') : at,
+         *end = *separator == ' ' ? strpbrk(rest, blanks) : strstr(rest, separator);
     size_t length = end ? (size_t)(end - at) : strlen(at);
     while (length && strchr(blanks, at[length - 1]))
       length--;
     buffer_append(&row->text, at, length);
     buffer_append(&row->text, "", 1);
-    more = end;
-    if (more)
-      at = end + strlen(separator);
+    at = end ? end + strlen(separator) : NULL;
   }
   if (row->text.failed)
     return input_lacks_memory(reader->input);
   for (int i = 0; i < row->count; i++)
     row->field[i] = row->text.data + starts[i];
+  while (row->count > 1 && !*row->field[row->count - 1])
+    row->count--;
   return SPMV_OK;
 }
 
-bool parse_field(const struct table_reader *reader, char *field, double *number) {
-  char *comma = *reader->separator == ',' ? NULL : strchr(field, ',');
+bool parse_decimal(char *field, double *number) {
+  char *comma = strchr(field, ',');
   if (comma)
     *comma = '.';
   const bool parsed = parse_real(field, number);
