@@ -119,7 +119,7 @@ static const char *follow_fields(struct graph_table *table, const struct row *he
   for (int role = FROM; role <= WEIGHT && *name; role++) {
     const size_t length = strcspn(name, ",");
     const long number = strspn(name, "0123456789") == length ? strtol(name, NULL, 10) : 0;
-    table->column[role] = (int)smaller(number, MOST_FIELDS + 1) - 1;
+    table->column[role] = (int)smaller(number, INT_MAX) - 1;
     for (int i = 0; header && i < header->count && table->column[role] < 0; i++)
       if (strlen(header->field[i]) == length && strncmp(header->field[i], name, length) == 0)
         table->column[role] = i + table->shift;
@@ -292,6 +292,21 @@ static spmv_status infer_columns(struct graph_table *table) {
   return table->column[WEIGHT] < 0 ? place_weight(table, first + 2) : SPMV_OK;
 }
 
+static spmv_status choose_columns(struct graph_table *table) {
+  const char *unknown = follow_fields(table, table->header);
+  const int *column = table->column;
+  if (unknown)
+    return refuse_columns(table, table->rows, "no column has the title \"%.*s\"",
+                          (int)strcspn(unknown, ","), unknown);
+  for (int role = FROM; role <= WEIGHT; role++)
+    if (column[role] >= table->width || column[role] == column[(role + 1) % 3])
+      return refuse_columns(table, table->sample,
+                            column[role] < table->width ? "column %d is chosen twice"
+                                                        : "there is no column %d",
+                            column[role] + 1);
+  return SPMV_OK;
+}
+
 spmv_status find_columns(struct graph_table *table) {
   const struct graph_format *format = table->format;
   TRY(find_start(table));
@@ -304,12 +319,7 @@ spmv_status find_columns(struct graph_table *table) {
                        : -1;
   table->column[DIRECTION] =
       !format->directed && !format->undirected && is_direction(field_at(sample, type)) ? type : -1;
-  const char *unknown = format->fields ? follow_fields(table, header) : NULL;
-  if (unknown)
-    return refuse_columns(table, header ? header : sample, "no column has the title \"%.*s\"",
-                          (int)strcspn(unknown, ","), unknown);
-  if (!format->fields)
-    TRY(infer_columns(table));
+  TRY(format->fields ? choose_columns(table) : infer_columns(table));
   table->attributes = column_kind(sample, table->column[WEIGHT]) == ATTRIBUTES;
   return SPMV_OK;
 }

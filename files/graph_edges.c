@@ -214,10 +214,12 @@ static spmv_status read_edges(struct reading *reading) {
   }
   TRY(check_decimal_marks(reading));
   TRY(check_assumptions(reading));
+  /* A column is reported as --fields would take it, so a title that looks like a number is not. */
   for (int role = FROM; role <= (reading->weighted ? WEIGHT : TO); role++) {
     const char *title = title_of(table, table->column[role]);
-    buffer_join(&table->graph->columns, ",", title);
-    if (!*title)
+    const bool usable = title[strspn(title, "0123456789")] && !strchr(title, ',');
+    buffer_join(&table->graph->columns, ",", usable ? title : "");
+    if (!usable)
       buffer_print(&table->graph->columns, "%d", table->column[role] + 1);
   }
   format->header = table->header != NULL;

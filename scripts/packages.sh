@@ -74,5 +74,5 @@ install_for_all_tests() {
 
 # install_python_tools FOLDER
 install_python_tools() {
-  install_from_pypi "$1" numpy scipy numba pytest scikit-build-core
+  install_from_pypi "$1" numpy scipy numba pytest scikit-build-core networkx pandas
 }

@@ -73,6 +73,7 @@ endforeach()
 spmv_jit_run_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh)
 spmv_jit_run_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
 spmv_jit_run_test(python ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
+spmv_jit_run_test(graphs ${CMAKE_CURRENT_SOURCE_DIR}/graphs.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(packages python PROPERTIES COST 200)
 
 # The everyday suite makes do with one LLVM, and the linkers before and after version 17 differ most.
@@ -82,7 +83,7 @@ if(14 IN_LIST llvm_versions AND llvm_count GREATER 1)
 else()
   spmv_jit_skip_test(loading_old_and_new_llvm "it needs LLVM 14 and a later one")
 endif()
-spmv_jit_label_tests(slow huge public_data packages python loading_old_and_new_llvm)
+spmv_jit_label_tests(slow huge public_data packages python graphs loading_old_and_new_llvm)
 
 set(for_each_device conformance parameters operations solvers convergence)
 set(sanitized ${for_each_device} allocations boundaries damage files interactions matrices online solver_host tables team tiers)

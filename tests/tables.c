@@ -114,6 +114,223 @@ START_TEST(bad_graphs_are_refused_by_name) {
 }
 END_TEST
 
+/* The edges are a-b 9, a-c 1, b-c 2, c-a 1 and c-d 5. These are NetworkX's scores for a and d. */
+enum graph_kind { WEIGHTED, UNWEIGHTED, BOTH_WAYS, BOTH_WAYS_UNWEIGHTED };
+static const double scores[][2] = {
+    {0.1496, 0.3233}, {0.2340, 0.2340}, {0.2869, 0.1622}, {0.2887, 0.1202}};
+
+/* In `row`, $S, $T, $W and $N stand for the source, the target, the weight and the row's number.
+ * `warning` is NULL if there must be none. */
+static const struct {
+  const char *head, *row, *flags;
+  enum graph_kind kind;
+  const char *columns, *warning;
+} layouts[] = {
+    {"", "$S $T {'weight': $W}", "", WEIGHTED, "1,2,3"},
+    {"", "$S $T {'k': {'weight': 1}, 'n': \"'weight': }\", 'weight': np.int64($W)}", "", WEIGHTED,
+     "1,2,3"},
+    {"", "$S,$T,{'weight': $W, 'kind': 'x'}", "", WEIGHTED, "1,2,3"},
+    {"", "$S $T {}", "", UNWEIGHTED, "1,2"},
+    {"Source,Target,Type,Id,Weight\n", "$S,$T,Undirected,$N,$W", "", BOTH_WAYS,
+     "Source,Target,Weight"},
+    {"Source,Target,Type\n", "$S,$T,Undirected", "--directed", UNWEIGHTED, "Source,Target"},
+    {"Source,Target,Type\n", "$S,$T,Directed", "--undirected", BOTH_WAYS_UNWEIGHTED,
+     "Source,Target"},
+    {"source,target,type\n", "$S,$T,friend", "", UNWEIGHTED, "source,target"},
+    {"% sym unweighted\n% 5 4 4\n", "$S $T", "", BOTH_WAYS_UNWEIGHTED, "1,2"},
+    {"% sym positive\n", "$S $T $W", "--directed", WEIGHTED, "1,2,3"},
+    {"% asym posweighted\n", "$S $T\t$W\t200$N", "", WEIGHTED, "1,2,3"},
+    {"", "$S\t$T\t$W\t88125094$N", "", WEIGHTED, "1,2,3"},
+    {"", "$S,$T,$W,128924191$N.72836", "", WEIGHTED, "1,2,3"},
+    {"", "$S $T 108204096$N", "", UNWEIGHTED, "1,2"},
+    {"who,whom,when\n", "$S,$T,2024-01-0$N", "", UNWEIGHTED, "who,whom"},
+    {"from,to,amount\n", "$S,$T,$W00000000", "", WEIGHTED, "from,to,amount"},
+    {"from,to,count,weight\n", "$S,$T,$N,$W", "", WEIGHTED, "from,to,weight"},
+    {"from,to,edge_id\n", "$S,$T,$N", "", UNWEIGHTED, "from,to"},
+    {"\"\",\"V1\",\"V2\"\n", "\"$N\",\"$S\",\"$T\"", "", UNWEIGHTED, "V1,V2"},
+    {",0,1,2\n", "$N,$S,$T,$W", "", WEIGHTED, "2,3,4"},
+    {"", "$S|$T", "", UNWEIGHTED, "1,2"},
+    {"", "$S | $T | $W", "", WEIGHTED, "1,2,3"},
+    {"", "$S,$T,,\n,,,", "", UNWEIGHTED, "1,2"},
+    {"", "$S $T # a remark", "", UNWEIGHTED, "1,2"},
+    {"Exported 2024-01-01,,\nsource,target,weight\n", "$S,$T,$W", "", WEIGHTED,
+     "source,target,weight"},
+    {"Links, as of May\nPage 1\n\nVon;Nach;Betrag\n", "$S;$T;$W,000", "", WEIGHTED,
+     "Von,Nach,Betrag"},
+    {"Links,\ngene1,gene2\n", "$S,$T", "--header yes", UNWEIGHTED, "gene1,gene2"},
+    {"p q x score2\n", "$S $T 0 $W", "--fields p,q,score2", WEIGHTED, "p,q,score2"},
+    {"", "$W,$T,$S", "--fields 3,2,1", WEIGHTED, "3,2,1"},
+    {"", "$S\tpp\t$T", "--fields 1,3", UNWEIGHTED, "1,3"},
+    {"", "$S,$T,friend", "", UNWEIGHTED, "1,2", "g:1: column 3 has no title"},
+    {"", "$S $T $W $N", "", WEIGHTED, "1,2,3", "g:1: column 4 holds numbers"},
+    {"", "$S $T $W00000000", "", WEIGHTED, "1,2,3", "may hold times or weights"},
+    {"from,to,sent\n", "$S,$T,170000000$N", "", UNWEIGHTED, "from,to", "read as times"}};
+
+static double reported_score(const char *node) {
+  for (int i = 0; i < reported_number("top"); i++)
+    if (strcmp(reported_text(text("top.%d.node", i)), node) == 0)
+      return reported_number(text("top.%d.score", i));
+  return -1;
+}
+
+START_TEST(every_layout_of_a_graph_gives_its_scores) {
+  static const char *const edges[][4] = {{"a", "b", "9", "1"},
+                                         {"a", "c", "1", "2"},
+                                         {"b", "c", "2", "3"},
+                                         {"c", "a", "1", "4"},
+                                         {"c", "d", "5", "5"}};
+  const enum graph_kind kind = layouts[_i].kind;
+  FILE *file = fopen("g", "w");
+  fputs(layouts[_i].head, file);
+  for (int e = 0; e < COUNT_OF(edges); e++) {
+    for (const char *c = layouts[_i].row; *c; c++)
+      if (*c == '$')
+        fputs(edges[e][strcspn("STWN", (char[]){*++c, 0})], file);
+      else
+        fputc(*c, file);
+    fputc('\n', file);
+  }
+  fclose(file);
+  const char *warnings = shell(0, "spmv-jit rank g --jit off %s > report", layouts[_i].flags);
+  if (layouts[_i].warning)
+    assert_contains(warnings, layouts[_i].warning);
+  else
+    ck_assert_str_eq(warnings, "");
+  run_for_report(0, text("rank g --jit off %s", layouts[_i].flags));
+  ck_assert_str_eq(reported_text("columns"), layouts[_i].columns);
+  ck_assert(reported_number("nodes") == 4 && reported_number("directed") == (kind < BOTH_WAYS) &&
+            reported_number("weighted") == (kind == WEIGHTED || kind == BOTH_WAYS));
+  ck_assert_double_eq_tol(reported_score("a"), scores[kind][0], 1e-4);
+  ck_assert_double_eq_tol(reported_score("d"), scores[kind][1], 1e-4);
+}
+END_TEST
+
+START_TEST(a_table_in_doubt_is_refused_with_the_cause) {
+  static const char *const cases[][2] = {
+      {"p q x y\na b 0 9\n",
+       "no title says which is the weight; the first row was split as [p] [q] [x] [y]; give "
+       "--separator if that is wrong, or choose the columns with --fields"},
+      {"0 1 0 0 1\n1 0 1 0 0\n", "g:1: several columns hold numbers"},
+      {"id,follower_id,followee_id\n101,1,2\n", "g:1: the titles do not say which columns"},
+      {"a\tpp\tb\nb\tpp\tc\n", "g:1: column 3 names nodes too"},
+      {"0,a,b\n1,b,c\n", "g:1: column 3 names nodes too"},
+      {"1 2 3 4\n2 3 4\n", "g:2: this row has 3 fields, but the first has 4"},
+      {"Paris Rome\nNew York Boston\n", "g:2: this row has 3 fields, but the first has 2"},
+      {"source,target\na,b\nLee, J,b\n", "g:3: this row has 3 fields"},
+      {"a,b\nc;d\n", "g:2: expected two nodes, separated by \",\""},
+      {"(0, 0) (0, 1)\n", "g:1: the name of a node seems to hold the separator"},
+      {"New York Boston {}\n", "g:1: the name of a node seems to hold the separator"},
+      {"source,target\na,b,9\na,c,1\n", "g:1: the first column has no title, and is not an index"},
+      {";A;B\nA;0;4\nB;1;0\n", "g:1: this looks like an adjacency matrix"},
+      {"% no banner\n2 2 1\n1 2 9\n", "g:2: this looks like the size line of a Matrix Market"},
+      {"userId,title,rating\n1,Sky,n/a\n1,Sea,1\n", "g:2: the weight from 1 to Sky is \"n/a\""},
+      {"a,b,n/a\nb,c,1\n", "g:1: the weight from a to b is \"n/a\""},
+      {"a b {'weight': 'high'}\n", "g:1: the weight from a to b is \"'high'\""},
+      {"a\tb\t300\na\tc\t1,200\n", "g:2: the weight is ambiguous, since its comma"},
+      {"a;b;1.200\na;c;4,5\n", "g:1: the weight is ambiguous, since its point"},
+      {"Source,Target,Type\na,b,Directed\nb,c,Up\n", "g:3: the type \"Up\" is neither"},
+      {"\033c a\nb c d\n", "split as [?c] [a]"}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    save_text("g", cases[i][0]);
+    assert_contains(shell(1, "spmv-jit rank g --jit off"), cases[i][1]);
+  }
+}
+END_TEST
+
+START_TEST(a_first_row_in_doubt_is_warned_of) {
+  save_text("g", "gene1,gene2\na,b\nb,c\n");
+  assert_contains(shell(0, "spmv-jit rank g --jit off > report"),
+                  "warning: g:1: this row was read as an edge, but no other row names its nodes; "
+                  "give --header yes");
+  ck_assert_str_eq(shell(0, "spmv-jit rank g --jit off --header no > report"), "");
+  save_text("g", "a,b,lots\nb,a,1\n");
+  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "give --header no");
+}
+END_TEST
+
+START_TEST(each_row_from_gephi_has_its_own_direction) {
+  save_text("g", "Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,c,Undirected\n");
+  run_for_report(0, "rank g --jit off");
+  ck_assert(reported_number("edges") == 4 && reported_number("directed") == 1);
+}
+END_TEST
+
+START_TEST(the_sides_of_a_bipartite_graph_are_named_apart) {
+  save_text("g", "% bip unweighted\n1 1\n1 2\n2 1\n3 2\n3 3\n");
+  run_for_report(0, "rank g --jit off");
+  ck_assert(reported_number("nodes") == 6 && reported_number("edges") == 5 &&
+            reported_number("directed") == 0);
+  ck_assert_str_eq(shell(0, "spmv-jit rank g --jit off --output -"),
+                   shell(0, "tail -n +2 g | spmv-jit rank --ratings - --jit off --output -"));
+}
+END_TEST
+
+START_TEST(a_matrix_is_directed_unless_it_is_symmetric) {
+  save_text("g", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 3\n2 1 4\n");
+  run_for_report(0, "rank g --jit off");
+  ck_assert(reported_number("directed") == 1);
+  ck_assert_str_eq(reported_text("columns"), "row,column,value");
+  run_for_report(0, "rank g --jit off --unweighted");
+  ck_assert(reported_number("directed") == 0);
+  assert_contains(shell(2, "spmv-jit rank g --undirected"), "says its own symmetry");
+  assert_contains(shell(2, "spmv-jit rank g --fields 1,2"), "this is a matrix");
+}
+END_TEST
+
+START_TEST(wrong_fields_are_refused) {
+  static const char *const wrong[] = {"--fields 1", "--fields 1,,2", "--fields 1,2,",
+                                      "--fields 1,2,3,4", "--directed --undirected"};
+  save_text("g", "from,to\na,b\n");
+  for (int i = 0; i < COUNT_OF(wrong); i++)
+    assert_contains(shell(2, "spmv-jit rank g %s", wrong[i]), "spmv-jit: --");
+  assert_contains(shell(1, "spmv-jit rank g --fields from,too"),
+                  "no column has the title \"too\"; the first row was split as [from] [to]");
+  assert_contains(shell(1, "spmv-jit rank g --fields 1,2,3"), "there is no column 3");
+  assert_contains(shell(1, "spmv-jit rank g --fields from,1"), "column 1 is chosen twice");
+}
+END_TEST
+
+START_TEST(a_format_that_is_not_read_is_named) {
+  static const char *const cases[][2] = {
+      {"printf '\\0\\022{P\\0\\0\\0\\2' > f", "PETSc's binary"},
+      {"printf '\\0\\0\\0\\0\\0\\022{N\\0' > f", "PETSc's binary"},
+      {"printf 'Title\\n 3 1 1 1\\nRUA             2 2 3 0\\n(40I2)\\n' | gzip > f",
+       "Rutherford-Boeing"},
+      {"printf 'MATLAB 5.0 MAT-file\\0\\1IM' > f", "MATLAB's .mat"},
+      {"touch data.npy indptr.npy && zip -q f.zip *.npy && mv f.zip f", "NumPy's .npz"},
+      {"printf '%% a comment\\n*Vertices 2\\n' > f", "Pajek"},
+      {"echo '<?xml version=\"1.0\"?><graphml>' > f", "GraphML"}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    shell(0, "%s", cases[i][0]);
+    const char *expected = text("f is in %s", cases[i][1]);
+    assert_contains(shell(1, "spmv-jit rank f"), expected);
+    assert_contains(shell(1, "spmv-jit run - < f"), "; convert it ");
+    ck_assert(!spmv_matrix_read("f"));
+    assert_contains(spmv_last_error(), expected);
+  }
+}
+END_TEST
+
+START_TEST(a_vector_may_be_a_plain_column) {
+  static const char *const wrong[][2] = {{"1\n5\n7\n", "b is 3 x 1, but a vector of 2"},
+                                         {"1\nfive\n", "b:2: \"five\" is not a number"},
+                                         {"one\n5\n", "b is 1 x 1"},
+                                         {"1,5\n5\n", "b:1: \"1,5\" is not a number"},
+                                         {"1 5\n", "b:1: a vector with no Matrix Market banner"},
+                                         {"1e999\n5\n", "b:1: 1e999 is too large"}};
+  save_text("a", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n2 1 2\n2 2 3\n");
+  save_text("b", "# from NumPy\r\nb\r\n1.0\r\n\r\n5e0\r\n");
+  save_text("ones", "1\n1");
+  assert_contains(shell(0, "spmv-jit run a --x b --jit off --output -"), "2 1\n1\n17\n");
+  assert_contains(shell(0, "spmv-jit solve a --rhs b --guess ones --jit off --output -"),
+                  "2 1\n1\n1\n");
+  for (int i = 0; i < COUNT_OF(wrong); i++) {
+    save_text("b", wrong[i][0]);
+    assert_contains(shell(1, "spmv-jit solve a --rhs b"), wrong[i][1]);
+  }
+}
+END_TEST
+
 START_TEST(solve_reads_and_writes_its_vectors) {
   shell(0, "spmv-jit run gen:laplace2d:12x7:variable --output b.mtx");
   run_for_report(0, "solve gen:laplace2d:12x7:variable --method d4-direct --grid 12x7 --rhs b.mtx "
@@ -190,6 +407,15 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, times_are_no_weights_and_an_array_is_in_order_of_name);
   tcase_add_test(tests, the_table_is_found_in_an_archive);
   tcase_add_test(tests, bad_graphs_are_refused_by_name);
+  tcase_add_loop_test(tests, every_layout_of_a_graph_gives_its_scores, 0, COUNT_OF(layouts));
+  tcase_add_test(tests, a_table_in_doubt_is_refused_with_the_cause);
+  tcase_add_test(tests, a_first_row_in_doubt_is_warned_of);
+  tcase_add_test(tests, each_row_from_gephi_has_its_own_direction);
+  tcase_add_test(tests, the_sides_of_a_bipartite_graph_are_named_apart);
+  tcase_add_test(tests, a_matrix_is_directed_unless_it_is_symmetric);
+  tcase_add_test(tests, wrong_fields_are_refused);
+  tcase_add_test(tests, a_format_that_is_not_read_is_named);
+  tcase_add_test(tests, a_vector_may_be_a_plain_column);
   tcase_add_test(tests, solve_reads_and_writes_its_vectors);
   tcase_add_test(tests, a_long_number_is_still_a_weight);
   tcase_add_test(tests, a_name_stays_text_in_csv);
