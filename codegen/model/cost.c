@@ -110,8 +110,7 @@ static double streaming(double bytes, const struct prices *prices, const struct 
                shared = fmin(bytes - near, shared_cache_share * (double)target->shared_cache),
                far = bytes - near - shared;
   const double from_caches =
-      near * prices->of[CORE_KILOBYTE] +
-      shared * prices->of[SHARED_KILOBYTE] * core_of(target)->shared_cache_delay;
+      near * prices->of[CORE_KILOBYTE] + shared * prices->of[SHARED_KILOBYTE];
   return 1e-3 * (from_caches / threads +
                  far * fmax(prices->of[MEMORY_KILOBYTE] / threads, prices->of[MACHINE_KILOBYTE]));
 }
@@ -153,6 +152,17 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
       best = (struct estimate){seconds, best.bytes, threads};
   }
   return best;
+}
+
+/* Besides its search, a packer sorts each row, chooses an entry for each slot, and writes each byte
+ * to a page that the system must first clear. */
+double packing_seconds(const struct problem *problem, const struct recipe *recipe,
+                       const struct tally *tally) {
+  const double per_row = 15, per_slot = 2.5, per_byte = 0.35;
+  return 1e-9 *
+         (tally->count[PACKING_WORK] + per_row * (double)problem->matrix->rows +
+          per_slot * tally->count[SLOTS] + per_byte * layout_bytes(problem, recipe, tally)) /
+         problem->threads;
 }
 
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,
