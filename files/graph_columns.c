@@ -240,6 +240,17 @@ static spmv_status place_nodes(struct graph_table *table, int first) {
   return SPMV_OK;
 }
 
+/* Numbers of 9 to 13 digits may be times or large weights. They are surely times only if all of
+ * them fall in the usual years, and there is no title that might say otherwise. */
+static bool may_be_time_or_weight(const struct graph_table *table, int column) {
+  bool seen[FIELD_KINDS] = {false};
+  for (int i = 0; i < table->samples; i++)
+    seen[kind_of(table->sample + i, column)] = true;
+  const size_t digits = strspn(field_at(table->sample, column), "0123456789");
+  return (seen[TIME] && seen[NUMBER]) ||
+         (digits >= 9 && digits <= 13 && (seen[NUMBER] || table->header));
+}
+
 /* With no title for it, the weight is the third column, if that is the only one of numbers left.
  * Where there is no header, a fourth is usually a time, and so it is only a doubt. */
 static spmv_status place_weight(struct graph_table *table, int third) {
@@ -249,7 +260,8 @@ static spmv_status place_weight(struct graph_table *table, int third) {
     if (!is_unexplained(table, i) || is_identifier(title_of(table, i)))
       continue;
     const enum field_kind kind = column_kind(sample, i);
-    if (kind == ATTRIBUTES ? i == table->width - 1 && !rivals : kind == NUMBER && i == third) {
+    const bool numeric = kind == NUMBER || (kind == TIME && kind_of(sample, i) == NUMBER);
+    if (kind == ATTRIBUTES ? i == table->width - 1 && !rivals : numeric && i == third) {
       table->column[WEIGHT] = i;
     } else if (kind == NUMBER && !table->konect) {
       rivals++;
@@ -266,8 +278,8 @@ static spmv_status place_weight(struct graph_table *table, int third) {
     warn_of_row(table, sample,
                 "column %d holds numbers, but was not used; --fields chooses the columns",
                 rival + 1);
-  const size_t digits = strspn(field_at(sample, third), "0123456789");
-  if (digits >= 9 && digits <= 13 && (weighted || (table->header && is_unexplained(table, third))))
+  if ((table->column[WEIGHT] == third || is_unexplained(table, third)) &&
+      may_be_time_or_weight(table, third))
     warn_of_row(
         table, sample,
         "column %d may hold times or weights, and was read as %s; --fields chooses the columns",
@@ -295,6 +307,9 @@ static spmv_status infer_columns(struct graph_table *table) {
 static spmv_status choose_columns(struct graph_table *table) {
   const char *unknown = follow_fields(table, table->header);
   const int *column = table->column;
+  /* With no header found, the title to blame is one that the first row lacks too. */
+  if (unknown && !table->header && follow_fields(table, table->rows))
+    unknown = follow_fields(table, table->rows);
   if (unknown)
     return refuse_columns(table, table->rows, "no column has the title \"%.*s\"",
                           (int)strcspn(unknown, ","), unknown);

@@ -184,7 +184,8 @@ static spmv_status check_assumptions(const struct reading *reading) {
                     "this looks like the size line of a Matrix Market file with no banner; add "
                     "\"%%%%MatrixMarket matrix coordinate real general\" above it, or give "
                     "--header no if it is an edge");
-  if (table->header && !table->titled && is_node(table, title_of(table, table->column[FROM])))
+  if (table->header && !table->titled && *table->header->field[0] &&
+      is_node(table, title_of(table, table->column[FROM])))
     warn_of_row(
         table, table->header,
         "this row was read as a header, but it names a node; give --header no if it is an edge");
@@ -262,6 +263,7 @@ spmv_status graph_read_table(struct graph *graph, struct input *input, char *fir
                              format,
                              {input, first_line, format->separator},
                              .konect = follow_konect(first_line, format)}};
+  reading.table.reader.bare_names = reading.table.konect && !format->separator;
   format->undirected = !format->directed && (format->undirected || format->ratings);
   const spmv_status status = read_edges(&reading);
   for (int i = 0; i < COUNT_OF(reading.table.rows); i++)

@@ -106,7 +106,8 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
     reader->separator = find_separator(at);
   row->separator = reader->separator;
   /* Some edge lists use tabs on one line and spaces on another. */
-  const char *separator = *reader->separator == '\t' && !has_tab ? " " : reader->separator;
+  const char *separator =
+      *reader->separator == '\t' && (!has_tab || reader->bare_names) ? " " : reader->separator;
   while (at) {
     if (row->count < MOST_FIELDS)
       starts[row->count++] = row->text.size;

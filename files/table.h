@@ -22,7 +22,8 @@ struct table_reader {
   struct input *input;
   char *pending;         /* a line that the caller has already taken, or NULL */
   const char *separator; /* NULL until the first row; " " for any blanks */
-  bool tentative; /* whether the rows so far may be a title, so that the separator may change */
+  bool tentative;  /* whether the rows so far may be a title, so that the separator may change */
+  bool bare_names; /* whether no name holds a space, so that spaces separate fields as tabs do */
 };
 
 spmv_status read_row(struct table_reader *reader, struct row *row);

@@ -248,6 +248,14 @@ START_TEST(a_first_row_in_doubt_is_warned_of) {
 }
 END_TEST
 
+START_TEST(large_weights_among_small_ones_are_not_taken_for_times_in_silence) {
+  save_text("g", "a b 5\nb c 900000000\nc a 1200000000\n");
+  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "was read as weights");
+  save_text("g", "a b 900000000\nb c 1200000000\nc a 5\n");
+  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "was read as times");
+}
+END_TEST
+
 START_TEST(each_row_from_gephi_has_its_own_direction) {
   save_text("g", "Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,c,Undirected\n");
   run_for_report(0, "rank g --jit off");
@@ -410,6 +418,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_layout_of_a_graph_gives_its_scores, 0, COUNT_OF(layouts));
   tcase_add_test(tests, a_table_in_doubt_is_refused_with_the_cause);
   tcase_add_test(tests, a_first_row_in_doubt_is_warned_of);
+  tcase_add_test(tests, large_weights_among_small_ones_are_not_taken_for_times_in_silence);
   tcase_add_test(tests, each_row_from_gephi_has_its_own_direction);
   tcase_add_test(tests, the_sides_of_a_bipartite_graph_are_named_apart);
   tcase_add_test(tests, a_matrix_is_directed_unless_it_is_symmetric);
