@@ -113,5 +113,5 @@ spmv_status graph_read(struct graph *graph, const char *path, struct graph_forma
       status = input_verify(&input, read_input(graph, &input, path, format));
     input_close(&input);
   }
-  return status || graph->buckets ? status : describe_matrix(graph, format);
+  return !status && graph->matrix && !graph->buckets ? describe_matrix(graph, format) : status;
 }

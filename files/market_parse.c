@@ -279,8 +279,8 @@ static spmv_status parse_lone_value(struct parser *parser) {
 }
 
 /* A plain column has one number on each line. Comments begin with '#' or '%', and the first line
- * may be a title. A mistyped number cannot pass for the title, since the length is checked later.
- */
+ * may be a title. A mistyped number cannot pass for the title, since the caller checks the
+ * vector's length. */
 static spmv_status parse_column(struct parser *parser, char *line) {
   for (bool first = true; line;) {
     parser->word_count = split_words(line, parser->words, MOST_WORDS);
