@@ -108,13 +108,14 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
   /* Some edge lists use tabs on one line and spaces on another. */
   const char *separator =
       *reader->separator == '\t' && (!has_tab || reader->bare_names) ? " " : reader->separator;
+  int count = 0;
   while (at) {
-    if (row->count < MOST_FIELDS)
-      starts[row->count++] = row->text.size;
+    if (count < MOST_FIELDS)
+      starts[count++] = row->text.size;
     at += strspn(at, *separator == '\t' ? " " : blanks);
     if (*at == '"')
       TRY(copy_quoted(reader, &at, row));
-    char *rest = is_attributes(at) && row->count > 2 && strchr(at, '}') ? strrchr(at, '}') : at,
+    char *rest = is_attributes(at) && count > 2 && strchr(at, '}') ? strrchr(at, '}') : at,
          *end = *separator == ' ' ? strpbrk(rest, blanks) : strstr(rest, separator);
     size_t length = end ? (size_t)(end - at) : strlen(at);
     while (length && strchr(blanks, at[length - 1]))
@@ -125,8 +126,9 @@ spmv_status read_row(struct table_reader *reader, struct row *row) {
   }
   if (row->text.failed)
     return input_lacks_memory(reader->input);
-  for (int i = 0; i < row->count; i++)
+  for (int i = 0; i < count; i++)
     row->field[i] = row->text.data + starts[i];
+  row->count = count;
   while (row->count > 1 && !*row->field[row->count - 1])
     row->count--;
   return SPMV_OK;

@@ -180,7 +180,8 @@ START_TEST(every_layout_of_a_graph_gives_its_scores) {
                                          {"c", "a", "1", "4"},
                                          {"c", "d", "5", "5"}};
   const enum graph_kind kind = layouts[_i].kind;
-  FILE *file = fopen("g", "w");
+  FILE *file = fopen("g", "we");
+  ck_assert_ptr_nonnull(file);
   fputs(layouts[_i].head, file);
   for (int e = 0; e < COUNT_OF(edges); e++) {
     for (const char *c = layouts[_i].row; *c; c++)
