@@ -14,7 +14,7 @@ static struct settings {
   const char *options, *csv, *chart;
   int64_t threads, vectors;
   int type; /* -1 for the matrix's own */
-  bool large, no_compiler, random_values, transpose;
+  bool large, no_compiler, random_values, transpose, column_major;
 } settings = {NULL, "", .vectors = 1, .type = -1};
 
 static struct table table;
@@ -31,6 +31,7 @@ static int usage(int status) {
           "  --type TYPE        double, float, complex-double or complex-float\n"
           "  --transpose        multiply by the transpose\n"
           "  --vectors K        multiply K row-major vectors\n"
+          "  --column-major     make those column-major\n"
           "  --csv FILE         write the table\n"
           "  --chart FILE.svg   draw its main column\n"
           "  --mode MODE        what to measure:\n");
@@ -45,6 +46,7 @@ static bool read_option(int letter) {
   case 'l': return settings.large = true;
   case 'r': return settings.random_values = true;
   case 'T': return settings.transpose = true;
+  case 'M': return settings.column_major = true;
   case 'n': return settings.no_compiler = true;
   case 'o': return (settings.options = optarg);
   case 'c': return (settings.csv = optarg);
@@ -90,6 +92,7 @@ static void measure_matrix(const char *path) {
     set_real((void *)A->values, type, i, random_unit(&state) - 0.5);
   struct task task = task_create(A, settings.transpose, (int)settings.vectors,
                                  usable_threads(settings.threads), benchmark.gpu);
+  task.column_major = settings.column_major;
   struct buffer note = {0};
   double cells[MOST_COLUMNS];
   for (int c = 0; c < MOST_COLUMNS; c++)
@@ -135,19 +138,13 @@ static void write_chart(const struct mode *mode) {
 }
 
 int main(int argc, char **argv) {
-  static const struct option flags[] = {{"large", 0, 0, 'l'},
-                                        {"threads", 1, 0, 't'},
-                                        {"options", 1, 0, 'o'},
-                                        {"random-values", 0, 0, 'r'},
-                                        {"type", 1, 0, 'y'},
-                                        {"transpose", 0, 0, 'T'},
-                                        {"vectors", 1, 0, 'v'},
-                                        {"csv", 1, 0, 'c'},
-                                        {"chart", 1, 0, 'C'},
-                                        {"mode", 1, 0, 'm'},
-                                        {"no-compiler", 0, 0, 'n'},
-                                        {"help", 0, 0, 'h'},
-                                        {0}};
+  static const struct option flags[] = {{"large", 0, 0, 'l'},   {"threads", 1, 0, 't'},
+                                        {"options", 1, 0, 'o'}, {"random-values", 0, 0, 'r'},
+                                        {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
+                                        {"vectors", 1, 0, 'v'}, {"column-major", 0, 0, 'M'},
+                                        {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
+                                        {"mode", 1, 0, 'm'},    {"no-compiler", 0, 0, 'n'},
+                                        {"help", 0, 0, 'h'},    {0}};
   if (benchmark.child_main && argc == 3 && strcmp(argv[1], "--child") == 0)
     return benchmark.child_main(argv[2]);
   settings.mode = benchmark.modes[0];

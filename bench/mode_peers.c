@@ -25,18 +25,29 @@ static double memory_bandwidth(int threads) {
 
 static void measure(const struct task *task, const char *options, double *cells,
                     struct buffer *note) {
-  enum { OURS, PLAIN, MKL_PLAIN, MKL_OPTIMISED, EIGEN, RUNNERS };
+  enum { OURS, PLAIN, EIGEN, MKL_PLAIN, MKL_OPTIMISED, RUNNERS = MKL_PLAIN + 8 };
   struct runner runners[] = {{&our_method, options},
                              {&plain_method, "plain CSR"},
+                             {eigen_if_built, "Eigen"},
                              {mkl_if_built, "plain"},
                              {mkl_if_built, "optimised"},
-                             {eigen_if_built, "Eigen"}};
+                             {mkl_if_built, "bsr plain"},
+                             {mkl_if_built, "bsr optimised"},
+                             {mkl_if_built, "symmetric plain"},
+                             {mkl_if_built, "symmetric optimised"},
+                             {mkl_if_built, "bsr symmetric plain"},
+                             {mkl_if_built, "bsr symmetric optimised"}};
+  /* The plain loop and Eigen are written for row-major blocks. */
+  if (task->column_major)
+    runners[PLAIN].method = runners[EIGEN].method = NULL;
   race(runners, RUNNERS, task);
   const spmv_plan *plan = runners[OURS].state;
   const spmv_matrix *A = task->matrix;
   if (plan) {
-    double ours = runners[OURS].seconds,
-           mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds);
+    const struct runner *best = &runners[MKL_PLAIN];
+    for (const struct runner *next = best; next < runners + RUNNERS; next++)
+      best = next->seconds < best->seconds ? next : best;
+    const double ours = runners[OURS].seconds, mkl = best->seconds;
     double bytes = (double)layout_bytes_read(&timed_product(plan)->layout);
     double moved =
         bytes + (double)(A->rows + A->cols) * task->vectors * (double)value_size(A->flags);
@@ -50,7 +61,10 @@ static void measure(const struct task *task, const char *options, double *cells,
                     1e3 * runners[OURS].setup_seconds,
                     mkl_if_built ? 1e3 * runners[MKL_OPTIMISED].setup_seconds : NAN};
     memcpy(cells, row, sizeof row);
-    buffer_print(note, "%s (%s)", spmv_plan_info(plan, "recipe"), spmv_plan_info(plan, "origin"));
+    buffer_print(note, "%s (%s%s); oneMKL: %s", spmv_plan_info(plan, "recipe"),
+                 spmv_plan_info(plan, "origin"),
+                 timed_product(plan)->layout.order ? ", reordered" : "",
+                 best->state ? best->setting : "none");
   } else {
     buffer_print(note, "%s", spmv_last_error());
   }
@@ -59,7 +73,7 @@ static void measure(const struct task *task, const char *options, double *cells,
 
 const struct mode peers_mode = {
     "peers",
-    "speed beside plain CSR, the better of oneMKL's two modes, and Eigen",
+    "speed beside plain CSR, the best of oneMKL's modes and formats, and Eigen",
     measure,
     2,
     {{"entries"},

@@ -81,13 +81,16 @@ static void check_result(struct runner *runner, const struct task *task, const s
   runner->method->multiply(runner->state, task);
   require(!task->device || !driver->copy(task->device, task->host_y, task->y, bytes, TO_HOST));
   for (int v = 0; v < task->vectors && runner->state; v++) {
+    const bool columns = task->column_major;
     struct claim claim = {.alpha = {1},
-                          .x = (char *)task->host_x + v * size,
-                          .y = (char *)task->host_y + v * size,
-                          .x_stride = task->vectors,
-                          .y_stride = task->vectors};
+                          .x = (char *)task->host_x + v * (columns ? A->cols : 1) * size,
+                          .y = (char *)task->host_y + v * (columns ? A->rows : 1) * size,
+                          .x_stride = columns ? 1 : task->vectors,
+                          .y_stride = columns ? 1 : task->vectors};
     if (runner->method->release == our_method.release)
       allow_for_options(&claim, A, &((const spmv_plan *)runner->state)->options);
+    else if (strstr(runner->setting, "symmetric"))
+      allow_for_options(&claim, A, &(struct options){.symmetry = SYMMETRY_ASSUME});
     int64_t row = 0;
     if (worst_error(A, &claim, &row) <= 1)
       continue;
@@ -120,12 +123,15 @@ const struct product *timed_product(const spmv_plan *plan) {
   return products[OPERATION_SPMM] ? products[OPERATION_SPMM] : products[0];
 }
 
+/* A product that the plan has made but does not run will never be busy. */
 static bool awaits_kernel(const spmv_plan *plan) {
-  const struct product *product = timed_product(plan);
-  struct buffer remarks = {0};
-  const bool waits = product && product->upgrade && !upgrade_outcome(product->upgrade, &remarks) &&
-                     remarks.size == 0;
-  buffer_free(&remarks);
+  bool waits = false;
+  for (int i = 0; i <= MOST_WIDTH + OPERATION_COUNT; i++) {
+    const struct product *product = i < OPERATION_COUNT
+                                        ? plan->decision.products[i]
+                                        : plan->widths.products[i - OPERATION_COUNT];
+    waits |= product && product->upgrade && upgrade_is_approaching(product->upgrade);
+  }
   return waits;
 }
 
@@ -138,16 +144,24 @@ static void await_final_kernel(const struct runner *runner, const struct task *t
             !FAIL(SPMV_ERROR_COMPILER, "a busy plan had no final kernel after %.0f seconds",
                   most_seconds_for_kernel));
     for (int i = 0; i < LEAST_PRODUCTS; i++)
-      our_method.multiply(runner->state, task);
+      runner->method->multiply(runner->state, task);
   }
 }
 
-void race(struct runner *runners, int count, const struct task *task) {
+/* Separate products take the same memory as columns, whatever the order of the others' block. */
+static struct task task_of(const struct runner *runner, const struct task *given) {
+  struct task task = *given;
+  task.column_major |= runner->method == &separate_method;
+  return task;
+}
+
+void race(struct runner *runners, int count, const struct task *given) {
   spmv_matrix *reference =
-      matrix_to_csr(task->matrix, task->transpose ? OP_TRANSPOSE : OP_NONE, false);
+      matrix_to_csr(given->matrix, given->transpose ? OP_TRANSPOSE : OP_NONE, false);
   double(*times)[ROUNDS] = allocate(count, sizeof *times);
   require(reference && times);
   for (struct runner *runner = runners; runner < runners + count; runner++) {
+    struct task own = task_of(runner, given), *task = &own;
     double start = clock_seconds();
     runner->state = runner->method ? runner->method->prepare(task, runner->setting) : NULL;
     runner->setup_seconds = clock_seconds() - start;
@@ -161,8 +175,9 @@ void race(struct runner *runners, int count, const struct task *task) {
   for (int round = 0; round < ROUNDS; round++)
     for (int i = 0; i < count; i++)
       if (runners[i].state) {
-        time_batch(&runners[i], task, warm_up_seconds, WARM_UP_PRODUCTS);
-        times[i][round] = time_batch(&runners[i], task, batch_seconds, LEAST_PRODUCTS);
+        const struct task task = task_of(&runners[i], given);
+        time_batch(&runners[i], &task, warm_up_seconds, WARM_UP_PRODUCTS);
+        times[i][round] = time_batch(&runners[i], &task, batch_seconds, LEAST_PRODUCTS);
       }
   for (int i = 0; i < count; i++)
     runners[i].seconds = runners[i].state ? median(times[i], ROUNDS) : NAN;
@@ -178,14 +193,22 @@ void race_finish(struct runner *runners, int count) {
 
 /* ---- This library, as a runner ---- */
 
-static void *prepare(const struct task *task, const char *setting) {
+static void *plan_for(const struct task *task, int vectors, const char *setting) {
   char words[512];
   snprintf(words, sizeof words, "device=%s threads=%d vectors=%d op=%s %s",
-           task->device ? "cuda" : "cpu", task->threads, task->vectors,
+           task->device ? "cuda" : "cpu", task->threads, vectors,
            task->transpose ? "transpose" : "none", setting);
   spmv_plan *plan = spmv_jit_compile_with(task->matrix, words);
   require(plan || spmv_last_status() == SPMV_ERROR_UNSUPPORTED);
   return plan;
+}
+
+static void *prepare(const struct task *task, const char *setting) {
+  return plan_for(task, task->vectors, setting);
+}
+
+static void *prepare_unplanned(const struct task *task, const char *setting) {
+  return plan_for(task, 1, setting);
 }
 
 static void multiply(void *plan, const struct task *task) {
@@ -195,14 +218,26 @@ static void multiply(void *plan, const struct task *task) {
                             task->x,
                             task->y,
                             task->vectors > 1,
-                            SPMV_ROW_MAJOR,
+                            task->column_major ? SPMV_COLUMN_MAJOR : SPMV_ROW_MAJOR,
                             task->vectors,
-                            task->vectors,
-                            task->vectors,
+                            task->column_major ? spmv_plan_cols(plan) : task->vectors,
+                            task->column_major ? spmv_plan_rows(plan) : task->vectors,
                             .on_device = task->device};
   require(plan_apply(plan, &request) == SPMV_OK);
 }
 
+static void multiply_separately(void *plan, const struct task *task) {
+  const int64_t size = (int64_t)value_size(task->type);
+  for (int v = 0; v < task->vectors; v++)
+    require(!plan_apply(plan,
+                        &(struct request){task->type,
+                                          {1},
+                                          .x = (char *)task->x + v * spmv_plan_cols(plan) * size,
+                                          .y = (char *)task->y + v * spmv_plan_rows(plan) * size}));
+}
+
 static void release(void *plan) { spmv_plan_free(plan); }
 
-const struct method our_method = {prepare, multiply, release};
+const struct method our_method = {prepare, multiply, release},
+                    unplanned_method = {prepare_unplanned, multiply, release},
+                    separate_method = {prepare_unplanned, multiply_separately, release};

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* Y = op(A) X, for zero-based CSR with 32-bit offsets and columns. X and Y are row-major. */
+/* Y = op(A) X, for zero-based CSR with 32-bit offsets and columns. X and Y have no gaps. */
 struct task {
   const spmv_matrix *matrix;
   int32_t rows, cols;
@@ -22,6 +22,7 @@ struct task {
   void *x, *y; /* on the device, if there is one */
   void *host_x, *host_y;
   struct device *device;
+  bool column_major;
 };
 
 struct method {
@@ -32,8 +33,13 @@ struct method {
 };
 
 /* Our setting is option words, and our state the plan. MKL's setting is "plain" or "optimised",
- * and the latter may be followed by the number of products to expect. */
+ * and the latter may be followed by the number of products to expect. Either may come after "bsr "
+ * or "symmetric ", or both, for MKL's products with those forms of the matrix. */
 extern const struct method our_method, plain_method, mkl_method, eigen_method, cusparse_method;
+
+/* These take this library's option words too. With the first, the plan is not told the width of a
+ * block. The second multiplies each vector by itself, and needs a column-major task. */
+extern const struct method unplanned_method, separate_method;
 
 /* A state for mkl_method that holds the transpose, made by MKL's own conversion. */
 void *mkl_transposed(const struct task *task, const char *setting);
@@ -54,7 +60,7 @@ void task_free(struct task *task);
 const struct product *timed_product(const spmv_plan *plan);
 
 /* Our plans are timed on their final kernels, however long those take to arrive. */
-void race(struct runner *runners, int count, const struct task *task);
+void race(struct runner *runners, int count, const struct task *given);
 void race_finish(struct runner *runners, int count);
 
 #define require(condition) ((condition) ? (void)0 : give_up())

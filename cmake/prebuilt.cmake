@@ -8,7 +8,8 @@ set(prebuilt_names "")
 set(prebuilt_sources ${generated}/prebuilt.c)
 
 # Clang makes these kernels in a third of GCC's time, so it is used if it is here. Both give the same
-# bits. A sanitizer needs them from the compiler that builds the rest.
+# bits. A sanitizer sees only into those from the compiler that builds the rest, which is slow. So that
+# is used for the built-in kernels, and under AddressSanitizer for those of doubles in one instruction set.
 find_program(SPMV_JIT_PREBUILT_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang-18 clang-17 clang-16
   clang-15 clang-14 DOC "The Clang that compiles the prebuilt kernels, or OFF for the C compiler")
 
@@ -19,11 +20,17 @@ function(prebuild operation flags table_size)
   set(source ${generated}/${name}.c)
   add_custom_command(OUTPUT ${source} VERBATIM COMMENT "Writing ${name}.c" DEPENDS spmv_jit_prebuild
     COMMAND spmv_jit_prebuild ${source} ${name} ${operation} ${flags} ${table_size} "${options}")
-  if(SPMV_JIT_PREBUILT_CLANG AND NOT SPMV_JIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND NOT "reproducible=yes" IN_LIST ARGN)
+  set(sanitized OFF)
+  if(SPMV_JIT_SANITIZE STREQUAL address AND flags EQUAL 0 AND options MATCHES "simd=(avx2|neon)")
+    set(sanitized ON)
+  endif()
+  if(SPMV_JIT_PREBUILT_CLANG AND NOT sanitized AND NOT CMAKE_CROSSCOMPILING AND NOT "reproducible=yes" IN_LIST ARGN)
     add_custom_command(OUTPUT ${source}.o VERBATIM COMMENT "Building ${name}.c" DEPENDS ${source}
-      COMMAND ${SPMV_JIT_PREBUILT_CLANG} -std=c11 -O1 -DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize
+      COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${SPMV_JIT_PREBUILT_CLANG} -std=c11 -O1 -DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize
         -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -fPIC -fvisibility=hidden -w -c ${source} -o ${source}.o)
     set(source ${source}.o)
+  elseif(SPMV_JIT_SANITIZE)
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-O1;-g1")
   else()
     set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-O2;-falign-loops=32")
   endif()
@@ -50,10 +57,22 @@ foreach(operation IN LISTS operations)
   endforeach()
 endforeach()
 
-# The kernels for a block of any number of vectors. AVX2's serve AVX-512 too.
+# The kernels for a block of vectors. AVX2's serve AVX-512 too. Real values with 32-bit indices have
+# them for each format, and for each width that fills a vector of lanes.
 list(GET full_sets 0 fusing)
-foreach(flags RANGE 15)
+foreach(flags RANGE 2 15)
   prebuild(spmm ${flags} 0 strategy=csr simd=${fusing})
+endforeach()
+foreach(flags RANGE 1)
+  prebuild(spmm ${flags} 0 strategy=stencil coefficients=constant simd=${fusing})
+  foreach(vectors 2 4 8)
+    if(vectors LESS 8 OR flags EQUAL 1)
+      prebuild(spmm ${flags} 0 strategy=csr vectors=${vectors} simd=${fusing})
+      prebuild(spmm ${flags} 0 strategy=bsr block=2 vectors=${vectors} simd=${fusing})
+      prebuild(spmm ${flags} 0 strategy=bsr block=3 vectors=${vectors} simd=${fusing})
+      prebuild(spmm ${flags} 0 strategy=stencil coefficients=stored vectors=${vectors} simd=${fusing})
+    endif()
+  endforeach()
 endforeach()
 
 # The kernels for packed matrices. The one for `runs` also serves `sliced` and `stencil`. Every type

@@ -15,6 +15,7 @@ struct host_layout {
   /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */
   const struct encoding *encoding;
   int slot_unit;
+  bool relies_on_values; /* It borrows the values, but is right only while they stay as they are. */
 
   /* If the matrix was reordered, this is the layout's own copy of its `order`. */
   int32_t *order;

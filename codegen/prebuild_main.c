@@ -39,6 +39,7 @@ static spmv_status write_kernel(char **arguments) {
          strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
     problem.operation++;
   TRY(options_parse(&options, arguments[OPTIONS]));
+  problem.vectors = options.vectors;
   const struct candidate choice = {find_strategy(options.wanted.strategy, &options),
                                    options.wanted};
   if (!choice.strategy)

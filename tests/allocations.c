@@ -180,6 +180,8 @@ END_TEST
 static const char *const requests[] = {"",
                                        "jit=required calls=1000 op=transpose vectors=2",
                                        "reproducible=yes op=transpose values=changing",
+                                       "reorder=on values=changing symmetry=assume storage=float",
+                                       "strategy=bsr mirror=on",
                                        "memory=in-place jit=required",
                                        "strategy=sliced columns=hot-first pairs=on encoding=plain",
                                        "strategy=stencil coefficients=symmetric",
@@ -195,6 +197,7 @@ END_TEST
 START_TEST(in_solvers) {
   prepare();
   fail_each_allocation(solve, "method=cg preconditioner=jacobi");
+  fail_each_allocation(solve, "method=cg preconditioner=jacobi reorder=on");
   fail_each_allocation(solve, "method=bicgstab");
   fail_each_allocation(solve, "method=d4-bicgstab");
   fail_each_allocation(solve, "method=d4-direct");

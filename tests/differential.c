@@ -38,6 +38,7 @@ static struct trial random_request(uint64_t random) {
       {"pairs", "off|on"},
       {"unroll", "4|8|16"},
       {"block", "2x2|2x3|3x3|4x2|4x4|5x5|6x6"},
+      {"mirror", "off|on"},
       {"fill", "1|3|8"},
       {"padding", "stored|skipped"},
       {"columns", "natural|hot-first"},
@@ -53,6 +54,7 @@ static struct trial random_request(uint64_t random) {
   maybe(&request, &random, 6, text("vectors=%d", (int)request.vectors));
   maybe(&request, &random, 8, "reproducible=yes");
   maybe(&request, &random, 16, "memory=in-place");
+  maybe(&request, &random, 4, "reorder=on");
   for (int i = 0; i < COUNT_OF(parameters); i++)
     maybe(&request, &random, i ? 5 : 2, one_of(&random, parameters[i][0], parameters[i][1]));
   return request;

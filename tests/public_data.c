@@ -6,17 +6,20 @@
 
 static glob_t matrices;
 
-START_TEST(a_real_matrix_is_multiplied_by_its_own_kernel_and_then_by_the_cached_one) {
+START_TEST(a_real_matrix_is_multiplied_at_once_and_by_its_own_kernel_and_by_the_cached_one) {
+  static const char *const options[] = {"", "jit=required", "jit=required"};
   spmv_matrix *A = spmv_matrix_read(matrices.gl_pathv[_i]);
   assert_made(A);
-  for (int run = 0; run < 2; run++) {
-    spmv_plan *plan = spmv_jit_compile(A);
+  for (int run = 0; run < COUNT_OF(options); run++) {
+    spmv_plan *plan = spmv_jit_compile_with(A, options[run]);
     assert_made(plan);
     ck_assert_str_ne(spmv_plan_info(plan, "origin"), "built-in");
-    if (run)
+    if (run == 2)
       ck_assert_str_eq(spmv_plan_info(plan, "origin"), "cache");
     else
       check_products(plan, A, matrices.gl_pathv[_i]);
+    if (run == 0)
+      check_spmm(plan, A, 2 + _i % 5, matrices.gl_pathv[_i]);
     spmv_plan_free(plan);
   }
   spmv_matrix_free(A);
@@ -80,9 +83,9 @@ const char *add_tests(TCase *tests) {
     return "SPMV_JIT_TEST_DATA is not set";
   if (glob(test_data("matrices/*.mtx*"), 0, NULL, &matrices) != 0)
     return "SPMV_JIT_TEST_DATA has no matrices/";
-  tcase_add_loop_test(tests,
-                      a_real_matrix_is_multiplied_by_its_own_kernel_and_then_by_the_cached_one, 0,
-                      (int)matrices.gl_pathc);
+  tcase_add_loop_test(
+      tests, a_real_matrix_is_multiplied_at_once_and_by_its_own_kernel_and_by_the_cached_one, 0,
+      (int)matrices.gl_pathc);
   tcase_add_test(tests, each_oddity_reads_as_the_manifest_says);
   return NULL;
 }

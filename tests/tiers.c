@@ -100,6 +100,13 @@ START_TEST(prebuilt_and_compiled_products_have_the_same_bits) {
     spmv_matrix_free(A);
     test_matrix_free(&sample);
   }
+  spmv_matrix *mesh = matrix_generate("mesh:60:unknowns=6"),
+              *typed = matrix_with_type(mesh, (unsigned)_i % TYPES);
+  for (int side = 2; side <= 6; side += side == 2 ? 1 : 3)
+    count += compare_candidates(
+        typed, text("simd=%s strategy=bsr block=%d mirror=on storage=float", simd, side), &seen);
+  spmv_matrix_free(typed);
+  spmv_matrix_free(mesh);
   ck_assert_int_ge(count, 3);
   buffer_free(&seen);
 }
@@ -110,25 +117,33 @@ START_TEST(prebuilt_and_compiled_blocks_have_the_same_bits) {
   const char *simd = instruction_sets[_i / TYPES];
   if (!runs_here(simd))
     return;
-  struct test_matrix sample = stencil_matrix(3);
-  test_matrix_fill(&sample, ANY_VALUES);
-  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, (unsigned)_i % TYPES);
+  static const char *const matrices[] = {"mesh:40:unknowns=6", "laplace2d:30x5"};
   for (int i = 0; i < COUNT_OF(widths); i++) {
+    spmv_matrix *given = matrix_generate(matrices[i % 2]),
+                *A = matrix_with_type(given, (unsigned)_i % TYPES);
     struct options options;
     struct problem first;
-    struct candidate choice;
+    struct ranking ranking;
     assert_ok(options_read(&options, text("simd=%s vectors=%d", simd, widths[i])));
     assert_ok(pose_problem(&first, A, &options));
     struct analysis *analysis = analyse_problem(&first);
     assert_made(analysis);
-    const struct problem problem = problem_for(&analysis->problem, OPERATION_SPMM);
-    assert_ok(best_candidate(&problem, &choice));
-    ck_assert(has_prebuilt(&problem, &choice));
-    compare_kernels(&problem, &choice);
+    const struct problem problem = problem_for(&analysis->given, OPERATION_SPMM);
+    assert_ok(rank_candidates(&ranking, &problem));
+    int count = 0;
+    /* Plain CSR always has a prebuilt kernel, and so may the two best formats for this matrix. */
+    for (int c = 0; c < ranking.count; c++)
+      if ((c < 2 || ranking.candidates[c].strategy->in_place) &&
+          has_prebuilt(&problem, &ranking.candidates[c])) {
+        compare_kernels(&problem, &ranking.candidates[c]);
+        count++;
+      }
+    ck_assert_int_ge(count, 1);
+    ranking_free(&ranking);
     analysis_free(analysis);
+    spmv_matrix_free(A);
+    spmv_matrix_free(given);
   }
-  spmv_matrix_free(A);
-  test_matrix_free(&sample);
 }
 END_TEST
 

@@ -83,7 +83,7 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, int threads
       layout->view.array[OFFSETS].data = A->offsets;
     layout->view.array[COLUMNS].data = A->columns;
     layout->view.array[VALUES].data = A->values;
-    return true;
+    return !layout->relies_on_values;
   }
   if (!layout->slots ||
       !(layout->encoding == encodings || (layout->encoding->rounds && fits_in_floats(A, threads))))

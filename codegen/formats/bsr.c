@@ -7,6 +7,7 @@
  * the lower triangle are stored. Blocks that join two parts are stored on both sides, so that no
  * part writes another's rows of y. */
 #include "codegen/formats/blocks.h"
+#include "codegen/formats/row_major.h"
 
 static const struct blocking by_rows = {pack_block_rows, 0, "cpu/block_rows.h",
                                         "cpu/mirrored_blocks.h"};
@@ -14,6 +15,7 @@ static const struct blocking by_rows = {pack_block_rows, 0, "cpu/block_rows.h",
 const struct strategy bsr_strategy = {
     "bsr",
     "dense blocks, with one index for each",
-    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks}},
+    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks},
+     [OPERATION_SPMM] = {propose_alike_rows, pack_row_major, describe_row_major}},
     {&block_parameter, &mirror_parameter},
     &by_rows};

@@ -16,7 +16,7 @@ static spmv_status propose(const struct problem *problem, struct candidate candi
 static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   (void)choice;
-  return pack_in_place(problem, form, true, layout);
+  return pack_in_place(problem, form, layout);
 }
 
 static void describe(const struct problem *problem, const struct candidate *choice,

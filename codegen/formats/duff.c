@@ -34,7 +34,7 @@ static spmv_status propose(const struct problem *problem, struct candidate candi
 
 static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  return pack_in_place(problem, form_of(problem, choice), true, layout);
+  return pack_in_place(problem, form_of(problem, choice), layout);
 }
 
 static void describe(const struct problem *problem, const struct candidate *choice,

@@ -99,11 +99,14 @@ static spmv_status add_coordinates(struct host_layout *layout, const spmv_matrix
   return SPMV_OK;
 }
 
-spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
+spmv_status pack_in_place(const struct problem *problem, struct row_form form,
                           struct host_layout *layout) {
+  return pack_in_place_cut(problem, form, default_cut(problem), layout);
+}
+
+spmv_status pack_in_place_cut(const struct problem *problem, struct row_form form, struct cut cut,
+                              struct host_layout *layout) {
   const spmv_matrix *A = problem->matrix;
-  struct cut cut = default_cut(problem);
-  cut.splits_rows &= splits_rows;
   TRY(partition(layout, A, cut));
   layout_borrow(layout, COLUMNS, A->columns, A->entries, index_size(A->flags));
   layout_borrow(layout, VALUES, A->values, A->entries, value_size(A->flags));

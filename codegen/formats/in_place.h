@@ -3,6 +3,7 @@
 #ifndef SPMV_CODEGEN_FORMATS_IN_PLACE_H
 #define SPMV_CODEGEN_FORMATS_IN_PLACE_H
 
+#include "codegen/partition.h"
 #include "codegen/strategy.h"
 
 /* What one of those strategies keeps for each row, and how far it unrolls the loop over a row. */
@@ -27,9 +28,13 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
 /* These are a strategy's `propose`, `pack` and `describe`, for a given form of row. */
 void add_in_place(struct candidates *candidates, const struct problem *problem,
                   struct candidate candidate, struct row_form form);
-spmv_status pack_in_place(const struct problem *problem, struct row_form form, bool splits_rows,
+spmv_status pack_in_place(const struct problem *problem, struct row_form form,
                           struct host_layout *layout);
 void describe_in_place(struct kernel_description *kernel, const struct problem *problem,
                        struct row_form form);
+
+/* This is pack_in_place with a cut other than the default. */
+spmv_status pack_in_place_cut(const struct problem *problem, struct row_form form, struct cut cut,
+                              struct host_layout *layout);
 
 #endif

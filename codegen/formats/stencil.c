@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "codegen/formats/coefficients.h"
+#include "codegen/formats/row_major.h"
 #include "codegen/formats/slices/slices.h"
 
 enum { REMAINDER_SLICED = 1, REMAINDER_LISTED };
@@ -272,6 +273,7 @@ static void describe(const struct problem *problem, const struct candidate *choi
 const struct strategy stencil_strategy = {
     "stencil",
     "slices on a few fixed diagonals, whose offsets are compiled in",
-    {[OPERATION_SPMV] = {propose, pack, describe}},
+    {[OPERATION_SPMV] = {propose, pack, describe},
+     [OPERATION_SPMM] = {propose_shifted_rows, pack_row_major, describe_row_major}},
     {&fill_parameter, &coefficients_parameter, &remainder_parameter, SLICE_PARAMETERS},
     .reproducible = true};

@@ -24,7 +24,8 @@ static double vector_bytes(const struct problem *problem, const struct recipe *r
   const bool by_row = encoding_of(recipe)->by_line && !encoding_of(recipe)->scales_x;
   const double size = (double)value_size(A->flags), x = (double)smaller(A->cols, A->entries) * size,
                y = (double)A->rows * size;
-  return x * (prepares_x(recipe, tally) ? 4 : 1) + y * (by_row ? 2.5 : 1.5);
+  return (double)larger(problem->vectors, 1) *
+         (x * (prepares_x(recipe, tally) ? 4 : 1) + y * (by_row ? 2.5 : 1.5));
 }
 
 /* The share of the loads of x that miss the first cache, or the second. */
@@ -79,6 +80,18 @@ static void add_computing(double *amount, const struct problem *problem,
   amount[RUN_MASK] = encoding->fill_slots ? 0 : count[RUN_STEPS] * packets;
 }
 
+/* A row of a block takes the room of several elements, so the second cache holds as few of 16 wide
+ * as the first does of one. A row's further cache lines come sooner than its first. */
+static void add_misses(double *amount, const struct problem *problem, const struct tally *tally) {
+  const double first = miss_share(problem, tally, FIRST_MISS),
+               second = miss_share(problem, tally, SECOND_MISS),
+               further = (double)larger(problem->vectors, 1) - 1,
+               lines = further * (double)value_size(problem->matrix->flags) / 64,
+               loads = (double)problem->matrix->entries * (1 + lines / 2);
+  amount[FIRST_MISS] = first * loads;
+  amount[SECOND_MISS] = (second + fmax(first - second, 0) * fmin(further / 32, 0.5)) * loads;
+}
+
 struct demand demand_of(const struct problem *problem, const struct recipe *recipe,
                         const struct tally *tally) {
   const spmv_matrix *A = problem->matrix;
@@ -86,8 +99,7 @@ struct demand demand_of(const struct problem *problem, const struct recipe *reci
                                    vector_bytes(problem, recipe, tally),
                           .loops = 1 + prepares_x(recipe, tally)};
   add_computing(demand.amount, problem, recipe, tally);
-  demand.amount[FIRST_MISS] = miss_share(problem, tally, FIRST_MISS) * (double)A->entries;
-  demand.amount[SECOND_MISS] = miss_share(problem, tally, SECOND_MISS) * (double)A->entries;
+  add_misses(demand.amount, problem, tally);
   demand.amount[PREPARED_ELEMENT] =
       prepares_x(recipe, tally) ? (double)smaller(A->cols, A->entries) : 0;
   return demand;
@@ -118,6 +130,17 @@ static double streaming(double bytes, const struct prices *prices, const struct 
 double streaming_seconds(const struct problem *problem, double bytes) {
   return 1e-9 *
          streaming(bytes, core_of(&problem->target)->prices, &problem->target, problem->threads);
+}
+
+double copying_seconds(const struct problem *problem, int64_t vectors, int64_t panel) {
+  const spmv_matrix *A = problem->matrix;
+  const double *price = core_of(&problem->target)->prices->of,
+               elements = (double)(A->rows + A->cols) * (double)panel,
+               /* A copy is read, and written over memory that must first be fetched. */
+      moving = 1.25 * streaming_seconds(problem, 2 * elements * (double)value_size(A->flags));
+  return (double)vectors / (double)panel *
+         (moving + 1e-9 * (price[PREPARED_ELEMENT] * elements / problem->threads +
+                           2 * price[HANDOVER] * (problem->threads > 1)));
 }
 
 /* Computing and streaming overlap, but never perfectly: two equal times take 1.64 of one. */

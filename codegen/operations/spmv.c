@@ -1,7 +1,8 @@
 /* SpMV: y = alpha A x + beta y, and if asked, conj(x) . y in the same pass.
  *
  * It has three phases. x is copied if the layout wants it reordered or scaled, the kernel runs on
- * each part, and the rows that were split into fragments are joined. */
+ * each part, and the rows that were split into fragments are joined. Several
+ * column-major vectors may be given at once. */
 #include "base/error.h"
 #include "base/parallel.h"
 #include "codegen/encodings/encoding.h"
@@ -83,7 +84,7 @@ static void finish_dot(const struct phases *on) {
     on->steps->add_dot(on->x, on->run.call.y, splits[i].row, splits[i].row + 1, dot);
 }
 
-static void run(const struct cpu_run *given) {
+static void run_one(const struct cpu_run *given) {
   if (!given->scratch) {
     run_independent_parts(given);
     return;
@@ -108,6 +109,41 @@ static void run(const struct cpu_run *given) {
     on.steps->join(layout, &on.run.call);
   if (given->dot)
     finish_dot(&on);
+}
+
+static struct call column_of_call(const struct cpu_run *run, int64_t v) {
+  const int64_t size = (int64_t)value_size(run->layout->type);
+  struct call call = run->call;
+  call.x = (const char *)call.x + v * call.ldx * size;
+  call.y = (char *)call.y + v * call.ldy * size;
+  return call;
+}
+
+static void run_part_for_columns(void *context, int64_t index, int thread) {
+  const struct cpu_run *run = context;
+  (void)thread;
+  for (int64_t v = 0; v < run->call.vectors; v++) {
+    const struct call call = column_of_call(run, v);
+    run->kernel(&run->layout->view, &call, layout_parts(run->layout) + index);
+  }
+}
+
+/* A part serves every column while it is in the cache, unless the columns need scratch. */
+static void run(const struct cpu_run *given) {
+  if (given->call.vectors <= 1) {
+    run_one(given);
+    return;
+  }
+  struct cpu_run column = *given;
+  if (!given->scratch)
+    parallel_run(&(struct loop){run_part_for_columns, &column, given->layout->view.parts,
+                                given->threads, given->first_part, given->backward,
+                                given->governor});
+  for (int64_t v = 0; given->scratch && v < given->call.vectors; v++) {
+    column.call = column_of_call(given, v);
+    column.backward = given->backward ^ (v & 1);
+    run_one(&column);
+  }
 }
 
 static double error_of(const spmv_matrix *A, const struct request *request, const void *y_before,

@@ -17,6 +17,7 @@ enum stage { COUNTING, CHANGING, COMPILING, ENDED };
 struct upgrade {
   atomic_int stage;
   _Atomic int64_t runs_left;
+  int64_t runs_at_first;
   double run_seconds;
   upgrade_work *work;
   void *subject;
@@ -35,7 +36,7 @@ struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct o
   if (!upgrade)
     return NULL;
   upgrade->run_seconds = fmax(run_seconds, 1e-7);
-  upgrade->runs_left =
+  upgrade->runs_left = upgrade->runs_at_first =
       (int64_t)((particular ? busy_seconds_if_particular : busy_seconds_otherwise) /
                 upgrade->run_seconds);
   upgrade->work = work;
@@ -83,6 +84,10 @@ void upgrade_note_run(struct upgrade *upgrade) {
   }
   if (atomic_compare_exchange_strong(&upgrade->stage, &stage, CHANGING))
     upgrade->stage = (int)(stage == COUNTING ? start(upgrade) : end(upgrade));
+}
+
+bool upgrade_is_approaching(const struct upgrade *upgrade) {
+  return !upgrade->has_outcome && upgrade->runs_left != upgrade->runs_at_first;
 }
 
 const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remarks) {

@@ -22,6 +22,9 @@ struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct o
  * of threads may call this at once. */
 void upgrade_note_run(struct upgrade *upgrade);
 
+/* Whether its product has been run, and the compile that more runs will bring has not yet ended. */
+bool upgrade_is_approaching(const struct upgrade *upgrade);
+
 /* Once the compilation has ended, this returns the origin of the new kernel, or NULL if there is
  * none; and appends any trouble to `remarks`. Until then it returns NULL. */
 const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remarks);

@@ -3,6 +3,7 @@
 #include "runtime/backends/dense.h"
 #include "runtime/calls/calls.h"
 #include "runtime/plan/execute.h"
+#include "runtime/plan/routes.h"
 #include "templates/cpu/traps.h"
 
 #include <inttypes.h>
@@ -75,8 +76,11 @@ static spmv_status check_and_apply(spmv_plan *plan, const struct request *reques
   }
   if (!request->on_device && !plan->backend->on_host)
     return execute_staged(plan, request, x, y);
-  return plan_is_timed_live(plan) ? live_timing_execute(plan, request)
-                                  : execute(plan, request, plan->decision.products);
+  if (plan_is_timed_live(plan))
+    return live_timing_execute(plan, request);
+  if (plan->backend->on_host && request->operation == OPERATION_SPMM && request->vectors > 1)
+    return multiply_block(plan, request);
+  return execute(plan, request, plan->decision.products);
 }
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request) {

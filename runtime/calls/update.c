@@ -57,6 +57,7 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
   const struct live_timing *live = plan_is_timed_live(plan) ? plan->live : NULL;
   TRY(take_values(plan, values, lasting,
                   threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+  widths_update(&plan->widths, &plan->problem);
   TRY(check_assumptions(&plan->problem));
   if (fixed)
     plan->decision.fingerprint = (struct digest){0};

@@ -15,8 +15,6 @@ const char *excluded_by_options(const struct strategy *strategy, const struct op
     return "it is used only when asked for by name";
   if (options->memory == MEMORY_IN_PLACE && !strategy->in_place)
     return "it copies the matrix, which memory=in-place forbids";
-  if (options->reorder == REORDER_ON && strategy->in_place)
-    return "it reads the caller's arrays, which reorder=on cannot renumber";
   if (options->reproducible && !strategy->reproducible)
     return "it reorders sums, which reproducible=yes forbids";
   return NULL;
@@ -29,6 +27,8 @@ spmv_status check_options(const struct options *options) {
     if (!strategy)
       return SPMV_ERROR_ARGUMENT;
     const char *conflict = excluded_by_options(strategy, options, wanted);
+    if (options->reorder == REORDER_ON && strategy->in_place)
+      conflict = "it reads the caller's arrays, which reorder=on cannot renumber";
     if (conflict)
       return FAIL(SPMV_ERROR_ARGUMENT, "strategy=%s cannot be used: %s", strategy->name, conflict);
   }

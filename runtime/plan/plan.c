@@ -57,6 +57,7 @@ struct product *plan_built_in(spmv_plan *plan, enum operation_id operation) {
 
 void plan_close(spmv_plan *plan) {
   decision_free(&plan->decision);
+  widths_free(&plan->widths);
   for (int i = 0; i < OPERATION_COUNT; i++)
     product_free(plan->built_in[i]);
   plan->backend->release(plan->problem.device, plan->staging);

@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "runtime/plan/planner.h"
+#include "runtime/plan/widths.h"
 
 struct spmv_plan {
   struct options options;
@@ -22,6 +23,8 @@ struct spmv_plan {
   struct live_timing *live;        /* if the caller's own products are, or were, being timed */
   struct experiments *experiments; /* while ranks are tuning together */
   int ranks;
+
+  struct widths widths;
 
   void *staging; /* device memory for operands that come from the host */
   int64_t staging_bytes;

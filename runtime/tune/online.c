@@ -103,7 +103,7 @@ static void collect(spmv_plan *plan) {
   struct product *product = online->product;
   const bool settled = !online->planner.searches || must_specialise(&plan->options);
   online->product = NULL;
-  if (plan->options.values == VALUES_CHANGING || product->choice.strategy->in_place)
+  if (plan->options.values == VALUES_CHANGING || !product->layout.owned[VALUES])
     product_update(product, &plan->problem);
   lock_acquire(&plan->lock);
   plan->setup_seconds += online->seconds;

@@ -25,8 +25,8 @@ static void generate_blocks(void) {
 START_TEST(a_cold_cache_compiles_each_source_once) {
   const int ranks = 1 << _i;
   generate_blocks();
-  const char *output =
-      shell(0, "%s drive-mpi 'log=on cache=off strategy=bsr' mesh.mtx", on_ranks(ranks));
+  const char *output = shell(
+      0, "%s drive-mpi 'log=on cache=off jit=required strategy=bsr' mesh.mtx", on_ranks(ranks));
   ck_assert_int_eq(count_of(output, "compiled kernel"), 1);
   ck_assert_int_eq(count_of(output, "strategy=bsr"), 2 * ranks); /* in the log, and in the line */
   if (sysconf(_SC_NPROCESSORS_ONLN) <= ranks)

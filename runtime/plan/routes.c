@@ -1,0 +1,99 @@
+#include "runtime/plan/routes.h"
+
+#include "runtime/plan/option_validation.h"
+#include "runtime/plan/rearranged.h"
+
+/* A panel is the vectors that a kernel is given at once. These are the most in a panel of columns,
+ * and in one that is transposed into rows. */
+enum { MOST_COLUMNS = 8, MOST_TRANSPOSED = 16 };
+
+struct route {
+  struct product *product;
+  int64_t panel;
+  bool copies;
+  double seconds;
+};
+
+/* Each part is multiplied by all the columns of a panel while it is in the cache. That pays unless
+ * the columns then push each other out, to save reading a layout that is no larger than they are.
+ */
+static struct route by_columns(const spmv_plan *plan, const struct request *request) {
+  const struct problem *problem = &plan->problem;
+  struct product *product = plan->decision.products[OPERATION_SPMV];
+  const struct estimate *one = &product->choice.estimate;
+  const double vectors = (double)request->vectors,
+               vector_bytes = (double)(problem->matrix->rows + problem->matrix->cols) *
+                              (double)value_size(request->type);
+  const bool by_rows = request->order == SPMV_ROW_MAJOR,
+             shares = one->bytes > 3 * vector_bytes ||
+                      MOST_COLUMNS * vector_bytes < (double)problem->target.core_cache;
+  const int64_t panel = smaller(request->vectors, shares || by_rows ? MOST_COLUMNS : 1);
+  const double saved = shares ? fmin(streaming_seconds(problem, one->bytes), one->seconds) / 2 : 0;
+  const bool copies = by_rows || product->layout.order;
+  return (struct route){product, panel, copies,
+                        vectors * (one->seconds - saved * (1 - 1 / (double)panel)) +
+                            (copies ? copying_seconds(problem, request->vectors, panel) : 0)};
+}
+
+static struct product *spmm_for(spmv_plan *plan, int64_t width) {
+  struct product *planned = plan->decision.products[OPERATION_SPMM];
+  return planned && planned->vectors == width
+             ? planned
+             : product_for_width(&plan->widths, &plan->problem, width);
+}
+
+static struct route by_rows(spmv_plan *plan, const struct request *request) {
+  const bool copies = request->order == SPMV_COLUMN_MAJOR;
+  const int64_t vectors = request->vectors,
+                panel = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
+  struct product *product = spmm_for(plan, panel);
+  if (!product)
+    return (struct route){.seconds = INFINITY};
+  const double priced_for =
+      product->vectors ? (double)product->vectors : (double)smaller(panel, MOST_WIDTH);
+  return (struct route){product, panel, copies,
+                        product->choice.estimate.seconds * (double)vectors / priced_for +
+                            (copies ? copying_seconds(&plan->problem, vectors, panel) : 0)};
+}
+
+/* A caller who has named a recipe, or ruled out copies, gets the kernel for the block's own order.
+ */
+static struct route choose_route(spmv_plan *plan, const struct request *request) {
+  const struct options *options = &plan->options;
+  if (asks_for_recipe(options) || options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE)
+    return request->order == SPMV_ROW_MAJOR ? by_rows(plan, request) : by_columns(plan, request);
+  const struct route columns = by_columns(plan, request), rows = by_rows(plan, request);
+  return rows.seconds < columns.seconds || !rows.product ? rows : columns;
+}
+
+static struct strided panel_of(const struct request *request, const void *block, int64_t ld,
+                               int64_t first) {
+  const bool by_rows = request->order == SPMV_ROW_MAJOR;
+  return (struct strided){(char *)block +
+                              first * (by_rows ? 1 : ld) * (int64_t)value_size(request->type),
+                          by_rows ? ld : 1, by_rows ? 1 : ld};
+}
+
+spmv_status multiply_block(spmv_plan *plan, const struct request *request) {
+  const struct route route = choose_route(plan, request);
+  for (int64_t first = 0; first < request->vectors; first += route.panel) {
+    const struct strided x = panel_of(request, request->x, request->ldx, first),
+                         y = panel_of(request, request->y, request->ldy, first);
+    const struct call call = {{request->alpha[0], request->alpha[1]},
+                              {request->beta[0], request->beta[1]},
+                              x.start,
+                              y.start,
+                              smaller(route.panel, request->vectors - first),
+                              request->ldx,
+                              request->ldy};
+    /* The last panel may be narrower, and an SpMM kernel may be for one width only. */
+    struct product *product = route.product && route.product->operation == OPERATION_SPMM
+                                  ? spmm_for(plan, call.vectors)
+                                  : route.product;
+    if (!product)
+      return SPMV_ERROR_MEMORY;
+    TRY(route.copies ? run_rearranged(product, &call, x, y, NULL)
+                     : product_run(product, &call, NULL, NULL));
+  }
+  return SPMV_OK;
+}

@@ -1,0 +1,69 @@
+#include "runtime/plan/widths.h"
+
+#include "base/memory.h"
+#include "runtime/plan/analysis.h"
+
+#include <fenv.h>
+
+/* No format for blocks compresses the values, so the profile leaves them out. */
+static spmv_status measure(struct widths *widths, const struct problem *problem) {
+  struct profile *profile = allocate(1, sizeof *profile);
+  if (!profile)
+    return SPMV_ERROR_MEMORY;
+  const spmv_status status = profile_measure(profile, problem->matrix, true, false,
+                                             problem->target.core_cache, problem->threads);
+  if (status)
+    free(profile);
+  else
+    widths->profile = profile;
+  return status;
+}
+
+static struct product *make(struct widths *widths, const struct problem *first, int64_t width) {
+  struct problem problem = problem_for(first, OPERATION_SPMM);
+  struct ranking ranking = {0};
+  problem.vectors = width;
+  if (!widths->profile && measure(widths, &problem))
+    return NULL;
+  problem.profile = widths->profile;
+  const struct candidate *choice = NULL;
+  if (problem.options->jit != JIT_OFF && !rank_candidates(&ranking, &problem))
+    for (int i = ranking.count - 1; i >= 0; i--)
+      choice = has_prebuilt(&problem, &ranking.candidates[i]) ? &ranking.candidates[i] : choice;
+  struct product *product =
+      choice ? product_prebuilt(&problem, choice, width < MOST_WIDTH) : product_built_in(&problem);
+  /* The built-in kernel is priced for one vector, and every two cost it about as much again. */
+  if (product && !choice)
+    product->choice.estimate.seconds *= 1 + (double)width / 2;
+  ranking_free(&ranking);
+  return product;
+}
+
+struct product *product_for_width(struct widths *widths, const struct problem *problem,
+                                  int64_t width) {
+  width = smaller(width, MOST_WIDTH);
+  if (widths->products[width])
+    return widths->products[width];
+  /* The choice must not depend on how the caller rounds. */
+  fenv_t host;
+  fegetenv(&host);
+  fesetenv(FE_DFL_ENV);
+  lock_acquire(&widths->lock);
+  if (!widths->products[width])
+    widths->products[width] = make(widths, problem, width);
+  lock_release(&widths->lock);
+  fesetenv(&host);
+  return widths->products[width];
+}
+
+void widths_update(struct widths *widths, const struct problem *problem) {
+  for (int width = 0; width <= MOST_WIDTH; width++)
+    if (widths->products[width] && !product_update(widths->products[width], problem))
+      product_free(atomic_exchange(&widths->products[width], NULL));
+}
+
+void widths_free(struct widths *widths) {
+  for (int width = 0; width <= MOST_WIDTH; width++)
+    product_free(widths->products[width]);
+  free(widths->profile);
+}

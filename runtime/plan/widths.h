@@ -1,0 +1,28 @@
+/* The products for blocks of vectors that a plan makes by itself, one for each width that it meets.
+ * Each starts on a prebuilt kernel, so no call waits for a compiler. */
+#ifndef SPMV_RUNTIME_PLAN_WIDTHS_H
+#define SPMV_RUNTIME_PLAN_WIDTHS_H
+
+#include "base/lock.h"
+#include "runtime/backends/product.h"
+
+/* Wider blocks share the product for this width, on its prebuilt kernel. */
+enum { MOST_WIDTH = 65 };
+
+/* It starts zeroed, and owns all that it points to. Calls of product_for_width may overlap. */
+struct widths {
+  struct lock lock;
+  struct profile *profile;
+  _Atomic(struct product *) products[MOST_WIDTH + 1];
+};
+
+/* `problem` is the plan's, for SpMV. Returns NULL if there is not enough memory. */
+struct product *product_for_width(struct widths *widths, const struct problem *problem,
+                                  int64_t width);
+
+/* Gives the products the problem's values, and drops those that cannot take them. */
+void widths_update(struct widths *widths, const struct problem *problem);
+
+void widths_free(struct widths *widths);
+
+#endif

@@ -1,0 +1,100 @@
+/* Blocks of vectors whose width the plan was not told. */
+#include "files/generate.h"
+#include "runtime/plan/plan.h"
+#include "runtime/plan/rearranged.h"
+#include "tests/support/products.h"
+
+static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
+                                       {"mesh:150:unknowns=2", "strategy=bsr block=2x2"},
+                                       {"mesh:100:unknowns=3", "strategy=bsr block=3x3"},
+                                       {"laplace3d:60x4x3:variable", "coefficients=stored"},
+                                       {"stencil27:200x4x3", "coefficients=constant"}};
+
+static const char *recipe_for(spmv_plan *plan, int64_t width) {
+  struct buffer words = {0};
+  recipe_print(&product_for_width(&plan->widths, &plan->problem, width)->choice.recipe, &words);
+  const char *kept = text("%s", buffer_text(&words));
+  buffer_free(&words);
+  return kept;
+}
+
+START_TEST(every_width_is_right_in_both_orders) {
+  const unsigned type = (unsigned)_i / COUNT_OF(kinds);
+  spmv_matrix *given = matrix_generate(kinds[_i % COUNT_OF(kinds)][0]),
+              *A = matrix_with_type(given, type);
+  spmv_plan *plan = spmv_jit_compile(A);
+  assert_made(plan);
+  for (int64_t width = 2; width <= 70; width += width < 20 ? 1 : 7)
+    check_spmm(plan, A, width, kinds[_i % COUNT_OF(kinds)][0]);
+  if (!(type & SPMV_COMPLEX) && host_target().simd != SIMD_SSE2)
+    assert_contains(recipe_for(plan, 8), kinds[_i % COUNT_OF(kinds)][1]);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(given);
+}
+END_TEST
+
+/* The model would choose only some of these for so small a matrix. */
+START_TEST(either_kernel_serves_either_order_through_copies) {
+  enum { WIDTH = 5, LD = 700 };
+  const unsigned type = (unsigned)_i;
+  spmv_matrix *given = matrix_generate("rmat:9:variable"), *A = matrix_with_type(given, type);
+  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced columns=hot-first");
+  assert_made(plan);
+  for (int by_rows = 0; by_rows < 2; by_rows++) {
+    struct product *product = by_rows ? plan->decision.products[0]
+                                      : product_for_width(&plan->widths, &plan->problem, WIDTH);
+    const int64_t row_stride = by_rows ? WIDTH : 1, vector_stride = by_rows ? 1 : LD,
+                  size = (int64_t)value_size(type);
+    struct guarded x = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){1}),
+                   y = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2}),
+                   before = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2});
+    assert_ok(run_rearranged(product, &(struct call){{2}, {-3}, .vectors = WIDTH},
+                             (struct strided){x.data, row_stride, vector_stride},
+                             (struct strided){y.data, row_stride, vector_stride}, NULL));
+    for (int64_t v = 0; v < WIDTH; v++) {
+      const int64_t at = v * vector_stride * size;
+      ck_assert_double_le(
+          worst_error(
+              A,
+              &(struct claim){
+                  {2}, {-3}, x.data + at, before.data + at, y.data + at, row_stride, row_stride},
+              &(int64_t){0}),
+          1);
+    }
+    guarded_free(&x);
+    guarded_free(&y);
+    guarded_free(&before);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(given);
+}
+END_TEST
+
+/* A run of repeated rows reads only its first row's values. */
+START_TEST(a_block_follows_new_values) {
+  static const char *const options[] = {"", "values=changing", "memory=in-place", "vectors=8"};
+  spmv_matrix *A = matrix_generate("stencil27:200x4x3"),
+              *lent = spmv_matrix_csr(A->rows, A->cols, A->offsets, A->columns, A->values, 0);
+  spmv_plan *plan = spmv_jit_compile_with(lent, options[_i]);
+  assert_made(plan);
+  for (int pass = 0; pass < 3; pass++) {
+    check_spmm(plan, A, 8, options[_i]);
+    for (int64_t k = pass; k < A->entries; k += 101)
+      ((double *)A->values)[k] += 1;
+    if (plan->options.memory != MEMORY_IN_PLACE)
+      assert_ok(spmv_update_values(plan, A->values));
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(lent);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, every_width_is_right_in_both_orders, 0, 3 * COUNT_OF(kinds));
+  tcase_add_loop_test(tests, either_kernel_serves_either_order_through_copies, 0, 4);
+  tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
+  return NULL;
+}
