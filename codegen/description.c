@@ -60,7 +60,8 @@ void describe_start(struct kernel_description *kernel, const struct problem *pro
   describe_constant(kernel, "REPRODUCIBLE", kernel->reproducible,
                     "terms are added in stored order");
   /* The number of streams and prefetching change only the speed. So a prebuilt kernel reads the
-   * number from the layout, and never prefetches. */
+   * number from the layout. Only a layout that comes from main memory has several, so that is when
+   * it prefetches. */
   const bool general = purpose == FOR_PREBUILDING,
              has_streams = recipe_get(recipe, &streams_parameter) > 1;
   describe_constant(kernel, "ANY_STREAMS", general && has_streams,
@@ -68,7 +69,8 @@ void describe_start(struct kernel_description *kernel, const struct problem *pro
   describe_constant(kernel, "STREAMS",
                     has_streams && !general ? recipe_get(recipe, &streams_parameter) : 1,
                     "stretches of memory that hold the values");
-  describe_constant(kernel, "PREFETCH", !general && recipe_get(recipe, &prefetch_parameter) == ON,
+  describe_constant(kernel, "PREFETCH",
+                    general ? has_streams : recipe_get(recipe, &prefetch_parameter) == ON,
                     "data is fetched ahead of its use");
   describe_encoding(kernel, problem, encoding_of(recipe));
   describe_template(kernel, "abi.h");

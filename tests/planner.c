@@ -70,7 +70,7 @@ START_TEST(each_family_of_cpu_gets_what_suits_it) {
   static const char *const cases[][3] = {
       {"rmat:15", "znver4", "columns=hot-first"}, /* x fits the second cache, but not the first */
       {"mesh:30000", "znver4", "columns=natural"},
-      {"laplace2d:600:variable", "znver3", "streams=4 stores=cached prefetch=off"},
+      {"laplace2d:600:variable", "znver3", "streams=4 stores=cached prefetch=on"},
       {"laplace2d:600:variable", "znver4", "streams=4 stores=cached prefetch=on"},
       {"laplace2d:600:variable", "znver5", "streams=1 stores=cached prefetch=on"}};
   for (int i = 0; i < COUNT_OF(cases); i++)

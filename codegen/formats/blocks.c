@@ -297,9 +297,13 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   const int rows = block_rows(&choice->recipe);
   describe_constant(kernel, "BLOCK_ROWS", rows, "rows of a block");
   describe_constant(kernel, "BLOCK_COLS", block_cols(&choice->recipe), "columns of a block");
-  /* A block is read so seldom, beside its arithmetic, that one kernel can serve any streams. */
-  describe_constant(kernel, "ANY_STREAMS", kernel->purpose == FOR_PREBUILDING,
-                    "the layout says how many streams there are");
+  /* The rarer variants have only the prebuilt kernel for large matrices, which serves any streams.
+   */
+  const bool rare = is_mirrored(&choice->recipe) || encoding_of(&choice->recipe) != encodings;
+  if (kernel->purpose == FOR_PREBUILDING && rare) {
+    describe_constant(kernel, "ANY_STREAMS", true, "the layout says how many streams there are");
+    describe_constant(kernel, "PREFETCH", true, "data is fetched ahead of its use");
+  }
   describe_constant(kernel, "BAND", blocking->band, "the most rows of blocks in a part");
   describe_cpu_arithmetic(kernel, problem->matrix, 1 << bit_length((uint64_t)rows - 1));
   describe_template(kernel, "cpu/values.h");

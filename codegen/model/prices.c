@@ -102,8 +102,8 @@ static const struct prices intel_prices = {{[TERM] = 0.44,
 
 static const struct core cores[] = {
     /* On Zen 3, four streams come from memory 40% faster than one, and eight no faster than four.
-     * Gathers need some of the same buffers for x. Software prefetch slows it down. */
-    [FAMILY_OTHER] = {&zen3_prices, 4, 2, false, 2},
+     * Gathers need some of the same buffers for x. Software prefetch gains up to a fifth. */
+    [FAMILY_OTHER] = {&zen3_prices, 4, 2, true, 2},
     [FAMILY_INTEL] = {&intel_prices, 4, 2, true, 2},
     /* Streamed stores are slow on Zen 4, and pay only if there is much else to do meanwhile. */
     [FAMILY_ZEN4] = {&zen4_prices, 4, 4, true, 2, 6},

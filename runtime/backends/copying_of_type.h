@@ -12,15 +12,22 @@
 /* A transposition goes by tiles of this many rows, so that both sides stay in the first cache. */
 enum { TILE_ROWS = 64 };
 
+/* The matrix has usually pushed the source out of the caches, so a renumbering fetches each element
+ * this many rows before its use. */
+enum { AHEAD = 96 };
+
 INLINE void copy_tile(const struct block_copy *copy, int64_t first, int64_t end,
                       const int32_t *index, int reads) {
-  const int64_t to_stride = copy->to.row_stride, from_stride = copy->from.row_stride;
+  const int64_t to_stride = copy->to.row_stride, from_stride = copy->from.row_stride,
+                last_ahead = copy->rows - AHEAD;
   const scalar beta = to_scalar(copy->beta);
   for (int64_t v = 0; v < copy->vectors; v++) {
     const scalar *from = (const scalar *)copy->from.start + v * copy->from.vector_stride;
     scalar *to = (scalar *)copy->to.start + v * copy->to.vector_stride + first * to_stride;
 #pragma GCC unroll 4
     for (int64_t i = first; i < end; i++, to += to_stride) {
+      if (index && i < last_ahead)
+        __builtin_prefetch(from + index[i + AHEAD] * from_stride);
       const scalar element = from[(index ? index[i] : i) * from_stride];
       *to = reads ? multiply_add(element, beta, *to) : element;
     }
@@ -29,7 +36,8 @@ INLINE void copy_tile(const struct block_copy *copy, int64_t first, int64_t end,
 
 /* Constant arguments give each common case a loop without branches. */
 void NAME(const struct block_copy *copy, int64_t first, int64_t end) {
-  const int64_t step = copy->vectors > 1 ? TILE_ROWS : end - first;
+  const int64_t step =
+      copy->to.row_stride > 1 || copy->from.row_stride > 1 ? TILE_ROWS : end - first;
   for (; first < end; first += step) {
     const int64_t stop = first + step < end ? first + step : end;
     if (!is_zero(to_scalar(copy->beta)))

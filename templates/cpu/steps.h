@@ -71,6 +71,11 @@ INLINE vector add_gathers(vector sum, const struct operands *on, struct cursor *
 #else
   const scalar *near = on->x;
 #endif
+#if PREFETCH
+  /* The steps are a stream too, and a slice's usually take a few lines. */
+  UNROLLED_FOR (int line = 0; line < 4; line++)
+    __builtin_prefetch(at->step + 1024 + 64 * line);
+#endif
 #if PAIRS
   if (group->pairs) {
     vector even = broadcast(zero), odd = even;

@@ -19,7 +19,7 @@ typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
 typedef __UINT64_TYPE__ loose_uint64 __attribute__((aligned(1), may_alias));
 
 /* The distance is a little more than a core reads while it waits for one load from memory. */
-INLINE void fetch_ahead(const void *at) { __builtin_prefetch((const char *)at + 2048 / STREAMS); }
+INLINE void fetch_ahead(const void *at) { __builtin_prefetch((const char *)at + 4096 / STREAMS); }
 
 INLINE packet packet_of(const real r[WIDTH]) {
 #if WIDTH == 2
