@@ -48,14 +48,18 @@ static inline void fetch_row(const spmv_matrix *A, const void *array, size_t siz
     __builtin_prefetch(first + smaller(at, bytes));
 }
 
-/* Takes nodes from the queue up to `end`, and adds their new neighbours. Whether a neighbour is new
- * cannot be predicted, so each is written, and the queue grows only over the new ones. */
+static inline uint32_t node_of(const spmv_matrix *A, int64_t k, int64_t side) {
+  return side == 1 ? (uint32_t)column_of(A, k) : (uint32_t)column_of(A, k) / (uint32_t)side;
+}
+
+/* Takes nodes from the queue up to `end`, and adds their new neighbours. Few neighbours are new,
+ * and which cannot be predicted. So they are first tested without branches or stores, which lets
+ * their loads overlap. */
 static void expand(struct search *search, int64_t end) {
   const spmv_matrix *given = search->matrix;
   const spmv_matrix A = {
       .flags = given->flags, .offsets = given->offsets, .columns = given->columns};
   const int64_t side = search->side;
-  const uint32_t divisor = (uint32_t)side;
   uint8_t *seen = search->seen;
   int32_t *queue = search->queue;
   int64_t tail = search->tail;
@@ -65,14 +69,18 @@ static void expand(struct search *search, int64_t end) {
       fetch_row(&A, A.columns, index_size(A.flags), queue[head + AHEAD] * side);
     }
     /* One entry of each whole block is enough. A node that is missed is found from another. */
-    for (int64_t k = row_begin(&A, queue[head] * side),
-                 last = row_begin(&A, queue[head] * side + 1);
-         k < last; k += side) {
-      const uint32_t column = (uint32_t)column_of(&A, k),
-                     node = side == 1 ? column : column / divisor;
-      queue[tail] = (int32_t)node;
-      tail += !seen[node];
-      seen[node] = 1;
+    const int64_t last = row_begin(&A, queue[head] * side + 1);
+    for (int64_t first = row_begin(&A, queue[head] * side); first < last; first += 64 * side) {
+      uint64_t unseen = 0, bit = 1;
+      for (int64_t k = first, stop = smaller(last, first + 64 * side); k < stop;
+           k += side, bit <<= 1)
+        unseen |= seen[node_of(&A, k, side)] ? 0 : bit;
+      for (; unseen; unseen &= unseen - 1) {
+        const uint32_t node = node_of(&A, first + __builtin_ctzll(unseen) * side, side);
+        queue[tail] = (int32_t)node;
+        tail += !seen[node];
+        seen[node] = 1;
+      }
     }
   }
   search->head = end;
@@ -122,11 +130,12 @@ static int64_t number_nodes(struct search *search, int64_t first, int64_t *farth
  * are narrower from the edge of a mesh than from its middle, so wide ones are worth a second
  * search. */
 static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
-  enum { WIDE_LEVEL = 1 << 14 };
+  enum { WIDE_LEVEL = 3 << 13 };
   struct search search;
   int64_t farthest = 0;
   const spmv_status status = search_open(&search, A, side);
-  if (!status && number_nodes(&search, 0, &farthest) > WIDE_LEVEL) {
+  const int64_t widest = status ? 0 : number_nodes(&search, 0, &farthest);
+  if (widest > WIDE_LEVEL) {
     memset(search.seen, 0, (size_t)search.nodes);
     search.head = search.tail = 0;
     number_nodes(&search, farthest, &farthest);

@@ -91,36 +91,79 @@ static inline bool is_only_entry(const spmv_matrix *A, int64_t k, int64_t row, i
          (k + 1 == end || column_of(A, k + 1) != column);
 }
 
+/* Mirror images are scattered over memory. So entries are compared in batches, and each step is
+ * taken for a whole batch while the next step's data is fetched. */
+enum { BATCH = 128 };
+
+struct pair {
+  int64_t entry, mirror;
+  int32_t row, column;
+};
+
+static void note_culprit(struct comparison *on, int64_t k) {
+  for (int64_t known = on->culprit;
+       k < known && !atomic_compare_exchange_weak(&on->culprit, &known, k);)
+    ;
+}
+
+/* Returns the number of entries in the other triangle that were matched. */
+static int64_t compare_batch(struct comparison *on, struct pair *pairs, int count) {
+  const spmv_matrix *given = on->matrix,
+                    view = {.flags = given->flags,
+                            .offsets = given->offsets,
+                            .columns = given->columns,
+                            .values = given->values},
+                    *A = &view; /* No store can alter this. */
+  int64_t matched = 0, place = 0;
+  for (const struct pair *p = pairs; p < pairs + count; p++) {
+    const int64_t begin = row_begin(A, p->column), length = row_length(A, p->column);
+    for (int half = 0; half <= 2; half++)
+      __builtin_prefetch((const char *)A->columns +
+                         (begin + half * length / 2) * (int64_t)index_size(A->flags));
+  }
+  for (struct pair *p = pairs; p < pairs + count; p++) {
+    const int64_t begin = row_begin(A, p->column);
+    /* The rows of a dense block are alike, so a mirror often has the place that the last had. */
+    if (place >= row_length(A, p->column) || column_of(A, begin + place) != p->row)
+      place = find_entry(A, p->column, p->row) - begin;
+    p->mirror = begin + place;
+    __builtin_prefetch(value_of(A, p->mirror));
+  }
+  for (const struct pair *p = pairs; p < pairs + count; p++) {
+    const double *largest = on->largest ? on->largest + p->row : NULL;
+    const bool paired = is_only_entry(A, p->mirror, p->column, p->row) &&
+                        is_only_entry(A, p->entry, p->row, p->column);
+    matched += paired && p->row != p->column;
+    if (paired && are_surely_mirrors(A, p->entry, p->mirror, largest))
+      continue;
+    const bool repeated =
+        p->entry > row_begin(A, p->row) && column_of(A, p->entry - 1) == p->column;
+    if (!largest || !(repeated || is_near_mirror(on, p->row, p->column)))
+      note_culprit(on, p->entry);
+  }
+  return matched;
+}
+
 static void compare_rows(void *context, int64_t first, int64_t end, int thread) {
   struct comparison *on = context;
   const spmv_matrix *A = on->matrix;
-  const bool upper = on->upper;
-  int64_t unmatched = 0, place = 0;
+  struct pair pairs[BATCH];
+  int64_t unmatched = 0;
+  int count = 0;
   (void)thread;
   for (int64_t i = first; i < end && row_begin(A, i) < on->culprit; i++) {
-    const double *largest = on->largest ? on->largest + i : NULL;
-    for (int64_t k = row_begin(A, i), begin = k, last = row_begin(A, i + 1); k < last; k++) {
-      const int64_t j = column_of(A, k);
-      if (upper ? j < i : j > i) {
-        unmatched++;
-        continue;
+    const int64_t split = find_entry(A, i, i + 1), begin = on->upper ? split : row_begin(A, i),
+                  last = on->upper ? row_begin(A, i + 1) : split;
+    unmatched += row_length(A, i) - (last - begin);
+    for (int64_t k = begin; k < last; k++) {
+      pairs[count++] = (struct pair){k, 0, (int32_t)i, (int32_t)column_of(A, k)};
+      if (count == BATCH) {
+        unmatched -= compare_batch(on, pairs, count);
+        count = 0;
       }
-      /* The rows of a dense block are alike, so a mirror often has the place that the last had. */
-      if (place >= row_length(A, j) || column_of(A, row_begin(A, j) + place) != i)
-        place = find_entry(A, j, i) - row_begin(A, j);
-      const int64_t mirror = row_begin(A, j) + place;
-      const bool paired = is_only_entry(A, mirror, j, i) && is_only_entry(A, k, i, j);
-      unmatched -= paired && j != i;
-      const bool repeated = k > begin && column_of(A, k - 1) == j;
-      if ((paired && are_surely_mirrors(A, k, mirror, largest)) ||
-          (largest && (repeated || is_near_mirror(on, i, j))))
-        continue;
-      for (int64_t known = on->culprit;
-           k < known && !atomic_compare_exchange_weak(&on->culprit, &known, k);)
-        ;
     }
   }
-  on->unmatched += unmatched;
+  on->unmatched += unmatched - compare_batch(on, pairs, count);
 }
 
 /* Mirror images are found by bisection. If A's rows are not sorted, this compares its transpose,

@@ -201,11 +201,11 @@ void pack_block_rows(struct packing *packing, struct part *part) {
       return;
 }
 
-/* The rows of a part under mirror=on. More parts balance the threads better, but leave fewer blocks
+/* More parts balance the threads better, but leave fewer blocks
  * inside one. */
-static int64_t mirrored_span(const struct problem *problem, const struct recipe *recipe) {
+int64_t mirrored_span(const struct problem *problem, int side) {
   const int64_t parts = problem->threads > 1 ? 2 * problem->threads : 1;
-  return round_up(larger(divide_up(problem->matrix->rows, parts), 1), block_rows(recipe));
+  return round_up(larger(divide_up(problem->matrix->rows, parts), 1), side);
 }
 
 static struct packer packer_of(const struct problem *problem, const struct candidate *candidate) {
@@ -229,7 +229,7 @@ static spmv_status add_variants(struct candidates *candidates, const struct prob
                                 struct candidate candidate) {
   struct recipe *recipe = &candidate.recipe;
   struct packer packer = packer_of(problem, &candidate);
-  const int64_t span = mirrored_span(problem, recipe);
+  const int64_t span = mirrored_span(problem, block_rows(recipe));
   packer.shared = &span;
   TRY(sample_parts(&candidate.tally, problem, recipe, &packer));
   if (refuses_padding(candidates, problem, candidate.tally.count[SLOTS]))
@@ -280,7 +280,7 @@ spmv_status propose_blocks(const struct problem *problem, struct candidate candi
 spmv_status pack_blocks(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   struct packer packer = packer_of(problem, choice);
-  const int64_t span = mirrored_span(problem, &choice->recipe);
+  const int64_t span = mirrored_span(problem, block_rows(&choice->recipe));
   if (is_mirrored(&choice->recipe)) {
     packer.shared = &span;
     packer.cut.most_rows = span;

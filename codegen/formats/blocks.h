@@ -19,6 +19,9 @@ static inline int block_cols(const struct recipe *recipe) {
  * mirror=on it is as templates/cpu/mirrored_blocks.h says. */
 void pack_block_rows(struct packing *packing, struct part *part);
 
+/* The rows of a part under mirror=on. */
+int64_t mirrored_span(const struct problem *problem, int side);
+
 /* One order of the blocks. It is the `variant` of a strategy that has the methods below. */
 struct blocking {
   void (*pack_part)(struct packing *packing, struct part *part);

@@ -3,23 +3,29 @@
 #include "base/error.h"
 #include "codegen/formats/blocks.h"
 #include "matrix/reorder.h"
+#include "matrix/sample.h"
 #include "runtime/backends/backend.h"
 #include "runtime/plan/option_validation.h"
 
 #include <inttypes.h>
 
 /* These are in nanoseconds on one thread. The search for an order cannot be shared. */
-static const double proof_of_entry = 4, search_of_entry = 2, search_of_row = 15, copy_of_entry = 6;
+static const double proof_of_entry = 10, search_of_entry = 2, search_of_row = 15, copy_of_entry = 6;
 
 /* The share of the loads of x that still miss the first cache, and the second, once a mesh has been
  * reordered. */
 static const double first_misses_left = 0.03, second_misses_left = 0.002;
 
+static bool could_mirror(const struct problem *problem) {
+  return problem->matrix->rows == problem->matrix->cols && !is_complex(problem) &&
+         backend_of(problem->options)->on_host && !problem->options->reproducible &&
+         recipe_get(&problem->wanted, &mirror_parameter) != OFF;
+}
+
 bool worth_proving_symmetry(const struct problem *problem) {
   const spmv_matrix *A = problem->matrix;
   const int asked = recipe_get(&problem->wanted, &mirror_parameter);
-  if (A->rows != A->cols || is_complex(problem) || !backend_of(problem->options)->on_host ||
-      problem->options->reproducible || asked == OFF)
+  if (!could_mirror(problem))
     return false;
   /* Half of the values are saved, which matters only if they come from far away. */
   const double bytes = (double)A->entries * (double)value_size(A->flags),
@@ -35,6 +41,24 @@ int rows_of_node(const struct problem *problem) {
   return asked ? asked : (int)larger(problem->profile->block, 1);
 }
 
+/* Symmetric blocks are stored twice if they join two parts, and few do once a mesh is reordered. */
+static double seconds_saved_by_mirrors(const struct problem *problem) {
+  enum { SAMPLES = 128 };
+  const spmv_matrix *A = problem->matrix;
+  if (!problem->profile->symmetric || !problem->profile->block || !could_mirror(problem) ||
+      A->entries < SAMPLES)
+    return 0;
+  const int64_t span = mirrored_span(problem, problem->profile->block);
+  int joining = 0;
+  for (int s = 0; s < SAMPLES; s++) {
+    const int64_t k = sample_position(A->entries, SAMPLES, s);
+    joining += row_of_entry(A, k) / span != column_of(A, k) / span;
+  }
+  const double half = (double)A->entries * (double)value_size(A->flags) / 2;
+  return fmax(0, streaming_seconds(problem, half * (1 + (double)joining / SAMPLES)) -
+                     streaming_seconds(problem, half * 1.15));
+}
+
 /* Each product loses its misses in x, but gains a pass over x and one over y, whose loads miss
  * about as often as the product's did. The rows of a node share all of those misses. */
 static double seconds_saved(const struct problem *problem) {
@@ -47,7 +71,8 @@ static double seconds_saved(const struct problem *problem) {
                                          price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
                miss = fmin(1, 2 * side * side * second) * price[SECOND_MISS] / side,
                loss = 2 * (double)A->rows * (price[PREPARED_ELEMENT] + miss);
-  return 1e-9 * ((gain - loss) / problem->threads - 2 * price[HANDOVER] * (problem->threads > 1));
+  return 1e-9 * ((gain - loss) / problem->threads - 2 * price[HANDOVER] * (problem->threads > 1)) +
+         seconds_saved_by_mirrors(problem);
 }
 
 static double seconds_to_reorder(const struct problem *problem) {

@@ -32,6 +32,9 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
   struct value_cursor at = values_from(layout, part->values_at, BLOCK_SLOTS);
   for (int64_t row = part->first_row, end_row = part->end_row; row < end_row; row += BLOCK_ROWS) {
     int64_t count = *step++;
+#if PREFETCH
+    __builtin_prefetch(step + 128);
+#endif
     struct value_cursor start = at;
     /* Padding holds zero, so the masks are needed only if it was multiplied by an Inf or NaN. */
     vector sum = sum_blocks(&on, step, count, &at, 0);

@@ -97,6 +97,9 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
     scalar totals[SIDE], own = zero;
     UNROLLED_FOR (int i = 0; i < SIDE; i++)
       own += on.x[row + i];
+#if PREFETCH
+    __builtin_prefetch(list.columns + 128);
+#endif
     const int is_finite = own - own == 0;
     const struct block_list start = list;
     if (__builtin_expect(!is_finite || __builtin_isnan(sum_row(&on, &list, row, totals, 1, 0)),
@@ -108,7 +111,9 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
       UNROLLED_FOR (int i = 0; i < SIDE; i++)
         totals[i] = careful[i];
     }
-    UNROLLED_FOR (int i = 0; i < SIDE; i++)
-      finish_row(&on, row + i, totals[i]);
+    /* The next rows soon load these, which is quick only if they were stored in the same pieces. */
+    const vector sum = multiply_vectors(broadcast(on.alpha), load_node(totals));
+    store_node(on.y + row,
+               on.reads_y ? accumulate(sum, broadcast(on.beta), load_node(on.y + row)) : sum);
   }
 }
