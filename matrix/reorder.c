@@ -180,16 +180,25 @@ static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
 }
 
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads) {
+  int32_t *order = allocate(A->rows, sizeof *order);
+  spmv_matrix *B =
+      order && !find_order(order, A, side) ? matrix_permuted(A, order, keep_origin, threads) : NULL;
+  free(order);
+  return B;
+}
+
+spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
+                             int threads) {
   spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries, A->flags);
-  int32_t *order = B ? B->owned[4] = allocate(2 * A->rows, sizeof *order) : NULL;
-  if (order && keep_origin)
+  int32_t *both = B ? B->owned[4] = allocate(2 * A->rows, sizeof *both) : NULL;
+  if (both && keep_origin)
     B->origin = B->owned[3] = allocate(A->entries, sizeof *B->origin);
-  if (!order || (keep_origin && !B->origin) || find_order(order, A, side)) {
+  if (!both || (keep_origin && !B->origin)) {
     spmv_matrix_free(B);
     return NULL;
   }
-  int32_t *position = order + A->rows;
-  B->order = order;
+  int32_t *position = both + A->rows;
+  B->order = memcpy(both, order, (size_t)A->rows * sizeof *order);
   set_row_begin(B, 0, 0);
   for (int64_t i = 0, entries = 0; i < A->rows; i++) {
     position[order[i]] = (int32_t)i;

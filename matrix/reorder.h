@@ -14,4 +14,8 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
  * its entries. With `keep_origin`, the result says where in A each entry came from. */
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads);
 
+/* The same for an order that is already known. */
+spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
+                             int threads);
+
 #endif

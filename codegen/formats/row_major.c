@@ -93,6 +93,9 @@ static void add_rows(struct candidates *candidates, const struct problem *proble
   count[FIXED_STEPS] = (1.5 * entries + 3 * rows) * (steps + linked * (linked_steps - steps));
   count[ROWS] =
       rows * passes * (link == REPEATED ? 12 * lone + 1 : 2 + 2 * lone + (link != UNLINKED));
+  /* A lone row of the linked formats has one sum, and waits for each addition. */
+  if (link != UNLINKED && vectors < 2)
+    count[TERMS] += entries * (1 - linked) * 0.5;
   count[MISPREDICTIONS] *= passes;
   count[SLOTS] *= link == REPEATED ? lone : 1;
   count[STRUCTURE_BYTES] = count[STRUCTURE_BYTES] * lone + (link ? rows : 0);

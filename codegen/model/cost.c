@@ -139,7 +139,7 @@ double copying_seconds(const struct problem *problem, int64_t vectors, int64_t p
                /* A copy is read, and written over memory that must first be fetched. */
       moving = 1.25 * streaming_seconds(problem, 2 * elements * (double)value_size(A->flags));
   return (double)vectors / (double)panel *
-         (moving + 1e-9 * (price[PREPARED_ELEMENT] * elements / problem->threads +
+         (moving + 1e-9 * (2 * price[PREPARED_ELEMENT] * elements / problem->threads +
                            2 * price[HANDOVER] * (problem->threads > 1)));
 }
 

@@ -34,8 +34,30 @@ INLINE void copy_tile(const struct block_copy *copy, int64_t first, int64_t end,
   }
 }
 
+/* Between two row-major blocks, each row is copied whole. */
+static void copy_rows(const struct block_copy *copy, int64_t first, int64_t end) {
+  const scalar beta = to_scalar(copy->beta), *source = copy->from.start;
+  const int64_t vectors = copy->vectors, stride = copy->from.row_stride, ahead = AHEAD / 8;
+  for (int64_t i = first; i < end; i++) {
+    const scalar *restrict from = source + (copy->index ? copy->index[i] : i) * stride;
+    scalar *restrict to = (scalar *)copy->to.start + i * copy->to.row_stride;
+    for (int64_t v = 0; copy->index && i + ahead < copy->rows && v < vectors;
+         v += 64 / (int64_t)sizeof *to)
+      __builtin_prefetch(source + copy->index[i + ahead] * stride + v);
+    if (is_zero(beta))
+      __builtin_memcpy(to, from, (unsigned long)vectors * sizeof *to);
+    else
+      for (int64_t v = 0; v < vectors; v++)
+        to[v] = multiply_add(from[v], beta, to[v]);
+  }
+}
+
 /* Constant arguments give each common case a loop without branches. */
 void NAME(const struct block_copy *copy, int64_t first, int64_t end) {
+  if (copy->vectors >= 4 && copy->to.vector_stride == 1 && copy->from.vector_stride == 1) {
+    copy_rows(copy, first, end);
+    return;
+  }
   const int64_t step =
       copy->to.row_stride > 1 || copy->from.row_stride > 1 ? TILE_ROWS : end - first;
   for (; first < end; first += step) {

@@ -37,13 +37,16 @@ static struct route by_columns(const spmv_plan *plan, const struct request *requ
 
 static struct product *spmm_for(spmv_plan *plan, int64_t width) {
   struct product *planned = plan->decision.products[OPERATION_SPMM];
-  return planned && planned->vectors == width
+  /* A planned product reads the matrix as it was given, which is slow if reordering has paid. */
+  const int32_t *order = plan->decision.products[OPERATION_SPMV]->layout.order;
+  return planned && planned->vectors == width && !order
              ? planned
-             : product_for_width(&plan->widths, &plan->problem, width);
+             : product_for_width(&plan->widths, &plan->problem, order, width);
 }
 
 static struct route by_rows(spmv_plan *plan, const struct request *request) {
-  const bool copies = request->order == SPMV_COLUMN_MAJOR;
+  const bool copies =
+      request->order == SPMV_COLUMN_MAJOR || plan->decision.products[OPERATION_SPMV]->layout.order;
   const int64_t vectors = request->vectors,
                 panel = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
   struct product *product = spmm_for(plan, panel);
@@ -92,8 +95,8 @@ spmv_status multiply_block(spmv_plan *plan, const struct request *request) {
                                   : route.product;
     if (!product)
       return SPMV_ERROR_MEMORY;
-    TRY(route.copies ? run_rearranged(product, &call, x, y, NULL)
-                     : product_run(product, &call, NULL, NULL));
+    TRY(route.copies || product->layout.order ? run_rearranged(product, &call, x, y, NULL)
+                                              : product_run(product, &call, NULL, NULL));
   }
   return SPMV_OK;
 }

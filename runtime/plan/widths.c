@@ -1,6 +1,9 @@
 #include "runtime/plan/widths.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
+#include "matrix/convert.h"
+#include "matrix/reorder.h"
 #include "runtime/plan/analysis.h"
 
 #include <fenv.h>
@@ -19,10 +22,17 @@ static spmv_status measure(struct widths *widths, const struct problem *problem)
   return status;
 }
 
-static struct product *make(struct widths *widths, const struct problem *first, int64_t width) {
+static struct product *make(struct widths *widths, const struct problem *first,
+                            const int32_t *order, int64_t width) {
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;
+  if (order && !widths->profile && !widths->reordered &&
+      !(widths->reordered = matrix_permuted(
+            first->matrix, order, first->options->values == VALUES_CHANGING, first->threads)))
+    return NULL;
+  if (widths->reordered)
+    problem.matrix = widths->reordered;
   if (!widths->profile && measure(widths, &problem))
     return NULL;
   problem.profile = widths->profile;
@@ -40,7 +50,7 @@ static struct product *make(struct widths *widths, const struct problem *first, 
 }
 
 struct product *product_for_width(struct widths *widths, const struct problem *problem,
-                                  int64_t width) {
+                                  const int32_t *order, int64_t width) {
   width = smaller(width, MOST_WIDTH);
   if (widths->products[width])
     return widths->products[width];
@@ -50,13 +60,21 @@ struct product *product_for_width(struct widths *widths, const struct problem *p
   fesetenv(FE_DFL_ENV);
   lock_acquire(&widths->lock);
   if (!widths->products[width])
-    widths->products[width] = make(widths, problem, width);
+    widths->products[width] = make(widths, problem, order, width);
   lock_release(&widths->lock);
   fesetenv(&host);
   return widths->products[width];
 }
 
-void widths_update(struct widths *widths, const struct problem *problem) {
+void widths_update(struct widths *widths, const struct problem *given) {
+  struct problem own = *given, *problem = &own;
+  if (widths->reordered && !widths->reordered->origin)
+    widths_free(widths);
+  if (widths->reordered) {
+    matrix_refill(widths->reordered, given->matrix->values,
+                  threads_for_pass(given->threads, given->matrix->entries));
+    own.matrix = widths->reordered;
+  }
   for (int width = 0; width <= MOST_WIDTH; width++)
     if (widths->products[width] && !product_update(widths->products[width], problem))
       product_free(atomic_exchange(&widths->products[width], NULL));
@@ -64,6 +82,9 @@ void widths_update(struct widths *widths, const struct problem *problem) {
 
 void widths_free(struct widths *widths) {
   for (int width = 0; width <= MOST_WIDTH; width++)
-    product_free(widths->products[width]);
+    product_free(atomic_exchange(&widths->products[width], NULL));
   free(widths->profile);
+  spmv_matrix_free(widths->reordered);
+  widths->profile = NULL;
+  widths->reordered = NULL;
 }

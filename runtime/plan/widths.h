@@ -13,16 +13,19 @@ enum { MOST_WIDTH = 65 };
 struct widths {
   struct lock lock;
   struct profile *profile;
+  spmv_matrix *reordered; /* the copy that the products read, if the plan has reordered */
   _Atomic(struct product *) products[MOST_WIDTH + 1];
 };
 
-/* `problem` is the plan's, for SpMV. Returns NULL if there is not enough memory. */
+/* `problem` is the plan's, for SpMV, and `order` is that of its layout or NULL. Returns NULL if
+ * there is not enough memory. */
 struct product *product_for_width(struct widths *widths, const struct problem *problem,
-                                  int64_t width);
+                                  const int32_t *order, int64_t width);
 
 /* Gives the products the problem's values, and drops those that cannot take them. */
-void widths_update(struct widths *widths, const struct problem *problem);
+void widths_update(struct widths *widths, const struct problem *given);
 
+/* Leaves it as it started. */
 void widths_free(struct widths *widths);
 
 #endif
