@@ -63,7 +63,8 @@ START_TEST(a_warmed_folder_serves_a_machine_with_no_compiler) {
     run_for_report(0, text("run %s --jit cached --cache read-only --threads 1 --vectors 4",
                            i ? "gen:mesh:3000" : "gen:laplace3d:20"));
     ck_assert(strcmp(reported_text("origin"), "cache") == 0 && reported_number("correct") == 1);
-    assert_contains(reported_text("reason"), "many vectors use csr");
+    assert_contains(reported_text("reason"),
+                    i ? "many vectors use csr" : "many vectors use stencil");
   }
   shell(0, "ls -l --full-time copy | cmp - before && chmod u+w copy");
 }
