@@ -122,7 +122,9 @@ def test_the_matrix_is_copied_unless_it_is_lent(matrix, integers):
 
 def test_options_are_spelled_for_the_library(laplacian):
     A = laplacian(20)
-    operator = spmv_jit.compile(A, strategy="bsr", block=(2, 2), cache=False, threads=None, jit="required")
+    operator = spmv_jit.compile(
+        A, strategy="bsr", block=(2, 2), cache=False, threads=None, jit="required"
+    )
     assert operator.info("origin") == "compiled"
     assert "400x400" in repr(operator) and "strategy=bsr block=2x2" in repr(operator)
     assert spmv_jit.compile(A, jit=False).info("origin") == "built-in"
