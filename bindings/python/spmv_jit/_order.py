@@ -1,8 +1,8 @@
 """Guards the order of a matrix's entries, so that a bare array of new values is read rightly.
 
-Many of SciPy's queries, such as `max`, sort a matrix. It sorts CSR and CSC in place, which also sorts
-every matrix that shares their arrays, and it gives a COO matrix new arrays. The matrix that was
-compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted.
+Many of SciPy's queries, such as `max`, sort a matrix. It sorts CSR and CSC in place, which also
+sorts every matrix that shares their arrays, and it gives a COO matrix new arrays. The matrix that
+was compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted.
 """
 
 import gc
