@@ -95,6 +95,8 @@ static int needs_library(struct dl_phdr_info *object, size_t size, void *argumen
   for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
     if (entry->d_tag == DT_STRTAB)
       names = entry->d_un.d_ptr;
+  if (!names)
+    return 0;
   if (names < object->dlpi_addr)
     names += object->dlpi_addr; /* The loader does not relocate a read-only section. */
   for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)

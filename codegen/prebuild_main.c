@@ -20,13 +20,13 @@ enum { PATH = 1, NAME, OPERATION, FLAGS, TABLE_SIZE, OPTIONS, ARGUMENTS };
 /* A file that is already right is left alone, so that the build does not compile it again. */
 static bool is_up_to_date(const char *path, const struct buffer *source) {
   FILE *file = fopen(path, "re");
-  size_t same = 0;
-  while (file && same < source->size && getc(file) == (unsigned char)source->data[same])
-    same++;
-  const bool whole = file && same == source->size && getc(file) == EOF;
+  char *stored = malloc(source->size + 1);
+  const bool same = file && stored && fread(stored, 1, source->size + 1, file) == source->size &&
+                    memcmp(stored, source->data, source->size) == 0;
+  free(stored);
   if (file)
     fclose(file);
-  return whole;
+  return same;
 }
 
 static spmv_status write_kernel(char **arguments) {

@@ -53,7 +53,7 @@ spmv_status execute(spmv_plan *plan, const struct request *request,
   if (operation != 0 && product &&
       (product->vectors != larger(request->vectors, 1) || !reads_x(request) || !plan->matrix->cols))
     product = NULL;
-  if (!product && !plan->backend->has_built_in)
+  if (operation != 0 && !product && !plan->backend->has_built_in)
     return run_columns(plan, request, products[0]);
   if (!product && !(product = plan_built_in(plan, operation)))
     return SPMV_ERROR_MEMORY;

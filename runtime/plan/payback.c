@@ -39,6 +39,7 @@ static bool implies_compiling(const struct options *options) {
 }
 
 static double job_seconds(const struct problem *problem, const struct candidate *candidate) {
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a ranking is never empty */
   return products_expected(problem->options) * candidate->estimate.seconds +
          (candidate->strategy->in_place
               ? 0

@@ -87,10 +87,10 @@ static spmv_status take_view(spmv_plan *plan) {
   online->problem = plan->problem;
   online->problem.matrix = online->matrix;
   online->problem.options = &online->options;
+  online->planner.champion = plan->decision.products[0]->choice.recipe;
   for (int i = 0; i < OPERATION_COUNT; i++)
     online->planner.ordered[i] =
         plan->decision.products[i] && !product_is_built_in(plan->decision.products[i]);
-  online->planner.champion = plan->decision.products[0]->choice.recipe;
   plan->live->has_seen_values = !in_place;
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }

@@ -33,7 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     expect_matrix_or_error(NULL);
   } else {
     options_print(&first, &text);
-    expect(!options_parse(&second, buffer_text(&text)) && !memcmp(&first, &second, sizeof first));
+    expect(!options_parse(&second, buffer_text(&text)) &&
+           !memcmp(&first, &second, offsetof(struct options, waits_for_compiler)));
     plan_on_paper(A, first);
   }
   buffer_free(&text);

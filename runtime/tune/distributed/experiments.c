@@ -237,7 +237,7 @@ static bool order_challenger(const struct experiments *e, struct order *order) {
  * them all. */
 static bool deal(struct experiments *e, const struct options *options, bool hurry,
                  struct order *order) {
-  if (e->stage != SCORING)
+  if (e->stage != SCORING || !e->planner.analysis)
     return false;
   if (e->dealt < e->list.count && !hurry) {
     /* In the published method, every rank times COO, which is the second classic format. */
