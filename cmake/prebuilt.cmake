@@ -9,7 +9,7 @@ set(prebuilt_sources ${generated}/prebuilt.c)
 
 # Clang makes these kernels in a third of GCC's time, so it is used if it is here. Both give the same
 # bits. A sanitizer sees only into those from the compiler that builds the rest, which is slow. So that
-# is used for the built-in kernels, and under AddressSanitizer for those of doubles in one instruction set.
+# is used for the built-in kernels, and under AddressSanitizer for plain doubles in one instruction set.
 find_program(SPMV_JIT_PREBUILT_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang-18 clang-17 clang-16
   clang-15 clang-14 DOC "The Clang that compiles the prebuilt kernels, or OFF for the C compiler")
 
@@ -21,13 +21,16 @@ function(prebuild operation flags table_size)
   add_custom_command(OUTPUT ${source} VERBATIM COMMENT "Writing ${name}.c" DEPENDS spmv_jit_prebuild
     COMMAND spmv_jit_prebuild ${source} ${name} ${operation} ${flags} ${table_size} "${options}")
   set(sanitized OFF)
-  if(SPMV_JIT_SANITIZE STREQUAL address AND flags EQUAL 0 AND options MATCHES "simd=(avx2|neon)")
+  if(SPMV_JIT_SANITIZE STREQUAL address AND flags EQUAL 0 AND options MATCHES "simd=(avx2|neon)"
+     AND (options MATCHES "encoding=plain" OR NOT options MATCHES "encoding=|runs streams"))
     set(sanitized ON)
   endif()
   if(SPMV_JIT_PREBUILT_CLANG AND NOT sanitized AND NOT CMAKE_CROSSCOMPILING AND NOT "reproducible=yes" IN_LIST ARGN)
+    # The command names no folder, so that a compiler cache serves every build tree.
     add_custom_command(OUTPUT ${source}.o VERBATIM COMMENT "Building ${name}.c" DEPENDS ${source}
+      WORKING_DIRECTORY ${generated}
       COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${SPMV_JIT_PREBUILT_CLANG} -std=c11 -O1 -DINLINE=static -mllvm -inline-threshold=100000 -fno-vectorize
-        -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -fPIC -fvisibility=hidden -w -c ${source} -o ${source}.o)
+        -fno-slp-vectorize -fno-unroll-loops -ffp-contract=off -fPIC -fvisibility=hidden -w -c ${name}.c -o ${name}.c.o)
     set(source ${source}.o)
   elseif(SPMV_JIT_SANITIZE)
     set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "-O1;-g1")

@@ -55,7 +55,7 @@ install_for_running() {
 
 install_for_testing() {
   install_for_running
-  install_packages check g++ libboost-context-dev bzip2 xz-utils zstd zip locales
+  install_packages ccache check g++ libboost-context-dev bzip2 xz-utils zstd zip locales
 }
 
 # MPI, PETSc, Fortran and Python.

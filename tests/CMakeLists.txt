@@ -60,7 +60,7 @@ target_link_options(test-allocations PRIVATE
 add_dependencies(test-host spmv_jit) # One of its tests loads the shared library.
 
 # The slow tests of these programs are about kernels, which the sanitizers' flags would change.
-foreach(name aot conformance differential operations parameters tiers)
+foreach(name aot conformance differential operations parameters prebuilt)
   spmv_jit_split_test(${name} test-${name})
   spmv_jit_label_tests(slow ${name}_slow)
 endforeach()

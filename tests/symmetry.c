@@ -47,12 +47,12 @@ START_TEST(mirrored_blocks_give_the_whole_product) {
             given,
             text("strategy=bsr block=%d mirror=on encoding=plain threads=%d reorder=%s %s", side,
                  1 + (int)seed % 3, seed % 4 == 3 ? "on" : "off", _i >= 10 ? "simd=sse2" : ""));
-      if (!A->entries && !plan)
-        break;
-      assert_made(plan);
-      assert_contains(spmv_plan_info(plan, "recipe"), "mirror=on");
-      check_products(plan, A, "mirrored");
-      check_dot(plan, A, "mirrored");
+      if (A->entries || plan) {
+        assert_made(plan);
+        assert_contains(spmv_plan_info(plan, "recipe"), "mirror=on");
+        check_products(plan, A, "mirrored");
+        check_dot(plan, A, "mirrored");
+      }
       spmv_matrix_free(half);
       spmv_matrix_free(A);
     }

@@ -269,8 +269,8 @@ START_TEST(the_sides_of_a_bipartite_graph_are_named_apart) {
   run_for_report(0, "rank g --jit off");
   ck_assert(reported_number("nodes") == 6 && reported_number("edges") == 5 &&
             reported_number("directed") == 0);
-  ck_assert_str_eq(shell(0, "spmv-jit rank g --jit off --output -"),
-                   shell(0, "tail -n +2 g | spmv-jit rank --ratings - --jit off --output -"));
+  shell(0, "spmv-jit rank g --jit off --output - > scores && test -s scores && "
+           "tail -n +2 g | spmv-jit rank --ratings - --jit off --output - | cmp - scores");
 }
 END_TEST
 
