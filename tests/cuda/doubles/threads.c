@@ -3,7 +3,6 @@
  * order, so a missing barrier shows whichever side of it is early. */
 #include "tests/cuda/doubles/threads.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +14,9 @@ struct transfer {
 struct transfer jump_fcontext(void *to, void *data);
 void *make_fcontext(void *stack_top, size_t size, void (*function)(struct transfer));
 
-#ifndef __SANITIZE_ADDRESS__
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
 #define __sanitizer_start_switch_fiber(...)  /* NOLINT(bugprone-reserved-identifier) */
 #define __sanitizer_finish_switch_fiber(...) /* NOLINT(bugprone-reserved-identifier) */
 #endif
