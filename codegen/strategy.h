@@ -24,8 +24,7 @@ struct candidates {
 /* How a format does one operation. */
 struct strategy_method {
   /* Adds a candidate for each set of parameters that is worth considering. `start` is a blank
-   * candidate of this strategy, to be copied and filled in.
-   *    */
+   * candidate of this strategy, to be copied and filled in. */
   spmv_status (*propose)(const struct problem *problem, struct candidate start,
                          struct candidates *candidates);
 

@@ -136,8 +136,7 @@ spmv_status cache_write(const struct cache *cache, enum entry_kind kind, struct 
   }
   buffer_free(&bytes);
   /* Pruning lists the whole folder, which costs little beside a compile. Recipes are small and are
-   * written without compiling, so only one in 16 of them causes a pruning.
-   *    */
+   * written without compiling, so only one in 16 of them causes a pruning. */
   int64_t files_removed = 0, bytes_removed = 0;
   if (!status && (kind != ENTRY_RECIPE || key.text[0] == '0'))
     cache_prune(cache, limits, &files_removed, &bytes_removed);

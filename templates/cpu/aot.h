@@ -7,8 +7,7 @@
 static void run_share(const struct layout *layout, struct call call, int thread, int threads,
                       int backward) {
   /* The pointer is volatile. Otherwise a compiler would spend a long time trying to fold the
-   * constant arrays into the kernel.
-   *    */
+   * constant arrays into the kernel. */
   kernel_function *volatile kernel = KERNEL_NAME;
   const struct part *parts = layout->array[PARTS].data;
   const unsigned long mode = mask_traps();
