@@ -87,7 +87,8 @@ END_TEST
 
 /* ---- Encodings ---- */
 
-enum { SIDE = 40, ENTRIES = SIDE * SIDE };
+/* The analyser tries the first 2,048 values before the others, so there must be more than those. */
+enum { SIDE = 70, ENTRIES = SIDE * SIDE };
 
 static double three(int entry) {
   (void)entry;

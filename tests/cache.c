@@ -1,6 +1,7 @@
 /* Whatever happens to the cache, the product is right, and no bad entry is run. */
 #include "jit/cache.h"
 #include "base/random.h"
+#include "jit/compiler.h"
 #include "tests/support/products.h"
 
 #include <signal.h>
@@ -81,6 +82,28 @@ START_TEST(every_flipped_bit_and_every_cut_is_noticed) {
     ck_assert(ftruncate(fileno(file), cut) == 0 && !is_readable(&cache, key, 16));
   fclose(file);
   entry_free(&entry);
+}
+END_TEST
+
+START_TEST(a_whole_entry_under_another_name_is_refused) {
+  struct cache cache;
+  struct entry entry = sample_entry(16);
+  const struct digest own = digest_text("own"), other = digest_text("other");
+  assert_ok(cache_open(&cache, true));
+  assert_ok(cache_write(&cache, ENTRY_KERNEL, own, &entry));
+  shell(0, "cp cache/%s.kernel cache/%s.kernel", own.text, other.text);
+  ck_assert(is_readable(&cache, own, 16) && !is_readable(&cache, other, 16));
+  assert_contains(spmv_last_error(), "under another name");
+  entry_free(&entry);
+}
+END_TEST
+
+START_TEST(a_key_depends_on_both_the_code_and_the_flags) {
+  const struct job job = {"int x;", "-mavx2"}, other_code = {"int y;", "-mavx2"},
+                   other_flags = {"int x;", "-mavx512f"};
+  const struct digest keys[] = {job_key(&job), job_key(&other_code), job_key(&other_flags)};
+  ck_assert_str_ne(keys[0].text, keys[1].text);
+  ck_assert_str_ne(keys[0].text, keys[2].text);
 }
 END_TEST
 
@@ -170,6 +193,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, the_cache_option_is_obeyed);
   tcase_add_loop_test(tests, a_damaged_entry_is_a_miss_and_is_replaced, 0, COUNT_OF(damages));
   tcase_add_test(tests, every_flipped_bit_and_every_cut_is_noticed);
+  tcase_add_test(tests, a_whole_entry_under_another_name_is_refused);
+  tcase_add_test(tests, a_key_depends_on_both_the_code_and_the_flags);
   tcase_add_test(tests, a_writer_killed_at_any_point_leaves_the_entry_whole);
   tcase_add_test(tests, thirty_two_processes_may_race_on_a_cold_cache);
   tcase_add_test(tests, a_full_disk_leaves_nothing_behind);
