@@ -105,7 +105,11 @@ void table_write_csv(const struct table *table, const char *path) {
         buffer_print(&csv, ",");
       else
         buffer_print(&csv, ",%.*f", table->columns[c].decimals, line->cell[c]);
-    buffer_print(&csv, ",%s\n", line->note);
+    /* A note may hold commas and quotation marks. */
+    buffer_print(&csv, ",\"");
+    for (const char *c = line->note; *c; c++)
+      buffer_print(&csv, "%s%c", *c == '"' ? "\"" : "", *c);
+    buffer_print(&csv, "\"\n");
   }
   save(&csv, path);
 }
