@@ -1,6 +1,7 @@
 #include "bench/table.h"
 
 #include "base/buffer.h"
+#include "base/csv.h"
 #include "base/error.h"
 #include "base/output.h"
 #include "bench/race.h"
@@ -87,31 +88,24 @@ void table_summarise(const struct table *table) {
   }
 }
 
-static void save(struct buffer *text, const char *path) {
-  require(!buffer_status(text) && !write_file(path, text->data, text->size));
-  buffer_free(text);
-}
-
 void table_write_csv(const struct table *table, const char *path) {
-  struct buffer csv = {0};
-  buffer_print(&csv, "matrix");
+  struct output csv;
+  require(!output_open(&csv, path));
+  fputs("matrix", csv.file);
   for (const struct column *column = table->columns; column->name; column++)
-    buffer_print(&csv, ",%s", column->name);
-  buffer_print(&csv, ",note\n");
+    fprintf(csv.file, ",%s", column->name);
+  fputs(",note\n", csv.file);
   for (const struct line *line = table->lines; line < table->lines + table->count; line++) {
-    buffer_print(&csv, "%s", line->name);
+    fprintf(csv.file, "%s,", line->name);
     for (int c = 0; table->columns[c].name; c++)
       if (isnan(line->cell[c]))
-        buffer_print(&csv, ",");
+        fputc(',', csv.file);
       else
-        buffer_print(&csv, ",%.*f", table->columns[c].decimals, line->cell[c]);
-    /* A note may hold commas and quotation marks. */
-    buffer_print(&csv, ",\"");
-    for (const char *c = line->note; *c; c++)
-      buffer_print(&csv, "%s%c", *c == '"' ? "\"" : "", *c);
-    buffer_print(&csv, "\"\n");
+        fprintf(csv.file, "%.*f,", table->columns[c].decimals, line->cell[c]);
+    write_csv_text(csv.file, line->note, false);
+    fputc('\n', csv.file);
   }
-  save(&csv, path);
+  require(!output_commit(&csv));
 }
 
 void table_write_chart(const struct table *table, int column, const char *title, const char *path) {
@@ -147,5 +141,6 @@ void table_write_chart(const struct table *table, int column, const char *title,
                "<path d='M%.0f %dV%d' stroke='black'/><text x='%.0f' y='%d' "
                "text-anchor='middle'>as fast</text>\n</svg>\n",
                rule, TOP - 4, bottom, rule, bottom + 14);
-  save(&svg, path);
+  require(!buffer_status(&svg) && !write_file(path, svg.data, svg.size));
+  buffer_free(&svg);
 }

@@ -1,9 +1,9 @@
 /* spmv-jit rank: PageRank, random walk with restart, and recommendation. */
 #include "base/clock.h"
+#include "base/csv.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/output.h"
-#include "cli/csv.h"
 #include "cli/solver_command.h"
 #include "files/graph.h"
 #include "files/market.h"

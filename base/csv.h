@@ -1,6 +1,6 @@
 /* Writing users' text as a cell of CSV. */
-#ifndef SPMV_CLI_CSV_H
-#define SPMV_CLI_CSV_H
+#ifndef SPMV_BASE_CSV_H
+#define SPMV_BASE_CSV_H
 
 #include <stdbool.h>
 #include <stdio.h>
