@@ -8,8 +8,9 @@ enum {
   /* Threads get whole parts, so this bounds their imbalance. It is also how finely a product can
    * retrace the one before it through the cache. */
   PARTS_PER_THREAD = 24,
-  /* Starting a part costs about as much as 50 entries. */
-  LEAST_PART_WORK = 3072,
+  /* Claiming and starting a part cost about as much as 100 entries, and a larger one sorts better.
+   */
+  LEAST_PART_WORK = 6144,
   /* The elements of x under a dense fragment fit in the L1 cache, for the next row's to use. */
   FRAGMENT_ENTRIES = 2048
 };
