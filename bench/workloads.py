@@ -1,0 +1,129 @@
+"""Writes the matrices of real workloads into a folder, unless they are already there.
+
+NAME.npz is a SciPy matrix. A finite-element problem also has NAME_vectors.npz, with its load b and
+its near null space B, and is written as NAME.mtx for the programs in C.
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+import skfem
+from meshpy.tet import MeshInfo, build
+from numpy.typing import NDArray
+from skfem.models import laplace, unit_load
+from skfem.models.elasticity import lame_parameters, linear_elasticity
+
+Array = NDArray[Any]
+
+BAR = [(0, 0, 0), (2, 0, 0), (2, 1, 0), (0, 1, 0), (0, 0, 1), (2, 0, 1), (2, 1, 1), (0, 1, 1)]
+FACES = [[0, 1, 2, 3], [4, 5, 6, 7], [0, 4, 5, 1], [1, 5, 6, 2], [2, 6, 7, 3], [3, 7, 4, 0]]
+
+# The largest volume of a cell, and the order of the elements.
+MESHES = {
+    "poisson_p1": (4e-6, 1),
+    "poisson_p2": (2.9e-5, 2),
+    "elasticity_p1": (1.3e-5, 1),
+    "elasticity_p2": (1.6e-4, 2),
+}
+
+
+def finite_elements(volume: float, order: int, elastic: bool) -> tuple[Any, Array, Array]:
+    """A bar that is clamped at x = 0, numbered as the mesher left it."""
+    outline = MeshInfo()
+    outline.set_points(BAR)
+    outline.set_facets(FACES)
+    cells = build(outline, max_volume=volume)
+    mesh = skfem.MeshTet(np.array(cells.points).T.copy(), np.array(cells.elements).T.copy())
+    element = skfem.ElementTetP1() if order == 1 else skfem.ElementTetP2()
+    basis = skfem.Basis(mesh, skfem.ElementVector(element) if elastic else element, intorder=order)
+    form = linear_elasticity(*lame_parameters(1e3, 0.3)) if elastic else laplace
+    load = skfem.LinearForm(lambda v, _: -v[2]) if elastic else unit_load
+    clamped = np.flatnonzero(basis.doflocs[0] < 1e-12)
+    a, b, _, free = skfem.condense(form.assemble(basis), load.assemble(basis), D=clamped)
+    if not elastic:
+        return a.tocsr(), b, np.ones((len(free), 1))
+    axis = np.eye(3)[free % 3]
+    return a.tocsr(), b, np.hstack([axis, np.cross(basis.doflocs[:, free].T, axis)])
+
+
+def spin_chain(states: Array, hop: complex, field: Array) -> Any:
+    """The Hamiltonian of a periodic XXZ chain, on the basis states that are given."""
+    index, diagonal = np.arange(len(states)), np.zeros(len(states))
+    rows: list[Array] = [index]
+    columns: list[Array] = [index]
+    values: list[Array] = [diagonal]
+    for j, strength in enumerate(field):
+        k = (j + 1) % len(field)
+        here, there = states >> j & 1, states >> k & 1
+        diagonal += (here - 0.5) * (there - 0.5 + strength)
+        flips = here != there
+        rows.append(index[flips])
+        columns.append(np.searchsorted(states, states[flips] ^ (1 << j | 1 << k)))
+        values.append(np.where(here[flips] == 1, hop, np.conj(hop)))
+    places = np.concatenate(rows), np.concatenate(columns)
+    return sp.coo_array((np.concatenate(values), places)).tocsr()
+
+
+def heisenberg22() -> Any:
+    every = np.arange(1 << 22)
+    return spin_chain(every[np.bitwise_count(every) == 11], 0.5, np.zeros(22))
+
+
+def xxz18() -> Any:
+    field = np.random.default_rng(0).uniform(-1, 1, 18)
+    return spin_chain(np.arange(1 << 18), 0.5 * np.exp(0.3j), field)
+
+
+def tfidf(documents: int = 150_000, words: int = 40_000) -> Any:
+    """The term weights of synthetic documents, whose words follow Zipf's law."""
+    rng = np.random.default_rng(0)
+    lengths = np.clip(rng.lognormal(3.7, 0.7, documents), 3, 2000).astype(int)
+    chance = 1 / (np.arange(words) + 3.0)
+    used = rng.permutation(words)[rng.choice(words, lengths.sum(), p=chance / chance.sum())]
+    places = np.repeat(np.arange(documents), lengths), used
+    a: Any = sp.csr_array((np.ones(len(used)), places), (documents, words))
+    rarity = np.log((1 + documents) / (1 + np.bincount(a.indices, minlength=words)))
+    a = a @ sp.diags_array(1 + rarity)
+    return (sp.diags_array(1 / np.sqrt((a * a).sum(1))) @ a).tocsr()
+
+
+OTHERS: dict[str, Callable[[], Any]] = {
+    "heisenberg22": heisenberg22,
+    "xxz18": xxz18,
+    "tfidf": tfidf,
+}
+
+
+def write(folder: Path, name: str) -> None:
+    if name in MESHES:
+        a, b, modes = finite_elements(*MESHES[name], name.startswith("elasticity"))
+        np.savez(folder / f"{name}_vectors", b=b, B=modes)
+        scipy.io.mmwrite(folder / f"{name}.mtx", a.sorted_indices(), symmetry="general")
+    else:
+        a = OTHERS[name]()
+    a.sum_duplicates()
+    a.indices, a.indptr = a.indices.astype(np.int32), a.indptr.astype(np.int32)
+    # This file comes last, and by renaming, so a run that is interrupted is not taken for whole.
+    sp.save_npz(folder / "partial", a, compressed=False)
+    (folder / "partial.npz").rename(folder / f"{name}.npz")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--meshes", action="store_true", help="write only the finite elements")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for name in [*MESHES] if arguments.meshes else [*MESHES, *OTHERS]:
+        if not (arguments.folder / f"{name}.npz").exists():
+            print(f"Making {name}", flush=True)
+            write(arguments.folder, name)
+
+
+if __name__ == "__main__":
+    main()
