@@ -1,5 +1,6 @@
 #include "base/governor.h"
 
+#include "base/background.h"
 #include "base/common.h"
 #include "base/threads.h"
 
@@ -54,8 +55,10 @@ static void pass_time(struct governor *governor, double seconds) {
         most_savings_seconds); /* This is how long the trial lasts, if more can follow. */
 }
 
+/* A compile in the background takes a core too, but ends so soon that a long rest would outlast it.
+ */
 static void start_rest(struct governor *governor, double loss) {
-  const int failures = READ(failures);
+  const int failures = background_threads() ? 0 : READ(failures);
   WRITE(rest_left, fmin(loss * (FIRST_REST << failures), longest_rest_seconds));
   WRITE(failures, (int)smaller(failures + 1, MOST_DOUBLINGS));
   WRITE(halvings, (int)smaller(READ(halvings) + 1, bit_length(MOST_THREADS)));

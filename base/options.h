@@ -18,6 +18,17 @@ enum { CACHE_ON, CACHE_READ_ONLY, CACHE_OFF };
 enum { REORDER_AUTO, REORDER_OFF, REORDER_ON };
 enum { SYMMETRY_EXACT, SYMMETRY_ASSUME };
 enum { STORAGE_EXACT, STORAGE_FLOAT };
+enum {
+  INVERSE_NONE,
+  INVERSE_LOWER,
+  INVERSE_UPPER,
+  INVERSE_JACOBI,
+  INVERSE_SGS,
+  INVERSE_ILU0,
+  INVERSE_IC0,
+  INVERSE_CHEBYSHEV
+};
+enum { DIAGONAL_STORED, DIAGONAL_UNIT };
 
 /* A strategy and the values of its parameters, which codegen/parameters.h gets and sets. In the
  * recipe that the options ask for, zero leaves the choice to the planner. In a recipe that was
@@ -33,12 +44,13 @@ struct options {
   char target[NAME_BYTES];
   int64_t device; /* 0 for the CPU, 1 for cuda, and 2 + N for cuda:N */
   int64_t op, threads, calls, tune, candidates, experiments, values, memory, vectors, reproducible,
-      jit, cache, log, reorder, symmetry, storage;
+      jit, cache, log, reorder, symmetry, storage, inverse, diagonal, degree;
   struct recipe wanted;
 
-  /* No option word sets this. It makes jit=auto compile before the first product, as the tool
-   * does. */
-  bool waits_for_compiler;
+  /* No option words set these. */
+  bool waits_for_compiler; /* jit=auto compiles before the first product, as the tool does. */
+  bool renumbers_once;     /* The caller will work in the plan's numbering, as a solver does. */
+  bool trusts_symmetry;    /* ic0 need not check it, since a solver checks its own answer. */
 };
 
 static inline bool on_gpu(const struct options *options) { return options->device > 0; }

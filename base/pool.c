@@ -61,14 +61,6 @@ static void wake(atomic_int *word) {
   syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-static void relax(void) {
-#ifdef __x86_64__
-  __builtin_ia32_pause();
-#else
-  __asm__ volatile("yield");
-#endif
-}
-
 /* Returns whether the worker reached the state before the time to spin was up. */
 static bool spin_until(const struct worker *worker, int state) {
   enum { SPINS_PER_LOOK = 64 }; /* A look at the clock costs as much as a few spins. */

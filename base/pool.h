@@ -15,4 +15,13 @@ void pool_run(pool_task *task, void *context, int seats);
 /* The number of workers that have been started. */
 int pool_size(void);
 
+/* Tells the core that this is one turn of a loop that only waits. */
+static inline void relax(void) {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  __asm__ volatile("yield");
+#endif
+}
+
 #endif

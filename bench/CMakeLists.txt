@@ -4,7 +4,7 @@ set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
 file(GLOB modes CONFIGURE_DEPENDS mode_*.c)
 add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peer_plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects)
-set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c PROPERTIES
+set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c mode_sweeps.c PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
 
 # gnu_thread puts MKL on this program's own OpenMP runtime, so that two pools do not compete.

@@ -63,7 +63,10 @@ static bool write_source(const struct task *task, const char *words) {
   const struct candidate *choice =
       choose_for_aot(&analysis->problem, analysis->ranking.candidates, analysis->ranking.count);
   struct buffer header = {0};
-  const bool written = choice && !write_aot(&analysis->problem, choice, "bench", &header, &source);
+  const bool written =
+      choice &&
+      !write_aot(&(struct aot_contents){analysis->problem.matrix, choice, 1, {&analysis->problem}},
+                 "bench", &header, &source);
   buffer_free(&header);
   analysis_free(analysis);
   return written;

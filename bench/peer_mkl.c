@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MANY_CALLS_OF_MKL = 100000 };
+
 struct state {
   sparse_matrix_t matrix;
   struct matrix_descr description;
@@ -86,7 +88,6 @@ static void release(void *argument) {
 
 static sparse_status_t optimise(const struct state *state, const struct task *task,
                                 const char *setting) {
-  enum { MANY_CALLS_OF_MKL = 100000 };
   const char *word = strstr(setting, "optimised");
   if (!word)
     return SPARSE_STATUS_SUCCESS;
@@ -167,3 +168,41 @@ void *mkl_transposed(const struct task *task, const char *setting) {
 static void multiply(void *state, const struct task *task) { check(try_product(state, task)); }
 
 const struct method mkl_method = {prepare, multiply, release};
+
+/* ---- Sweeps ---- */
+
+static sparse_status_t try_sweep(const struct state *state, const struct task *task) {
+  return state->description.type == SPARSE_MATRIX_TYPE_TRIANGULAR
+             ? mkl_sparse_d_trsv(operation(task), 1, state->matrix, state->description, task->x,
+                                 task->y)
+             : mkl_sparse_d_symgs(operation(task), state->matrix, state->description, 0, task->x,
+                                  task->y);
+}
+
+static void *prepare_sweep(const struct task *task, const char *setting, bool triangular) {
+  struct state *state = create(task, 0);
+  state->description = (struct matrix_descr){
+      triangular ? SPARSE_MATRIX_TYPE_TRIANGULAR : SPARSE_MATRIX_TYPE_SYMMETRIC,
+      triangular ? SPARSE_FILL_MODE_LOWER : SPARSE_FILL_MODE_UPPER, SPARSE_DIAG_NON_UNIT};
+  if (strstr(setting, "optimised")) {
+    check((triangular ? mkl_sparse_set_sv_hint : mkl_sparse_set_symgs_hint)(
+        state->matrix, operation(task), state->description, MANY_CALLS_OF_MKL));
+    check(mkl_sparse_set_memory_hint(state->matrix, SPARSE_MEMORY_AGGRESSIVE));
+    check(mkl_sparse_optimize(state->matrix));
+  }
+  return state;
+}
+
+static void *prepare_trsv(const struct task *task, const char *setting) {
+  return prepare_sweep(task, setting, true);
+}
+
+/* MKL has this sweep only for symmetric matrices. */
+static void *prepare_symgs(const struct task *task, const char *setting) {
+  return is_symmetric(task) ? prepare_sweep(task, setting, false) : NULL;
+}
+
+static void sweep(void *state, const struct task *task) { check(try_sweep(state, task)); }
+
+const struct method mkl_trsv_method = {prepare_trsv, sweep, release},
+                    mkl_symgs_method = {prepare_symgs, sweep, release};

@@ -8,6 +8,7 @@
 #include "matrix/reference.h"
 #include "runtime/backends/upgrade.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/sweeps.h"
 
 #include <math.h>
 #include <omp.h>
@@ -73,6 +74,19 @@ void task_free(struct task *task) {
   driver->close(task->device);
 }
 
+static double error_from_expected(const struct task *task, int64_t *worst_row) {
+  const double *y = task->host_y, tolerance = 1e-10;
+  double largest = 0, worst = 0;
+  for (int64_t i = 0; i < task->rows; i++) {
+    largest = fmax(largest, fabs(task->expected[i]));
+    if (!(fabs(y[i] - task->expected[i]) <= worst)) {
+      worst = isnan(y[i]) ? INFINITY : fabs(y[i] - task->expected[i]);
+      *worst_row = i;
+    }
+  }
+  return worst / (tolerance * largest);
+}
+
 /* A wrong peer drops out of the race. If this library is wrong, the benchmark ends. */
 static void check_result(struct runner *runner, const struct task *task, const spmv_matrix *A) {
   const int64_t size = (int64_t)value_size(A->flags), bytes = A->rows * task->vectors * size;
@@ -92,7 +106,7 @@ static void check_result(struct runner *runner, const struct task *task, const s
     else if (strstr(runner->setting, "symmetric"))
       allow_for_options(&claim, A, &(struct options){.symmetry = SYMMETRY_ASSUME});
     int64_t row = 0;
-    if (worst_error(A, &claim, &row) <= 1)
+    if ((task->expected ? error_from_expected(task, &row) : worst_error(A, &claim, &row)) <= 1)
       continue;
     record_failure(SPMV_ERROR_ARGUMENT, "\"%s\" is wrong in row %lld", runner->setting,
                    (long long)row);
@@ -132,7 +146,9 @@ static bool awaits_kernel(const spmv_plan *plan) {
                                         : plan->widths.products[i - OPERATION_COUNT];
     waits |= product && product->upgrade && upgrade_is_approaching(product->upgrade);
   }
-  return waits;
+  const struct product *second =
+      plan->inverse && plan->inverse->method == &sweeps_method ? nth_sweep(plan, 1) : NULL;
+  return waits || (second && second->upgrade && upgrade_is_approaching(second->upgrade));
 }
 
 /* A plan that starts on a prebuilt kernel is kept busy until its own has been compiled, or has

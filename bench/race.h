@@ -23,6 +23,7 @@ struct task {
   void *host_x, *host_y;
   struct device *device;
   bool column_major;
+  const double *expected; /* y, if the task is not a product */
 };
 
 struct method {
@@ -40,6 +41,10 @@ extern const struct method our_method, plain_method, mkl_method, eigen_method, c
 /* These take this library's option words too. With the first, the plan is not told the width of a
  * block. The second multiplies each vector by itself, and needs a column-major task. */
 extern const struct method unplanned_method, separate_method;
+
+/* MKL's triangular solve and its symmetric Gauss-Seidel sweep from zero, for doubles. The setting
+ * is "plain" or "optimised". */
+extern const struct method mkl_trsv_method, mkl_symgs_method;
 
 /* A state for mkl_method that holds the transpose, made by MKL's own conversion. */
 void *mkl_transposed(const struct task *task, const char *setting);

@@ -22,16 +22,9 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
   return SPMV_ERROR_FILE;
 }
 
-static spmv_status write_files(const struct invocation *invocation, const char *matrix,
-                               const struct analysis *analysis, json_t *report) {
+static spmv_status write_files(const struct invocation *invocation, const spmv_matrix *A,
+                               const struct aot_contents *contents, json_t *report) {
   const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
-  TRY(check_aot_size(analysis->problem.matrix));
-  const struct candidate *choice =
-      choose_for_aot(&analysis->problem, analysis->ranking.candidates, analysis->ranking.count);
-  if (!choice)
-    return FAIL(SPMV_ERROR_UNSUPPORTED,
-                "that recipe needs more scratch than the stack should hold, or skips padding among "
-                "changing values; leave out --columns, --encoding and --padding");
   char paths[2][PATH_MAX];
   if (snprintf(paths[0], PATH_MAX, "%s/%s.%s", folder, name,
                on_gpu(&invocation->options) ? "cu" : "c") >= PATH_MAX ||
@@ -39,14 +32,14 @@ static spmv_status write_files(const struct invocation *invocation, const char *
     return FAIL(SPMV_ERROR_FILE, "the output's path is too long");
   struct buffer texts[2] = {{0}};
   show_progress("writing");
-  spmv_status status = write_aot(&analysis->problem, choice, name, &texts[1], &texts[0]);
+  spmv_status status = write_aot(contents, name, &texts[1], &texts[0]);
   if (!status)
     status = make_folder(folder, 0777);
   if (!status)
     status = write_both(paths, texts);
   if (!status) {
-    report_matrix(report, matrix, analysis->problem.matrix);
-    report_recipe(report, &choice->recipe);
+    report_matrix(report, invocation->operands[0], A);
+    report_recipe(report, &contents->choice->recipe);
     report_text(report, "source", paths[0]);
     report_text(report, "header", paths[1]);
     report_count(report, "source_bytes", (int64_t)texts[0].size);
@@ -54,6 +47,45 @@ static spmv_status write_files(const struct invocation *invocation, const char *
   buffer_free(&texts[0]);
   buffer_free(&texts[1]);
   return status;
+}
+
+static spmv_status write_product(const struct invocation *invocation, const char *matrix,
+                                 const struct analysis *analysis, json_t *report) {
+  const spmv_matrix *A = analysis->problem.matrix;
+  (void)matrix;
+  TRY(check_aot_size(A));
+  const struct candidate *choice =
+      choose_for_aot(&analysis->problem, analysis->ranking.candidates, analysis->ranking.count);
+  if (!choice)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "that recipe needs more scratch than the stack should hold, or skips padding among "
+                "changing values; leave out --columns, --encoding and --padding");
+  return write_files(invocation, A, &(struct aot_contents){A, choice, 1, {&analysis->problem}},
+                     report);
+}
+
+static spmv_status write_sweeps(const struct invocation *invocation, const spmv_matrix *A,
+                                const struct sweep_analysis *sweeps, int count, json_t *report) {
+  TRY(check_aot_size(A));
+  return write_files(
+      invocation, A,
+      &(struct aot_contents){
+          A, sweeps->ranking.candidates, count, {&sweeps[0].problem, &sweeps[1].problem}},
+      report);
+}
+
+/* A file holds one kernel, so two sweeps must have a recipe that does not depend on the triangle.
+ */
+static spmv_status run_for_inverse(struct invocation *invocation, json_t *report) {
+  struct options *options = &invocation->options;
+  if (options->values == VALUES_CHANGING)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "an inverse is factored ahead of time, so --values changing cannot be used");
+  if (options->inverse >= INVERSE_SGS) {
+    TRY(option_set(options, "strategy", options->reproducible ? "csr" : "sliced"));
+    TRY(option_set(options, "encoding", "plain"));
+  }
+  return with_sweeps(invocation, write_sweeps, report);
 }
 
 static spmv_status run(const struct invocation *given, json_t *report) {
@@ -73,6 +105,8 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     return FAIL(SPMV_ERROR_UNSUPPORTED, "ahead-of-time output has no room for renumbered copies of "
                                         "x and y, so --reorder on cannot be used");
   options->reorder = REORDER_OFF;
+  if (asks_for_sweeps(options))
+    return run_for_inverse(&invocation, report);
   if (options->values == VALUES_CHANGING) {
     if (options->op != OP_NONE)
       return FAIL(
@@ -82,7 +116,7 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     if (!asks_for_recipe(options))
       options->memory = MEMORY_IN_PLACE;
   }
-  return with_analysis(&invocation, invocation.operands[0], write_files, report);
+  return with_analysis(&invocation, invocation.operands[0], write_product, report);
 }
 
 const struct command aot_command = {

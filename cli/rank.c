@@ -7,6 +7,7 @@
 #include "cli/solver_command.h"
 #include "files/graph.h"
 #include "files/market.h"
+#include "files/node_weights.h"
 
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct rankings {
   bool ratings;
   int64_t top, queries, nodes[MOST_REPEATS];
   double *scores;
+  double *weights; /* of restarting at each node, or NULL */
 };
 
 struct scored {
@@ -145,7 +147,9 @@ static spmv_status rank(const struct invocation *invocation, const struct settin
   spmv_solver *solver = create_showing_progress(A, settings);
   if (!solver)
     return spmv_last_status();
-  spmv_status status = spmv_rank(solver, rankings->queries, rankings->nodes, rankings->scores);
+  spmv_status status =
+      rankings->weights ? spmv_rank_personalized(solver, 1, rankings->weights, rankings->scores)
+                        : spmv_rank(solver, rankings->queries, rankings->nodes, rankings->scores);
   report_solver(report, solver, clock_seconds() - start);
   spmv_solver_free(solver);
   TRY(status);
@@ -207,6 +211,10 @@ static spmv_status read_and_rank(const struct invocation *invocation,
                                          rankings->ratings ? NODE_USER : NODE_PLAIN, names[q])) < 0)
       return FAIL(SPMV_ERROR_FILE, "%s has no %s \"%s\"", path, rankings->ratings ? "user" : "node",
                   names[q]);
+  const char *weights = flag_value(invocation, "personalization");
+  if (weights && !(rankings->weights = read_node_weights(
+                       weights, &rankings->graph, rankings->ratings ? NODE_USER : NODE_PLAIN)))
+    return spmv_last_status();
   if (!rankings->queries)
     rankings->nodes[rankings->queries++] = -1;
   report_text(report, "graph", path);
@@ -229,6 +237,9 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   TRY(read_settings(invocation, (const char *[]){"restart", "tolerance", "iterations", NULL},
                     &settings));
   settings.method = &walk_method;
+  TRY(check_settings(&settings));
+  if (flag_value(invocation, "from") && flag_value(invocation, "personalization"))
+    return FAIL(SPMV_ERROR_ARGUMENT, "--from and --personalization both say where to restart");
   if (invocation->operand_count == rankings.ratings)
     return FAIL(SPMV_ERROR_ARGUMENT, "rank needs either a GRAPH or --ratings FILE");
   if (invocation->type > 0)
@@ -238,6 +249,7 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   spmv_status status = read_and_rank(invocation, &settings, &rankings, report);
   graph_free(&rankings.graph);
   free(rankings.scores);
+  free(rankings.weights);
   return status;
 }
 
@@ -250,6 +262,7 @@ const struct command rank_command = {
     true,
     run,
     {{"from", "NODE", "restart at this node, not at any; repeat it for a batch"},
+     {"personalization", "FILE", "restart by these weights: a table of node and weight"},
      {"ratings", "FILE", "a table of user, item and rating, instead of a graph"},
      {"restart", "C", "the chance of restarting at each step; 0.15 by default"},
      {"top", "N", "how many nodes to list; 10 by default"},

@@ -5,6 +5,8 @@
 #include "files/market.h"
 #include "matrix/reference.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/sweeps.h"
+#include "runtime/plan/execute.h"
 
 #include <inttypes.h>
 
@@ -38,8 +40,13 @@ static spmv_status time_products(spmv_plan *const plans[2], struct operands on, 
 
 static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands on) {
   show_progress("timing");
-  spmv_plan *plain = plan_create(
-      plan->matrix, &(struct options){.threads = plan->options.threads, .jit = JIT_OFF});
+  const struct options *own = &plan->options;
+  spmv_plan *plain = plan_create(plan->given, &(struct options){.op = own->op,
+                                                                .threads = own->threads,
+                                                                .jit = JIT_OFF,
+                                                                .inverse = own->inverse,
+                                                                .diagonal = own->diagonal,
+                                                                .degree = own->degree});
   double seconds[2] = {0};
   spmv_status status =
       plain ? time_products((spmv_plan *[]){plan, plain}, on, seconds) : SPMV_ERROR_MEMORY;
@@ -57,13 +64,25 @@ static spmv_status finish_tuning(spmv_plan *plan, struct operands on) {
   return SPMV_OK;
 }
 
-static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct operands on) {
-  int64_t row = 0;
-  show_progress("checking");
-  TRY(multiply(plan, on));
+/* Sweeps are checked against their triangles. For chebyshev, it is the product that is checked. */
+static spmv_status find_error(spmv_plan *plan, struct operands on, double *error, int64_t *row) {
+  if (plan->inverse && plan->inverse->method == &sweeps_method)
+    return check_sweeps(plan, on.x, error, row);
+  const struct request product = {plan->matrix->flags & TYPE_FLAGS, {1}, .x = on.x, .y = on.y};
+  TRY(plan->inverse ? execute(plan, &product, plan->decision.products) : multiply(plan, on));
   struct claim claim = {.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1};
   allow_for_options(&claim, plan->matrix, &plan->options);
-  const double error = worst_error(plan->matrix, &claim, &row);
+  *error = worst_error(plan->matrix, &claim, row);
+  return SPMV_OK;
+}
+
+static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct operands on) {
+  int64_t row = 0;
+  double error = 0;
+  show_progress("checking");
+  TRY(find_error(plan, on, &error, &row));
+  if (plan->inverse)
+    TRY(multiply(plan, on));
   report_truth(report, "correct", error <= 1);
   report_number(report, "error_over_bound", error);
   if (error <= 1)
@@ -123,4 +142,4 @@ const struct command run_command = {
     true,
     run,
     {{"x", "FILE", "x, as Matrix Market or a column of numbers; all ones by default"},
-     {"output", "FILE", "write y = A x here; - for standard output"}}};
+     {"output", "FILE", "write y = A x here, or M^-1 x with --inverse; - for standard output"}}};

@@ -34,10 +34,10 @@ static spmv_status solve(const struct invocation *invocation, const struct setti
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
   struct settings settings;
-  TRY(read_settings(
-      invocation,
-      (const char *[]){"method", "tolerance", "iterations", "preconditioner", "grid", NULL},
-      &settings));
+  TRY(read_settings(invocation,
+                    (const char *[]){"method", "tolerance", "iterations", "preconditioner", "grid",
+                                     "restart", NULL},
+                    &settings));
   if (settings.method == &walk_method)
     return FAIL(SPMV_ERROR_ARGUMENT, "the walk is the rank command's");
   spmv_matrix *A = load_matrix(invocation, invocation->operands[0]);
@@ -54,13 +54,15 @@ const struct command solve_command = {
     1,
     true,
     run,
-    {{"method", "bicgstab|cg|d4-bicgstab|d4-direct",
+    {{"method", "bicgstab|cg|gmres|d4-bicgstab|d4-direct",
       "cg is for a symmetric definite matrix, and d4 for a grid"},
      {"rhs", "FILE", "b, as Matrix Market or a column of numbers; all ones by default"},
      {"guess", "FILE", "the first x, in either form; zero by default"},
      {"tolerance", "T", "on |b - A x| / |b|; 1e-8, or 1e-5 for float"},
      {"iterations", "N", "the most allowed; 10 for each unknown, and at least 1000"},
-     {"preconditioner", "none|jacobi", "jacobi divides by the diagonal"},
+     {"preconditioner", "none|jacobi|sgs|ilu0|ic0|chebyshev",
+      "ic0 is for cg, and ilu0 for the others"},
+     {"restart", "N", "the iterations of gmres between restarts; 30 by default"},
      {"grid", "NxM|NxMxK", "for d4; detected by default"},
      {"output", "FILE", "write x here, if the method converges"},
      {"history", "FILE", "write the residual of each iteration here"}}};

@@ -27,6 +27,8 @@ spmv_solver *create_showing_progress(const spmv_matrix *A, const struct settings
 
 void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
   report_text(report, "method", spmv_solver_info(solver, "method"));
+  if (solver->settings.method != &walk_method)
+    report_text(report, "preconditioner", spmv_solver_info(solver, "preconditioner"));
   for (const struct fact *fact = solver->facts; fact < solver->facts + MOST_FACTS && fact->key;
        fact++)
     report_answer(report, fact->key, fact->text);

@@ -32,5 +32,7 @@ endfunction()
 
 set(generated_for_codegen ${generated}/templates.c)
 for_each_type(generated_for_codegen spmv_steps codegen/operations/spmv_steps "const struct spmv_steps")
+for_each_type(generated_for_codegen factorings matrix/factors "const struct factoring")
+for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion)
 for_each_type(generated_for_runtime vector_op_functions runtime/backends/vector_ops vector_op_function)
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)

@@ -129,6 +129,19 @@ foreach(simd IN LISTS instruction_sets)
   endforeach()
 endforeach()
 
+# The kernels for triangular solves. AVX2's serve AVX-512 too.
+set(sweep_sets ${baseline} ${fusing})
+list(REMOVE_DUPLICATES sweep_sets)
+foreach(strategy sliced stencil)
+  foreach(simd IN LISTS sweep_sets)
+    foreach(flags RANGE 3)
+      prebuild(trsv ${flags} 0 strategy=${strategy} simd=${simd})
+    endforeach()
+  endforeach()
+  prebuild(trsv 0 0 strategy=${strategy} encoding=float simd=${fusing})
+  prebuild(trsv 0 0 strategy=${strategy} encoding=byte simd=${fusing})
+endforeach()
+
 list(JOIN prebuilt_names ", " declared)
 list(JOIN prebuilt_names ", &" listed)
 file(GENERATE OUTPUT ${generated}/prebuilt.c CONTENT "#include \"runtime/backends/prebuilt.h\"

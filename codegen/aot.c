@@ -70,19 +70,24 @@ static void print_sizes(struct buffer *header, const spmv_matrix *A, const char 
                name, A->rows, A->cols, A->entries);
 }
 
-static void write_header(struct buffer *header, const struct problem *problem, const char *name) {
+static void write_header(struct buffer *header, const struct aot_contents *contents,
+                         const char *name) {
+  const struct problem *problem = contents->problems[0];
   char capitals[LONGEST_NAME + 1] = "";
   for (int i = 0; name[i]; i++)
     capitals[i] = (char)(name[i] >= 'a' ? name[i] - 'a' + 'A' : name[i]);
   buffer_print(header,
-               "/* One %s sparse matrix and its product, written by spmv-jit " SPMV_JIT_VERSION
+               "/* One %s sparse matrix and its %s, written by spmv-jit " SPMV_JIT_VERSION
                ". */\n#ifndef SPMV_AHEAD_%s_H\n#define SPMV_AHEAD_%s_H\n\n",
-               type_name(problem->matrix->flags), name, name);
-  print_sizes(header, problem->matrix, name);
+               type_name(problem->matrix->flags), problem->triangle ? "inverse" : "product", name,
+               name);
+  print_sizes(header, contents->matrix, name);
   if (strcmp(name, capitals) != 0)
-    print_sizes(header, problem->matrix, capitals);
-  buffer_print(header, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n/* y = alpha A x + beta y, "
-                       "where x and y do not overlap. With beta = 0, y is not read.");
+    print_sizes(header, contents->matrix, capitals);
+  buffer_print(header,
+               "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n/* y = alpha %s x + beta y, "
+               "where x and y do not overlap. With beta = 0, y is not read.",
+               problem->triangle ? "M^-1" : "A");
   if (problem->matrix->flags & SPMV_COMPLEX)
     buffer_print(header, "\n * Complex numbers are pairs of parts, and scalars go by pointer.");
   if (takes_values(problem))
@@ -102,9 +107,11 @@ static void write_header(struct buffer *header, const struct problem *problem, c
 
 /* The array is written as a string, which compilers read many times faster than a list of
  * numbers. */
-static void print_array(struct buffer *source, const char *name, struct array array) {
+static void print_array(struct buffer *source, const char *prefix, const char *name,
+                        struct array array) {
   enum { LINE_BYTES = 24 };
-  buffer_print(source, "static const char %s_data[] __attribute__((aligned(64))) =", name);
+  buffer_print(source, "static const char %s%s_data[] __attribute__((aligned(64))) =", prefix,
+               name);
   for (int64_t first = 0; first < array.bytes; first += LINE_BYTES) {
     const uint8_t *bytes = (const uint8_t *)array.data + first;
     char line[4 * LINE_BYTES + 8] = "\n\"", *end = line + 2;
@@ -119,22 +126,23 @@ static void print_array(struct buffer *source, const char *name, struct array ar
   buffer_print(source, ";\n");
 }
 
-static void print_layout(struct buffer *source, const struct layout *layout) {
+/* The names of the layout and its arrays begin with `prefix`. */
+static void print_layout(struct buffer *source, const char *prefix, const struct layout *layout) {
   buffer_print(source,
                "\n/* ---- The layout ---- */\n\n#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != "
                "__ORDER_LITTLE_ENDIAN__\n#error these arrays are little-endian\n#endif\n");
   for (int i = 0; i < ARRAY_COUNT; i++)
     if (layout->array[i].bytes)
-      print_array(source, array_names[i], layout->array[i]);
-  const int64_t numbers[] = {layout->rows,       layout->cols,   layout->entries,
-                             layout->index_base, layout->parts,  layout->fragments,
-                             layout->prepared,   layout->blocks, layout->streams};
-  buffer_print(source, "\nstatic const struct layout whole = {");
+      print_array(source, prefix, array_names[i], layout->array[i]);
+  const int64_t numbers[] = {
+      layout->rows,      layout->cols,     layout->entries, layout->index_base, layout->parts,
+      layout->fragments, layout->prepared, layout->blocks,  layout->streams,    layout->backward};
+  buffer_print(source, "\nstatic const struct layout %swhole = {", prefix);
   for (int i = 0; i < COUNT_OF(numbers); i++)
     buffer_print(source, "%" PRId64 ", ", numbers[i]);
   buffer_print(source, "{\n");
   for (int i = 0; i < ARRAY_COUNT; i++)
-    buffer_print(source, "    {%s%s, %" PRId64 "},\n",
+    buffer_print(source, "    {%s%s%s, %" PRId64 "},\n", layout->array[i].bytes ? prefix : "",
                  layout->array[i].bytes ? array_names[i] : "0",
                  layout->array[i].bytes ? "_data" : "", layout->array[i].bytes);
   buffer_print(source, "}};\n\n");
@@ -159,21 +167,28 @@ static void print_function(struct buffer *source, const struct problem *problem,
 
 /* Writes what follows the kernel: the layout, and the functions that run it. The emitter keeps any
  * definition that these use. */
-static void write_epilogue(struct buffer *text, const struct problem *problem,
-                           const struct layout *layout, const char *name) {
+static void write_epilogue(struct buffer *text, const struct aot_contents *contents,
+                           const struct host_layout *layouts, const char *name) {
+  const struct problem *problem = contents->problems[0];
   const bool gpu = on_gpu(problem->options);
-  print_layout(text, layout);
-  if (!gpu)
-    buffer_print(text, "%s\n%s\n%s\n", template_text("cpu/traps.h"),
-                 template_text("cpu/schedule.h"), template_text("cpu/spmv_steps.h"));
-  buffer_print(text, "%s", template_text(gpu ? "cuda/aot.cuh" : "cpu/aot.h"));
+  for (int n = 0; n < contents->count; n++)
+    print_layout(text, n ? "second_" : "", &layouts[n].view);
+  if (gpu)
+    buffer_print(text, "%s", template_text("cuda/aot.cuh"));
+  else if (problem->triangle)
+    buffer_print(text, "%s\n%s", template_text("cpu/traps.h"), template_text("cpu/aot_sweeps.h"));
+  else
+    buffer_print(text, "%s\n%s\n%s\n%s", template_text("cpu/traps.h"),
+                 template_text("cpu/schedule.h"), template_text("cpu/spmv_steps.h"),
+                 template_text("cpu/aot.h"));
   for (int on_device = 0; on_device <= gpu; on_device++)
     print_function(text, problem, name, on_device);
 }
 
-static void write_source(struct buffer *source, const struct problem *problem,
-                         const struct candidate *choice, const struct host_layout *layout,
-                         const char *name) {
+static void write_source(struct buffer *source, const struct aot_contents *contents,
+                         const struct host_layout *layout, const char *name) {
+  const struct problem *problem = contents->problems[0];
+  const struct candidate *choice = contents->choice;
   const bool gpu = on_gpu(problem->options);
   const bool limits_threads =
       choice->estimate.threads < problem->threads || problem->options->threads;
@@ -190,7 +205,14 @@ static void write_source(struct buffer *source, const struct problem *problem,
   describe_constant(&kernel, "MOST_THREADS",
                     limits_threads ? choice->estimate.threads : larger(layout->view.parts, 1),
                     "threads that are worth waking");
-  write_epilogue(&epilogue, problem, &layout->view, name);
+  if (problem->triangle) {
+    describe_constant(&kernel, "TWO_SWEEPS", contents->count == 2, "M is a product of triangles");
+    describe_constant(&kernel, "SOLUTION_LENGTH", layout->view.rows + 1, "room for M^-1 x");
+    describe_constant(&kernel, "FITS_STACK",
+                      layout->view.rows * (int64_t)value_size(layout->type) <= MOST_SCRATCH_BYTES,
+                      "that room is on the stack");
+  }
+  write_epilogue(&epilogue, contents, layout, name);
   emit_heading(problem, choice, source);
   buffer_print(source, "%s", gpu ? "namespace aot {\n\n" : "");
   emit_code(&kernel, buffer_text(&epilogue), source);
@@ -207,17 +229,20 @@ const struct candidate *choose_for_aot(const struct problem *problem,
   return NULL;
 }
 
-spmv_status write_aot(const struct problem *problem, const struct candidate *choice,
-                      const char *name, struct buffer *header, struct buffer *source) {
-  struct host_layout layout = {0};
-  spmv_status status = pack_layout(&layout, problem, choice);
-  if (!status && takes_values(problem))
-    status = layout_leave_values(&layout);
+spmv_status write_aot(const struct aot_contents *contents, const char *name, struct buffer *header,
+                      struct buffer *source) {
+  struct host_layout layouts[COUNT_OF(contents->problems)] = {0};
+  spmv_status status = SPMV_OK;
+  for (int n = 0; !status && n < contents->count; n++)
+    status = pack_layout(&layouts[n], contents->problems[n], contents->choice);
+  if (!status && takes_values(contents->problems[0]))
+    status = layout_leave_values(layouts);
   if (!status) {
-    write_header(header, problem, name);
-    write_source(source, problem, choice, &layout, name);
+    write_header(header, contents, name);
+    write_source(source, contents, layouts, name);
   }
-  layout_free(&layout);
+  for (int n = 0; n < contents->count; n++)
+    layout_free(&layouts[n]);
   TRY(status);
   TRY(buffer_status(header));
   return buffer_status(source);

@@ -15,8 +15,17 @@ spmv_status check_aot_size(const spmv_matrix *A);
 const struct candidate *choose_for_aot(const struct problem *problem,
                                        const struct candidate *candidates, int count);
 
+/* What one file holds: a product with the matrix, or the sweeps of its inverse. It borrows all that
+ * it points to. */
+struct aot_contents {
+  const spmv_matrix *matrix;
+  const struct candidate *choice; /* One kernel serves every problem. */
+  int count;
+  const struct problem *problems[2];
+};
+
 /* Appends to the two buffers, which the caller frees even on failure. */
-spmv_status write_aot(const struct problem *problem, const struct candidate *choice,
-                      const char *name, struct buffer *header, struct buffer *source);
+spmv_status write_aot(const struct aot_contents *contents, const char *name, struct buffer *header,
+                      struct buffer *source);
 
 #endif

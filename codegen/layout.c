@@ -69,5 +69,6 @@ void layout_free(struct host_layout *layout) {
       free((void *)layout->view.array[name].data);
   free(layout->order);
   free(layout->slots);
+  pipeline_free(&layout->pipeline);
   *layout = (struct host_layout){0};
 }

@@ -3,7 +3,7 @@
 #ifndef SPMV_CODEGEN_LAYOUT_H
 #define SPMV_CODEGEN_LAYOUT_H
 
-#include "base/buffer.h"
+#include "base/pipeline.h"
 #include "matrix/matrix.h"
 #include "templates/abi.h"
 
@@ -24,6 +24,8 @@ struct host_layout {
    * In a reordered layout it is the entry of the matrix as it was given, counted from 0. */
   uint32_t *slots;
   int64_t slot_count;
+
+  struct pipeline pipeline; /* the parts as tasks, if they are not independent */
 };
 
 /* This marks a slot that holds no entry. */

@@ -9,16 +9,20 @@ enum {
    * retrace the one before it through the cache. */
   PARTS_PER_THREAD = 24,
   /* Claiming and starting a part cost about as much as 100 entries, and a larger one sorts better.
-   */
-  LEAST_PART_WORK = 6144,
+   * So parts grow from the first size to the second as soon as a matrix has a few of them. */
+  LEAST_PART_WORK = 3072,
+  GOOD_PART_WORK = 6144,
+  FEW_PARTS = 8,
   /* The elements of x under a dense fragment fit in the L1 cache, for the next row's to use. */
   FRAGMENT_ENTRIES = 2048
 };
 
 struct cut default_cut(const struct problem *problem) {
   const spmv_matrix *A = problem->matrix;
-  int64_t work = divide_up(A->entries + A->rows, (int64_t)PARTS_PER_THREAD * problem->threads);
-  return (struct cut){.work = clamp(work, LEAST_PART_WORK, MOST_PART_WORK),
+  const int64_t whole = A->entries + A->rows,
+                work = divide_up(whole, (int64_t)PARTS_PER_THREAD * problem->threads),
+                least = clamp(whole / FEW_PARTS, LEAST_PART_WORK, GOOD_PART_WORK);
+  return (struct cut){.work = clamp(work, least, MOST_PART_WORK),
                       .most_rows = MOST_ROWS,
                       .multiple = 1,
                       .splits_rows = !problem->options->reproducible};

@@ -7,6 +7,7 @@
 #include "codegen/operations/operation.h"
 #include "codegen/parameters.h"
 #include "matrix/profile.h"
+#include "matrix/triangle.h"
 
 struct problem {
   const spmv_matrix *matrix; /* in general CSR */
@@ -18,6 +19,9 @@ struct problem {
   int threads;                   /* the most that may be used */
   const struct profile *profile; /* NULL until the matrix has been analysed */
   struct device *device;         /* the GPU, if a plan for one is being made */
+
+  /* This is for a triangular solve, whose `matrix` is the triangle's strict part. */
+  const struct triangle *triangle;
 };
 
 static inline bool is_complex(const struct problem *problem) {

@@ -16,7 +16,7 @@ spmv_matrix *triplets_finish(struct triplets *triplets, int64_t rows, int64_t co
                !buffer_status(&triplets->values);
   spmv_matrix *A = whole ? matrix_to_csr(&view, OP_NONE, false) : NULL;
   triplets_free(triplets);
-  if (!A || matrix_sort_rows(A) == SPMV_OK)
+  if (!A || matrix_sort_rows(A, 1) == SPMV_OK)
     return A;
   spmv_matrix_free(A);
   return NULL;

@@ -78,8 +78,16 @@ void spmv_matrix_free(spmv_matrix *matrix);
  * failure. */
 spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
 
-/* Options are key=value words, as in "threads=4 calls=200". NULL means none. */
+/* Options are key=value words, as in "threads=4 calls=200". NULL means none. With an option such
+ * as inverse=lower or inverse=ilu0, every product below has that inverse in the place of A. */
 spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options);
+
+/* One V-cycle of multigrid from a zero guess, as a plan. A[0] is the finest of `levels` matrices.
+ * P[k] takes level k + 1 to level k, and R[k] takes it back. R may be NULL, for the adjoints of P.
+ * The last level is solved directly, and may be singular. Values are stored as floats unless the
+ * options say storage=exact. */
+spmv_plan *spmv_multigrid(int levels, const spmv_matrix *const A[], const spmv_matrix *const P[],
+                          const spmv_matrix *const R[], const char *options);
 
 /* Describes the plan. The key is one of: strategy, recipe, origin, reason, fingerprint, source,
  * target, threads, bytes, setup_seconds, break_even_calls, tuning, rounds. The text lives as long
@@ -126,6 +134,18 @@ spmv_status spmv_apply_many_z(spmv_plan *plan, spmv_order order, int64_t vectors
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
 spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy);
+
+/* y = the sum over k < terms of coefficients[k] T_k(B) x, where T_k is a Chebyshev polynomial and B
+ * is the square matrix A with [low, high] mapped to [-1, 1]. The coefficients have the plan's type.
+ * Each term is one pass over the matrix, and none over the vectors besides. */
+spmv_status spmv_apply_chebyshev(spmv_plan *plan, int64_t terms, const double *coefficients,
+                                 double low, double high, const double *x, double *y);
+spmv_status spmv_apply_chebyshev_s(spmv_plan *plan, int64_t terms, const float *coefficients,
+                                   float low, float high, const float *x, float *y);
+spmv_status spmv_apply_chebyshev_z(spmv_plan *plan, int64_t terms, const void *coefficients,
+                                   double low, double high, const void *x, void *y);
+spmv_status spmv_apply_chebyshev_c(spmv_plan *plan, int64_t terms, const void *coefficients,
+                                   float low, float high, const void *x, void *y);
 
 /* ---- On a GPU ----
  * These are for a plan made with device=cuda. The calls above then take host pointers, copy and

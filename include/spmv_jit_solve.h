@@ -31,24 +31,33 @@ typedef enum spmv_outcome {
 
 /* Takes the options of spmv_jit_compile_with, and these, defaults first:
  *
- *   method=bicgstab|cg|d4-bicgstab|d4-direct|walk
+ *   method=bicgstab|cg|gmres|d4-bicgstab|d4-direct|walk
  *   tolerance=1e-8           on |b - A x| / |b| (1e-5 for float), or on a walk's change in a step
  *   iterations=N             the most allowed; by default ten for each unknown, or as many as a
  *                            walk's restart and tolerance call for, and at least 1000
- *   preconditioner=none|jacobi
+ *   preconditioner=none|jacobi|sgs|ilu0|ic0|chebyshev
  *   grid=NxM or NxMxK        for d4, with the first side running fastest; detected by default
+ *   restart=30               the iterations of gmres between restarts
  *   restart=0.15             the chance that a walk starts again, at each step
  *
  * The matrix is borrowed as by a plan. The d4 methods and walks are for real double matrices. */
 spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options);
 void spmv_solver_free(spmv_solver *solver);
 
+/* Takes new values from the host, as spmv_update_values does, and factors the solver's own
+ * preconditioner again. After a failure, solves are refused until an update succeeds. */
+spmv_status spmv_solver_update_values(spmv_solver *solver, const void *values);
+
 /* A preconditioner sets z = M^-1 r, and returns 0 on success. Under device=cuda both are device
- * pointers, and the work goes on the default stream. It replaces the `preconditioner` option of cg
- * and bicgstab. */
+ * pointers, and the work goes on the default stream. It replaces the `preconditioner` option of cg,
+ * bicgstab and gmres, until it is set to NULL. */
 typedef int spmv_preconditioner(void *context, const void *r, void *z);
 spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
                                            void *context);
+
+/* The same for a plan on the solver's device, such as an inverse or a multigrid cycle. The plan is
+ * borrowed, so it must outlive its use, and the caller updates it. */
+spmv_status spmv_solver_set_preconditioner_plan(spmv_solver *solver, spmv_plan *plan);
 
 /* A progress callback is called with each residual of the history. It stops the solver by returning
  * anything but 0. */
@@ -74,6 +83,11 @@ spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
  * iterates, or NaN for queries that were not begun. */
 spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores);
 
+/* The same for walks that restart at random nodes, as in personalised PageRank. Query q picks a
+ * node with a chance in proportion to weights[q * rows + node]. */
+spmv_status spmv_rank_personalized(spmv_solver *solver, int64_t queries, const double *weights,
+                                   double *scores);
+
 spmv_outcome spmv_solver_outcome(const spmv_solver *solver);
 int64_t spmv_solver_iterations(const spmv_solver *solver);
 
@@ -85,9 +99,9 @@ double spmv_solver_residual(const spmv_solver *solver);
  * solver and are valid until its next call. */
 const double *spmv_solver_history(const spmv_solver *solver, int64_t *count);
 
-/* Describes the solver. The key is "method", "outcome", or any key of spmv_plan_info, for the plan
- * that does the work. The d4 methods also have "grid", "reduced_rows", "reduced_entries" and
- * "reduced_bytes", and d4-direct has "factored_by". Other keys give NULL. */
+/* Describes the solver. The key is "method", "preconditioner", "outcome", or any key of
+ * spmv_plan_info, for the plan that does the work. The d4 methods also have "grid", "reduced_rows",
+ * "reduced_entries" and "reduced_bytes", and d4-direct has "factored_by". Other keys give NULL. */
 const char *spmv_solver_info(const spmv_solver *solver, const char *key);
 
 #pragma GCC visibility pop

@@ -127,28 +127,70 @@ static int by_column(const void *left, const void *right) {
   return a->position < b->position ? -1 : 1;
 }
 
-spmv_status matrix_sort_rows(spmv_matrix *A) {
-  struct sorted_entry *row = allocate(A->longest, sizeof *row);
+/* A short row is sorted by counting, for each entry, those that come before it. That has no branch
+ * to mispredict, and makes vector code. */
+enum { LONGEST_COUNTED = 96 };
+
+static void sort_short_row(int32_t *columns, char *values, int length, size_t size) {
+  int32_t old_columns[LONGEST_COUNTED];
+  char old_values[LONGEST_COUNTED * sizeof(double[2])];
+  uint8_t repeats[LONGEST_COUNTED] = {0};
+  memcpy(old_columns, columns, (size_t)length * sizeof *columns);
+  memcpy(old_values, values, (size_t)length * size);
+  for (int j = 0; j < length; j++) {
+    int place = 0;
+#pragma omp simd reduction(+ : place)
+    for (int other = 0; other < length; other++)
+      place += old_columns[other] < old_columns[j];
+    place += repeats[place]++;
+    columns[place] = old_columns[j];
+    copy_value(values + (size_t)place * size, old_values + (size_t)j * size, size);
+  }
+}
+
+static bool sort_long_row(int32_t *columns, char *values, int64_t length, size_t size) {
+  struct sorted_entry *row = allocate(length, sizeof *row);
   if (!row)
-    return SPMV_ERROR_MEMORY;
-  size_t size = value_size(A->flags);
-  for (int64_t i = 0; i < A->rows; i++) {
+    return false;
+  for (int64_t j = 0; j < length; j++) {
+    row[j] = (struct sorted_entry){.column = columns[j], .position = j};
+    copy_value(row[j].value, values + (size_t)j * size, size);
+  }
+  qsort(row, (size_t)length, sizeof *row, by_column);
+  for (int64_t j = 0; j < length; j++) {
+    columns[j] = (int32_t)row[j].column;
+    copy_value(values + (size_t)j * size, row[j].value, size);
+  }
+  free(row);
+  return true;
+}
+
+struct sorting {
+  spmv_matrix *matrix;
+  atomic_bool failed;
+};
+
+static void sort_range(void *context, int64_t first, int64_t end, int thread) {
+  struct sorting *on = context;
+  const spmv_matrix *A = on->matrix;
+  (void)thread;
+  for (int64_t i = first; i < end; i++) {
     int64_t begin = row_begin(A, i), length = row_length(A, i), ordered = 1;
     int32_t *columns = (int32_t *)A->columns + begin;
+    char *values = (char *)value_of(A, begin);
     while (ordered < length && columns[ordered - 1] <= columns[ordered])
       ordered++;
     if (ordered >= length)
       continue;
-    for (int64_t j = 0; j < length; j++) {
-      row[j] = (struct sorted_entry){.column = columns[j], .position = j};
-      copy_value(row[j].value, value_of(A, begin + j), size);
-    }
-    qsort(row, (size_t)length, sizeof *row, by_column);
-    for (int64_t j = 0; j < length; j++) {
-      columns[j] = (int32_t)row[j].column;
-      copy_value((void *)value_of(A, begin + j), row[j].value, size);
-    }
+    if (length <= LONGEST_COUNTED)
+      sort_short_row(columns, values, (int)length, value_size(A->flags));
+    else if (!sort_long_row(columns, values, length, value_size(A->flags)))
+      on->failed = true;
   }
-  free(row);
-  return SPMV_OK;
+}
+
+spmv_status matrix_sort_rows(spmv_matrix *A, int threads) {
+  struct sorting on = {A};
+  parallel_ranges(A->rows, threads, sort_range, &on);
+  return on.failed ? FAIL(SPMV_ERROR_MEMORY, "there is not enough memory to sort a row") : SPMV_OK;
 }

@@ -15,6 +15,6 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin);
 void matrix_refill(spmv_matrix *copy, const void *values, int threads);
 
 /* Sorts each row by column, keeping repeats in order. A must own its arrays. */
-spmv_status matrix_sort_rows(spmv_matrix *A);
+spmv_status matrix_sort_rows(spmv_matrix *A, int threads);
 
 #endif

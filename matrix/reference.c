@@ -63,6 +63,42 @@ double worst_error(const spmv_matrix *A, const struct claim *claim, int64_t *wor
   return worst;
 }
 
+static double row_residual(const struct triangle *T, const void *x, const void *y,
+                           double value_error, int64_t row) {
+  const spmv_matrix *A = T->strict;
+  const bool single = A->flags & SPMV_FLOAT;
+  const int64_t i = flip_row(T, row);
+  struct wide sum = {0};
+  long double size = 0;
+  add_product(&sum, &size, (struct wide){-1}, element(x, A->flags, i));
+  for (int64_t k = row_begin(A, row); k < row_begin(A, row + 1); k++)
+    add_product(&sum, &size, element(A->values, A->flags, k),
+                element(y, A->flags, flip_row(T, column_of(A, k))));
+  const struct wide pivot = T->diagonal ? element(T->diagonal, A->flags, i) : (struct wide){1};
+  /* The promise does not reach to overflow or underflow. */
+  if (!(fmaxl(size, size / magnitude(pivot)) < (single ? FLT_MAX : DBL_MAX) / 2))
+    return 0;
+  add_product(&sum, &size, pivot, element(y, A->flags, i));
+  const long double least = (single ? FLT_MIN : DBL_MIN) * (1 + magnitude(pivot)),
+                    bound = 2 * (long double)(row_length(A, row) + 3) *
+                                ((single ? FLT_EPSILON : DBL_EPSILON) * size + least) +
+                            value_error * size;
+  return isfinite(size) ? (double)(magnitude(sum) / bound) : INFINITY;
+}
+
+double worst_residual(const struct triangle *T, const void *x, const void *y, double value_error,
+                      int64_t *worst_row) {
+  double worst = 0;
+  *worst_row = 0;
+  for (int64_t row = 0; row < T->strict->rows; row++) {
+    const double error = row_residual(T, x, y, value_error, row);
+    if (error > worst)
+      *worst_row = flip_row(T, row);
+    worst = fmax(worst, error);
+  }
+  return worst;
+}
+
 static double largest_of(const void *array, unsigned flags, int64_t count, int64_t stride) {
   long double largest = 0;
   for (int64_t i = 0; i < count; i++)

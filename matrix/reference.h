@@ -4,7 +4,7 @@
 #define SPMV_MATRIX_REFERENCE_H
 
 #include "base/options.h"
-#include "matrix/matrix.h"
+#include "matrix/triangle.h"
 
 /* y = alpha A x + beta y_before. Strides are in elements; y_before may be NULL if beta is zero. */
 struct claim {
@@ -23,5 +23,10 @@ void allow_for_options(struct claim *claim, const spmv_matrix *A, const struct o
 /* The worst row's error as a share of its bound, so at most 1 if the claim is right. A row that
  * should be finite and is not, or the reverse, counts as infinitely wrong. */
 double worst_error(const spmv_matrix *A, const struct claim *claim, int64_t *worst_row);
+
+/* The same for the claim that T y = x, where neither has a stride. A row of n entries has a
+ * residual of at most 2 (n + 2) eps (sum |t| |y| + |x|), and any value_error adds to that. */
+double worst_residual(const struct triangle *T, const void *x, const void *y, double value_error,
+                      int64_t *worst_row);
 
 #endif

@@ -150,7 +150,7 @@ static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
 struct copying {
   const spmv_matrix *from;
   spmv_matrix *to;
-  const int32_t *position;
+  const int32_t *order, *position;
 };
 
 static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
@@ -160,7 +160,7 @@ static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
                          .columns = on->from->columns,
                          .values = on->from->values};
   const spmv_matrix *B = on->to;
-  const int32_t *order = B->order, *position = on->position;
+  const int32_t *order = on->order, *position = on->position;
   (void)thread;
   for (int64_t i = first; i < end; i++) {
     if (i + 2 * (int64_t)AHEAD < end) {
@@ -187,6 +187,15 @@ spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, 
   return B;
 }
 
+static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *order,
+                          const int32_t *position, int threads) {
+  set_row_begin(B, 0, 0);
+  for (int64_t i = 0, entries = 0; i < A->rows; i++)
+    set_row_begin(B, i + 1, entries += row_length(A, order[i]));
+  parallel_ranges(A->rows, threads_for_pass(threads, A->entries), copy_rows,
+                  &(struct copying){A, B, order, position});
+}
+
 spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
                              int threads) {
   spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries, A->flags);
@@ -199,12 +208,24 @@ spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool ke
   }
   int32_t *position = both + A->rows;
   B->order = memcpy(both, order, (size_t)A->rows * sizeof *order);
-  set_row_begin(B, 0, 0);
-  for (int64_t i = 0, entries = 0; i < A->rows; i++) {
+  for (int64_t i = 0; i < A->rows; i++)
     position[order[i]] = (int32_t)i;
-    set_row_begin(B, i + 1, entries += row_length(A, order[i]));
-  }
-  parallel_ranges(A->rows, threads_for_pass(threads, A->entries), copy_rows,
-                  &(struct copying){A, B, position});
+  copy_in_order(B, A, order, position, threads);
+  return B;
+}
+
+spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,
+                               const int32_t *column_order, int threads) {
+  if (!row_order && !column_order)
+    return matrix_retain(A);
+  const int64_t unchanged = larger(row_order ? 0 : A->rows, column_order ? 0 : A->cols);
+  int32_t *identity = allocate(unchanged, sizeof *identity);
+  spmv_matrix *B = identity ? matrix_allocate(A->rows, A->cols, A->entries, A->flags) : NULL;
+  for (int32_t i = 0; B && i < unchanged; i++)
+    identity[i] = i;
+  if (B)
+    copy_in_order(B, A, row_order ? row_order : identity,
+                  column_order ? column_order + A->cols : identity, threads);
+  free(identity);
   return B;
 }

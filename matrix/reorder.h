@@ -18,4 +18,9 @@ spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, 
 spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
                              int threads);
 
+/* Returns a plain matrix of any shape, with its rows and columns numbered as in two reordered
+ * matrices. Either `order` may be NULL, to keep that numbering. */
+spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,
+                               const int32_t *column_order, int threads);
+
 #endif

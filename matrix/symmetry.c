@@ -196,8 +196,8 @@ spmv_status prove_symmetry(const spmv_matrix *A, int threads, bool *symmetric) {
 static spmv_status name_pair(const spmv_matrix *A, int64_t k) {
   const int64_t row = row_of_entry(A, k), column = column_of(A, k);
   return FAIL(SPMV_ERROR_MATRIX,
-              "symmetry=assume does not hold: the entries (%" PRId64 ", %" PRId64 ") and (%" PRId64
-              ", %" PRId64 "), counting from 1, differ by %.3g%s, which is more than %g of the "
+              "the entries (%" PRId64 ", %" PRId64 ") and (%" PRId64 ", %" PRId64
+              "), counting from 1, differ by %.3g%s, which is more than %g of the "
               "largest entry in their rows",
               row + 1, column + 1, column + 1, row + 1,
               cabs(element(A, row, column) - conj(element(A, column, row))),

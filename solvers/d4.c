@@ -54,7 +54,7 @@ static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
   if (status == SPMV_ERROR_UNSUPPORTED)
     status = krylov_set_up(solver, S, given);
   /* Jacobi's own message would name a row of S, which the caller has never seen. */
-  return status == SPMV_ERROR_MATRIX && solver->settings.jacobi
+  return status == SPMV_ERROR_MATRIX && solver->settings.preconditioner
              ? FAIL(status,
                     "the matrix looks singular or indefinite: its reduced system has a zero on the "
                     "diagonal, which Jacobi's preconditioner divides by; leave that out")

@@ -1,6 +1,7 @@
 #include "solvers/diagnosis.h"
 
 #include "matrix/walk.h"
+#include "solvers/preconditioner.h"
 
 #include <inttypes.h>
 
@@ -22,8 +23,7 @@ bool looks_singular(const struct residual *residual) {
 static bool is_float(const spmv_solver *solver) { return solver->ops.type & SPMV_FLOAT; }
 
 static bool could_use_jacobi(const spmv_solver *solver) {
-  return !solver->settings.jacobi && !solver->precondition &&
-         solver->settings.method != &d4_direct_method;
+  return !is_preconditioned(solver) && solver->settings.method != &d4_direct_method;
 }
 
 static spmv_status blame_singularity(spmv_solver *solver, const struct residual *residual) {
@@ -65,6 +65,8 @@ static spmv_status blame_limit(spmv_solver *solver, const struct residual *resid
   buffer_print(&advice, "raise %siterations", dashes(solver));
   if (could_use_jacobi(solver))
     buffer_print(&advice, ", or try %spreconditioner=jacobi", dashes(solver));
+  if (solver->settings.method == &gmres_method)
+    buffer_print(&advice, ", or raise %srestart", dashes(solver));
   if (!is_still_falling(solver))
     buffer_print(&advice, ". If it never falls, the matrix may be singular");
   if (!is_still_falling(solver) && solver->settings.method == &cg_method)
@@ -115,7 +117,7 @@ spmv_status explain_failure(spmv_solver *solver, const struct residual *residual
         solver, SPMV_NOT_FINITE,
         "it met an Inf or NaN; %sthe matrix may be "
         "singular or badly scaled, or the iteration may need a better preconditioner",
-        solver->precondition ? "check the preconditioner's result, or else " : "");
+        applies_preconditioner(solver) ? "check the preconditioner's result, or else " : "");
   if (solver->outcome == SPMV_NOT_CONVERGED)
     return blame_limit(solver, residual);
   const bool reduced = solver->state;

@@ -3,13 +3,19 @@
 
 #include <inttypes.h>
 
-void start_call(spmv_solver *solver) {
+spmv_status start_call(spmv_solver *solver) {
+  if (!solver)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
   solver->history.size = 0;
   solver->history.failed = false;
   solver->earlier_iterations = 0;
   solver->outcome = SPMV_UNSOLVED;
   solver->goal = solver->settings.tolerance;
   solver->residual = NAN;
+  return solver->stale ? FAIL(SPMV_ERROR_ARGUMENT,
+                              "the solver's last update failed, so it has no values until "
+                              "spmv_solver_update_values succeeds")
+                       : SPMV_OK;
 }
 
 const char *outcome_name(spmv_outcome outcome) {

@@ -1,11 +1,13 @@
 /* The options that only solvers have. */
 #include "base/number.h"
+#include "runtime/plan/option_validation.h"
 #include "solvers/solver.h"
 
 #include <stdio.h>
 
-static const struct solver_method *const methods[] = {
-    &bicgstab_method, &cg_method, &d4_bicgstab_method, &d4_direct_method, &walk_method};
+static const struct solver_method *const methods[] = {&bicgstab_method,  &cg_method,
+                                                      &gmres_method,     &d4_bicgstab_method,
+                                                      &d4_direct_method, &walk_method};
 
 static spmv_status valid_if(bool valid, const char *key, const char *value, const char *takes) {
   return valid ? SPMV_OK
@@ -25,19 +27,29 @@ spmv_status settings_set(struct settings *settings, const char *key, const char 
     while (i < COUNT_OF(methods) && strcmp(methods[i]->name, value) != 0)
       i++;
     settings->method = i < COUNT_OF(methods) ? methods[i] : NULL;
-    return valid_if(settings->method, key, value, "bicgstab|cg|d4-bicgstab|d4-direct|walk");
+    return valid_if(settings->method, key, value, "bicgstab|cg|gmres|d4-bicgstab|d4-direct|walk");
   }
   if (strcmp(key, "preconditioner") == 0) {
-    settings->jacobi = strcmp(value, "jacobi") == 0;
-    return valid_if(settings->jacobi || strcmp(value, "none") == 0, key, value, "none|jacobi");
+    struct options inverse = {0};
+    const bool known = option_set(&inverse, "inverse", value) == SPMV_OK;
+    settings->preconditioner = inverse.inverse;
+    return valid_if(known && inverse.inverse != INVERSE_LOWER && inverse.inverse != INVERSE_UPPER,
+                    key, value, "none|jacobi|sgs|ilu0|ic0|chebyshev");
   }
   if (strcmp(key, "grid") == 0) {
     settings->grid[2] = 1;
     return valid_if(parse_extents(value, settings->grid, 3) >= 2, key, value, "NxM or NxMxK");
   }
-  if (strcmp(key, "tolerance") == 0 || strcmp(key, "restart") == 0)
-    return valid_if(parse_fraction(value, *key == 't' ? &settings->tolerance : &settings->restart),
-                    key, value, "a number above 0 and at most 1");
+  if (strcmp(key, "tolerance") == 0)
+    return valid_if(parse_fraction(value, &settings->tolerance), key, value,
+                    "a number above 0 and at most 1");
+  if (strcmp(key, "restart") == 0) {
+    int64_t count = 0;
+    const bool counts = parse_integer(value, &count) && count > 0 && count <= INT32_MAX;
+    settings->restart = (double)count;
+    return valid_if(counts || parse_fraction(value, &settings->restart), key, value,
+                    "a number above 0 and at most 1 for a walk, or a whole number for gmres");
+  }
   if (strcmp(key, "iterations") == 0)
     return valid_if(parse_integer(value, &settings->iterations) && settings->iterations > 0, key,
                     value, "1..");
@@ -47,6 +59,38 @@ spmv_status settings_set(struct settings *settings, const char *key, const char 
               strstr(spmv_last_error(), "the options are")
                   ? ", method, tolerance, iterations, preconditioner, grid, restart"
                   : "");
+}
+
+/* Returns an option that was given, but that the method has no use for; or NULL. */
+static const char *unused_option(const struct settings *settings) {
+  const struct solver_method *method = settings->method;
+  const bool walk = method == &walk_method, direct = method == &d4_direct_method;
+  /* A walk's error is bounded from its own products, so those must be with the true weights. */
+  if (walk && (settings->plan.storage || settings->plan.symmetry))
+    return settings->plan.storage ? "storage=float" : "symmetry=assume";
+  if (settings->preconditioner && (direct || walk))
+    return "preconditioner";
+  if (settings->preconditioner > INVERSE_JACOBI && method == &d4_bicgstab_method)
+    return "preconditioner but jacobi";
+  if (settings->grid[0] && !direct && method != &d4_bicgstab_method)
+    return "grid";
+  return settings->restart != 0 && !walk && method != &gmres_method ? "restart" : NULL;
+}
+
+spmv_status check_settings(const struct settings *settings) {
+  const struct solver_method *method = settings->method;
+  const double restart = settings->restart;
+  if (unused_option(settings))
+    return FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", method->name, unused_option(settings));
+  if (method == &walk_method ? restart > 1 : restart != floor(restart))
+    return FAIL(SPMV_ERROR_ARGUMENT, "restart=%g is not valid; restart takes %s", restart,
+                method == &walk_method ? "a number above 0 and at most 1"
+                                       : "a whole number of iterations for gmres");
+  if (settings->plan.inverse)
+    return FAIL(SPMV_ERROR_ARGUMENT, "a solver takes its inverse as the option preconditioner");
+  struct options options = settings->plan;
+  options.inverse = settings->preconditioner > INVERSE_JACOBI ? settings->preconditioner : 0;
+  return check_options(&options);
 }
 
 static spmv_status set_from_word(void *settings, const char *key, const char *value) {

@@ -177,9 +177,7 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
 }
 
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x) {
-  if (!solver)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
-  start_call(solver);
+  TRY(start_call(solver));
   if (!solver->settings.method->solve)
     return FAIL(SPMV_ERROR_ARGUMENT, "a solver with method=walk is for spmv_rank");
   const int64_t rows = solver->matrix->rows;

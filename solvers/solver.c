@@ -1,26 +1,26 @@
-/* Creating and freeing a solver, its defaults, and its callbacks. */
+/* Creating, updating and freeing a solver, and its defaults. */
 #include "solvers/solver.h"
 
 #include "base/memory.h"
 #include "matrix/convert.h"
-#include "runtime/plan/option_validation.h"
+#include "solvers/preconditioner.h"
 #include "solvers/residual.h"
 
 #include <inttypes.h>
 
-static spmv_status check_settings(const struct settings *settings) {
-  const struct solver_method *method = settings->method;
-  const bool d4 = method == &d4_bicgstab_method || method == &d4_direct_method;
-  const char *unused = settings->jacobi && (method == &d4_direct_method || method == &walk_method)
-                           ? "preconditioner"
-                       : settings->grid[0] && !d4                         ? "grid"
-                       : settings->restart != 0 && method != &walk_method ? "restart"
-                                                                          : NULL;
-  /* A walk's error is bounded from its own products, so those must be with the true weights. */
-  if (method == &walk_method && (settings->plan.storage || settings->plan.symmetry))
-    unused = settings->plan.storage ? "storage=float" : "symmetry=assume";
-  return unused ? FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", method->name, unused)
-                : check_options(&settings->plan);
+/* Makes solver->matrix from the caller's matrix, which may have new values. */
+static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
+  const struct options *options = &solver->settings.plan;
+  spmv_matrix *matrix = matrix_to_csr(A, solver->op, false);
+  if (!matrix)
+    return SPMV_ERROR_MEMORY;
+  spmv_matrix_free(solver->matrix);
+  solver->matrix = matrix;
+  /* In place, the caller can change the values between solves, so no bound on them would last. Nor
+   * is there one if the plan may multiply by slightly different values. */
+  const bool exact = options->memory != MEMORY_IN_PLACE && !options->storage && !options->symmetry;
+  solver->rounding_gain = is_krylov(solver) && exact ? rounding_gain(solver) : INFINITY;
+  return SPMV_OK;
 }
 
 static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
@@ -31,28 +31,22 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   if (settings->tolerance == 0)
     settings->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
   if (settings->restart == 0)
-    settings->restart = 0.15;
+    settings->restart = settings->method == &gmres_method ? 30 : 0.15;
   if (!settings->iterations && settings->method != &walk_method)
     settings->iterations = larger(1000, 10 * A->rows);
-  const bool krylov = settings->method == &cg_method || settings->method == &bicgstab_method;
   if (A->rows != A->cols)
     return FAIL(SPMV_ERROR_MATRIX,
                 "%s needs a square matrix, and this one is %" PRId64 " x %" PRId64,
                 settings->method->name, A->rows, A->cols);
-  if (!krylov && (A->flags & TYPE_FLAGS))
+  if (!is_krylov(solver) && (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s is for double matrices, and this one is %s%s",
                 settings->method->name, type_name(A->flags),
                 settings->method == &walk_method ? "" : "; use cg or bicgstab");
-  solver->matrix = matrix_to_csr(A, settings->plan.op, false);
-  if (!solver->matrix)
-    return SPMV_ERROR_MEMORY;
+  solver->given = matrix_retain(A);
+  solver->op = settings->plan.op;
   settings->plan.op = OP_NONE;
   TRY(vector_ops_open(&solver->ops, &settings->plan, A->flags));
-  /* In place, the caller can change the values between solves, so no bound on them would last. Nor
-   * is there one if the plan may multiply by slightly different values. */
-  const bool exact = settings->plan.memory != MEMORY_IN_PLACE && !settings->plan.storage &&
-                     !settings->plan.symmetry;
-  solver->rounding_gain = krylov && exact ? rounding_gain(solver) : INFINITY;
+  TRY(take_matrix(solver, A));
   return settings->method->set_up(solver);
 }
 
@@ -75,30 +69,53 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
   return NULL;
 }
 
+/* Frees all that the method has made. */
+static void tear_down(spmv_solver *solver) {
+  if (solver->state)
+    solver->settings.method->release(solver);
+  preconditioner_free(&solver->preconditioner);
+  spmv_plan_free(solver->plan);
+  vector_ops_close(&solver->ops);
+  buffer_free(&solver->basis);
+  solver->state = solver->renumbered_b = solver->renumbered_x = NULL;
+  solver->plan = NULL;
+  solver->ops = (struct vector_ops){0};
+  memset((void *)solver->vectors, 0, sizeof solver->vectors);
+}
+
 void spmv_solver_free(spmv_solver *solver) {
   if (!solver)
     return;
-  if (solver->state)
-    solver->settings.method->release(solver);
-  spmv_plan_free(solver->plan);
-  vector_ops_close(&solver->ops);
+  tear_down(solver);
   spmv_matrix_free(solver->matrix);
+  spmv_matrix_free(solver->given);
   buffer_free(&solver->history);
   free(solver);
 }
 
-spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
-                                           void *context) {
+static spmv_status update(spmv_solver *solver, const void *values) {
+  const struct solver_method *method = solver->settings.method;
+  if (!values && solver->given->entries)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
+  spmv_matrix *A = matrix_with_values(solver->given, values, solver->given->flags & SPMV_COPY);
+  const spmv_status status = A ? take_matrix(solver, A) : SPMV_ERROR_MEMORY;
+  spmv_matrix_free(A);
+  TRY(status);
+  if (method->update)
+    return method->update(solver);
+  tear_down(solver);
+  TRY(vector_ops_open(&solver->ops, &solver->settings.plan, solver->matrix->flags));
+  return method->set_up(solver);
+}
+
+spmv_status spmv_solver_update_values(spmv_solver *solver, const void *values) {
   if (!solver)
     return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
-  if (solver->state)
-    return FAIL(SPMV_ERROR_UNSUPPORTED,
-                "%s does not iterate with the caller's matrix, so it cannot use the caller's "
-                "preconditioner",
-                solver->settings.method->name);
-  solver->precondition = apply;
-  solver->precondition_context = context;
-  return SPMV_OK;
+  traps_mask(&solver->traps);
+  const spmv_status status = update(solver, values);
+  traps_restore(&solver->traps);
+  solver->stale = status != SPMV_OK;
+  return status;
 }
 
 spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report, void *context) {
@@ -118,6 +135,8 @@ const char *spmv_solver_info(const spmv_solver *solver, const char *key) {
       return fact->text;
   if (strcmp(key, "method") == 0)
     return solver->settings.method->name;
+  if (strcmp(key, "preconditioner") == 0)
+    return preconditioner_name(solver);
   if (strcmp(key, "outcome") == 0)
     return outcome_name(solver->outcome);
   return solver->plan ? spmv_plan_info(solver->plan, key) : NULL;

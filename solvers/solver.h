@@ -19,12 +19,15 @@ struct settings {
   const struct solver_method *method;
   double tolerance, restart;
   int64_t iterations, grid[3];
-  bool jacobi;
+  int64_t preconditioner; /* an INVERSE_ value */
   bool from_command_line; /* so that advice spells an option as --name=value */
 };
 
 /* Sets one of a solver's own options, or else one of its plan's. */
 spmv_status settings_set(struct settings *settings, const char *key, const char *value);
+
+/* Refuses settings that do not go together. The method must have been set. */
+spmv_status check_settings(const struct settings *settings);
 
 /* One method, such as CG, as a table of functions. */
 struct solver_method {
@@ -36,36 +39,55 @@ struct solver_method {
   spmv_status (*solve)(spmv_solver *solver, void *b, void *x);
   /* Frees solver->state. It is called only if set_up made one. */
   void (*release)(spmv_solver *solver);
+  /* Follows new values in solver->matrix. A method that has no such function is set up again. */
+  spmv_status (*update)(spmv_solver *solver);
 };
 
-extern const struct solver_method cg_method, bicgstab_method, d4_bicgstab_method, d4_direct_method,
-    walk_method;
+extern const struct solver_method cg_method, bicgstab_method, gmres_method, d4_bicgstab_method,
+    d4_direct_method, walk_method;
 
 enum { KRYLOV_VECTORS = 9, MOST_FACTS = 5 };
 
-/* It owns all that it points to, apart from the callbacks' contexts. */
+/* A callback or a plan from the caller replaces the one that the settings name. */
+struct preconditioner {
+  spmv_preconditioner *callback;
+  void *context;
+  spmv_plan *borrowed;
+
+  /* Jacobi's method is fused with the vector operations. Any other has a plan. */
+  void *inverse_diagonal, *renumbered_diagonal;
+  spmv_plan *own;
+  int32_t *order; /* of the matrix that `own` was made from, if that was reordered */
+};
+
+/* It owns all that it points to, apart from what the caller has lent. */
 struct spmv_solver {
   struct settings settings;
-  spmv_matrix *matrix;   /* general CSR */
+  spmv_matrix *given; /* as the caller made it */
+  int64_t op;
+  spmv_matrix *matrix;   /* op(given) in general CSR, with the latest values */
+  bool stale;            /* The last update failed. */
   double rounding_gain;  /* see rounding_gain() in residual.h */
   struct vector_ops ops; /* holds the vectors, on the CPU or a GPU */
   spmv_plan *plan;       /* multiplies by the matrix that the method iterates with */
   void *state;           /* the method's own data */
-  void *vectors[KRYLOV_VECTORS], *inverse_diagonal;
-  void *renumbered_b, *renumbered_x, *renumbered_diagonal; /* made if the plan has reordered */
+  void *vectors[KRYLOV_VECTORS];
+  struct buffer basis; /* pointers to the further vectors of GMRES */
+  struct preconditioner preconditioner;
+  void *renumbered_b, *renumbered_x; /* made if the plan has reordered */
   bool renumbered; /* whether the solve in progress works in the plan's numbering */
   struct fact {
     const char *key;
     char text[64];
   } facts[MOST_FACTS]; /* the method's answers for spmv_solver_info */
 
-  spmv_preconditioner *precondition;
   spmv_progress *progress;
-  void *precondition_context, *progress_context;
+  void *progress_context;
 
   /* The call in progress, or the last one. */
   struct traps traps;
   double size_of_b, goal, residual;
+  double residual_at_restart; /* of GMRES */
   int64_t earlier_iterations; /* of earlier batches of walks; they do not count towards the limit */
   spmv_outcome outcome;
   struct buffer history; /* a double for the guess, and one for each iteration */
@@ -74,6 +96,9 @@ struct spmv_solver {
 /* `report`, which may be NULL, is the progress callback for the set-up and for later calls. */
 spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *settings,
                            spmv_progress *report, void *context);
+
+/* Whether the method iterates with the caller's own matrix. */
+static inline bool is_krylov(const spmv_solver *solver) { return solver->settings.method->update; }
 
 /* The distance from 1 to the next number of the matrix's type. */
 static inline double epsilon_of(const spmv_solver *solver) {
@@ -87,8 +112,9 @@ static inline const char *dashes(const spmv_solver *solver) {
 
 /* ---- progress.c ---- */
 
-/* Forgets the history and outcome of the last call. */
-void start_call(spmv_solver *solver);
+/* Forgets the history and outcome of the last call. Fails if the solver is NULL, or has no values.
+ */
+spmv_status start_call(spmv_solver *solver);
 
 const char *outcome_name(spmv_outcome outcome);
 
@@ -106,9 +132,9 @@ spmv_status note_residual(spmv_solver *solver, double residual);
 /* Tells the caller what fraction of a long set-up is done. Fails if the caller says stop. */
 spmv_status note_set_up(spmv_solver *solver, double fraction);
 
-/* ---- krylov.c, which d4-bicgstab uses for its reduced system ---- */
+/* ---- What d4-bicgstab uses for its reduced system ---- */
 
-/* Plans the product with A, and inverts A's diagonal if that is the preconditioner. */
+/* Plans the product with A, and the preconditioner. */
 spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A, const struct options *options);
 
 /* A method's `solve`, for the matrix that was given to krylov_set_up. */

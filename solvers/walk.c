@@ -1,19 +1,17 @@
-/* Random walk with restart: r = (1 - c) W r + c q, repeated until it settles.
- *
- * W is the graph's transpose, with each column scaled to sum to 1. It has one extra row, which sums
- * the scores of the nodes that have no way out, since those walks restart too. Nodes are renumbered
- * with the busiest first, so that most loads of r hit the cache. */
+/* Random walk with restart: r = (1 - c) W r + c q, repeated until it settles. W is the transition
+ * matrix. */
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "runtime/calls/calls.h"
 #include "runtime/plan/ranking.h"
 #include "solvers/solver.h"
+#include "solvers/transition.h"
 
 #include <inttypes.h>
 
 /* A batch of 16 walks has two cache lines of scores for each node. Wider batches gain little, and
  * every walk in one waits for the slowest. */
-enum { WIDEST_BATCH = 16, DEGREE_CLASSES = 33 };
+enum { WIDEST_BATCH = 16 };
 
 /* The solver's state. It owns the first two; the vectors belong to the solver's vector_ops. */
 struct walks {
@@ -21,123 +19,14 @@ struct walks {
   int32_t *position;       /* of each node, in W's numbering */
   int64_t width, room;     /* the walks in a batch, and the most that the vectors can hold */
   void *scores[2], *nodes; /* this step's and the next's scores; the node where each restarts */
+  void *chances;           /* of restarting at each node, if the caller has ever given weights */
 };
 
-/* Sums the weights that leave each node, and refuses any that is negative or not finite. */
-static spmv_status add_weights(const spmv_matrix *A, double *totals) {
-  for (int64_t i = 0; i < A->rows; i++) {
-    double total = 0;
-    for (int64_t k = row_begin(A, i), end = row_begin(A, i + 1); k < end; k++) {
-      const double weight = ((const double *)A->values)[k];
-      total += weight;
-      if (!(weight >= 0 && isfinite(total)))
-        return FAIL(SPMV_ERROR_MATRIX,
-                    "the edge from node %" PRId64 " to node %" PRId64
-                    ", counting from 1, has the %s weight %g",
-                    i + 1, column_of(A, k) + 1, weight < 0 ? "negative" : "unusable", weight);
-    }
-    totals[i] = total;
-  }
-  return SPMV_OK;
-}
-
-static int class_of(const spmv_matrix *A, int64_t i) {
-  return DEGREE_CLASSES - 1 -
-         (int)smaller(bit_length((uint64_t)row_length(A, i)), DEGREE_CLASSES - 1);
-}
-
-/* Sorts the nodes by the power of two of their degree, largest first. */
-static void order_nodes(const spmv_matrix *A, int32_t *position, int32_t *node) {
-  int64_t next[DEGREE_CLASSES + 1] = {0};
-  for (int64_t i = 0; i < A->rows; i++)
-    next[class_of(A, i) + 1]++;
-  for (int c = 0; c < DEGREE_CLASSES; c++)
-    next[c + 1] += next[c];
-  for (int64_t i = 0; i < A->rows; i++)
-    node[position[i] = (int32_t)next[class_of(A, i)]++] = (int32_t)i;
-}
-
-/* Transposes rows first to last of the graph. Without W, it counts the entries of each row of W in
- * `next`. With W, it stores each entry where `next` says. Both arrays are written at scattered
- * places, so they are prefetched. */
-static void sweep(const spmv_matrix *given, const double *totals, const int32_t *position,
-                  int64_t first, int64_t last, int64_t *next, spmv_matrix *W) {
-  enum { AHEAD = 16 };
-  const spmv_matrix view = {.flags = given->flags,
-                            .offsets = given->offsets,
-                            .columns = given->columns},
-                    *A = &view;
-  const int64_t n = given->rows, far = given->entries - 2 * AHEAD;
-  const double *weights = given->values;
-  int32_t *columns = W ? (int32_t *)W->columns : NULL;
-  double *values = W ? (double *)W->values : NULL;
-  for (int64_t i = first; i < last; i++) {
-    const bool stuck = totals[i] == 0;
-    for (int64_t k = row_begin(A, i), end = stuck ? k + 1 : row_begin(A, i + 1); k < end; k++) {
-      const int64_t at = next[stuck ? n : column_of(A, k)]++;
-      if (k < far)
-        __builtin_prefetch(next + column_of(A, k + 2 * AHEAD), 1);
-      if (!W)
-        continue;
-      if (k < far) {
-        __builtin_prefetch(columns + next[column_of(A, k + AHEAD)], 1);
-        __builtin_prefetch(values + next[column_of(A, k + AHEAD)], 1);
-      }
-      columns[at] = position[i];
-      values[at] = stuck ? 1 : weights[k] / totals[i];
-    }
-  }
-}
-
-struct sweeps {
-  const spmv_matrix *graph;
-  const double *totals;
-  const int32_t *position;
-  int64_t *next;
-  spmv_matrix *transition; /* NULL while the entries are only counted */
+/* Where some walks restart: at one node each, or by a weight for every node. */
+struct restarts {
+  const int64_t *nodes;
+  const double *weights;
 };
-
-static void sweep_half(void *context, int64_t half, int thread) {
-  const struct sweeps *on = context;
-  const spmv_matrix *A = on->graph;
-  const int64_t middle = row_of_entry(A, A->entries / 2);
-  (void)thread;
-  sweep(A, on->totals, on->position, half ? middle : 0, half ? A->rows : middle,
-        on->next + half * (A->rows + 1), on->transition);
-}
-
-/* The graph is always cut in two, so that the order within a row of W does not depend on the number
- * of threads. */
-static spmv_status build_transition(spmv_solver *solver, const double *totals,
-                                    const int32_t *node) {
-  enum { SHARES = 2 };
-  const spmv_matrix *A = solver->matrix;
-  const int64_t n = A->rows;
-  int64_t *next = allocate_zeroed(SHARES * (n + 1), sizeof *next), entries = 0;
-
-  for (int64_t i = 0; i < n; i++)
-    entries += totals[i] == 0 ? 1 : row_length(A, i);
-  spmv_matrix *W = ((struct walks *)solver->state)->transition =
-      next ? matrix_allocate(n + 1, n, entries, 0) : NULL;
-  for (int placing = 0; W && placing < 2; placing++) {
-    parallel_for(SHARES,
-                 (int)smaller(SHARES, threads_for_pass(solver->settings.plan.threads, A->entries)),
-                 sweep_half,
-                 &(struct sweeps){A, totals, ((struct walks *)solver->state)->position, next,
-                                  placing ? W : NULL});
-    set_row_begin(W, 0, 0);
-    for (int64_t row = 0, at = 0; !placing && row <= n; row++) {
-      for (int share = 0; share < SHARES; share++) {
-        int64_t *own = &next[share * (n + 1) + (row < n ? node[row] : n)];
-        at += *own;
-        *own = at - *own;
-      }
-      set_row_begin(W, row + 1, at);
-    }
-  }
-  free(next);
-  return W ? SPMV_OK : SPMV_ERROR_MEMORY;
-}
 
 /* A step changes a walk's scores by at most 2, and each step multiplies that change by 1 - restart
  * or less. After this many steps, only rounding can keep a batch above the tolerance. */
@@ -159,18 +48,10 @@ static spmv_status set_up(spmv_solver *solver) {
     return FAIL(SPMV_ERROR_MATRIX, "a graph needs 1 to %d nodes", MOST_ROWS - 1);
   if (!solver->settings.iterations)
     solver->settings.iterations = default_limit(&solver->settings);
-  double *totals = allocate(A->rows, sizeof *totals);
-  int32_t *node = allocate(A->rows, sizeof *node);
-  walks->position = allocate(A->rows, sizeof *walks->position);
-  spmv_status status =
-      totals && node && walks->position ? add_weights(A, totals) : SPMV_ERROR_MEMORY;
-  if (!status) {
-    order_nodes(A, walks->position, node);
-    status = build_transition(solver, totals, node);
-  }
-  free(totals);
-  free(node);
-  return status;
+  if (!(walks->position = allocate(A->rows, sizeof *walks->position)))
+    return SPMV_ERROR_MEMORY;
+  walks->transition = transition_of(A, walks->position, solver->settings.plan.threads);
+  return walks->transition ? SPMV_OK : spmv_last_status();
 }
 
 /* Makes the plan for a batch of this many walks. That is not done in set_up, because only a call
@@ -196,20 +77,27 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
     for (int i = 0; i < 2; i++)
       TRY(vector_allocate(&solver->ops, 8 * width * walks->transition->rows, &walks->scores[i]));
     walks->room = width;
+    walks->chances = NULL;
   }
   walks->width = width;
   return SPMV_OK;
 }
 
 /* Takes steps until the scores settle, and leaves them in scores[0]. */
-static spmv_status settle(spmv_solver *solver) {
+static spmv_status settle(spmv_solver *solver, void *chances) {
   struct walks *walks = solver->state;
   struct vector_ops *ops = &solver->ops;
   const int64_t n = solver->matrix->rows, width = walks->width;
   const double restart = solver->settings.restart;
-  struct vector_op op = {
-      VECTOR_RESTART, n,    {1}, {1 / (double)n}, .r = walks->scores[0], .q = walks->scores[0],
-      walks->nodes,   width};
+  struct vector_op op = {VECTOR_RESTART,
+                         n,
+                         {1},
+                         {1 / (double)n},
+                         .r = walks->scores[0],
+                         .p = chances,
+                         .q = walks->scores[0],
+                         walks->nodes,
+                         width};
   struct sums change = {.size = 1};
   TRY(vector_ops_run(ops, (struct vector_op){VECTOR_ZERO, (n + 1) * width, .x = op.r}, NULL));
   TRY(vector_ops_run(ops, op, NULL));
@@ -269,16 +157,45 @@ static void copy_scores(void *context, int64_t begin, int64_t end, int thread) {
       on.scores[q * on.nodes + i] = on.result[on.position[i] * on.width + q];
 }
 
+/* Scales each query's weights to sum to 1, and lays them out as the scores are. Dividing by the
+ * largest first keeps the sum in range. */
+static spmv_status set_chances(spmv_solver *solver, int64_t queries, const double *weights) {
+  struct walks *walks = solver->state;
+  const int64_t n = solver->matrix->rows, width = walks->width;
+  if (!walks->chances)
+    TRY(vector_allocate(&solver->ops, 8 * walks->room * n, &walks->chances));
+  double *chances = allocate(n * width, sizeof *chances);
+  if (!chances)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t q = 0; q < width; q++) {
+    const double *own = weights + q % queries * n;
+    double largest = 0, total = 0;
+    for (int64_t i = 0; i < n; i++)
+      largest = own[i] > largest ? own[i] : largest;
+    for (int64_t i = 0; i < n; i++)
+      total += own[i] / largest;
+    for (int64_t i = 0; i < n; i++)
+      chances[walks->position[i] * width + q] = own[i] / largest / total;
+  }
+  const spmv_status status =
+      vector_copy(&solver->ops, walks->chances, chances, n * width, TO_DEVICE);
+  free(chances);
+  return status;
+}
+
 /* Writes the scores of one batch, even if they have not settled. */
-static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_t *nodes,
+static spmv_status rank_batch(spmv_solver *solver, int64_t queries, struct restarts restarts,
                               double *scores) {
   const struct walks *walks = solver->state;
   const int64_t n = solver->matrix->rows, width = walks->width;
+  const int64_t *nodes = restarts.nodes;
   int64_t starts[WIDEST_BATCH];
   for (int64_t q = 0; q < width; q++)
-    starts[q] = nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
+    starts[q] = !nodes || nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
   TRY(vector_copy(&solver->ops, walks->nodes, starts, width, TO_DEVICE));
-  const spmv_status ending = settle(solver);
+  if (!nodes)
+    TRY(set_chances(solver, queries, restarts.weights));
+  const spmv_status ending = settle(solver, nodes ? NULL : walks->chances);
   if (ending && ending != SPMV_ERROR_NO_CONVERGENCE)
     return ending;
   double *result = solver->ops.device ? allocate(n * width, sizeof *result) : walks->scores[0];
@@ -296,39 +213,64 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, const int64_
 }
 
 /* Runs the queries in batches of equal width. Those that a failure leaves unstarted get NaN. */
-static spmv_status rank_all(spmv_solver *solver, int64_t queries, const int64_t *nodes,
+static spmv_status rank_all(spmv_solver *solver, int64_t queries, struct restarts all,
                             double *scores) {
   const int64_t n = solver->matrix->rows,
                 width = divide_up(queries, divide_up(queries, WIDEST_BATCH));
+  traps_mask(&solver->traps);
   spmv_status status = plan_for_width(solver, width);
   int64_t q = 0;
   for (; q < queries && !status; q += width)
-    status = rank_batch(solver, smaller(width, queries - q), nodes + q, scores + q * n);
+    status = rank_batch(solver, smaller(width, queries - q),
+                        all.nodes ? (struct restarts){all.nodes + q}
+                                  : (struct restarts){NULL, all.weights + q * n},
+                        scores + q * n);
   for (int64_t i = q * n; i < queries * n; i++)
     scores[i] = NAN;
-  return status;
-}
-
-spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores) {
-  if (!solver)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
-  start_call(solver);
-  const int64_t n = solver->matrix->rows;
-  if (solver->settings.method != &walk_method)
-    return FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs a solver made with method=walk");
-  if (queries < 1 || !nodes || !scores)
-    return FAIL(SPMV_ERROR_ARGUMENT,
-                "spmv_rank needs at least one query, its node, and room for its scores");
-  for (int64_t q = 0; q < queries; q++)
-    if (nodes[q] < -1 || nodes[q] >= n)
-      return FAIL(SPMV_ERROR_ARGUMENT, "there is no node %" PRId64 "; the graph has 0..%" PRId64,
-                  nodes[q], n - 1);
-  traps_mask(&solver->traps);
-  const spmv_status status = rank_all(solver, queries, nodes, scores);
   traps_restore(&solver->traps);
   if (!status)
     solver->outcome = SPMV_CONVERGED;
   return status;
+}
+
+static spmv_status start_ranking(spmv_solver *solver, bool has_arguments) {
+  TRY(start_call(solver));
+  if (solver->settings.method != &walk_method)
+    return FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs a solver made with method=walk");
+  return has_arguments ? SPMV_OK
+                       : FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs at least one query, its node "
+                                                   "or weights, and room for its scores");
+}
+
+spmv_status spmv_rank(spmv_solver *solver, int64_t queries, const int64_t *nodes, double *scores) {
+  TRY(start_ranking(solver, queries > 0 && nodes && scores));
+  const int64_t n = solver->matrix->rows;
+  for (int64_t q = 0; q < queries; q++)
+    if (nodes[q] < -1 || nodes[q] >= n)
+      return FAIL(SPMV_ERROR_ARGUMENT, "there is no node %" PRId64 "; the graph has 0..%" PRId64,
+                  nodes[q], n - 1);
+  return rank_all(solver, queries, (struct restarts){nodes}, scores);
+}
+
+spmv_status spmv_rank_personalized(spmv_solver *solver, int64_t queries, const double *weights,
+                                   double *scores) {
+  TRY(start_ranking(solver, queries > 0 && weights && scores));
+  const int64_t n = solver->matrix->rows;
+  for (int64_t q = 0; q < queries; q++) {
+    bool any = false;
+    for (int64_t i = 0; i < n; i++) {
+      const double weight = weights[q * n + i];
+      if (!isfinite(weight) || weight < 0)
+        return FAIL(SPMV_ERROR_ARGUMENT,
+                    "node %" PRId64 ", counting from 0, has the restart weight %g, which must be "
+                    "finite and not negative",
+                    i, weight);
+      any |= weight > 0;
+    }
+    if (!any)
+      return FAIL(SPMV_ERROR_ARGUMENT, "all the restart weights of query %" PRId64 " are zero", q);
+  }
+  return rank_all(solver, queries, (struct restarts){NULL, weights}, scores);
 }
 
 static void release(spmv_solver *solver) {

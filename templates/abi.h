@@ -26,8 +26,8 @@ enum array_name {
   MASKS,        /* which slots hold an entry, where the steps do not say */
   VALUES,       /* one value for each slot, in the recipe's encoding */
   TABLE,        /* the values that an encoding refers to */
-  ORDER,        /* the column of each element of the prepared x, or csr5's list of rows */
-  COEFFICIENTS, /* a stencil's values, where they are not in slots */
+  ORDER,        /* the column of each element of the prepared x, or a list of rows */
+  COEFFICIENTS, /* a stencil's values, where they are not in slots; or inverted pivots */
   TILES,        /* where each of a GPU's tiles begins */
   SOURCES,      /* the caller's entry in each slot, for updates on a GPU */
   ARRAY_COUNT
@@ -48,6 +48,7 @@ struct layout {
   int64_t prepared;         /* the length of the prepared copy of x, or 0 if there is none */
   int64_t blocks;           /* the number of thread blocks, on a GPU */
   int64_t streams;          /* the number of stretches of VALUES that take the slots in turn */
+  int64_t backward;         /* 1 if a triangular solve begins with the last row */
   struct array array[ARRAY_COUNT];
 };
 

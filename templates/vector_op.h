@@ -11,8 +11,12 @@ enum vector_op_kind {
   VECTOR_CONJUGATE, /* x += alpha p, then p = M^-1 r + beta p */
   VECTOR_DIRECTION, /* p = r + beta (p - alpha q), then z = M^-1 p if z is set */
   VECTOR_STABILISE, /* x += alpha p + beta z, then r -= beta q; gives d . r and |r|^2, for any d */
-  VECTOR_RESTART,   /* adds a random walk's restarts to r; gives the 1-norm of r - q */
-  VECTOR_SWAP       /* exchanges rows in each column of x, by `width` pivots at d */
+  VECTOR_PROJECT,   /* r -= alpha q; gives p . r and |r|^2 */
+  VECTOR_SCALE,     /* r = alpha M^-1 q */
+  VECTOR_SMOOTH,  /* r = p + beta (p - z) + alpha M^-1 (q - r), where z is zero unless it is set */
+  VECTOR_RECUR,   /* r += alpha p - z, where z is zero unless it is set; then x += beta r */
+  VECTOR_RESTART, /* adds a random walk's restarts to r; gives the 1-norm of r - q */
+  VECTOR_SWAP     /* exchanges rows in each column of x, by `width` pivots at d */
 };
 enum { VECTOR_OP_KINDS = VECTOR_SWAP + 1 };
 
@@ -30,3 +34,6 @@ struct vector_op {
 struct sums {
   double re, im, size;
 };
+
+/* On the CPU, a function runs an operation on a stretch of elements. */
+typedef struct sums vector_op_function(const struct vector_op *op, int64_t begin, int64_t end);

@@ -17,14 +17,18 @@ INLINE struct sums dot_and_size(scalar a, scalar b, scalar measured) {
 }
 
 /* Row i has `width` walks. The row after the last holds what each lost at nodes with no way out.
- * That and alpha go to the node that d names, or to all nodes if it is negative. */
+ * That and alpha go to the node that d names, or to all nodes if it is negative: equally, or by
+ * the chances in p if that is set. */
 INLINE double restart_row(const struct vector_op *on, int64_t i) {
   real *now = (real *)on->r;
   double change = 0;
   for (int64_t walk = 0, at = i * on->width; walk < on->width; walk++, at++) {
     const int64_t node = ((const int64_t *)on->d)[walk];
     if (node < 0 || node == i)
-      now[at] += (on->alpha[0] + now[on->length * on->width + walk]) * (node < 0 ? on->beta[0] : 1);
+      now[at] +=
+          (on->alpha[0] + now[on->length * on->width + walk]) * (on->p ? ((const real *)on->p)[at]
+                                                                 : node < 0 ? on->beta[0]
+                                                                            : 1);
     const double difference = now[at] - ((const real *)on->q)[at];
     change += difference < 0 ? -difference : difference;
   }
@@ -74,6 +78,20 @@ INLINE struct sums vector_op_element(const struct vector_op *on, int kind, int h
     x[i] = multiply_add(multiply_add(x[i], alpha, p[i]), beta, z[i]);
     const scalar left = r[i] = multiply_add(r[i], multiply(minus_one, beta), q[i]);
     sums = dot_and_size(d[i], left, left);
+  } else if (kind == VECTOR_PROJECT) {
+    const scalar left = r[i] = multiply_add(r[i], multiply(minus_one, alpha), q[i]);
+    sums = dot_and_size(p[i], left, left);
+  } else if (kind == VECTOR_SCALE) {
+    r[i] = multiply(alpha, has_d ? multiply(d[i], q[i]) : q[i]);
+  } else if (kind == VECTOR_SMOOTH) {
+    const scalar left = multiply_add(q[i], minus_one, r[i]),
+                 change = has_z ? multiply_add(p[i], minus_one, z[i]) : p[i];
+    r[i] =
+        multiply_add(multiply_add(p[i], beta, change), alpha, has_d ? multiply(d[i], left) : left);
+  } else if (kind == VECTOR_RECUR) {
+    const scalar next = r[i] =
+        multiply_add(has_z ? multiply_add(r[i], minus_one, z[i]) : r[i], alpha, p[i]);
+    x[i] = multiply_add(x[i], beta, next);
   } else if (kind == VECTOR_RESTART) {
     sums.size = restart_row(on, i);
   } else {

@@ -141,9 +141,35 @@ static bool multiply(const char *options) {
 static bool solve(const char *options) {
   spmv_solver *solver = spmv_solver_create(grid, options);
   memset(y, 0, sizeof y);
-  bool done = solver && !spmv_solve(solver, x, y);
+  bool done =
+      solver && !spmv_solver_update_values(solver, grid->values) && !spmv_solve(solver, x, y);
   insist(!done || spmv_solver_residual(solver) <= 1e-8);
   spmv_solver_free(solver);
+  return done;
+}
+
+/* The multigrid cycle has the grid for both levels, so it is exact. */
+static bool precondition(const char *options) {
+  static int32_t counting[POINTS + 1];
+  static double ones[POINTS];
+  for (int32_t i = 0; i < POINTS; i++) {
+    counting[i + 1] = i + 1;
+    ones[i] = 1;
+  }
+  spmv_matrix *P = spmv_matrix_csr(POINTS, POINTS, counting, counting, ones, 0);
+  spmv_plan *plan = !P ? NULL
+                    : strstr(options, "inverse")
+                        ? spmv_jit_compile_with(grid, options)
+                        : spmv_multigrid(2, (const spmv_matrix *[]){grid, grid},
+                                         (const spmv_matrix *[]){P}, NULL, options);
+  spmv_solver *solver = plan ? spmv_solver_create(grid, "method=gmres") : NULL;
+  memset(y, 0, sizeof y);
+  bool done = solver && !spmv_solver_set_preconditioner_plan(solver, plan) &&
+              (!strstr(options, "inverse") || !spmv_update_values(plan, grid->values)) &&
+              !spmv_solve(solver, x, y) && !spmv_apply_chebyshev(plan, 3, x, 0, 1, x, y);
+  spmv_solver_free(solver);
+  spmv_plan_free(plan);
+  spmv_matrix_free(P);
   return done;
 }
 
@@ -152,7 +178,8 @@ static bool rank(const char *path) {
   spmv_solver *solver = graph_read(&graph, path, &(struct graph_format){.header = -1})
                             ? NULL
                             : spmv_solver_create(graph.matrix, "method=walk");
-  bool done = solver && !spmv_rank(solver, 2, (int64_t[]){0, -1}, y);
+  bool done = solver && !spmv_rank_personalized(solver, 1, (double[]){1, 2, 3}, y) &&
+              !spmv_rank(solver, 2, (int64_t[]){0, -1}, y);
   insist(!done || (graph.matrix->rows == 3 && fabs(y[3] - 1.0 / 3) < 1e-6));
   spmv_solver_free(solver);
   graph_free(&graph);
@@ -204,6 +231,18 @@ START_TEST(in_solvers) {
 }
 END_TEST
 
+START_TEST(in_inverses) {
+  static const char *const inverses[] = {"inverse=ic0", "inverse=ilu0 strategy=sliced op=transpose",
+                                         "inverse=jacobi jit=off", "inverse=chebyshev reorder=on",
+                                         "reorder=on"};
+  prepare();
+  if (_i < COUNT_OF(inverses))
+    fail_each_allocation(precondition, inverses[_i]);
+  else
+    fail_each_allocation(solve, "method=cg preconditioner=ic0 reorder=on");
+}
+END_TEST
+
 START_TEST(in_readers_and_generators) {
   start_afresh();
   save_text("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 3\n1 1 4\n");
@@ -223,6 +262,7 @@ const char *add_tests(TCase *tests) {
     return NULL;
   add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));
   tcase_add_test(tests, in_solvers);
+  add_loop_sampling_every(tests, 6, in_inverses, 6);
   tcase_add_test(tests, in_readers_and_generators);
   return NULL;
 }

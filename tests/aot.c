@@ -1,6 +1,7 @@
 /* Ahead-of-time output, built by other compilers and for other CPUs. This is also how source for
  * AArch64 and AVX-512 is run on a machine that has neither. With SPMV_JIT_TEST_THOROUGH set, each
  * strategy meets every type and awkward matrix there, which takes much longer. */
+#include "files/generate.h"
 #include "files/market.h"
 #include "jit/compiler.h"
 #include "tests/support/combinations.h"
@@ -56,6 +57,20 @@ static void write_trial(FILE *file, const spmv_matrix *A, int trial, const struc
   fwrite(A->values, value_size(A->flags), changing ? (size_t)A->entries : 0, file);
 }
 
+/* Leaves the program's result in the claim's y. */
+static void run_trial(const spmv_matrix *A, const struct way *way, int trial,
+                      const struct claim *claim, bool changing) {
+  FILE *file = fopen("input", "we");
+  ck_assert_ptr_nonnull(file);
+  write_trial(file, A, trial, claim, changing);
+  fclose(file);
+  shell(0, "%s ./a.out < input > output", way->run);
+  ck_assert((file = fopen("output", "re")) &&
+            fread((void *)claim->y, value_size(A->flags), (size_t)A->rows, file) ==
+                (size_t)A->rows &&
+            fclose(file) == 0);
+}
+
 static void run_trials(const spmv_matrix *A, const struct way *way, bool changing,
                        const char *context) {
   uint64_t random = 1;
@@ -73,19 +88,19 @@ static void run_trials(const spmv_matrix *A, const struct way *way, bool changin
                                 1};
     for (int64_t j = 0; t == 1 && j < A->cols; j += 97)
       set_real(x.data, A->flags, j * components(A->flags), j % 2 ? NAN : INFINITY);
-    FILE *file = fopen("input", "we");
-    ck_assert_ptr_nonnull(file);
-    write_trial(file, A, t, &claim, changing);
-    fclose(file);
-    shell(0, "%s ./a.out < input > output", way->run);
-    ck_assert((file = fopen("output", "re")) &&
-              fread(y.data, value_size(A->flags), (size_t)A->rows, file) == (size_t)A->rows &&
-              fclose(file) == 0);
+    run_trial(A, way, t, &claim, changing);
     ck_assert_msg(worst_error(A, &claim, &(int64_t){0}) <= 1, "trial %d of %s", t, context);
   }
   guarded_free(&x);
   guarded_free(&before);
   guarded_free(&y);
+}
+
+static void build_driver(const struct way *way, unsigned type, bool changing) {
+  shell(0,
+        "DRIVER='-I. -DDRIVER_REAL=%s -DDRIVER_PARTS=%d -DCHANGING=%d driver.c'; cp "
+        "'" SPMV_JIT_SOURCE "/tests/support/aot_driver.h' driver.c; %s",
+        type & SPMV_FLOAT ? "float" : "double", components(type), changing, way->build);
 }
 
 /* False if the strategy declines. */
@@ -106,10 +121,7 @@ static bool check_output(struct test_matrix sample, enum filling filling, unsign
   for (int64_t i = 0; changing && i < A->entries * components(type); i++)
     set_real((void *)A->values, type, i, (double)(i % 19) - 7);
   if (accepted) {
-    shell(0,
-          "DRIVER='-I. -DDRIVER_REAL=%s -DDRIVER_PARTS=%d -DCHANGING=%d driver.c'; cp "
-          "'" SPMV_JIT_SOURCE "/tests/support/aot_driver.h' driver.c; %s",
-          type & SPMV_FLOAT ? "float" : "double", components(type), changing, way->build);
+    build_driver(way, type, changing);
     run_trials(A, way, changing, context);
   }
   spmv_matrix_free(made);
@@ -239,6 +251,46 @@ static bool is_everyday_build(int index) {
   return index % COUNT_OF(cpu_ways) == ways[index / COUNT_OF(cpu_ways) % COUNT_OF(ways)];
 }
 
+/* The reference is the library's plain loop, which tests/inverses.c checks. */
+START_TEST(inverses_build_cleanly_and_are_right) {
+  static const char *const cases[][2] = {{"mesh:150:unknowns=3", "lower"},
+                                         {"laplace2d:95:variable", "upper"},
+                                         {"mesh:300", "ilu0"},
+                                         {"laplace2d:12", "jacobi"},
+                                         {"laplace3d:9", "lower"},
+                                         {"mesh:90:unknowns=2:symmetric", "ic0"},
+                                         {"laplace2d:20", "sgs"}};
+  const struct way *way = way_if_possible(_i % 5);
+  const char *spec = cases[_i % 7][0], *inverse = cases[_i % 7][1];
+  const unsigned type = (unsigned)_i / 2 % 4;
+  if (!way)
+    return;
+  spmv_matrix *made = matrix_generate(spec), *A = matrix_with_type(made, type);
+  spmv_plan *plan = spmv_jit_compile_with(A, text("inverse=%s jit=off", inverse));
+  shell(0, "spmv-jit aot gen:%s --name k --output . --inverse %s --type %s %s", spec, inverse,
+        type_name(type), way->options);
+  build_driver(way, type, false);
+  for (int t = 0; t < TRIALS; t++) {
+    uint64_t random = 1;
+    struct guarded x = guarded_vector(A->rows, type, true, &random),
+                   wanted = guarded_vector(A->rows, type, true, &random),
+                   y = guarded_vector(A->rows, type, true, &random);
+    run_trial(A, way, t, &(struct claim){.x = x.data, wanted.data, y.data}, false);
+    assert_ok(apply_as(plan, type, alphas[t], x.data, betas[t], wanted.data));
+    for (int64_t i = 0; i < A->rows * components(type); i++)
+      if (!(fabs(real_at(y.data, type, i) - real_at(wanted.data, type, i)) <
+            (type & SPMV_FLOAT ? 1e-4 : 1e-12)))
+        ck_abort_msg("trial %d of %s is wrong in element %lld", t, inverse, (long long)i);
+    guarded_free(&x);
+    guarded_free(&wanted);
+    guarded_free(&y);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(made);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   struct compiler clang;
   if (find_clang(&clang))
@@ -256,6 +308,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, the_parameters_of_avx512_are_right, 0, COUNT_OF(wide_recipes));
   tcase_add_loop_test(slow_tests(), shuffles_pairs_and_tables_are_right_with_each_compiler, 0,
                       COUNT_OF(cpu_ways));
+  add_loop_sampling_every(tests, 6, inverses_build_cleanly_and_are_right, 14);
   tcase_add_test(tests, clang_does_not_choose_the_gather_instruction_unasked);
   tcase_add_test(tests, two_outputs_link_into_one_program_and_need_nothing);
   tcase_add_test(tests, bad_names_and_huge_matrices_leave_no_files);

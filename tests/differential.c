@@ -2,6 +2,7 @@
  * SPMV_JIT_TEST_CASES says how many. A failure names its seed. */
 #include "base/random.h"
 #include "tests/support/combinations.h"
+#include "tests/support/solves.h"
 
 /* Cases come in batches that share whatever would need a new kernel. */
 enum { BATCH = 50, USUAL_CASES = 1200, MOST_WORDS = 8 };
@@ -147,12 +148,54 @@ static void run_case(uint64_t seed, const struct trial *request, enum filling fi
   test_matrix_free(&stored);
 }
 
+/* The same for a triangular solve, whose values are updated twice. */
+static void run_solve_case(uint64_t seed) {
+  static const char *const wishes[] = {"",
+                                       "",
+                                       "values=changing",
+                                       "jit=off",
+                                       "storage=float",
+                                       "strategy=sliced",
+                                       "calls=3",
+                                       "reproducible=yes"};
+  uint64_t random = scramble(~seed);
+  const unsigned flags = (unsigned)random_below(&random, 32);
+  const enum format format = random_below(&random, 3);
+  const int op = (int)random_below(&random, 3);
+  const bool upper = random_below(&random, 2), unit = !random_below(&random, 4);
+  const char *wish = wishes[random_below(&random, COUNT_OF(wishes))];
+  spmv_plan *plan = NULL;
+  for (int pass = 0; pass < 3; pass++) {
+    const bool exact = (seed + (uint64_t)pass) % 2 || strstr(wish, "float");
+    struct test_matrix stored = random_matrix(seed, seed % 40 ? 200 : 3000);
+    stored.random += (uint64_t)pass;
+    test_matrix_fill(&stored, exact ? SMALL_INTEGERS : ANY_VALUES);
+    add_pivots(&stored);
+    spmv_matrix *given = test_matrix_build(&stored, format, flags),
+                *A = test_matrix_operator(&stored, flags, op);
+    if (plan)
+      assert_ok(spmv_update_values(plan, given->values));
+    else
+      assert_made(plan = spmv_jit_compile_with(
+                      given, text("inverse=%s diagonal=%s op=%s %s", upper ? "upper" : "lower",
+                                  unit ? "unit" : "stored", op_words[op], wish)));
+    (exact ? check_exact_solve : check_solves)(plan, A, upper != (op != OP_NONE), unit,
+                                               text("seed %llu", (unsigned long long)seed));
+    spmv_matrix_free(given);
+    spmv_matrix_free(A);
+    test_matrix_free(&stored);
+  }
+  spmv_plan_free(plan);
+}
+
 START_TEST(random_requests_are_refused_or_right) {
   uint64_t random = scramble((uint64_t)_i);
   const struct trial request = random_request(random_bits(&random));
   const enum filling filling = random_below(&random, FILLINGS);
   for (uint64_t i = 0; i < BATCH; i++)
     run_case((uint64_t)_i * BATCH + i, &request, filling);
+  for (uint64_t i = 0; !testing_gpu() && i < BATCH; i += 2)
+    run_solve_case((uint64_t)_i * BATCH + i + i / 2 % 2);
 }
 END_TEST
 

@@ -7,6 +7,7 @@
  *                 csr-len  2 0 4       */
 #include "codegen/formats/in_place.h"
 #include "codegen/formats/row_major.h"
+#include "codegen/formats/sweeps/sweeps.h"
 
 extern const struct strategy csr_strategy;
 
@@ -36,7 +37,8 @@ const struct strategy csr_strategy = {
     "csr",
     "CSR in place, row by row",
     {[OPERATION_SPMV] = {propose, pack, describe},
-     [OPERATION_SPMM] = {propose_plain_rows, pack_row_major, describe_row_major}},
+     [OPERATION_SPMM] = {propose_plain_rows, pack_row_major, describe_row_major},
+     [OPERATION_TRSV] = {propose_plain_sweep, pack_plain_sweep, describe_plain_sweep}},
     .in_place = true,
     .reproducible = true};
 const struct strategy csr_len_strategy = {"csr-len",

@@ -8,6 +8,7 @@
  *     . . g .                                                                           */
 #include "codegen/formats/hot_columns.h"
 #include "codegen/formats/slices/slices.h"
+#include "codegen/formats/sweeps/sweeps.h"
 
 #include <stdlib.h>
 
@@ -71,8 +72,10 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_slices(kernel, problem, choice, &slicing);
 }
 
-const struct strategy sliced_strategy = {"sliced",
-                                         "slices of 8 rows of like length, gathering x",
-                                         {[OPERATION_SPMV] = {propose, pack, describe}},
-                                         {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},
-                                         .reproducible = true};
+const struct strategy sliced_strategy = {
+    "sliced",
+    "slices of 8 rows of like length, gathering x",
+    {[OPERATION_SPMV] = {propose, pack, describe},
+     [OPERATION_TRSV] = {propose_levels, pack_levels, describe_levels}},
+    {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},
+    .reproducible = true};

@@ -13,6 +13,7 @@
 #include "codegen/formats/coefficients.h"
 #include "codegen/formats/row_major.h"
 #include "codegen/formats/slices/slices.h"
+#include "codegen/formats/sweeps/sweeps.h"
 
 enum { REMAINDER_SLICED = 1, REMAINDER_LISTED };
 
@@ -274,6 +275,7 @@ const struct strategy stencil_strategy = {
     "stencil",
     "slices on a few fixed diagonals, whose offsets are compiled in",
     {[OPERATION_SPMV] = {propose, pack, describe},
-     [OPERATION_SPMM] = {propose_shifted_rows, pack_row_major, describe_row_major}},
+     [OPERATION_SPMM] = {propose_shifted_rows, pack_row_major, describe_row_major},
+     [OPERATION_TRSV] = {propose_diagonals, pack_diagonals, describe_diagonals}},
     {&fill_parameter, &coefficients_parameter, &remainder_parameter, SLICE_PARAMETERS},
     .reproducible = true};

@@ -7,12 +7,20 @@
 #include "base/governor.h"
 #include "codegen/layout.h"
 #include "codegen/parameters.h"
+#include "templates/vector_op.h"
 
 /* The list of operations. Each is defined in the file of its name. Every plan has the first. */
-#define FOR_EACH_OPERATION(X) X(SPMV, spmv) X(SPMM, spmm)
+#define FOR_EACH_OPERATION(X) X(SPMV, spmv) X(SPMM, spmm) X(TRSV, trsv)
 
 #define OPERATION_ID(ID, name) OPERATION_##ID,
 enum operation_id { FOR_EACH_OPERATION(OPERATION_ID) OPERATION_COUNT };
+
+/* What is done with each stretch of a product's y as soon as it is ready, and is still in the
+ * cache. Either may be NULL. */
+struct epilogue {
+  double *dot;                  /* It receives the two components of conj(x) . y. */
+  const struct vector_op *step; /* It may overwrite y, but not x. Its sums are dropped. */
+};
 
 /* One call of a plan, as the caller made it. It borrows all that it points to. */
 struct request {
@@ -23,7 +31,7 @@ struct request {
   enum operation_id operation;
   spmv_order order; /* This and the next three describe a block of vectors. */
   int64_t vectors, ldx, ldy;
-  double *dot; /* If set, it receives the two components of conj(x) . y. */
+  struct epilogue epilogue;
   bool on_device;
   void *stream;
   bool renumbered; /* x and y are numbered as the plan's layout is, and not as the caller's matrix.
@@ -45,7 +53,8 @@ struct cpu_run {
   kernel_function *kernel;
   const struct host_layout *layout;
   struct call call;
-  double *dot;
+  struct epilogue epilogue;
+  vector_op_function *run_step; /* for the epilogue's step */
   void *scratch;
   int threads;
   const int32_t *first_part; /* where each thread's parts begin, and then the number of parts */
@@ -64,7 +73,8 @@ struct operation {
    * parameters from it, and the strategy too if that has a kernel for the operation. */
   const struct parameter *follows[4];
 
-  /* Checks what is particular to the operation in a request, and says where its operands lie. */
+  /* Checks what is particular to the operation in a request, and says where its operands lie. This
+   * and `worst_error` are NULL for an operation that callers cannot request. */
   spmv_status (*find_operands)(const struct request *request, const spmv_matrix *A,
                                struct extent *x, struct extent *y);
 
@@ -75,7 +85,7 @@ struct operation {
   /* `run` is the schedule on the CPU, which calls the kernel for each part. `scratch_bytes` says
    * how much scratch memory that needs, and may be NULL. */
   void (*run)(const struct cpu_run *run);
-  int64_t (*scratch_bytes)(const struct host_layout *layout, bool with_dot);
+  int64_t (*scratch_bytes)(const struct host_layout *layout, bool with_epilogue);
 
   /* Checks a request's y against a reference in extended precision. Returns the largest error as a
    * multiple of the documented bound, and sets `row` to where it is. `y_before` is needed unless

@@ -1,4 +1,4 @@
-/* SpMV: y = alpha A x + beta y, and if asked, conj(x) . y in the same pass.
+/* SpMV: y = alpha A x + beta y, and if asked, an epilogue in the same pass.
  *
  * It has three phases. x is copied if the layout wants it reordered or scaled, the kernel runs on
  * each part, and the rows that were split into fragments are joined. Several
@@ -21,7 +21,7 @@ static spmv_status find_operands(const struct request *request, const spmv_matri
                                  struct extent *x, struct extent *y) {
   *x = (struct extent){(uintptr_t)request->x, 1, A->cols, A->cols};
   *y = (struct extent){(uintptr_t)request->y, 1, A->rows, A->rows};
-  if (!request->dot || A->rows == A->cols)
+  if (!request->epilogue.dot || A->rows == A->cols)
     return SPMV_OK;
   return FAIL(SPMV_ERROR_ARGUMENT,
               "x . y needs a square matrix, and this one is %" PRId64 " x %" PRId64, A->rows,
@@ -37,8 +37,8 @@ static int64_t dots_bytes(const struct host_layout *layout) {
   return layout->view.parts * (int64_t)sizeof(double[2]);
 }
 
-static int64_t scratch_bytes(const struct host_layout *layout, bool with_dot) {
-  if (!with_dot && !layout->view.prepared && !layout->view.fragments)
+static int64_t scratch_bytes(const struct host_layout *layout, bool with_epilogue) {
+  if (!with_epilogue && !layout->view.prepared && !layout->view.fragments)
     return 0;
   return prepared_bytes(layout) + dots_bytes(layout) +
          layout->view.fragments * (int64_t)value_size(layout->type);
@@ -60,28 +60,37 @@ static void prepare_x(void *context, int64_t chunk, int thread) {
                      scales ? layout->view.array[TABLE].data : NULL, chunk);
 }
 
-/* A part's share of the dot is taken at once, while its rows of y are still in the cache. */
-static void run_part_with_dot(void *context, int64_t index, int thread) {
+static void run_epilogue(const struct phases *on, int64_t first, int64_t end, double dot[2]) {
+  if (on->run.epilogue.dot)
+    on->steps->add_dot(on->x, on->run.call.y, first, end, dot);
+  if (on->run.epilogue.step)
+    on->run.run_step(on->run.epilogue.step, first, end);
+}
+
+static void run_part_and_epilogue(void *context, int64_t index, int thread) {
   const struct phases *on = context;
   const struct part *part = layout_parts(on->run.layout) + index;
   (void)thread;
   on->run.kernel(&on->run.layout->view, &on->run.call, part);
-  on->dots[index][0] = on->dots[index][1] = 0;
+  if (on->run.epilogue.dot)
+    on->dots[index][0] = on->dots[index][1] = 0;
   if (part->fragment < 0)
-    on->steps->add_dot(on->x, on->run.call.y, part->first_row, part->end_row, on->dots[index]);
+    run_epilogue(on, part->first_row, part->end_row, on->dots[index]);
 }
 
-static void finish_dot(const struct phases *on) {
+/* The parts' shares of the dot are added in order, and the split rows come last. */
+static void finish_epilogue(const struct phases *on) {
   const struct layout *layout = &on->run.layout->view;
   const struct split_row *splits = layout->array[SPLIT_ROWS].data;
-  double *dot = on->run.dot;
-  dot[0] = dot[1] = 0;
-  for (int64_t part = 0; part < layout->parts; part++) {
+  double *dot = on->run.epilogue.dot;
+  if (dot)
+    dot[0] = dot[1] = 0;
+  for (int64_t part = 0; dot && part < layout->parts; part++) {
     dot[0] += on->dots[part][0];
     dot[1] += on->dots[part][1];
   }
   for (int64_t i = 0; i < layout->array[SPLIT_ROWS].bytes / (int64_t)sizeof *splits; i++)
-    on->steps->add_dot(on->x, on->run.call.y, splits[i].row, splits[i].row + 1, dot);
+    run_epilogue(on, splits[i].row, splits[i].row + 1, dot);
 }
 
 static void run_one(const struct cpu_run *given) {
@@ -94,21 +103,22 @@ static void run_one(const struct cpu_run *given) {
   struct phases on = {*given, given->call.x, spmv_steps[given->layout->type], (double(*)[2])dots};
   on.run.call.prepared = given->scratch;
   on.run.call.fragments = dots + dots_bytes(given->layout);
-  on.run.call.rereads_y |= given->dot != NULL;
+  const bool has_epilogue = given->epilogue.dot || given->epilogue.step;
+  on.run.call.rereads_y |= has_epilogue;
   if (layout->prepared) {
     parallel_for(divide_up(layout->prepared, on.steps->chunk),
                  governed_threads(given->governor, given->threads), prepare_x, &on);
     on.run.call.x = on.run.call.prepared;
   }
-  if (given->dot)
-    parallel_run(&(struct loop){run_part_with_dot, &on, layout->parts, given->threads,
+  if (has_epilogue)
+    parallel_run(&(struct loop){run_part_and_epilogue, &on, layout->parts, given->threads,
                                 given->first_part, given->backward, given->governor});
   else
     run_independent_parts(&on.run);
   if (layout->fragments)
     on.steps->join(layout, &on.run.call);
-  if (given->dot)
-    finish_dot(&on);
+  if (has_epilogue)
+    finish_epilogue(&on);
 }
 
 static struct call column_of_call(const struct cpu_run *run, int64_t v) {

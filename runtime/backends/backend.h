@@ -50,8 +50,10 @@ struct backend {
   spmv_status (*place_values)(struct product *product);
   spmv_status (*refill)(struct product *product, const void *values, void *stream);
 
-  /* The operands are in the device's memory. Only a back end on the host can take a `dot`. */
-  spmv_status (*run)(struct product *product, const struct call *call, double dot[2], void *stream);
+  /* The operands are in the device's memory. Only a back end on the host can take an epilogue, and
+   * that may be NULL. */
+  spmv_status (*run)(struct product *product, const struct call *call,
+                     const struct epilogue *epilogue, void *stream);
   void (*unload)(struct product *product);
 
   /* ---- A solver's vector operations ---- */

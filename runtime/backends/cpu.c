@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "runtime/backends/dense.h"
 #include "runtime/backends/product.h"
 #include "runtime/backends/upgrade.h"
 #include "runtime/backends/vector_ops.h"
@@ -80,6 +81,9 @@ static spmv_status load(struct product *product, const struct job *job,
 }
 
 static spmv_status place(struct product *product, const struct problem *problem) {
+  const int useful = product->layout.pipeline.useful_threads;
+  if (useful && useful < product->choice.estimate.threads)
+    product->choice.estimate.threads = useful;
   const int threads = product->choice.estimate.threads;
   product->governor.follows_openmp = !problem->options->threads;
   if (!(product->first_part = allocate(threads + 1, sizeof *product->first_part)))
@@ -94,13 +98,14 @@ static spmv_status place_values(struct product *product) {
   return SPMV_OK;
 }
 
-static spmv_status run(struct product *product, const struct call *call, double dot[2],
-                       void *stream) {
+static spmv_status run(struct product *product, const struct call *call,
+                       const struct epilogue *epilogue, void *stream) {
   const struct operation *operation = operations[product->operation];
   struct cpu_run run = {.kernel = product->function,
                         .layout = &product->layout,
                         .call = *call,
-                        .dot = dot,
+                        .epilogue = epilogue ? *epilogue : (struct epilogue){0},
+                        .run_step = vector_op_functions[product->layout.type],
                         .threads = product->choice.estimate.threads,
                         .first_part = product->first_part,
                         .governor = &product->governor};
@@ -110,7 +115,8 @@ static spmv_status run(struct product *product, const struct call *call, double 
   /* This is not an exchange, because it does not matter which way two overlapping calls go. */
   run.backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
   atomic_store_explicit(&product->backward, !run.backward, memory_order_relaxed);
-  if (operation->scratch_bytes && operation->scratch_bytes(&product->layout, dot) &&
+  if (operation->scratch_bytes &&
+      operation->scratch_bytes(&product->layout, run.epilogue.dot || run.epilogue.step) &&
       !(run.scratch = atomic_exchange(&product->scratch, NULL)) &&
       !(run.scratch = allocate(operation->scratch_bytes(&product->layout, true), 1)))
     return SPMV_ERROR_MEMORY;
@@ -124,12 +130,10 @@ static void unload(struct product *product) {
   kernel_release(product->kernel);
   free(product->first_part);
   free(product->scratch);
-  free(product->copies);
+  room_free(&product->copies);
 }
 
 /* ---- Vector operations ---- */
-
-enum { STRETCH = 8192 }; /* A thread takes this many elements at a time. */
 
 static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
   for (int kind = 0; kind < VECTOR_OP_KINDS; kind++)
@@ -139,28 +143,13 @@ static spmv_status open_ops(struct vector_ops *ops, const struct options *option
 
 static void close_ops(struct vector_ops *ops) { (void)ops; }
 
-struct running_op {
-  vector_op_function *function;
-  const struct vector_op *op;
-  struct sums *partial;
-};
-
-static void run_stretch(void *context, int64_t s, int thread) {
-  const struct running_op *on = context;
-  (void)thread;
-  on->partial[s] = on->function(on->op, s * STRETCH, smaller((s + 1) * STRETCH, on->op->length));
-}
-
 static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
-  const int64_t stretches = divide_up(op->length, STRETCH);
-  struct running_op running = {
-      vector_op_functions[ops->type], op,
-      buffer_extend(&ops->partial_sums, (size_t)stretches * sizeof(struct sums))};
+  struct sums *partial = buffer_extend(
+      &ops->partial_sums, (size_t)divide_up(op->length, DENSE_STRETCH) * sizeof *partial);
   (void)wants_sums;
   TRY(buffer_status(&ops->partial_sums));
-  parallel_run(&(struct loop){run_stretch, &running, stretches,
-                              threads_for_pass(ops->threads, 4 * op->length * larger(op->width, 1)),
-                              NULL, ops->backward ^= true, &ops->governors[op->kind]});
+  dense_run_summing(op, ops->type, ops->threads, ops->backward ^= true, &ops->governors[op->kind],
+                    partial);
   return SPMV_OK;
 }
 

@@ -67,3 +67,26 @@ spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned typ
   free(sums);
   return SPMV_OK;
 }
+
+struct running_op {
+  vector_op_function *function;
+  const struct vector_op *op;
+  struct sums *partial;
+};
+
+static void run_stretch(void *context, int64_t s, int thread) {
+  const struct running_op *on = context;
+  const struct sums sums =
+      on->function(on->op, s * DENSE_STRETCH, smaller((s + 1) * DENSE_STRETCH, on->op->length));
+  (void)thread;
+  if (on->partial)
+    on->partial[s] = sums;
+}
+
+void dense_run_summing(const struct vector_op *op, unsigned type, int64_t threads, bool backward,
+                       struct governor *governor, struct sums *partial) {
+  parallel_run(&(struct loop){
+      run_stretch, &(struct running_op){vector_op_functions[type], op, partial},
+      divide_up(op->length, DENSE_STRETCH),
+      threads_for_pass(threads, 4 * op->length * larger(op->width, 1)), NULL, backward, governor});
+}

@@ -186,9 +186,9 @@ static spmv_status launch(const struct product *product, int function, int64_t t
 }
 
 /* For one vector, ldx and ldy are strides, and 0 means 1. */
-static spmv_status run(struct product *product, const struct call *given, double dot[2],
-                       void *stream) {
-  (void)dot;
+static spmv_status run(struct product *product, const struct call *given,
+                       const struct epilogue *epilogue, void *stream) {
+  (void)epilogue;
   const struct layout *view = &product->resident->view;
   struct call call = *given;
   call.ldx = larger(call.ldx, 1);

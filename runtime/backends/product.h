@@ -3,6 +3,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_PRODUCT_H
 #define SPMV_RUNTIME_BACKENDS_PRODUCT_H
 
+#include "base/room.h"
 #include "runtime/backends/backend.h"
 #include "runtime/backends/program.h"
 #include "runtime/backends/upgrade.h"
@@ -24,7 +25,7 @@ struct product {
   struct upgrade *upgrade; /* if it started on a prebuilt kernel that may be replaced */
   int32_t *first_part;     /* of each of its threads */
   _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
-  _Atomic(void *) copies;  /* The same holds for the room that run_rearranged uses. */
+  struct room copies;      /* for run_rearranged */
   atomic_bool backward;    /* the direction of the next run */
   struct governor governor;
 
@@ -54,8 +55,8 @@ static inline bool product_is_built_in(const struct product *product) {
 bool product_update(struct product *product, const struct problem *problem);
 
 static inline spmv_status product_run(struct product *product, const struct call *call,
-                                      double dot[2], void *stream) {
-  return product->backend->run(product, call, dot, stream);
+                                      const struct epilogue *epilogue, void *stream) {
+  return product->backend->run(product, call, epilogue, stream);
 }
 
 void product_free(struct product *product);

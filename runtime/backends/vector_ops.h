@@ -2,7 +2,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 #define SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 
-#include "base/governor.h"
+#include "runtime/backends/dense.h"
 #include "runtime/backends/program.h"
 
 struct vector_ops {
@@ -32,10 +32,6 @@ static inline spmv_status vector_copy(struct vector_ops *ops, void *to, const vo
 spmv_status vector_ops_run(struct vector_ops *ops, struct vector_op op, struct sums *sums);
 
 /* ---- For the back ends ---- */
-
-/* The CPU's operations, on a stretch of elements. The build makes one for each type of value. */
-typedef struct sums vector_op_function(const struct vector_op *op, int64_t begin, int64_t end);
-extern vector_op_function *const vector_op_functions[TYPE_FLAGS + 1];
 
 /* The program of a GPU's operations. */
 spmv_status write_vector_ops(struct program *program, const struct options *options,

@@ -45,7 +45,13 @@ run_any(const struct vector_op *on, int64_t begin, int64_t end) {
     CASES(VECTOR_CONJUGATE);
     CASES(VECTOR_DIRECTION);
     CASE(VECTOR_STABILISE);
+    CASE(VECTOR_PROJECT);
+    CASES(VECTOR_SCALE);
+    CASES(VECTOR_SMOOTH);
     CASE(VECTOR_RESTART);
+  case VECTOR_RECUR:
+    return on->z ? run_stretch(on, VECTOR_RECUR, 0, 1, begin, end)
+                 : run_stretch(on, VECTOR_RECUR, 0, 0, begin, end);
   default: return run_stretch(on, VECTOR_SWAP, 0, 0, begin, end);
   }
 }

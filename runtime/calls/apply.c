@@ -38,7 +38,7 @@ static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void
   double sum[2] = {0};
   if (!dot)
     return FAIL(SPMV_ERROR_ARGUMENT, "dot is NULL");
-  TRY(plan_apply(plan, &(struct request){type, {1}, .x = x, .y = y, .dot = sum}));
+  TRY(plan_apply(plan, &(struct request){type, {1}, .x = x, .y = y, .epilogue.dot = sum}));
   for (int c = 0; c < components(type); c++)
     set_real(dot, type, c, sum[c]);
   return SPMV_OK;

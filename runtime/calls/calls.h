@@ -16,8 +16,12 @@ spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options 
  * one. */
 spmv_status plan_decide(spmv_plan *plan);
 
-/* Checks a request, and carries it out. */
+/* The first only checks a request, and the second carries it out too. */
+spmv_status plan_check(const spmv_plan *plan, const struct request *request);
 spmv_status plan_apply(spmv_plan *plan, const struct request *request);
+
+/* spmv_update_values. Unless the values are `lasting`, the plan copies them. */
+spmv_status plan_update(spmv_plan *plan, const void *values, bool lasting);
 
 /* Records that a call was given NULL for a matrix, and the error that probably caused that. */
 void record_missing_matrix(void);

@@ -1,6 +1,8 @@
 /* The public calls that make and free a plan. */
 #include "base/clock.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/inverse.h"
+#include "runtime/inverses/multigrid.h"
 #include "runtime/tune/distributed/experiments.h"
 #include "runtime/tune/online.h"
 #include "runtime/tune/synchronous.h"
@@ -34,7 +36,7 @@ spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options 
   spmv_plan *plan = plan_open(matrix, options);
   if (plan)
     plan->stopwatch = clock;
-  const bool failed = !plan || plan_decide(plan);
+  const bool failed = !plan || (options->inverse ? inverse_plan(plan) : plan_decide(plan));
   fesetenv(&host);
   if (failed) {
     spmv_plan_free(plan);
@@ -65,11 +67,31 @@ spmv_plan *spmv_jit_compile(const spmv_matrix *matrix) {
   return spmv_jit_compile_with(matrix, NULL);
 }
 
+/* A cycle's values are rounded to floats unless the caller says otherwise. */
+spmv_plan *spmv_multigrid(int levels, const spmv_matrix *const A[], const spmv_matrix *const P[],
+                          const spmv_matrix *const R[], const char *options) {
+  const double start = clock_seconds();
+  struct options parsed;
+  if (options_read(&parsed, NULL))
+    return NULL;
+  parsed.storage = STORAGE_FLOAT;
+  if (options_parse(&parsed, options))
+    return NULL;
+  fenv_t host;
+  feholdexcept(&host);
+  spmv_plan *plan = multigrid_plan(&(struct hierarchy){levels, A, P, R}, &parsed);
+  fesetenv(&host);
+  if (plan)
+    plan->setup_seconds = clock_seconds() - start;
+  return plan;
+}
+
 void spmv_plan_free(spmv_plan *plan) {
   if (!plan)
     return;
   live_timing_free(plan->live);
   experiments_free(plan->experiments);
+  inverse_free(plan->inverse);
   plan_close(plan);
 }
 

@@ -5,6 +5,7 @@
 #include "codegen/emit.h"
 #include "runtime/backends/upgrade.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/inverse.h"
 
 #include <fenv.h>
 #include <inttypes.h>
@@ -42,7 +43,9 @@ static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
 
 static void print_source(const spmv_plan *plan, struct buffer *text) {
   const struct product *product = plan->decision.products[0];
-  emit_heading(&plan->problem, &product->choice, text);
+  struct problem problem = plan->problem;
+  problem.operation = product->operation;
+  emit_heading(&problem, &product->choice, text);
   emit_code(&product->description, NULL, text);
 }
 
@@ -63,6 +66,8 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   case ORIGIN: print_origin(decision, text); break;
   case REASON:
     buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
+    if (plan->inverse && plan->inverse->summary.size)
+      buffer_print(text, "; %s", buffer_text(&plan->inverse->summary));
     if (product->upgrade)
       upgrade_outcome(product->upgrade, text);
     text->failed |= decision->reason.failed;
@@ -76,7 +81,8 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
     buffer_print(text, "%" PRId64,
                  !plan->backend->on_host && plan->options.memory != MEMORY_IN_PLACE
                      ? layout_bytes_read(&product->layout)
-                     : layout_bytes_owned(&product->layout));
+                     : layout_bytes_owned(&product->layout) +
+                           (plan->inverse ? plan->inverse->bytes : 0));
     break;
   case SETUP_SECONDS: buffer_print(text, "%.6f", plan->setup_seconds); break;
   case BREAK_EVEN_CALLS:

@@ -2,6 +2,7 @@
  * cases, and passes the rest on to be executed. */
 #include "runtime/backends/dense.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/inverse.h"
 #include "runtime/plan/execute.h"
 #include "runtime/plan/routes.h"
 #include "templates/cpu/traps.h"
@@ -76,11 +77,18 @@ static spmv_status check_and_apply(spmv_plan *plan, const struct request *reques
   }
   if (!request->on_device && !plan->backend->on_host)
     return execute_staged(plan, request, x, y);
+  if (plan->inverse)
+    return inverse_execute(plan, request);
   if (plan_is_timed_live(plan))
     return live_timing_execute(plan, request);
   if (plan->backend->on_host && request->operation == OPERATION_SPMM && request->vectors > 1)
     return multiply_block(plan, request);
   return execute(plan, request, plan->decision.products);
+}
+
+spmv_status plan_check(const spmv_plan *plan, const struct request *request) {
+  struct extent x = {0}, y = {0};
+  return check_request(plan, request, &x, &y);
 }
 
 spmv_status plan_apply(spmv_plan *plan, const struct request *request) {

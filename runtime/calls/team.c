@@ -29,6 +29,9 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
   if (!backend_of(&options)->on_host && options.tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "ranks time kernels together only on the CPU: use "
                                         "tune=model, or plan each block by itself");
+  if (options.inverse)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "ranks do not plan an inverse together; plan each block by itself");
   if (!options.threads && team->cores > 0)
     options.threads = smaller(team->cores, usable_threads(0));
   spmv_plan *plan = *opened = plan_open(block, &options);

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "matrix/convert.h"
 #include "runtime/calls/calls.h"
+#include "runtime/inverses/inverse.h"
 
 #include <fenv.h>
 
@@ -52,15 +53,9 @@ static spmv_status plan_again(spmv_plan *plan) {
   return status;
 }
 
-static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
+static spmv_status update_products(spmv_plan *plan) {
   const bool fixed = plan->options.values == VALUES_FIXED;
   const struct live_timing *live = plan_is_timed_live(plan) ? plan->live : NULL;
-  TRY(take_values(plan, values, lasting,
-                  threads_for_pass(plan->problem.threads, plan->matrix->entries)));
-  widths_update(&plan->widths, &plan->problem);
-  TRY(check_assumptions(&plan->problem));
-  if (fixed)
-    plan->decision.fingerprint = (struct digest){0};
   struct product *products[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
                                                            live ? live->challenger : NULL};
   /* The built-in products are updated first, because plan_again ends the loop and does not replace
@@ -84,6 +79,18 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
   return misled ? plan_again(plan) : SPMV_OK;
 }
 
+static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
+  TRY(take_values(plan, values, lasting,
+                  threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+  widths_update(&plan->widths, &plan->problem);
+  TRY(check_assumptions(&plan->problem));
+  if (plan->options.values == VALUES_FIXED)
+    plan->decision.fingerprint = (struct digest){0};
+  if (!plan->inverse || plan->inverse->method->multiplies)
+    TRY(update_products(plan));
+  return plan->inverse ? plan->inverse->method->refresh(plan) : SPMV_OK;
+}
+
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
   const struct backend *backend = plan->backend;
   TRY(backend->check_pointer(plan->problem.device, values, "the array of new values"));
@@ -104,24 +111,33 @@ static spmv_status update_from_device(spmv_plan *plan, const void *values, void 
   return status;
 }
 
-static spmv_status update(spmv_plan *plan, const void *values, bool on_device, void *stream) {
+static spmv_status update(spmv_plan *plan, const void *values, bool lasting, bool on_device,
+                          void *stream) {
   if (!plan)
     return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
+  if (plan->inverse && !plan->inverse->method->refresh)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "a multigrid cycle has many matrices, so it cannot take new "
+                "values; make it again with spmv_multigrid");
   plan->stale = true;
   if (!values && plan->given->entries)
     return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
   fenv_t host;
   feholdexcept(&host);
-  const spmv_status status =
-      on_device ? update_from_device(plan, values, stream) : update_from_host(plan, values, true);
+  const spmv_status status = on_device ? update_from_device(plan, values, stream)
+                                       : update_from_host(plan, values, lasting);
   fesetenv(&host);
   plan->stale = status != SPMV_OK;
   return status;
 }
 
+spmv_status plan_update(spmv_plan *plan, const void *values, bool lasting) {
+  return update(plan, values, lasting, false, NULL);
+}
+
 spmv_status spmv_update_values(spmv_plan *plan, const void *values) {
-  return update(plan, values, false, NULL);
+  return plan_update(plan, values, true);
 }
 spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream) {
-  return update(plan, values, true, stream);
+  return update(plan, values, false, true, stream);
 }

@@ -57,9 +57,13 @@ spmv_status profile_problem(struct profile *profile, const struct problem *probl
 }
 
 spmv_status check_assumptions(const struct problem *problem) {
-  return problem->options->symmetry == SYMMETRY_ASSUME
-             ? check_near_symmetry(problem->matrix, problem->threads)
-             : SPMV_OK;
+  const spmv_matrix *A = problem->matrix;
+  const spmv_status status = problem->options->symmetry == SYMMETRY_ASSUME
+                                 ? check_near_symmetry(A, problem->threads)
+                                 : SPMV_OK;
+  return status == SPMV_ERROR_MATRIX && A->rows == A->cols
+             ? FAIL(status, "symmetry=assume does not hold: %s", spmv_last_error())
+             : status;
 }
 
 /* A proof costs several products, so it is sought only for a matrix that a sample finds symmetric,

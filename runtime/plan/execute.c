@@ -19,6 +19,17 @@ static struct call call_of(const struct request *request) {
                        request->ldy};
 }
 
+spmv_status finish_apart(const spmv_plan *plan, const struct request *request,
+                         struct epilogue fused) {
+  const struct epilogue *wanted = &request->epilogue;
+  if (wanted->dot && !fused.dot)
+    TRY(dense_dot(request->x, request->y, plan->matrix->rows, request->type, plan->problem.threads,
+                  wanted->dot));
+  if (wanted->step && !fused.step)
+    dense_run(wanted->step, request->type, plan->problem.threads, NULL);
+  return SPMV_OK;
+}
+
 /* Runs the SpMV kernel once for each vector. The kernel takes ldx and ldy as the strides between a
  * vector's elements, and only a GPU's is ever given a stride other than 1. */
 static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
@@ -27,23 +38,22 @@ static spmv_status run_columns(const spmv_plan *plan, const struct request *requ
   const bool has_x = reads_x(request) && plan->matrix->cols;
   const int64_t size = (int64_t)value_size(request->type);
   struct call call = call_of(request);
+  /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. A step's vectors
+   * are numbered as y is. */
+  const bool rearranges = product->layout.order && !request->renumbered;
+  const struct epilogue fused = {plan->options.reproducible ? NULL : request->epilogue.dot,
+                                 rearranges ? NULL : request->epilogue.step};
   if (!by_rows)
     call.ldx = call.ldy = 1;
   for (int64_t v = 0; v < (one ? 1 : request->vectors); v++) {
     call.x = has_x ? (const char *)request->x + v * (by_rows ? 1 : request->ldx) * size : NULL;
     call.y = (char *)request->y + v * (by_rows ? 1 : request->ldy) * size;
-    double *dot = plan->options.reproducible ? NULL : request->dot;
     call.vectors = 1;
-    TRY(product->layout.order && !request->renumbered
-            ? run_rearranged(product, &call, (struct strided){(void *)call.x, 1},
-                             (struct strided){call.y, 1}, dot)
-            : product_run(product, &call, dot, request->stream));
+    TRY(rearranges ? run_rearranged(product, &call, (struct strided){(void *)call.x, 1},
+                                    (struct strided){call.y, 1}, fused.dot)
+                   : product_run(product, &call, &fused, request->stream));
   }
-  /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. */
-  if (request->dot && plan->options.reproducible)
-    return dense_dot(request->x, request->y, plan->matrix->rows, request->type,
-                     plan->problem.threads, request->dot);
-  return SPMV_OK;
+  return finish_apart(plan, request, fused);
 }
 
 spmv_status execute(spmv_plan *plan, const struct request *request,

@@ -17,4 +17,8 @@ spmv_status execute_staged(spmv_plan *plan, const struct request *request, struc
 /* Whether the request is carried out by the first operation's kernel, one vector at a time. */
 bool goes_by_columns(const struct request *request);
 
+/* Does whatever of a request's epilogue was not `fused` with its product. */
+spmv_status finish_apart(const spmv_plan *plan, const struct request *request,
+                         struct epilogue fused);
+
 #endif

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "runtime/backends/backend.h"
 
+#include <inttypes.h>
+
 bool asks_for_recipe(const struct options *options) {
   return !recipe_grants(&(struct recipe){0}, &options->wanted);
 }
@@ -20,8 +22,23 @@ const char *excluded_by_options(const struct strategy *strategy, const struct op
   return NULL;
 }
 
+static spmv_status check_inverse(const struct options *options) {
+  const int64_t inverse = options->inverse;
+  if (options->diagonal && inverse != INVERSE_LOWER && inverse != INVERSE_UPPER)
+    return FAIL(SPMV_ERROR_ARGUMENT, "diagonal=unit needs inverse=lower or inverse=upper");
+  if (options->degree && inverse != INVERSE_CHEBYSHEV)
+    return FAIL(SPMV_ERROR_ARGUMENT, "degree is for chebyshev, or for a multigrid cycle");
+  if (inverse && !backend_of(options)->on_host)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "an inverse has no kernel for device=cuda");
+  if (inverse && inverse != INVERSE_CHEBYSHEV && options->memory == MEMORY_IN_PLACE)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "this inverse copies the matrix, which memory=in-place forbids");
+  return SPMV_OK;
+}
+
 spmv_status check_options(const struct options *options) {
   const struct recipe *wanted = &options->wanted;
+  TRY(check_inverse(options));
   if (*wanted->strategy) {
     const struct strategy *strategy = find_strategy(wanted->strategy, options);
     if (!strategy)
@@ -55,4 +72,12 @@ spmv_status check_options(const struct options *options) {
     return FAIL(SPMV_ERROR_ARGUMENT, "values=changing stores every value plainly, so no other "
                                      "encoding or coefficients can be asked for");
   return SPMV_OK;
+}
+
+spmv_status check_invertible(const spmv_matrix *A, const struct options *options) {
+  return !options->inverse || A->rows == A->cols
+             ? SPMV_OK
+             : FAIL(SPMV_ERROR_MATRIX,
+                    "an inverse needs a square matrix, and this one is %" PRId64 " x %" PRId64,
+                    A->rows, A->cols);
 }

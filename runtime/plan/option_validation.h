@@ -16,4 +16,7 @@ const char *excluded_by_options(const struct strategy *strategy, const struct op
 /* Whether the options name a strategy, or give a value to any strategy's parameter. */
 bool asks_for_recipe(const struct options *options);
 
+/* Refuses an inverse of a matrix that is not square. */
+spmv_status check_invertible(const spmv_matrix *A, const struct options *options);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "matrix/convert.h"
+#include "runtime/plan/option_validation.h"
 
 static spmv_status check_request(const spmv_matrix *A, const struct options *options) {
   if (options->memory == MEMORY_IN_PLACE && !matrix_is_csr(A, options->op))
@@ -11,6 +12,7 @@ static spmv_status check_request(const spmv_matrix *A, const struct options *opt
       (A->flags & (SPMV_DEVICE | SPMV_COPY)) != SPMV_DEVICE)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "memory=in-place on a GPU needs arrays that are already "
                                         "there: SPMV_DEVICE, without SPMV_COPY");
+  TRY(check_invertible(A, options));
   struct problem problem;
   struct target here;
   TRY(pose_problem(&problem, A, options));
@@ -58,6 +60,7 @@ struct product *plan_built_in(spmv_plan *plan, enum operation_id operation) {
 void plan_close(spmv_plan *plan) {
   decision_free(&plan->decision);
   widths_free(&plan->widths);
+  room_free(&plan->terms);
   for (int i = 0; i < OPERATION_COUNT; i++)
     product_free(plan->built_in[i]);
   plan->backend->release(plan->problem.device, plan->staging);

@@ -25,6 +25,10 @@ struct spmv_plan {
   int ranks;
 
   struct widths widths;
+  struct room terms; /* for those of a Chebyshev series */
+
+  /* If this is set, the plan applies an inverse in place of A. It belongs to runtime/inverses/. */
+  struct inverse *inverse;
 
   void *staging; /* device memory for operands that come from the host */
   int64_t staging_bytes;
@@ -39,7 +43,7 @@ struct spmv_plan {
 /* Makes a plan that has no decision yet. Returns NULL on failure. */
 spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options);
 
-/* Frees a plan. The caller must have freed its `live` and `experiments` first. */
+/* Frees a plan. The caller must have freed its `live`, `experiments` and `inverse` first. */
 void plan_close(spmv_plan *plan);
 
 /* Returns the built-in product for an operation, which belongs to the plan; or NULL if there is not

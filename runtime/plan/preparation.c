@@ -71,7 +71,8 @@ static double seconds_saved(const struct problem *problem) {
                                          price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
                miss = fmin(1, 2 * side * side * second) * price[SECOND_MISS] / side,
                loss = 2 * (double)A->rows * (price[PREPARED_ELEMENT] + miss);
-  return 1e-9 * ((gain - loss) / problem->threads - 2 * price[HANDOVER] * (problem->threads > 1)) +
+  const double permuting = loss / problem->threads + 2 * price[HANDOVER] * (problem->threads > 1);
+  return 1e-9 * (gain / problem->threads - (problem->options->renumbers_once ? 0 : permuting)) +
          seconds_saved_by_mirrors(problem);
 }
 

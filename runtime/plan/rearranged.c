@@ -1,19 +1,6 @@
 #include "runtime/plan/rearranged.h"
 
-#include "base/memory.h"
-
-/* The room for the copies is kept from call to call. It begins with its size. */
-enum { HEADER_BYTES = 64 };
-
-static int64_t *take_room(struct product *product, int64_t bytes) {
-  int64_t *room = atomic_exchange(&product->copies, NULL);
-  if (room && *room >= bytes)
-    return room;
-  free(room);
-  if ((room = allocate(HEADER_BYTES + bytes, 1)))
-    *room = bytes;
-  return room;
-}
+#include "base/room.h"
 
 /* Columns are whole cache lines, and an odd number of them, so that they use different sets. */
 static struct strided arrange(const struct product *product, int64_t rows, int64_t vectors) {
@@ -34,10 +21,11 @@ spmv_status run_rearranged(struct product *product, const struct call *call, str
                 size = (int64_t)value_size(layout->type);
   struct strided own_x = arrange(product, cols, vectors), own_y = arrange(product, rows, vectors);
   const int64_t x_bytes = round_up(larger(own_x.vector_stride, cols) * vectors * size, 64);
-  int64_t *room = take_room(product, x_bytes + larger(own_y.vector_stride, rows) * vectors * size);
+  char *room =
+      room_take(&product->copies, x_bytes + larger(own_y.vector_stride, rows) * vectors * size);
   if (!room)
     return SPMV_ERROR_MEMORY;
-  own_x.start = (char *)room + HEADER_BYTES;
+  own_x.start = room;
   own_y.start = (char *)own_x.start + x_bytes;
   const int threads = product->choice.estimate.threads;
   copy_block(&(struct block_copy){own_x, x, layout->order, cols, vectors}, layout->type, threads,
@@ -49,7 +37,7 @@ spmv_status run_rearranged(struct product *product, const struct call *call, str
                              .ldx = leading_dimension(own_x),
                              .ldy = leading_dimension(own_y),
                              .rereads_y = true};
-  const spmv_status status = product_run(product, &inner, dot, NULL);
+  const spmv_status status = product_run(product, &inner, &(struct epilogue){dot}, NULL);
   if (!status)
     copy_block(&(struct block_copy){y,
                                     own_y,
@@ -58,6 +46,6 @@ spmv_status run_rearranged(struct product *product, const struct call *call, str
                                     vectors,
                                     {call->beta[0], call->beta[1]}},
                layout->type, threads, &product->governor);
-  free(atomic_exchange(&product->copies, room));
+  room_return(&product->copies, room);
   return status;
 }

@@ -41,7 +41,7 @@ spmv_status execute_staged(spmv_plan *plan, const struct request *request, struc
   struct request staged = *request;
   staged.x = plan->staging;
   staged.y = (char *)plan->staging + x_bytes;
-  staged.dot = NULL;
+  staged.epilogue.dot = NULL;
   staged.ldx = x.length;
   staged.ldy = y.length;
   TRY(transfer(plan, plan->staging, x, size, TO_DEVICE));
@@ -49,7 +49,7 @@ spmv_status execute_staged(spmv_plan *plan, const struct request *request, struc
     TRY(transfer(plan, staged.y, y, size, TO_DEVICE));
   TRY(execute(plan, &staged, plan->decision.products));
   TRY(transfer(plan, staged.y, y, size, TO_HOST));
-  return request->dot ? dense_dot(request->x, request->y, y.length, request->type,
-                                  plan->problem.threads, request->dot)
-                      : SPMV_OK;
+  return request->epilogue.dot ? dense_dot(request->x, request->y, y.length, request->type,
+                                           plan->problem.threads, request->epilogue.dot)
+                               : SPMV_OK;
 }

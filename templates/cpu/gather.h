@@ -55,9 +55,11 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
 #ifdef __clang__
   /* The loads are volatile, or Clang's -O2 would turn them into the gather instruction. */
   scalar elements[LANES];
-  UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
+  UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
     elements[lane] = ((const volatile scalar *)x)[index[lane]];
-  return pick(elements, (const int64_t[LANES]){0, 1, 2, 3, 4, 5, 6, 7});
+    index[lane] = lane;
+  }
+  return pick(elements, index);
 #endif
 #endif
   return pick(x, index);

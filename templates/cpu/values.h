@@ -74,6 +74,19 @@ INLINE vector load_values(const struct operands *on, const stored *at) {
 #endif
 }
 
+/* The value of one slot. */
+INLINE scalar load_value(const struct operands *on, const stored *at) {
+#if FROM_TABLE
+  return on->table[*at];
+#elif COMPLEX
+  (void)on;
+  return (scalar){at[0], at[1]};
+#else
+  (void)on;
+  return *at;
+#endif
+}
+
 #if ANY_STREAMS
 /* The slots are dealt out, a unit at a time, to a power of two of equal stretches of VALUES. */
 struct value_cursor {

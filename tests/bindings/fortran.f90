@@ -17,6 +17,7 @@ program test_fortran
   call triangles_and_files
   call borrowing_and_updates
   call refusals
+  call solvers_and_inverses
   print '(2a)', 'passed, with version ', spmv_version()
 
 contains
@@ -199,5 +200,63 @@ contains
     call refused(spmv_apply(plan, 1d0, short, 0d0, right) /= SPMV_OK, 'size(x, 1) is 2')
     call refused(spmv_apply(plan, 1d0, spread(dble(x), 2, 3), 0d0, block) /= SPMV_OK, 'size(y, 2)')
     call spmv_plan_free(plan)
+  end subroutine
+
+  ! The matrix is the second difference on 7 points, and its coarse level has 3.
+  subroutine solvers_and_inverses
+    integer, parameter :: n = 7
+    integer :: i
+    integer, parameter :: rows(*) = [(i, i=1, n), (i, i=2, n), (i, i=1, n - 1)]
+    integer, parameter :: cols(*) = [(i, i=1, n), (i, i=1, n - 1), (i, i=2, n)]
+    real(real64), parameter :: second(*) = [(2d0, i=1, n), (-1d0, i=1, 2 * n - 2)]
+    real(real64), parameter :: ones(n) = 1, exact(n) = [(i * (n + 1 - i) / 2d0, i=1, n)]
+    real(real64) :: u(n), scores(n, 1), weights(n, 1), personal(n, 1)
+    complex(real32) :: z(n)
+    type(spmv_matrix) :: A(2), P(1)
+    type(spmv_plan) :: plan
+    type(spmv_solver) :: solver
+    A(1) = spmv_matrix_coo(n, n, rows, cols, second)
+    A(2) = spmv_matrix_coo(3, 3, [1, 2, 3, 2, 3, 1, 2], [1, 2, 3, 1, 2, 2, 3], [1d0, 1d0, 1d0, (-0.5d0, i=1, 4)])
+    P(1) = spmv_matrix_coo(n, 3, [1, 2, 3, 3, 4, 5, 5, 6, 7], [1, 1, 1, 2, 2, 2, 3, 3, 3], &
+      [(0.5d0, 1d0, 0.5d0, i=1, 3)])
+
+    plan = spmv_jit_compile(A(1), 'inverse=ilu0')
+    call check(spmv_apply(plan, 1d0, ones, 0d0, u) == SPMV_OK, 'an inverse')
+    call check(maxval(abs(u - exact)) < 1d-13, 'ilu0 of a tridiagonal matrix is exact')
+    call spmv_plan_free(plan)
+
+    plan = spmv_multigrid(A, P)
+    solver = spmv_solver_create(A(1), 'method=cg tolerance=1e-12')
+    call check(spmv_solver_set_preconditioner_plan(solver, plan) == SPMV_OK, 'a cycle for CG')
+    u = 0
+    call check(spmv_solve(solver, ones, u) == SPMV_OK, 'a solve')
+    call check(maxval(abs(u - exact)) < 1d-10 .and. spmv_solver_residual(solver) <= 1d-12, 'its answer')
+    call check(spmv_solver_info(solver, 'preconditioner') == 'plan', 'the name of its preconditioner')
+    call check(spmv_solver_set_preconditioner_plan(solver) == SPMV_OK, 'no preconditioner')
+    call check(spmv_solver_update_values(solver, 2 * second) == SPMV_OK, 'new values')
+    call check(spmv_solve(solver, ones, u) == SPMV_OK .and. spmv_solver_iterations(solver) > 0, 'again')
+    call check(maxval(abs(2 * u - exact)) < 1d-10, 'the answer for the new values')
+    call refused(spmv_solve(solver, ones(2:), u) /= SPMV_OK, 'size(b) is 6')
+    call refused(spmv_solve(solver, cmplx(ones, kind=real32), z) /= SPMV_OK, 'same type and kind')
+    call refused(.not. spmv_valid(spmv_multigrid(A, P(:0))), 'size(P) is 0')
+    call refused(.not. spmv_valid(spmv_multigrid(A, P, R=P)), 'R[0] is 7 x 3')
+    call spmv_solver_free(solver)
+    call spmv_plan_free(plan)
+
+    ! With [0, 4] mapped to [-1, 1], A = 2 T_0 + 2 T_1.
+    plan = plan_of(spmv_matrix_coo(n, n, rows, cols, cmplx(second, kind=real32)))
+    call check(spmv_apply_chebyshev(plan, [(2., 0.), (2., 0.)], 0., 4., cmplx(exact, kind=real32), z) &
+      == SPMV_OK, 'a series')
+    call check(maxval(abs(z - 1)) < 1e-5, 'the sum of the series')
+    call spmv_plan_free(plan)
+
+    call spmv_matrix_free(A(1))
+    A(1) = spmv_matrix_coo(n, n, rows, cols, abs(second))
+    solver = spmv_solver_create(A(1), 'method=walk')
+    weights = reshape([0, 5, 0, 0, 0, 0, 0], [n, 1])
+    call check(spmv_rank(solver, [2], scores) == SPMV_OK, 'a walk')
+    call check(spmv_rank_personalized(solver, weights, personal) == SPMV_OK, 'a walk by weights')
+    call check(maxloc(scores(:, 1), 1) == 2 .and. maxval(abs(scores - personal)) < 1d-12, 'its scores')
+    call spmv_solver_free(solver)
   end subroutine
 end program

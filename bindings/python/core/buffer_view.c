@@ -62,3 +62,23 @@ void buffer_view_close(struct buffer_view *view) {
   spmv_matrix_free(view->matrix);
   Py_XDECREF(view->arrays);
 }
+
+bool buffer_view_offer(struct buffer_view *view, PyObject *array, const void **values) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE))
+    return false;
+  const bool kept = holds(&buffer, spmv_matrix_entries(view->matrix),
+                          value_bytes(spmv_matrix_flags(view->matrix))) &&
+                    !PyList_Append(view->arrays, array);
+  *values = buffer.buf;
+  PyBuffer_Release(&buffer);
+  return kept;
+}
+
+PyObject *buffer_view_settle(struct buffer_view *view, spmv_status status) {
+  if (status)
+    return raise_last_error();
+  return PyList_SetSlice(view->arrays, 2, PyList_GET_SIZE(view->arrays) - 1, NULL)
+             ? NULL
+             : Py_NewRef(Py_None);
+}

@@ -13,6 +13,10 @@ struct plan {
   unsigned type;
   bool on_gpu;
   pthread_rwlock_t lock;
+
+  /* The GIL guards these. A solver cannot hold the lock, since its callbacks may use the plan. */
+  int loans;
+  bool updating;
 };
 
 /* A thread holds the lock only while it does not hold the GIL, so the two cannot deadlock. */
@@ -27,11 +31,8 @@ static void leave(struct plan *self, PyThreadState *thread) {
   PyEval_RestoreThread(thread);
 }
 
-static bool compile(struct plan *self, const char *options) {
-  PyThreadState *thread = PyEval_SaveThread();
-  self->plan = spmv_jit_compile_with(self->view.matrix, options);
+static bool describe(struct plan *self) {
   const char *target = self->plan ? spmv_plan_info(self->plan, "target") : NULL;
-  PyEval_RestoreThread(thread);
   if (!target)
     return raise_last_error();
   self->rows = spmv_plan_rows(self->plan);
@@ -41,19 +42,84 @@ static bool compile(struct plan *self, const char *options) {
   return true;
 }
 
+static struct plan *new_plan(PyTypeObject *type) {
+  struct plan *self = (struct plan *)type->tp_alloc(type, 0);
+  if (self)
+    self->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  return self;
+}
+
+static bool compile(struct plan *self, const char *options) {
+  PyThreadState *thread = PyEval_SaveThread();
+  self->plan = spmv_jit_compile_with(self->view.matrix, options);
+  PyEval_RestoreThread(thread);
+  return describe(self);
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   PyObject *description = NULL;
   const char *options = NULL;
   if (!PyArg_ParseTuple(arguments, "O!s", &PyTuple_Type, &description, &options))
     return NULL;
-  struct plan *self = (struct plan *)type->tp_alloc(type, 0);
-  if (!self)
-    return NULL;
-  self->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-  if (!buffer_view_open(&self->view, description) || !compile(self, options))
+  struct plan *self = new_plan(type);
+  if (self && (!buffer_view_open(&self->view, description) || !compile(self, options)))
     Py_CLEAR(self);
   return (PyObject *)self;
 }
+
+/* The plan's own view is that of the first matrix, and keeps the arrays of all the others alive. */
+static bool compile_cycle(struct plan *self, int levels, PyObject *descriptions,
+                          const spmv_matrix **matrices, const char *options) {
+  const Py_ssize_t count = PyTuple_GET_SIZE(descriptions);
+  bool ready = buffer_view_open(&self->view, PyTuple_GET_ITEM(descriptions, 0));
+  matrices[0] = self->view.matrix;
+  for (Py_ssize_t i = 1; ready && i < count; i++) {
+    struct buffer_view view = {0};
+    ready = buffer_view_open(&view, PyTuple_GET_ITEM(descriptions, i)) &&
+            !PyList_Append(self->view.arrays, view.arrays);
+    matrices[i] = view.matrix;
+    Py_XDECREF(view.arrays);
+  }
+  if (ready) {
+    const spmv_matrix *const *P = matrices + levels, *const *R = P + levels - 1;
+    PyThreadState *thread = PyEval_SaveThread();
+    self->plan = spmv_multigrid(levels, matrices, P, R < matrices + count ? R : NULL, options);
+    PyEval_RestoreThread(thread);
+  }
+  for (Py_ssize_t i = 1; i < count; i++)
+    spmv_matrix_free((spmv_matrix *)matrices[i]);
+  return ready && describe(self);
+}
+
+/* Plan.multigrid(levels, descriptions, options), with all the A, then the P, and then any R. */
+static PyObject *multigrid(PyObject *type, PyObject *arguments) {
+  PyObject *descriptions = NULL;
+  const char *options = NULL;
+  int levels = 0;
+  if (!PyArg_ParseTuple(arguments, "iO!s", &levels, &PyTuple_Type, &descriptions, &options))
+    return NULL;
+  const Py_ssize_t count = PyTuple_GET_SIZE(descriptions), transfers = (Py_ssize_t)levels - 1;
+  if (levels < 1 || (count != levels + transfers && count != levels + 2 * transfers))
+    return PyErr_Format(PyExc_ValueError, "%zd matrices are not %d levels", count, levels);
+  const spmv_matrix **matrices = (const spmv_matrix **)PyMem_Calloc((size_t)count, sizeof(void *));
+  struct plan *self = matrices ? new_plan((PyTypeObject *)type) : (struct plan *)PyErr_NoMemory();
+  if (self && !compile_cycle(self, levels, descriptions, matrices, options))
+    Py_CLEAR(self);
+  PyMem_Free((void *)matrices);
+  return (PyObject *)self;
+}
+
+spmv_plan *plan_lend(PyObject *object) {
+  struct plan *self = (struct plan *)object;
+  if (self->updating || self->on_gpu) {
+    PyErr_SetString(PyExc_RuntimeError, "the preconditioner is being updated, or is on a GPU");
+    return NULL;
+  }
+  self->loans++;
+  return self->plan;
+}
+
+void plan_take_back(PyObject *object) { ((struct plan *)object)->loans--; }
 
 static void destroy(PyObject *object) {
   struct plan *self = (struct plan *)object;
@@ -97,26 +163,54 @@ static PyObject *apply(PyObject *object, PyObject *arguments) {
   return result;
 }
 
-/* update(values), from one thread at a time. After a failure the plan may point at the old array or
- * at the new, so both are kept. */
+static spmv_status sum_series(const struct plan *self, int64_t terms, const void *c, double low,
+                              double high, const void *x, void *y) {
+  switch (self->type) {
+  case 0: return spmv_apply_chebyshev(self->plan, terms, c, low, high, x, y);
+  case SPMV_FLOAT:
+    return spmv_apply_chebyshev_s(self->plan, terms, c, (float)low, (float)high, x, y);
+  case SPMV_COMPLEX: return spmv_apply_chebyshev_z(self->plan, terms, c, low, high, x, y);
+  default: return spmv_apply_chebyshev_c(self->plan, terms, c, (float)low, (float)high, x, y);
+  }
+}
+
+/* chebyshev(coefficients, low, high, x, y) */
+static PyObject *chebyshev(PyObject *object, PyObject *arguments) {
+  struct plan *self = (struct plan *)object;
+  const size_t size = value_bytes(self->type);
+  Py_buffer coefficients, x, y;
+  double low = 0, high = 0;
+  if (!PyArg_ParseTuple(arguments, "y*ddy*w*", &coefficients, &low, &high, &x, &y))
+    return NULL;
+  const int64_t terms = coefficients.len / (Py_ssize_t)size;
+  PyObject *result = NULL;
+  if (holds(&coefficients, terms, size) && holds(&x, self->cols, size) &&
+      holds(&y, self->rows, size)) {
+    PyThreadState *thread = enter(self, self->on_gpu);
+    spmv_status status = sum_series(self, terms, coefficients.buf, low, high, x.buf, y.buf);
+    leave(self, thread);
+    result = status ? raise_last_error() : Py_NewRef(Py_None);
+  }
+  PyBuffer_Release(&coefficients);
+  PyBuffer_Release(&x);
+  PyBuffer_Release(&y);
+  return result;
+}
+
+/* update(values), from one thread at a time. */
 static PyObject *update(PyObject *object, PyObject *array) {
   struct plan *self = (struct plan *)object;
-  PyObject *arrays = self->view.arrays, *result = NULL;
-  Py_buffer values;
-  if (PyObject_GetBuffer(array, &values, PyBUF_SIMPLE))
+  if (self->loans)
+    return PyErr_Format(PyExc_RuntimeError, "a solver is using the operator as its preconditioner");
+  const void *values = NULL;
+  if (!buffer_view_offer(&self->view, array, &values))
     return NULL;
-  if (holds(&values, spmv_matrix_entries(self->view.matrix), value_bytes(self->type)) &&
-      !PyList_Append(arrays, array)) {
-    PyThreadState *thread = enter(self, true);
-    spmv_status status = spmv_update_values(self->plan, values.buf);
-    leave(self, thread);
-    if (status)
-      raise_last_error();
-    else if (!PyList_SetSlice(arrays, 2, PyList_GET_SIZE(arrays) - 1, NULL))
-      result = Py_NewRef(Py_None);
-  }
-  PyBuffer_Release(&values);
-  return result;
+  self->updating = true;
+  PyThreadState *thread = enter(self, true);
+  const spmv_status status = spmv_update_values(self->plan, values);
+  leave(self, thread);
+  self->updating = false;
+  return buffer_view_settle(&self->view, status);
 }
 
 static PyObject *info(PyObject *object, PyObject *arguments) {
@@ -139,10 +233,12 @@ static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing))
     Py_INCREF(object);
   else
     pthread_rwlock_unlock(&self->lock);
-  return PyBool_FromLong(busy);
+  return PyBool_FromLong(busy || self->loans || self->updating);
 }
 
 static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
+                                {"chebyshev", chebyshev, METH_VARARGS},
+                                {"multigrid", multigrid, METH_VARARGS | METH_CLASS},
                                 {"update", update, METH_O},
                                 {"info", info, METH_VARARGS},
                                 {"abandon_if_busy", abandon_if_busy, METH_NOARGS},

@@ -121,7 +121,19 @@ static PyObject *leave(struct solver *self, spmv_status status) {
       text_or_none(status ? spmv_last_error() : NULL));
 }
 
-/* solve(b, x, progress, preconditioner) */
+static PyObject *solve_with_plan(struct solver *self, const void *b, void *x, PyObject *progress,
+                                 PyObject *preconditioner) {
+  spmv_plan *plan = plan_lend(preconditioner);
+  if (!plan)
+    return NULL;
+  enter(self, progress, Py_None);
+  const spmv_status status = spmv_solver_set_preconditioner_plan(self->solver, plan);
+  PyObject *result = leave(self, status ? status : spmv_solve(self->solver, b, x));
+  plan_take_back(preconditioner);
+  return result;
+}
+
+/* solve(b, x, progress, preconditioner), where that is a Plan at every call or at none. */
 static PyObject *solve(PyObject *object, PyObject *arguments) {
   struct solver *self = (struct solver *)object;
   PyObject *progress = NULL, *preconditioner = NULL, *result = NULL;
@@ -129,30 +141,49 @@ static PyObject *solve(PyObject *object, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "y*w*OO", &b, &x, &progress, &preconditioner))
     return NULL;
   if (is_idle(self) && holds(&b, self->rows, self->size) && holds(&x, self->rows, self->size)) {
-    enter(self, progress, preconditioner);
-    result = leave(self, spmv_solve(self->solver, b.buf, x.buf));
+    if (PyObject_TypeCheck(preconditioner, &plan_type)) {
+      result = solve_with_plan(self, b.buf, x.buf, progress, preconditioner);
+    } else {
+      enter(self, progress, preconditioner);
+      result = leave(self, spmv_solve(self->solver, b.buf, x.buf));
+    }
   }
   PyBuffer_Release(&b);
   PyBuffer_Release(&x);
   return result;
 }
 
-/* rank(queries, nodes, scores, progress) */
+/* rank(queries, nodes or weights, whether it is weights, scores, progress) */
 static PyObject *rank(PyObject *object, PyObject *arguments) {
   struct solver *self = (struct solver *)object;
   PyObject *progress = NULL, *result = NULL;
   Py_buffer nodes, scores;
-  int queries = 0;
-  if (!PyArg_ParseTuple(arguments, "iy*w*O", &queries, &nodes, &scores, &progress))
+  int queries = 0, weighted = false;
+  if (!PyArg_ParseTuple(arguments, "iy*pw*O", &queries, &nodes, &weighted, &scores, &progress))
     return NULL;
-  if (is_idle(self) && holds(&nodes, queries, sizeof(int64_t)) &&
+  if (is_idle(self) && holds(&nodes, queries * (weighted ? self->rows : 1), 8) &&
       holds(&scores, queries * self->rows, sizeof(double))) {
     enter(self, progress, Py_None);
-    result = leave(self, spmv_rank(self->solver, queries, nodes.buf, scores.buf));
+    result =
+        leave(self, weighted ? spmv_rank_personalized(self->solver, queries, nodes.buf, scores.buf)
+                             : spmv_rank(self->solver, queries, nodes.buf, scores.buf));
   }
   PyBuffer_Release(&nodes);
   PyBuffer_Release(&scores);
   return result;
+}
+
+/* update(values) */
+static PyObject *update(PyObject *object, PyObject *array) {
+  struct solver *self = (struct solver *)object;
+  const void *values = NULL;
+  if (!is_idle(self) || !buffer_view_offer(&self->view, array, &values))
+    return NULL;
+  enter(self, Py_None, Py_None);
+  const spmv_status status = spmv_solver_update_values(self->solver, values);
+  PyEval_RestoreThread(self->thread);
+  self->busy = false;
+  return PyErr_Occurred() ? NULL : buffer_view_settle(&self->view, status);
 }
 
 static PyObject *info(PyObject *object, PyObject *arguments) {
@@ -165,6 +196,7 @@ static PyObject *info(PyObject *object, PyObject *arguments) {
 
 static PyMethodDef methods[] = {{"solve", solve, METH_VARARGS},
                                 {"rank", rank, METH_VARARGS},
+                                {"update", update, METH_O},
                                 {"info", info, METH_VARARGS},
                                 {0}};
 

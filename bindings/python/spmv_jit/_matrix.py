@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import coo_array, csc_array, csr_array, issparse
 
 from ._order import Checksum, Order, checksum, index_arrays, is_canonical
 
@@ -166,6 +166,17 @@ class Matrix:
         self.check_lent_pattern()
         outer, inner, values = self.outer.copy(), self.inner.copy(), self.values.copy()
         return replace(self, outer=outer, inner=inner, values=values, lent=None)
+
+    def as_type(self, dtype: DType) -> "Matrix":
+        return replace(self, values=lendable(self.values, dtype))
+
+    def to_scipy(self) -> Any:
+        """A matrix that shares these arrays, unless SciPy might sort them."""
+        if self.format == "coo":
+            return coo_array((self.values, (self.outer, self.inner)), self.shape, copy=True)
+        kind = csr_array if self.format == "csr" else csc_array
+        B = kind((self.values, self.inner, self.outer), self.shape)
+        return B if is_canonical(B) else B.copy()
 
     def description(self, values: Array) -> tuple[str, int, int, Array, Array, Array, int]:
         """What the extension takes, with these values in place of the matrix's own."""

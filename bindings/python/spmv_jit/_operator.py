@@ -21,7 +21,8 @@ _OPS = {"none": View(), "transpose": View(True), "adjoint": View(True, True)}
 def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -> "Operator":
     """Plan products with a SciPy sparse array or matrix.
 
-    The options are the library's, as in ``threads=4, calls=200``. With ``copy=False`` the arrays
+    The options are the library's, as in ``threads=4, calls=200``. With one such as
+    ``inverse="ilu0"``, the result is a preconditioner to pass as `M`. With ``copy=False`` the arrays
     of A are borrowed where they can be, and must not change but through `update_values`.
     """
     if op not in _OPS:
@@ -130,6 +131,26 @@ class Operator(_Base):
 
     def _adjoint(self) -> "Operator":
         return Operator(self._plans, not self._view.transposed, not self._view.conjugated, True)
+
+    def chebyshev(self, coefficients: ArrayLike, low: float, high: float, x: ArrayLike) -> Array:
+        """Return the sum of ``coefficients[k] * T_k(B) @ x``, for a vector or matrix x.
+
+        T_k is a Chebyshev polynomial, and B is this operator with [low, high] mapped to [-1, 1].
+        """
+        c, x = np.asarray(coefficients), np.asarray(x)
+        if c.ndim != 1:
+            raise ValueError(f"the coefficients must have one dimension, not the shape {c.shape}")
+        if x.ndim not in (1, 2) or x.shape[0] != self.shape[1]:
+            raise ValueError(f"dimension mismatch: cannot multiply {self.shape} by {x.shape}")
+        dtype = working_type(self._key[1], x.dtype)
+        if np.iscomplexobj(c):
+            dtype = working_type(dtype, np.dtype(np.complex64))
+        plan = self._plans.get(self._view, dtype)
+        vectors = lendable(np.atleast_2d(x.T), dtype)
+        sums = np.empty((len(vectors), self.shape[0]), dtype)
+        for vector, y in zip(vectors, sums, strict=True):
+            plan.chebyshev(lendable(c, dtype), low, high, vector, y)
+        return sums.T if x.ndim == 2 else sums[0]
 
     def update_values(self, values: Any) -> None:
         """Take new values for the matrix given to `compile`; `.T` and `.H` follow.

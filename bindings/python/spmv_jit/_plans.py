@@ -16,6 +16,12 @@ class View(NamedTuple):
     conjugated: bool = False
 
 
+def values_for(matrix: Matrix, view: View, dtype: DType) -> Array:
+    """The library has no `op` for the conjugate alone, so that is applied to the values."""
+    values = lendable(matrix.values, dtype)
+    return values.conj() if view == View(conjugated=True) else values
+
+
 class Plans:
     """Owns the matrix, and a plan for each view and type that has been used."""
 
@@ -41,10 +47,13 @@ class Plans:
         self.made = {} if self._updating else idle
         self._updating = False
 
-    def _values(self, view: View, dtype: DType) -> Array:
-        """The library has no `op` for the conjugate alone, so that is applied to the values."""
-        values = lendable(self.matrix.values, dtype)
-        return values.conj() if view == View(conjugated=True) else values
+    @property
+    def multiplies(self) -> bool:
+        """Whether the plans apply the matrix itself, and not an inverse."""
+        return all(w == "inverse=none" for w in self._options.split() if w.startswith("inverse="))
+
+    def _make(self, view: View, dtype: DType, options: str) -> Plan:
+        return Plan(self.matrix.description(values_for(self.matrix, view, dtype)), options)
 
     def get(self, view: View, dtype: DType, first: bool = False) -> Plan:
         """Returns the plan for a view and a type, and makes it if need be.
@@ -60,10 +69,9 @@ class Plans:
                 op = (
                     "none" if not view.transposed else "adjoint" if view.conjugated else "transpose"
                 )
-                description = self.matrix.description(self._values(view, dtype))
                 by_rows = self.matrix.format == ("csc" if view.transposed else "csr")
                 leave = "" if first or by_rows else "memory=fast"
-                self.made[view, dtype] = Plan(description, f"{self._options} op={op} {leave}")
+                self.made[view, dtype] = self._make(view, dtype, f"{self._options} op={op} {leave}")
             return self.made[view, dtype]
 
     def update(self, new: Any) -> None:
@@ -77,7 +85,7 @@ class Plans:
                 self.matrix = matrix
                 while same_order and outdated:
                     key, plan = outdated[-1]
-                    plan.update(self._values(*key))
+                    plan.update(values_for(matrix, *key))
                     outdated.pop()
             finally:
                 for key, _ in outdated:
@@ -108,7 +116,11 @@ def unpickle(version: int, fields: Any, options: str) -> Plans:
     """Pickles name this function. They hold no code, so they can move between machines."""
     if version != 1:
         raise Error(f"the pickle is of format {version}, from a later spmv_jit")
+    return Plans(matrix_from(fields), options, copy=True)
+
+
+def matrix_from(fields: Any) -> Matrix:
     format, shape, *arrays, needs_matrix = fields
     # The arrays are copied, since buffers that were sent out of band may still be the caller's.
     outer, inner, values = (lendable(a, a.dtype.newbyteorder("="), copy=True) for a in arrays)
-    return Plans(Matrix(format, shape, outer, inner, values, needs_matrix), options, copy=True)
+    return Matrix(format, shape, outer, inner, values, needs_matrix)

@@ -1,7 +1,7 @@
 """Linear systems and random walks, iterated in the library and not in Python."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._matrix import Array, Matrix, is_sparse, lendable, working_type
+from ._multigrid import algebraic_multigrid
+from ._operator import Operator, compile
 from ._options import option_words
 from ._order import Checksum, checksum, index_arrays
 
 Progress: TypeAlias = Callable[[int, float], object] | None
-Preconditioner: TypeAlias = str | Callable[[Array], ArrayLike] | None
+Weights: TypeAlias = ArrayLike | Mapping[int, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,43 +57,89 @@ def _checksum_of(A: Any) -> Checksum:
     return checksum(*index_arrays(A), A.data)
 
 
+def _as_sparse(A: Any) -> Any:
+    """The matrix behind an Operator, sharing its arrays; or else A itself."""
+    if not isinstance(A, Operator):
+        return A
+    if not A._plans.multiplies:
+        raise TypeError("the operator is an inverse, so it can only be the preconditioner")
+    B = A._plans.matrix.to_scipy()
+    B = B.T if A._view.transposed else B
+    return B.conj() if A._view.conjugated else B
+
+
 class Solver:
     """Set up once, and used for many right-hand sides or queries, by one thread at a time.
 
-    The options are the library's, as in ``method="cg", tolerance=1e-10``. A `preconditioner` is
-    "jacobi", or a function or LinearOperator that applies the inverse of one.
-    With ``copy=False`` the arrays of A are borrowed, and once they change its calls are refused.
+    A is a sparse matrix or an `Operator`. The options are the library's, as in
+    ``method="cg", tolerance=1e-10``. A `preconditioner` is "jacobi", "sgs", "ilu0", "ic0",
+    "chebyshev" or "amg"; or else, as SciPy's `M` is, an operator, sparse matrix or function that
+    approximates the inverse of A.
+    With ``copy=False`` the arrays of A are borrowed, and once they change its calls are refused
+    until `update_values`.
     """
 
     _outlives_the_call = True
 
     def __init__(
-        self, A: Any, *, copy: bool = True, preconditioner: Preconditioner = None, **options: object
+        self, A: Any, *, copy: bool = True, preconditioner: Any = None, **options: object
     ) -> None:
-        matrix = Matrix.of(A, copy)
-        is_watched = matrix.lent is not None and self._outlives_the_call
-        self._lent = (A, _checksum_of(A)) if is_watched else None
+        A = _as_sparse(A)
+        matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
         if options.get("method") == "walk":
-            wide = working_type(matrix.values.dtype, np.dtype(np.float64))
-            matrix = replace(matrix, values=lendable(matrix.values, wide))
-        self._inverse = None
-        if preconditioner is None or isinstance(preconditioner, str):
+            matrix = matrix.as_type(working_type(matrix.values.dtype, np.dtype(np.float64)))
+        self._rows, self._dtype = matrix.shape[0], matrix.values.dtype
+        self._options = options
+        self._builds_hierarchy = isinstance(preconditioner, str) and preconditioner == "amg"
+        self._inverse: Any = None
+        if preconditioner is None or (isinstance(preconditioner, str) and preconditioner != "amg"):
             options["preconditioner"] = preconditioner
         elif str(options.get("device")).startswith("cuda"):
             raise ValueError("a preconditioner in Python cannot run on the GPU")
+        elif is_sparse(preconditioner):
+            self._inverse = compile(preconditioner, threads=options.get("threads"))
         elif callable(preconditioner):
             self._inverse = preconditioner
-        else:
-            raise TypeError("the preconditioner must be a name, a function or a LinearOperator")
-        self._rows, self._dtype = matrix.shape[0], matrix.values.dtype
+        elif not self._builds_hierarchy:
+            raise TypeError(
+                "the preconditioner must be a name, a function, a sparse matrix or a LinearOperator"
+            )
+        self._set_up(matrix)
+        self._take(matrix, A)
+
+    def _set_up(self, matrix: Matrix) -> None:
+        options = {**self._options, "degree": None} if self._builds_hierarchy else self._options
         self._solver = _core.Solver(
-            matrix.description(matrix.values), option_words(options), self._inverse is not None
+            matrix.description(matrix.values),
+            option_words(options),
+            self._inverse is not None or self._builds_hierarchy,
         )
+
+    def _take(self, matrix: Matrix, A: Any) -> None:
+        """Ends a set-up or an update. A is the caller's matrix, if its arrays may be borrowed."""
+        if self._builds_hierarchy:
+            self._inverse = algebraic_multigrid(matrix.to_scipy(), self._options)
+        self._matrix = matrix
+        is_watched = matrix.lent is not None and self._outlives_the_call
+        self._lent = (A, _checksum_of(A)) if is_watched else None
+
+    def update_values(self, values: Any) -> None:
+        """Take new values as `Operator.update_values` does, and refresh a named preconditioner."""
+        values = _as_sparse(values)
+        # The caller's first matrix stays the one that is watched, so any other is copied.
+        lent = self._lent[0] if self._lent else None
+        is_lent = lent is not None and (values is lent or values is lent.data)
+        matrix = self._matrix.with_values(values, not is_lent)
+        if matrix.inner is self._matrix.inner:
+            self._solver.update(matrix.values)
+        else:
+            self._set_up(matrix)
+        self._take(matrix, lent)
 
     def _check_lent_matrix(self) -> None:
         if self._lent is not None and _checksum_of(self._lent[0]) != self._lent[1]:
             raise ValueError(
-                "the matrix that was lent with copy=False has changed; make a new Solver"
+                "the matrix that was lent with copy=False has changed; call update_values, or make a new Solver"
             )
 
     def _vector(self, given: ArrayLike, name: str, copy: bool = False) -> Array:
@@ -101,7 +149,6 @@ class Solver:
         return vector.reshape(self._rows)
 
     def _precondition(self, residual: bytearray) -> Array:
-        assert self._inverse is not None
         result = self._inverse(np.frombuffer(residual, self._dtype))
         return self._vector(result, "the preconditioner's result")
 
@@ -116,22 +163,57 @@ class Solver:
         ):
             raise ValueError(f"b is too small for {self._dtype}")
         x = np.zeros_like(b) if guess is None else self._vector(guess, "the guess", copy=True)
-        return _conclude(
-            x, self._solver.solve(b, x, _stopping_on_true(progress), self._precondition)
+        M = self._inverse
+        is_planned = (
+            isinstance(M, Operator)
+            and working_type(M._key[1], self._dtype) == self._dtype
+            and not M.info("target").startswith("sm_")
         )
+        inverse = M._plans.get(M._view, self._dtype) if is_planned else self._precondition
+        return _conclude(x, self._solver.solve(b, x, _stopping_on_true(progress), inverse))
 
-    def rank(self, source: ArrayLike | None = None, progress: Progress = None) -> Array:
-        """For method="walk": scores from a node, a row for each of several, or else PageRank."""
-        self._check_lent_matrix()
-        nodes = np.asarray(-1 if source is None else source)
+    def _weights(self, given: Weights) -> Array:
+        if isinstance(given, Mapping):
+            weights = np.zeros(self._rows)
+            weights[self._nodes(list(given))] = list(given.values())
+            return weights
+        weights = lendable(np.asarray(given), np.dtype(np.float64))
+        if weights.shape[-1:] != (self._rows,):
+            raise ValueError(f"the personalization has shape {weights.shape}, not {(self._rows,)}")
+        return weights
+
+    def _nodes(self, given: ArrayLike) -> Array:
+        nodes = np.asarray(given)
         if nodes.size and nodes.dtype.kind not in "iu":
             raise TypeError(f"nodes are integers, not {nodes.dtype}")
         outside = nodes[(nodes < 0) | (nodes >= self._rows)]
-        if source is not None and outside.size:
+        if outside.size:
             raise ValueError(f"node {outside[0]} is outside 0..{self._rows - 1}")
-        scores = np.empty((*nodes.shape, self._rows))
-        nodes = nodes.astype(np.int64, "C")
-        report = self._solver.rank(nodes.size, nodes, scores, _stopping_on_true(progress))
+        return nodes.astype(np.int64, "C")
+
+    def rank(
+        self,
+        source: ArrayLike | None = None,
+        progress: Progress = None,
+        *,
+        personalization: Weights = None,
+    ) -> Array:
+        """For method="walk": scores from a node, a row for each of several, or else PageRank.
+
+        A `personalization` weighs the nodes to restart at. It is a vector, a row for each of
+        several walks, or a dictionary.
+        """
+        self._check_lent_matrix()
+        weighted = personalization is not None
+        if weighted and source is not None:
+            raise ValueError("source and personalization both say where to restart")
+        if weighted:
+            restarts = self._weights(personalization)
+        else:
+            restarts = np.array(-1, np.int64) if source is None else self._nodes(source)
+        scores = np.empty(restarts.shape if weighted else (*restarts.shape, self._rows))
+        queries = scores.size // self._rows
+        report = self._solver.rank(queries, restarts, weighted, scores, _stopping_on_true(progress))
         return _conclude(scores, report).x
 
     def info(self, key: str) -> str | None:
@@ -152,14 +234,20 @@ def solve(
     A: Any, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None, **options: Any
 ) -> Solution:
     """Solve A x = b once, in the common type of A and b. The options are `Solver`'s."""
-    b = np.asarray(b)
+    A, b = _as_sparse(A), np.asarray(b)
     if is_sparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
         A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
     return _SolverForOneCall(A, **{"copy": False, **options}).solve(b, guess, progress)
 
 
 def rank(
-    A: Any, source: ArrayLike | None = None, progress: Progress = None, **options: Any
+    A: Any,
+    source: ArrayLike | None = None,
+    progress: Progress = None,
+    *,
+    personalization: Weights = None,
+    **options: Any,
 ) -> Array:
     """Random walk with restart from `source`, or PageRank. A[i, j] weighs the edge from i to j."""
-    return _SolverForOneCall(A, **{"copy": False, **options}, method="walk").rank(source, progress)
+    solver = _SolverForOneCall(A, **{"copy": False, **options}, method="walk")
+    return solver.rank(source, progress, personalization=personalization)

@@ -1,0 +1,300 @@
+/* Each level is smoothed by the same Chebyshev polynomial before and after its correction. So the
+ * cycle is Hermitian if the levels are and R is the adjoint of P, and CG can use it.
+ *
+ * Each level is reordered if its own plan finds that worth while. P and R are renumbered to match,
+ * so vectors are permuted only on their way into and out of the finest level. */
+#include "runtime/inverses/multigrid.h"
+
+#include "base/memory.h"
+#include "matrix/convert.h"
+#include "matrix/number.h"
+#include "matrix/pseudoinverse.h"
+#include "matrix/reorder.h"
+#include "runtime/inverses/inverse.h"
+#include "runtime/inverses/smoother.h"
+
+#include <inttypes.h>
+
+enum { MOST_LEVELS = 64, DEFAULT_DEGREE = 2 };
+
+/* The last level is inverted as a dense matrix, which takes cubic time. */
+enum { MOST_COARSEST_ROWS = 4096 };
+
+/* The coarser levels deal with the eigenvalues below this share of the top one. */
+static double smoothed_range(int degree) {
+  return getenv("RANGE") ? atof(getenv("RANGE")) : 5.0 * degree;
+}
+
+/* It owns its plans, except that the finest level's A is the cycle's own. The last level has only
+ * an A, which is the inverse of its matrix. */
+struct level {
+  spmv_plan *A, *P, *R;
+  struct smoother smoother;
+};
+
+struct multigrid {
+  struct inverse inverse;
+  int count;
+  struct level levels[MOST_LEVELS];
+};
+
+/* ---- Checking the hierarchy ---- */
+
+static spmv_status check_matrix(const struct hierarchy *given, const spmv_matrix *const *list,
+                                char name, int k, int64_t rows, int64_t cols) {
+  const spmv_matrix *M = list[k];
+  if ((M->flags & TYPE_FLAGS) != (given->A[0]->flags & TYPE_FLAGS))
+    return FAIL(SPMV_ERROR_MATRIX, "at level %d, %c[%d] has %s values, but A[0] has %s", k, name, k,
+                type_name(M->flags), type_name(given->A[0]->flags));
+  if (M->rows != rows || M->cols != cols)
+    return FAIL(SPMV_ERROR_MATRIX,
+                "at level %d, %c[%d] is %" PRId64 " x %" PRId64 ", and must be %s%" PRId64
+                " x %" PRId64 "%s",
+                k, name, k, M->rows, M->cols, name == 'A' ? "square, such as " : "", rows, cols,
+                name == 'A' ? "" : " to join that level with the next");
+  return SPMV_OK;
+}
+
+static spmv_status check_hierarchy(const struct hierarchy *given) {
+  const int last = given->levels - 1;
+  if (last < 0 || last >= MOST_LEVELS)
+    return FAIL(SPMV_ERROR_ARGUMENT, "a hierarchy has 1 to %d levels, not %d", MOST_LEVELS,
+                given->levels);
+  if (!given->A || (last > 0 && !given->P))
+    return FAIL(SPMV_ERROR_ARGUMENT, "the array %c is NULL", given->A ? 'P' : 'A');
+  for (int k = 0; k <= last; k++) {
+    const int missing = !given->A[k]                           ? 'A'
+                        : k < last && !given->P[k]             ? 'P'
+                        : k < last && given->R && !given->R[k] ? 'R'
+                                                               : 0;
+    if (missing)
+      return FAIL(SPMV_ERROR_ARGUMENT, "at level %d, %c[%d] is NULL", k, missing, k);
+    TRY(check_matrix(given, given->A, 'A', k, given->A[k]->rows, given->A[k]->rows));
+  }
+  for (int k = 0; k < last; k++) {
+    TRY(check_matrix(given, given->P, 'P', k, given->A[k]->rows, given->A[k + 1]->rows));
+    if (given->R)
+      TRY(check_matrix(given, given->R, 'R', k, given->A[k + 1]->rows, given->A[k]->rows));
+  }
+  if (given->A[last]->rows > MOST_COARSEST_ROWS)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "level %d is the last, and has %" PRId64
+                " rows; at most %d can be solved directly, so add a coarser level",
+                last, given->A[last]->rows, MOST_COARSEST_ROWS);
+  return SPMV_OK;
+}
+
+static spmv_status check_cycle_options(const struct options *options) {
+  if (options->inverse)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "a multigrid cycle is an inverse already, so it takes no other");
+  if (!backend_of(options)->on_host)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "a multigrid cycle has no kernels for device=cuda");
+  return SPMV_OK;
+}
+
+/* ---- Planning ---- */
+
+/* Takes over the caller's reference to M, which may be NULL after a failure. */
+static spmv_status plan_for(spmv_plan **plan, spmv_matrix *M, const struct options *options) {
+  *plan = M ? plan_open(M, options) : NULL;
+  spmv_matrix_free(M);
+  return *plan ? decide_for_inverse(*plan) : spmv_last_status();
+}
+
+/* The options for a matrix that is this library's own, and is neither reordered nor symmetric. */
+static struct options for_transfers(const struct options *options) {
+  struct options own = *options;
+  own.op = OP_NONE;
+  own.reorder = REORDER_OFF;
+  own.symmetry = SYMMETRY_EXACT;
+  own.wanted = (struct recipe){0};
+  recipe_set(&own.wanted, &simd_parameter, (int)simd_of(&options->wanted));
+  return own;
+}
+
+/* Sets pair[0] and pair[1] to level k's P and R, which a transposed cycle exchanges. */
+static spmv_status find_transfers(spmv_matrix *pair[2], const struct hierarchy *given, int k,
+                                  int64_t op) {
+  spmv_matrix *R =
+      given->R ? matrix_retain(given->R[k]) : matrix_to_csr(given->P[k], OP_ADJOINT, false);
+  pair[op != OP_NONE] = matrix_to_csr(given->P[k], op, false);
+  pair[op == OP_NONE] = R ? matrix_to_csr(R, op, false) : NULL;
+  spmv_matrix_free(R);
+  return pair[0] && pair[1] ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+/* A coarse matrix is a sum of much larger terms, which cancel. The size of those terms, and not its
+ * own, says which of its eigenvalues are only rounding error. This replaces each row's size with
+ * those for the next level. */
+static spmv_status coarsen_scales(double **scales, const spmv_matrix *P, const spmv_matrix *R) {
+  double *coarse = allocate_zeroed(R->rows, sizeof *coarse);
+  if (!coarse)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; i < P->rows; i++)
+    for (int64_t k = row_begin(P, i); k < row_begin(P, i + 1); k++) {
+      const double size = magnitude_of(number_at(P->values, P->flags, k));
+      coarse[column_of(P, k)] += size * size * (*scales)[i];
+    }
+  for (int64_t i = 0; i < R->rows; i++) {
+    double sum = 0;
+    for (int64_t k = row_begin(R, i); k < row_begin(R, i + 1); k++) {
+      const double size = magnitude_of(number_at(R->values, R->flags, k));
+      sum += size * size * (*scales)[column_of(R, k)];
+    }
+    coarse[i] = sqrt(coarse[i]) * sqrt(sum);
+  }
+  free(*scales);
+  *scales = coarse;
+  return SPMV_OK;
+}
+
+static spmv_status plan_last(struct level *level, const spmv_matrix *given, const double *scales,
+                             const struct options *options) {
+  struct options exact = for_transfers(options);
+  exact.storage = STORAGE_EXACT;
+  spmv_matrix *A = matrix_to_csr(given, options->op, false);
+  const spmv_status status = plan_for(&level->A, A ? pseudoinverse(A, scales) : NULL, &exact);
+  spmv_matrix_free(A);
+  return status;
+}
+
+/* Plans the level below `level`, and the way there and back. */
+static spmv_status plan_below(struct level *level, const struct hierarchy *given, int k,
+                              const struct options *options, double **scales) {
+  const struct options plain = for_transfers(options);
+  const int threads = level->A->problem.threads;
+  spmv_matrix *pair[2];
+  spmv_status status = find_transfers(pair, given, k, options->op);
+  if (!status)
+    status = coarsen_scales(scales, pair[0], pair[1]);
+  if (!status)
+    status = k + 2 == given->levels
+                 ? plan_last(level + 1, given->A[k + 1], *scales, options)
+                 : plan_for(&level[1].A, matrix_retain(given->A[k + 1]), options);
+  if (!status)
+    status = plan_for(&level->P,
+                      matrix_renumbered(pair[0], order_of(level->A), order_of(level[1].A), threads),
+                      &plain);
+  if (!status)
+    status = plan_for(&level->R,
+                      matrix_renumbered(pair[1], order_of(level[1].A), order_of(level->A), threads),
+                      &plain);
+  spmv_matrix_free(pair[0]);
+  spmv_matrix_free(pair[1]);
+  return status;
+}
+
+static double *diagonal_sizes(const spmv_matrix *A, int threads) {
+  void *diagonal = diagonal_of(A, threads);
+  double *sizes = diagonal ? allocate(A->rows, sizeof *sizes) : NULL;
+  for (int64_t i = 0; sizes && i < A->rows; i++)
+    sizes[i] = magnitude_of(number_at(diagonal, A->flags, i));
+  free(diagonal);
+  return sizes;
+}
+
+static spmv_status at_level(int k, spmv_status status) {
+  return status ? FAIL(status, "at level %d, %s", k, spmv_last_error()) : SPMV_OK;
+}
+
+/* Aggregation leaves a row of zeros wherever an aggregate has fewer unknowns than modes. */
+static spmv_status plan_levels(spmv_plan *plan, const struct hierarchy *given, int degree) {
+  struct multigrid *cycle = (struct multigrid *)plan->inverse;
+  struct level *levels = cycle->levels;
+  cycle->count = given->levels;
+  if (given->levels == 1)
+    return at_level(0, plan_last(levels, given->A[0], NULL, &plan->options));
+  double *scales = diagonal_sizes(plan->matrix, plan->problem.threads);
+  spmv_status status = scales ? SPMV_OK : SPMV_ERROR_MEMORY;
+  levels->A = plan;
+  for (int k = 0; !status && k + 1 < given->levels; k++) {
+    status = at_level(k, smoother_set_up(&levels[k].smoother, levels[k].A, degree,
+                                         smoothed_range(degree), k > 0));
+    if (!status)
+      status = at_level(k + 1, plan_below(levels + k, given, k, &plan->options, &scales));
+  }
+  free(scales);
+  return status;
+}
+
+static int64_t bytes_of(const spmv_plan *plan) {
+  return plan && !plan->inverse ? layout_bytes_owned(&plan->decision.products[0]->layout) : 0;
+}
+
+static void summarise(struct multigrid *cycle, int degree) {
+  struct inverse *inverse = &cycle->inverse;
+  int reordered = 0;
+  for (const struct level *level = cycle->levels; level < cycle->levels + cycle->count; level++) {
+    inverse->bytes += bytes_of(level->A) + bytes_of(level->P) + bytes_of(level->R);
+    inverse->scratch_bytes += 4 * vector_bytes(level->A->matrix);
+    reordered += order_of(level->A) != NULL;
+  }
+  buffer_print(&inverse->summary,
+               "the cycle has %d level%s, %d reordered, and a smoother of degree %d", cycle->count,
+               cycle->count == 1 ? "" : "s", reordered, degree);
+}
+
+/* ---- The cycle ---- */
+
+/* x = the cycle's approximation to A^-1 b. Each level uses four vectors of the scratch memory: two
+ * of its own, and the b and x of the next. */
+/* NOLINTNEXTLINE(misc-no-recursion): it is as deep as the hierarchy */
+static spmv_status descend(const struct level *level, const void *b, void *x, char *scratch) {
+  if (!level->P)
+    return multiply_and_step(level->A, b, 0, x, NULL);
+  const int64_t fine = vector_bytes(level->A->matrix), coarse = vector_bytes(level[1].A->matrix);
+  char *coarse_b = scratch + 2 * fine, *coarse_x = coarse_b + coarse;
+  /* The first smoothing must end where the second begins. */
+  const int turn = level->smoother.degree % 3;
+  void *const ring[5] = {x, scratch, scratch + fine, x, scratch};
+  void *guess = ring[turn], *residual = ring[turn + 1];
+  TRY(smooth(&level->smoother, b, ring + turn, true));
+  TRY(multiply_and_step(
+      level->A, guess, 0, residual,
+      &(struct vector_op){VECTOR_RESIDUAL, level->A->matrix->rows, .r = residual, .q = b}));
+  TRY(multiply_and_step(level->R, residual, 0, coarse_b, NULL));
+  TRY(descend(level + 1, coarse_b, coarse_x, coarse_x + coarse));
+  TRY(multiply_and_step(level->P, coarse_x, 1, guess, NULL));
+  return smooth(&level->smoother, b, ring, false);
+}
+
+static spmv_status apply(spmv_plan *plan, const struct application *on) {
+  TRY(descend(((struct multigrid *)plan->inverse)->levels, on->x, on->y, on->scratch));
+  apply_alpha(plan, on);
+  return SPMV_OK;
+}
+
+static void release(struct inverse *inverse) {
+  struct multigrid *cycle = (struct multigrid *)inverse;
+  for (struct level *level = cycle->levels; level < cycle->levels + cycle->count; level++) {
+    spmv_plan *const plans[] = {level->A, level->P, level->R};
+    for (int i = 0; i < COUNT_OF(plans); i++)
+      if (plans[i] && plans[i]->inverse != inverse)
+        plan_close(plans[i]);
+    free(level->smoother.inverse_diagonal);
+  }
+}
+
+static const struct inverse_method method = {true, sizeof(struct multigrid), NULL, apply, release};
+
+spmv_plan *multigrid_plan(const struct hierarchy *hierarchy, const struct options *options) {
+  if (check_cycle_options(options) || check_hierarchy(hierarchy))
+    return NULL;
+  const int degree = options->degree ? (int)options->degree : DEFAULT_DEGREE;
+  struct options own = *options;
+  own.degree = 0;
+  own.calls = smaller(own.calls, INT32_MAX) * 2 * degree;
+  if (hierarchy->levels == 1)
+    own.reorder = REORDER_OFF;
+  spmv_plan *plan = plan_open(hierarchy->A[0], &own);
+  if (!plan)
+    return NULL;
+  if (inverse_attach(plan, &method) || plan_levels(plan, hierarchy, degree)) {
+    inverse_free(plan->inverse);
+    plan_close(plan);
+    return NULL;
+  }
+  summarise((struct multigrid *)plan->inverse, degree);
+  return plan;
+}

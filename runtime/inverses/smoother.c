@@ -1,0 +1,217 @@
+#include "runtime/inverses/smoother.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "matrix/number.h"
+#include "runtime/backends/copying.h"
+#include "runtime/backends/dense.h"
+#include "runtime/plan/execute.h"
+#include "runtime/tune/synchronous.h"
+
+/* Lanczos's estimate is too low, by a few per cent after this many steps. The iteration would
+ * amplify an eigenvalue that is much above `high`. */
+enum { LANCZOS_STEPS = 10 };
+static const double safety = 1.1;
+
+spmv_status decide_for_inverse(spmv_plan *plan) {
+  bool unfinished = false;
+  if (plan->options.tune == TUNE_ONLINE)
+    plan->options.tune = TUNE_MODEL;
+  plan->options.renumbers_once = true;
+  plan->options.vectors = 0;
+  TRY(decide_synchronously(&plan->decision, &plan->problem, backend_stopwatch, &unfinished));
+  log_decision(&plan->decision, &plan->options);
+  plan->decisions++;
+  return SPMV_OK;
+}
+
+spmv_status multiply_and_step(spmv_plan *plan, const void *x, double beta, void *y,
+                              const struct vector_op *step) {
+  return execute(plan,
+                 &(struct request){plan->matrix->flags & TYPE_FLAGS,
+                                   {1},
+                                   {beta},
+                                   x,
+                                   y,
+                                   .epilogue.step = step,
+                                   .renumbered = true},
+                 plan->decision.products);
+}
+
+static void run_op(const spmv_plan *plan, struct vector_op op) {
+  const struct product *product = plan->decision.products[0];
+  op.length = plan->matrix->rows;
+  dense_run(&op, plan->matrix->flags & TYPE_FLAGS, product->choice.estimate.threads,
+            &product->governor);
+}
+
+void apply_alpha(const spmv_plan *plan, const struct application *on) {
+  if (on->alpha[0] != 1 || on->alpha[1] != 0)
+    run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {on->alpha[0], on->alpha[1]}, .r = on->y,
+                                    .q = on->y});
+}
+
+/* ---- The top of the spectrum ---- */
+
+struct row_sums {
+  const spmv_matrix *matrix;
+  double *sums;
+};
+
+static void sum_rows(void *context, int64_t first, int64_t end, int thread) {
+  const struct row_sums *on = context;
+  const spmv_matrix *A = on->matrix;
+  const int parts = components(A->flags);
+  (void)thread;
+  for (int64_t i = first; i < end; i++) {
+    double sum = 0;
+    for (int64_t k = parts * row_begin(A, i), stop = parts * row_begin(A, i + 1); k < stop; k++)
+      sum += fabs(real_at(A->values, A->flags, k));
+    on->sums[i] = sum;
+  }
+}
+
+/* Inverts the diagonal in place, and sets `high` to Gershgorin's bound. Sets `sign` to that of the
+ * diagonal if it is real and has only one, and otherwise to 0. */
+static spmv_status invert(struct smoother *smoother, void *diagonal, const double *sums,
+                          bool allows_empty, int *sign) {
+  const spmv_matrix *A = smoother->plan->matrix;
+  bool positive = true, negative = true;
+  for (int64_t i = 0; i < A->rows; i++) {
+    if (allows_empty && sums[i] == 0)
+      continue;
+    TRY(check_pivot(diagonal, A->flags, i, "Chebyshev smoothing"));
+    const double complex inverse = reciprocal(number_at(diagonal, A->flags, i));
+    const double size = magnitude_of(inverse);
+    set_number(diagonal, A->flags, i, inverse);
+    smoother->high = fmax(smoother->high, sums[i] * size);
+    positive &= creal(inverse) > 0.999 * size;
+    negative &= creal(inverse) < -0.999 * size;
+  }
+  *sign = positive ? 1 : negative ? -1 : 0;
+  return SPMV_OK;
+}
+
+/* The largest eigenvalue of a symmetric tridiagonal matrix, or `high` if that is less. This bisects
+ * on whether t I minus the matrix is positive definite. */
+static double top_eigenvalue(const double *diagonal, const double *beside, int size, double high) {
+  double low = 0;
+  for (int halving = 0; halving < 60; halving++) {
+    const double t = (low + high) / 2;
+    double pivot = 1;
+    for (int i = 0; i < size && pivot > 0; i++)
+      pivot = t - diagonal[i] - (i ? beside[i] * beside[i] / pivot : 0);
+    *(pivot > 0 ? &high : &low) = t;
+  }
+  return high;
+}
+
+static spmv_status real_dot(const spmv_plan *plan, const void *x, const void *y, double *dot) {
+  double both[2] = {0};
+  const spmv_status status = dense_dot(x, y, plan->matrix->rows, plan->matrix->flags & TYPE_FLAGS,
+                                       plan->problem.threads, both);
+  *dot = both[0];
+  return status;
+}
+
+/* Lanczos's method for D^-1 A, from a fixed random vector. Each v is D^-1 u, and u . v is 1. */
+static spmv_status estimate_top(struct smoother *smoother, int sign, char *room) {
+  spmv_plan *plan = smoother->plan;
+  const unsigned type = plan->matrix->flags & TYPE_FLAGS;
+  const int64_t bytes = vector_bytes(plan->matrix);
+  const void *d = smoother->inverse_diagonal;
+  const int32_t *order = order_of(plan);
+  void *u = room, *before = room + bytes, *v = room + 2 * bytes;
+  for (int64_t i = 0; i < plan->matrix->rows; i++) {
+    uint64_t state = (uint64_t)(order ? order[i] : i);
+    const double size = magnitude_of(number_at(d, type, i));
+    set_number(u, type, i, size > 0 ? (random_unit(&state) - 0.5) / sqrt(size) : 0);
+  }
+  double diagonal[LANCZOS_STEPS], beside[LANCZOS_STEPS], square = 0;
+  int steps = 0;
+  for (; steps < LANCZOS_STEPS; steps++) {
+    run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {sign}, .r = v, .q = u, .d = d});
+    TRY(real_dot(plan, u, v, &square));
+    const double norm = beside[steps] = sqrt(square);
+    if (!(norm > (steps ? 1e-4 : 0))) /* The vectors so far span all that can be reached. */
+      break;
+    run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {1 / norm}, .r = u, .q = u});
+    run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {sign / norm}, .r = v, .q = v});
+    TRY(multiply_and_step(plan, v, steps ? -norm : 0, before, NULL));
+    TRY(real_dot(plan, before, v, &diagonal[steps]));
+    diagonal[steps] *= sign;
+    run_op(plan,
+           (struct vector_op){VECTOR_DESCEND, .alpha = {diagonal[steps]}, .r = before, .q = u});
+    void *next = before;
+    before = u;
+    u = next;
+  }
+  /* The eigenvalues of D^-1 A have a mean of 1. */
+  if (steps && isfinite(smoother->high))
+    smoother->high = fmin(
+        smoother->high, safety * fmax(1, top_eigenvalue(diagonal, beside, steps, smoother->high)));
+  return SPMV_OK;
+}
+
+static spmv_status measure(struct smoother *smoother, void *diagonal, char *room,
+                           bool allows_empty) {
+  const spmv_plan *plan = smoother->plan;
+  const spmv_matrix *A = plan->matrix;
+  int sign = 0;
+  parallel_ranges(A->rows, threads_for_pass(plan->problem.threads, A->entries), sum_rows,
+                  &(struct row_sums){A, (double *)room});
+  TRY(invert(smoother, diagonal, (double *)room, allows_empty, &sign));
+  copy_block(
+      &(struct block_copy){
+          {smoother->inverse_diagonal, 1}, {diagonal, 1}, order_of(plan), A->rows, 1},
+      A->flags & TYPE_FLAGS, 1, NULL);
+  return sign ? estimate_top(smoother, sign, room) : SPMV_OK;
+}
+
+spmv_status smoother_set_up(struct smoother *smoother, spmv_plan *plan, int degree, double range,
+                            bool allows_empty) {
+  const spmv_matrix *A = plan->matrix;
+  *smoother = (struct smoother){plan, allocate(A->rows, value_size(A->flags)), degree, .high = 1};
+  void *diagonal = diagonal_of(A, plan->problem.threads), *room = allocate(3 * vector_bytes(A), 1);
+  const spmv_status status = smoother->inverse_diagonal && diagonal && room
+                                 ? measure(smoother, diagonal, room, allows_empty)
+                                 : SPMV_ERROR_MEMORY;
+  smoother->low = smoother->high / range;
+  free(diagonal);
+  free(room);
+  return status;
+}
+
+/* ---- The iteration ---- */
+
+/* x' = x + momentum (x - the x before) + stride D^-1 (b - A x), as in Saad (2003), section 12.3. */
+spmv_status smooth(const struct smoother *smoother, const void *b, void *const ring[3],
+                   bool from_zero) {
+  const double centre = (smoother->high + smoother->low) / 2,
+               radius = (smoother->high - smoother->low) / 2;
+  double rho = radius / centre, stride = 1 / centre, momentum = 0;
+  for (int k = 0, left = smoother->degree; left > 0; k++, left--) {
+    void *x = ring[left % 3], *next = ring[(left - 1) % 3];
+    struct vector_op step = {VECTOR_SMOOTH,
+                             smoother->plan->matrix->rows,
+                             {stride},
+                             {momentum},
+                             .r = next,
+                             .p = x,
+                             .z = k > (int)from_zero ? ring[(left + 1) % 3] : NULL,
+                             .q = b,
+                             .d = smoother->inverse_diagonal};
+    if (k == 0 && from_zero) {
+      step.kind = VECTOR_SCALE;
+      run_op(smoother->plan, step);
+    } else {
+      TRY(multiply_and_step(smoother->plan, x, 0, next, &step));
+    }
+    const double next_rho = 1 / (2 * centre / radius - rho);
+    momentum = next_rho * rho;
+    stride = 2 * next_rho / radius;
+    rho = next_rho;
+  }
+  return SPMV_OK;
+}
