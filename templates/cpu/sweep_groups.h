@@ -1,12 +1,11 @@
 /* ---- The stream of steps that a sweep by levels reads ----
  * A part begins with its frame, and goes on in groups. A group is a header, and then the columns of
- * `count` items with the same number of steps. A step is four columns. ORDER lists the rows as they
- * are solved.
+ * `count` items with the same number of steps. ORDER lists the rows as they are solved.
  *
  *   item        rows      a step is                           and then comes
  *   slice       4         one column for each row
  *   lone row    1         four of the row's columns           the row's last column
- *   empty row   1
+ *   short row   1         one of the row's columns
  *   block       2 to 4    four columns for all of its rows    the triangle among its own rows */
 #pragma once
 
@@ -16,7 +15,7 @@ struct __attribute__((packed, may_alias)) sweep_frame {
 };
 
 /* Blocks of 3 and 4 rows have the kinds after SWEEP_BLOCKS. */
-enum { SWEEP_END, SWEEP_SLICES, SWEEP_LONE_ROWS, SWEEP_EMPTY_ROWS, SWEEP_BLOCKS };
+enum { SWEEP_END, SWEEP_SLICES, SWEEP_LONE_ROWS, SWEEP_SHORT_ROWS, SWEEP_BLOCKS };
 
 struct __attribute__((packed, may_alias)) sweep_group {
   uint16_t kind, count;

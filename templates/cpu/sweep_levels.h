@@ -51,16 +51,29 @@ INLINE void solve_slice(const struct operands *on, struct cursor *at, int steps,
 
 /* The last column is often the row that was just solved. So everything else is done first, the
  * pivot's part too, and only one multiply-add has to wait for it. */
-INLINE void solve_lone_row(const struct operands *on, struct cursor *at, int steps, int wide) {
+INLINE void end_row(const struct operands *on, struct cursor *at, scalar sum, int wide) {
   const scalar pivot = pivot_at(at->pivot, 0);
-  scalar sum = multiply(on->alpha, on->x[*at->row]);
-  if (steps)
-    sum = add(sum, add_lanes(deduct_steps(broadcast(zero), on, at, steps, wide)));
-  on->y[*at->row] =
-      multiply_subtract(multiply(sum, pivot), multiply(load_value(on, at->value), pivot),
-                        at->near[column_at(at->step, 0, wide)]);
+  on->y[*at->row] = multiply_subtract(multiply(sum, pivot), multiply(load_value(on, at->value), pivot),
+                                      at->near[column_at(at->step, 0, wide)]);
   pass_columns(at, 1, 1, wide);
   pass_rows(at, 1);
+}
+
+INLINE void solve_lone_row(const struct operands *on, struct cursor *at, int steps, int wide) {
+  const scalar others = add_lanes(deduct_steps(broadcast(zero), on, at, steps, wide));
+  end_row(on, at, multiply_add(others, on->alpha, on->x[*at->row]), wide);
+}
+
+INLINE void solve_short_row(const struct operands *on, struct cursor *at, int steps, int wide) {
+  scalar sum = multiply(on->alpha, on->x[*at->row]);
+  if (steps == 0) {
+    on->y[*at->row] = multiply(sum, pivot_at(at->pivot, 0));
+    pass_rows(at, 1);
+    return;
+  }
+  for (; steps > 1; steps--, pass_columns(at, 1, 1, wide))
+    sum = multiply_subtract(sum, load_value(on, at->value), at->near[column_at(at->step, 0, wide)]);
+  end_row(on, at, sum, wide);
 }
 
 APART void solve_block_again(struct operands on, struct cursor at, int64_t columns, int height,
@@ -121,6 +134,10 @@ INLINE void solve_groups(const struct operands *on, struct cursor at, int wide) 
       do
         solve_slice(on, &at, steps, wide);
       while (--count);
+    else if (kind == SWEEP_SHORT_ROWS)
+      do
+        solve_short_row(on, &at, steps, wide);
+      while (--count);
     else if (kind == SWEEP_LONE_ROWS)
       do
         solve_lone_row(on, &at, steps, wide);
@@ -137,9 +154,6 @@ INLINE void solve_groups(const struct operands *on, struct cursor at, int wide) 
       do
         solve_block(on, &at, steps, 2, wide);
       while (--count);
-    else if (kind == SWEEP_EMPTY_ROWS)
-      for (; count > 0; count--, pass_rows(&at, 1))
-        on->y[*at.row] = multiply(multiply(on->alpha, on->x[*at.row]), pivot_at(at.pivot, 0));
     else
       return;
   }

@@ -20,6 +20,8 @@
 enum {
   /* Shorter rows gain nothing from a block, whose columns are taken four at a time. */
   SHORTEST_BLOCK_ROW = 4,
+  /* A row that is alone is summed in scalars up to this length, since adding up lanes is slow. */
+  LONGEST_SHORT_ROW = 7,
   /* Rows are sorted by length up to this. Longer ones are as quick alone as in a slice. */
   SORTED_LENGTHS = 62,
   /* A window's rows of x and y are visited in no order, so they should fit in a core's cache. */
@@ -147,9 +149,9 @@ static void write_slice(struct writer *writer, const int32_t rows[SWEEP_LANES], 
 
 static void write_lone_row(struct writer *writer, int32_t row) {
   const int64_t length = row_length(writer->triangle->strict, row),
-                steps = length ? divide_up(length - 1, SWEEP_LANES) : 0,
-                places = length ? SWEEP_LANES * steps + 1 : 0;
-  join_group(writer, length ? SWEEP_LONE_ROWS : SWEEP_EMPTY_ROWS, steps);
+                steps = length <= LONGEST_SHORT_ROW ? length : divide_up(length - 1, SWEEP_LANES),
+                places = length <= LONGEST_SHORT_ROW ? length : SWEEP_LANES * steps + 1;
+  join_group(writer, length <= LONGEST_SHORT_ROW ? SWEEP_SHORT_ROWS : SWEEP_LONE_ROWS, steps);
   void *columns = add_columns(writer, places);
   write_row(writer, row, columns, add_slots(writer->packing, places), 0, 1, places);
 }
