@@ -2,20 +2,26 @@
 
 #include <petsc/private/petscimpl.h> /* only for PetscObjectStateGet */
 
-#if defined(PETSC_USE_REAL___FLOAT128) || defined(PETSC_USE_REAL___FP16)
-#error "spmv-jit multiplies in single or double precision"
-#endif
+/* A matrix that nobody asked to plan is expected to have as many more products as it has had. The
+ * library is told that number, and spends only what it would repay. That is first tried after about
+ * the fewest that ever repay packing, since preconditioners make many matrices that are used only
+ * once or twice. It is tried again each time the count doubles, until the matrix is packed. After
+ * that, a much larger count may justify more, such as reordering. */
+enum { FIRST_TRY = 20, REPLAN_FACTOR = 8, LAST_TRY = 10000 };
 
-static const unsigned flags = (sizeof(PetscReal) == 4 ? SPMV_FLOAT : 0) |
-                              (PetscDefined(USE_COMPLEX) ? SPMV_COMPLEX : 0) |
-                              (sizeof(PetscInt) == 8 ? SPMV_OFFSETS_64 | SPMV_INDICES_64 : 0);
+/* An update costs about as much as this many products save. */
+enum { PRODUCTS_FOR_UPDATE = 6 };
 
-/* A block with less than one entry for every SPARSEST rows is left to PETSc, which skips empty
- * rows. The block that couples a rank to the others is often that sparse. */
-enum { SPARSEST = 4 };
+static void explain(const struct block *block, bool transpose, const char *reason) {
+  note_left_alone(block->options, "%s %" PetscInt_FMT " x %" PetscInt_FMT " matrix to PETSc: %s",
+                  transpose ? "the transpose of a" : "a", block->rows, block->cols, reason);
+}
 
-#define REQUIRE(success)                                                                           \
-  PetscCheck(success, PETSC_COMM_SELF, PETSC_ERR_LIB, "spmv-jit: %s", spmv_last_error())
+void block_explain(const struct block *block) {
+  for (int i = 0; i < 2; i++)
+    if (block->unasked && block->side[i].products > 0 && block->side[i].products <= FIRST_TRY)
+      explain(block, i, "it had too few products to repay planning");
+}
 
 PetscErrorCode block_forget(struct block *block) {
   PetscFunctionBeginUser;
@@ -47,6 +53,15 @@ static PetscErrorCode uses_callers_arrays(Mat A, bool *callers) {
   PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
   *callers = info.nz_allocated < info.nz_used;
   PetscFunctionReturn(0);
+}
+
+/* The block that couples a rank to the others is often such a one. A plan would gain less on its
+ * entries than it lost on visiting every row. */
+static bool is_mostly_empty(const PetscInt *offsets, PetscInt rows) {
+  double filled = 0;
+  for (PetscInt i = 0; i < rows; i++)
+    filled += offsets[i + 1] > offsets[i];
+  return (double)offsets[rows] + 4 * filled < 2.5 * (double)rows;
 }
 
 /* Marks the plans as stale if only the values have changed. Otherwise it drops them, and copies the
@@ -82,6 +97,8 @@ static PetscErrorCode compare_patterns(struct block *block, Mat A) {
     block->rows = rows;
     block->cols = cols;
     block->on_callers_arrays = callers;
+    if ((block->mostly_empty = is_mostly_empty(offsets, rows)))
+      explain(block, false, "most of its rows are empty");
   }
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
   PetscFunctionReturn(0);
@@ -89,12 +106,14 @@ static PetscErrorCode compare_patterns(struct block *block, Mat A) {
 
 static spmv_plan *compile(const struct block *block, const PetscScalar *values, bool transpose,
                           bool in_place) {
-  char options[OPTIONS_BYTES + 64];
-  snprintf(options, sizeof options, "threads=1 %s %s %s op=%s",
+  char options[OPTIONS_BYTES + 128], calls[32] = "";
+  if (block->unasked)
+    snprintf(calls, sizeof calls, "calls=%lld", (long long)block->side[transpose].products);
+  snprintf(options, sizeof options, "threads=1 %s %s %s %s op=%s", calls,
            block->values_change ? "values=changing" : "", in_place ? "memory=in-place" : "",
            block->options, transpose ? "transpose" : "none");
   spmv_matrix *matrix =
-      spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns, values, flags);
+      spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns, values, matrix_flags);
   spmv_plan *plan = matrix ? spmv_jit_compile_with(matrix, options) : NULL;
   spmv_matrix_free(matrix);
   return plan;
@@ -124,6 +143,13 @@ static bool is_idle(const spmv_plan *plan) {
          strcmp(spmv_plan_info(plan, "threads"), "1") == 0;
 }
 
+/* More products could pay for nothing more than these plans have. */
+static bool is_settled(const spmv_plan *plan) {
+  return strstr(spmv_plan_info(plan, "reason"), "reordered") ||
+         strcmp(spmv_plan_info(plan, "strategy"), "stencil") == 0 ||
+         strcmp(spmv_plan_info(plan, "origin"), "prebuilt") != 0;
+}
+
 /* Values are taken to be fixed, and so may be compressed, until the first time that they change. */
 static PetscErrorCode refresh(struct block *block, Mat A, bool transpose) {
   struct side *side = &block->side[transpose];
@@ -136,6 +162,7 @@ static PetscErrorCode refresh(struct block *block, Mat A, bool transpose) {
       block->side[i].plan = NULL;
     }
   }
+  const bool is_new = !side->plan;
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
   const bool refreshed = side->plan ? spmv_update_values(side->plan, values) == SPMV_OK
                                     : make_plan(block, values, transpose);
@@ -143,7 +170,41 @@ static PetscErrorCode refresh(struct block *block, Mat A, bool transpose) {
   REQUIRE(refreshed);
   side->stale = false;
   side->idle = side->plan && is_idle(side->plan);
+  if (side->declined)
+    explain(block, transpose, "its values are the caller's, and could change unseen");
+  if (is_new && side->idle)
+    explain(block, transpose, spmv_plan_info(side->plan, "reason"));
+  if (is_new && side->plan)
+    side->next_try = side->idle                ? 2 * side->products
+                     : is_settled(side->plan) ? INT64_MAX
+                                              : REPLAN_FACTOR * side->products;
   PetscFunctionReturn(0);
+}
+
+/* Compares the matrix with what the block knows of it, if it may have changed. */
+static PetscErrorCode follow_changes(struct block *block, Mat A) {
+  bool changed = false;
+  PetscFunctionBeginUser;
+  if (block->unchecked)
+    PetscCall(compare_patterns(block, A));
+  PetscCall(block_note_state(block, A, &changed));
+  block->unchecked = false;
+  PetscFunctionReturn(0);
+}
+
+/* Whether the products so far justify looking at the matrix. */
+static bool is_due(const struct block *block, const struct side *side) {
+  if (!block->unasked)
+    return true;
+  if (side->products <= FIRST_TRY || (side->idle && side->products < side->next_try))
+    return false;
+  return !block->unchecked || side->last_span >= PRODUCTS_FOR_UPDATE ||
+         side->products - side->changed_at >= PRODUCTS_FOR_UPDATE;
+}
+
+static bool could_do_better(const struct block *block, const struct side *side) {
+  return block->unasked && side->plan && side->products >= side->next_try &&
+         (side->idle || side->products < LAST_TRY);
 }
 
 PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan **plan) {
@@ -151,47 +212,33 @@ PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan 
   bool changed = false;
   PetscFunctionBeginUser;
   *plan = NULL;
-  if (side->products >= block->patience)
-    PetscCall(block_note_state(block, A, &changed));
-  if (changed) {
-    block_mark_changed(block); /* If the comparison fails, the next product repeats it. */
-    PetscCall(compare_patterns(block, A));
-    PetscCall(block_note_state(block, A, &changed));
+  PetscCall(block_note_state(block, A, &changed));
+  for (struct side *each = block->side; changed && each < block->side + 2; each++) {
+    each->last_span = each->products - each->changed_at;
+    each->changed_at = each->products;
   }
-  if (side->products < block->patience) {
-    side->products++;
+  block->unchecked |= changed;
+  if (!block->offsets)
+    PetscCall(MatGetLocalSize(A, &block->rows, &block->cols));
+  side->products++;
+  if (!is_due(block, side))
     PetscFunctionReturn(0);
+  PetscCall(follow_changes(block, A));
+  if (side->declined || block->mostly_empty || !is_due(block, side))
+    PetscFunctionReturn(0);
+  if (could_do_better(block, side)) {
+    spmv_plan_free(side->plan);
+    side->plan = NULL;
   }
-  if (side->declined || block->offsets[block->rows] < block->rows / SPARSEST)
-    PetscFunctionReturn(0);
   if (!side->plan || side->stale)
     PetscCall(refresh(block, A, transpose));
   *plan = side->idle ? NULL : side->plan;
   PetscFunctionReturn(0);
 }
 
-static spmv_status apply(spmv_plan *plan, const PetscScalar *x, PetscScalar beta, PetscScalar *y) {
-#if defined(PETSC_USE_COMPLEX)
-  return (flags & SPMV_FLOAT ? spmv_apply_c : spmv_apply_z)(plan, &(PetscScalar){1}, x, &beta, y);
-#elif defined(PETSC_USE_REAL_SINGLE)
-  return spmv_apply_s(plan, 1, x, beta, y);
-#else
-  return spmv_apply(plan, 1, x, beta, y);
-#endif
-}
-
 PetscErrorCode block_multiply(const struct block *block, spmv_plan *plan, Vec x, Vec y, Vec z) {
-  const PetscScalar *in = NULL;
-  PetscScalar *out = NULL;
   PetscFunctionBeginUser;
-  if (y && y != z)
-    PetscCall(VecCopy(y, z));
-  PetscCall(VecGetArrayRead(x, &in));
-  PetscCall(y ? VecGetArray(z, &out) : VecGetArrayWrite(z, &out));
-  const spmv_status status = apply(plan, in, y ? 1 : 0, out);
-  PetscCall(y ? VecRestoreArray(z, &out) : VecRestoreArrayWrite(z, &out));
-  PetscCall(VecRestoreArrayRead(x, &in));
-  REQUIRE(status == SPMV_OK);
+  PetscCall(apply_plan(plan, x, y, z));
   PetscCall(PetscLogFlops(2.0 * (double)block->offsets[block->rows]));
   PetscFunctionReturn(0);
 }

@@ -3,11 +3,7 @@
 #ifndef SPMV_PETSC_BLOCK_H
 #define SPMV_PETSC_BLOCK_H
 
-#include "spmv_jit_petsc.h"
-
-#include <stdbool.h>
-
-enum { OPTIONS_BYTES = 512 };
+#include "bindings/petsc/plans.h"
 
 /* What is kept for products with the matrix, or for those with its transpose. */
 struct side {
@@ -15,18 +11,25 @@ struct side {
   bool stale;        /* The plan has older values than the matrix. */
   bool idle;         /* The plan has only the built-in kernel, which PETSc's own loop can match. */
   bool declined;     /* No plan could be kept current, so PETSc does these products. */
-  PetscInt products; /* How many products PETSc has done since the pattern last changed. */
+
+  /* These count products since the pattern last changed. */
+  PetscInt64 products;
+  PetscInt64 next_try;   /* when to plan, or to plan again with more products to pay for it */
+  PetscInt64 changed_at; /* when the values last changed */
+  PetscInt64 last_span;  /* how many there were between that change and the one before */
 };
 
 struct block {
   char options[OPTIONS_BYTES];
-  PetscInt patience; /* How many products to leave to PETSc before planning. */
+  bool unasked; /* It spends on set-up only what the products so far would have repaid. */
 
-  /* The matrix and its object state when the two were last compared. A state means nothing without
+  /* The matrix and its object state when they were last looked at. A state means nothing without
    * its matrix, since MatHeaderReplace moves a block from one matrix to another. */
   Mat matrix;
   PetscObjectState state;
+  bool unchecked; /* It may have changed since its pattern was compared. */
 
+  bool mostly_empty; /* PETSc skips its empty rows, and a plan would not. */
   bool values_change;     /* They have changed before, so plans are made for quick updates. */
   bool on_callers_arrays; /* The caller may write to the values without PETSc's knowledge. */
 
@@ -47,6 +50,9 @@ PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan 
 
 /* z = op(A) x, plus y unless that is NULL. */
 PetscErrorCode block_multiply(const struct block *block, spmv_plan *plan, Vec x, Vec y, Vec z);
+
+/* Under log=on, says why a block that has had products never got a plan. */
+void block_explain(const struct block *block);
 
 /* Frees the plans and the pattern. */
 PetscErrorCode block_forget(struct block *block);

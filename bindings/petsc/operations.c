@@ -1,6 +1,7 @@
 /* Replaces the products of an AIJ matrix. A parallel matrix keeps PETSc's own, which overlap the
  * halo exchange with the products of its two sequential blocks, and the blocks' are replaced. */
 #include "bindings/petsc/block.h"
+#include "bindings/petsc/other_types.h"
 #include "bindings/petsc/unrecorded.h"
 
 #include <petsc/private/matimpl.h> /* for the table of operations */
@@ -19,10 +20,6 @@ struct products {
  * hand one matrix's operations to another. */
 static struct products own_products[TYPES];
 static PetscErrorCode (*own_constructors[TYPES])(Mat);
-
-/* Under -dll_append, a matrix is planned after this many products, which is about what packing it
- * costs. Preconditioners make many matrices that are used only once or twice. */
-enum { PATIENCE_UNASKED = 20 };
 
 static const char key[] = "spmv_jit";
 
@@ -48,7 +45,7 @@ static PetscErrorCode find_type(Mat A, int *type) {
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt patience);
+static PetscErrorCode take_over(Mat A, int type, const char *options, bool unasked);
 
 /* Passes a change of a parallel matrix on to its blocks. Assembly may replace them, and a call may
  * write to them without raising their own states. */
@@ -65,10 +62,10 @@ static PetscErrorCode tell_blocks(Mat A, struct block *whole) {
     int type = TYPES;
     PetscCall(find_type(parts[i], &type));
     PetscCall(find_block(parts[i], &block));
-    if (block && block->patience == whole->patience && strcmp(block->options, whole->options) == 0)
+    if (block && block->unasked == whole->unasked && strcmp(block->options, whole->options) == 0)
       block_mark_changed(block);
     else if (type == SEQUENTIAL)
-      PetscCall(take_over(parts[i], type, whole->options, whole->patience));
+      PetscCall(take_over(parts[i], type, whole->options, whole->unasked));
   }
   PetscFunctionReturn(0);
 }
@@ -173,6 +170,7 @@ static void watch_hash_assembly(Mat A, int type) { (void)A, (void)type; }
 
 static PetscErrorCode destroy_block(void *block) {
   PetscFunctionBeginUser;
+  block_explain(block);
   PetscCall(block_forget(block));
   PetscCall(PetscFree(block));
   PetscFunctionReturn(0);
@@ -188,7 +186,7 @@ static PetscErrorCode destroy_pointed_to(void *address) { return destroy_block(*
 #endif
 
 /* Replaces the products, and gives the matrix a new block in place of any that it had. */
-static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt patience) {
+static PetscErrorCode take_over(Mat A, int type, const char *options, bool unasked) {
   PetscContainer container = NULL;
   struct block *block = NULL;
   PetscFunctionBeginUser;
@@ -198,7 +196,7 @@ static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt p
     PetscCall(record_every_change(A));
   PetscCall(PetscNew(&block));
   PetscCall(PetscStrncpy(block->options, options, OPTIONS_BYTES));
-  block->patience = patience;
+  block->unasked = unasked;
   PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
   PetscCall(PetscContainerSetPointer(container, block));
   PetscCall(set_destructor(container));
@@ -208,7 +206,7 @@ static PetscErrorCode take_over(Mat A, int type, const char *options, PetscInt p
 }
 
 static PetscErrorCode take_over_with_options(Mat A, int type, const char *given,
-                                             PetscInt patience) {
+                                             bool unasked) {
   char from_database[OPTIONS_BYTES] = "", options[OPTIONS_BYTES];
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-spmv_jit_options", from_database,
@@ -216,7 +214,7 @@ static PetscErrorCode take_over_with_options(Mat A, int type, const char *given,
   PetscCheck(snprintf(options, sizeof options, "%s %s", given, from_database) < OPTIONS_BYTES,
              PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "spmv-jit: the options are longer than %d characters", OPTIONS_BYTES - 2);
-  PetscCall(take_over(A, type, options, patience));
+  PetscCall(take_over(A, type, options, unasked));
   PetscFunctionReturn(0);
 }
 
@@ -230,7 +228,8 @@ PetscErrorCode spmv_petsc_use(Mat A, const char *options) {
   PetscCheck(type < TYPES, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "spmv-jit: the matrix's type is %s, and must be seqaij or mpiaij",
              name ? name : "not set");
-  PetscCall(take_over_with_options(A, type, options ? options : "", 0));
+  PetscCall(take_over_with_options(A, type, options ? options : "", false));
+  PetscCall(spmv_petsc_register_preconditioner());
   PetscFunctionReturn(0);
 }
 
@@ -250,7 +249,7 @@ PetscErrorCode spmv_petsc_plan(Mat A, const spmv_plan **plan) {
 static PetscErrorCode construct(Mat A, int type) {
   PetscFunctionBeginUser;
   PetscCall(own_constructors[type](A));
-  PetscCall(take_over_with_options(A, type, "", PATIENCE_UNASKED));
+  PetscCall(take_over_with_options(A, type, "", true));
   PetscFunctionReturn(0);
 }
 static PetscErrorCode construct_sequential(Mat A) { return construct(A, SEQUENTIAL); }
@@ -265,5 +264,7 @@ PetscErrorCode PetscDLLibraryRegister_spmv_jit_petsc(void) {
       PetscCall(PetscFunctionListFind(MatList, type_names[type], &own_constructors[type]));
     PetscCall(MatRegister(type_names[type], ours[type]));
   }
+  PetscCall(watch_other_types());
+  PetscCall(spmv_petsc_register_preconditioner());
   PetscFunctionReturn(0);
 }

@@ -24,6 +24,11 @@ PetscErrorCode spmv_petsc_use(Mat A, const char *options);
  * for spmv_plan_info, and belongs to the matrix, which may free it at the next product. */
 PetscErrorCode spmv_petsc_plan(Mat A, const spmv_plan **plan);
 
+/* Makes -pc_type spmv_jit known, as -dll_append and spmv_petsc_use do too. It applies the inverse
+ * that -pc_spmv_jit_inverse names, ilu0 by default, to each rank's diagonal block. Further options
+ * go in -pc_spmv_jit_options. */
+PetscErrorCode spmv_petsc_register_preconditioner(void);
+
 /* What PETSc calls for -dll_append. */
 PetscErrorCode PetscDLLibraryRegister_spmv_jit_petsc(void);
 

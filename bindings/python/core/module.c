@@ -1,6 +1,8 @@
 /* The module itself, and the library's errors as exceptions. */
 #include "core.h"
 
+#include <xxhash.h>
+
 static PyObject *error_type;
 
 PyObject *text_or_none(const char *text) {
@@ -20,8 +22,21 @@ PyObject *raise_last_error(void) {
   return NULL;
 }
 
+/* digest(array): a hash of its bytes, many times quicker than any in Python's own library. */
+static PyObject *digest(PyObject *Py_UNUSED(module), PyObject *array) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE))
+    return NULL;
+  PyThreadState *thread = PyEval_SaveThread();
+  const XXH128_hash_t hash = XXH3_128bits(buffer.buf, (size_t)buffer.len);
+  PyEval_RestoreThread(thread);
+  PyBuffer_Release(&buffer);
+  return PyBytes_FromStringAndSize((const char *)&hash, sizeof hash);
+}
+
 PyMODINIT_FUNC PyInit__core(void) {
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1};
+  static PyMethodDef functions[] = {{"digest", digest, METH_O}, {0}};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1, functions};
   error_type = PyErr_NewExceptionWithDoc(
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
       PyExc_RuntimeError, NULL);

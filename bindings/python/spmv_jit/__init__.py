@@ -1,7 +1,7 @@
 """Sparse matrix-vector products, compiled for one matrix at run time.
 
->>> operator = spmv_jit.compile(A)  # any SciPy sparse array or matrix
->>> y = operator @ x
+>>> A = spmv_jit.csr_array(A)  # a SciPy sparse array, with faster products
+>>> M = spmv_jit.compile(A, inverse="ilu0")  # a LinearOperator
 """
 
 from . import _core
@@ -9,6 +9,7 @@ from ._core import Error
 from ._multigrid import multigrid
 from ._operator import Operator, compile
 from ._solvers import NoConvergence, Solution, Solver, rank, solve
+from ._sparse import csc_array, csc_matrix, csr_array, csr_matrix
 
 __version__: str = _core.version
 __all__ = [
@@ -17,7 +18,7 @@ __all__ = [
     "Operator",
     "Solution",
     "Solver",
-    "compile",
+    "compile", "csc_array", "csc_matrix", "csr_array", "csr_matrix", 
     "multigrid",
     "rank",
     "solve",

@@ -11,6 +11,8 @@ _Report: TypeAlias = tuple[str, float, bytearray, str | None]
 
 version: str
 
+def digest(array: _Array, /) -> bytes: ...
+
 class Error(RuntimeError): ...
 
 class Plan:

@@ -1,0 +1,269 @@
+/* spmv-jit for the iterative solvers of Eigen 3.3 and later. It needs C++14.
+ *
+ *     spmv_jit::Matrix<double> fast(A);
+ *     Eigen::ConjugateGradient<spmv_jit::Matrix<double>, Eigen::Lower | Eigen::Upper> cg(fast);
+ *     Eigen::VectorXd x = cg.solve(b);
+ *
+ * Both classes copy the sparse matrix that they are given, which may be in either storage order or
+ * be an expression. Their options are those of spmv_jit_compile_with. */
+#ifndef SPMV_JIT_EIGEN_HPP
+#define SPMV_JIT_EIGEN_HPP
+
+#include <Eigen/IterativeLinearSolvers>
+#include <Eigen/SparseCore>
+#include <spmv_jit.h>
+
+#include <complex>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+
+namespace spmv_jit {
+template <typename Scalar> class Matrix;
+}
+
+/* This makes Eigen treat it as sparse. */
+template <typename Scalar>
+struct Eigen::internal::traits<spmv_jit::Matrix<Scalar>>
+    : traits<Eigen::SparseMatrix<Scalar, Eigen::RowMajor>> {};
+
+namespace spmv_jit {
+
+namespace detail {
+
+constexpr unsigned flags_of(double) { return 0; }
+constexpr unsigned flags_of(float) { return SPMV_FLOAT; }
+constexpr unsigned flags_of(std::complex<double>) { return SPMV_COMPLEX; }
+constexpr unsigned flags_of(std::complex<float>) { return SPMV_COMPLEX | SPMV_FLOAT; }
+
+/* Y = alpha A X + beta Y, for columns that are `ldx` and `ldy` apart. */
+inline spmv_status apply(spmv_plan *plan, int64_t vectors, double alpha, const double *X,
+                         int64_t ldx, double beta, double *Y, int64_t ldy) {
+  return spmv_apply_many(plan, SPMV_COLUMN_MAJOR, vectors, alpha, X, ldx, beta, Y, ldy);
+}
+inline spmv_status apply(spmv_plan *plan, int64_t vectors, float alpha, const float *X, int64_t ldx,
+                         float beta, float *Y, int64_t ldy) {
+  return spmv_apply_many_s(plan, SPMV_COLUMN_MAJOR, vectors, alpha, X, ldx, beta, Y, ldy);
+}
+template <typename Real>
+spmv_status apply(spmv_plan *plan, int64_t vectors, std::complex<Real> alpha,
+                  const std::complex<Real> *X, int64_t ldx, std::complex<Real> beta,
+                  std::complex<Real> *Y, int64_t ldy) {
+  return (sizeof(Real) == sizeof(float) ? spmv_apply_many_c : spmv_apply_many_z)(
+      plan, SPMV_COLUMN_MAJOR, vectors, &alpha, X, ldx, &beta, Y, ldy);
+}
+
+inline void require(bool success) {
+  if (!success)
+    throw std::runtime_error(std::string("spmv-jit: ") + spmv_last_error());
+}
+
+/* A matrix in CSR, and a plan that borrows it. The plan is null if it could not be made. */
+template <typename Scalar> class Planned {
+public:
+  using Sparse = Eigen::SparseMatrix<Scalar, Eigen::RowMajor>;
+  using Block = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
+
+  template <typename Source> Planned(const Source &source, const std::string &options) {
+    sparse_ = source;
+    sparse_.makeCompressed();
+    spmv_matrix *matrix =
+        spmv_matrix_csr(sparse_.rows(), sparse_.cols(), sparse_.outerIndexPtr(),
+                        sparse_.innerIndexPtr(), sparse_.valuePtr(), flags_of(Scalar()));
+    plan_.reset(matrix ? spmv_jit_compile_with(matrix, options.c_str()) : nullptr);
+    spmv_matrix_free(matrix);
+  }
+
+  const Sparse &sparse() const { return sparse_; }
+  spmv_plan *plan() const { return plan_.get(); }
+
+  /* Gives the plan the values of a matrix with the same pattern. Returns false if it has another. */
+  template <typename Source> bool update(const Source &source, spmv_status &status) {
+    Sparse next;
+    next = source;
+    next.makeCompressed();
+    if (next.rows() != sparse_.rows() || next.cols() != sparse_.cols() ||
+        !std::equal(next.outerIndexPtr(), next.outerIndexPtr() + next.rows() + 1,
+                    sparse_.outerIndexPtr()) ||
+        !std::equal(next.innerIndexPtr(), next.innerIndexPtr() + next.nonZeros(),
+                    sparse_.innerIndexPtr()))
+      return false;
+    sparse_.coeffs() = next.coeffs();
+    status = spmv_update_values(plan(), sparse_.valuePtr());
+    return true;
+  }
+
+  /* y = alpha A x + beta y. An operand that is not plain columns in memory is copied. */
+  template <typename X, typename Y> void apply(Scalar alpha, const X &x, Scalar beta, Y &y) const {
+    if (x.rows() != sparse_.cols() || y.rows() != sparse_.rows() || x.cols() != y.cols())
+      throw std::invalid_argument("spmv-jit: the sizes of the operands do not fit the matrix");
+    constexpr bool is_plain = (Y::Flags & Eigen::DirectAccessBit) && !(Y::Flags & Eigen::RowMajorBit) &&
+                              Y::InnerStrideAtCompileTime == 1;
+    apply_to(alpha, Eigen::Ref<const Block>(x), beta, y, std::integral_constant<bool, is_plain>());
+  }
+
+private:
+  template <typename Y>
+  void apply_to(Scalar alpha, const Eigen::Ref<const Block> &x, Scalar beta, Y &y,
+                std::true_type) const {
+    const bool one = x.cols() == 1;
+    require(detail::apply(plan(), x.cols(), alpha, x.data(), one ? x.rows() : x.outerStride(), beta,
+                          y.data(), one ? y.rows() : y.outerStride()) == SPMV_OK);
+  }
+
+  template <typename Y>
+  void apply_to(Scalar alpha, const Eigen::Ref<const Block> &x, Scalar beta, Y &y,
+                std::false_type) const {
+    Block copy = y;
+    apply_to(alpha, x, beta, copy, std::true_type());
+    y = copy;
+  }
+
+  Sparse sparse_;
+  std::unique_ptr<spmv_plan, void (*)(spmv_plan *)> plan_{nullptr, spmv_plan_free};
+};
+
+} // namespace detail
+
+/* A sparse matrix whose products with dense vectors and matrices go through a plan. A solver refers
+ * to it, so it must outlive the solver. Failures throw std::runtime_error. */
+template <typename Scalar_> class Matrix : public Eigen::EigenBase<Matrix<Scalar_>> {
+public:
+  using Scalar = Scalar_;
+  using RealScalar = typename Eigen::NumTraits<Scalar>::Real;
+  using StorageIndex = int;
+  using Sparse = typename detail::Planned<Scalar>::Sparse;
+  enum {
+    RowsAtCompileTime = Eigen::Dynamic,
+    ColsAtCompileTime = Eigen::Dynamic,
+    MaxColsAtCompileTime = Eigen::Dynamic,
+    IsRowMajor = true
+  };
+
+  template <typename Source>
+  explicit Matrix(const Source &source, const std::string &options = "")
+      : options_(options), planned_(source, options) {
+    detail::require(planned_.plan() != nullptr);
+  }
+
+  /* Takes the values of a matrix with the same pattern. A solver must then `compute` again. */
+  template <typename Source> void update(const Source &source) {
+    spmv_status status = SPMV_OK;
+    if (!planned_.update(source, status))
+      throw std::invalid_argument("spmv-jit: the new matrix has another pattern");
+    adjoint_.reset();
+    detail::require(status == SPMV_OK);
+  }
+
+  Eigen::Index rows() const { return sparse().rows(); }
+  Eigen::Index cols() const { return sparse().cols(); }
+  const Sparse &sparse() const { return planned_.sparse(); }
+  const detail::Planned<Scalar> &planned() const { return planned_; }
+
+  /* It is for spmv_plan_info and the other calls of the C library. */
+  spmv_plan *plan() const { return planned_.plan(); }
+
+  template <typename X>
+  Eigen::Product<Matrix, X, Eigen::DefaultProduct> operator*(const Eigen::MatrixBase<X> &x) const {
+    return {*this, x.derived()};
+  }
+
+  /* This is planned when it is first asked for, as by LeastSquaresConjugateGradient. */
+  const Matrix &adjoint() const {
+    const std::lock_guard<std::mutex> guard(lock_);
+    if (!adjoint_)
+      adjoint_ = std::make_unique<Matrix>(sparse().adjoint(), options_);
+    return *adjoint_;
+  }
+
+  /* Eigen's diagonal preconditioners read the entries with these. */
+  Eigen::Index outerSize() const { return rows(); }
+  auto col(Eigen::Index j) const { return sparse().col(j); }
+  struct InnerIterator : Sparse::InnerIterator {
+    InnerIterator(const Matrix &matrix, Eigen::Index row)
+        : Sparse::InnerIterator(matrix.sparse(), row) {}
+  };
+
+private:
+  std::string options_;
+  detail::Planned<Scalar> planned_;
+  mutable std::mutex lock_;
+  mutable std::unique_ptr<Matrix> adjoint_;
+};
+
+/* One of the library's inverses, as the preconditioner of a solver for Eigen's matrices or for the
+ * one above. It is inverse=ilu0 unless setOptions names another. After a failure, info() is
+ * NumericalIssue and error() says why. */
+template <typename Scalar> class Preconditioner {
+public:
+  using StorageIndex = int;
+  enum { ColsAtCompileTime = Eigen::Dynamic, MaxColsAtCompileTime = Eigen::Dynamic };
+
+  /* Call this before `compute`, as in solver.preconditioner().setOptions("inverse=ic0"). */
+  Preconditioner &setOptions(const std::string &options) {
+    options_ = options;
+    planned_.reset();
+    return *this;
+  }
+
+  template <typename Source> Preconditioner &analyzePattern(const Source &) { return *this; }
+  template <typename Source> Preconditioner &compute(const Source &A) { return factorize(A); }
+  Preconditioner &factorize(const Matrix<Scalar> &A) { return factorize(A.sparse()); }
+
+  /* This only factors again if the pattern is as it was. */
+  template <typename Source> Preconditioner &factorize(const Source &A) {
+    spmv_status status = SPMV_OK;
+    if (!planned_ || !planned_->plan() || !planned_->update(A, status))
+      planned_ = std::make_unique<detail::Planned<Scalar>>(A, "inverse=ilu0 " + options_);
+    error_ = status == SPMV_OK && planned_->plan() ? "" : spmv_last_error();
+    return *this;
+  }
+
+  Eigen::ComputationInfo info() const {
+    return error_.empty() ? Eigen::Success : Eigen::NumericalIssue;
+  }
+  const std::string &error() const { return error_; }
+  Eigen::Index rows() const { return planned_ ? planned_->sparse().rows() : 0; }
+  Eigen::Index cols() const { return rows(); }
+
+  template <typename B> Eigen::Solve<Preconditioner, B> solve(const Eigen::MatrixBase<B> &b) const {
+    return {*this, b.derived()};
+  }
+
+  /* Some of Eigen's solvers precondition a vector in place. */
+  template <typename B, typename X> void _solve_impl(const B &b, X &x) const {
+    using Block = typename detail::Planned<Scalar>::Block;
+    if (!planned_ || !error_.empty())
+      throw std::runtime_error("spmv-jit: the preconditioner has not been computed. " + error_);
+    const Eigen::Ref<const Block> plain(b);
+    if (plain.data() == &x.coeffRef(0, 0))
+      planned_->apply(Scalar(1), Block(plain), Scalar(0), x);
+    else
+      planned_->apply(Scalar(1), plain, Scalar(0), x);
+  }
+
+private:
+  std::string options_, error_;
+  std::unique_ptr<detail::Planned<Scalar>> planned_;
+};
+
+} // namespace spmv_jit
+
+/* Eigen calls this for each product in an expression. */
+template <typename Scalar, typename X, int Kind>
+struct Eigen::internal::generic_product_impl<spmv_jit::Matrix<Scalar>, X, Eigen::SparseShape,
+                                             Eigen::DenseShape, Kind>
+    : generic_product_impl_base<spmv_jit::Matrix<Scalar>, X,
+                                generic_product_impl<spmv_jit::Matrix<Scalar>, X>> {
+  template <typename Y> static void evalTo(Y &y, const spmv_jit::Matrix<Scalar> &A, const X &x) {
+    A.planned().apply(Scalar(1), x, Scalar(0), y);
+  }
+  template <typename Y>
+  static void scaleAndAddTo(Y &y, const spmv_jit::Matrix<Scalar> &A, const X &x,
+                            const Scalar &alpha) {
+    A.planned().apply(alpha, x, Scalar(1), y);
+  }
+};
+
+#endif
