@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(spmv_jit VERSION 0.1.0 LANGUAGES C
+project(spmv_jit VERSION 0.1.0 LANGUAGES NONE
   DESCRIPTION "Sparse matrix-vector products, compiled for one matrix at run time")
 
 option(SPMV_JIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -13,12 +13,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(cmake/requirements.cmake)
 include(GNUInstallDirs)
-find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SPMV_JIT_LIBRARIES REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(SPMV_JIT_JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # The build tree has the shape of an installation, so that plug-ins are found in the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

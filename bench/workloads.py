@@ -1,7 +1,7 @@
 """Writes the matrices of real workloads into a folder, unless they are already there.
 
 NAME.npz is a SciPy matrix. A finite-element problem also has NAME_vectors.npz, with its load b and
-its near null space B, and is written as NAME.mtx for the programs in C.
+its near null space B; NAME.petsc, with all three; and NAME.mtx for the programs in C.
 """
 
 import argparse
@@ -99,13 +99,35 @@ OTHERS: dict[str, Callable[[], Any]] = {
 }
 
 
+def laplace3d(side: int = 100) -> tuple[Any, Array, Array]:
+    line = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side))
+    ones = np.ones(side**3)
+    return sp.kronsum(sp.kronsum(line, line), line, format="csr"), ones, ones[:, None]
+
+
+def write_for_petsc(path: Path, a: Any, b: Array, modes: Array) -> None:
+    """PETSc's binary format is big-endian. It wants the near null space to be orthonormal."""
+    matrix_class, vector_class = 1211216, 1211214
+    with path.open("wb") as file:
+        for integers in ([matrix_class, *a.shape, a.nnz], np.diff(a.indptr), a.indices):
+            np.asarray(integers, ">i4").tofile(file)
+        a.data.astype(">f8").tofile(file)
+        for vector in (b, *np.linalg.qr(modes)[0].T):
+            np.array([vector_class, len(vector)], ">i4").tofile(file)
+            vector.astype(">f8").tofile(file)
+
+
 def write(folder: Path, name: str) -> None:
-    if name in MESHES:
-        a, b, modes = finite_elements(*MESHES[name], name.startswith("elasticity"))
-        np.savez(folder / f"{name}_vectors", b=b, B=modes)
-        scipy.io.mmwrite(folder / f"{name}.mtx", a.sorted_indices(), symmetry="general")
-    else:
+    if name in OTHERS:
         a = OTHERS[name]()
+    else:
+        elastic = name.startswith("elasticity")
+        a, b, modes = finite_elements(*MESHES[name], elastic) if name in MESHES else laplace3d()
+        a.sum_duplicates()
+        np.savez(folder / f"{name}_vectors", b=b, B=modes)
+        write_for_petsc(folder / f"{name}.petsc", a, b, modes)
+    if name in MESHES:
+        scipy.io.mmwrite(folder / f"{name}.mtx", a, symmetry="general")
     a.sum_duplicates()
     a.indices, a.indptr = a.indices.astype(np.int32), a.indptr.astype(np.int32)
     # This file comes last, and by renaming, so a run that is interrupted is not taken for whole.
@@ -119,7 +141,7 @@ def main() -> None:
     parser.add_argument("--meshes", action="store_true", help="write only the finite elements")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for name in [*MESHES] if arguments.meshes else [*MESHES, *OTHERS]:
+    for name in [*MESHES] if arguments.meshes else [*MESHES, "laplace3d", *OTHERS]:
         if not (arguments.folder / f"{name}.npz").exists():
             print(f"Making {name}", flush=True)
             write(arguments.folder, name)

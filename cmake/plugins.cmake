@@ -16,7 +16,6 @@ function(spmv_jit_add_plugin name)
 endfunction()
 
 # Compressed files and archives.
-pkg_check_modules(SPMV_JIT_UNPACK REQUIRED IMPORTED_TARGET libarchive zlib)
 spmv_jit_add_plugin(unpack files/unpack_plugin.c files/stream_plugin.c)
 target_link_libraries(spmv_jit_unpack PRIVATE PkgConfig::SPMV_JIT_UNPACK)
 
@@ -52,6 +51,13 @@ foreach(config IN LISTS llvm_configs)
   find_library(library NAMES LLVM-${version} LLVM PATHS ${CMAKE_MATCH_3} NO_DEFAULT_PATH NO_CACHE)
   if(version GREATER_EQUAL 14 AND library AND EXISTS ${headers}/llvm-c/LLJIT.h AND NOT version IN_LIST llvm_versions)
     list(APPEND llvm_versions ${version})
+    if(SKBUILD)
+      # A wheel may be installed anywhere, so its linker looks for an LLVM when it is loaded.
+      spmv_jit_add_plugin(orc-any jit/orc_plugin.c)
+      target_include_directories(spmv_jit_orc-any SYSTEM PRIVATE ${headers})
+      target_compile_definitions(spmv_jit_orc-any PRIVATE ANY_LLVM)
+      break()
+    endif()
     spmv_jit_add_plugin(orc-${version} jit/orc_plugin.c)
     target_include_directories(spmv_jit_orc-${version} SYSTEM PRIVATE ${headers})
     target_link_libraries(spmv_jit_orc-${version} PRIVATE ${library})
@@ -60,7 +66,7 @@ endforeach()
 if(llvm_versions)
   message(STATUS "spmv-jit: linking kernels with LLVM ${llvm_versions}")
 else()
-  message(WARNING "spmv-jit: no LLVM 14 or later (llvm-dev) was found, so only the built-in kernel can run")
+  message(WARNING "spmv-jit: no LLVM 14 or later (llvm-dev) was found, so only the prebuilt kernels can run")
 endif()
 
 # The driver and NVRTC are separate plug-ins, so that each works without the other.

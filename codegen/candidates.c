@@ -56,8 +56,9 @@ void add_packed(struct candidates *candidates, const struct problem *problem,
   recipe_choose(recipe, &problem->wanted, &prefetch_parameter,
                 prefetch_pays(problem, recipe, &candidate.tally) ? ON : OFF);
   add_for_cpu(candidates, problem, candidate);
-  /* Most encodings have prebuilt kernels for only one stream. */
-  if (recipe_get(recipe, &streams_parameter) > 1 && encoding_of(recipe) != encodings) {
+  /* Most encodings, and x86's baseline, have prebuilt kernels for only one stream. */
+  if (recipe_get(recipe, &streams_parameter) > 1 &&
+      (encoding_of(recipe) != encodings || simd_of(recipe) == SIMD_SSE2)) {
     recipe_set(recipe, &streams_parameter, 1);
     add_for_cpu(candidates, problem, candidate);
   }

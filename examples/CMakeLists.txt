@@ -16,6 +16,13 @@ if(TARGET spmv_jit::fortran)
   target_link_libraries(example-poisson PRIVATE spmv_jit::fortran)
 endif()
 
+# The PETSc example is built only with the project, which has found PETSc. eigen.cpp needs just
+# Eigen's headers and -lspmv_jit.
+if(TARGET spmv_jit_petsc)
+  add_executable(example-petsc petsc.c)
+  target_link_libraries(example-petsc PRIVATE spmv_jit::petsc PkgConfig::SPMV_JIT_PETSC MPI::MPI_C)
+endif()
+
 # heat and poisson say by their status whether they agree with the exact solution.
 if(SPMV_JIT_TESTS)
   foreach(name recommend heat poisson)

@@ -78,7 +78,8 @@ public:
   const Sparse &sparse() const { return sparse_; }
   spmv_plan *plan() const { return plan_.get(); }
 
-  /* Gives the plan the values of a matrix with the same pattern. Returns false if it has another. */
+  /* Gives the plan the values of a matrix with the same pattern. Returns false if it has another.
+   */
   template <typename Source> bool update(const Source &source, spmv_status &status) {
     Sparse next;
     next = source;
@@ -98,8 +99,8 @@ public:
   template <typename X, typename Y> void apply(Scalar alpha, const X &x, Scalar beta, Y &y) const {
     if (x.rows() != sparse_.cols() || y.rows() != sparse_.rows() || x.cols() != y.cols())
       throw std::invalid_argument("spmv-jit: the sizes of the operands do not fit the matrix");
-    constexpr bool is_plain = (Y::Flags & Eigen::DirectAccessBit) && !(Y::Flags & Eigen::RowMajorBit) &&
-                              Y::InnerStrideAtCompileTime == 1;
+    constexpr bool is_plain = (Y::Flags & Eigen::DirectAccessBit) &&
+                              !(Y::Flags & Eigen::RowMajorBit) && Y::InnerStrideAtCompileTime == 1;
     apply_to(alpha, Eigen::Ref<const Block>(x), beta, y, std::integral_constant<bool, is_plain>());
   }
 

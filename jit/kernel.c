@@ -22,7 +22,10 @@ static spmv_status open_linker(void) {
       (!linker && !has_address_space(ROOM_TO_LOAD, false)))
     return FAIL(SPMV_ERROR_MEMORY, "there is not enough memory for LLVM's linker");
   if (linker || (linker = plugin_open("orc-*.so", SPMV_ERROR_COMPILER)))
-    return SPMV_OK;
+    return *linker->description
+               ? SPMV_OK
+               : FAIL(SPMV_ERROR_COMPILER,
+                      "LLVM's linker is missing; install clang, which brings libLLVM, 14 or later");
   if (spmv_last_status() == SPMV_ERROR_MEMORY)
     return SPMV_ERROR_MEMORY;
   return FAIL(SPMV_ERROR_COMPILER,

@@ -1,4 +1,5 @@
-/* The linker plug-in: LLVM's ORC, through its C API. It is built once for each LLVM installed. */
+/* The linker plug-in: LLVM's ORC, through its C API. It is built once for each LLVM installed, or
+ * for a wheel just once, as ANY_LLVM. */
 #include "jit/plugin.h"
 
 #include <llvm-c/Core.h>
@@ -9,16 +10,23 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#ifdef ANY_LLVM
+#include "jit/any_llvm.h"
+#else
+#define LLVM(function) (function)
+static const char description[] = "LLVM " LLVM_VERSION_STRING;
+#endif
+
 /* This is never disposed of, because a kernel may be in use until the process ends. */
 static LLVMOrcLLJITRef jit;
 
 static bool failed(LLVMErrorRef error, char message[MESSAGE_BYTES]) {
   if (!error)
     return false;
-  char *text = LLVMGetErrorMessage(error);
+  char *text = LLVM(LLVMGetErrorMessage)(error);
   if (!*message)
     snprintf(message, MESSAGE_BYTES, "%s", text);
-  LLVMDisposeErrorMessage(text);
+  LLVM(LLVMDisposeErrorMessage)(text);
   return true;
 }
 
@@ -28,28 +36,31 @@ static char reported[MESSAGE_BYTES];
 static void report(void *context, LLVMErrorRef error) { failed(error, context); }
 
 static bool start(char message[MESSAGE_BYTES]) {
-  LLVMInitializeNativeTarget();
-  LLVMInitializeNativeAsmPrinter();
-  if (failed(LLVMOrcCreateLLJIT(&jit, NULL), message))
+  LLVM(LLVM_NATIVE_TARGETINFO)();
+  LLVM(LLVM_NATIVE_TARGET)();
+  LLVM(LLVM_NATIVE_TARGETMC)();
+  LLVM(LLVM_NATIVE_ASMPRINTER)();
+  if (failed(LLVM(LLVMOrcCreateLLJIT)(&jit, NULL), message))
     return false;
-  LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), report, reported);
+  LLVM(LLVMOrcExecutionSessionSetErrorReporter)(LLVM(LLVMOrcLLJITGetExecutionSession)(jit), report,
+                                                reported);
   /* Clang calls memset and memcpy even in freestanding code. */
   LLVMOrcDefinitionGeneratorRef process = NULL;
-  if (failed(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
-                 &process, LLVMOrcLLJITGetGlobalPrefix(jit), NULL, NULL),
+  if (failed(LLVM(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess)(
+                 &process, LLVM(LLVMOrcLLJITGetGlobalPrefix)(jit), NULL, NULL),
              message))
     return false;
-  LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit), process);
+  LLVM(LLVMOrcJITDylibAddGenerator)(LLVM(LLVMOrcLLJITGetMainJITDylib)(jit), process);
   return true;
 }
 
 static void unload(void *handle) {
-  LLVMErrorRef error = LLVMOrcResourceTrackerRemove(handle);
+  LLVMErrorRef error = LLVM(LLVMOrcResourceTrackerRemove)(handle);
   if (error)
-    LLVMConsumeError(error);
-  LLVMOrcReleaseResourceTracker(handle);
-  LLVMOrcSymbolStringPoolClearDeadEntries(
-      LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit)));
+    LLVM(LLVMConsumeError)(error);
+  LLVM(LLVMOrcReleaseResourceTracker)(handle);
+  LLVM(LLVMOrcSymbolStringPoolClearDeadEntries)(
+      LLVM(LLVMOrcExecutionSessionGetSymbolStringPool)(LLVM(LLVMOrcLLJITGetExecutionSession)(jit)));
 }
 
 static void *load(const void *object, size_t size, const char *symbol, void **handle,
@@ -58,11 +69,11 @@ static void *load(const void *object, size_t size, const char *symbol, void **ha
   if (!jit && !start(message))
     return NULL;
   LLVMOrcResourceTrackerRef tracker =
-      LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit));
-  LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object, size, symbol);
+      LLVM(LLVMOrcJITDylibCreateResourceTracker)(LLVM(LLVMOrcLLJITGetMainJITDylib)(jit));
+  LLVMMemoryBufferRef copy = LLVM(LLVMCreateMemoryBufferWithMemoryRangeCopy)(object, size, symbol);
   LLVMOrcExecutorAddress address = 0;
-  if (failed(LLVMOrcLLJITAddObjectFileWithRT(jit, tracker, copy), message) ||
-      failed(LLVMOrcLLJITLookup(jit, &address, symbol), message)) {
+  if (failed(LLVM(LLVMOrcLLJITAddObjectFileWithRT)(jit, tracker, copy), message) ||
+      failed(LLVM(LLVMOrcLLJITLookup)(jit, &address, symbol), message)) {
     if (*reported)
       snprintf(message, MESSAGE_BYTES, "%s", reported);
     unload(tracker);
@@ -72,5 +83,5 @@ static void *load(const void *object, size_t size, const char *symbol, void **ha
   return (void *)(uintptr_t)address;
 }
 
-__attribute__((visibility("default"))) const struct linker_plugin spmv_jit_plugin = {
-    SPMV_JIT_VERSION, "LLVM " LLVM_VERSION_STRING, load, unload};
+__attribute__((visibility("default")))
+const struct linker_plugin spmv_jit_plugin = {SPMV_JIT_VERSION, description, load, unload};

@@ -11,7 +11,7 @@
 
 /* Links objects into this process. The caller makes one call at a time. */
 struct linker_plugin {
-  const char *version, *description;
+  const char *version, *description; /* The second is empty if it has found no LLVM. */
   /* Returns the symbol's address and a handle, or NULL and a message. */
   void *(*load)(const void *object, size_t size, const char *symbol, void **handle,
                 char message[MESSAGE_BYTES]);

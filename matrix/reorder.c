@@ -87,6 +87,21 @@ static void expand(struct search *search, int64_t end) {
   search->tail = tail;
 }
 
+/* Where most entries lie on a diagonal with one of the next node's, the loads of x are in streams.
+ * They may miss the cache, but are fetched ahead, and are cheaper than those of any other order. */
+static bool follows_diagonals(const spmv_matrix *A, int64_t side) {
+  enum { SAMPLES = 64, LONGEST_SEARCHED = 256 };
+  int found = 0;
+  for (int s = 0; s < SAMPLES && A->entries >= SAMPLES; s++) {
+    const int64_t k = sample_position(A->entries, SAMPLES, s), next = row_of_entry(A, k) + side;
+    bool continues = false;
+    for (int64_t j = 0; next < A->rows && j < smaller(row_length(A, next), LONGEST_SEARCHED); j++)
+      continues |= column_of(A, row_begin(A, next) + j) == column_of(A, k) + side;
+    found += continues;
+  }
+  return 3 * found > 2 * SAMPLES;
+}
+
 /* Most of a ball in a mesh is interior, but most of one in a graph with hubs is surface. So this
  * grows a few balls, and compares the nodes that they reach with those inside. */
 spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
@@ -105,7 +120,8 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
       expand(&search, search.head + 1);
     inside += search.head - first;
   }
-  *answer = inside > 0 && search.tail <= MOST_REACHED * inside;
+  *answer =
+      inside > 0 && search.tail <= MOST_REACHED * inside && !follows_diagonals(A, search.side);
   search_close(&search);
   return status;
 }

@@ -6,7 +6,8 @@
 #include "matrix/matrix.h"
 
 /* Whether some numbering would keep most neighbours close, judged from a sample. That is so for a
- * mesh, and not for a social or web graph. `side` is as below. */
+ * mesh, and not for a social or web graph. Nor does a matrix count whose entries already lie along
+ * diagonals. `side` is as below. */
 spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
 
 /* Returns P A P^T, whose `order` gives A's number for each row. The numbering is breadth-first, as

@@ -12,19 +12,19 @@ install_packages git clang-format-19
 tools=build/lint-tools
 install_from_pypi $tools 'ruff==0.17.*' 'mypy==2.5.*' numpy scipy-stubs mkl-include
 if [ "$1" = format ]; then
-  files '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-19 -i
+  files '*.[ch]' '*.[ch]pp' '*.cuh' | xargs clang-format-19 -i
   $tools/bin/ruff check --quiet --no-cache --select I --fix
   $tools/bin/ruff format --quiet --no-cache
   exit
 fi
-files '*.[ch]' '*.cpp' '*.cuh' | xargs clang-format-19 --dry-run --Werror
+files '*.[ch]' '*.[ch]pp' '*.cuh' | xargs clang-format-19 --dry-run --Werror
 $tools/bin/ruff format --check --no-cache
 $tools/bin/ruff check --no-cache
 $tools/bin/mypy --cache-dir build/mypy
 
 install_for_testing
 install_for_bindings
-install_packages clang-tidy-19 libomp-19-dev libeigen3-dev shellcheck
+install_packages clang-tidy-19 libomp-19-dev shellcheck
 files dev .ci/run '*.sh' | xargs shellcheck -x
 
 # clang-tidy sees whatever the fullest build compiles. That needs only oneMKL's headers.

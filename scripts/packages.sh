@@ -58,9 +58,9 @@ install_for_testing() {
   install_packages ccache check g++ libboost-context-dev bzip2 xz-utils zstd zip locales
 }
 
-# MPI, PETSc, Fortran and Python.
+# MPI, PETSc, Eigen, Fortran and Python.
 install_for_bindings() {
-  install_packages openmpi-bin libopenmpi-dev libpetsc-real-dev gfortran python3-dev python3-venv
+  install_packages openmpi-bin libopenmpi-dev libpetsc-real-dev libeigen3-dev gfortran python3-dev python3-venv
 }
 
 install_for_all_tests() {
@@ -74,5 +74,18 @@ install_for_all_tests() {
 
 # install_python_tools FOLDER
 install_python_tools() {
-  install_from_pypi "$1" numpy scipy numba pytest scikit-build-core networkx pandas
+  install_from_pypi "$1" numpy scipy numba pytest scikit-build-core networkx pandas \
+    pyamg scikit-learn scikit-network auditwheel patchelf
+}
+
+# install_torch FOLDER: conda-forge has a build for the CPU, which is a small part of PyPI's in size.
+install_torch() {
+  if [ -e "$1/installed" ] || ! command -v micromamba >/dev/null; then return; fi
+  local version
+  version=$(python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  echo "Installing PyTorch from conda-forge, into $1" >&2
+  rm -rf "$1"
+  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge \
+    "python=$version" 'pytorch=*=cpu_generic*' scipy pytest >/dev/null
+  touch "$1/installed"
 }

@@ -72,7 +72,8 @@ endforeach()
 
 spmv_jit_run_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh)
 spmv_jit_run_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages.sh)
-spmv_jit_run_test(python ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python)
+spmv_jit_run_test(python ${CMAKE_CURRENT_SOURCE_DIR}/python.sh ${PROJECT_BINARY_DIR}/python/bin/python
+  ${PROJECT_BINARY_DIR}/python-torch/bin/python)
 spmv_jit_run_test(graphs ${CMAKE_CURRENT_SOURCE_DIR}/graphs.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(packages python PROPERTIES COST 200)
 

@@ -34,7 +34,7 @@ START_TEST(a_shuffled_mesh_gets_a_narrow_band_and_keeps_its_nodes_whole) {
 END_TEST
 
 START_TEST(only_a_mesh_is_found_to_have_a_local_numbering) {
-  static const char *const specs[] = {"mesh:60000:shuffled", "rmat:16"};
+  static const char *const specs[] = {"mesh:60000:shuffled", "rmat:16", "laplace3d:40"};
   for (int i = 0; i < COUNT_OF(specs); i++) {
     spmv_matrix *A = matrix_generate(specs[i]);
     bool local = false;

@@ -112,8 +112,8 @@ static spmv_plan *compile(const struct block *block, const PetscScalar *values, 
   snprintf(options, sizeof options, "threads=1 %s %s %s %s op=%s", calls,
            block->values_change ? "values=changing" : "", in_place ? "memory=in-place" : "",
            block->options, transpose ? "transpose" : "none");
-  spmv_matrix *matrix =
-      spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns, values, matrix_flags);
+  spmv_matrix *matrix = spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns,
+                                        values, matrix_flags);
   spmv_plan *plan = matrix ? spmv_jit_compile_with(matrix, options) : NULL;
   spmv_matrix_free(matrix);
   return plan;
@@ -175,7 +175,7 @@ static PetscErrorCode refresh(struct block *block, Mat A, bool transpose) {
   if (is_new && side->idle)
     explain(block, transpose, spmv_plan_info(side->plan, "reason"));
   if (is_new && side->plan)
-    side->next_try = side->idle                ? 2 * side->products
+    side->next_try = side->idle               ? 2 * side->products
                      : is_settled(side->plan) ? INT64_MAX
                                               : REPLAN_FACTOR * side->products;
   PetscFunctionReturn(0);

@@ -8,9 +8,9 @@
 /* What is kept for products with the matrix, or for those with its transpose. */
 struct side {
   spmv_plan *plan;
-  bool stale;        /* The plan has older values than the matrix. */
-  bool idle;         /* The plan has only the built-in kernel, which PETSc's own loop can match. */
-  bool declined;     /* No plan could be kept current, so PETSc does these products. */
+  bool stale;    /* The plan has older values than the matrix. */
+  bool idle;     /* The plan has only the built-in kernel, which PETSc's own loop can match. */
+  bool declined; /* No plan could be kept current, so PETSc does these products. */
 
   /* These count products since the pattern last changed. */
   PetscInt64 products;
@@ -29,7 +29,7 @@ struct block {
   PetscObjectState state;
   bool unchecked; /* It may have changed since its pattern was compared. */
 
-  bool mostly_empty; /* PETSc skips its empty rows, and a plan would not. */
+  bool mostly_empty;      /* PETSc skips its empty rows, and a plan would not. */
   bool values_change;     /* They have changed before, so plans are made for quick updates. */
   bool on_callers_arrays; /* The caller may write to the values without PETSc's knowledge. */
 

@@ -205,8 +205,7 @@ static PetscErrorCode take_over(Mat A, int type, const char *options, bool unask
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode take_over_with_options(Mat A, int type, const char *given,
-                                             bool unasked) {
+static PetscErrorCode take_over_with_options(Mat A, int type, const char *given, bool unasked) {
   char from_database[OPTIONS_BYTES] = "", options[OPTIONS_BYTES];
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-spmv_jit_options", from_database,

@@ -6,7 +6,8 @@ const unsigned matrix_flags = (sizeof(PetscReal) == 4 ? SPMV_FLOAT : 0) |
 
 static spmv_status apply(spmv_plan *plan, const PetscScalar *x, PetscScalar beta, PetscScalar *y) {
 #if defined(PETSC_USE_COMPLEX)
-  return (sizeof(PetscReal) == 4 ? spmv_apply_c : spmv_apply_z)(plan, &(PetscScalar){1}, x, &beta, y);
+  return (sizeof(PetscReal) == 4 ? spmv_apply_c : spmv_apply_z)(plan, &(PetscScalar){1}, x, &beta,
+                                                                y);
 #elif defined(PETSC_USE_REAL_SINGLE)
   return spmv_apply_s(plan, 1, x, beta, y);
 #else

@@ -49,7 +49,8 @@ static PetscErrorCode take_matrix(struct inverse *inverse, Mat A) {
   PetscFunctionBeginUser;
   PetscCall(MatGetLocalSize(A, NULL, &cols));
   PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
-  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP, "spmv-jit: PETSc did not give the matrix's rows");
+  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "spmv-jit: PETSc did not give the matrix's rows");
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
   spmv_matrix_free(inverse->matrix);
   inverse->matrix = spmv_matrix_csr(rows, cols, offsets, columns, values, matrix_flags | SPMV_COPY);

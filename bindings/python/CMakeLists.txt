@@ -1,5 +1,4 @@
 # The extension holds the library itself, so a wheel needs no other copy. The plug-ins lie beside it.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 file(GLOB sources CONFIGURE_DEPENDS core/*.c)
 Python_add_library(spmv_jit_python MODULE WITH_SOABI ${sources})
 target_link_libraries(spmv_jit_python PRIVATE spmv_jit_objects)

@@ -20,10 +20,9 @@ enum { MOST_LEVELS = 64, DEFAULT_DEGREE = 2 };
 /* The last level is inverted as a dense matrix, which takes cubic time. */
 enum { MOST_COARSEST_ROWS = 4096 };
 
-/* The coarser levels deal with the eigenvalues below this share of the top one. */
-static double smoothed_range(int degree) {
-  return getenv("RANGE") ? atof(getenv("RANGE")) : 5.0 * degree;
-}
+/* The ratio of the top eigenvalue to the least that is smoothed. The coarser levels deal with the
+ * rest. Meshes do as well with twice this, but grids do not. */
+static double smoothed_range(int degree) { return 5.0 * degree; }
 
 /* It owns its plans, except that the finest level's A is the cycle's own. The last level has only
  * an A, which is the inverse of its matrix. */

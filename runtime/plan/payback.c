@@ -113,7 +113,8 @@ const struct candidate *best_for_job(const struct analysis *analysis, char why_n
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = starts_prebuilt(options) ? best_prebuilt(analysis) : NULL;
   const bool compiles = (!quick && implies_compiling(options)) ||
-                        worth_waiting(&analysis->problem, best, quick ? quick : &built_in);
+                        (worth_waiting(&analysis->problem, best, &built_in) &&
+                         (!quick || worth_waiting(&analysis->problem, best, quick)));
   const struct candidate *choice = compiles ? best : quick;
   if (choice && repays_packing(options, built_in_seconds,
                                options->vectors > 1 ? built_in_seconds / 2

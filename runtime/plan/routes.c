@@ -20,18 +20,20 @@ struct route {
 static struct route by_columns(const spmv_plan *plan, const struct request *request) {
   const struct problem *problem = &plan->problem;
   struct product *product = plan->decision.products[OPERATION_SPMV];
-  const struct estimate *one = &product->choice.estimate;
+  struct estimate one = product->choice.estimate;
+  if (product_is_built_in(product))
+    one.seconds = fmax(one.seconds, plan->widths.built_in_seconds);
   const double vectors = (double)request->vectors,
                vector_bytes = (double)(problem->matrix->rows + problem->matrix->cols) *
                               (double)value_size(request->type);
   const bool by_rows = request->order == SPMV_ROW_MAJOR,
-             shares = one->bytes > 3 * vector_bytes ||
+             shares = one.bytes > 3 * vector_bytes ||
                       MOST_COLUMNS * vector_bytes < (double)problem->target.core_cache;
   const int64_t panel = smaller(request->vectors, shares || by_rows ? MOST_COLUMNS : 1);
-  const double saved = shares ? fmin(streaming_seconds(problem, one->bytes), one->seconds) / 2 : 0;
+  const double saved = shares ? fmin(streaming_seconds(problem, one.bytes), one.seconds) / 2 : 0;
   const bool copies = by_rows || product->layout.order;
   return (struct route){product, panel, copies,
-                        vectors * (one->seconds - saved * (1 - 1 / (double)panel)) +
+                        vectors * (one.seconds - saved * (1 - 1 / (double)panel)) +
                             (copies ? copying_seconds(problem, request->vectors, panel) : 0)};
 }
 
@@ -44,9 +46,22 @@ static struct product *spmm_for(spmv_plan *plan, int64_t width) {
              : product_for_width(&plan->widths, &plan->problem, order, width);
 }
 
+/* A wide X that is too large for the shared cache may fit in it a panel at a time. Copying the
+ * panels costs little if each of their rows is then used many times. */
+static bool is_better_in_panels(const spmv_plan *plan, const struct request *request) {
+  enum { LEAST_USES = 24 };
+  const spmv_matrix *A = plan->matrix;
+  return request->vectors > MOST_TRANSPOSED && plan->options.memory != MEMORY_IN_PLACE &&
+         A->entries > LEAST_USES * (A->rows + A->cols) &&
+         A->cols * request->vectors * (int64_t)value_size(A->flags) >
+             plan->problem.target.shared_cache / 2 &&
+         !plan->options.vectors && !asks_for_recipe(&plan->options) &&
+         strcmp(plan->decision.products[OPERATION_SPMV]->choice.recipe.strategy, "bsr") != 0;
+}
+
 static struct route by_rows(spmv_plan *plan, const struct request *request) {
-  const bool copies =
-      request->order == SPMV_COLUMN_MAJOR || plan->decision.products[OPERATION_SPMV]->layout.order;
+  const bool copies = request->order == SPMV_COLUMN_MAJOR || is_better_in_panels(plan, request) ||
+                      plan->decision.products[OPERATION_SPMV]->layout.order;
   const int64_t vectors = request->vectors,
                 panel = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
   struct product *product = spmm_for(plan, panel);
@@ -65,7 +80,7 @@ static struct route choose_route(spmv_plan *plan, const struct request *request)
   const struct options *options = &plan->options;
   if (asks_for_recipe(options) || options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE)
     return request->order == SPMV_ROW_MAJOR ? by_rows(plan, request) : by_columns(plan, request);
-  const struct route columns = by_columns(plan, request), rows = by_rows(plan, request);
+  const struct route rows = by_rows(plan, request), columns = by_columns(plan, request);
   return rows.seconds < columns.seconds || !rows.product ? rows : columns;
 }
 

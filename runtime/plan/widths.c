@@ -15,11 +15,14 @@ static spmv_status measure(struct widths *widths, const struct problem *problem)
     return SPMV_ERROR_MEMORY;
   const spmv_status status = profile_measure(profile, problem->matrix, true, false,
                                              problem->target.core_cache, problem->threads);
-  if (status)
+  if (status) {
     free(profile);
-  else
-    widths->profile = profile;
-  return status;
+    return status;
+  }
+  struct problem one = problem_for(problem, OPERATION_SPMV);
+  one.profile = widths->profile = profile;
+  widths->built_in_seconds = built_in_candidate(&one).estimate.seconds;
+  return SPMV_OK;
 }
 
 static struct product *make(struct widths *widths, const struct problem *first,

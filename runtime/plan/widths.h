@@ -15,6 +15,10 @@ struct widths {
   struct profile *profile;
   spmv_matrix *reordered; /* the copy that the products read, if the plan has reordered */
   _Atomic(struct product *) products[MOST_WIDTH + 1];
+
+  /* The time of the built-in SpMV kernel. Its own estimate may have been made with no profile, and
+   * so counts no cache misses. */
+  _Atomic double built_in_seconds;
 };
 
 /* `problem` is the plan's, for SpMV, and `order` is that of its layout or NULL. Returns NULL if

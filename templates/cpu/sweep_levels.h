@@ -53,8 +53,9 @@ INLINE void solve_slice(const struct operands *on, struct cursor *at, int steps,
  * pivot's part too, and only one multiply-add has to wait for it. */
 INLINE void end_row(const struct operands *on, struct cursor *at, scalar sum, int wide) {
   const scalar pivot = pivot_at(at->pivot, 0);
-  on->y[*at->row] = multiply_subtract(multiply(sum, pivot), multiply(load_value(on, at->value), pivot),
-                                      at->near[column_at(at->step, 0, wide)]);
+  on->y[*at->row] =
+      multiply_subtract(multiply(sum, pivot), multiply(load_value(on, at->value), pivot),
+                        at->near[column_at(at->step, 0, wide)]);
   pass_columns(at, 1, 1, wide);
   pass_rows(at, 1);
 }

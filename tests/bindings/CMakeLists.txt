@@ -17,7 +17,7 @@ add_driven_test(petsc PkgConfig::SPMV_JIT_PETSC)
 if(TARGET spmv_jit_petsc)
   add_executable(drive-petsc-changes drive_petsc_changes.c petsc_changes.c)
   target_link_libraries(drive-petsc-changes PRIVATE spmv_jit_settings spmv_jit_petsc MPI::MPI_C m PkgConfig::SPMV_JIT_PETSC)
-  add_dependencies(test-petsc drive-petsc-changes)
+  add_dependencies(test-petsc drive-petsc-changes example-petsc)
 endif()
 
 spmv_jit_run_test(bindings_left_out ${CMAKE_CURRENT_SOURCE_DIR}/left_out.sh)
@@ -39,3 +39,7 @@ else()
 endif()
 
 spmv_jit_label_tests(slow mpi petsc fortran bindings_left_out newest_petsc)
+
+# Eigen is slow to compile, so the test builds its programs itself, and only under --all.
+spmv_jit_run_test(eigen ${CMAKE_CURRENT_SOURCE_DIR}/eigen.sh ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+spmv_jit_label_tests(slow eigen)

@@ -62,10 +62,12 @@ Eigen::Index solve(Solver &solver, const Operator &A, const Eigen::MatrixXd &den
 void solvers() {
   using Fast = spmv_jit::Matrix<double>;
   using Sparse = Eigen::SparseMatrix<double>;
-  const Eigen::MatrixXd A = sample<double>(40, 40), S = A + A.transpose(), tall = sample<double>(50, 20);
+  const Eigen::MatrixXd A = sample<double>(40, 40), S = A + A.transpose(),
+                        tall = sample<double>(50, 20);
   Sparse sparse = A.sparseView();
   const Sparse lower = Eigen::MatrixXd(S.triangularView<Eigen::Lower>()).sparseView();
-  const Fast fast(sparse), symmetric(lower.selfadjointView<Eigen::Lower>()), thin(tall.sparseView());
+  const Fast fast(sparse), symmetric(lower.selfadjointView<Eigen::Lower>()),
+      thin(tall.sparseView());
 
   Eigen::ConjugateGradient<Sparse> own_cg;
   Eigen::ConjugateGradient<Fast, Eigen::Lower | Eigen::Upper> cg;

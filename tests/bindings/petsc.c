@@ -61,16 +61,18 @@ START_TEST(the_preconditioner_has_the_factors_of_petsc) {
   static const char *const cases[][3] = {
       {"-task linear -ksp_type cg", "-sub_pc_type icc",
        "-sub_pc_type spmv_jit -sub_pc_spmv_jit_inverse ic0"},
-      {"-task linear -ksp_type cg", "-sub_pc_type sor", "-pc_type spmv_jit -pc_spmv_jit_inverse sgs"},
+      {"-task linear -ksp_type cg", "-sub_pc_type sor",
+       "-pc_type spmv_jit -pc_spmv_jit_inverse sgs"},
       {"-task nonlinear -ksp_type bicg -snes_max_it 3", "-sub_pc_type ilu", "-pc_type spmv_jit"},
       {"-task linear -dm_mat_type baij -da_dof 1", "-sub_pc_type ilu", "-sub_pc_type spmv_jit"}};
   const char *const *words = cases[_i];
   start_afresh();
   for (int ours = 0; ours < 2; ours++)
-    shell(0,
-          "%s drive-petsc " PLUG_IN " %s -ksp_max_it 12 -ksp_convergence_test skip "
-          "-ksp_monitor -options_left no -pc_type bjacobi %s | awk '/KSP Residual/ {print $5}' > %d",
-          on_ranks(1 + _i % 2), words[0], words[1 + ours], ours);
+    shell(
+        0,
+        "%s drive-petsc " PLUG_IN " %s -ksp_max_it 12 -ksp_convergence_test skip "
+        "-ksp_monitor -options_left no -pc_type bjacobi %s | awk '/KSP Residual/ {print $5}' > %d",
+        on_ranks(1 + _i % 2), words[0], words[1 + ours], ours);
   assert_contains(shell(0, "paste 0 1 | awk '{ if (($1 - $2)^2 < 1e-12 * $1^2) same++ } "
                            "END { print (same == NR && NR > 12 ? \"alike\" : same \" of \" NR) }'"),
                   "alike");
@@ -86,6 +88,12 @@ START_TEST(the_log_says_what_was_left_alone_and_why) {
   assert_contains(shell(0, "%s drive-petsc -task linear " PLUG_IN " -spmv_jit_options log=on %s",
                         on_ranks(2), cases[_i][0]),
                   cases[_i][1]);
+}
+END_TEST
+
+START_TEST(the_example_runs) {
+  assert_contains(shell(0, "%s example-petsc -ksp_type cg -pc_type spmv_jit", on_ranks(2)),
+                  "converged due to CONVERGED_RTOL");
 }
 END_TEST
 
@@ -105,6 +113,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, solvers_converge_as_they_do_without_it, 0, 6);
   tcase_add_loop_test(tests, the_preconditioner_has_the_factors_of_petsc, 0, 4);
   tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 4);
+  tcase_add_test(tests, the_example_runs);
   tcase_add_test(tests, misuse_is_a_petsc_error);
   return NULL;
 }

@@ -58,7 +58,7 @@ def test_failures_raise_with_their_cause(laplacian, integers):
         (lambda: solver.solve(b, progress=lambda *_: solver.solve(b)), RuntimeError, "running"),
         (lambda: solver.rank(0), ValueError, "walk"),
         (lambda: spmv_jit.solve(A, b, preconditioner=lambda r: r[1:]), ValueError, "result"),
-        (lambda: spmv_jit.solve(A, b, preconditioner=A), TypeError, "must be a name"),
+        (lambda: spmv_jit.solve(A, b, preconditioner=A.toarray()), TypeError, "must be a name"),
         (lambda: spmv_jit.solve(A, b, method="guess"), ValueError, "method takes"),
         (lambda: spmv_jit.rank(abs(A), -1), ValueError, "node -1 is outside 0..24"),
         (lambda: spmv_jit.rank(abs(A), 0.5), TypeError, "integers"),

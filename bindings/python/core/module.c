@@ -36,7 +36,8 @@ static PyObject *digest(PyObject *Py_UNUSED(module), PyObject *array) {
 
 PyMODINIT_FUNC PyInit__core(void) {
   static PyMethodDef functions[] = {{"digest", digest, METH_O}, {0}};
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1, functions};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1,
+                                   functions};
   error_type = PyErr_NewExceptionWithDoc(
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
       PyExc_RuntimeError, NULL);

@@ -126,6 +126,13 @@ class Operator(_Base):
     # SciPy's sums and products of operators call these.
     _matvec, _matmat, _rmatvec, _rmatmat = matvec, matmat, rmatvec, rmatmat
 
+    def _in_precision_of(self, dtype: DType) -> "Operator":
+        other = Operator(self._plans, *self._view, derived=True)
+        if dtype.kind in "fc":
+            kind = np.complex64 if self._key[1].kind == "c" else np.float32
+            other._key = (self._view, np.result_type(dtype, kind))
+        return other
+
     def _transpose(self) -> "Operator":
         return Operator(self._plans, not self._view.transposed, self._view.conjugated, True)
 

@@ -7,7 +7,6 @@ was compiled may itself be a temporary such as `B.T`, whose order changes when B
 
 import gc
 import weakref
-import zlib
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -15,8 +14,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from ._core import digest
+
 Array: TypeAlias = NDArray[Any]
-Checksum: TypeAlias = tuple[tuple[int, int], ...]
+Checksum: TypeAlias = tuple[bytes, ...]
 
 _SHARING_TYPES = (
     sp.csr_array, sp.csc_array, sp.coo_array, sp.csr_matrix, sp.csc_matrix, sp.coo_matrix
@@ -24,7 +25,7 @@ _SHARING_TYPES = (
 
 
 def checksum(*arrays: Array) -> Checksum:
-    return tuple((array.size, zlib.crc32(np.ascontiguousarray(array).data)) for array in arrays)
+    return tuple(digest(np.ascontiguousarray(array)) for array in arrays)
 
 
 def index_arrays(A: Any) -> tuple[Array, Array]:
@@ -45,7 +46,7 @@ def is_canonical(A: Any) -> bool:
 
 def _sharing_with(A: Any) -> list[Any]:
     """The other matrices that share A's values. Only the garbage collector can list them."""
-    types = {*_SHARING_TYPES, type(A)}
+    types = (*_SHARING_TYPES, type(A))
     return [
         B
         for B in gc.get_referrers(*types)

@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._matrix import Array, Matrix, is_sparse, lendable, working_type
-from ._multigrid import algebraic_multigrid
+from ._multigrid import CyclePlans, algebraic_multigrid
 from ._operator import Operator, compile
 from ._options import option_words
 from ._order import Checksum, checksum, index_arrays
 
 Progress: TypeAlias = Callable[[int, float], object] | None
 Weights: TypeAlias = ArrayLike | Mapping[int, float] | None
+
+# One solve with a multigrid cycle takes about this many products, which repay little set-up.
+_CYCLE_ITERATIONS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,6 +240,9 @@ def solve(
     A, b = _as_sparse(A), np.asarray(b)
     if is_sparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
         A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
+    M = options.get("preconditioner")
+    if isinstance(getattr(M, "_plans", None), CyclePlans) or (isinstance(M, str) and M == "amg"):
+        options.setdefault("calls", _CYCLE_ITERATIONS)
     return _SolverForOneCall(A, **{"copy": False, **options}).solve(b, guess, progress)
 
 

@@ -1,5 +1,7 @@
 """Subclasses of SciPy's CSR and CSC types, whose products are planned once they are frequent."""
 
+from abc import ABCMeta
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,22 +94,22 @@ class _Planned(_Base):  # type: ignore[misc]
         plan.apply(x, y if by_rows else y.T, width, by_rows)
         return y
 
+    def _product(self, x: Array, by_scipy: Callable[[Array], Any]) -> Any:
+        y = self._times(x)
+        return self._storage.lend_to(by_scipy, x) if y is None else y
+
     def _matmul_vector(self, other: Array) -> Any:
-        y = self._times(other)
-        return super()._matmul_vector(other) if y is None else y
+        return self._product(other, super()._matmul_vector)
 
     def _matmul_multivector(self, other: Array) -> Any:
-        y = self._times(other)
-        return super()._matmul_multivector(other) if y is None else y
+        return self._product(other, super()._matmul_multivector)
 
     # These are the same two, by their names before SciPy 1.13.
     def _mul_vector(self, other: Array) -> Any:
-        y = self._times(other)
-        return super()._mul_vector(other) if y is None else y
+        return self._product(other, super()._mul_vector)
 
     def _mul_multivector(self, other: Array) -> Any:
-        y = self._times(other)
-        return super()._mul_multivector(other) if y is None else y
+        return self._product(other, super()._mul_multivector)
 
     # SciPy makes the results of conversions with these.
     @property
@@ -127,11 +129,42 @@ class csc_array(_Planned, _CscArray):  # type: ignore[misc]
     """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
 
 
-class csr_matrix(_Planned, _CsrMatrix):  # type: ignore[misc]
+class _PlannedMatrix(_Planned):
+    def set_shape(self, shape: Any) -> None:
+        """SciPy's own takes the `__dict__` of a plain matrix, which has no storage."""
+        self.__dict__ = type(self)(self.reshape(shape, copy=False), copy=False).__dict__
+
+    shape = property(lambda self: self._shape, set_shape)
+
+
+class _EqualToSciPys(ABCMeta):
+    """Makes a class compare equal to SciPy's own, which it extends.
+
+    scikit-network tests ``type(A) in {scipy.sparse.csr_matrix, ...}``, and refuses any subclass.
+    """
+
+    # ABCMeta would cache these answers by equality, and so confuse the two classes.
+    def __instancecheck__(cls, instance: object) -> bool:
+        return type.__instancecheck__(cls, instance)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(cls, subclass)
+
+    def _original(cls) -> type:
+        return cls.__bases__[-1] if cls.__bases__[0] is _PlannedMatrix else cls
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls._original()
+
+    def __hash__(cls) -> int:
+        return type.__hash__(cls._original())
+
+
+class csr_matrix(_PlannedMatrix, _CsrMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
     """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough of them."""
 
 
-class csc_matrix(_Planned, _CscMatrix):  # type: ignore[misc]
+class csc_matrix(_PlannedMatrix, _CscMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
     """The same for `scipy.sparse.csc_matrix`. It is the transpose of a `csr_matrix`."""
 
 

@@ -7,11 +7,12 @@ until one is handed out again, and products need no check at all.
 """
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._core import Plan, digest
+from ._core import Error, Plan, digest
 from ._matrix import Array, DType, Matrix, working_type
 from ._plans import Plans, View
 
@@ -88,7 +89,7 @@ class Storage:
         self._unchecked_products = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Storage, ([self.hand_out(i) for i in range(3)],)
+        return unpickle, (1, [self.hand_out(i) for i in range(3)])
 
     def hand_out(self, i: int) -> Any:
         if self._plans is not None and not self._digests:
@@ -96,6 +97,13 @@ class Storage:
         self._handed_out += 1
         self._unchecked_products = 0
         return self.arrays[i]
+
+    def lend_to(self, product: Callable[[Array], Any], x: Array) -> Any:
+        """Runs SciPy's own product, whose look at the arrays is no reason to put off a hash."""
+        unchecked = self._unchecked_products
+        y = product(x)
+        self._unchecked_products = unchecked
+        return y
 
     def replacing(self, i: int, array: Any) -> "Storage":
         """The storage for a matrix that is given another array. Its transposes keep the old one."""
@@ -153,7 +161,9 @@ class Storage:
             known = self._in_place = (None if plan.info("threads") == "1" else plan, offsets)
         return known[0]
 
-    def plan(self, shape: tuple[int, int], transposed: bool, dtype: DType, width: int) -> Plan | None:
+    def plan(
+        self, shape: tuple[int, int], transposed: bool, dtype: DType, width: int
+    ) -> Plan | None:
         """A current plan for `width` products, or None if SciPy should do them."""
         plans, view = self._plans, View(transposed)
         is_current = self._accounted_for == self._handed_out and self._form[0] == shape
@@ -179,3 +189,12 @@ class Storage:
         if (plans := self._plans) is None:
             plans = self._plans = Plans(self._matrix(self._views[INDPTR]), "", copy=False)
         return plans.get(view, dtype)
+
+
+def unpickle(version: int, arrays: list[Any]) -> Storage:
+    """An array that lies in the pickle's buffer is copied, since that could never be shown private."""
+    if version != 1:
+        raise Error(f"the pickle is of format {version}, from a later spmv_jit")
+    return Storage(
+        [a.copy() if type(a) is np.ndarray and a.base is not None else a for a in arrays]
+    )

@@ -18,7 +18,8 @@ __all__ = ["TorchOperator", "operator"]
 class _Product(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(X: Any, product: Operator) -> Any:
-        return torch.from_numpy(product.apply(X.numpy(force=True)))
+        x = X.numpy(force=True)
+        return torch.from_numpy(product._in_precision_of(x.dtype).apply(x))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, Operator], output: Any) -> None:
@@ -43,7 +44,10 @@ def _checked(X: Any) -> Any:
 
 
 class TorchOperator:
-    """What `operator` returns. As with a tensor, X may be a vector, a matrix or a batch of them."""
+    """What `operator` returns. As with a tensor, X may be a vector, a matrix or a batch of them.
+
+    The result has the precision of X, to which the matrix is rounded if need be.
+    """
 
     def __init__(self, product: Operator) -> None:
         self.product = product

@@ -1,0 +1,169 @@
+"""Whole jobs in other people's programs, with and without this library.
+
+Each run is a fresh process, with a cold cache and no thread settings. The two sides take turns, and
+their answers must agree. `./dev bench jobs` installs the peers, and makes the matrices.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+SETTINGS = ("OMP_", "GOMP_", "GOTO_", "KMP_", "MKL_", "OPENBLAS_", "SPMV_JIT_")
+MESHES = ("poisson_p1", "poisson_p2", "elasticity_p1", "elasticity_p2")
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    without: list[str]
+    ours: list[str]
+    clock: str = "seconds"  # the time that counts, among those that the commands print
+    tolerance: float = 1e-5  # on the answers
+
+
+@dataclass(frozen=True)
+class Places:
+    build: Path
+    matrices: Path
+    graph: Path
+
+    def python(self, job: str, matrix: str, side: str) -> list[str]:
+        path = self.graph if job == "gcn" else self.matrices / f"{matrix}.npz"
+        return [
+            sys.executable,
+            str(Path(__file__).with_name("python_jobs.py")),
+            job,
+            str(path),
+            side,
+        ]
+
+    def petsc(self, ranks: int, program: str, options: str, *operands: str) -> list[str]:
+        launcher = ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
+        return [*launcher, str(self.build / "bin" / program), *operands, *options.split()]
+
+    def petsc_cg(self, ranks: int, matrix: str, options: str) -> list[str]:
+        side = 3 if matrix.startswith("elasticity") else 1
+        options += f" -matload_block_size {side} -ksp_type cg -ksp_rtol 1e-8"
+        options += " -ksp_norm_type unpreconditioned -ksp_error_if_not_converged"
+        return self.petsc(ranks, "job-petsc", options, str(self.matrices / f"{matrix}.petsc"))
+
+    @property
+    def plug_in(self) -> list[str]:
+        return ["-dll_append", str(next(self.build.glob("lib*/libspmv_jit_petsc.so")))]
+
+
+def python_jobs(at: Places) -> Iterator[Job]:
+    cases = [("cg", mesh) for mesh in MESHES[:3]]
+    cases += [("eigsh", "heisenberg22"), ("svds", "tfidf"), ("lsqr", "tfidf")]
+    cases += [("truncated_svd", "tfidf"), ("propagation", "xxz18"), ("gcn", at.graph.stem)]
+    cases += [(job, mesh) for job in ("sgs", "amg") for mesh in MESHES]
+    for job, matrix in cases:
+        without, ours = (at.python(job, matrix, side) for side in ("without", "with"))
+        yield Job(f"{job} {matrix}", without, ours, tolerance=1e-3 if job == "gcn" else 1e-5)
+
+
+def petsc_jobs(at: Places) -> Iterator[Job]:
+    for matrix in (*MESHES, "laplace3d"):
+        icc = at.petsc_cg(1, matrix, "-pc_type icc")
+        yield Job(f"ic0 {matrix}", icc, at.python("ic0", matrix, "with"))
+    for mesh in MESHES:
+        gamg = at.petsc_cg(2, mesh, "-pc_type gamg -solves 2")
+        yield Job(f"further-solve {mesh}", gamg, at.python("amg", mesh, "with"), "last")
+    for solves in (1, 5):
+        for mesh in MESHES:
+            gamg = at.petsc_cg(2, mesh, f"-pc_type gamg -solves {solves}")
+            yield Job(f"gamg-{solves} {mesh}", gamg, gamg + at.plug_in, "solving")
+    # The tutorials print neither a time nor an answer, so PETSc is asked for both.
+    shown = "-log_view -ksp_converged_reason -ksp_rtol 1e-8"
+    for program, size in (
+        ("ex45", "-da_grid_x 64 -da_grid_y 64 -da_grid_z 64"),
+        ("ex56", "-ne 31"),
+    ):
+        command = at.petsc(1, program, f"{size} {shown} -ksp_type cg -ksp_view_solution binary")
+        ours = [*command, "-pc_type", "spmv_jit", *at.plug_in]
+        yield Job(f"ilu {program}", [*command, "-pc_type", "ilu"], ours)
+
+
+def eigen_jobs(at: Places) -> Iterator[Job]:
+    for mesh in MESHES[::2]:
+        for program in ("job-eigen", "job-eigen-openmp"):
+            command = [str(at.build / "bin" / program), str(at.matrices / f"{mesh}.mtx")]
+            yield Job(f"{program[4:]} {mesh}", [*command, "without"], [*command, "with"])
+
+
+def read_tutorial(output: str, folder: Path) -> dict[str, Any]:
+    """The time is that of KSPSolve and PCSetUp. Only ex56, which prints |b-Ax|, calls them apart."""
+    seconds = {
+        event: float(found[1])
+        for event in ("KSPSolve", "PCSetUp")
+        if (found := re.search(rf"^{event} +\d+ \S+ (\S+)", output, re.MULTILINE))
+    }
+    iterations = re.findall(r"converged due to \w+ iterations (\d+)", output)
+    x = np.fromfile(folder / "binaryoutput", ">f8", offset=8)
+    return {
+        "seconds": seconds["KSPSolve"] + seconds["PCSetUp"] * ("|b-Ax|/|b|" in output),
+        "iterations": int(iterations[0]),
+        "answer": [float(np.linalg.norm(x))],
+    }
+
+
+def run(command: list[str]) -> dict[str, Any]:
+    environment = {key: text for key, text in os.environ.items() if not key.startswith(SETTINGS)}
+    environment |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    with tempfile.TemporaryDirectory() as folder:
+        environment["SPMV_JIT_CACHE_DIR"] = f"{folder}/cache"
+        done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+        if "-log_view" in command:
+            return read_tutorial(done.stdout, Path(folder))
+    result: dict[str, Any] = json.loads(re.findall(r"^\{.*\}$", done.stdout, re.MULTILINE)[-1])
+    return result
+
+
+def measure(job: Job, runs: int) -> None:
+    pairs = [(run(job.without), run(job.ours)) for _ in range(runs)]
+    for theirs, ours in pairs:
+        if not np.allclose(ours["answer"], theirs["answer"], job.tolerance, 0):
+            sys.exit(f"{job.name}: the answers are {theirs['answer']} and {ours['answer']}")
+    before, after = (median(pair[side][job.clock] for pair in pairs) for side in (0, 1))
+    ratios = sorted(a[job.clock] / b[job.clock] for a, b in pairs)
+    counts = " ".join(f"{result.get('iterations') or '-':>5}" for result in pairs[0])
+    print(
+        f"{job.name:<28} {before:8.3f} {after:8.3f} {before / after:6.2f} "
+        f"{ratios[0]:6.2f} {ratios[-1]:6.2f} {counts}",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench jobs", description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the names")
+    parser.add_argument("--runs", type=int, default=3, help="of each side; 3 by default")
+    parser.add_argument("--graph", type=Path, help="a Matrix Market file for gcn; R-MAT by default")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--matrices", type=Path, required=True, help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    graph = given.graph or given.matrices / "graph" / "rmat.mtx"
+    at = Places(given.build.resolve(), given.matrices.resolve(), graph.resolve())
+    print(
+        f"{'job':<28} {'without':>8} {'with':>8} {'ratio':>6} {'least':>6} {'most':>6}  iterations"
+    )
+    for job in (*python_jobs(at), *petsc_jobs(at), *eigen_jobs(at)):
+        if re.search(given.pattern, job.name):
+            measure(job, given.runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,211 @@
+"""One whole job in Python, for jobs.py: python_jobs.py JOB FILE with|without
+
+Each job prepares its input, and returns the work that is timed. That has the library's import and
+set-up inside it. The times and a few numbers of the answer are printed as JSON.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+import scipy.sparse.linalg as linalg
+import scipy.special
+
+Work = Callable[[], dict[str, Any]]
+TOLERANCE = 1e-8
+
+
+def library() -> Any:
+    import spmv_jit
+
+    return spmv_jit
+
+
+def drop_in(A: Any, ours: bool) -> Any:
+    return library().csr_array(A) if ours else A
+
+
+def problem(path: Path) -> tuple[Any, Any, Any]:
+    """A, b and the near null space."""
+    vectors = np.load(path.with_name(f"{path.stem}_vectors.npz"))
+    return sp.load_npz(path), vectors["b"], vectors["B"]
+
+
+def solution(x: Any, iterations: int) -> dict[str, Any]:
+    return {"answer": [float(np.linalg.norm(x))], "iterations": iterations}
+
+
+def cg(path: Path, ours: bool) -> Work:
+    A, b, _ = problem(path)
+
+    def work() -> dict[str, Any]:
+        steps: list[None] = []
+        M = sp.diags_array(1 / A.diagonal())
+        x, _ = linalg.cg(
+            drop_in(A, ours), b, rtol=TOLERANCE, M=M, callback=lambda _: steps.append(None)
+        )
+        return solution(x, len(steps))
+
+    return work
+
+
+def start_vector(length: int) -> Any:
+    return np.random.default_rng(0).standard_normal(length)
+
+
+def eigsh(path: Path, ours: bool) -> Work:
+    A = sp.load_npz(path)
+    v = start_vector(A.shape[0])
+    return lambda: {"answer": linalg.eigsh(drop_in(A, ours), 1, which="SA", v0=v)[0].tolist()}
+
+
+def svds(path: Path, ours: bool) -> Work:
+    A = sp.load_npz(path)
+    v = start_vector(min(A.shape))
+    return lambda: {"answer": linalg.svds(drop_in(A, ours), 10, v0=v)[1].tolist()}
+
+
+def lsqr(path: Path, ours: bool) -> Work:
+    A = sp.load_npz(path)
+    b = start_vector(A.shape[0])
+    return lambda: {"answer": [linalg.lsqr(drop_in(A, ours), b, atol=0, btol=0, iter_lim=150)[3]]}
+
+
+def truncated_svd(path: Path, ours: bool) -> Work:
+    from sklearn.decomposition import TruncatedSVD
+
+    A = sp.load_npz(path)
+    model = TruncatedSVD(50, random_state=0)
+    return lambda: {"answer": model.fit(drop_in(A, ours)).singular_values_.tolist()}
+
+
+def propagation(path: Path, ours: bool) -> Work:
+    """exp(-i H t) x, as a Chebyshev series of 240 terms."""
+    H = sp.load_npz(path)
+    bound, k = abs(H).sum(1).max(), np.arange(240)
+    c = (2 - (k == 0)) * (-1j) ** k * scipy.special.jv(k, 200)
+    x = start_vector(H.shape[0]) + 0j
+
+    def by_scipy() -> Any:
+        before, latest = x, H @ x / bound
+        y = c[0] * before + c[1] * latest
+        for coefficient in c[2:]:
+            before, latest = latest, 2 / bound * (H @ latest) - before
+            y += coefficient * latest
+        return y
+
+    def work() -> dict[str, Any]:
+        y = library().compile(H).chebyshev(c, -bound, bound, x) if ours else by_scipy()
+        return {"answer": abs(y[:4]).tolist()}
+
+    return work
+
+
+def gcn(path: Path, ours: bool) -> Work:
+    """100 epochs of a two-layer graph convolutional network, with 64 features and 32 hidden."""
+    import torch
+
+    graph: Any = sp.csr_array(scipy.io.mmread(path))
+    graph = ((graph + graph.T + sp.eye_array(graph.shape[0])) != 0).astype(np.float32)
+    scale = sp.diags_array(graph.sum(1) ** -0.5)
+    A = (scale @ graph @ scale).tocsr()
+    arrays = (torch.from_numpy(array) for array in (A.indptr, A.indices, A.data))
+    tensor = torch.sparse_csr_tensor(*arrays, A.shape, check_invariants=False)
+    torch.manual_seed(0)
+    X, labels = torch.randn(A.shape[0], 64), torch.randint(8, A.shape[:1])
+    first, second = torch.nn.Linear(64, 32), torch.nn.Linear(32, 8)
+    optimiser = torch.optim.Adam([*first.parameters(), *second.parameters()], 0.01)
+
+    def work() -> dict[str, Any]:
+        adjacency: Any = tensor
+        if ours:
+            import spmv_jit.torch
+
+            adjacency = spmv_jit.torch.operator(tensor)
+        for _ in range(100):
+            optimiser.zero_grad()
+            scores = adjacency @ second(torch.relu(adjacency @ first(X)))
+            loss = torch.nn.functional.cross_entropy(scores, labels)
+            loss.backward()
+            optimiser.step()
+        return {"answer": [loss.item()]}
+
+    return work
+
+
+def amg(path: Path, ours: bool) -> Work:
+    """CG with a hierarchy that is given. With the library, a Solver's second solve is `last`."""
+    import pyamg
+
+    A, b, modes = problem(path)
+    np.random.seed(0)
+    blocks = A.tobsr((3, 3)) if modes.shape[1] == 6 else A
+    hierarchy = pyamg.smoothed_aggregation_solver(blocks, B=modes, max_coarse=100)
+
+    def by_pyamg() -> dict[str, Any]:
+        residuals: list[float] = []
+        x = hierarchy.solve(b, tol=TOLERANCE, accel="cg", maxiter=1000, residuals=residuals)
+        return solution(x, len(residuals) - 1)
+
+    def work() -> dict[str, Any]:
+        start = time.perf_counter()
+        M = library().multigrid(hierarchy)
+        first = library().solve(A, b, method="cg", preconditioner=M)
+        seconds = time.perf_counter() - start
+        solver = library().Solver(A, method="cg", preconditioner=M)
+        solver.solve(b)
+        start = time.perf_counter()
+        solver.solve(b)
+        times = {"seconds": seconds, "last": time.perf_counter() - start}
+        return solution(first.x, first.iterations) | times
+
+    return work if ours else by_pyamg
+
+
+def ic0(path: Path, _: bool) -> Work:
+    """Its peer is PETSc, so this runs only with the library."""
+    A, b, _modes = problem(path)
+
+    def work() -> dict[str, Any]:
+        found = library().solve(A, b, method="cg", preconditioner="ic0", threads=1)
+        return solution(found.x, found.iterations)
+
+    return work
+
+
+def sgs(path: Path, ours: bool) -> Work:
+    """200 symmetric Gauss-Seidel sweeps from zero, as a preconditioner makes."""
+    from pyamg.relaxation.relaxation import gauss_seidel
+
+    A, b, _ = problem(path)
+
+    def work() -> dict[str, Any]:
+        M = library().compile(A, inverse="sgs", threads=1) if ours else None
+        for _ in range(200):
+            x = np.zeros_like(b) if M is None else M @ b
+            if M is None:
+                gauss_seidel(A, x, b, sweep="symmetric")
+        return solution(x, 0)
+
+    return work
+
+
+JOBS = (cg, eigsh, svds, lsqr, truncated_svd, propagation, gcn, amg, ic0, sgs)
+
+
+def main() -> None:
+    name, path, side = sys.argv[1:]
+    work = {job.__name__: job for job in JOBS}[name](Path(path), side == "with")
+    start = time.perf_counter()
+    result = work()
+    print(json.dumps({"seconds": time.perf_counter() - start} | result))
+
+
+if __name__ == "__main__":
+    main()
