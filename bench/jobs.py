@@ -103,7 +103,7 @@ def eigen_jobs(at: Places) -> Iterator[Job]:
 
 
 def read_tutorial(output: str, folder: Path) -> dict[str, Any]:
-    """The time is that of KSPSolve and PCSetUp. Only ex56, which prints |b-Ax|, calls them apart."""
+    """The time is that of KSPSolve and PCSetUp. Only ex56, which prints |b-Ax|, parts them."""
     seconds = {
         event: float(found[1])
         for event in ("KSPSolve", "PCSetUp")

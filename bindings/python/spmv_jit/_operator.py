@@ -22,8 +22,8 @@ def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -
     """Plan products with a SciPy sparse array or matrix.
 
     The options are the library's, as in ``threads=4, calls=200``. With one such as
-    ``inverse="ilu0"``, the result is a preconditioner to pass as `M`. With ``copy=False`` the arrays
-    of A are borrowed where they can be, and must not change but through `update_values`.
+    ``inverse="ilu0"``, the result is a preconditioner to pass as `M`. With ``copy=False`` the
+    arrays of A are borrowed where they can be, and must not change but through `update_values`.
     """
     if op not in _OPS:
         raise ValueError(f"op={op} is not valid; op takes {'|'.join(_OPS)}")

@@ -142,7 +142,8 @@ class Solver:
     def _check_lent_matrix(self) -> None:
         if self._lent is not None and _checksum_of(self._lent[0]) != self._lent[1]:
             raise ValueError(
-                "the matrix that was lent with copy=False has changed; call update_values, or make a new Solver"
+                "the matrix that was lent with copy=False has changed; "
+                "call update_values, or make a new Solver"
             )
 
     def _vector(self, given: ArrayLike, name: str, copy: bool = False) -> Array:

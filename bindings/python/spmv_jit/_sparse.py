@@ -40,7 +40,7 @@ class _Planned(_Base):  # type: ignore[misc]
     ) -> None:
         """As SciPy's, except that another sparse matrix is copied unless ``copy=False`` is given.
 
-        Arrays that are shared with other code could change at any time, which makes products slower.
+        Arrays that are shared with other code could change at any time, which slows products.
         """
         if copy is None:
             copy = is_sparse(arg1) and not isinstance(arg1, _Planned)
@@ -122,7 +122,7 @@ class _Planned(_Base):  # type: ignore[misc]
 
 
 class csr_array(_Planned, _CsrArray):  # type: ignore[misc]
-    """A `scipy.sparse.csr_array` whose products become fast once there have been enough of them."""
+    """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
 
 
 class csc_array(_Planned, _CscArray):  # type: ignore[misc]
@@ -161,7 +161,7 @@ class _EqualToSciPys(ABCMeta):
 
 
 class csr_matrix(_PlannedMatrix, _CsrMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
-    """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough of them."""
+    """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough."""
 
 
 class csc_matrix(_PlannedMatrix, _CscMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]

@@ -2,8 +2,8 @@
 
 NumPy cannot report a write, so this keeps track of who could make one. Each time that an array is
 handed out, the plans are set aside. They are used again once a hash shows what has changed. If the
-reference counts then show that nobody else holds the arrays, or any view of them, nothing can change
-until one is handed out again, and products need no check at all.
+reference counts then show that nobody else holds the arrays, or any view of them, nothing can
+change until one is handed out again, and products need no check at all.
 """
 
 import sys
@@ -45,7 +45,7 @@ _PRIVATE_OWNER, _PRIVATE_BASE = _count_when_private(False), _count_when_private(
 
 
 def _is_private(arrays: list[Array], i: int) -> bool:
-    """Every view refers to the array that owns the memory, so that one's count includes them all."""
+    """Every view refers to the array that owns the memory, so its count includes them all."""
     if arrays[i].flags.owndata:
         return _count(arrays, i, False) == _PRIVATE_OWNER
     base = arrays[i].base
@@ -119,7 +119,7 @@ class Storage:
         return tuple(digest(view) for view in self._views)
 
     def _is_usable(self, shape: tuple[int, int]) -> bool:
-        """Whether the library can borrow the arrays. If their form has changed, this starts anew."""
+        """Whether the library can borrow the arrays. If their form has changed, it resets."""
         data, indices, indptr = self.arrays
         if not (
             all(map(_is_plain, self.arrays))
@@ -192,7 +192,7 @@ class Storage:
 
 
 def unpickle(version: int, arrays: list[Any]) -> Storage:
-    """An array that lies in the pickle's buffer is copied, since that could never be shown private."""
+    """An array in the pickle's buffer is copied, since it could never be shown to be private."""
     if version != 1:
         raise Error(f"the pickle is of format {version}, from a later spmv_jit")
     return Storage(
