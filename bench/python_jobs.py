@@ -87,7 +87,7 @@ def truncated_svd(path: Path, ours: bool) -> Work:
 
 def propagation(path: Path, ours: bool) -> Work:
     """exp(-i H t) x, as a Chebyshev series of 240 terms."""
-    H = sp.load_npz(path)
+    H: Any = sp.load_npz(path)
     bound, k = abs(H).sum(1).max(), np.arange(240)
     c = (2 - (k == 0)) * (-1j) ** k * scipy.special.jv(k, 200)
     x = start_vector(H.shape[0]) + 0j

@@ -58,7 +58,8 @@ def _triples(levels: Any) -> list[tuple[Any, Any, Any]]:
             level = tuple(getattr(level, name, None) for name in "APR")
         if not 1 <= len(level) <= 3 or level[0] is None:
             raise TypeError(f"level {k} must be (A, P, R), (A, P) or A, as sparse matrices")
-        triples.append((*level, None, None)[:3])
+        A, P, R, *_ = *level, None, None
+        triples.append((A, P, R))
     return triples
 
 

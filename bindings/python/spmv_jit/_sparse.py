@@ -65,7 +65,7 @@ class _Planned(_Base):  # type: ignore[misc]
         if axes is not None or copy or self.ndim != 2:
             return super().transpose(axes, copy)
         kind = self._csc_container if self.format == "csr" else self._csr_container
-        other = kind.__new__(kind)
+        other: Any = object.__new__(kind)
         other.__dict__.update(
             _storage=self._storage, _shape=self.shape[::-1], maxprint=self.maxprint
         )
