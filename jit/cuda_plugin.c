@@ -7,6 +7,7 @@
 struct device {
   CUcontext context;
   CUdevice handle;
+  CUevent mark;  /* NULL until the first */
   bool retained; /* it is the primary context, and not the caller's own */
 };
 
@@ -112,6 +113,8 @@ static spmv_status open_device(int ordinal, struct device **device) {
 }
 
 static void close_device(struct device *device) {
+  if (device->mark)
+    WITHIN(device, cuEventDestroy(device->mark));
   if (device->retained)
     cuDevicePrimaryCtxRelease(device->handle);
   free(device);
@@ -119,12 +122,46 @@ static void close_device(struct device *device) {
 
 static int ordinal_of(const struct device *device) { return device->handle; }
 
-static int owner_of(const void *pointer) {
-  int ordinal = -1;
-  return cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                               (CUdeviceptr)pointer) == CUDA_SUCCESS
-             ? ordinal
-             : -1;
+static spmv_status find_owner(const void *pointer, int *ordinal) {
+  const CUresult result =
+      cuPointerGetAttribute(ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (CUdeviceptr)pointer);
+  if (result != CUDA_ERROR_INVALID_VALUE)
+    return checked(result, "look up a pointer");
+  *ordinal = -1;
+  return SPMV_OK;
+}
+
+static CUresult record_mark(struct device *device, CUstream stream) {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUresult result = cuStreamIsCapturing(stream, &capture);
+  if (result || capture != CU_STREAM_CAPTURE_STATUS_NONE)
+    return result;
+  if (!device->mark)
+    result = cuEventCreate(&device->mark, CU_EVENT_DISABLE_TIMING);
+  return result ? result : cuEventRecord(device->mark, stream);
+}
+
+static spmv_status mark(struct device *device, void *stream) {
+  return checked(WITHIN(device, record_mark(device, stream)), "record an event");
+}
+
+static CUresult reach_mark(const struct device *device) {
+  return device->mark ? cuEventSynchronize(device->mark) : CUDA_SUCCESS;
+}
+
+static spmv_status wait_for_mark(struct device *device) {
+  return checked(WITHIN(device, reach_mark(device)), "finish its work");
+}
+
+/* A garbage collector may free a plan in the middle of a capture. Waiting or freeing would then
+ * invalidate the capture, unless this thread is in the relaxed mode. */
+static CUresult discard(const struct device *device, CUdeviceptr memory, CUmodule module) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cuThreadExchangeStreamCaptureMode(&mode);
+  reach_mark(device);
+  const CUresult result = module ? cuModuleUnload(module) : cuMemFree(memory);
+  cuThreadExchangeStreamCaptureMode(&mode);
+  return result;
 }
 
 static spmv_status allocate(struct device *device, int64_t bytes, void **memory) {
@@ -139,7 +176,7 @@ static spmv_status allocate(struct device *device, int64_t bytes, void **memory)
 
 static void release(struct device *device, void *memory) {
   if (memory)
-    WITHIN(device, cuMemFree((CUdeviceptr)memory));
+    WITHIN(device, discard(device, (CUdeviceptr)memory, NULL));
 }
 
 static CUresult copy_bytes(void *to, const void *from, size_t bytes, enum direction direction) {
@@ -184,7 +221,7 @@ static spmv_status load(struct device *device, const void *cubin, const char *co
 
 static void unload(struct device *device, void *module) {
   if (module)
-    WITHIN(device, cuModuleUnload(module));
+    WITHIN(device, discard(device, 0, module));
 }
 
 static spmv_status launch(struct device *device, void *function, int64_t blocks, int threads,
@@ -235,5 +272,6 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
 }
 
 __attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {
-    SPMV_JIT_VERSION, start, describe, open_device, close_device, ordinal_of, owner_of, allocate,
-    release,          copy,  wait_for, load,        unload,       launch,     within,   time_work};
+    SPMV_JIT_VERSION, start,    describe, open_device, close_device, ordinal_of,
+    find_owner,       allocate, release,  copy,        wait_for,     mark,
+    wait_for_mark,    load,     unload,   launch,      within,       time_work};

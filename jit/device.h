@@ -31,11 +31,11 @@ struct driver {
   spmv_status (*open)(int ordinal, struct device **device);
   void (*close)(struct device *device);
 
-  /* These return the ordinal of an open device, and that of the device whose memory a pointer is
-   * in. owner_of returns -1 if there is none. */
   int (*ordinal_of)(const struct device *device);
-  int (*owner_of)(const void *pointer);
+  /* Finds the ordinal of the device whose memory a pointer is in, or -1 if there is none. */
+  spmv_status (*find_owner)(const void *pointer, int *ordinal);
 
+  /* `release` and `unload` first wait for the mark. They leave any capture of a graph intact. */
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);
   void (*release)(struct device *device, void *memory);
   /* This uses the default stream. A copy to or from the host is complete when this returns. */
@@ -43,6 +43,11 @@ struct driver {
                       enum direction direction);
   /* Waits until the work on every stream has finished. */
   spmv_status (*wait)(struct device *device);
+
+  /* The first notes the end of the work so far on a stream, unless that is being captured. The
+   * second waits for the last such mark, and for nothing else. */
+  spmv_status (*mark)(struct device *device, void *stream);
+  spmv_status (*wait_for_mark)(struct device *device);
 
   /* Fills `functions` with the kernels named, up to a NULL name. */
   spmv_status (*load)(struct device *device, const void *cubin, const char *const *names,

@@ -1,4 +1,4 @@
-/* Presents the NVRTC plug-in as a struct compiler. It makes cubins and not PTX, since PTX that is
+/* Presents the NVRTC plug-in as a struct compiler. It makes cubins where it can, since PTX that is
  * newer than the driver would not load. */
 #include "jit/compiler.h"
 #include "jit/plugin.h"
@@ -13,13 +13,17 @@ void nvrtc_flags(int capability, bool reproducible, struct buffer *flags) {
                reproducible ? "false" : "true");
 }
 
-static spmv_status check_architecture(const struct compiler *compiler,
-                                      const struct nvrtc_plugin *nvrtc, const struct job *job) {
-  int list[MOST_ARCHITECTURES], count = nvrtc->architectures(list, MOST_ARCHITECTURES);
-  long wanted = strtol(job->flags + strlen(NVRTC_FLAGS_PREFIX), NULL, 10);
+/* A cubin runs on later GPUs of its own major version. For a GPU that is newer than all that NVRTC
+ * knows, there is only PTX, which the driver compiles. */
+static spmv_status choose_architecture(const struct compiler *compiler, long wanted,
+                                       char flag[32]) {
+  const struct nvrtc_plugin *nvrtc = compiler->plugin;
+  int list[MOST_ARCHITECTURES], count = nvrtc->architectures(list, MOST_ARCHITECTURES), best = 0;
   for (int i = 0; i < count; i++)
-    if (list[i] == wanted)
-      return SPMV_OK;
+    best = list[i] <= wanted && list[i] > best ? list[i] : best;
+  snprintf(flag, 32, "-arch=%s_%d", best / 10 == wanted / 10 ? "sm" : "compute", best);
+  if (best)
+    return SPMV_OK;
   struct buffer known = {0};
   for (int i = 0; i < count; i++)
     buffer_print(&known, "%ssm_%d", i ? ", " : "", list[i]);
@@ -32,10 +36,12 @@ static spmv_status check_architecture(const struct compiler *compiler,
 static spmv_status compile(const struct compiler *compiler, const struct job *job,
                            struct buffer *object) {
   const struct nvrtc_plugin *nvrtc = compiler->plugin;
-  TRY(check_architecture(compiler, nvrtc, job));
+  char architecture[32], *others = NULL;
+  const long wanted = strtol(job->flags + strlen(NVRTC_FLAGS_PREFIX), &others, 10);
+  TRY(choose_architecture(compiler, wanted, architecture));
   /* Left to itself, NVRTC raises the process's stack limit, and from 12.9 keeps a cache. */
   char words[512], *rest = words, message[MESSAGE_BYTES];
-  snprintf(words, sizeof words, "%s%s%s", job->flags,
+  snprintf(words, sizeof words, "%s%s%s%s", architecture, others,
            nvrtc->nvrtc_version() >= 1200 ? " -modify-stack-limit=false" : "",
            nvrtc->nvrtc_version() >= 1209 ? " -no-cache" : "");
   const char *flags[MOST_FLAGS];

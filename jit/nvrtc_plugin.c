@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvrtc.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,9 +56,14 @@ static void *compile(const char *source, const char *const *flags, int count, si
     result = nvrtcCompileProgram(program, count, flags);
   if (!result)
     result = nvrtcGetCUBINSize(program, size);
+  /* There is no cubin for a virtual architecture. */
+  const bool is_ptx = !result && *size == 0;
+  if (is_ptx)
+    result = nvrtcGetPTXSize(program, size);
+  if (!result && !(cubin = malloc(*size + 1)))
+    result = NVRTC_ERROR_OUT_OF_MEMORY;
   if (!result)
-    result =
-        (cubin = malloc(*size + 1)) ? nvrtcGetCUBIN(program, cubin) : NVRTC_ERROR_OUT_OF_MEMORY;
+    result = is_ptx ? nvrtcGetPTX(program, cubin) : nvrtcGetCUBIN(program, cubin);
   if (result) {
     explain(program, result, message);
     free(cubin);

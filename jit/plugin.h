@@ -24,7 +24,7 @@ struct nvrtc_plugin {
   const char *version;
   int (*nvrtc_version)(void); /* 100 major + minor */
   int (*architectures)(int *list, int most);
-  /* Returns a cubin for the caller to free, or NULL and a message. */
+  /* Returns a cubin, or else PTX, for the caller to free, or NULL and a message. */
   void *(*compile)(const char *source, const char *const *flags, int count, size_t *size,
                    char message[MESSAGE_BYTES]);
 };

@@ -38,8 +38,10 @@ if command -v compute-sanitizer >/dev/null; then
   for tool in memcheck racecheck synccheck initcheck; do
     step "$tool" 190 env CK_FORK=no compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no test-cuda_streams &
   done
-else
+elif [ -n "${REHEARSAL:-}" ]; then
   echo "compute-sanitizer is skipped: it is not installed" >>"$results/summary"
+else
+  step compute-sanitizer 1 sh -c 'echo "It is not installed, and part of the check needs it." && false'
 fi
 wait
 step peers 190 spmv-bench-gpu --csv "$results/peers.csv" "${large[@]}" "$@"

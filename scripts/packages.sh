@@ -78,6 +78,9 @@ install_python_tools() {
     pyamg scikit-learn scikit-network auditwheel patchelf
 }
 
+# install_cuda_tools FOLDER: NVIDIA's disassembler, which not every toolkit has.
+install_cuda_tools() { install_from_pypi "$1" nvidia-cuda-nvdisasm; }
+
 # install_torch FOLDER: conda-forge has a build for the CPU, which is a small part of PyPI's in size.
 install_torch() {
   if [ -e "$1/installed" ] || ! command -v micromamba >/dev/null; then return; fi

@@ -74,7 +74,8 @@ struct call {
   void *y;
   int64_t vectors, ldx, ldy;  /* for a block of row-major vectors */
   void *prepared, *fragments; /* scratch, with as many elements as the layout says */
-  int64_t rereads_y; /* The caller reads each part's y at once, so it should stay cached. */
+  int64_t rereads_y;      /* The caller reads each part's y at once, so it should stay cached. */
+  int64_t next_x, next_y; /* from one vector to the next, when a GPU takes several at once */
 };
 
 /* A kernel for the CPU does the work of one part. */

@@ -22,6 +22,9 @@ INLINE struct sums dot_and_size(scalar a, scalar b, scalar measured) {
 INLINE double restart_row(const struct vector_op *on, int64_t i) {
   real *now = (real *)on->r;
   double change = 0;
+#if CUDA
+#pragma unroll 1
+#endif
   for (int64_t walk = 0, at = i * on->width; walk < on->width; walk++, at++) {
     const int64_t node = ((const int64_t *)on->d)[walk];
     if (node < 0 || node == i)
@@ -37,6 +40,9 @@ INLINE double restart_row(const struct vector_op *on, int64_t i) {
 
 INLINE void swap_in_column(const struct vector_op *on, int64_t i) {
   scalar *column = (scalar *)on->x + i * on->stride;
+#if CUDA
+#pragma unroll 1
+#endif
   for (int64_t row = 0; row < on->width; row++) {
     const int32_t pivot = ((const int32_t *)on->d)[row];
     const scalar held = column[row];

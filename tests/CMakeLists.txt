@@ -27,11 +27,16 @@ function(spmv_jit_skip_test name reason)
   spmv_jit_run_test(${name} sh -c "echo '${name} is skipped: ${reason}' && exit 77")
 endfunction()
 
-# spmv_jit_add_test(NAME SOURCE...): builds the Check program test-NAME, and runs it as the test NAME.
-function(spmv_jit_add_test name)
+# spmv_jit_add_program(NAME SOURCE...): builds the Check program test-NAME.
+function(spmv_jit_add_program name)
   add_executable(test-${name} ${ARGN})
   target_link_libraries(test-${name} PRIVATE test_support spmv_jit_objects)
   add_dependencies(test-${name} spmv-jit)
+endfunction()
+
+# The same, and it runs that as the test NAME.
+function(spmv_jit_add_test name)
+  spmv_jit_add_program(${name} ${ARGN})
   spmv_jit_run_test(${name} test-${name})
 endfunction()
 

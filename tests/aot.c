@@ -245,6 +245,30 @@ START_TEST(nvcc_builds_and_links_two_outputs) {
 }
 END_TEST
 
+START_TEST(reproducible_output_has_no_fused_multiply_add_under_plain_nvcc) {
+  for (int reproducible = 0; reproducible < 2; reproducible++)
+    shell(reproducible,
+          "spmv-jit aot gen:mesh:99 --device cuda --strategy sliced --type %s --reproducible %s "
+          "--name a --output . && "
+          "\"$SPMV_JIT_TEST_CUDA/bin/nvcc\" -ptx a.cu || exit 2; grep -qE 'fma\\.|mul\\.f(32|64)' "
+          "a.ptx",
+          _i ? "complex-float" : "double", reproducible ? "yes" : "no");
+}
+END_TEST
+
+START_TEST(an_upload_that_failed_is_tried_again) {
+  save_text("main.c",
+            "#include \"k.h\"\n#include <stdlib.h>\nint main(void) {\n"
+            "  static double x[81] = {1}, y[81];\n  setenv(\"DOUBLE_MEMORY\", \"1400\", 1);\n"
+            "  int refused = k_apply(1, x, 0, y);\n  unsetenv(\"DOUBLE_MEMORY\");\n"
+            "  return !refused || k_apply(1, x, 0, y) || y[0] != 4;\n}\n");
+  shell(0,
+        "spmv-jit aot gen:laplace2d:9 --device cuda --name k --output . && DRIVER=main.c && %s && "
+        "./a.out",
+        gpu_way.build);
+}
+END_TEST
+
 /* Each strategy is built in one of the ways that need no cross compiler. */
 static bool is_everyday_build(int index) {
   static const int ways[] = {0, 1, 2, LOWERED_AVX512};
@@ -302,6 +326,9 @@ const char *add_tests(TCase *tests) {
                    count_strategies() * (testing_gpu() ? 2 : COUNT_OF(cpu_ways)),
                    is_everyday_build);
   if (testing_gpu()) {
+    tcase_add_loop_test(tests, reproducible_output_has_no_fused_multiply_add_under_plain_nvcc, 0,
+                        2);
+    tcase_add_test(tests, an_upload_that_failed_is_tried_again);
     tcase_add_test(tests, nvcc_builds_and_links_two_outputs);
     return NULL;
   }

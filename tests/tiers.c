@@ -18,8 +18,16 @@ static bool has_origin(spmv_plan *plan, const char *origin) {
   return strcmp(spmv_plan_info(plan, "origin"), origin) == 0;
 }
 
+/* A plan counts its products against their predicted time. The prebuilt kernels for AVX2 are
+ * instrumented, and would take many times as long to make it busy. */
+#if defined(__SANITIZE_ADDRESS__) && defined(__x86_64__)
+static const char busy_options[] = "simd=sse2";
+#else
+static const char busy_options[] = "";
+#endif
+
 static spmv_plan *start_plan(void) {
-  spmv_plan *plan = checked_plan(matrix, "");
+  spmv_plan *plan = checked_plan(matrix, busy_options);
   uint64_t random = 1;
   ck_assert_str_eq(spmv_plan_info(plan, "origin"), "prebuilt");
   for (int i = 0; i < HEIGHT; i++)

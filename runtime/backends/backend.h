@@ -16,13 +16,18 @@ typedef spmv_status device_work(void *argument);
 struct backend {
   bool on_host;      /* Its memory is the host's, and a run is over when its call returns. */
   bool has_built_in; /* It has kernels that need no compiler. */
+  bool takes_groups; /* Its kernel for one vector takes many in a call, by next_x and next_y. */
 
   /* ---- The device. On the CPU that is always NULL. ---- */
 
   spmv_status (*find_target)(const struct options *options, struct target *target);
   spmv_status (*open)(const struct options *options, struct device **device);
   void (*close)(struct device *device);
+
+  /* The first waits for all the device's work. The second waits for the last product or update that
+   * was enqueued through this handle, and is NULL on the host. */
   spmv_status (*wait)(struct device *device);
+  spmv_status (*wait_for_own)(struct device *device);
 
   /* Each runs some work: the first with the device current, and the second to time it. */
   spmv_status (*within)(struct device *device, device_work *work, void *argument);

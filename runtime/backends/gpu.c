@@ -13,7 +13,8 @@ struct resident {
   void *module, *functions[FUNCTIONS];
   struct layout view;
   void *owned[ARRAY_COUNT], *prepared, *fragments;
-  int64_t slots; /* in VALUES, for a refill */
+  int64_t slots;      /* in VALUES, for a refill */
+  int64_t most_group; /* the vectors that the scratch has room for */
 };
 
 /* ---- The device and its memory ---- */
@@ -38,6 +39,8 @@ static void close_device(struct device *device) {
 
 static spmv_status wait_for(struct device *device) { return driver->wait(device); }
 
+static spmv_status wait_for_own(struct device *device) { return driver->wait_for_mark(device); }
+
 static spmv_status within(struct device *device, device_work *work, void *argument) {
   return driver->within(device, work, argument);
 }
@@ -60,7 +63,10 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
 
 static spmv_status check_pointer(struct device *device, const void *pointer, const char *name) {
   /* A kernel that followed a host pointer would ruin CUDA for the whole process. */
-  const int own = driver->ordinal_of(device), owner = pointer ? driver->owner_of(pointer) : own;
+  const int own = driver->ordinal_of(device);
+  int owner = own;
+  if (pointer)
+    TRY(driver->find_owner(pointer, &owner));
   if (owner < 0)
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "%s is not in GPU memory; the calls without _device take host pointers", name);
@@ -72,7 +78,8 @@ static spmv_status check_pointer(struct device *device, const void *pointer, con
 spmv_status fetch_from_gpu(const void *array, int64_t bytes, void **copy) {
   struct device *device = NULL;
   TRY(start_driver());
-  int ordinal = driver->owner_of(array);
+  int ordinal = -1;
+  TRY(driver->find_owner(array, &ordinal));
   if (ordinal < 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "SPMV_DEVICE was given, but an array is not in GPU memory");
   *copy = allocate(bytes, 1);
@@ -140,6 +147,24 @@ static spmv_status upload_sources(struct product *product, const spmv_matrix *A)
   return status;
 }
 
+/* A kernel for one vector takes a group of them at once. The group is only so large that its copies
+ * of x are no larger than the matrix, since beyond that there is little to save. */
+static spmv_status place_scratch(struct product *product) {
+  enum { MOST_GROUP = 8 };
+  struct resident *resident = product->resident;
+  const struct layout *view = &resident->view;
+  const int64_t size = (int64_t)value_size(product->layout.type);
+  int64_t bytes = 0, room = product->vectors;
+  for (int name = 0; name < ARRAY_COUNT; name++)
+    bytes += view->array[name].bytes;
+  if (product->vectors == 1) {
+    room = resident->most_group =
+        larger(1, smaller(MOST_GROUP, bytes / larger(view->cols * size, 1)));
+    TRY(driver->allocate(product->device, room * view->cols * size, &resident->prepared));
+  }
+  return driver->allocate(product->device, room * view->fragments * size, &resident->fragments);
+}
+
 static spmv_status place(struct product *product, const struct problem *problem) {
   struct resident *resident = product->resident;
   struct host_layout *layout = &product->layout;
@@ -149,8 +174,10 @@ static spmv_status place(struct product *product, const struct problem *problem)
     const void *twin = problem->options->memory == MEMORY_IN_PLACE
                            ? matrix_on_device(problem->matrix, layout->view.array[name].data)
                            : NULL;
-    if (twin && layout->view.array[name].bytes &&
-        driver->owner_of(twin) != driver->ordinal_of(product->device))
+    int owner = driver->ordinal_of(product->device);
+    if (twin && layout->view.array[name].bytes)
+      TRY(driver->find_owner(twin, &owner));
+    if (owner != driver->ordinal_of(product->device))
       return FAIL(SPMV_ERROR_ARGUMENT, "memory=in-place needs the arrays on the plan's own GPU");
     resident->view.array[name].data = twin;
     if (!twin)
@@ -165,11 +192,7 @@ static spmv_status place(struct product *product, const struct problem *problem)
       free((void *)layout->view.array[name].data);
       layout->view.array[name].data = NULL;
     }
-  int64_t size = (int64_t)value_size(layout->type);
-  if (product->vectors == 1)
-    TRY(driver->allocate(product->device, layout->view.cols * size, &resident->prepared));
-  return driver->allocate(product->device, layout->view.fragments * product->vectors * size,
-                          &resident->fragments);
+  return place_scratch(product);
 }
 
 static spmv_status place_values(struct product *product) {
@@ -177,55 +200,67 @@ static spmv_status place_values(struct product *product) {
   return upload(product, VALUES, product->layout.view.array[VALUES]);
 }
 
+/* Launches `threads` for each of `group` vectors. */
 static spmv_status launch(const struct product *product, int function, int64_t threads,
-                          struct call *call, void *stream) {
+                          int64_t group, struct call *call, void *stream) {
   struct resident *resident = product->resident;
   return driver->launch(product->device, resident->functions[function],
-                        divide_up(threads, BLOCK_THREADS), BLOCK_THREADS,
+                        group * divide_up(threads, BLOCK_THREADS), BLOCK_THREADS,
                         (void *[]){&resident->view, call}, stream);
 }
 
-/* For one vector, ldx and ldy are strides, and 0 means 1. */
+static spmv_status run_phases(const struct product *product, struct call call, int64_t group,
+                              void *stream) {
+  const struct layout *view = &product->resident->view;
+  const bool is_aligned = (uintptr_t)call.x % value_size(product->layout.type) == 0;
+  if ((call.alpha[0] == 0 && call.alpha[1] == 0) || view->cols == 0)
+    return launch(product, SCALE, view->rows, group, &call, stream);
+  if (product->vectors == 1 && (view->prepared || call.ldx > 1 || !is_aligned)) {
+    TRY(launch(product, PREPARE, view->cols, group, &call, stream));
+    call.x = call.prepared;
+    call.next_x = view->cols;
+  }
+  TRY(launch(product, MULTIPLY, view->blocks * BLOCK_THREADS, group, &call, stream));
+  const int64_t splits = view->array[SPLIT_ROWS].bytes / (int64_t)sizeof(struct split_row);
+  return launch(product, JOIN, splits * product->vectors, group, &call, stream);
+}
+
+/* For a kernel of one vector, ldx and ldy are the strides of elements, and 0 means 1. */
 static spmv_status run(struct product *product, const struct call *given,
                        const struct epilogue *epilogue, void *stream) {
   (void)epilogue;
-  const struct layout *view = &product->resident->view;
+  const struct resident *resident = product->resident;
+  const int64_t size = (int64_t)value_size(product->layout.type), count = larger(given->vectors, 1);
   struct call call = *given;
   call.ldx = larger(call.ldx, 1);
   call.ldy = larger(call.ldy, 1);
-  call.prepared = product->resident->prepared;
-  call.fragments = product->resident->fragments;
-  if ((call.alpha[0] == 0 && call.alpha[1] == 0) || view->cols == 0)
-    return launch(product, SCALE, view->rows, &call, stream);
-  if (product->vectors == 1 && (view->prepared || call.ldx > 1)) {
-    TRY(launch(product, PREPARE, view->cols, &call, stream));
-    call.x = call.prepared;
+  call.prepared = resident->prepared;
+  call.fragments = resident->fragments;
+  if (product->vectors > 1)
+    TRY(run_phases(product, call, 1, stream));
+  for (int64_t first = 0; product->vectors == 1 && first < count; first += call.vectors) {
+    call.vectors = smaller(resident->most_group, count - first);
+    call.x = given->x ? (const char *)given->x + first * call.next_x * size : NULL;
+    call.y = (char *)given->y + first * call.next_y * size;
+    TRY(run_phases(product, call, call.vectors, stream));
   }
-  TRY(launch(product, MULTIPLY, view->blocks * BLOCK_THREADS, &call, stream));
-  return launch(product, JOIN,
-                view->array[SPLIT_ROWS].bytes / (int64_t)sizeof(struct split_row) *
-                    product->vectors,
-                &call, stream);
+  return driver->mark(product->device, stream);
 }
 
 static spmv_status refill(struct product *product, const void *values, void *stream) {
   struct resident *resident = product->resident;
+  struct call call = {.x = values, .y = resident->owned[VALUES], .vectors = resident->slots};
   if (resident->owned[VALUES])
-    return launch(
-        product, REFILL, resident->slots,
-        &(struct call){.x = values, .y = resident->owned[VALUES], .vectors = resident->slots},
-        stream);
-  resident->view.array[VALUES].data = values; /* under memory=in-place */
-  return SPMV_OK;
+    TRY(launch(product, REFILL, resident->slots, 1, &call, stream));
+  else
+    resident->view.array[VALUES].data = values; /* under memory=in-place */
+  return driver->mark(product->device, stream);
 }
 
 static void unload(struct product *product) {
   struct resident *resident = product->resident;
   if (!resident)
     return;
-  /* The caller's last product may still be running. */
-  if (resident->module)
-    driver->wait(product->device);
   for (int name = 0; name < ARRAY_COUNT; name++)
     driver->release(product->device, resident->owned[name]);
   driver->release(product->device, resident->prepared);
@@ -236,7 +271,7 @@ static void unload(struct product *product) {
 
 /* ---- Vector operations ---- */
 
-enum { MOST_BLOCKS = 1024 }; /* These are enough to fill the largest GPU. */
+enum { RUN_VECTOR_OP, ADD_BLOCKS };
 
 spmv_status write_vector_ops(struct program *program, const struct options *options,
                              struct target target, unsigned type) {
@@ -247,6 +282,7 @@ spmv_status write_vector_ops(struct program *program, const struct options *opti
   describe_start(&kernel,
                  &(struct problem){&(spmv_matrix){.flags = type}, options, .target = target},
                  &(struct recipe){0}, FOR_JIT);
+  describe_constant(&kernel, "RESIDENT_BLOCKS", 4, "blocks that fit on a multiprocessor");
   for (int i = 0; i < COUNT_OF(templates); i++)
     describe_template(&kernel, templates[i]);
   return program_from(program, &kernel, &gpu_backend);
@@ -263,14 +299,14 @@ static spmv_status open_ops(struct vector_ops *ops, const struct options *option
   if (!status)
     status = obtain_object(&job, options, &cubin, &provenance);
   if (!status)
-    status = driver->load(ops->device, cubin.data, (const char *[]){"run_vector_op", NULL},
-                          &ops->module, &ops->kernel);
+    status =
+        driver->load(ops->device, cubin.data, (const char *[]){"run_vector_op", "add_blocks", NULL},
+                     &ops->module, ops->kernels);
   program_free(&program);
   provenance_free(&provenance);
   buffer_free(&cubin);
   return status ? status
-                : vector_allocate(ops, sizeof(struct sums) * MOST_BLOCKS * BLOCK_WARPS,
-                                  &ops->device_sums);
+                : vector_allocate(ops, sizeof(struct sums) * MOST_VECTOR_BLOCKS, &ops->device_sums);
 }
 
 static void close_ops(struct vector_ops *ops) {
@@ -279,21 +315,26 @@ static void close_ops(struct vector_ops *ops) {
 }
 
 static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
-  const int64_t blocks = smaller(divide_up(op->length, BLOCK_THREADS), MOST_BLOCKS),
-                bytes = blocks * BLOCK_WARPS * (int64_t)sizeof(struct sums);
-  TRY(driver->launch(ops->device, ops->kernel, blocks, BLOCK_THREADS,
-                     (void *[]){op, &ops->device_sums}, NULL));
+  int64_t blocks = smaller(divide_up(op->length, BLOCK_THREADS), MOST_VECTOR_BLOCKS);
+  void *sums = wants_sums ? ops->device_sums : NULL;
+  TRY(driver->launch(ops->device, ops->kernels[RUN_VECTOR_OP], blocks, BLOCK_THREADS,
+                     (void *[]){op, &sums}, NULL));
   if (!wants_sums)
-    return SPMV_OK;
-  void *partial = buffer_extend(&ops->partial_sums, (size_t)bytes);
-  return partial ? driver->copy(ops->device, partial, ops->device_sums, bytes, TO_HOST)
-                 : buffer_status(&ops->partial_sums);
+    return driver->mark(ops->device, NULL);
+  if (blocks != 1)
+    TRY(driver->launch(ops->device, ops->kernels[ADD_BLOCKS], 1, BLOCK_THREADS,
+                       (void *[]){&sums, &blocks}, NULL));
+  void *total = buffer_extend(&ops->partial_sums, sizeof(struct sums));
+  return total ? driver->copy(ops->device, total, sums, sizeof(struct sums), TO_HOST)
+               : buffer_status(&ops->partial_sums);
 }
 
-const struct backend gpu_backend = {.find_target = find_gpu,
+const struct backend gpu_backend = {.takes_groups = true,
+                                    .find_target = find_gpu,
                                     .open = open_device,
                                     .close = close_device,
                                     .wait = wait_for,
+                                    .wait_for_own = wait_for_own,
                                     .within = within,
                                     .time = time_work,
                                     .allocate = allocate_memory,

@@ -13,7 +13,7 @@ struct vector_ops {
   struct buffer vectors, partial_sums;
   bool backward; /* The CPU's operations alternate, as its products do. */
   struct governor governors[VECTOR_OP_KINDS];
-  void *module, *kernel, *device_sums; /* These are for a GPU. */
+  void *module, *kernels[2], *device_sums; /* These are for a GPU. */
 };
 
 /* Fills in the struct, which the caller closes even on failure. Closing frees its vectors. */

@@ -30,7 +30,7 @@ spmv_status finish_apart(const spmv_plan *plan, const struct request *request,
   return SPMV_OK;
 }
 
-/* Runs the SpMV kernel once for each vector. The kernel takes ldx and ldy as the strides between a
+/* Runs the SpMV kernel on each vector. The kernel takes ldx and ldy as the strides between a
  * vector's elements, and only a GPU's is ever given a stride other than 1. */
 static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
                                struct product *product) {
@@ -43,12 +43,14 @@ static spmv_status run_columns(const spmv_plan *plan, const struct request *requ
   const bool rearranges = product->layout.order && !request->renumbered;
   const struct epilogue fused = {plan->options.reproducible ? NULL : request->epilogue.dot,
                                  rearranges ? NULL : request->epilogue.step};
+  call.next_x = by_rows ? 1 : request->ldx;
+  call.next_y = by_rows ? 1 : request->ldy;
   if (!by_rows)
     call.ldx = call.ldy = 1;
-  for (int64_t v = 0; v < (one ? 1 : request->vectors); v++) {
-    call.x = has_x ? (const char *)request->x + v * (by_rows ? 1 : request->ldx) * size : NULL;
-    call.y = (char *)request->y + v * (by_rows ? 1 : request->ldy) * size;
-    call.vectors = 1;
+  call.vectors = !one && plan->backend->takes_groups ? request->vectors : 1;
+  for (int64_t v = 0; v < (one ? 1 : request->vectors); v += call.vectors) {
+    call.x = has_x ? (const char *)request->x + v * call.next_x * size : NULL;
+    call.y = (char *)request->y + v * call.next_y * size;
     TRY(rearranges ? run_rearranged(product, &call, (struct strided){(void *)call.x, 1},
                                     (struct strided){call.y, 1}, fused.dot)
                    : product_run(product, &call, &fused, request->stream));

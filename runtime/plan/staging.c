@@ -32,6 +32,8 @@ spmv_status execute_staged(spmv_plan *plan, const struct request *request, struc
   const int64_t size = (int64_t)value_size(request->type),
                 x_bytes = round_up(x.lines * x.length * size, 256),
                 bytes = x_bytes + y.lines * y.length * size;
+  /* An update or a product on the caller's stream may not have run yet. */
+  TRY(plan->backend->wait_for_own(device));
   if (plan->staging_bytes < bytes) {
     plan->backend->release(device, plan->staging);
     plan->staging_bytes = 0;

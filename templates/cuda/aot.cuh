@@ -8,19 +8,27 @@
 struct resident {
   layout view = whole;
   scalar *prepared = nullptr, *fragments = nullptr;
-  cudaError_t status = upload();
+  void *owned[ARRAY_COUNT] = {};
+
+  void release() {
+    for (void *each : owned)
+      cudaFree(each);
+    cudaFree(prepared);
+    *this = resident();
+  }
 
   cudaError_t upload() {
-    for (array &each : view.array) {
-      void *copy = nullptr;
+    for (int i = 0; i < ARRAY_COUNT; i++) {
+      array &each = view.array[i];
       if (!each.data)
         continue;
-      CHECKED(cudaMalloc(&copy, each.bytes));
-      CHECKED(cudaMemcpy(copy, each.data, each.bytes, cudaMemcpyHostToDevice));
-      each.data = copy;
+      CHECKED(cudaMalloc(&owned[i], each.bytes));
+      CHECKED(cudaMemcpy(owned[i], each.data, each.bytes, cudaMemcpyHostToDevice));
+      each.data = owned[i];
     }
-    CHECKED(cudaMalloc((void **)&prepared, (view.prepared + view.fragments + 1) * sizeof(scalar)));
-    fragments = prepared + view.prepared;
+    const int64_t copied = COMPLEX ? view.cols : view.prepared;
+    CHECKED(cudaMalloc((void **)&prepared, (copied + view.fragments + 1) * sizeof(scalar)));
+    fragments = prepared + copied;
     return cudaDeviceSynchronize();
   }
 };
@@ -32,11 +40,15 @@ struct resident {
 
 static cudaError_t apply_device(const void *values, const double alpha[2], const void *x,
                                 const double beta[2], void *y, void *stream) {
-  static const resident there;
-  CHECKED(there.status);
+  /* An upload that failed is tried again. Products may not overlap, so this needs no lock. */
+  static resident there;
+  if (cudaError_t error = there.prepared ? cudaSuccess : there.upload()) {
+    there.release();
+    return error;
+  }
   layout A = there.view;
   call on = {{alpha[0], alpha[1]}, {beta[0], beta[1]}, x, y, 1, 1, 1,
-             there.prepared,       there.fragments,    0};
+             there.prepared,       there.fragments,    0, 0, 0};
   void *arguments[] = {&A, &on};
   if (values)
 #if INDIRECT
@@ -48,9 +60,10 @@ static cudaError_t apply_device(const void *values, const double alpha[2], const
     LAUNCH(scale, A.rows);
     return cudaSuccess;
   }
-  LAUNCH(prepare, A.prepared);
-  if (A.prepared)
+  if (A.prepared || (COMPLEX && (unsigned long)x % sizeof(scalar))) {
+    LAUNCH(prepare, A.cols);
     on.x = on.prepared;
+  }
   LAUNCH(multiply, A.blocks * BLOCK_THREADS);
   LAUNCH(join, A.array[SPLIT_ROWS].bytes / (int64_t)sizeof(split_row));
   return cudaSuccess;

@@ -6,49 +6,44 @@
  * the rows with entries and then the empty ones, and the blocks after the last tile write y for the
  * empty ones. */
 
-enum { TILE_ENTRIES = WARP * CSR5_DEPTH, BATCH = 8 };
+enum { TILE_ENTRIES = WARP * TILE_DEPTH };
 
+DEVICE void traverse(const layout &A, const call &on, int64_t block) {
+  __shared__ scalar block_sums[BLOCK_WARPS][TILE_ENTRIES];
+  const int64_t index = thread_in(block) / WARP, tiles = A.fragments / 2;
+
+  if (index >= tiles) {
 #if EMPTY_ROWS
-DEVICE int64_t row_of(const layout &A, int64_t rank) {
-  return load_kept(array_of<int32_t>(A, ORDER) + rank);
-}
-#else
-DEVICE int64_t row_of(const layout &, int64_t rank) { return rank; }
-#endif
-
-KERNEL multiply(const layout A, const call on) {
-  const int64_t tile = this_thread() / WARP, tiles = A.fragments / 2;
-
-  if (tile >= tiles) {
-#if EMPTY_ROWS
-    const int64_t empty = first_row_of_tile(A, tiles) + this_thread() - tiles * WARP;
+    const int64_t empty = first_row_of_tile(A, tiles) + thread_in(block) - tiles * WARP;
     if (empty < A.rows)
       finish_row(on, row_of(A, empty), scalar_of(0));
 #endif
     return;
   }
-  const int32_t *words = array_of<int32_t>(A, STEPS) + tile * (WARP + TILE_ENTRIES) + this_lane();
+  const tile in = tile_at(A, index);
+  const int32_t *words = array_of<int32_t>(A, STEPS) + index * (WARP + TILE_ENTRIES) + this_lane();
   const uint32_t descriptor = load_once(words);
-  int64_t rank = first_row_of_tile(A, tile) + (descriptor >> CSR5_DEPTH);
-  stretch own;
-  for (int first = 0; first < CSR5_DEPTH; first += BATCH) {
-    /* All the loads of a batch are in flight together. */
-    scalar terms[BATCH];
-    UNROLLED_FOR (int i = 0; i < BATCH; i++) {
-      const int32_t column = load_once(words + (1 + first + i) * WARP);
-      terms[i] = load_value(A, tile * TILE_ENTRIES + (first + i) * WARP + this_lane()) *
-                 load_x(on, column, column >= 0);
-    }
-    UNROLLED_FOR (int i = 0; i < BATCH; i++) {
+  int row = descriptor >> COUNT_BIT;
+  int32_t column[TILE_DEPTH];
+  scalar value[TILE_DEPTH], x[TILE_DEPTH];
+  UNROLLED_FOR (int i = 0; i < TILE_DEPTH; i++)
+    column[i] = load_once(words + (1 + i) * WARP);
+  UNROLLED_FOR (int i = 0; i < TILE_DEPTH; i++) {
 #if BY_ROW
-      terms[i] = load_value_in(A, row_of(A, rank), 0) * terms[i];
+    const int64_t rank = in.first_row + row + __popc(descriptor & ((1U << i) - 1));
+    value[i] = column[i] >= 0 ? load_value(A, row_of(A, rank), 0) : scalar_of(0);
+#else
+    value[i] = load_value(A, 0, index * TILE_ENTRIES + i * WARP + this_lane());
 #endif
-      own.tail = own.tail + terms[i];
-      if (descriptor >> (first + i) & 1) {
-        end_row(on, own, row_of(A, rank));
-        rank++;
-      }
-    }
   }
-  join_stretches(A, on, tile, own);
+  UNROLLED_FOR (int i = 0; i < TILE_DEPTH; i++)
+    x[i] = load_x(on, column[i], column[i] >= 0);
+  scalar *sums = block_sums[threadIdx.x / WARP];
+  stretch own;
+  UNROLLED_FOR (int i = 0; i < TILE_DEPTH; i++) {
+    own.tail = own.tail + times(value[i], x[i]);
+    if (descriptor >> i & 1)
+      end_row(sums, own, row++);
+  }
+  finish_tile<TILE_DEPTH>(A, on, in, sums, own);
 }

@@ -5,10 +5,14 @@ enum {
   WARP = 32,
   BLOCK_WARPS = 8,
   BLOCK_THREADS = BLOCK_WARPS * WARP,
-  /* The steps that each lane takes through a tile. For merge-path, an odd number spreads the lanes
-   * over the banks of shared memory. For csr5, one flag for each step fills half a descriptor. */
-  MERGE_DEPTH = 7,
-  CSR5_DEPTH = 16,
+  /* A thread has the loads of this many steps in flight together. */
+  BATCH = 4,
+  /* A split row with more fragments than this is joined by a whole warp. */
+  MOST_THREAD_FRAGMENTS = 8,
+  /* A descriptor of csr5 has a flag for each step below this bit, and a count from it up. */
+  COUNT_BIT = 16,
+  /* These are enough for a vector operation to fill the largest GPU. */
+  MOST_VECTOR_BLOCKS = 1024,
   /* In csr-vector, a row that would take its lanes more steps than this gets whole blocks. */
   MOST_ROW_STEPS = 128
 };

@@ -1,18 +1,18 @@
 /* ---- Traversal: LANES threads for each row and vector ----
  * The first blocks each take a fragment of a row that is too long for that. */
 
-KERNEL multiply(const layout A, const call on) {
+DEVICE void traverse(const layout &A, const call &on, int64_t block) {
 #if LANES > 1
-  if (blockIdx.x < A.fragments) {
-    const part *fragment = array_of<part>(A, PARTS) + blockIdx.x;
+  if (block < A.fragments) {
+    const part *fragment = array_of<part>(A, PARTS) + block;
     scalar sum = add_block(
         sum_terms<BLOCK_THREADS>(A, on, fragment->first_entry + threadIdx.x, fragment->end_entry));
     if (threadIdx.x == 0)
-      ((scalar *)on.fragments)[blockIdx.x] = sum;
+      ((scalar *)on.fragments)[block] = sum;
     return;
   }
 #endif
-  const int64_t thread = this_thread() - A.fragments * BLOCK_THREADS,
+  const int64_t thread = thread_in(block) - A.fragments * BLOCK_THREADS,
                 row = thread / (LANES * VECTORS);
   const int lane = threadIdx.x % LANES, vector = thread / LANES % VECTORS;
   const int64_t begin = row < A.rows ? row_begin(A, row) : 0,

@@ -5,24 +5,26 @@
 template <typename Column>
 DEVICE scalar sum_slice(const layout &A, const call &on, const Column *columns, int64_t slot,
                         int length, int64_t base, int64_t row) {
-  enum { BATCH = 4 }; /* steps whose loads are in flight together */
   const Column gap = (Column)-1;
   scalar sum = scalar_of(0);
-  for (int step = 0; step < length; step += BATCH, columns += BATCH * WARP, slot += BATCH * WARP) {
+  ROLLED_FOR (int step = 0; step < length;
+              step += BATCH, columns += BATCH * WARP, slot += BATCH * WARP) {
     Column column[BATCH];
-    scalar value[BATCH];
+    scalar value[BATCH], x[BATCH];
     UNROLLED_FOR (int i = 0; i < BATCH; i++) {
       column[i] = step + i < length ? load_once(columns + i * WARP) : gap;
-      value[i] = step + i < length ? load_value_in(A, row, slot + i * WARP) : scalar_of(0);
+      value[i] = step + i < length ? load_value(A, row, slot + i * WARP) : scalar_of(0);
     }
     UNROLLED_FOR (int i = 0; i < BATCH; i++)
-      sum = sum + value[i] * load_x(on, base + column[i], column[i] != gap);
+      x[i] = load_x(on, base + column[i], column[i] != gap);
+    UNROLLED_FOR (int i = 0; i < BATCH; i++)
+      sum = sum + times(value[i], x[i]);
   }
   return sum;
 }
 
-KERNEL multiply(const layout A, const call on) {
-  const part *own = array_of<part>(A, PARTS) + blockIdx.x;
+DEVICE void traverse(const layout &A, const call &on, int64_t block) {
+  const part *own = array_of<part>(A, PARTS) + block;
   const uint8_t *steps = array_of<uint8_t>(A, STEPS) + own->steps_at;
   const slice_header slice = ((const slice_header *)steps)[threadIdx.x / WARP];
   const int64_t row =

@@ -7,26 +7,37 @@ enum { PART_ROWS = THREAD_ROWS * BLOCK_THREADS };
 
 DEVICE void multiply_odd_row(const layout &A, const call &on, const part *odd) {
   const int32_t *columns = array_of<int32_t>(A, STEPS) + odd->steps_at / 4;
+  const int length = (int)(odd->end_entry - odd->first_entry);
+  const int64_t row = odd->first_row, slot = odd->values_at;
   scalar sum = scalar_of(0);
-  for (int64_t k = 0; k < odd->end_entry - odd->first_entry; k++)
-    sum = sum +
-          load_value_in(A, odd->first_row, odd->values_at + k) * load_x(on, load_kept(columns + k));
-  finish_row(on, odd->first_row, sum);
+  ROLLED_FOR (int k = 0; k < length; k += BATCH) {
+    int32_t column[BATCH];
+    scalar value[BATCH], x[BATCH];
+    UNROLLED_FOR (int i = 0; i < BATCH; i++) {
+      column[i] = k + i < length ? load_kept(columns + k + i) : -1;
+      value[i] = k + i < length ? load_value(A, row, slot + k + i) : scalar_of(0);
+    }
+    UNROLLED_FOR (int i = 0; i < BATCH; i++)
+      x[i] = load_x(on, column[i], column[i] >= 0);
+    UNROLLED_FOR (int i = 0; i < BATCH; i++)
+      sum = sum + times(value[i], x[i]);
+  }
+  finish_row(on, row, sum);
 }
 
-KERNEL multiply(const layout A, const call on) {
+DEVICE void traverse(const layout &A, const call &on, int64_t block) {
   const int64_t regular = (A.rows + PART_ROWS - 1) / PART_ROWS,
-                first_row = (int64_t)blockIdx.x * PART_ROWS + threadIdx.x;
-  if (blockIdx.x >= regular) {
-    const int64_t index = regular + this_thread() - regular * BLOCK_THREADS;
+                first_row = block * PART_ROWS + threadIdx.x;
+  if (block >= regular) {
+    const int64_t index = regular + thread_in(block) - regular * BLOCK_THREADS;
     if (index < A.parts)
       multiply_odd_row(A, on, array_of<part>(A, PARTS) + index);
     return;
   }
 #if !CONSTANT_COEFFICIENTS
   /* This is the distance from one point's values to the next, which is less in the last part. */
-  const int stride = (int)min((int64_t)PART_ROWS,
-                              (A.rows - (int64_t)blockIdx.x * PART_ROWS + WARP - 1) / WARP * WARP);
+  const int stride =
+      (int)min((int64_t)PART_ROWS, (A.rows - block * PART_ROWS + WARP - 1) / WARP * WARP);
 #endif
   const mask_type odd = (mask_type)1 << POINTS;
   mask_type mask[THREAD_ROWS];
@@ -36,20 +47,39 @@ KERNEL multiply(const layout A, const call on) {
     mask[r] = row < A.rows ? load_once(array_of<mask_type>(A, LENGTHS) + row) : odd;
     sum[r] = scalar_of(0);
   }
-  UNROLLED_FOR (int j = 0; j < POINTS; j++)
-    UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++) {
-      const bool used = mask[r] >> j & 1;
-#if CONSTANT_COEFFICIENTS
-      const scalar value = load_kept(array_of<scalar>(A, COEFFICIENTS) + j);
-#else
-      const int64_t slot =
-          (int64_t)blockIdx.x * POINTS * PART_ROWS + j * stride + r * BLOCK_THREADS + threadIdx.x;
-      const scalar value =
-          used ? load_value_in(A, first_row + r * BLOCK_THREADS, slot) : scalar_of(0);
+  /* ptxas would sooner wait for each load than hold them all, so they are asked for in batches. */
+  enum { POINTS_AT_ONCE = 16 / THREAD_ROWS };
+  UNROLLED_FOR (int first = 0; first < POINTS; first += POINTS_AT_ONCE) {
+#if !CONSTANT_COEFFICIENTS
+    fetched held[POINTS_AT_ONCE][THREAD_ROWS];
 #endif
-      sum[r] = sum[r] + value * load_x(on, first_row + r * BLOCK_THREADS + offset_of[j], used);
-    }
+    scalar x[POINTS_AT_ONCE][THREAD_ROWS];
+    UNROLLED_FOR (int j = first; j < first + POINTS_AT_ONCE && j < POINTS; j++)
+      UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++) {
+        const bool used = mask[r] >> j & 1;
+#if !CONSTANT_COEFFICIENTS
+        /* Any slot will do for a thread with no row. Under a condition, each load would be waited
+         * for. */
+        held[j - first][r] =
+            fetch_slot(A, block * POINTS * PART_ROWS + j * stride +
+                              min(r * BLOCK_THREADS + (int)threadIdx.x, stride - 1));
+#endif
+        x[j - first][r] = load_x(on, first_row + r * BLOCK_THREADS + offset_of[j], used);
+      }
+    UNROLLED_FOR (int j = first; j < first + POINTS_AT_ONCE && j < POINTS; j++)
+      UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++) {
+#if CONSTANT_COEFFICIENTS
+        const scalar value = load_kept(array_of<scalar>(A, COEFFICIENTS) + j);
+#else
+        const scalar decoded = decode(A, min(first_row + r * BLOCK_THREADS, A.rows - 1),
+                                      held[j - first][r]),
+                     value = HAS_SLOTS || mask[r] >> j & 1 ? decoded : scalar_of(0);
+#endif
+        sum[r] = sum[r] + times(value, x[j - first][r]);
+      }
+  }
+  int32_t row[THREAD_ROWS];
   UNROLLED_FOR (int r = 0; r < THREAD_ROWS; r++)
-    if (mask[r] != odd)
-      finish_row(on, first_row + r * BLOCK_THREADS, sum[r]);
+    row[r] = mask[r] != odd ? (int32_t)(first_row + r * BLOCK_THREADS) : -1;
+  finish_rows<THREAD_ROWS>(on, row, sum);
 }

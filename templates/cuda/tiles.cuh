@@ -3,24 +3,43 @@
  * tile's share of such a row goes to fragment 2 * tile. The terms after the last row that ends in
  * the tile go to fragment 2 * tile + 1. */
 
-DEVICE int64_t first_row_of_tile(const layout &A, int64_t tile) {
-  return load_kept(array_of<uint32_t>(A, TILES) + tile) / 2;
-}
-DEVICE bool continues_row(const layout &A, int64_t tile) {
-  return load_kept(array_of<uint32_t>(A, TILES) + tile) % 2;
+struct tile {
+  int64_t index, first_row;
+  int rows; /* that end in it */
+  bool continues;
+};
+
+DEVICE int64_t first_row_of_tile(const layout &A, int64_t index) {
+  return load_kept(array_of<uint32_t>(A, TILES) + index) / 2;
 }
 
-/* The partial sums that a lane cannot write to y by itself. `row` is the first row that ended in
- * the lane's stretch of the tile, or -1, and `head` is the lane's share of it. `tail` is the sum of
- * the terms after the last row that ended. */
+DEVICE tile tile_at(const layout &A, int64_t index) {
+  const uint32_t *words = array_of<uint32_t>(A, TILES) + index;
+  const uint32_t own = load_kept(words), next = load_kept(words + 1);
+  return {index, own / 2, (int)(next / 2 - own / 2), own % 2 != 0};
+}
+
+#if EMPTY_ROWS
+/* csr5 counts only the rows that have entries. */
+DEVICE int32_t row_of(const layout &A, int64_t rank) {
+  return load_kept(array_of<int32_t>(A, ORDER) + rank);
+}
+#else
+DEVICE int32_t row_of(const layout &, int64_t rank) { return (int32_t)rank; }
+#endif
+
+/* What a lane keeps as it walks its stretch of a tile. `row` is the first row that ended in the
+ * stretch, counted from the tile's first, or -1; and `head` is the lane's share of it. `tail` is
+ * the sum of the terms after the last row that ended. */
 struct stretch {
-  int64_t row = -1;
+  int row = -1;
   scalar head = scalar_of(0), tail = scalar_of(0);
 };
 
-DEVICE void end_row(const call &on, stretch &own, int64_t row) {
+/* `sums` is shared memory, with an element for each row that ends in the tile. */
+DEVICE void end_row(scalar *sums, stretch &own, int row) {
   if (own.row >= 0) {
-    finish_row(on, row, own.tail);
+    sums[row] = own.tail;
   } else {
     own.row = row;
     own.head = own.tail;
@@ -29,26 +48,39 @@ DEVICE void end_row(const call &on, stretch &own, int64_t row) {
 }
 
 /* A segmented sum: each head receives the tails before it, back to the last lane that ended a row.
- */
-DEVICE void join_stretches(const layout &A, const call &on, int64_t tile, stretch own) {
+ * The last lane returns the sum of the terms after the tile's last row. */
+DEVICE scalar join_stretches(scalar *sums, stretch own) {
   const int lane = this_lane();
-  const unsigned enders = __ballot_sync(ALL_LANES, own.row >= 0),
-                 before = enders & ((1U << lane) - 1);
+  const unsigned before = __ballot_sync(ALL_LANES, own.row >= 0) & ((1U << lane) - 1);
   const int first = own.row >= 0 ? lane : 31 - __clz(before | 1);
   UNROLLED_FOR (int distance = 1; distance < WARP; distance *= 2) {
     scalar earlier = from_lane(own.tail, (lane - distance) & (WARP - 1));
     if (lane - distance >= first)
       own.tail = earlier + own.tail;
   }
-  const scalar carried = from_lane(own.tail, (lane - 1) & (WARP - 1)),
-               sum = lane ? carried + own.head : own.head;
-  scalar *fragments = (scalar *)on.fragments + 2 * tile;
-  if (own.row >= 0 && !before && continues_row(A, tile))
-    fragments[0] = sum;
-  else if (own.row >= 0)
-    finish_row(on, own.row, sum);
-  if (lane == WARP - 1)
-    fragments[1] = own.tail;
-  if (lane == WARP - 1 && !enders)
-    fragments[0] = scalar_of(0);
+  const scalar carried = from_lane(own.tail, (lane - 1) & (WARP - 1));
+  if (own.row >= 0)
+    sums[own.row] = lane ? carried + own.head : own.head;
+  return own.tail;
+}
+
+/* Joins the stretches, and then writes the tile's rows of y with consecutive lanes at consecutive
+ * rows. No lane ends more than DEPTH rows. */
+template <int DEPTH>
+DEVICE void finish_tile(const layout &A, const call &on, tile in, scalar *sums, stretch own) {
+  int32_t row[DEPTH];
+  UNROLLED_FOR (int step = 0; step < DEPTH; step++) {
+    const int i = step * WARP + this_lane();
+    row[step] = i >= in.continues && i < in.rows ? row_of(A, in.first_row + i) : -1;
+  }
+  const scalar rest = join_stretches(sums, own);
+  __syncwarp();
+  scalar sum[DEPTH];
+  UNROLLED_FOR (int step = 0; step < DEPTH; step++)
+    sum[step] = row[step] >= 0 ? sums[step * WARP + this_lane()] : scalar_of(0);
+  finish_rows<DEPTH>(on, row, sum);
+  if (this_lane() == WARP - 1) {
+    ((scalar *)on.fragments)[2 * in.index] = in.rows ? sums[0] : scalar_of(0);
+    ((scalar *)on.fragments)[2 * in.index + 1] = rest;
+  }
 }

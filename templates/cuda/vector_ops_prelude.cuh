@@ -2,5 +2,5 @@
 
 #define INLINE DEVICE
 DEVICE scalar to_scalar(const double parts[2]) { return scalar_of(parts[0], parts[1]); }
-DEVICE scalar multiply(scalar a, scalar b) { return a * b; }
-DEVICE scalar multiply_add(scalar sum, scalar a, scalar b) { return sum + a * b; }
+DEVICE scalar multiply(scalar a, scalar b) { return times(a, b); }
+DEVICE scalar multiply_add(scalar sum, scalar a, scalar b) { return sum + times(a, b); }

@@ -34,10 +34,11 @@ foreach(library cusparse cublas)
   endif()
 endforeach()
 
-foreach(name streams faults nvrtc)
-  spmv_jit_add_test(cuda_${name} ${name}.c)
-endforeach()
+spmv_jit_add_program(cuda_nvrtc nvrtc.c)
+spmv_jit_run_test(cuda_nvrtc ${CMAKE_CURRENT_SOURCE_DIR}/machine_code.sh $<TARGET_FILE:test-cuda_nvrtc>
+  ${PROJECT_BINARY_DIR}/cuda-tools)
 foreach(name streams faults)
+  spmv_jit_add_test(cuda_${name} ${name}.c)
   target_link_libraries(test-cuda_${name} PRIVATE double_cuda)
   # With no path of its own, the same program takes the real driver on a machine that has one.
   set_target_properties(test-cuda_${name} PROPERTIES SKIP_BUILD_RPATH ON)

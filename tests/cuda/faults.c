@@ -38,6 +38,15 @@ START_TEST(too_little_device_memory_is_an_error_and_leaks_nothing) {
 }
 END_TEST
 
+START_TEST(a_context_that_has_crashed_is_not_blamed_on_a_pointer) {
+  double x[81], y[81];
+  spmv_plan *plan = checked_plan("gen:laplace2d:9", "device=cuda");
+  setenv("DOUBLE_FAULT", "crashed", 1);
+  assert_refused(spmv_apply_device(plan, 1, x, 0, y, NULL), SPMV_ERROR_DEVICE, "(error 700)");
+  spmv_plan_free(plan);
+}
+END_TEST
+
 static const struct {
   const char *strategy, *old, *with, *symptom;
 } plants[] = {
@@ -50,7 +59,7 @@ static const struct {
     {"csr-vector --lanes 2", "const bool ours", "if (row >= A.rows) return; const bool ours",
      "a lane did not reach a shuffle"},
 #ifdef __SANITIZE_ADDRESS__
-    {"csr5", "column, column >= 0", "column, true", "heap-buffer-overflow"},
+    {"csr5", "column[i], column[i] >= 0", "column[i], true", "heap-buffer-overflow"},
     {"sliced", "row < own->end_row", "row <= own->end_row", "heap-buffer-overflow"},
     {"csr-vector --lanes 2", "scalar sums[BLOCK_WARPS]", "scalar sums[BLOCK_WARPS - 1]",
      "global-buffer-overflow"},
@@ -93,6 +102,7 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_machine_that_cannot_run_cuda_says_which_way, 0, COUNT_OF(machines));
   tcase_add_test(tests, too_little_device_memory_is_an_error_and_leaks_nothing);
+  tcase_add_test(tests, a_context_that_has_crashed_is_not_blamed_on_a_pointer);
   tcase_add_loop_test(tests, a_planted_fault_is_caught, 0, COUNT_OF(plants));
   tcase_add_test(tests, without_nvrtc_only_a_cached_kernel_will_do);
   tcase_add_test(tests, doctor_says_that_nvrtc_works_only_if_it_compiles);

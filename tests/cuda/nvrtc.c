@@ -1,4 +1,6 @@
-/* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing. */
+/* The real NVRTC, which needs no GPU: it accepts every recipe, and ptxas spills nothing.
+ * machine_code.sh runs this, and looks at the cubins that it leaves in SPMV_JIT_TEST_CUBINS. */
+#include "codegen/formats/gpu/gpu.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/backends/vector_ops.h"
@@ -6,6 +8,17 @@
 #include "tests/support/products.h"
 
 static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};
+
+/* Disassembling is slow, so this keeps those for one GPU and the two wider types, which need the
+ * most registers. */
+static void keep_cubin(const struct buffer *cubin, struct target target, unsigned type,
+                       const char *name) {
+  const char *folder = getenv("SPMV_JIT_TEST_CUBINS");
+  if (!folder || !cubin->size || target.capability != 90 || (type & SPMV_FLOAT))
+    return;
+  FILE *file = fopen(text("%s/%s, %s.cubin", folder, name, type_name(type)), "w");
+  ck_assert(file && fwrite(cubin->data, cubin->size, 1, file) == 1 && fclose(file) == 0);
+}
 
 static spmv_status compile_strictly(const struct problem *problem, const struct candidate *choice,
                                     const char *more, struct buffer *seen) {
@@ -19,6 +32,12 @@ static spmv_status compile_strictly(const struct problem *problem, const struct 
   spmv_status status =
       strstr(buffer_text(seen), job_key(&job).text) ? SPMV_OK : nvrtc.compile(&nvrtc, &job, &cubin);
   buffer_print(seen, "%s ", job_key(&job).text);
+  struct buffer name = {0};
+  recipe_print(&choice->recipe, &name);
+  buffer_print(&name, " vectors=%d, longest row %d", (int)problem->vectors,
+               (int)problem->matrix->longest);
+  keep_cubin(&cubin, problem->target, problem->matrix->flags, buffer_text(&name));
+  buffer_free(&name);
   program_free(&program);
   buffer_free(&cubin);
   return status;
@@ -40,7 +59,10 @@ static void compile_candidates(spmv_matrix *A, const char *words, struct buffer 
   struct options options;
   struct analysis *analysis = analysis_of(A, &options, words);
   for (int i = 0; i < analysis->ranking.count; i++) {
-    const struct candidate *choice = &analysis->ranking.candidates[i];
+    /* These matrices are small, but the deepest tiles need the most registers. */
+    struct candidate *choice = &analysis->ranking.candidates[i];
+    if (recipe_get(&choice->recipe, &depth_parameter))
+      recipe_set(&choice->recipe, &depth_parameter, MOST_DEPTH);
     struct buffer recipe = {0};
     recipe_print(&choice->recipe, &recipe);
     const char *name = text("<%s>", buffer_text(&recipe));
@@ -62,7 +84,7 @@ static void compile_candidates(spmv_matrix *A, const char *words, struct buffer 
 
 START_TEST(every_recipe_compiles_without_spills) {
   static const char *const specs[] = {"stencil27:16", "stencil27:16:variable", "laplace2d:40",
-                                      "rmat:10"};
+                                      "rmat:10", "laplace3d:12:variable"};
   static const enum filling fillings[] = {ONE_VALUE, SMALL_INTEGERS, ONE_FOR_EACH_COLUMN,
                                           ONE_FOR_EACH_ROW};
   const unsigned type = (unsigned)_i % 4;
@@ -91,13 +113,28 @@ START_TEST(the_solvers_vector_operations_compile_too) {
   struct options options;
   struct program program = {0};
   struct buffer cubin = {0};
-  assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[_i % 3])));
+  assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[2 - _i % 2])));
   struct target target;
   assert_ok(find_target(options.target, &target));
   assert_ok(write_vector_ops(&program, &options, target, (unsigned)_i));
   struct job job = program_job(&program);
   assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
   ck_assert_mem_eq(cubin.data, "\177ELF", 4);
+  keep_cubin(&cubin, target, (unsigned)_i, "vector operations");
+}
+END_TEST
+
+START_TEST(a_gpu_that_nvrtc_does_not_list_gets_an_older_cubin_or_else_ptx) {
+  struct compiler nvrtc;
+  struct buffer flags = {0}, object = {0};
+  assert_ok(find_nvrtc(&nvrtc));
+  nvrtc_flags(_i ? 990 : 99, false, &flags);
+  assert_ok(nvrtc.compile(&nvrtc, &(struct job){"__global__ void trial() {}", buffer_text(&flags)},
+                          &object));
+  if (_i)
+    assert_contains(object.data, ".target sm_");
+  else
+    ck_assert_mem_eq(object.data, "\177ELF", 4);
 }
 END_TEST
 
@@ -106,7 +143,7 @@ START_TEST(a_spill_would_be_noticed) {
   struct buffer seen = {0};
   struct analysis *analysis =
       analysis_of(matrix_with_type(matrix_generate("rmat:10:variable"), SPMV_COMPLEX), &options,
-                  "target=sm_90 strategy=csr5");
+                  "target=sm_90 strategy=csr5 depth=8");
   assert_refused(compile_strictly(&analysis->problem, analysis->ranking.candidates,
                                   " -Xptxas=--maxrregcount=24 -Xptxas=--override-directive-values",
                                   &seen),
@@ -114,6 +151,19 @@ START_TEST(a_spill_would_be_noticed) {
   analysis->problem.target = gpu_target(51);
   assert_refused(compile_strictly(&analysis->problem, analysis->ranking.candidates, "", &seen),
                  SPMV_ERROR_COMPILER, "cannot compile for sm_51; it knows sm_");
+}
+END_TEST
+
+START_TEST(a_small_matrix_gets_shallow_tiles_and_fills_the_device) {
+  struct options options;
+  struct host_layout layout = {0};
+  struct analysis *analysis =
+      analysis_of(matrix_generate(_i / 2 ? "rmat:16" : "rmat:13"), &options,
+                  text("target=sm_90 strategy=%s", _i % 2 ? "csr5" : "merge-path"));
+  const struct candidate *choice = analysis->ranking.candidates;
+  assert_ok(pack_layout(&layout, &analysis->problem, choice));
+  ck_assert_int_ge(layout.view.blocks, 132);
+  ck_assert_int_eq(recipe_get(&choice->recipe, &depth_parameter), _i / 2 ? 7 + _i % 2 : 3);
 }
 END_TEST
 
@@ -162,6 +212,8 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
   tcase_add_loop_test(tests, the_solvers_vector_operations_compile_too, 0, 4);
+  tcase_add_loop_test(tests, a_gpu_that_nvrtc_does_not_list_gets_an_older_cubin_or_else_ptx, 0, 2);
+  tcase_add_loop_test(tests, a_small_matrix_gets_shallow_tiles_and_fills_the_device, 0, 4);
   tcase_add_test(tests, a_spill_would_be_noticed);
   tcase_add_loop_test(tests, the_planner_follows_the_guideline, 0, 3);
   tcase_add_test(tests, nvrtc_compiles_when_it_is_not_on_the_loaders_path);

@@ -135,6 +135,86 @@ START_TEST(a_matrix_and_its_new_values_may_lie_on_the_device) {
 }
 END_TEST
 
+START_TEST(a_product_on_the_host_waits_for_an_update_on_a_stream) {
+  spmv_matrix *A = matrix_generate("laplace2d:14"), *B = matrix_generate("laplace2d:14:variable");
+  spmv_plan *plan = plan_for(A, "values=changing");
+  assert_ok(spmv_update_values_device(plan, on_device(B->values, 8 * B->entries), stream));
+  check_products(plan, B, "after an update that was only enqueued");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+}
+END_TEST
+
+START_TEST(a_capture_survives_the_freeing_of_another_plan) {
+  spmv_matrix *A = matrix_generate("laplace2d:14:variable");
+  spmv_plan *kept = plan_for(A, ""), *freed = plan_for(A, "");
+  struct operands captured = operands_for(A, 1), earlier = operands_for(A, 1);
+  CUgraph graph = NULL;
+  CUgraphExec executable = NULL;
+  assert_ok(spmv_apply_device(freed, 1, earlier.device_x, 0, earlier.device_y, stream));
+  assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  spmv_plan_free(freed);
+  assert_ok(spmv_apply_device(kept, 1, captured.device_x, 0, captured.device_y, stream));
+  assert_cuda(cuStreamEndCapture(stream, &graph));
+  assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  assert_cuda(cuGraphLaunch(executable, stream));
+  expect_product(A, &captured);
+  expect_product(A, &earlier);
+  assert_cuda(cuGraphExecDestroy(executable));
+  assert_cuda(cuGraphDestroy(graph));
+  spmv_plan_free(kept);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static void *misaligned(const void *host, int64_t bytes) {
+  CUdeviceptr device = 0;
+  assert_cuda(cuMemAlloc(&device, (size_t)bytes + 8));
+  copy_to((void *)(device + 8), host, bytes);
+  return (void *)(device + 8);
+}
+
+START_TEST(complex_arrays_need_only_be_aligned_for_a_real) {
+  static const double one[] = {1, 0}, zero[] = {0, 0};
+  static const char *const options[] = {"values=changing", "memory=in-place vectors=2"};
+  spmv_matrix *real = matrix_generate("rmat:8:variable"), *A = matrix_with_type(real, SPMV_COMPLEX);
+  void *values = misaligned(A->values, 16 * A->entries);
+  spmv_matrix *there =
+      spmv_matrix_csr(A->rows, A->cols, on_device(A->offsets, 4 * (A->rows + 1)),
+                      on_device(A->columns, 4 * A->entries), values, SPMV_DEVICE | SPMV_COMPLEX);
+  spmv_plan *plan = plan_for(there, options[_i]);
+  assert_ok(spmv_update_values_device(plan, values, stream));
+  for (int vectors = 1; vectors <= 2; vectors++) {
+    struct operands on = operands_for(A, vectors);
+    on.device_x = misaligned(on.x.data, on.y_bytes);
+    on.device_y = misaligned(on.y.data, on.y_bytes);
+    assert_ok(spmv_apply_many_device_z(plan, SPMV_ROW_MAJOR, vectors, one, on.device_x, vectors,
+                                       zero, on.device_y, vectors, stream));
+    expect_product(A, &on);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(there);
+  spmv_matrix_free(A);
+  spmv_matrix_free(real);
+}
+END_TEST
+
+/* The rows are long enough for a warp to join them, and the block is wider than one group. */
+START_TEST(tiles_of_each_depth_take_a_wide_block_with_long_rows) {
+  enum { VECTORS = 11 };
+  spmv_matrix *A = matrix_generate("rmat:12:variable");
+  spmv_plan *plan =
+      plan_for(A, text("strategy=%s depth=%d", _i % 2 ? "csr5" : "merge-path", 2 + _i / 2 * 3));
+  struct operands on = operands_for(A, VECTORS);
+  assert_ok(spmv_apply_many_device(plan, SPMV_ROW_MAJOR, VECTORS, 1, on.device_x, VECTORS, 0,
+                                   on.device_y, VECTORS, stream));
+  expect_product(A, &on);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 START_TEST(pointers_to_the_wrong_memory_are_refused) {
   spmv_matrix *A = matrix_generate("laplace2d:10");
   spmv_plan *plan = plan_for(A, ""), *on_cpu = spmv_jit_compile(A);
@@ -168,6 +248,10 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_update_and_products_can_be_captured_and_replayed, 0,
                       count_strategies());
   tcase_add_loop_test(tests, a_matrix_and_its_new_values_may_lie_on_the_device, 0, 5);
+  tcase_add_test(tests, a_product_on_the_host_waits_for_an_update_on_a_stream);
+  tcase_add_test(tests, a_capture_survives_the_freeing_of_another_plan);
+  tcase_add_loop_test(tests, complex_arrays_need_only_be_aligned_for_a_real, 0, 2);
+  tcase_add_loop_test(tests, tiles_of_each_depth_take_a_wide_block_with_long_rows, 0, 6);
   tcase_add_test(tests, pointers_to_the_wrong_memory_are_refused);
   return NULL;
 }

@@ -12,7 +12,10 @@ from ._storage import DATA, INDICES, INDPTR, Storage
 
 if TYPE_CHECKING:
     _Base = Any  # The methods that are overridden are SciPy's private ones, which have no stubs.
-    _CsrArray = _CscArray = _CsrMatrix = _CscMatrix = Any
+    _CsrArray = Any
+    _CscArray = Any
+    _CsrMatrix = Any
+    _CscMatrix = Any
 else:
     _Base = object
     _CsrArray, _CscArray = sp.csr_array, sp.csc_array

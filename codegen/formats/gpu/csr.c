@@ -75,7 +75,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
   layout->view.parts = layout->view.fragments = fragments;
   layout->view.blocks = fragments + divide_up(A->rows * larger(lanes, 1), BLOCK_THREADS);
   spmv_status status = layout_adopt(layout, PARTS, &parts);
-  TRY(layout_adopt(layout, SPLIT_ROWS, &splits));
+  TRY(adopt_split_rows(layout, &splits));
   return status;
 }
 

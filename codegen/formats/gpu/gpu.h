@@ -31,6 +31,11 @@ struct gpu_work csr_work(const spmv_matrix *A);
  * vary widely. */
 bool guideline_prefers_tiles(const struct problem *problem);
 
+/* Asks that `blocks` fit on a multiprocessor, which leaves each thread 256 / blocks registers. A
+ * complex kernel gets twice as many. describe_cuda asks for 4. */
+void describe_residents(struct kernel_description *kernel, const struct problem *problem,
+                        int blocks);
+
 /* Adds the arithmetic, the traversal's templates (up to a NULL), and the kernels around them. */
 void describe_cuda(struct kernel_description *kernel, const struct problem *problem,
                    const char *const traversal[]);
@@ -38,10 +43,20 @@ void describe_cuda(struct kernel_description *kernel, const struct problem *prob
 /* Whether a block of vectors is better cut into tiles than given a thread for each row. */
 bool spmm_prefers_tiles(const struct problem *problem);
 
+/* Gives the layout its SPLIT_ROWS, in the form that the kernel `join` wants. It frees `splits`. */
+spmv_status adopt_split_rows(struct host_layout *layout, struct buffer *splits);
+
 /* Starts a layout that borrows the three arrays of CSR. */
 void borrow_csr(struct host_layout *layout, const spmv_matrix *A);
 
 /* ---- Tiles; templates/cuda/tiles.cuh describes them ---- */
+
+/* The steps that each lane takes through a tile. */
+extern struct parameter depth_parameter;
+enum { LEAST_DEPTH = 2, MOST_DEPTH = 8 };
+
+/* The greatest depth at which this many items still give each multiprocessor a block. */
+int depth_to_fill_device(int64_t items);
 
 /* The tiles so far. It starts zeroed, and finish_tiles hands its buffers to a layout. */
 struct tiling {

@@ -12,7 +12,11 @@ static spmv_status propose(const struct problem *problem, struct candidate candi
   struct gpu_work work = csr_work(problem->matrix);
   /* Each item passes through shared memory. */
   work.lane_steps = 1.8 * (double)(problem->matrix->entries + problem->matrix->rows);
-  work.chain = MERGE_DEPTH;
+  /* An odd depth spreads the lanes over the banks of shared memory. */
+  const int depth = depth_to_fill_device(problem->matrix->entries + problem->matrix->rows);
+  recipe_choose(&candidate.recipe, &problem->wanted, &depth_parameter,
+                (int)larger(3, (depth - 1) | 1));
+  work.chain = recipe_get(&candidate.recipe, &depth_parameter);
   work.launches = 2;
   add_on_gpu(candidates, problem, candidate, work);
   return SPMV_OK;
@@ -34,16 +38,18 @@ static spmv_status pack_tiles(struct host_layout *layout, const spmv_matrix *A, 
 
 static spmv_status pack(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
-  (void)choice;
-  return pack_tiles(layout, problem->matrix, WARP * MERGE_DEPTH, WARP);
+  return pack_tiles(layout, problem->matrix,
+                    (int64_t)WARP * recipe_get(&choice->recipe, &depth_parameter), WARP);
 }
 
 static void describe(const struct problem *problem, const struct candidate *choice,
                      struct kernel_description *kernel) {
-  (void)choice;
+  describe_constant(kernel, "TILE_DEPTH", recipe_get(&choice->recipe, &depth_parameter),
+                    "steps for each lane");
   describe_index_types(kernel, problem->matrix);
   describe_cuda(kernel, problem,
                 (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_path.cuh", NULL});
+  describe_residents(kernel, problem, 3);
 }
 
 /* Each tile writes two partial sums for each vector. Tiles grow with the number of vectors, so that
@@ -81,5 +87,6 @@ const struct strategy merge_path_strategy = {
     "CSR in place, in tiles of equal entries plus rows",
     {[OPERATION_SPMV] = {propose, pack, describe},
      [OPERATION_SPMM] = {propose_spmm, pack_spmm, describe_spmm}},
+    {&depth_parameter},
     .gpu = true,
     .in_place = true};

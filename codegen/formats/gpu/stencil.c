@@ -16,6 +16,9 @@
  * odd row, so the length of rows is limited. */
 enum { MOST_POINTS = MOST_SHAPE_POINTS - 1, LONGEST_ROW = 4096, SAMPLED_ROWS = 4096 };
 
+/* A sector of 32 bytes could have served this many threads with their columns. */
+enum { UNCOALESCED = 8 };
+
 /* Merges the stencil's shapes into one, sorted by offset, for as many points as fit. Two different
  * constants at the same offset become two points. */
 static struct shape merge_shapes(const struct problem *problem, const struct recipe *recipe) {
@@ -81,18 +84,21 @@ static spmv_status propose(const struct problem *problem, struct candidate candi
     const struct shape shape = merge_shapes(problem, &candidate.recipe);
     const int64_t samples = smaller(A->rows, SAMPLED_ROWS);
     double rows = (double)A->rows, odd_rows = 0, odd_entries = 0, share = rows / (double)samples;
+    int64_t longest_odd = 0;
     for (int64_t s = 0; s < samples; s++) {
       int64_t row = sample_position(A->rows, samples, s);
       bool odd = mask_of(A, row, &shape, &candidate.recipe) == odd_mask(&shape);
+      longest_odd = larger(longest_odd, odd * row_length(A, row));
       odd_rows += odd * share;
       odd_entries += odd * share * (double)row_length(A, row);
     }
-    /* A point's load is coalesced and needs no index. An odd row's loads are neither. */
+    /* A point's load is coalesced and needs no index. An odd row's loads are not coalesced at all:
+     * each fetches a sector for one thread, and so do the three that read the row's part. */
     struct gpu_work work = {rows * mask_bytes(&shape) + odd_rows * sizeof(struct part) +
                                 4 * odd_entries,
                             odd_entries + (from == COEFFICIENTS_STORED ? rows * shape.points : 0),
-                            0.3 * rows * shape.points + 4 * odd_entries,
-                            A->longest > shape.points ? (double)A->longest : 2,
+                            0.3 * rows * shape.points + UNCOALESCED * (odd_entries + 3 * odd_rows),
+                            (double)larger(2, A->longest > shape.points ? A->longest : longest_odd),
                             1,
                             .values_outside_slots = from != COEFFICIENTS_STORED};
     if (shape.points)
@@ -214,6 +220,7 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_constant(kernel, "CONSTANT_COEFFICIENTS",
                     coefficients_of(recipe) == COEFFICIENTS_CONSTANT, "each point has one value");
   describe_cuda(kernel, problem, (const char *[]){"cuda/stencil.cuh", NULL});
+  describe_residents(kernel, problem, coefficients_of(recipe) == COEFFICIENTS_CONSTANT ? 3 : 2);
 }
 
 const struct strategy gpu_stencil_strategy = {

@@ -1,6 +1,7 @@
 /* What the doubles of the driver and of CUDA's libraries share, and what tests may ask of them.
  *
- * DOUBLE_FAULT is "stub", "no-device" or "old"; DOUBLE_MEMORY is the device's size in bytes. */
+ * DOUBLE_FAULT is "stub", "no-device", "old" or "crashed". DOUBLE_MEMORY is the device's size in
+ * bytes. */
 #ifndef SPMV_TESTS_DOUBLES_DRIVER_H
 #define SPMV_TESTS_DOUBLES_DRIVER_H
 
@@ -10,7 +11,8 @@
 /* Allocations, modules, events and references to the context that have not been given back. */
 extern int double_live_objects;
 
-/* Fails unless a context is current; and, for a call that allocates or waits, during a capture. */
+/* Fails unless a context is current; and, for a call that allocates or waits, during a capture,
+ * which it then invalidates, unless the thread is in the relaxed mode. */
 CUresult double_allows(bool waits);
 
 bool double_holds(const void *address, size_t bytes);

@@ -118,6 +118,8 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr pointer) {
+  if (has_fault("crashed"))
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
   if (attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL || !double_holds((void *)pointer, 1))
     return CUDA_ERROR_INVALID_VALUE;
   *(int *)data = 0;

@@ -32,17 +32,39 @@ struct CUgraph_st {
 };
 struct CUevent_st {
   struct timespec time;
+  CUstream stream; /* on which it was last recorded */
 };
 
 static struct CUgraph_st queue, *capture;
 static CUstream captured_stream;
 
+static bool capture_is_invalid;
+static _Thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+static CUresult invalidate_capture(void) {
+  capture_is_invalid = true;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
 CUresult double_allows(bool waits) {
   CUcontext context = NULL;
   cuCtxGetCurrent(&context);
-  return !context           ? CUDA_ERROR_INVALID_CONTEXT
-         : waits && capture ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-                            : CUDA_SUCCESS;
+  if (!context)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  return waits && capture && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED ? invalidate_capture()
+                                                                            : CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  const CUstreamCaptureMode before = capture_mode;
+  capture_mode = *mode;
+  return *mode = before, CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  *status = capture && stream == captured_stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                 : CU_STREAM_CAPTURE_STATUS_NONE;
+  return double_allows(false);
 }
 
 static CUresult enqueue(struct work work) {
@@ -74,7 +96,7 @@ static void drain(CUstream stream, bool all) {
       run_grid(work->entry, work->blocks, work->threads, parameters);
     else if (work->event)
       clock_gettime(CLOCK_MONOTONIC, &work->event->time);
-    else
+    else if (work->bytes)
       memcpy(work->to, work->from, work->bytes);
     *link = work->next;
     free(work);
@@ -82,7 +104,10 @@ static void drain(CUstream stream, bool all) {
 }
 
 void double_drain(void) { drain(NULL, true); }
+/* This would wait for the captured stream too, which no mode allows. */
 CUresult cuCtxSynchronize(void) {
+  if (capture)
+    return invalidate_capture();
   return double_allows(true) ? double_allows(true) : (double_drain(), CUDA_SUCCESS);
 }
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -174,15 +199,24 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
 /* ---- Events, streams and graphs ---- */
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
-  return flags || !(*event = calloc(1, sizeof **event)) ? CUDA_ERROR_INVALID_VALUE
-                                                        : (double_live_objects++, CUDA_SUCCESS);
+  return (flags & ~(unsigned)CU_EVENT_DISABLE_TIMING) || !(*event = calloc(1, sizeof **event))
+             ? CUDA_ERROR_INVALID_VALUE
+             : (double_live_objects++, CUDA_SUCCESS);
 }
-CUresult cuEventDestroy(CUevent event) { return free(event), double_live_objects--, CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent event) {
+  drain(event->stream, false);
+  return free(event), double_live_objects--, CUDA_SUCCESS;
+}
 CUresult cuEventRecord(CUevent event, CUstream stream) {
+  /* An event stands for its last recording alone. */
+  for (struct work *work = queue.first; work; work = work->next)
+    if (work->event == event)
+      *work = (struct work){work->stream, .next = work->next};
+  event->stream = stream;
   return enqueue((struct work){stream, .event = event});
 }
 CUresult cuEventSynchronize(CUevent event) {
-  return event ? cuCtxSynchronize() : CUDA_ERROR_INVALID_HANDLE;
+  return event ? cuStreamSynchronize(event->stream) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
@@ -203,12 +237,15 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   if (capture || !stream || mode != CU_STREAM_CAPTURE_MODE_GLOBAL)
     return CUDA_ERROR_NOT_SUPPORTED;
   captured_stream = stream;
+  capture_is_invalid = false;
   return (capture = calloc(1, sizeof *capture)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   *graph = capture;
   capture = NULL;
+  if (capture_is_invalid)
+    return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   return stream == captured_stream ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
 }
 

@@ -11,11 +11,31 @@ static const machine *this_machine;
 #define blockIdx (this_machine->block)
 #define gridDim (this_machine->grid)
 
-template <typename T> static T __ldg(const T *at) { return *at; }
-template <typename T> static T __ldcs(const T *at) { return *at; }
+template <typename T> struct alignas(2 * sizeof(T)) two_of {
+  T x, y;
+};
+typedef two_of<signed char> char2;
+typedef two_of<float> float2;
+typedef two_of<double> double2;
+
+/* A GPU faults on a load that is not aligned to its own size. */
+template <typename T> static T __ldg(const T *at) {
+  const volatile unsigned long address = (unsigned long)at;
+  if (address % sizeof(T))
+    __builtin_trap();
+  T value;
+  __builtin_memcpy(&value, at, sizeof value);
+  return value;
+}
+template <typename T> static T __ldcs(const T *at) { return __ldg(at); }
+
+/* Nothing is fused across a volatile. */
+template <typename T> static T rounded(volatile T product) { return product; }
+static inline float __fmul_rn(float a, float b) { return rounded<float>(a * b); }
+static inline double __dmul_rn(double a, double b) { return rounded<double>(a * b); }
 template <typename T> static T min(T a, T b) { return a < b ? a : b; }
 static inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
-static inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+static inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 static inline void __syncthreads() { this_machine->barrier(); }
 static inline void __syncwarp() { this_machine->exchange(0xffffffff, 0); }
 

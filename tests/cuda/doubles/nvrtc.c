@@ -95,6 +95,10 @@ nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size) {
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *cubin) {
   return memcpy(cubin, program->output, program->output_bytes), NVRTC_SUCCESS;
 }
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram program, size_t *size) {
+  return nvrtcGetCUBINSize(program, size);
+}
+nvrtcResult nvrtcGetPTX(nvrtcProgram program, char *ptx) { return nvrtcGetCUBIN(program, ptx); }
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *size) {
   return nvrtcGetCUBINSize(program, size);
 }

@@ -13,7 +13,9 @@ static CUresult started =
 static CUresult cudaMalloc(void **memory, size_t bytes) {
   return started ? started : cuMemAlloc((CUdeviceptr *)memory, bytes);
 }
-static CUresult cudaFree(void *memory) { return cuMemFree((CUdeviceptr)memory); }
+static CUresult cudaFree(void *memory) {
+  return memory ? cuMemFree((CUdeviceptr)memory) : CUDA_SUCCESS;
+}
 static CUresult cudaDeviceSynchronize() { return cuCtxSynchronize(); }
 
 static CUresult cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
