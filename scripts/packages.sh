@@ -75,7 +75,7 @@ install_for_all_tests() {
 # install_python_tools FOLDER
 install_python_tools() {
   install_from_pypi "$1" numpy scipy numba pytest scikit-build-core networkx pandas \
-    pyamg scikit-learn scikit-network auditwheel patchelf
+    pyamg scikit-fem scikit-learn scikit-network auditwheel patchelf
 }
 
 # install_cuda_tools FOLDER: NVIDIA's disassembler, which not every toolkit has.

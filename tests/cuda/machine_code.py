@@ -5,7 +5,7 @@ usage: machine_code.py NVDISASM CUBIN...
 A trip is a load from global memory that must return before the next can start. A thread issues its
 instructions in order. Each load names one of six scoreboards, and each instruction names those that
 it waits for. This follows every path through a kernel, once round each loop, and counts the waits
-on the longest. It fails if a kernel spills, or has more than MOST_TRIPS. These are counts, not speeds.
+on the longest. It fails if a kernel spills, or has more than MOST_TRIPS.
 """
 
 import re
