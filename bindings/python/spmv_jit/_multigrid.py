@@ -58,7 +58,7 @@ def _triples(levels: Any) -> list[tuple[Any, Any, Any]]:
             level = tuple(getattr(level, name, None) for name in "APR")
         if not 1 <= len(level) <= 3 or level[0] is None:
             raise TypeError(f"level {k} must be (A, P, R), (A, P) or A, as sparse matrices")
-        A, P, R, *_ = *level, None, None
+        A, P, R = [*level, None, None][:3]
         triples.append((A, P, R))
     return triples
 
