@@ -51,9 +51,8 @@ tool_works moved/bin/spmv-jit
 build user found -DCMAKE_PREFIX_PATH="$PWD/moved"
 example_works found/multiply
 found/ahead
-quietly moved/bin/spmv-jit generate gen:laplace2d:99 --output plain.mtx
-gzip <plain.mtx >matrix.mtx # which only the unpack plug-in can read
 compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off jit=required log=on' found/readme
+grep -q 'The centre is at 0.0737' "$scratch/log"
 read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit)"
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
 example_works ./by-pkg-config

@@ -98,7 +98,10 @@ static spmv_status check_cycle_options(const struct options *options) {
 static spmv_status plan_for(spmv_plan **plan, spmv_matrix *M, const struct options *options) {
   *plan = M ? plan_open(M, options) : NULL;
   spmv_matrix_free(M);
-  return *plan ? decide_for_inverse(*plan) : spmv_last_status();
+  if (*plan)
+    return decide_for_inverse(*plan);
+  const spmv_status cause = spmv_last_status();
+  return cause ? cause : SPMV_ERROR_MEMORY;
 }
 
 /* The options for a matrix that is this library's own, and is neither reordered nor symmetric. */

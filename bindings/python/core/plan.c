@@ -102,7 +102,9 @@ static PyObject *multigrid(PyObject *type, PyObject *arguments) {
   if (levels < 1 || (count != levels + transfers && count != levels + 2 * transfers))
     return PyErr_Format(PyExc_ValueError, "%zd matrices are not %d levels", count, levels);
   const spmv_matrix **matrices = (const spmv_matrix **)PyMem_Calloc((size_t)count, sizeof(void *));
-  struct plan *self = matrices ? new_plan((PyTypeObject *)type) : (struct plan *)PyErr_NoMemory();
+  if (!matrices)
+    return PyErr_NoMemory();
+  struct plan *self = new_plan((PyTypeObject *)type);
   if (self && !compile_cycle(self, levels, descriptions, matrices, options))
     Py_CLEAR(self);
   PyMem_Free((void *)matrices);
