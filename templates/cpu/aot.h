@@ -59,7 +59,7 @@ static void apply(const void *values, const double alpha[2], const void *x, cons
   }
   scalar prepared[PREPARED_LENGTH + 1], fragments[FRAGMENTS + 1];
   const struct call call = {
-      {alpha[0], alpha[1]}, {beta[0], beta[1]}, x, y, 1, 1, 1, prepared, fragments, 0};
+      {alpha[0], alpha[1]}, {beta[0], beta[1]}, x, y, 1, 1, 1, prepared, fragments, 0, 0, 0};
   struct layout layout = whole;
   if (values)
 #if INDIRECT

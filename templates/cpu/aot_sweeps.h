@@ -4,7 +4,7 @@ static void sweep(const struct layout *layout, const double alpha[2], const void
   /* The pointer is volatile. Otherwise a compiler would spend a long time trying to fold the
    * constant arrays into the kernel. */
   kernel_function *volatile kernel = KERNEL_NAME;
-  const struct call call = {{alpha[0], alpha[1]}, {0, 0}, x, y, 1, 1, 1, 0, 0, 0};
+  const struct call call = {{alpha[0], alpha[1]}, {0, 0}, x, y, 1, 1, 1, 0, 0, 0, 0, 0};
   for (int64_t i = 0; i < layout->parts; i++)
     kernel(layout, &call, (const struct part *)layout->array[PARTS].data + i);
 }

@@ -51,11 +51,7 @@ static const struct {
   const char *strategy, *old, *with, *symptom;
 } plants[] = {
     {"csr-vector --lanes 2", "__syncthreads();", "", "differs from plain CSR"},
-#ifdef __SANITIZE_ADDRESS__
-    {"merge-path", "__syncwarp();", "", "global-buffer-overflow"}, /* by a poisoned index */
-#else
     {"merge-path", "__syncwarp();", "", "differs from plain CSR"},
-#endif
     {"csr-vector --lanes 2", "const bool ours", "if (row >= A.rows) return; const bool ours",
      "a lane did not reach a shuffle"},
 #ifdef __SANITIZE_ADDRESS__
