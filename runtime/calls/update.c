@@ -40,10 +40,7 @@ static spmv_status plan_again(spmv_plan *plan) {
   spmv_status status = tries_as_before ? plan_decide(plan) : SPMV_ERROR_UNSUPPORTED;
   if (status != SPMV_ERROR_UNSUPPORTED)
     return status;
-  if (plan->backend->on_host)
-    plan->options.values = VALUES_CHANGING;
-  recipe_forget_values(&plan->options.wanted);
-  plan->problem.wanted = plan->options.wanted;
+  plan_expect_changes(plan);
   status = plan_decide(plan);
   if (status) {
     /* The old decision and its tuner stay, and they need the old options. */

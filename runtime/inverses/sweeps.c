@@ -61,9 +61,8 @@ static struct product *make_sweep(const struct sweep_analysis *analysis,
                                   struct provenance *provenance) {
   const struct problem *problem = &analysis->problem;
   const struct options *options = problem->options;
-  const struct candidate *best = analysis->ranking.candidates, *quick = NULL;
-  for (int i = analysis->ranking.count - 1; i >= 0; i--)
-    quick = has_prebuilt(problem, best + i) ? best + i : quick;
+  const struct candidate *best = analysis->ranking.candidates,
+                         *quick = fastest_prebuilt(&analysis->ranking, problem);
   const bool waits = options->jit != JIT_AUTO || options->waits_for_compiler;
   if (!waits && quick)
     return product_prebuilt(problem, quick, strcmp(quick->strategy->name, "stencil") == 0);
@@ -142,11 +141,8 @@ static spmv_status refresh(spmv_plan *plan) {
   struct factors factors;
   spmv_status status = factors_of(&factors, plan->matrix, &plan->options, plan->problem.threads);
   if (!status && !refill(plan, &factors)) {
-    if (plan->decisions) {
-      plan->options.values = VALUES_CHANGING;
-      recipe_forget_values(&plan->options.wanted);
-      plan->problem.wanted = plan->options.wanted;
-    }
+    if (plan->decisions)
+      plan_expect_changes(plan);
     status = plan_sweeps(plan, &factors);
   }
   buffer_free(&plan->inverse->summary);

@@ -46,6 +46,13 @@ spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options) {
   return plan;
 }
 
+void plan_expect_changes(spmv_plan *plan) {
+  if (plan->backend->on_host)
+    plan->options.values = VALUES_CHANGING;
+  recipe_forget_values(&plan->options.wanted);
+  plan->problem.wanted = plan->options.wanted;
+}
+
 struct product *plan_built_in(spmv_plan *plan, enum operation_id operation) {
   if (!plan->built_in[operation]) {
     const struct problem problem = problem_for(&plan->problem, operation);

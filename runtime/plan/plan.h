@@ -46,6 +46,10 @@ spmv_plan *plan_open(const spmv_matrix *matrix, const struct options *options);
 /* Frees a plan. The caller must have freed its `live`, `experiments` and `inverse` first. */
 void plan_close(spmv_plan *plan);
 
+/* Drops whatever the options ask for that rests on the present values. On the CPU, the next
+ * decision is then made as under values=changing. */
+void plan_expect_changes(spmv_plan *plan);
+
 /* Returns the built-in product for an operation, which belongs to the plan; or NULL if there is not
  * enough memory. */
 struct product *plan_built_in(spmv_plan *plan, enum operation_id operation);

@@ -1,6 +1,7 @@
 #include "runtime/plan/ranking.h"
 
 #include "base/error.h"
+#include "runtime/backends/product.h"
 
 #include <stdlib.h>
 
@@ -54,6 +55,14 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
   TRY(buffer_status(&candidates.list));
   sort_by_time(ranking->candidates, ranking->count);
   return ranking->count ? SPMV_OK : explain_empty(ranking, &problem->wanted);
+}
+
+const struct candidate *fastest_prebuilt(const struct ranking *ranking,
+                                         const struct problem *problem) {
+  for (int i = 0; i < ranking->count; i++)
+    if (has_prebuilt(problem, &ranking->candidates[i]))
+      return &ranking->candidates[i];
+  return NULL;
 }
 
 int better_of_strategy(const struct ranking *ranking, int index) {

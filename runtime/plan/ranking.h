@@ -17,6 +17,10 @@ struct ranking {
 spmv_status rank_candidates(struct ranking *ranking, const struct problem *problem);
 void ranking_free(struct ranking *ranking);
 
+/* The fastest candidate that has a prebuilt kernel, whatever its set-up costs; or NULL. */
+const struct candidate *fastest_prebuilt(const struct ranking *ranking,
+                                         const struct problem *problem);
+
 /* How many candidates of the same strategy rank above this one. */
 int better_of_strategy(const struct ranking *ranking, int index);
 

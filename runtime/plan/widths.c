@@ -41,8 +41,7 @@ static struct product *make(struct widths *widths, const struct problem *first,
   problem.profile = widths->profile;
   const struct candidate *choice = NULL;
   if (problem.options->jit != JIT_OFF && !rank_candidates(&ranking, &problem))
-    for (int i = ranking.count - 1; i >= 0; i--)
-      choice = has_prebuilt(&problem, &ranking.candidates[i]) ? &ranking.candidates[i] : choice;
+    choice = fastest_prebuilt(&ranking, &problem);
   struct product *product =
       choice ? product_prebuilt(&problem, choice, width < MOST_WIDTH) : product_built_in(&problem);
   /* The built-in kernel is priced for one vector, and every two cost it about as much again. */
