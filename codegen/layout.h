@@ -42,6 +42,11 @@ static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
                                        : layout->slot_count;
 }
 
+/* The entry that a part's `slots` are counted from. */
+static inline int64_t slots_count_from(const struct host_layout *layout, int64_t part) {
+  return layout->order ? 0 : layout_parts(layout)[part].first_entry;
+}
+
 /* Gives a zeroed layout its shape. */
 void layout_start(struct host_layout *layout, const spmv_matrix *A);
 

@@ -19,6 +19,7 @@ struct problem {
   int threads;                   /* the most that may be used */
   const struct profile *profile; /* NULL until the matrix has been analysed */
   struct device *device;         /* the GPU, if a plan for one is being made */
+  const spmv_matrix *unordered;  /* what `matrix` was reordered from, for placing it on a GPU */
 
   /* This is for a triangular solve, whose `matrix` is the triangle's strict part. */
   const struct triangle *triangle;

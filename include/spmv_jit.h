@@ -61,7 +61,7 @@ spmv_matrix *spmv_matrix_csc(int64_t rows, int64_t cols, const void *offsets,
 spmv_matrix *spmv_matrix_coo(int64_t rows, int64_t cols, int64_t entries, const void *row_indices,
                              const void *column_indices, const void *values, unsigned flags);
 
-/* Reads a Matrix Market file, which may be compressed or in a tar archive; "-" is standard input.
+/* Reads a Matrix Market file, which may be compressed or in an archive; "-" is standard input.
  * The result is general CSR with sorted columns, in double or complex double. */
 spmv_matrix *spmv_matrix_read(const char *path);
 
@@ -137,7 +137,7 @@ spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors
 
 /* y = the sum over k < terms of coefficients[k] T_k(B) x, where T_k is a Chebyshev polynomial and B
  * is the square matrix A with [low, high] mapped to [-1, 1]. The coefficients have the plan's type.
- * Each term is one pass over the matrix, and none over the vectors besides. */
+ * On the CPU, each term is one pass over the matrix, and none over the vectors besides. */
 spmv_status spmv_apply_chebyshev(spmv_plan *plan, int64_t terms, const double *coefficients,
                                  double low, double high, const double *x, double *y);
 spmv_status spmv_apply_chebyshev_s(spmv_plan *plan, int64_t terms, const float *coefficients,

@@ -1,7 +1,7 @@
 /* d4-bicgstab and d4-direct. The set-up eliminates a grid's red points, and each solve works on the
  * smaller system that is left for the black points. grid.h describes the reduction. */
 #include "base/memory.h"
-#include "runtime/plan/ranking.h"
+#include "runtime/plan/option_validation.h"
 #include "solvers/band.h"
 #include "solvers/grid.h"
 

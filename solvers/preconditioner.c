@@ -11,11 +11,6 @@
  * floats. A smaller one may be nearly exact, and would gain nothing for its rounding. */
 enum { FEWEST_ROUNDED_ENTRIES = 1 << 19 };
 
-/* A tuner that is still running may change the layout. */
-static const int32_t *settled_order(const spmv_plan *plan) {
-  return plan_is_timed_live(plan) ? NULL : order_of(plan);
-}
-
 static bool same_order(const int32_t *a, const int32_t *b, int64_t rows) {
   return a && b ? memcmp(a, b, (size_t)rows * sizeof *a) == 0 : a == b;
 }
@@ -49,7 +44,7 @@ static spmv_status refresh_jacobi(spmv_solver *solver) {
   return status;
 }
 
-/* The recipe that was asked for is the product's. */
+/* A recipe that was asked for is meant for products with A, so this keeps only its `simd`. */
 static struct options own_options(const spmv_solver *solver) {
   struct options options = solver->settings.plan;
   options.inverse = solver->settings.preconditioner;
@@ -85,8 +80,8 @@ static spmv_status factor_in_order(spmv_solver *solver, const int32_t *order) {
 }
 
 /* If the plan has reordered the matrix, that is the one to factor. Its sweeps are then as local as
- * its products, and an incomplete factor is usually better too. A pivot that fails there may not in
- * the caller's numbering, and if it does the error then names the caller's row. */
+ * its products, and an incomplete factor is usually better too. If a pivot fails there, the
+ * caller's numbering is tried, so that any error names the caller's row. */
 spmv_status preconditioner_refresh(spmv_solver *solver) {
   const int64_t kind = solver->settings.preconditioner;
   if (kind <= INVERSE_JACOBI)

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "runtime/calls/calls.h"
-#include "runtime/plan/ranking.h"
+#include "runtime/plan/option_validation.h"
 #include "solvers/solver.h"
 #include "solvers/transition.h"
 
@@ -62,6 +62,7 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   if (walks->width == width)
     return SPMV_OK;
   options.vectors = width;
+  options.reorder = REORDER_OFF; /* W has been renumbered already. */
   /* Only the SpMM kernel will run, so the matrix is not packed for SpMV. */
   if (width > 1 && solver->ops.backend->on_host && !asks_for_recipe(&options))
     options.memory = MEMORY_IN_PLACE;
@@ -73,11 +74,14 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   if (!(solver->plan = plan_create(walks->transition, &options)))
     return spmv_last_status();
   if (walks->room < width) {
+    void **outgrown[] = {&walks->nodes, &walks->scores[0], &walks->scores[1], &walks->chances};
+    for (int i = 0; i < COUNT_OF(outgrown); i++)
+      vector_free(&solver->ops, outgrown[i]);
+    walks->room = 0;
     TRY(vector_allocate(&solver->ops, 8 * width, &walks->nodes));
     for (int i = 0; i < 2; i++)
       TRY(vector_allocate(&solver->ops, 8 * width * walks->transition->rows, &walks->scores[i]));
     walks->room = width;
-    walks->chances = NULL;
   }
   walks->width = width;
   return SPMV_OK;

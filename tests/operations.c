@@ -1,6 +1,8 @@
-/* The rest of conformance: other formats, transposes, many vectors, and the same bits. */
+/* The rest of conformance: other formats, transposes, many vectors, the same bits, and series. */
 #include "files/generate.h"
+#include "matrix/number.h"
 #include "tests/support/combinations.h"
+#include "tests/support/dense.h"
 
 static struct test_matrix test_matrix_stored_as(unsigned flags, bool upper) {
   struct test_matrix sample = stencil_matrix(1);
@@ -17,7 +19,7 @@ static struct test_matrix test_matrix_stored_as(unsigned flags, bool upper) {
   return sample;
 }
 
-/* Each strategy meets a different third of the 27 ways, from all-zero values through two updates.
+/* Each strategy meets a third of the 27 ways, from all-zero values through two updates.
  */
 START_TEST(every_format_triangle_and_op_multiplies_and_updates) {
   static const unsigned triangles[] = {0, SPMV_SYMMETRIC, SPMV_HERMITIAN};
@@ -106,20 +108,24 @@ START_TEST(reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread) {
     spmv_matrix_free(A);
     return;
   }
+  static const int thread_counts[] = {1, 2, 7};
+  const bool needs_grid = strstr("stencil ell dia", with.strategy->name);
   for (int trial = 0; trial < 2; trial++) {
-    spmv_matrix *generated =
-        matrix_generate(testing_gpu() ? "rmat:10:variable" : "rmat:14:variable");
+    spmv_matrix *generated = matrix_generate(testing_gpu() ? "rmat:10:variable"
+                                             : needs_grid  ? "laplace2d:200:variable"
+                                                           : "rmat:14:variable");
     struct test_matrix sample = stencil_matrix(1);
     test_matrix_fill(&sample, with.type == 0 ? ONE_FOR_EACH_COLUMN : ONE_FOR_EACH_DIAGONAL);
     spmv_matrix *A = trial ? matrix_with_type(generated, with.type)
                            : test_matrix_build(&sample, FORMAT_CSR, with.type);
     struct buffer expected = {0};
     record_bits(spmv_jit_compile_with(A, "jit=off threads=1 reproducible=yes"), A, &expected);
-    for (int threads = 1; threads <= (testing_gpu() || !trial ? 1 : 7); threads++) {
+    for (int i = 0; i < (testing_gpu() || !trial ? 1 : COUNT_OF(thread_counts)); i++) {
+      const int threads = thread_counts[i];
       struct buffer bits = {0};
       spmv_plan *plan = plan_for(A, text("%s reproducible=yes threads=%d vectors=%d", with.options,
                                          threads, 1 + 2 * (threads % 2)));
-      ck_assert(plan || trial);
+      ck_assert(plan || (trial && testing_gpu()));
       if (plan)
         record_bits(plan, A, &bits);
       ck_assert_msg(!plan || memcmp(bits.data, expected.data, expected.size) == 0,
@@ -134,6 +140,47 @@ START_TEST(reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread) {
 }
 END_TEST
 
+START_TEST(a_chebyshev_series_follows_the_recurrence) {
+  enum { N = DENSE_MOST };
+  static const char *const options[][4] = {
+      {"", "reorder=on", "strategy=bsr block=2", "inverse=jacobi"},
+      {"", "reorder=on", "strategy=csr5", "strategy=merge-path"}};
+  const unsigned type = (unsigned)_i % 4;
+  const struct dense A = dense_random(N, 4, 1, type, false), identity = dense_identity(N);
+  spmv_matrix *sparse = dense_to_sparse(&A, FORMAT_CSR, type);
+  spmv_plan *plan =
+      spmv_jit_compile_with(sparse, on_tested_device(options[testing_gpu()][(_i + _i / 4) % 4]));
+  assert_made(plan);
+  const struct dense applied = dense_of_plan(plan, type),
+                     B = dense_sum(2.0 / 64, &applied, -1 + 2.0 / 64, &identity);
+  double c[16], x[2 * N], y[2 * N];
+  struct dense column = {N, 1}, sum = {N, 1}, found = {N, 1};
+  for (int i = 0; i < N; i++) {
+    set_number(x, type, i, sin(i) + cos(i) * I);
+    column.at[i][0] = number_at(x, type, i);
+  }
+  struct dense before = dense_product(&B, &column);
+  for (int terms = 0; terms < 8; terms++) {
+    assert_ok(type == 0 ? spmv_apply_chebyshev(plan, terms, c, -1, 63, x, y)
+              : type == 1
+                  ? spmv_apply_chebyshev_s(plan, terms, (float *)c, -1, 63, (float *)x, (float *)y)
+              : type == 2 ? spmv_apply_chebyshev_z(plan, terms, c, -1, 63, x, y)
+                          : spmv_apply_chebyshev_c(plan, terms, c, -1, 63, x, y));
+    for (int i = 0; i < N; i++)
+      found.at[i][0] = number_at(y, type, i);
+    assert_dense_near(&found, &sum, type & SPMV_FLOAT ? 1e-3 : 1e-12);
+    set_number(c, type, terms, 1 - 0.375 * terms + 0.5 * I);
+    sum = dense_sum(1, &sum, number_at(c, type, terms), &column);
+    const struct dense product = dense_product(&B, &column),
+                       next = dense_sum(2, &product, -1, &before);
+    before = column;
+    column = next;
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(sparse);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_format_triangle_and_op_multiplies_and_updates, 0,
                       count_strategies());
@@ -141,5 +188,6 @@ const char *add_tests(TCase *tests) {
                           testing_gpu() ? 14 : 28);
   add_sampled_loop(tests, reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread,
                    count_combinations(), is_everyday_combination);
+  tcase_add_loop_test(tests, a_chebyshev_series_follows_the_recurrence, 0, testing_gpu() ? 4 : 8);
   return NULL;
 }

@@ -1,6 +1,5 @@
 #include "codegen/encodings/encoder.h"
 
-#include "base/error.h"
 #include "base/parallel.h"
 
 #include <stdlib.h>
@@ -42,14 +41,13 @@ void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entr
   static const double nothing[2]; /* An empty slot may read its part's first value. */
   if (count == 0 || size == 0)
     return;
-  struct slot_filling slots = {values + part->values_at * size,
-                               part->first_entry == part->end_entry
-                                   ? nothing
-                                   : value_of(A, layout->order ? 0 : part->first_entry),
-                               entries,
-                               count,
-                               layout->type,
-                               classes};
+  struct slot_filling slots = {
+      values + part->values_at * size,
+      part->first_entry == part->end_entry ? nothing : value_of(A, slots_count_from(layout, index)),
+      entries,
+      count,
+      layout->type,
+      classes};
   if (streams == 1) {
     layout->encoding->fill_slots(&slots);
     return;

@@ -5,8 +5,10 @@
 
 #include <inttypes.h>
 
+/* A GPU's kernels for blocks read the matrix as it was given, so a reordered plan has none. */
 static int64_t planned_vectors(const struct options *options) {
-  return options->vectors > 1 ? options->vectors : 0;
+  const bool has_kernel = !on_gpu(options) || options->reorder != REORDER_ON;
+  return has_kernel && options->vectors > 1 ? options->vectors : 0;
 }
 
 static struct extent block_extent(const struct request *request, const void *start, int64_t rows,

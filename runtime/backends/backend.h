@@ -61,7 +61,7 @@ struct backend {
                      const struct epilogue *epilogue, void *stream);
   void (*unload)(struct product *product);
 
-  /* ---- A solver's vector operations ---- */
+  /* ---- Vector operations ---- */
 
   spmv_status (*open_ops)(struct vector_ops *ops, const struct options *options);
   void (*close_ops)(struct vector_ops *ops);

@@ -51,6 +51,13 @@ static inline bool product_is_built_in(const struct product *product) {
   return product->source == BUILT_IN;
 }
 
+/* If the product takes its vectors in a numbering of its own, this is the caller's number for each
+ * row, and then the reverse. Otherwise it is NULL, as it always is on a GPU, whose back end
+ * renumbers x and y in each product. */
+static inline const int32_t *product_order(const struct product *product) {
+  return product->backend->on_host ? product->layout.order : NULL;
+}
+
 /* Gives the layout the problem's values. Returns false if it would have to be packed anew. */
 bool product_update(struct product *product, const struct problem *problem);
 

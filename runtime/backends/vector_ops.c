@@ -19,10 +19,12 @@ void vector_ops_close(struct vector_ops *ops) {
   buffer_free(&ops->partial_sums);
 }
 
+/* Large arrays begin on huge pages, where the same element of each would share a set of every
+ * cache. So each begins a little later than the one before. */
+static int64_t stagger_of(size_t place) { return (int64_t)(place % 16) * (4096 + 256); }
+
 spmv_status vector_allocate(struct vector_ops *ops, int64_t bytes, void **vector) {
-  /* Large arrays begin on huge pages, where the same element of each would share a set of every
-   * cache. So each begins a little later than the one before. */
-  const int64_t stagger = (int64_t)(ops->vectors.size / sizeof(void *) % 16) * (4096 + 256);
+  const int64_t stagger = stagger_of(ops->vectors.size / sizeof(void *));
   void **kept = buffer_extend(&ops->vectors, sizeof *kept);
   if (!kept)
     return buffer_status(&ops->vectors);
@@ -30,6 +32,16 @@ spmv_status vector_allocate(struct vector_ops *ops, int64_t bytes, void **vector
   TRY(ops->backend->allocate(ops->device, bytes + stagger, kept));
   *vector = (char *)*kept + stagger;
   return SPMV_OK;
+}
+
+void vector_free(struct vector_ops *ops, void **vector) {
+  void **kept = (void **)ops->vectors.data;
+  for (size_t i = 0; i < ops->vectors.size / sizeof *kept; i++)
+    if (kept[i] && (char *)kept[i] + stagger_of(i) == *vector) {
+      ops->backend->release(ops->device, kept[i]);
+      kept[i] = NULL;
+    }
+  *vector = NULL;
 }
 
 spmv_status vector_ops_run(struct vector_ops *ops, struct vector_op op, struct sums *sums) {

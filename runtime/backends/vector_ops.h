@@ -1,4 +1,5 @@
-/* A solver's vectors, on either device, and the operations on them. It owns the vectors. */
+/* Vectors on either device, and the operations on them, for solvers and series. It owns the
+ * vectors. */
 #ifndef SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 #define SPMV_RUNTIME_BACKENDS_VECTOR_OPS_H
 
@@ -21,6 +22,9 @@ spmv_status vector_ops_open(struct vector_ops *ops, const struct options *option
 void vector_ops_close(struct vector_ops *ops);
 
 spmv_status vector_allocate(struct vector_ops *ops, int64_t bytes, void **vector);
+
+/* Frees a vector early, and sets it to NULL. It may be NULL already. */
+void vector_free(struct vector_ops *ops, void **vector);
 
 static inline spmv_status vector_copy(struct vector_ops *ops, void *to, const void *from,
                                       int64_t count, enum direction direction) {

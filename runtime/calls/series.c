@@ -3,15 +3,18 @@
  *     t_0 = x,    t_1 = B x,    t_(k+1) = 2 B t_k - t_(k-1),    y = sum of c_k t_k
  *
  * The product writes each term over the one before last. Its epilogue shifts the term, and adds it
- * to y. */
+ * to y. On a GPU that is a kernel of its own, and the vectors stay there until the last term. */
+#include "base/memory.h"
 #include "base/threads.h"
 #include "matrix/number.h"
 #include "runtime/backends/copying.h"
 #include "runtime/backends/dense.h"
 #include "runtime/calls/calls.h"
 #include "runtime/inverses/method.h"
+#include "runtime/plan/execute.h"
 #include "templates/cpu/traps.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 
 struct series {
@@ -25,8 +28,6 @@ static spmv_status check_series(const spmv_plan *plan, const struct series *seri
                                 void *y) {
   TRY(plan_check(plan, &(struct request){series->type, {1}, .x = x, .y = y}));
   const spmv_matrix *A = plan->matrix;
-  if (!plan->backend->on_host)
-    return FAIL(SPMV_ERROR_UNSUPPORTED, "a Chebyshev series has no kernel for device=cuda");
   if (A->rows != A->cols)
     return FAIL(SPMV_ERROR_MATRIX,
                 "a Chebyshev series needs a square matrix, and this one is %" PRId64 " x %" PRId64,
@@ -48,8 +49,8 @@ static spmv_status sum_series(spmv_plan *plan, const struct series *series, cons
   const int64_t rows = plan->matrix->rows, bytes = vector_bytes(plan->matrix);
   const double radius = (series->high - series->low) / 2, centre = series->low + radius;
   double complex c = number_at(series->coefficients, series->type, 0);
-  dense_run(&(struct vector_op){VECTOR_SCALE, rows, {creal(c), cimag(c)}, .r = y, .q = x},
-            series->type, plan->problem.threads, NULL);
+  TRY(run_step(plan,
+               &(struct vector_op){VECTOR_SCALE, rows, {creal(c), cimag(c)}, .r = y, .q = x}));
   for (int64_t k = 1; k < series->terms; k++) {
     /* t_0 is the caller's, so t_2 cannot be written over it. */
     void *latest = k == 1 ? (void *)x : spare + (k - 1) % 2 * bytes, *next = spare + k % 2 * bytes;
@@ -64,6 +65,7 @@ static spmv_status sum_series(spmv_plan *plan, const struct series *series, cons
                                            latest,
                                            next,
                                            .epilogue.step = &step,
+                                           .on_device = !plan->backend->on_host,
                                            .renumbered = renumbered}));
   }
   return SPMV_OK;
@@ -72,7 +74,7 @@ static spmv_status sum_series(spmv_plan *plan, const struct series *series, cons
 /* The whole series is summed in the layout's numbering, unless a tuner may change the layout. */
 static spmv_status renumber_and_sum(spmv_plan *plan, const struct series *series, const void *x,
                                     void *y) {
-  const int32_t *order = plan_is_timed_live(plan) ? NULL : order_of(plan);
+  const int32_t *order = settled_order(plan);
   const int64_t rows = plan->matrix->rows, bytes = vector_bytes(plan->matrix);
   const int threads = threads_for_pass(plan->problem.threads, 2 * rows);
   char *spare = room_take(&plan->terms, (order ? 4 : 2) * bytes);
@@ -90,11 +92,41 @@ static spmv_status renumber_and_sum(spmv_plan *plan, const struct series *series
   return status;
 }
 
+static spmv_status open_device_ops(void *context) {
+  spmv_plan *plan = context;
+  struct vector_ops *ops = allocate_zeroed(1, sizeof *ops);
+  if (!ops)
+    return SPMV_ERROR_MEMORY;
+  fenv_t host;
+  feholdexcept(&host);
+  const spmv_status status = vector_ops_open(ops, &plan->options, plan->matrix->flags);
+  fesetenv(&host);
+  if (status) {
+    vector_ops_close(ops);
+    free(ops);
+  }
+  plan->device_ops = status ? NULL : ops;
+  return status;
+}
+
+static spmv_status stage_and_sum(spmv_plan *plan, const struct series *series, const void *x,
+                                 void *y) {
+  const int64_t rows = plan->matrix->rows, bytes = vector_bytes(plan->matrix);
+  /* The operations must be in the plan's context, whichever is current by now. */
+  if (!plan->device_ops)
+    TRY(plan->backend->within(plan->problem.device, open_device_ops, plan));
+  TRY(reserve_staging(plan, 4 * bytes));
+  char *own_x = plan->staging, *own_y = own_x + bytes;
+  TRY(vector_copy(plan->device_ops, own_x, x, rows, TO_DEVICE));
+  TRY(sum_series(plan, series, own_x, own_y, own_y + bytes, false));
+  return vector_copy(plan->device_ops, y, own_y, rows, TO_HOST);
+}
+
 static spmv_status apply_series(spmv_plan *plan, struct series series, const void *x, void *y) {
   const unsigned long mode = mask_traps();
   spmv_status status = check_series(plan, &series, x, y);
   if (!status && series.terms && plan->matrix->rows)
-    status = renumber_and_sum(plan, &series, x, y);
+    status = (plan->backend->on_host ? renumber_and_sum : stage_and_sum)(plan, &series, x, y);
   else if (!status)
     dense_scale(y, plan->matrix->rows, (double[2]){0}, series.type);
   restore_traps(mode);

@@ -30,14 +30,6 @@ void inverse_free(struct inverse *inverse) {
   free(inverse);
 }
 
-static struct strided vector_of(const struct request *request, const void *block, int64_t ld,
-                                int64_t v) {
-  const bool by_rows = request->operation == OPERATION_SPMM && request->order == SPMV_ROW_MAJOR;
-  return (struct strided){(char *)block +
-                              v * (by_rows ? 1 : ld) * (int64_t)value_size(request->type),
-                          by_rows ? ld : 1};
-}
-
 /* A method takes plain vectors in its own numbering, and overwrites y. Any others are copied. */
 spmv_status inverse_execute(spmv_plan *plan, const struct request *request) {
   struct inverse *inverse = plan->inverse;
@@ -45,8 +37,9 @@ spmv_status inverse_execute(spmv_plan *plan, const struct request *request) {
   const int32_t *order = request->renumbered ? NULL : order_of(plan);
   const int64_t rows = plan->matrix->rows, room = vector_bytes(plan->matrix);
   const int threads = threads_for_pass(plan->problem.threads, 2 * rows);
-  const bool copies_x = order || vector_of(request, request->x, request->ldx, 0).row_stride > 1,
-             copies_y = order || vector_of(request, request->y, request->ldy, 0).row_stride > 1 ||
+  const bool copies_x = order || vectors_from(request, request->x, request->ldx, 0).row_stride > 1,
+             copies_y = order ||
+                        vectors_from(request, request->y, request->ldy, 0).row_stride > 1 ||
                         request->beta[0] != 0 || request->beta[1] != 0;
   char *scratch = room_take(&inverse->room, inverse->scratch_bytes + (copies_x + copies_y) * room);
   if (!scratch)
@@ -54,8 +47,8 @@ spmv_status inverse_execute(spmv_plan *plan, const struct request *request) {
   char *own_x = scratch + inverse->scratch_bytes, *own_y = own_x + copies_x * room;
   spmv_status status = SPMV_OK;
   for (int64_t v = 0; !status && v < (request->operation ? request->vectors : 1); v++) {
-    const struct strided x = vector_of(request, request->x, request->ldx, v),
-                         y = vector_of(request, request->y, request->ldy, v);
+    const struct strided x = vectors_from(request, request->x, request->ldx, v),
+                         y = vectors_from(request, request->y, request->ldy, v);
     if (copies_x)
       copy_block(&(struct block_copy){{own_x, 1}, x, order, rows, 1}, request->type, threads,
                  governor);

@@ -43,9 +43,8 @@ static inline int64_t vector_bytes(const spmv_matrix *A) {
   return (divide_up(A->rows * (int64_t)value_size(A->flags), 64) | 1) * 64;
 }
 
-/* The caller's number for each row of the plan's layout, and then the reverse; or NULL. */
 static inline const int32_t *order_of(const spmv_plan *plan) {
-  return plan->decision.products[OPERATION_SPMV]->layout.order;
+  return product_order(plan->decision.products[OPERATION_SPMV]);
 }
 
 #endif

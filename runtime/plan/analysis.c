@@ -84,6 +84,7 @@ static spmv_status reorder(struct analysis *analysis) {
   if (!analysis->reordered)
     return SPMV_ERROR_MEMORY;
   analysis->problem.matrix = analysis->reordered;
+  analysis->problem.unordered = given->matrix;
   analysis->problem.profile = &analysis->reordered_profile;
   TRY(profile_problem(&analysis->reordered_profile, &analysis->problem));
   analysis->reordered_profile.symmetric = analysis->profile.symmetric;

@@ -19,40 +19,54 @@ static struct call call_of(const struct request *request) {
                        request->ldy};
 }
 
+spmv_status run_step(const spmv_plan *plan, const struct vector_op *step) {
+  if (!plan->backend->on_host)
+    return vector_ops_run(plan->device_ops, *step, NULL);
+  dense_run(step, plan->matrix->flags & TYPE_FLAGS, plan->problem.threads, NULL);
+  return SPMV_OK;
+}
+
 spmv_status finish_apart(const spmv_plan *plan, const struct request *request,
                          struct epilogue fused) {
   const struct epilogue *wanted = &request->epilogue;
   if (wanted->dot && !fused.dot)
     TRY(dense_dot(request->x, request->y, plan->matrix->rows, request->type, plan->problem.threads,
                   wanted->dot));
-  if (wanted->step && !fused.step)
-    dense_run(wanted->step, request->type, plan->problem.threads, NULL);
-  return SPMV_OK;
+  return wanted->step && !fused.step ? run_step(plan, wanted->step) : SPMV_OK;
+}
+
+struct strided vectors_from(const struct request *request, const void *block, int64_t ld,
+                            int64_t first) {
+  const bool by_rows = request->operation == OPERATION_SPMM && request->order == SPMV_ROW_MAJOR;
+  const int64_t offset = first * (by_rows ? 1 : ld) * (int64_t)value_size(request->type);
+  return (struct strided){block ? (char *)block + offset : NULL, by_rows ? ld : 1,
+                          by_rows ? 1 : ld};
 }
 
 /* Runs the SpMV kernel on each vector. The kernel takes ldx and ldy as the strides between a
  * vector's elements, and only a GPU's is ever given a stride other than 1. */
 static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
                                struct product *product) {
-  const bool one = request->operation == 0, by_rows = !one && request->order == SPMV_ROW_MAJOR;
-  const bool has_x = reads_x(request) && plan->matrix->cols;
-  const int64_t size = (int64_t)value_size(request->type);
-  struct call call = call_of(request);
+  const int64_t vectors = request->operation == 0 ? 1 : request->vectors;
+  const void *all_x = reads_x(request) && plan->matrix->cols ? request->x : NULL;
   /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. A step's vectors
-   * are numbered as y is. */
-  const bool rearranges = product->layout.order && !request->renumbered;
+   * are numbered as y is, and a GPU cannot fuse one. */
+  const bool rearranges = product_order(product) && !request->renumbered;
   const struct epilogue fused = {plan->options.reproducible ? NULL : request->epilogue.dot,
-                                 rearranges ? NULL : request->epilogue.step};
-  call.next_x = by_rows ? 1 : request->ldx;
-  call.next_y = by_rows ? 1 : request->ldy;
-  if (!by_rows)
-    call.ldx = call.ldy = 1;
-  call.vectors = !one && plan->backend->takes_groups ? request->vectors : 1;
-  for (int64_t v = 0; v < (one ? 1 : request->vectors); v += call.vectors) {
-    call.x = has_x ? (const char *)request->x + v * call.next_x * size : NULL;
-    call.y = (char *)request->y + v * call.next_y * size;
-    TRY(rearranges ? run_rearranged(product, &call, (struct strided){(void *)call.x, 1},
-                                    (struct strided){call.y, 1}, fused.dot)
+                                 rearranges || !plan->backend->on_host ? NULL
+                                                                       : request->epilogue.step};
+  struct call call = call_of(request);
+  call.vectors = plan->backend->takes_groups ? vectors : 1;
+  for (int64_t v = 0; v < vectors; v += call.vectors) {
+    const struct strided x = vectors_from(request, all_x, request->ldx, v),
+                         y = vectors_from(request, request->y, request->ldy, v);
+    call.ldx = x.row_stride;
+    call.ldy = y.row_stride;
+    call.next_x = x.vector_stride;
+    call.next_y = y.vector_stride;
+    call.x = x.start;
+    call.y = y.start;
+    TRY(rearranges ? run_rearranged(product, &call, x, y, fused.dot)
                    : product_run(product, &call, &fused, request->stream));
   }
   return finish_apart(plan, request, fused);

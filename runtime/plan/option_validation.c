@@ -60,8 +60,6 @@ spmv_status check_options(const struct options *options) {
   if (options->tune == TUNE_ONLINE && !backend_of(options)->on_host)
     return FAIL(SPMV_ERROR_ARGUMENT, "tune=online cannot be used with device=cuda, whose products "
                                      "only enqueue: use tune=measure");
-  if (options->reorder == REORDER_ON && !backend_of(options)->on_host)
-    return FAIL(SPMV_ERROR_UNSUPPORTED, "reorder=on has no kernel for device=cuda");
   if (options->reorder == REORDER_ON &&
       (options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE))
     return FAIL(SPMV_ERROR_ARGUMENT, "reorder=on copies the matrix, which %s forbids",

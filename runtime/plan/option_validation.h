@@ -1,5 +1,4 @@
-/* Finds the options that contradict each other, and the strategies that the options rule out. None
- * of this needs a matrix. */
+/* Finds the options that contradict each other, and the strategies that the options rule out. */
 #ifndef SPMV_RUNTIME_PLAN_OPTION_VALIDATION_H
 #define SPMV_RUNTIME_PLAN_OPTION_VALIDATION_H
 

@@ -70,6 +70,9 @@ void plan_close(spmv_plan *plan) {
   room_free(&plan->terms);
   for (int i = 0; i < OPERATION_COUNT; i++)
     product_free(plan->built_in[i]);
+  if (plan->device_ops)
+    vector_ops_close(plan->device_ops);
+  free(plan->device_ops);
   plan->backend->release(plan->problem.device, plan->staging);
   plan->backend->close(plan->problem.device);
   spmv_matrix_free(plan->matrix);

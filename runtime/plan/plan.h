@@ -4,6 +4,7 @@
 #define SPMV_RUNTIME_PLAN_PLAN_H
 
 #include "base/lock.h"
+#include "runtime/backends/vector_ops.h"
 #include "runtime/plan/planner.h"
 #include "runtime/plan/widths.h"
 
@@ -25,13 +26,14 @@ struct spmv_plan {
   int ranks;
 
   struct widths widths;
-  struct room terms; /* for those of a Chebyshev series */
+  struct room terms; /* for the terms of a Chebyshev series on the CPU */
 
   /* If this is set, the plan applies an inverse in place of A. It belongs to runtime/inverses/. */
   struct inverse *inverse;
 
-  void *staging; /* device memory for operands that come from the host */
+  void *staging; /* device memory for operands from the host, and for the terms of a series */
   int64_t staging_bytes;
+  struct vector_ops *device_ops; /* The first series on a GPU makes these, for its steps. */
 
   /* The lock guards the fields after it. It also guards the decision while a tuner may change
    * that. */

@@ -93,7 +93,8 @@ spmv_status should_reorder(const struct problem *problem, bool *answer) {
                 "reorder=on needs a square matrix of fewer than 2^31 entries, and this one is "
                 "%" PRId64 " x %" PRId64 " with %" PRId64,
                 A->rows, A->cols, A->entries);
-  /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does. */
+  /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does.
+   * The cost model cannot price reordering on a GPU. */
   if (options->reorder != REORDER_AUTO || !possible || !backend_of(options)->on_host ||
       options->memory == MEMORY_IN_PLACE || asks_for_recipe(options) ||
       problem->profile->stencil.shapes ||

@@ -21,6 +21,8 @@ static spmv_status explain_empty(const struct ranking *ranking, const struct rec
   for (int i = 0; i < strategy_count; i++)
     if (strcmp(strategies[i]->name, wanted->strategy) == 0 && ranking->refusal[i])
       cause = ranking->refusal[i];
+  if (recipe_grants(&(struct recipe){0}, wanted))
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "the options leave no strategy that suits this matrix");
   struct buffer asked = {0};
   recipe_print(wanted, &asked);
   record_failure(SPMV_ERROR_UNSUPPORTED, "\"%s\" cannot be honoured: %s", buffer_text(&asked),

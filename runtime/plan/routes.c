@@ -1,5 +1,6 @@
 #include "runtime/plan/routes.h"
 
+#include "runtime/plan/execute.h"
 #include "runtime/plan/option_validation.h"
 #include "runtime/plan/rearranged.h"
 
@@ -84,19 +85,11 @@ static struct route choose_route(spmv_plan *plan, const struct request *request)
   return rows.seconds < columns.seconds || !rows.product ? rows : columns;
 }
 
-static struct strided panel_of(const struct request *request, const void *block, int64_t ld,
-                               int64_t first) {
-  const bool by_rows = request->order == SPMV_ROW_MAJOR;
-  return (struct strided){(char *)block +
-                              first * (by_rows ? 1 : ld) * (int64_t)value_size(request->type),
-                          by_rows ? ld : 1, by_rows ? 1 : ld};
-}
-
 spmv_status multiply_block(spmv_plan *plan, const struct request *request) {
   const struct route route = choose_route(plan, request);
   for (int64_t first = 0; first < request->vectors; first += route.panel) {
-    const struct strided x = panel_of(request, request->x, request->ldx, first),
-                         y = panel_of(request, request->y, request->ldy, first);
+    const struct strided x = vectors_from(request, request->x, request->ldx, first),
+                         y = vectors_from(request, request->y, request->ldy, first);
     const struct call call = {{request->alpha[0], request->alpha[1]},
                               {request->beta[0], request->beta[1]},
                               x.start,

@@ -26,20 +26,23 @@ static spmv_status transfer(const spmv_plan *plan, char *compact, struct extent 
   return status;
 }
 
+spmv_status reserve_staging(spmv_plan *plan, int64_t bytes) {
+  struct device *device = plan->problem.device;
+  TRY(plan->backend->wait_for_own(device));
+  if (plan->staging_bytes >= bytes)
+    return SPMV_OK;
+  plan->backend->release(device, plan->staging);
+  plan->staging_bytes = 0;
+  TRY(plan->backend->allocate(device, bytes, &plan->staging));
+  plan->staging_bytes = bytes;
+  return SPMV_OK;
+}
+
 spmv_status execute_staged(spmv_plan *plan, const struct request *request, struct extent x,
                            struct extent y) {
-  struct device *device = plan->problem.device;
   const int64_t size = (int64_t)value_size(request->type),
-                x_bytes = round_up(x.lines * x.length * size, 256),
-                bytes = x_bytes + y.lines * y.length * size;
-  /* An update or a product on the caller's stream may not have run yet. */
-  TRY(plan->backend->wait_for_own(device));
-  if (plan->staging_bytes < bytes) {
-    plan->backend->release(device, plan->staging);
-    plan->staging_bytes = 0;
-    TRY(plan->backend->allocate(device, bytes, &plan->staging));
-    plan->staging_bytes = bytes;
-  }
+                x_bytes = round_up(x.lines * x.length * size, 256);
+  TRY(reserve_staging(plan, x_bytes + y.lines * y.length * size));
   struct request staged = *request;
   staged.x = plan->staging;
   staged.y = (char *)plan->staging + x_bytes;

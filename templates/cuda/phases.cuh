@@ -72,12 +72,25 @@ KERNEL scale(const layout A, const call all) {
                     : scalar_of(0));
 }
 
-/* Updates the layout's values. The call's x holds the new ones, its y is VALUES, and its `vectors`
+/* For a reordered layout, this runs before and after the others. It sets y[i] to x[ORDER[i]] plus
+ * beta y[i]. */
+KERNEL renumber(const layout A, const call all) {
+  const call on = for_this_vector(A, all);
+  const int64_t i = thread_in(this_block(on));
+  if (i >= A.rows)
+    return;
+  const scalar before = reads_y(on) ? load_loose(on.y, i * on.ldy) : scalar_of(0),
+               moved = load_loose(on.x, load_once(array_of<int32_t>(A, ORDER) + i) * on.ldx);
+  store_loose(on.y, i * on.ldy,
+              reads_y(on) ? moved + times(scalar_of(on.beta[0], on.beta[1]), before) : moved);
+}
+
+/* Updates the layout's values. The call's x holds the new ones, its y is VALUES, and its ldy
  * is the number of slots. SOURCES, if there is one, gives each slot's position in x. A position is
  * bitwise complemented if the value must be conjugated, and is NO_SOURCE for padding. */
 KERNEL refill(const layout A, const call on) {
   const int64_t slot = thread_in(blockIdx.x), *sources = array_of<int64_t>(A, SOURCES);
-  if (slot >= on.vectors)
+  if (slot >= on.ldy)
     return;
   const int64_t source = sources ? load_once(sources + slot) : slot;
   const scalar value =

@@ -1,4 +1,4 @@
-/* ---- Prelude: tiles, which hold equal work and take no notice of where rows end ----
+/* ---- Tiles, which hold equal work and take no notice of where rows end ----
  * TILES holds twice the number of each tile's first row, plus one if that row began earlier. The
  * tile's share of such a row goes to fragment 2 * tile. The terms after the last row that ends in
  * the tile go to fragment 2 * tile + 1. */

@@ -57,7 +57,7 @@ DEVICE scalar load_value(const layout &A, int64_t row, int64_t slot) {
 
 /* An idle lane gets zero without a load, so an Inf or NaN reaches only the rows that use it. For
  * one vector, the host sees to it that x is aligned. */
-DEVICE scalar load_x(const call &on, int64_t index, bool active = true) {
+DEVICE scalar load_x(const call &on, int64_t index, bool active) {
 #if COMPLEX && VECTORS > 1
   return active ? load_loose(on.x, index) : scalar_of(0);
 #else

@@ -60,15 +60,17 @@ static void expect_product(const spmv_matrix *A, const struct operands *on) {
         1);
 }
 
-/* The graph updates the values, which are in another order and conjugated, and then multiplies. */
+/* The graph updates the values, which are in another order and conjugated, and then multiplies.
+ * The last case is reordered too. */
 START_TEST(an_update_and_products_can_be_captured_and_replayed) {
   enum { VECTORS = 3 };
   static const float one[] = {1, 0}, zero[] = {0, 0};
   const unsigned type = SPMV_COMPLEX | SPMV_FLOAT;
   struct test_matrix sample = stencil_matrix(1);
   spmv_matrix *given = test_matrix_build(&sample, FORMAT_COO, type);
-  spmv_plan *plan = plan_for(given, text("strategy=%s values=changing op=adjoint vectors=%d",
-                                         nth_strategy(_i)->name, VECTORS));
+  spmv_plan *plan = plan_for(
+      given, text("strategy=%s values=changing op=adjoint vectors=%d",
+                  _i < count_strategies() ? nth_strategy(_i)->name : "sliced reorder=on", VECTORS));
   assert_made(plan);
   struct operands single = operands_for(given, 1), many = operands_for(given, VECTORS);
   void *values = on_device(given->values, given->entries * 8);
@@ -215,6 +217,30 @@ START_TEST(tiles_of_each_depth_take_a_wide_block_with_long_rows) {
 }
 END_TEST
 
+START_TEST(a_reordered_plan_keeps_the_callers_numbering) {
+  static const char *const options[] = {"strategy=sliced encoding=by-column",
+                                        "strategy=csr5 values=changing"};
+  struct test_matrix sample = random_matrix(5, 300);
+  sample.rows = sample.cols = larger(sample.rows, sample.cols);
+  spmv_plan *plan = NULL;
+  for (int pass = 0; pass < 2; pass++) {
+    test_matrix_fill(&sample, _i ? ANY_VALUES : ONE_FOR_EACH_COLUMN);
+    spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, _i ? SPMV_COMPLEX : 0);
+    if (plan)
+      assert_ok(spmv_update_values(plan, A->values));
+    else
+      plan = plan_for(A, text("reorder=on %s", options[_i]));
+    assert_made(plan);
+    assert_contains(spmv_plan_info(plan, "reason"), "reordered");
+    check_products(plan, A, options[_i]);
+    check_spmm(plan, A, 11, options[_i]);
+    spmv_matrix_free(A);
+  }
+  spmv_plan_free(plan);
+  test_matrix_free(&sample);
+}
+END_TEST
+
 START_TEST(pointers_to_the_wrong_memory_are_refused) {
   spmv_matrix *A = matrix_generate("laplace2d:10");
   spmv_plan *plan = plan_for(A, ""), *on_cpu = spmv_jit_compile(A);
@@ -246,12 +272,13 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_cuda, NULL);
   tcase_add_loop_test(tests, an_update_and_products_can_be_captured_and_replayed, 0,
-                      count_strategies());
+                      count_strategies() + 1);
   tcase_add_loop_test(tests, a_matrix_and_its_new_values_may_lie_on_the_device, 0, 5);
   tcase_add_test(tests, a_product_on_the_host_waits_for_an_update_on_a_stream);
   tcase_add_test(tests, a_capture_survives_the_freeing_of_another_plan);
   tcase_add_loop_test(tests, complex_arrays_need_only_be_aligned_for_a_real, 0, 2);
   tcase_add_loop_test(tests, tiles_of_each_depth_take_a_wide_block_with_long_rows, 0, 6);
+  tcase_add_loop_test(tests, a_reordered_plan_keeps_the_callers_numbering, 0, 2);
   tcase_add_test(tests, pointers_to_the_wrong_memory_are_refused);
   return NULL;
 }
