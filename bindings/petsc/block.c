@@ -9,7 +9,7 @@
  * that, a much larger count may justify more, such as reordering. */
 enum { FIRST_TRY = 20, REPLAN_FACTOR = 8, LAST_TRY = 10000 };
 
-/* An update costs about as much as this many products save. */
+/* Updating a plan's values takes about as long as the plan saves in this many products. */
 enum { PRODUCTS_FOR_UPDATE = 6 };
 
 static void explain(const struct block *block, bool transpose, const char *reason) {
@@ -55,8 +55,8 @@ static PetscErrorCode uses_callers_arrays(Mat A, bool *callers) {
   PetscFunctionReturn(0);
 }
 
-/* The block that couples a rank to the others is often such a one. A plan would gain less on its
- * entries than it lost on visiting every row. */
+/* The block that couples a rank to the others often has mostly empty rows. A plan would gain less
+ * on its entries than it lost on visiting every row. */
 static bool is_mostly_empty(const PetscInt *offsets, PetscInt rows) {
   double filled = 0;
   for (PetscInt i = 0; i < rows; i++)
@@ -143,7 +143,7 @@ static bool is_idle(const spmv_plan *plan) {
          strcmp(spmv_plan_info(plan, "threads"), "1") == 0;
 }
 
-/* More products could pay for nothing more than these plans have. */
+/* Whether planning again, with more products to pay for it, could find nothing better. */
 static bool is_settled(const spmv_plan *plan) {
   return strstr(spmv_plan_info(plan, "reason"), "reordered") ||
          strcmp(spmv_plan_info(plan, "strategy"), "stencil") == 0 ||
@@ -187,6 +187,7 @@ static PetscErrorCode follow_changes(struct block *block, Mat A) {
   PetscFunctionBeginUser;
   if (block->unchecked)
     PetscCall(compare_patterns(block, A));
+  /* compare_patterns may have reset the recorded state. */
   PetscCall(block_note_state(block, A, &changed));
   block->unchecked = false;
   PetscFunctionReturn(0);

@@ -30,9 +30,14 @@ PetscErrorCode apply_plan(spmv_plan *plan, Vec x, Vec y, Vec z) {
   PetscFunctionReturn(0);
 }
 
+/* As with any option, the last word wins. */
 bool wants_log(const char *options) {
-  const char *defaults = getenv("SPMV_JIT_OPTIONS");
-  return strstr(strstr(options, "log=") || !defaults ? options : defaults, "log=on");
+  const char *texts[] = {getenv("SPMV_JIT_OPTIONS"), options};
+  bool wants = false;
+  for (int i = 0; i < 2; i++)
+    for (const char *at = texts[i]; at && (at = strstr(at, "log=")); at++)
+      wants = strncmp(at, "log=on", strlen("log=on")) == 0;
+  return wants;
 }
 
 void note_left_alone(const char *options, const char *format, ...) {

@@ -31,6 +31,8 @@ START_TEST(a_cold_cache_compiles_each_source_once) {
   ck_assert_int_eq(count_of(output, "strategy=bsr"), 2 * ranks); /* in the log, and in the line */
   if (sysconf(_SC_NPROCESSORS_ONLN) <= ranks)
     ck_assert_int_eq(count_of(output, " threads=1 "), ranks);
+  else
+    printf("The check of one thread a rank is skipped: there are more cores than %d\n", ranks);
 }
 END_TEST
 

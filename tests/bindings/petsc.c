@@ -91,6 +91,15 @@ START_TEST(the_log_says_what_was_left_alone_and_why) {
 }
 END_TEST
 
+START_TEST(the_command_line_can_turn_off_the_log) {
+  ck_assert(!strstr(shell(0,
+                          "%s drive-petsc -task linear " PLUG_IN
+                          " -ksp_max_it 5 -spmv_jit_options 'log=on log=off'",
+                          on_ranks(1)),
+                    "leaving"));
+}
+END_TEST
+
 START_TEST(the_example_runs) {
   assert_contains(shell(0, "%s example-petsc -ksp_type cg -pc_type spmv_jit", on_ranks(2)),
                   "converged due to CONVERGED_RTOL");
@@ -113,6 +122,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, solvers_converge_as_they_do_without_it, 0, 6);
   tcase_add_loop_test(tests, the_preconditioner_has_the_factors_of_petsc, 0, 4);
   tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 4);
+  tcase_add_test(tests, the_command_line_can_turn_off_the_log);
   tcase_add_test(tests, the_example_runs);
   tcase_add_test(tests, misuse_is_a_petsc_error);
   return NULL;

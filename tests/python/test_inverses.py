@@ -128,8 +128,11 @@ def test_a_solver_takes_new_values(laplacian, preconditioner, copy):
 def test_a_preconditioner_is_not_updated_while_it_is_used(laplacian):
     A = laplacian(10)
     M = spmv_jit.compile(A, inverse="ic0")
+    b = np.ones(100)
+    before = M @ b
     with pytest.raises(RuntimeError, match="a solver is using"):
-        spmv_jit.solve(A, np.ones(100), preconditioner=M, progress=lambda *_: M.update_values(A))
+        spmv_jit.solve(A, b, preconditioner=M, progress=lambda *_: M.update_values(2 * A))
+    assert np.array_equal(M @ b, before)
     assert spmv_jit.solve(A, np.ones(100), preconditioner=M).iterations < 15
 
 

@@ -67,6 +67,31 @@ def test_a_few_products_make_no_plan_and_many_make_one(laplacian):
     assert is_planned(A) and is_planned(A, transposed=True)
 
 
+@pytest.mark.parametrize("options", ["tune=measure", "reorder=on", "strategy=sliced"])
+def test_default_options_do_not_clash_with_the_first_products(
+    eager, laplacian, monkeypatch, options
+):
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", options)
+    A = spmv_jit.csr_array(laplacian(10))
+    check(A, laplacian(10).toarray())
+    assert is_planned(A)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda A: spmv_jit.compile(A, inverse="ilu0"),
+        spmv_jit.Solver,
+        lambda A: spmv_jit.multigrid([(A, None, None)]),
+    ],
+)
+def test_a_matrix_is_planned_while_a_preconditioner_of_it_lives(eager, laplacian, make):
+    A = spmv_jit.csr_array(laplacian(10))
+    made = make(A)
+    check(A, laplacian(10).toarray())
+    assert is_planned(A) and made
+
+
 @pytest.mark.parametrize(
     "convert",
     [

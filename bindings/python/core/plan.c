@@ -199,11 +199,17 @@ static PyObject *chebyshev(PyObject *object, PyObject *arguments) {
   return result;
 }
 
+static PyObject *check_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+  if (((struct plan *)object)->loans)
+    return PyErr_Format(PyExc_RuntimeError, "a solver is using the operator as its preconditioner");
+  Py_RETURN_NONE;
+}
+
 /* update(values), from one thread at a time. */
 static PyObject *update(PyObject *object, PyObject *array) {
   struct plan *self = (struct plan *)object;
   if (self->loans)
-    return PyErr_Format(PyExc_RuntimeError, "a solver is using the operator as its preconditioner");
+    return check_unused(object, NULL);
   const void *values = NULL;
   if (!buffer_view_offer(&self->view, array, &values))
     return NULL;
@@ -241,6 +247,7 @@ static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing))
 static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
                                 {"chebyshev", chebyshev, METH_VARARGS},
                                 {"multigrid", multigrid, METH_VARARGS | METH_CLASS},
+                                {"check_unused", check_unused, METH_NOARGS},
                                 {"update", update, METH_O},
                                 {"info", info, METH_VARARGS},
                                 {"abandon_if_busy", abandon_if_busy, METH_NOARGS},

@@ -133,7 +133,8 @@ static PyObject *solve_with_plan(struct solver *self, const void *b, void *x, Py
   return result;
 }
 
-/* solve(b, x, progress, preconditioner), where that is a Plan at every call or at none. */
+/* solve(b, x, progress, preconditioner). If the preconditioner is a Plan at one call, it must be at
+ * all. */
 static PyObject *solve(PyObject *object, PyObject *arguments) {
   struct solver *self = (struct solver *)object;
   PyObject *progress = NULL, *preconditioner = NULL, *result = NULL;

@@ -7,6 +7,7 @@ was compiled may itself be a temporary such as `B.T`, whose order changes when B
 
 import gc
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -61,13 +62,16 @@ def _sharing_with(A: Any) -> list[Any]:
 class _Watched:
     """One of the caller's matrices, and the checksum that its index arrays should have."""
 
-    matrix: "weakref.ref[Any]"
-    arrays: tuple[Array, Array]  # They may outlive the matrix, in others that share them.
+    matrix: Callable[[], Any]  # It returns None once the matrix has gone.
+    arrays: tuple[Array, ...]  # They may outlive the matrix, in others that share them.
     expected: Checksum
 
     @classmethod
     def of(cls, A: Any) -> "_Watched":
         arrays = index_arrays(A)
+        if hasattr(A, "_storage"):
+            # This package's own types are not planned while anyone else holds their arrays.
+            return cls(lambda: A, (), checksum(*arrays))
         return cls(weakref.ref(A), arrays, checksum(*arrays))
 
     def is_as_expected(self) -> bool:

@@ -76,6 +76,8 @@ class Plans:
 
     def update(self, new: Any) -> None:
         with self._lock:
+            for plan in self.made.values():
+                plan.check_unused()
             matrix = self.matrix.with_values(new, self._copy)
             same_order = matrix.inner is self.matrix.inner
             # Whatever happens, no plan is left to multiply by the old values.

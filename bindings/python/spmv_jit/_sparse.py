@@ -41,7 +41,7 @@ class _Planned(_Base):  # type: ignore[misc]
     def __init__(
         self, arg1: Any, shape: Any = None, dtype: Any = None, copy: bool | None = None, **more: Any
     ) -> None:
-        """As SciPy's, except that another sparse matrix is copied unless ``copy=False`` is given.
+        """As SciPy's, except that one of SciPy's matrices is copied unless ``copy=False`` is given.
 
         Arrays that are shared with other code could change at any time, which slows products.
         """

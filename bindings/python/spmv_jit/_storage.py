@@ -18,8 +18,8 @@ from ._plans import Plans, View
 
 DATA, INDICES, INDPTR = range(3)
 
-# Planning takes about as long as this many of SciPy's products, and as many more entries. A plan
-# for the transpose must convert the matrix first.
+# Planning takes about as long as this many of SciPy's products, for A and for its transpose, which
+# must be converted first. It also has a fixed cost, which is that of multiplying this many entries.
 _PLANNING_PRODUCTS = (6, 14)
 _PLANNING_ENTRIES = 2_000_000
 
@@ -72,6 +72,15 @@ def _is_same_memory(a: Any, b: Any) -> bool:
     return a is b or (
         type(a) is type(b) is np.ndarray and a.__array_interface__ == b.__array_interface__
     )
+
+
+def _threaded_loop(matrix: Matrix, values: Array) -> Plan | None:
+    """A plan for the built-in kernel, or None if SciPy's own loop would do as well."""
+    try:
+        plan = Plan(matrix.description(values), "jit=off tune=model reorder=off")
+    except ValueError:
+        return None  # SPMV_JIT_OPTIONS may name a recipe. Any other fault recurs at planning.
+    return None if plan.info("threads") == "1" else plan
 
 
 class Storage:
@@ -157,8 +166,7 @@ class Storage:
         known = self._in_place
         if known is None or (known[0] is not None and not np.array_equal(known[1], indptr)):
             offsets = indptr.copy()
-            plan = Plan(self._matrix(offsets).description(data), "jit=off")
-            known = self._in_place = (None if plan.info("threads") == "1" else plan, offsets)
+            known = self._in_place = (_threaded_loop(self._matrix(offsets), data), offsets)
         return known[0]
 
     def plan(
