@@ -15,6 +15,15 @@ endif()
 
 include(cmake/requirements.cmake)
 include(GNUInstallDirs)
+# Installed files find each other by relative paths, but some packagers give absolute ones.
+foreach(folder CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+  if(IS_ABSOLUTE "${${folder}}")
+    cmake_path(RELATIVE_PATH ${folder} BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  endif()
+  if(${folder} MATCHES "^\\.\\.")
+    message(FATAL_ERROR "${folder} must lie inside CMAKE_INSTALL_PREFIX, which is ${CMAKE_INSTALL_PREFIX}")
+  endif()
+endforeach()
 
 # The build tree has the shape of an installation, so that plug-ins are found in the same way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

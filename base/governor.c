@@ -20,7 +20,7 @@ static const double overdraft_seconds = 200e-6;
  * have been paying survive one interruption, but not a series. */
 static const double most_savings_seconds = 5e-3, most_savings_runs = 4;
 
-/* A rest lasts 4 times the loss that caused it, and twice as many times after each further one. */
+/* A rest lasts 4 times the loss that caused it, and that factor doubles with each further loss. */
 enum { FIRST_REST = 4, MOST_DOUBLINGS = 6 };
 static const double longest_rest_seconds = 1;
 

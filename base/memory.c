@@ -1,9 +1,9 @@
 #include "base/memory.h"
 
 #include "base/error.h"
+#include "base/system.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -27,15 +27,7 @@ double memory_limit(void) {
   struct rlimit address_space;
   if (getrlimit(RLIMIT_AS, &address_space) == 0)
     limit = fmin(limit, (double)address_space.rlim_cur);
-  FILE *container = fopen("/sys/fs/cgroup/memory.max", "re");
-  if (container) {
-    char text[32];
-    long long bytes = fgets(text, sizeof text, container) ? strtoll(text, NULL, 10) : 0;
-    if (bytes > 0)
-      limit = fmin(limit, (double)bytes);
-    fclose(container);
-  }
-  return limit;
+  return fmin(limit, (double)memory_quota());
 }
 
 void *allocate(int64_t count, size_t size) {

@@ -37,10 +37,25 @@ spmv_status output_open_replacing(struct output *output, const char *path, mode_
   return cannot_write(path, error);
 }
 
+/* Replacing the file that a stream was redirected to would lose what it holds. */
+static FILE *stream_writing_to(const char *path) {
+  FILE *const streams[] = {stdout, stderr};
+  struct stat named, open;
+  for (int i = 0; i < COUNT_OF(streams); i++)
+    if (stat(path, &named) == 0 && fstat(fileno(streams[i]), &open) == 0 &&
+        named.st_dev == open.st_dev && named.st_ino == open.st_ino)
+      return streams[i];
+  return NULL;
+}
+
+static bool close_unless_standard(FILE *file) {
+  return file == stdout || file == stderr || fclose(file) == 0;
+}
+
 spmv_status output_open(struct output *output, const char *path) {
   struct stat existing;
   char resolved[PATH_MAX];
-  bool standard = strcmp(path, "-") == 0;
+  FILE *standard = strcmp(path, "-") == 0 ? stdout : stream_writing_to(path);
   if (fnmatch("*.@(gz|bz2|xz|zst|zip)", path, FNM_EXTMATCH) == 0)
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "cannot write %s: output is not compressed; write to - and pipe it", path);
@@ -51,16 +66,16 @@ spmv_status output_open(struct output *output, const char *path) {
     fchmod(fileno(output->file), existing.st_mode & 0777); /* whatever the umask */
     return SPMV_OK;
   }
-  snprintf(output->path, sizeof output->path, "%s", standard ? "standard output" : path);
+  snprintf(output->path, sizeof output->path, "%s", standard == stdout ? "standard output" : path);
   output->temporary[0] = '\0';
-  output->file = standard ? stdout : fopen(path, "we");
+  output->file = standard ? standard : fopen(path, "we");
   return output->file ? SPMV_OK : cannot_write(path, errno);
 }
 
 spmv_status output_commit(struct output *output) {
   bool written = fflush(output->file) == 0 && !ferror(output->file);
   int error = errno;
-  bool closed = output->file == stdout || fclose(output->file) == 0;
+  bool closed = close_unless_standard(output->file);
   if (written && closed && (!output->temporary[0] || rename(output->temporary, output->path) == 0))
     return SPMV_OK;
   if (written)
@@ -71,8 +86,7 @@ spmv_status output_commit(struct output *output) {
 }
 
 void output_abandon(struct output *output) {
-  if (output->file != stdout)
-    fclose(output->file);
+  close_unless_standard(output->file);
   if (output->temporary[0])
     unlink(output->temporary);
 }
@@ -81,7 +95,8 @@ spmv_status write_file(const char *path, const void *data, size_t size) {
   struct output output;
   TRY(output_open(&output, path));
   fwrite(data, 1, size, output.file);
-  return output_commit(&output); // NOLINT(clang-analyzer-unix.Stream): only stdout stays open
+  return output_commit(
+      &output); // NOLINT(clang-analyzer-unix.Stream): only standard streams stay open
 }
 
 spmv_status make_folder(const char *path, mode_t mode) {

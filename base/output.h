@@ -19,7 +19,8 @@ struct output {
   char temporary[PATH_MAX + 32]; /* empty for a stream or device, which is written directly */
 };
 
-/* "-" is standard output. A link is followed, and an existing file keeps its permissions. */
+/* "-" is standard output. A link to a file is followed, and an existing file keeps its permissions.
+ */
 spmv_status output_open(struct output *output, const char *path);
 
 /* Whatever is at `path` will be replaced, by a new file with this mode. */

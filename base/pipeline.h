@@ -19,8 +19,9 @@ struct pipeline {
   int useful_threads;
 };
 
-/* These build a pipeline, task by task. `work` is the task's time in nanoseconds, roughly. A wait
- * is for the task that was added last, and only the latest task of each chain need be named. */
+/* These build a pipeline, task by task. `work` is the task's time in nanoseconds, roughly.
+ * pipeline_add_wait makes the task that was added last wait for `task`. Of those that it needs from
+ * one chain, only the latest need be named. */
 void pipeline_add_task(struct pipeline *pipeline, bool starts_chain, int64_t work);
 void pipeline_add_wait(struct pipeline *pipeline, int64_t task);
 spmv_status pipeline_finish(struct pipeline *pipeline);

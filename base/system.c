@@ -36,7 +36,7 @@ struct process_facts describe_process(void) {
   return facts;
 }
 
-static int64_t quota = INT32_MAX;
+static int64_t quota = INT32_MAX, most_memory = INT64_MAX;
 
 /* Version 2 of control groups gives the time and its period in one file, and version 1 in two. */
 static void apply_quota_of(const char *group) {
@@ -54,27 +54,48 @@ static void apply_quota_of(const char *group) {
     quota = smaller(quota, divide_up(time, period));
 }
 
-/* Each line is NUMBER:CONTROLLERS:GROUP, and the limits of a group's ancestors bind it too. */
-static void find_quota(void) {
+/* A group with no limit says "max" in version 2, and gives a huge number in version 1. */
+static void apply_memory_limit_of(const char *group) {
+  char path[PATH_MAX + 64], text[64];
+  snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
+  if (!*read_text(path, text, sizeof text)) {
+    snprintf(path, sizeof path, "/sys/fs/cgroup/memory%s/memory.limit_in_bytes", group);
+    read_text(path, text, sizeof text);
+  }
+  const int64_t bytes = strtoll(text, NULL, 10);
+  if (bytes > 0)
+    most_memory = smaller(most_memory, bytes);
+}
+
+/* Each line is NUMBER:CONTROLLERS:GROUP, and the limits of a group's ancestors bind it too. Version
+ * 2 names no controller. */
+static void find_limits(void) {
   char text[PATH_MAX];
   for (char *rest = read_text("/proc/self/cgroup", text, sizeof text), *line = NULL;
        (line = strsep(&rest, "\n"));) {
+    const bool all = strstr(line, "::"), cpu = strstr(line, "cpu,") || strstr(line, "cpu:"),
+               memory = strstr(line, "memory:");
     char *group = strchr(line, '/');
-    if (!group || !(strstr(line, "::") || strstr(line, "cpu,") || strstr(line, "cpu:")))
-      continue;
-    if (group[1])
-      apply_quota_of(group);
-    for (char *last = NULL; (last = strrchr(group, '/'));) {
-      *last = '\0';
-      apply_quota_of(group);
+    for (char *end = group ? strchr(group, '\0') : NULL; end; end = strrchr(group, '/')) {
+      *end = '\0';
+      if (all || cpu)
+        apply_quota_of(group);
+      if (all || memory)
+        apply_memory_limit_of(group);
     }
   }
 }
 
+static pthread_once_t limits_found = PTHREAD_ONCE_INIT;
+
 int64_t cpu_quota(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_quota);
+  pthread_once(&limits_found, find_limits);
   return quota;
+}
+
+int64_t memory_quota(void) {
+  pthread_once(&limits_found, find_limits);
+  return most_memory;
 }
 
 struct library_search {

@@ -15,6 +15,9 @@ struct process_facts describe_process(void);
 /* The number of cores' worth of time that its control groups allow, rounded up; or INT32_MAX. */
 int64_t cpu_quota(void);
 
+/* The bytes of memory that its control groups allow, or INT64_MAX. */
+int64_t memory_quota(void);
+
 /* Whether any loaded program or library, other than the one that holds this code, was linked
  * against the library that defines `function`. */
 bool others_link_to(void *function);

@@ -124,4 +124,4 @@ const struct command analyze_command = {
     true,
     run,
     {{"plot", "FILE.svg", "draw the pattern and the histogram"},
-     {"all", NULL, "list every candidate, not the best of each strategy"}}};
+     {"all", NULL, "list every candidate, not the best two of each strategy"}}};

@@ -14,8 +14,8 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
   }
   for (int i = 0; i < 2; i++)
     fwrite(texts[i].data, 1, texts[i].size, outputs[i].file);
-  int first = fflush(outputs[1].file) != 0 ||
-              ferror(outputs[1].file); /* A failed one is committed first. */
+  /* If the header could not be written, it goes first, so that the source is not replaced alone. */
+  const int first = fflush(outputs[1].file) != 0 || ferror(outputs[1].file);
   if (output_commit(&outputs[first]) == SPMV_OK)
     return output_commit(&outputs[!first]);
   output_abandon(&outputs[!first]);
@@ -82,8 +82,15 @@ static spmv_status run_for_inverse(struct invocation *invocation, json_t *report
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "an inverse is factored ahead of time, so --values changing cannot be used");
   if (options->inverse >= INVERSE_SGS) {
-    TRY(option_set(options, "strategy", options->reproducible ? "csr" : "sliced"));
+    const struct recipe asked = options->wanted;
+    const char *strategy = options->reproducible ? "csr" : "sliced";
+    TRY(option_set(options, "strategy", strategy));
     TRY(option_set(options, "encoding", "plain"));
+    if (!recipe_grants(&options->wanted, &asked))
+      return FAIL(SPMV_ERROR_UNSUPPORTED,
+                  "two sweeps share one kernel, so this inverse can have only "
+                  "--strategy %s and --encoding plain",
+                  strategy);
   }
   return with_sweeps(invocation, write_sweeps, report);
 }

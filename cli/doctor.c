@@ -18,7 +18,8 @@ static bool report_part(json_t *parts, const char *part, const char *found) {
 /* Makes a real plan, which takes a kernel all the way from source to loaded code. */
 static const char *try_kernel(const char *options) {
   spmv_matrix *A = matrix_generate("laplace2d:16");
-  spmv_plan *plan = spmv_jit_compile_with(A, options);
+  struct options parsed = {0}; /* The user's defaults, such as jit=cached, could spoil the trial. */
+  spmv_plan *plan = A && !options_parse(&parsed, options) ? plan_create(A, &parsed) : NULL;
   const char *outcome = plan ? "a trial kernel was compiled and loaded" : NULL;
   spmv_plan_free(plan);
   spmv_matrix_free(A);

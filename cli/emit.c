@@ -40,7 +40,7 @@ static spmv_status emit_product(const struct invocation *invocation, const char 
   return print_kernel(invocation, analysis->problem.matrix, &problem, &choice, report);
 }
 
-/* A second sweep's kernel is much like the first's, so only that is shown. */
+/* Only the first sweep's kernel is shown, since a second's is much like it. */
 static spmv_status emit_sweep(const struct invocation *invocation, const spmv_matrix *A,
                               const struct sweep_analysis *sweeps, int count, json_t *report) {
   (void)count;

@@ -126,7 +126,7 @@ void print_command_help(const struct command *command) {
     buffer_free(&values);
   }
   if (strstr(command->operands, "MATRIX"))
-    printf("\nMATRIX is a Matrix Market file, which may be compressed or in a tar archive; - for "
+    printf("\nMATRIX is a Matrix Market file, which may be compressed or in an archive; - for "
            "standard\ninput; or a generator.\n");
   if (strstr(command->operands, "MATRIX") || strstr(command->operands, "SPEC"))
     printf("\n%s", generator_help);

@@ -23,7 +23,8 @@ static void print_commands(FILE *file, const char *prefix) {
   for (int i = 0; i < COUNT_OF(commands); i++)
     if (strncmp(commands[i]->name, prefix, strlen(prefix)) == 0)
       fprintf(file, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
-  fprintf(file, "\nEach command has --help. Exit status: 0 done, 1 failed, 2 wrong usage.\n");
+  fprintf(file, "\nEach command has --help, and --version prints the version.\nExit status: 0 "
+                "done, 1 failed, 2 wrong usage.\n");
 }
 
 static bool asks_for_help(const char *word) {

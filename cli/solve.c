@@ -14,7 +14,7 @@ static spmv_status solve(const struct invocation *invocation, const struct setti
   const double start = clock_seconds();
   spmv_solver *solver = x ? create_showing_progress(A, settings) : NULL;
   spmv_status status = solver ? spmv_solve(solver, b, x) : spmv_last_status();
-  if (solver && !(output && strcmp(output, "-") == 0)) {
+  if (solver && !(output && strcmp(output, "-") == 0) && !(history && strcmp(history, "-") == 0)) {
     report_matrix(report, invocation->operands[0], A);
     report_solver(report, solver, clock_seconds() - start);
   }

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "solvers/solver.h"
 
-/* Fills `settings` from the options that every command takes, and from the flags named in `keys`,
+/* Fills `settings` from the library's options, and from the flags named in `keys`,
  * a list that ends with NULL. */
 spmv_status read_settings(const struct invocation *invocation, const char *const *keys,
                           struct settings *settings);

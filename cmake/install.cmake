@@ -1,4 +1,4 @@
-# Installing, and packaging. Nothing installed holds an absolute path, so a prefix can be moved.
+# Installing, and packaging. Nothing installed holds the path of the prefix, so a prefix can be moved.
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/spmv_jit)
 

@@ -40,7 +40,7 @@ static bool parse_setting(const char *word, const char *prefix, int64_t least, i
          parse_integer(word + strlen(prefix), result) && *result >= least && *result <= most;
 }
 
-/* Only a mesh has a default for "unknowns=", and only a graph has one for "degree=". */
+/* A generator takes "unknowns=" or "degree=" only if its default for that is not zero. */
 static bool parse_modifier(const char *word, struct generator_spec *spec) {
   static const char *const weights[] = {"constant", "variable", "symmetric"};
   for (int i = 0; i < COUNT_OF(weights); i++)

@@ -1,7 +1,6 @@
 /* The names of a graph's nodes. */
 #include "files/graph.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/number.h"
 

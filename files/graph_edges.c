@@ -74,13 +74,12 @@ static char *weight_attribute(char *text) {
   return NULL;
 }
 
-/* In "1,200" and "1.200" the mark may separate thousands. In "0,200" and "1,25" it cannot. */
 static void note_decimal_mark(struct reading *reading, const struct row *row, const char *text) {
   const size_t whole = strspn(text, "0123456789");
   if (text[whole] != '.' && text[whole] != ',')
     return;
   const int mark = text[whole] == ',';
-  if (!whole || whole > 3 || *text == '0' || strlen(text + whole) != 4 || strpbrk(text, "eE"))
+  if (!may_separate_thousands(text))
     reading->decimal[mark] = true;
   else if (!reading->ambiguous[mark])
     reading->ambiguous[mark] = row->line;

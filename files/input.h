@@ -19,7 +19,7 @@ struct input {
   int64_t size;        /* the bytes of text, or -1 if they are not known in advance */
   int64_t line;        /* the number of the line last returned */
   bool can_reopen;     /* whether opening the path again gives the same bytes */
-  /* The format of an archive's member so far that is known and cannot be read, or NULL. It
+  /* An unreadable format that was recognised among the archive's members, or NULL. It
    * explains an archive in which nothing else is found. */
   const struct foreign_format *foreign;
 

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-#include <stdio.h>
-
 static const char blanks[] = " \t";
 
 static int count_outside_quotes(const char *line, const char *separator) {
@@ -142,4 +140,10 @@ bool parse_decimal(char *field, double *number) {
   if (comma)
     *comma = ',';
   return parsed;
+}
+
+bool may_separate_thousands(const char *text) {
+  const size_t whole = strspn(text, "0123456789");
+  return whole >= 1 && whole <= 3 && *text != '0' && strlen(text + whole) == 4 &&
+         strchr(".,", text[whole]) && !strpbrk(text, "eE");
 }

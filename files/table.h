@@ -41,4 +41,7 @@ static inline bool is_attributes(const char *text) {
 /* Parses a number, which may have a decimal comma. The field is changed, and then restored. */
 bool parse_decimal(char *field, double *number);
 
+/* In "1,200" and "1.200" the mark may separate thousands. In "0,200" and "1,25" it cannot. */
+bool may_separate_thousands(const char *text);
+
 #endif

@@ -78,7 +78,7 @@ static spmv_status compile(const struct compiler *compiler, const struct job *jo
                            struct buffer *object) {
   const char *limit = secure_getenv("SPMV_JIT_COMPILE_SECONDS");
   int64_t seconds = DEFAULT_SECONDS;
-  if (limit && (!parse_integer(limit, &seconds) || seconds < 1))
+  if (limit && *limit && (!parse_integer(limit, &seconds) || seconds < 1))
     return FAIL(SPMV_ERROR_COMPILER,
                 "SPMV_JIT_COMPILE_SECONDS must be a positive whole number, not \"%s\"", limit);
   char words[1024], *rest = words, *arguments[MOST_ARGUMENTS + 1] = {(char *)compiler->name};

@@ -1,4 +1,5 @@
-/* Plug-ins keep LLVM and CUDA out of a process until they are needed. Each exports one symbol. */
+/* Plug-ins keep LLVM, CUDA, LAPACK and libarchive out of a process until they are needed. Each
+ * exports one symbol. */
 #ifndef SPMV_JIT_PLUGIN_H
 #define SPMV_JIT_PLUGIN_H
 

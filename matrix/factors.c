@@ -78,7 +78,8 @@ static spmv_status hermitian_half(struct triangle *L, const spmv_matrix *A, bool
   if (!has_upper_entries(A))
     return SPMV_OK;
   if (L->strict->entries) {
-    const spmv_status status = checks && !A->mirrored ? check_near_symmetry(A, threads) : SPMV_OK;
+    const bool is_known = A->mirrored && !(A->flags & SPMV_COMPLEX);
+    const spmv_status status = checks && !is_known ? check_near_symmetry(A, threads) : SPMV_OK;
     return status == SPMV_ERROR_MATRIX
                ? FAIL(status, "ic0 needs a symmetric matrix, but %s; try ilu0", spmv_last_error())
                : status;

@@ -1,4 +1,4 @@
-/* A validated view of a sparse matrix. Everything past the door sees general CSR. */
+/* A validated view of a sparse matrix. Plans and solvers convert it to general CSR first. */
 #ifndef SPMV_MATRIX_MATRIX_H
 #define SPMV_MATRIX_MATRIX_H
 
@@ -34,10 +34,9 @@ struct spmv_matrix {
   bool mirrored; /* It was expanded from one triangle, so it equals its transpose. */
 
   atomic_int references;
-  void *owned[5]; /* freed with the matrix */
-  const void
-      *device_arrays[4]; /* under SPMV_DEVICE, the borrowed arrays that those are copies of */
-  spmv_matrix *parent;   /* holds the arrays that this one shares */
+  void *owned[5];               /* freed with the matrix */
+  const void *device_arrays[4]; /* under SPMV_DEVICE, the caller's array for each of `owned` */
+  spmv_matrix *parent;          /* holds the arrays that this one shares */
 };
 
 static inline size_t real_size(unsigned flags) {
@@ -132,5 +131,14 @@ spmv_matrix *matrix_with_values(const spmv_matrix *A, const void *values, bool c
 
 /* A's pattern with its values in another type; an imaginary part may be added, but not dropped. */
 spmv_matrix *matrix_with_type(const spmv_matrix *A, unsigned type);
+
+/* A copy of the fields that a loop reads, which no store in the loop can alter. */
+static inline spmv_matrix arrays_of(const spmv_matrix *A) {
+  return (spmv_matrix){.flags = A->flags,
+                       .rows = A->rows,
+                       .offsets = A->offsets,
+                       .columns = A->columns,
+                       .values = A->values};
+}
 
 #endif

@@ -56,9 +56,7 @@ static inline uint32_t node_of(const spmv_matrix *A, int64_t k, int64_t side) {
  * and which cannot be predicted. So they are first tested without branches or stores, which lets
  * their loads overlap. */
 static void expand(struct search *search, int64_t end) {
-  const spmv_matrix *given = search->matrix;
-  const spmv_matrix A = {
-      .flags = given->flags, .offsets = given->offsets, .columns = given->columns};
+  const spmv_matrix A = arrays_of(search->matrix);
   const int64_t side = search->side;
   uint8_t *seen = search->seen;
   int32_t *queue = search->queue;
@@ -127,7 +125,7 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
 }
 
 /* Numbers every node, beginning with `first`. Returns the size of the widest level, and sets
- * `farthest` to the last node that is joined to the start of that level's search. */
+ * `farthest` to the last node reached in the connected component that has that level. */
 static int64_t number_nodes(struct search *search, int64_t first, int64_t *farthest) {
   int64_t widest = 0;
   for (int64_t next = 0; search->tail < search->nodes; first = next) {
@@ -171,10 +169,7 @@ struct copying {
 
 static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
   const struct copying *on = context;
-  const spmv_matrix A = {.flags = on->from->flags,
-                         .offsets = on->from->offsets,
-                         .columns = on->from->columns,
-                         .values = on->from->values};
+  const spmv_matrix A = arrays_of(on->from);
   const spmv_matrix *B = on->to;
   const int32_t *order = on->order, *position = on->position;
   (void)thread;

@@ -50,8 +50,9 @@ void sample_blocks(struct profile *profile, const spmv_matrix *A) {
   const int samples = (int)smaller(
       A->entries, profile->thorough ? MOST_BLOCK_SAMPLES
                                     : clamp(profile->sample_work / 512, 6, MOST_BLOCK_SAMPLES));
-  const int64_t longest =
-      profile->thorough ? LONGEST_SAMPLED_ROW : 120; /* which each side divides */
+  const int64_t longest = profile->thorough
+                              ? LONGEST_SAMPLED_ROW
+                              : 120; /* a multiple of every side, so that no block is cut */
   int64_t rows[MOST_BLOCK_SAMPLES];
   for (int s = 0; s < samples; s++)
     rows[s] = row_of_entry(A, sample_position(A->entries, samples, s));
@@ -59,7 +60,7 @@ void sample_blocks(struct profile *profile, const spmv_matrix *A) {
   for (int side = 2; side <= smaller(LARGEST_BLOCK, A->cols); side++) {
     const double fill = block_fill(A, side, rows, samples, longest),
                  block_bytes = value + 4.0 / (side * side);
-    /* Dense blocks of any side would fill more than half of the slots of the smallest. */
+    /* Larger dense blocks would fill at least half of the 2x2 ones, so none need be tried. */
     if (side == 2 && fill < 0.5)
       return;
     if (block_bytes >= least_bytes * fill)

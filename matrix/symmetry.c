@@ -5,8 +5,8 @@
 #include "base/options.h"
 #include "base/parallel.h"
 #include "matrix/convert.h"
+#include "matrix/number.h"
 
-#include <complex.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -29,18 +29,12 @@ static int64_t find_entry(const spmv_matrix *A, int64_t row, int64_t column) {
   return first + (count && column_of(A, first) < column);
 }
 
-static double complex value_at(const spmv_matrix *A, int64_t k) {
-  if (!(A->flags & SPMV_COMPLEX))
-    return real_at(A->values, A->flags, k);
-  return real_at(A->values, A->flags, 2 * k) + real_at(A->values, A->flags, 2 * k + 1) * I;
-}
-
 /* The sum of the entries that are stored for one element. */
 static double complex element(const spmv_matrix *A, int64_t row, int64_t column) {
   double complex sum = 0;
   for (int64_t k = find_entry(A, row, column);
        k < row_begin(A, row + 1) && column_of(A, k) == column; k++)
-    sum += value_at(A, k);
+    sum += number_at(A->values, A->flags, k);
   return sum;
 }
 
@@ -55,8 +49,7 @@ static void survey_rows(void *context, int64_t first, int64_t end, int thread) {
     for (int64_t k = begin + 1; k < last; k++)
       unsorted |= column_of(A, k) < column_of(A, k - 1);
     for (int64_t k = begin; on->largest && k < last; k++) {
-      const double size =
-          A->flags & SPMV_COMPLEX ? cabs(value_at(A, k)) : fabs(real_at(A->values, A->flags, k));
+      const double size = magnitude_of(number_at(A->values, A->flags, k));
       largest = size > largest ? size : largest;
     }
     if (on->largest)
@@ -108,12 +101,7 @@ static void note_culprit(struct comparison *on, int64_t k) {
 
 /* Returns the number of entries in the other triangle that were matched. */
 static int64_t compare_batch(struct comparison *on, struct pair *pairs, int count) {
-  const spmv_matrix *given = on->matrix,
-                    view = {.flags = given->flags,
-                            .offsets = given->offsets,
-                            .columns = given->columns,
-                            .values = given->values},
-                    *A = &view; /* No store can alter this. */
+  const spmv_matrix view = arrays_of(on->matrix), *A = &view;
   int64_t matched = 0, place = 0;
   for (const struct pair *p = pairs; p < pairs + count; p++) {
     const int64_t begin = row_begin(A, p->column), length = row_length(A, p->column);

@@ -18,15 +18,6 @@ struct extraction {
   atomic_bool unsorted;
 };
 
-/* A copy of the fields that a loop reads, which no store in the loop can alter. */
-static spmv_matrix arrays_of(const spmv_matrix *A) {
-  return (spmv_matrix){.flags = A->flags,
-                       .rows = A->rows,
-                       .offsets = A->offsets,
-                       .columns = A->columns,
-                       .values = A->values};
-}
-
 static void count_rows(void *context, int64_t first, int64_t end, int thread) {
   const struct extraction *on = context;
   const spmv_matrix A = arrays_of(on->matrix);

@@ -1,4 +1,4 @@
-/* The door: a caller's arrays become a matrix only if they are valid. Messages count rows, columns
+/* Validates a caller's arrays before they become a matrix. Messages count rows, columns
  * and entries as the caller does. */
 #include "base/error.h"
 #include "base/memory.h"

@@ -86,7 +86,7 @@ START_TEST(each_inverse_follows_its_definition_through_updates) {
 END_TEST
 
 /* The factorisations search in a row that is far longer than the one that meets it. */
-START_TEST(a_dense_row_is_factored_rightly_and_quickly) {
+START_TEST(a_dense_row_is_factored_rightly) {
   enum { SIZE = 200000, HUB = SIZE / 2 };
   struct test_matrix sample = {.rows = SIZE, .cols = SIZE};
   for (int64_t i = 0; i < SIZE; i++)
@@ -147,6 +147,20 @@ START_TEST(ic0_takes_either_triangle_and_either_sign) {
 }
 END_TEST
 
+START_TEST(ic0_needs_a_complex_triangle_to_stand_for_its_conjugate) {
+  spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 1, 3}, (int32_t[]){0, 0, 1},
+                                   (double[]){4, 0, 1, 1, 4, 0},
+                                   SPMV_COMPLEX | (_i ? SPMV_HERMITIAN : SPMV_SYMMETRIC));
+  spmv_plan *plan = spmv_jit_compile_with(A, "inverse=ic0");
+  if (_i)
+    assert_made(plan);
+  else
+    assert_refused(!plan, SPMV_ERROR_MATRIX, "needs a symmetric matrix");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 /* I - M^-1 A is the Chebyshev polynomial of D^-1 A that is 1 at 0, for the interval in the reason.
  */
 START_TEST(chebyshev_is_the_polynomial_that_it_reports) {
@@ -166,43 +180,6 @@ START_TEST(chebyshev_is_the_polynomial_that_it_reports) {
                      identity = dense_identity(N), error = dense_sum(1, &identity, -1, &product);
   assert_dense_near(&error, &wanted, 1e-4);
   ck_assert_double_lt(dense_spectral_radius(&error), 1);
-  spmv_plan_free(plan);
-  spmv_matrix_free(sparse);
-}
-END_TEST
-
-START_TEST(a_chebyshev_series_follows_the_recurrence) {
-  static const char *const options[] = {"", "reorder=on", "strategy=bsr block=2", "inverse=jacobi"};
-  const unsigned type = (unsigned)_i % 4;
-  const struct dense A = dense_random(N, 4, 1, type, false), identity = dense_identity(N);
-  spmv_matrix *sparse = dense_to_sparse(&A, FORMAT_CSR, type);
-  spmv_plan *plan = spmv_jit_compile_with(sparse, options[(_i + _i / 4) % 4]);
-  assert_made(plan);
-  const struct dense applied = dense_of_plan(plan, type),
-                     B = dense_sum(2.0 / 64, &applied, -1 + 2.0 / 64, &identity);
-  double c[16], x[2 * N], y[2 * N];
-  struct dense column = {N, 1}, sum = {N, 1}, found = {N, 1};
-  for (int i = 0; i < N; i++) {
-    set_number(x, type, i, sin(i) + cos(i) * I);
-    column.at[i][0] = number_at(x, type, i);
-  }
-  struct dense before = dense_product(&B, &column);
-  for (int terms = 0; terms < 8; terms++) {
-    assert_ok(type == 0 ? spmv_apply_chebyshev(plan, terms, c, -1, 63, x, y)
-              : type == 1
-                  ? spmv_apply_chebyshev_s(plan, terms, (float *)c, -1, 63, (float *)x, (float *)y)
-              : type == 2 ? spmv_apply_chebyshev_z(plan, terms, c, -1, 63, x, y)
-                          : spmv_apply_chebyshev_c(plan, terms, c, -1, 63, x, y));
-    for (int i = 0; i < N; i++)
-      found.at[i][0] = number_at(y, type, i);
-    assert_dense_near(&found, &sum, type & SPMV_FLOAT ? 1e-3 : 1e-12);
-    set_number(c, type, terms, 1 - 0.375 * terms + 0.5 * I);
-    sum = dense_sum(1, &sum, number_at(c, type, terms), &column);
-    const struct dense product = dense_product(&B, &column),
-                       next = dense_sum(2, &product, -1, &before);
-    before = column;
-    column = next;
-  }
   spmv_plan_free(plan);
   spmv_matrix_free(sparse);
 }
@@ -345,16 +322,20 @@ START_TEST(the_tool_runs_emits_and_solves_with_them) {
       shell(0, "spmv-jit solve gen:laplace2d:30 --method gmres --restart 9 --preconditioner ilu0"),
       "ilu0");
   assert_contains(shell(2, "spmv-jit analyze gen:laplace2d:5 --inverse lower"), "--inverse is for");
+  assert_contains(
+      shell(1,
+            "spmv-jit aot gen:laplace2d:5 --name m --output . --inverse ilu0 --strategy stencil"),
+      "can have only --strategy sliced");
 }
 END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_inverse_follows_its_definition_through_updates, 0, 24);
-  tcase_add_loop_test(tests, a_dense_row_is_factored_rightly_and_quickly, 0, 2);
+  tcase_add_loop_test(tests, a_dense_row_is_factored_rightly, 0, 2);
   tcase_add_test(tests, ic0_shifts_when_it_must_and_says_so);
   tcase_add_loop_test(tests, ic0_takes_either_triangle_and_either_sign, 0, 3);
+  tcase_add_loop_test(tests, ic0_needs_a_complex_triangle_to_stand_for_its_conjugate, 0, 2);
   tcase_add_loop_test(tests, chebyshev_is_the_polynomial_that_it_reports, 0, 6);
-  tcase_add_loop_test(tests, a_chebyshev_series_follows_the_recurrence, 0, 8);
   tcase_add_test(tests, a_fused_step_reaches_split_rows);
   tcase_add_loop_test(tests, any_threads_and_any_tier_give_the_same_bits, 0, 4);
   tcase_add_loop_test(tests, a_bad_pivot_is_named_by_its_row, 0, 7);

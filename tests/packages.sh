@@ -40,7 +40,8 @@ add_executable(ahead ahead.c)
 target_link_libraries(ahead tiny)
 END
 
-build origin built -DSPMV_JIT_TESTS=OFF -DCMAKE_BUILD_TYPE=MinSizeRel -DSPMV_JIT_CUDA=OFF -DCMAKE_INSTALL_LIBDIR=lib
+build origin built -DSPMV_JIT_TESTS=OFF -DCMAKE_BUILD_TYPE=MinSizeRel -DSPMV_JIT_CUDA=OFF \
+  -DCMAKE_INSTALL_PREFIX=/opt/packaged -DCMAKE_INSTALL_LIBDIR=/opt/packaged/lib
 quietly cmake --install built --prefix "$PWD/first"
 (cd built && quietly cpack && mv ./*.deb ..)
 rm -r built
@@ -57,12 +58,14 @@ read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflag
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
 example_works ./by-pkg-config
 build "$source/examples" examples -DCMAKE_PREFIX_PATH="$PWD/moved"
-if [ -e moved/lib/libspmv_jit_fortran.a ]; then quietly examples/example-poisson; fi
+if [ -e moved/lib/libspmv_jit_fortran.a ]; then quietly examples/example-poisson; else echo "Fortran is skipped: it was not built"; fi
 if [ -e moved/lib/libspmv_jit_mpi.so ]; then
   read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit_mpi)"
   printf '#include <spmv_jit_mpi.h>\nvoid *volatile call = spmv_mpi_compile;\nint main(void) { return !call; }\n' >user/ranks.c
   quietly mpicc user/ranks.c "${flags[@]}" -o with-mpi
   ./with-mpi
+else
+  echo "MPI is skipped: it was not built"
 fi
 
 echo "The library exports only its own names, and loads nothing that it may not need"

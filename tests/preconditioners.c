@@ -193,6 +193,46 @@ START_TEST(a_personalised_walk_is_a_mixture_of_walks_from_nodes) {
 }
 END_TEST
 
+START_TEST(no_row_of_a_list_of_weights_is_lost_or_misread) {
+  static const struct {
+    const char *list;
+    int status;
+    const char *answer;
+  } cases[] = {{"New York\nBoston\n", 0, "New York,0.5\nBoston,0.5"},
+               {"Boston 1\nNew York 3\n", 0, "New York,0.75\nBoston,0.25"},
+               {"node weight\nNew York 0,5\nBoston 1,5\n", 0, "New York,0.25\nBoston,0.75"},
+               {"New York;1,500\nBoston;0,500\n", 0, "New York,0.75\nBoston,0.25"},
+               {"New Yrok\nBoston\n", 1, "w:2: this row has no weight, so the first should name"},
+               {"Boston\nNew Yrok\n", 1, "w:2: the graph has no node"},
+               {"New York\t1,200\nBoston\t900\n", 1, "w:1: the weight \"1,200\" is ambiguous"}};
+  start_afresh();
+  save_text("g.csv", "from,to\nNew York,Boston\nBoston,New York\n");
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    save_text("w", cases[i].list);
+    assert_contains(
+        shell(cases[i].status, "spmv-jit rank g.csv --personalization w --restart 1 --output -"),
+        cases[i].answer);
+  }
+}
+END_TEST
+
+START_TEST(a_wider_batch_of_walks_frees_the_vectors_that_it_outgrew) {
+  enum { NODES = 16, WIDEST = 9 };
+  static double scores[WIDEST][NODES];
+  spmv_matrix *A = matrix_generate("rmat:4");
+  spmv_solver *solver = spmv_solver_create(A, "method=walk reorder=on");
+  assert_made(solver);
+  for (int width = 1; width <= WIDEST; width++)
+    assert_ok(spmv_rank(solver, width, (int64_t[WIDEST]){0}, *scores));
+  int kept = 0;
+  for (size_t i = 0; i < solver->ops.vectors.size / sizeof(void *); i++)
+    kept += ((void **)solver->ops.vectors.data)[i] != NULL;
+  ck_assert_int_eq(kept, 3);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_preconditioner_helps_each_method_and_follows_updates, 0, 12);
   tcase_add_loop_test(tests, a_cycle_needs_few_iterations_in_any_numbering, 0, 4);
@@ -201,5 +241,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_reduced_system_is_made_again_and_a_failed_update_is_remembered, 0,
                       3);
   tcase_add_test(tests, a_personalised_walk_is_a_mixture_of_walks_from_nodes);
+  tcase_add_test(tests, no_row_of_a_list_of_weights_is_lost_or_misread);
+  tcase_add_test(tests, a_wider_batch_of_walks_frees_the_vectors_that_it_outgrew);
   return NULL;
 }

@@ -68,6 +68,21 @@ START_TEST(wrong_usage_is_status_2_and_a_failure_status_1) {
             "spmv-jit --help | sed -n 's/^  \\([a-z]*\\( [a-z]*\\)\\?\\)  .*/\\1/p' | while read "
             "-r c; do spmv-jit $c --help | grep -q \"^usage: spmv-jit $c\" || echo \"$c\"; done"),
       "");
+  ck_assert_str_eq(shell(0, "spmv-jit --help | grep -c '^  [a-z]*\\( [a-z]*\\)\\?  '"), "16\n");
+}
+END_TEST
+
+START_TEST(output_to_a_standard_stream_keeps_what_that_holds) {
+  assert_contains(shell(0, "echo earlier > log && spmv-jit generate gen:laplace2d:2 --output "
+                           "/dev/stdout >> log && head -2 log"),
+                  "earlier\n%%MatrixMarket");
+  ck_assert(!strstr(shell(0, "spmv-jit solve gen:laplace2d:5 --history -"), "converged"));
+}
+END_TEST
+
+START_TEST(the_doctor_is_not_misled_by_the_environment) {
+  shell(0, "SPMV_JIT_COMPILE_SECONDS= SPMV_JIT_OPTIONS='strategy=csr5' spmv-jit doctor | grep '^  "
+           "jit  *yes'");
 }
 END_TEST
 
@@ -162,6 +177,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, emitted_source_compiles_by_itself_for_any_target, 0, 3);
   tcase_add_test(tests, a_generated_file_is_the_generated_matrix);
   tcase_add_test(tests, doctor_says_what_is_missing);
+  tcase_add_test(tests, output_to_a_standard_stream_keeps_what_that_holds);
+  tcase_add_test(tests, the_doctor_is_not_misled_by_the_environment);
   tcase_add_test(tests, c1_controls_reach_no_plot_log_or_usage_message);
 #ifndef __SANITIZE_ADDRESS__ /* which cannot start under a limit on address space */
   tcase_add_test(tests, a_report_is_whole_or_refused);
