@@ -54,7 +54,7 @@ void add_packed(struct candidates *candidates, const struct problem *problem,
     recipe_choose(recipe, &problem->wanted, &streams_parameter,
                   streams_that_pay(problem, recipe, &candidate.tally));
   recipe_choose(recipe, &problem->wanted, &prefetch_parameter,
-                prefetch_pays(problem, recipe, &candidate.tally) ? ON : OFF);
+                waits_for_memory(problem, recipe, &candidate.tally) ? ON : OFF);
   add_for_cpu(candidates, problem, candidate);
   /* Most encodings, and x86's baseline, have prebuilt kernels for only one stream. */
   if (recipe_get(recipe, &streams_parameter) > 1 &&

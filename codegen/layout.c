@@ -1,6 +1,5 @@
 #include "codegen/layout.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 
 const char *const array_names[ARRAY_COUNT] = {

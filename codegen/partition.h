@@ -5,8 +5,8 @@
 #include "codegen/layout.h"
 #include "codegen/problem.h"
 
-/* Work is entries plus rows. Unless one row is longer and may not be split, a part holds at most
- * this much, so that its entries can be counted in 16 bits. */
+/* Work is entries plus rows. Unless one row is longer and may not be split, default_cut gives a
+ * part at most this much, so that its entries can be counted in 16 bits. */
 enum { MOST_PART_WORK = 32760 };
 
 struct cut {
@@ -23,7 +23,8 @@ struct cut default_cut(const struct problem *problem);
 /* Starts a layout: its shape, PARTS and SPLIT_ROWS. The time is in proportion to the parts. */
 spmv_status partition(struct host_layout *layout, const spmv_matrix *A, struct cut cut);
 
-/* Turns each part's own work, left in work_before, into what that field means. */
+/* On entry, each part's work_before holds its own work. On return, it holds that of all earlier
+ * parts, and half of its own. */
 void accumulate_work(struct host_layout *layout);
 
 static inline int64_t part_work(const struct part *part) {

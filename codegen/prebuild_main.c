@@ -38,6 +38,8 @@ static spmv_status write_kernel(char **arguments) {
   while (problem.operation + 1 < OPERATION_COUNT &&
          strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
     problem.operation++;
+  if (strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
+    return FAIL(SPMV_ERROR_ARGUMENT, "there is no operation \"%s\"", arguments[OPERATION]);
   TRY(options_parse(&options, arguments[OPTIONS]));
   problem.vectors = options.vectors;
   const struct candidate choice = {find_strategy(options.wanted.strategy, &options),

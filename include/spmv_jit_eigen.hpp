@@ -128,7 +128,8 @@ private:
 } // namespace detail
 
 /* A sparse matrix whose products with dense vectors and matrices go through a plan. A solver refers
- * to it, so it must outlive the solver. Failures throw std::runtime_error. */
+ * to it, so it must outlive the solver. A wrong size or pattern throws std::invalid_argument, and
+ * any other failure std::runtime_error. */
 template <typename Scalar_> class Matrix : public Eigen::EigenBase<Matrix<Scalar_>> {
 public:
   using Scalar = Scalar_;

@@ -14,7 +14,7 @@ mkdir -p "$results"
 export PATH=$here/bin:$toolkit/bin:$PATH LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64:$here/lib
 export SPMV_JIT_TEST_DEVICE=cuda SPMV_JIT_CACHE_DIR=$results/cache
 
-# Row lengths as in the three published graphs: 143, 2.8 and 209 ratings a user.
+# These have about the row lengths of the three sets of ratings that Yu and others measured.
 large=(--large) graphs=(gen:rmat:16:degree=143:variable gen:rmat:23:degree=3:variable gen:rmat:18:degree=209:variable)
 suites=(conformance parameters operations solvers cuda_streams)
 if [ -n "${REHEARSAL:-}" ]; then

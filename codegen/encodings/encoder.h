@@ -13,8 +13,8 @@ spmv_status encoder_start(struct host_layout *layout, const struct problem *prob
 void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entries,
                  const spmv_matrix *A, const struct value_classes *classes);
 
-/* Gives a layout the values of A, which has its pattern. Returns false, having changed nothing, if
- * the layout would have to be packed anew. */
+/* Gives a layout the values of A, which has its pattern. Returns false if the layout must be packed
+ * anew. One that borrows its arrays points at A's either way. */
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, int threads);
 
 /* Takes the values out of a layout that was packed under values=changing, for a kernel that is

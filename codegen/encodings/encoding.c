@@ -1,6 +1,6 @@
 #include "codegen/encodings/encoding.h"
 
-#include "base/error.h"
+#include "templates/cpu/groups.h"
 
 /* ---- plain: each slot holds its value ---- */
 
@@ -123,7 +123,7 @@ static spmv_status add_columns(struct host_layout *layout, const spmv_matrix *A,
 
 static spmv_status add_rows(struct host_layout *layout, const spmv_matrix *A,
                             const struct value_classes *classes) {
-  enum { IDLE_ROWS = 1025 }; /* An idle lane may look up a row this far past the last. */
+  enum { IDLE_ROWS = WINDOW_ROWS + 1 }; /* An idle lane may look up a row this far past the last. */
   const size_t size = value_size(A->flags);
   void *table = layout_allocate(layout, TABLE, A->rows + IDLE_ROWS, size);
   if (table)

@@ -1,6 +1,6 @@
-/* The ways to store a matrix's values. All are lossless unless storage=float is given, and every
- * format that packs has them all. A format says which entry goes in which slot, and an encoding
- * says what a slot holds. */
+/* The ways to store a matrix's values. All are lossless unless storage=float is given. Blocks and
+ * sweeps take only those that have slots. A format says which entry goes in which slot, and an
+ * encoding says what a slot holds. */
 #ifndef SPMV_CODEGEN_ENCODINGS_ENCODING_H
 #define SPMV_CODEGEN_ENCODINGS_ENCODING_H
 

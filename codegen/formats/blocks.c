@@ -26,8 +26,9 @@ enum { LONGEST_ROW = 1 << 28 };
 /* The PACKING_WORK of finding the block of one entry. */
 enum { WORK_TO_PLACE = 6 };
 
-/* A very wide matrix has fewer of these than columns of blocks, so that memory follows the entries.
- * Two columns that share one, in the same row of blocks, only open more blocks than they need. */
+/* The workspace has a bucket for each column of blocks. A very wide matrix gets fewer, so that
+ * memory follows the entries. Two columns that share one, in the same row of blocks, only open more
+ * blocks than they need. */
 static uint32_t workspace_mask(const spmv_matrix *A, const struct recipe *recipe) {
   const int64_t wanted = smaller(A->cols / block_cols(recipe), larger(A->entries, 1 << 16));
   return (uint32_t)((1ULL << bit_length((uint64_t)wanted)) - 1);
@@ -297,7 +298,8 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   const int rows = block_rows(&choice->recipe);
   describe_constant(kernel, "BLOCK_ROWS", rows, "rows of a block");
   describe_constant(kernel, "BLOCK_COLS", block_cols(&choice->recipe), "columns of a block");
-  /* The rarer variants have only the prebuilt kernel for large matrices, which serves any streams.
+  /* Mirrored and encoded blocks are prebuilt only in the form that prefetches, and reads any number
+   * of streams.
    */
   const bool rare = is_mirrored(&choice->recipe) || encoding_of(&choice->recipe) != encodings;
   if (kernel->purpose == FOR_PREBUILDING && rare) {

@@ -160,7 +160,8 @@ spmv_status pack_row_major(const struct problem *problem, const struct candidate
   return SPMV_OK;
 }
 
-/* Bit s is set if the kernel makes a pass with s sums over a block of this width. */
+/* Bit s is set if the kernel makes a pass with s sums over a block of this width. It must agree
+ * with the loop in templates/cpu/spmm.h. */
 static int64_t sums_used(int64_t width, int lanes, int64_t most) {
   int64_t used = 0;
   for (int64_t needed = divide_up(width, lanes), sums = 0; needed > 0; needed -= sums) {
@@ -180,7 +181,7 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
   const bool general = kernel->purpose == FOR_PREBUILDING;
   if (general && kernel->simd == SIMD_AVX512)
     kernel->simd = SIMD_AVX2;
-  /* Without fusing, the reproducible kernel gives the same bits too. */
+  /* SSE2 never fuses, so the built-in kernel gives the same bits. This makes the key match it. */
   if (general && kernel->simd == SIMD_SSE2)
     describe_constant(kernel, "REPRODUCIBLE", true, "terms are added in stored order");
   const bool common =

@@ -30,7 +30,8 @@ static struct parameter remainder_parameter = {
     .first_is_off = true,
     .compresses = true};
 
-/* A listed entry takes as long as some tens on a shape, but the kernel is a third of the size. */
+/* Listing the remainder makes the kernel a third of the size. But a listed entry takes as long as
+ * some tens of entries on a shape, so only this share may be listed. */
 static const double most_listed_share = 0.002;
 
 /* More planes are more streams than a core's prefetcher can follow. */

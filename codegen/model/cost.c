@@ -80,8 +80,8 @@ static void add_computing(double *amount, const struct problem *problem,
   amount[RUN_MASK] = encoding->fill_slots ? 0 : count[RUN_STEPS] * packets;
 }
 
-/* A row of a block takes the room of several elements, so the second cache holds as few of 16 wide
- * as the first does of one. A row's further cache lines come sooner than its first. */
+/* In SpMM, an entry loads a whole row of X, so fewer fit in a cache: the second holds as many rows
+ * of 16 as the first holds single elements. A row's later cache lines cost less than its first. */
 static void add_misses(double *amount, const struct problem *problem, const struct tally *tally) {
   const double first = miss_share(problem, tally, FIRST_MISS),
                second = miss_share(problem, tally, SECOND_MISS),
@@ -164,7 +164,7 @@ double predict_seconds(const struct demand *demand, const struct prices *prices,
 }
 
 /* The estimate is the least over the thread counts, so less work can never be predicted to take
- * longer. Counts are tried in steps of a half, which is as fine as the model can tell. */
+ * longer. Each count tried is about 1.5 times the last, which is as fine as the model can tell. */
 struct estimate estimate_product(const struct problem *problem, const struct recipe *recipe,
                                  const struct tally *tally) {
   const struct demand demand = demand_of(problem, recipe, tally);
@@ -205,8 +205,8 @@ int64_t relative_work(const struct problem *problem, const struct recipe *recipe
                                                       1e-3 * bytes * prices->of[SHARED_KILOBYTE]));
 }
 
-static bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
-                             const struct tally *tally) {
+bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
+                      const struct tally *tally) {
   const double bytes = layout_bytes(problem, recipe, tally) + vector_bytes(problem, recipe, tally);
   return bytes > shared_cache_share * (double)problem->target.shared_cache &&
          miss_share(problem, tally, SECOND_MISS) < 0.1;
@@ -223,11 +223,6 @@ int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
   const bool gathers =
       2 * (tally->count[GATHER_STEPS] + 2 * tally->count[PAIR_STEPS]) > tally->count[DECODES];
   return gathers ? core->streams_beside_gathers : core->streams;
-}
-
-bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
-                   const struct tally *tally) {
-  return core_of(&problem->target)->prefetch && waits_for_memory(problem, recipe, tally);
 }
 
 bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,

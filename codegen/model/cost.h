@@ -76,11 +76,12 @@ double predict_seconds(const struct demand *demand, const struct prices *prices,
 
 /* ---- Choices that are made by rule ---- */
 
-/* Both pay for a layout that comes from main memory, unless x is what the core waits for. */
+/* Whether the core waits for a layout that comes from main memory, and not for x. If so,
+ * prefetching pays, and so may several streams. */
+bool waits_for_memory(const struct problem *problem, const struct recipe *recipe,
+                      const struct tally *tally);
 int streams_that_pay(const struct problem *problem, const struct recipe *recipe,
                      const struct tally *tally);
-bool prefetch_pays(const struct problem *problem, const struct recipe *recipe,
-                   const struct tally *tally);
 
 /* Whether so much passes through the caches in one product that little of y would stay there. */
 bool streamed_stores_pay(const struct problem *problem, const struct recipe *recipe,

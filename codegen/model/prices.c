@@ -103,10 +103,10 @@ static const struct prices intel_prices = {{[TERM] = 0.44,
 static const struct core cores[] = {
     /* On Zen 3, four streams come from memory 40% faster than one, and eight no faster than four.
      * Gathers need some of the same buffers for x. Software prefetch gains up to a fifth. */
-    [FAMILY_OTHER] = {&zen3_prices, 4, 2, true, 2},
-    [FAMILY_INTEL] = {&intel_prices, 4, 2, true, 2},
+    [FAMILY_OTHER] = {&zen3_prices, 4, 2, 2},
+    [FAMILY_INTEL] = {&intel_prices, 4, 2, 2},
     /* Streamed stores are slow on Zen 4, and pay only if there is much else to do meanwhile. */
-    [FAMILY_ZEN4] = {&zen4_prices, 4, 4, true, 2, 6},
-    [FAMILY_ZEN5] = {&zen4_prices, 1, 1, true, 1.25}};
+    [FAMILY_ZEN4] = {&zen4_prices, 4, 4, 2, 6},
+    [FAMILY_ZEN5] = {&zen4_prices, 1, 1, 1.25}};
 
 const struct core *core_of(const struct target *target) { return &cores[target->family]; }

@@ -38,7 +38,6 @@ struct core {
 
   /* These are for a layout that comes from main memory. */
   int streams, streams_beside_gathers;
-  bool prefetch;
 
   /* y is streamed if a product moves this many times the shared cache, and this many times y. */
   double streamed_from_caches, streamed_from_y;

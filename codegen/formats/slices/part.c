@@ -55,7 +55,8 @@ static void put_hot_first(struct slicer *slicer, int row) {
   memcpy(hot, slicer->spare, (size_t)(cold - slicer->spare) * sizeof *cold);
 }
 
-/* Lists every entry of the slice that begins at `row`, in stored order. */
+/* Lists every entry of the slice that begins at `row`, in stored order. Under hot-first, those with
+ * 16-bit columns come first. */
 static void list_entries(struct slicer *slicer, int row) {
   const uint16_t first = slicer->row_begin[row], at = slicer->left_begin[row];
   const int count = slicer->row_begin[row + SLICE_LANES] - first;

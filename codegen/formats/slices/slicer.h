@@ -74,8 +74,8 @@ struct slicer {
   struct run_table table;
 };
 
-/* part.c: the second removes from the lists of the slice that begins at `row` each entry whose
- * place in those lists is marked in `taken`. */
+/* part.c: slice_part packs one part. drop_taken removes from the lists of the slice that begins at
+ * `row` each entry whose place in those lists is marked in `taken`. */
 void slice_part(struct packing *packing, struct part *part);
 void drop_taken(struct slicer *slicer, int row);
 
@@ -83,7 +83,7 @@ void drop_taken(struct slicer *slicer, int row);
  * that lie on the shape. Their rows' lists must be whole. */
 bool write_on_shape(struct slicer *slicer, int row);
 
-/* runs.c: both take entries and put them in the slice. The second moves the rest of the row's
+/* runs.c: both take entries and put them in the slice. find_runs_along moves the rest of the row's
  * entries to the front of its list, and returns their number. */
 void find_runs_across(struct slicer *slicer, struct slice *slice);
 int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entries, int count);
@@ -91,7 +91,7 @@ int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entrie
 /* Whether most of these entries of a row would go into runs along it. */
 bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int count);
 
-/* pairs.c: the second moves the pairs to the front of the lanes, and returns the number that every
+/* pairs.c: find_pairs moves the pairs to the front of the lanes, and returns the number that every
  * lane has. The slice's stride must be 1. */
 int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length);
 int find_pairs(struct slicer *slicer, const struct slice *slice);

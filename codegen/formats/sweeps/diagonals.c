@@ -17,9 +17,9 @@ enum {
   NEAREST_FAR_DIAGONAL = 2 * SWEEP_LANES,
   /* A node is a run of rows. A long one streams well. */
   MOST_NODE_ROWS = 128,
-  /* In space, a window spans some planes, or the next could not start until it had ended. */
+  /* On a 3-D grid, a window spans some planes, or the next could not start until it had ended. */
   PLANES_IN_WINDOW = 2,
-  /* In the plane, it spans some lines. The next can start once those have each begun, so a line is
+  /* On a 2-D grid, it spans some lines. The next can start once those have each begun, so a line is
    * cut into several times as many nodes. */
   LINES_IN_WINDOW = 16,
   NODES_IN_LINE = 64,

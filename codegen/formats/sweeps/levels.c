@@ -12,7 +12,6 @@
  *
  * templates/cpu/sweep_groups.h describes the stream. */
 #include "base/error.h"
-#include "base/memory.h"
 #include "codegen/formats/sweeps/schedule.h"
 #include "codegen/formats/sweeps/sweeps.h"
 #include "templates/cpu/sweep_groups.h"

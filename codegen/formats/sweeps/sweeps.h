@@ -31,7 +31,7 @@ void describe_diagonals(const struct problem *problem, const struct candidate *c
 
 /* ---- sweeps.c ---- */
 
-/* Few levels have more independent rows than this, of like length. */
+/* A level seldom has more independent rows of similar length than this. */
 enum { SWEEP_LANES = 4 };
 
 /* Adds a candidate in each encoding and instruction set that applies. */
