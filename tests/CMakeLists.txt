@@ -11,10 +11,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support OBJECT ${support})
 target_link_libraries(test_support PUBLIC spmv_jit_objects PkgConfig::SPMV_JIT_CHECK PkgConfig::SPMV_JIT_JANSSON)
 
-file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
-list(JOIN clangs " " clangs)
-target_compile_definitions(test_support PUBLIC SPMV_JIT_TESTED_CLANGS="${clangs}" SPMV_JIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
-  SPMV_JIT_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC SPMV_JIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}" SPMV_JIT_SOURCE="${PROJECT_SOURCE_DIR}")
 
 # spmv_jit_run_test(NAME COMMAND...): an exit status of 77 means that the test was skipped.
 function(spmv_jit_run_test name)
@@ -60,12 +57,15 @@ foreach(program IN LISTS programs)
   spmv_jit_add_test(${name} ${program})
 endforeach()
 
+file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
+list(JOIN clangs " " clangs)
+target_compile_definitions(test-loading PRIVATE SPMV_JIT_TESTED_CLANGS="${clangs}")
 target_link_options(test-allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 add_dependencies(test-host spmv_jit) # One of its tests loads the shared library.
 
-# The slow tests of these programs are about kernels, which the sanitizers' flags would change.
-foreach(name aot conformance differential operations parameters prebuilt)
+# The slow tests of these programs are about kernels, so they run on those that users get.
+foreach(name aot blocks conformance differential operations parameters prebuilt)
   spmv_jit_split_test(${name} test-${name})
   spmv_jit_label_tests(slow ${name}_slow)
 endforeach()

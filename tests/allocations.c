@@ -138,6 +138,19 @@ static bool multiply(const char *options) {
   return done && is_right(1);
 }
 
+/* A series that comes to A x, and blocks whose width the plan was not told. */
+static bool sum_and_widen(const char *options) {
+  spmv_plan *plan = spmv_jit_compile_with(grid, options);
+  const bool done =
+      plan && !spmv_apply_chebyshev(plan, 2, (double[]){0, 1}, -1, 1, x, y) && is_right(1) &&
+      !spmv_apply_many(plan, SPMV_COLUMN_MAJOR, VECTORS, 1, x, POINTS, 0, y, POINTS) &&
+      is_right(1) &&
+      !spmv_apply_many(plan, SPMV_ROW_MAJOR, VECTORS, 1, x, VECTORS, 0, y, VECTORS) &&
+      is_right(VECTORS);
+  spmv_plan_free(plan);
+  return done;
+}
+
 static bool solve(const char *options) {
   spmv_solver *solver = spmv_solver_create(grid, options);
   memset(y, 0, sizeof y);
@@ -221,6 +234,12 @@ START_TEST(under_each_option) {
 }
 END_TEST
 
+START_TEST(in_series_and_blocks) {
+  prepare();
+  fail_each_allocation(sum_and_widen, on_tested_device(_i ? "reorder=on values=changing" : ""));
+}
+END_TEST
+
 START_TEST(in_solvers) {
   prepare();
   fail_each_allocation(solve, "method=cg preconditioner=jacobi");
@@ -232,14 +251,22 @@ START_TEST(in_solvers) {
 END_TEST
 
 START_TEST(in_inverses) {
-  static const char *const inverses[] = {"inverse=ic0", "inverse=ilu0 strategy=sliced op=transpose",
-                                         "inverse=jacobi jit=off", "inverse=chebyshev reorder=on",
+  static const char *const inverses[] = {"inverse=ic0",
+                                         "inverse=ilu0 strategy=sliced op=transpose",
+                                         "inverse=jacobi jit=off",
+                                         "inverse=chebyshev reorder=on",
+                                         "inverse=lower",
+                                         "inverse=upper op=adjoint",
+                                         "inverse=sgs storage=float",
                                          "reorder=on"};
+  static const char *const solvers[] = {"method=cg preconditioner=ic0 reorder=on",
+                                        "method=gmres preconditioner=ilu0",
+                                        "method=cg preconditioner=chebyshev"};
   prepare();
   if (_i < COUNT_OF(inverses))
     fail_each_allocation(precondition, inverses[_i]);
   else
-    fail_each_allocation(solve, "method=cg preconditioner=ic0 reorder=on");
+    fail_each_allocation(solve, solvers[_i - COUNT_OF(inverses)]);
 }
 END_TEST
 
@@ -258,11 +285,12 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   add_loop_sampling_every(tests, 5, in_each_strategy, count_strategies());
+  add_loop_sampling_every(tests, 2, in_series_and_blocks, 2);
   if (testing_gpu())
     return NULL;
   add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));
   tcase_add_test(tests, in_solvers);
-  add_loop_sampling_every(tests, 6, in_inverses, 6);
+  add_loop_sampling_every(tests, 11, in_inverses, 11);
   tcase_add_test(tests, in_readers_and_generators);
   return NULL;
 }

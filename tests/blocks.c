@@ -94,8 +94,13 @@ START_TEST(a_block_follows_new_values) {
 }
 END_TEST
 
+/* Each kind of matrix meets one type every day. */
+static bool is_everyday(int index) {
+  return index / COUNT_OF(kinds) == index % COUNT_OF(kinds) % 4;
+}
+
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, every_width_is_right_in_both_orders, 0, 3 * COUNT_OF(kinds));
+  add_sampled_loop(tests, every_width_is_right_in_both_orders, 4 * COUNT_OF(kinds), is_everyday);
   tcase_add_loop_test(tests, either_kernel_serves_either_order_through_copies, 0, 4);
   tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
   return NULL;

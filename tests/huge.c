@@ -1,5 +1,5 @@
 /* More than 2^31 entries, really multiplied. The columns and values are mappings that repeat one
- * block, so only a packed layout takes memory: up to 14 GB. */
+ * block, so only a packed layout takes memory: up to 20 GB. */
 #include "tests/support/harness.h"
 
 #include <sys/mman.h>

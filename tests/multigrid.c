@@ -121,8 +121,10 @@ START_TEST(a_bad_hierarchy_is_named_by_its_level) {
   for (int k = 0; k < 2; k++)
     coarsen(A + k, P + k, R + k, 0, true);
   spmv_plan *plan = cycle_of(3, A, P, R, 0, NULL);
+  const struct dense before = dense_of_plan(plan, 0);
   assert_refused(spmv_update_values(plan, A), SPMV_ERROR_UNSUPPORTED, "make it again");
-  ck_assert_int_eq(dense_of_plan(plan, 0).rows, 36);
+  const struct dense after = dense_of_plan(plan, 0);
+  assert_dense_near(&after, &before, 1e-15);
   spmv_plan_free(plan);
   assert_refused(!cycle_of(3, A, P, P, 0, NULL), SPMV_ERROR_MATRIX,
                  "at level 0, R[0] is 36 x 12, and must be 12 x 36");

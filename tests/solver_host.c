@@ -26,7 +26,7 @@ static void check_direct_solve(const char *options, const char *engine) {
   assert_ok(spmv_solve(solver, b, x));
   double worst = 0;
   for (int i = 0; i < ROWS; i++)
-    worst = fmax(worst, fabs(x[i] - i % 7));
+    worst = worse(worst, fabs(x[i] - i % 7));
   ck_assert_double_le(worst, 1e-6);
   ck_assert_int_eq(spmv_solver_iterations(solver), 0);
   assert_contains(spmv_solver_info(solver, "factored_by"), engine);

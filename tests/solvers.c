@@ -324,7 +324,7 @@ START_TEST(real_systems_are_solved) {
     b[w.row] += real_at(A->values, 0, w.entry) * real_at(exact.data, 0, w.column);
   assert_ok(spmv_solve(solver, b, x));
   for (int64_t i = 0; i < A->rows; i++)
-    worst = fmax(worst, fabs(x[i] - real_at(exact.data, 0, i)));
+    worst = worse(worst, fabs(x[i] - real_at(exact.data, 0, i)));
   ck_assert_double_le(worst, 1e-4);
   free(b);
   guarded_free(&exact);
@@ -342,7 +342,9 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, bicgstab_gets_past_an_unlucky_residual, 0, 2);
   tcase_add_test(tests, each_way_of_failing_is_its_own_outcome);
   tcase_add_loop_test(tests, the_callers_preconditioner_is_used, 0, 2);
-  tcase_add_loop_test(tests, ranks_agree_with_a_power_iteration, 0, 3);
-  tcase_add_loop_test(tests, real_systems_are_solved, 0, 2 - testing_gpu());
+  /* The public matrices would take a minute on the GPU's doubles. */
+  tcase_add_loop_test(tests, ranks_agree_with_a_power_iteration, 0, testing_gpu() ? 2 : 3);
+  if (!testing_gpu())
+    tcase_add_loop_test(tests, real_systems_are_solved, 0, 2);
   return NULL;
 }

@@ -43,14 +43,14 @@ foreach(name streams faults)
   # With no path of its own, the same program takes the real driver on a machine that has one.
   set_target_properties(test-cuda_${name} PROPERTIES SKIP_BUILD_RPATH ON)
 endforeach()
-foreach(name IN LISTS for_each_device ITEMS aot)
+foreach(name IN LISTS for_each_device ITEMS aot allocations)
   spmv_jit_run_test(cuda_${name} test-${name})
 endforeach()
 spmv_jit_split_test(cuda_conformance test-conformance)
 spmv_jit_split_test(cuda_parameters test-parameters)
 
 set(everyday cuda_conformance cuda_parameters cuda_streams)
-set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_faults)
+set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_faults cuda_allocations)
 set_property(TEST ${everyday} ${others} cuda_aot cuda_convergence APPEND PROPERTY ENVIRONMENT
   SPMV_JIT_TEST_DEVICE=cuda LD_LIBRARY_PATH=${doubles})
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
@@ -59,5 +59,5 @@ set_property(TEST cuda_aot APPEND PROPERTY ENVIRONMENT SPMV_JIT_TEST_CUDA=${tool
 spmv_jit_label_tests(sanitized ${everyday})
 spmv_jit_label_tests(sanitized-only ${others})
 spmv_jit_label_tests(slow cuda_aot cuda_convergence cuda_nvrtc)
-set_tests_properties(cuda_nvrtc cuda_operations PROPERTIES COST 100)
+set_tests_properties(cuda_nvrtc cuda_operations cuda_solvers PROPERTIES COST 100)
 add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)

@@ -87,10 +87,11 @@ START_TEST(every_recipe_compiles_without_spills) {
                                       "rmat:10", "laplace3d:12:variable"};
   static const enum filling fillings[] = {ONE_VALUE, SMALL_INTEGERS, ONE_FOR_EACH_COLUMN,
                                           ONE_FOR_EACH_ROW};
-  const unsigned type = (unsigned)_i % 4;
+  /* The older GPUs get only the type that needs the most registers. */
+  const unsigned type = _i < 4 ? (unsigned)_i : SPMV_COMPLEX;
   struct buffer seen = {0};
   char words[64];
-  snprintf(words, sizeof words, "target=%s", targets[_i / 4]);
+  snprintf(words, sizeof words, "target=%s", targets[_i < 4 ? 2 : _i - 4]);
   for (int i = 0; i < COUNT_OF(specs); i++) {
     spmv_matrix *A = matrix_generate(specs[i]);
     compile_candidates(matrix_with_type(A, type), text("%s vectors=%d", words, i % 2 ? 32 : 5),
@@ -210,7 +211,7 @@ START_TEST(nvrtc_compiles_when_it_is_not_on_the_loaders_path) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
+  tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 + COUNT_OF(targets) - 1);
   tcase_add_loop_test(tests, the_solvers_vector_operations_compile_too, 0, 4);
   tcase_add_loop_test(tests, a_gpu_that_nvrtc_does_not_list_gets_an_older_cubin_or_else_ptx, 0, 2);
   tcase_add_loop_test(tests, a_small_matrix_gets_shallow_tiles_and_fills_the_device, 0, 4);

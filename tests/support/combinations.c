@@ -38,17 +38,24 @@ static bool has_own_vector_code(const struct strategy *strategy) {
   return !strategy->gpu && !strategy->in_place && !strategy->by_name;
 }
 
-/* The number of instruction sets that the strategy is tested with, for each type. Where that is
- * one, each type gets a different one. It is one under sanitizers too, because a sanitized kernel
- * is slow to compile. */
-static int variants_for(const struct strategy *strategy, int levels) {
+/* A sanitized kernel is slow to compile, and the optimised build tests all the combinations. */
 #ifdef __SANITIZE_ADDRESS__
-  const bool sanitized = true;
+static const bool sanitized = true;
 #else
-  const bool sanitized = false;
+static const bool sanitized = false;
 #endif
+
+/* The number of instruction sets that the strategy is tested with, for each type. Where that is
+ * one, each type gets a different one. */
+static int variants_for(const struct strategy *strategy, int levels) {
   const bool once = !has_own_vector_code(strategy) || sanitized;
   return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : levels;
+}
+
+/* The GPU's strategies are tested in full only under sanitizers, so they keep every type. */
+static int combinations_of(const struct strategy *strategy, int levels) {
+  const bool one_type = sanitized && !strategy->gpu && !has_own_vector_code(strategy);
+  return one_type && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : TYPES * variants_for(strategy, levels);
 }
 
 int count_combinations(void) {
@@ -57,15 +64,17 @@ int count_combinations(void) {
   if (host_target().simd < SIMD_AVX512 && !testing_gpu())
     puts("AVX-512 is skipped: this CPU does not have it");
   for (int s = 0; s < count_strategies(); s++)
-    count += TYPES * variants_for(nth_strategy(s), list_variants(names));
+    count += combinations_of(nth_strategy(s), list_variants(names));
   return count;
 }
 
 struct combination nth_combination(int n) {
   const char *names[SIMD_NEON];
   int levels = list_variants(names), s = 0;
-  for (; n >= TYPES * variants_for(nth_strategy(s), levels); s++)
-    n -= TYPES * variants_for(nth_strategy(s), levels);
+  for (; n >= combinations_of(nth_strategy(s), levels); s++)
+    n -= combinations_of(nth_strategy(s), levels);
+  if (combinations_of(nth_strategy(s), levels) == 1)
+    n = s % TYPES;
   int variants = variants_for(nth_strategy(s), levels);
   struct combination combination = {nth_strategy(s), (unsigned)(n / variants), (n + s) % levels};
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",

@@ -68,7 +68,7 @@ double dense_spectral_radius(const struct dense *A) {
   double largest = 0;
   for (int squaring = 0; squaring < 6; squaring++)
     power = dense_product(&power, &power);
-  FOR_EACH_ELEMENT(A) { largest = fmax(largest, cabs(power.at[i][j])); }
+  FOR_EACH_ELEMENT(A) { largest = worse(largest, cabs(power.at[i][j])); }
   return pow(largest, 1.0 / 64);
 }
 

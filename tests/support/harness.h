@@ -56,4 +56,7 @@ const char *shell(int status, const char *format, ...) __attribute__((format(pri
 
 void check_contains(const char *whole, const char *part, const char *file, int line);
 
+/* The larger of two errors. Unlike fmax, it keeps a NaN. */
+static inline double worse(double a, double b) { return isnan(a) || a > b ? a : b; }
+
 #endif
