@@ -94,8 +94,8 @@ static spmv_status read_weight(struct reading *reading, const struct row *row, d
     return SPMV_OK;
   if (!parse_decimal(text, weight) || !isfinite(*weight))
     return ROW_FAIL(table, row,
-                    "the weight from %.80s to %.80s is \"%.40s\", which is not a finite number",
-                    from, to, text);
+                    "the weight from %.80s to %.80s is \"%.40s\", which is not a finite number%s",
+                    from, to, text, *text ? "" : "; fill it in, or use --unweighted");
   if (*weight < 0)
     return ROW_FAIL(table, row, "the edge from %.80s to %.80s has the negative weight %s", from, to,
                     text);
@@ -271,6 +271,10 @@ spmv_status graph_read_table(struct graph *graph, struct input *input, char *fir
     triplets_free(&reading.edges);
     return status;
   }
+  if (reading.table.reader.doubtful_comment)
+    warn_of_row(
+        &reading.table, &(struct row){.line = reading.table.reader.doubtful_comment},
+        "this line was taken for a comment; if it is an edge, put its first name in quotes");
   const int64_t nodes = (int64_t)(graph->starts.size / sizeof(size_t));
   graph->matrix = triplets_finish(&reading.edges, nodes, nodes);
   return graph->matrix ? check_totals(graph, input) : spmv_last_status();

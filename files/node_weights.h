@@ -4,9 +4,9 @@
 
 #include "files/graph.h"
 
-/* Each row names a node of this kind, and may give its weight, which is otherwise 1. If there are
- * weights, the first row may hold titles. Returns a weight for every node, for the caller to free;
- * or NULL on failure. */
+/* Each row names a node of this kind, and may give its weight, which is otherwise 1. The first row
+ * may hold titles, and the first column an index with no title. Returns a weight for every node,
+ * for the caller to free; or NULL on failure. */
 double *read_node_weights(const char *path, const struct graph *graph, enum node_kind kind);
 
 #endif

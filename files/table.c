@@ -60,8 +60,13 @@ static spmv_status next_line(struct table_reader *reader, char **line, bool *has
       *--end = '\0';
     /* Excel may name the separator on a first line such as "sep=;". */
     bool hint = !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5;
-    if ((*line)[strspn(*line, " \t,;|\"")] && !hint && !is_comment(reader, *line))
+    if (!(*line)[strspn(*line, " \t,;|\"")] || hint)
+      continue;
+    if (!is_comment(reader, *line) || (reader->is_row && reader->is_row(reader->context, *line)))
       return SPMV_OK;
+    if (!reader->doubtful_comment && reader->separator && !strchr(blanks, *reader->separator) &&
+        strstr(*line, reader->separator))
+      reader->doubtful_comment = reader->input->line;
   }
 }
 

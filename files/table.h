@@ -24,6 +24,12 @@ struct table_reader {
   const char *separator; /* NULL until the first row; " " for any blanks */
   bool tentative;  /* whether the rows so far may be a title, so that the separator may change */
   bool bare_names; /* whether no name holds a space, so that spaces separate fields as tabs do */
+
+  /* If this is set, it is asked whether a line that looks like a comment is really a row. */
+  bool (*is_row)(const void *context, char *line);
+  const void *context;
+  int64_t
+      doubtful_comment; /* the first line after a row that was a comment but had the separator */
 };
 
 spmv_status read_row(struct table_reader *reader, struct row *row);
