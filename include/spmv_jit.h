@@ -70,6 +70,12 @@ int64_t spmv_matrix_rows(const spmv_matrix *matrix);
 int64_t spmv_matrix_cols(const spmv_matrix *matrix);
 int64_t spmv_matrix_entries(const spmv_matrix *matrix);
 unsigned spmv_matrix_flags(const spmv_matrix *matrix);
+
+/* Gives the matrix's three arrays on the host, in the order that its constructor takes them. They
+ * last as long as it does. Any of the three places may be NULL. */
+spmv_status spmv_matrix_arrays(const spmv_matrix *matrix, const void **offsets,
+                               const void **indices, const void **values);
+
 void spmv_matrix_free(spmv_matrix *matrix);
 
 /* ---- Plans ---- */

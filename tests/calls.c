@@ -153,11 +153,32 @@ START_TEST(a_decimal_comma_changes_nothing) {
 }
 END_TEST
 
+START_TEST(a_matrix_gives_back_its_arrays) {
+  const int32_t outer[] = {0, 1}, inner[] = {0};
+  const double value = 3;
+  const void *arrays[3];
+  spmv_matrix *made[] = {spmv_matrix_csr(1, 1, outer, inner, &value, 0),
+                         spmv_matrix_csc(1, 1, outer, inner, &value, 0),
+                         spmv_matrix_coo(1, 1, 1, outer, inner, &value, 0)};
+  for (int i = 0; i < COUNT_OF(made); i++) {
+    assert_ok(spmv_matrix_arrays(made[i], &arrays[0], &arrays[1], &arrays[2]));
+    ck_assert(arrays[0] == outer && arrays[1] == inner && arrays[2] == &value);
+    spmv_matrix_free(made[i]);
+  }
+  save_text("b.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n2 1 5\n1 2 7\n");
+  spmv_matrix *read = spmv_matrix_read("b.mtx");
+  assert_ok(spmv_matrix_arrays(read, NULL, NULL, &arrays[2]));
+  ck_assert_mem_eq(arrays[2], ((double[]){7, 5}), 2 * sizeof(double));
+  spmv_matrix_free(read);
+  assert_refused(spmv_matrix_arrays(NULL, NULL, NULL, NULL), SPMV_ERROR_ARGUMENT, "is NULL");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, misuse_is_refused_with_its_cause);
   tcase_add_loop_test(tests, an_update_is_for_one_plan_and_a_failed_one_stops_its_products, 0, 2);
   tcase_add_test(tests, in_place_keeps_next_to_nothing);
-
+  tcase_add_test(tests, a_matrix_gives_back_its_arrays);
   tcase_add_test(tests, a_plan_works_in_a_parallel_region_and_in_a_forked_child);
   tcase_add_test(tests, ten_thousand_plans_leave_nothing_behind);
   tcase_add_test(tests, a_decimal_comma_changes_nothing);
