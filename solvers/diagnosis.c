@@ -1,5 +1,6 @@
 #include "solvers/diagnosis.h"
 
+#include "matrix/symmetry.h"
 #include "matrix/walk.h"
 #include "solvers/preconditioner.h"
 
@@ -61,16 +62,21 @@ static bool is_still_falling(const spmv_solver *solver) {
 }
 
 static spmv_status blame_limit(spmv_solver *solver, const struct residual *residual) {
+  const bool stalls = !is_still_falling(solver);
+  if (stalls && solver->settings.method == &cg_method &&
+      check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX)
+    return give_up_with(solver, SPMV_NOT_CONVERGED,
+                        "that is the limit. The residual is %.1e, and the matrix is not symmetric: "
+                        "%s; use %smethod=bicgstab",
+                        residual->size, spmv_last_error(), dashes(solver));
   struct buffer advice = {0};
   buffer_print(&advice, "raise %siterations", dashes(solver));
   if (could_use_jacobi(solver))
     buffer_print(&advice, ", or try %spreconditioner=jacobi", dashes(solver));
   if (solver->settings.method == &gmres_method)
     buffer_print(&advice, ", or raise %srestart", dashes(solver));
-  if (!is_still_falling(solver))
+  if (stalls)
     buffer_print(&advice, ". If it never falls, the matrix may be singular");
-  if (!is_still_falling(solver) && solver->settings.method == &cg_method)
-    buffer_print(&advice, ", or not symmetric and in need of %smethod=bicgstab", dashes(solver));
   const spmv_status status =
       give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit. The residual is %.1e; %s",
                    residual->size, buffer_text(&advice));

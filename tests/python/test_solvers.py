@@ -106,3 +106,9 @@ def test_ranks_agree_with_a_linear_solve(matrix, dtype):
     assert_allclose(spmv_jit.rank(A, **options), exact.mean(axis=0), atol=1e-11)
     assert_allclose(spmv_jit.rank(A, 7, **options), exact[7], atol=1e-11)
     assert_allclose(spmv_jit.rank(A, range(20), **options), exact[:20], atol=1e-11)
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("x0", "guess"), ("rtol", "tolerance")])
+def test_a_keyword_of_scipys_is_answered_with_its_name_here(laplacian, theirs, ours):
+    with pytest.raises(ValueError, match=f"{theirs} is called {ours}"):
+        spmv_jit.solve(laplacian(3), np.ones(9), **{theirs: np.ones(9)})

@@ -21,5 +21,5 @@ def option_words(options: Mapping[str, object]) -> str:
     words = [f"{key}={_spell(key, value)}" for key, value in options.items() if value is not None]
     for word in words:
         if word.split() != [word]:
-            raise ValueError(f"{word!r} is not an option: it may not hold spaces")
+            raise ValueError(f"{word[:60]!r} is not an option: it may not hold spaces")
     return " ".join(words)

@@ -20,6 +20,15 @@ Weights: TypeAlias = ArrayLike | Mapping[int, float] | None
 # One solve with a multigrid cycle takes about this many products, which repay little set-up.
 _CYCLE_ITERATIONS = 30
 
+_NAMES_FOR_SCIPYS = {
+    "x0": "guess",
+    "rtol": "tolerance",
+    "tol": "tolerance",
+    "maxiter": "iterations",
+    "M": "preconditioner",
+    "callback": "progress",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -87,6 +96,9 @@ class Solver:
     def __init__(
         self, A: Any, *, copy: bool = True, preconditioner: Any = None, **options: object
     ) -> None:
+        for theirs, ours in _NAMES_FOR_SCIPYS.items():
+            if options.get(theirs) is not None:
+                raise ValueError(f"SciPy's {theirs} is called {ours} here")
         A = _as_sparse(A)
         matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
         if options.get("method") == "walk":
