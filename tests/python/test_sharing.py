@@ -2,6 +2,7 @@
 update or a solver gives the right result or an error."""
 
 import copy
+import gc
 import pickle
 
 import numpy as np
@@ -14,6 +15,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWa
 
 N = 6
 X = 10.0 ** np.arange(N)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_heap():
+    """Compiling an unsorted matrix searches the heap, most of which belongs to other modules."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def make(format, shuffled, kind="array", index_type=np.int32):
