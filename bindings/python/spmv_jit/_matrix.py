@@ -130,7 +130,7 @@ class Matrix:
             result = Matrix.of(B, copy and B is new)
             if B.shape != self.shape or (result._pattern() != self._pattern()).nnz:
                 raise ValueError(
-                    "the new matrix does not store the same entries, so it needs a new operator or solver"
+                    "the new matrix does not store the same entries; make a new operator or solver"
                 )
             values = lendable(result.values, self.values.dtype)
             needs_matrix = B is not new
