@@ -95,8 +95,8 @@ spmv_status write_file(const char *path, const void *data, size_t size) {
   struct output output;
   TRY(output_open(&output, path));
   fwrite(data, 1, size, output.file);
-  return output_commit(
-      &output); // NOLINT(clang-analyzer-unix.Stream): only standard streams stay open
+  /* NOLINTNEXTLINE(clang-analyzer-unix.Stream): only a standard stream stays open */
+  return output_commit(&output);
 }
 
 spmv_status make_folder(const char *path, mode_t mode) {
