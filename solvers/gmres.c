@@ -134,7 +134,7 @@ static spmv_status advance(spmv_solver *solver, struct least_squares *problem) {
 /* One cycle. If the last one left the true residual no smaller, so would every other. */
 static spmv_status iterate_gmres(spmv_solver *solver) {
   /* Only rounding can make it rise, and incomplete factors can magnify that without bound. */
-  if (solver->residual > 2 * solver->residual_at_restart && applies_preconditioner(solver))
+  if (solver->residual > 1.01 * solver->residual_at_restart && applies_preconditioner(solver))
     return give_up_with(
         solver, SPMV_BREAKDOWN,
         "a cycle has raised the residual to %.1e, so the preconditioner is unstable "
