@@ -326,8 +326,8 @@ const char *add_tests(TCase *tests) {
   for (int i = 0; i < count_strategies() * ways; i++) {
     /* A strategy with no vector code of its own meets a third of the ways to build it. */
     const struct strategy *strategy = nth_strategy(i / ways);
-    const bool meets_all = strategy->gpu || !(strategy->in_place || strategy->by_name) ||
-                           getenv("SPMV_JIT_TEST_THOROUGH");
+    const bool meets_all =
+        strategy->gpu || has_own_vector_code(strategy) || getenv("SPMV_JIT_TEST_THOROUGH");
     if (is_everyday_build(i) || meets_all || (i / ways + i) % 3 == 0)
       tcase_add_loop_test(is_everyday_build(i) ? tests : slow_tests(),
                           every_strategy_builds_cleanly_and_is_right, i, i + 1);

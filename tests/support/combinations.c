@@ -32,9 +32,7 @@ static int list_variants(const char *names[SIMD_NEON]) {
   return count ? count : 1;
 }
 
-/* Scalar code is the same for every instruction set, and a classic format borrows the template of
- * another strategy. */
-static bool has_own_vector_code(const struct strategy *strategy) {
+bool has_own_vector_code(const struct strategy *strategy) {
   return !strategy->gpu && !strategy->in_place && !strategy->by_name;
 }
 

@@ -16,6 +16,10 @@ struct combination {
 bool testing_gpu(void);
 const char *on_tested_device(const char *options);
 
+/* Scalar code is the same for every instruction set, and a classic format borrows the template of
+ * another strategy. */
+bool has_own_vector_code(const struct strategy *strategy);
+
 int count_strategies(void);
 const struct strategy *nth_strategy(int n);
 
