@@ -39,6 +39,6 @@ void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
   report_text(report, "outcome", spmv_solver_info(solver, "outcome"));
   report_truth(report, "converged", solver->outcome == SPMV_CONVERGED);
   report_count(report, "iterations", spmv_solver_iterations(solver));
-  report_number(report, "residual", solver->residual);
+  report_number(report, "residual", spmv_solver_residual(solver));
   report_number(report, "seconds", seconds);
 }

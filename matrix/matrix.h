@@ -5,6 +5,7 @@
 #include "base/common.h"
 #include "spmv_jit.h"
 
+#include <float.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -45,6 +46,10 @@ static inline size_t real_size(unsigned flags) {
 static inline int components(unsigned flags) { return flags & SPMV_COMPLEX ? 2 : 1; }
 static inline size_t value_size(unsigned flags) {
   return real_size(flags) * (size_t)components(flags);
+}
+/* The distance from 1 to the next number of the type. */
+static inline double epsilon_of_type(unsigned flags) {
+  return flags & SPMV_FLOAT ? FLT_EPSILON : DBL_EPSILON;
 }
 static inline size_t offset_size(unsigned flags) { return flags & SPMV_OFFSETS_64 ? 8 : 4; }
 static inline size_t index_size(unsigned flags) { return flags & SPMV_INDICES_64 ? 8 : 4; }

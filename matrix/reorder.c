@@ -16,6 +16,7 @@ struct search {
   uint8_t *seen;
   int32_t *queue;
   int64_t head, tail;
+  int64_t levels; /* so far, leaving out the nodes that have no neighbours */
 };
 
 static spmv_status search_open(struct search *search, const spmv_matrix *A, int side) {
@@ -130,14 +131,27 @@ static int64_t number_nodes(struct search *search, int64_t first, int64_t *farth
   int64_t widest = 0;
   for (int64_t next = 0; search->tail < search->nodes; first = next) {
     const int64_t before = widest;
-    for (start_from(search, first); search->head < search->tail; expand(search, search->tail))
+    search->levels -= row_length(search->matrix, first * search->side) <= search->side;
+    for (start_from(search, first); search->head < search->tail; expand(search, search->tail)) {
       widest = larger(widest, search->tail - search->head);
+      search->levels++;
+    }
     if (widest > before)
       *farthest = search->queue[search->tail - 1];
     while (next < search->nodes && search->seen[next])
       next++;
   }
   return widest;
+}
+
+spmv_status graph_depth(const spmv_matrix *A, int64_t *depth) {
+  struct search search;
+  const spmv_status status = search_open(&search, A, 1);
+  if (!status)
+    number_nodes(&search, 0, &(int64_t){0});
+  *depth = search.levels;
+  search_close(&search);
+  return status;
 }
 
 /* A row's columns span about two levels, and slices are smallest if that fits in 16 bits. Levels

@@ -10,6 +10,10 @@
  * diagonals. `side` is as below. */
 spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
 
+/* About how many products it takes for each element of a vector to be felt by all that it can
+ * reach: the levels of a breadth-first search. */
+spmv_status graph_depth(const spmv_matrix *A, int64_t *depth);
+
 /* Returns P A P^T, whose `order` gives A's number for each row. The numbering is breadth-first, as
  * in Cuthill and McKee's method, and keeps each `side` rows together. Each row keeps the order of
  * its entries. With `keep_origin`, the result says where in A each entry came from. */

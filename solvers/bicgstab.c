@@ -66,8 +66,7 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
                (struct vector_op){VECTOR_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R],
                                   y, z, v[T], v[SHADOW]},
                &sums));
-    solver->residual = relative(solver, sums);
-    TRY(note_residual(solver, solver->residual));
+    TRY(end_iteration(solver, sums.size));
     if (has_arrived(solver) || omega == 0 ||
         cabs(dot_in(sums)) <= DBL_EPSILON * DBL_EPSILON * shadow_size * sqrt(sums.size))
       return SPMV_OK;

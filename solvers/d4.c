@@ -8,11 +8,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The solver's state. The two vectors are on the host, and share one allocation. */
+/* The solver's state. The three vectors are on the host, and share one allocation. */
 struct reduction {
   struct grid grid;
   struct band band; /* only for d4-direct */
   double *reduced_b, *reduced_x;
+  struct row_weights weights; /* of the rows of S, which are those of the black points */
 };
 
 static bool is_direct(const spmv_solver *solver) {
@@ -45,14 +46,16 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
 /* S is planned as a stencil with stored values, which has no indices. A grid so small that it is
  * nearly all boundary has no stencil, and gets whatever suits it. */
 static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
+  const struct row_weights *weights = &((struct reduction *)solver->state)->weights;
   const struct options *given = &solver->settings.plan;
   struct options options = *given;
   TRY(options_parse(&options, "strategy=stencil coefficients=stored"));
   bool free_to_choose =
       !asks_for_recipe(given) && given->jit != JIT_OFF && given->memory != MEMORY_IN_PLACE;
-  spmv_status status = free_to_choose ? krylov_set_up(solver, S, &options) : SPMV_ERROR_UNSUPPORTED;
+  spmv_status status =
+      free_to_choose ? krylov_set_up(solver, S, weights, &options) : SPMV_ERROR_UNSUPPORTED;
   if (status == SPMV_ERROR_UNSUPPORTED)
-    status = krylov_set_up(solver, S, given);
+    status = krylov_set_up(solver, S, weights, given);
   /* Jacobi's own message would name a row of S, which the caller has never seen. */
   return status == SPMV_ERROR_MATRIX && solver->settings.preconditioner
              ? FAIL(status,
@@ -61,12 +64,29 @@ static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
              : status;
 }
 
-/* One rounding error of the least value on the diagonal. */
-static double tiny_pivot(const struct grid *grid) {
+/* Pivots are chosen by their size, which means something only if the rows are scaled alike. */
+static double weight_for_band(const struct row_weights *weights, int64_t row) {
+  return is_uneven(weights) ? weight_of(weights, 0, row) : 1;
+}
+
+/* A pivot of zero is replaced by one rounding error of the least value on the diagonal. */
+static spmv_status factor(spmv_solver *solver, struct reduction *reduction, spmv_matrix *S) {
   double least = INFINITY;
-  for (int64_t i = 0; i < grid->matrix->rows; i++)
-    least = fabs(grid->diagonal[i]) < least ? fabs(grid->diagonal[i]) : least;
-  return DBL_EPSILON * least;
+  for (int64_t i = 0; i < solver->matrix->rows; i++) {
+    const double size =
+        fabs(reduction->grid.diagonal[i]) * weight_for_band(&solver->rows.weights, i);
+    least = size < least ? size : least;
+  }
+  for (int64_t i = 0; is_uneven(&reduction->weights) && i < S->rows; i++)
+    for (int64_t k = row_begin(S, i); k < row_begin(S, i + 1); k++)
+      ((double *)S->values)[k] *= weight_for_band(&reduction->weights, i);
+  return band_factor(&reduction->band, S, DBL_EPSILON * least);
+}
+
+static spmv_status substitute(struct reduction *reduction) {
+  for (int64_t i = 0; i < reduction->grid.rows; i++)
+    reduction->reduced_x[i] = reduction->reduced_b[i] * weight_for_band(&reduction->weights, i);
+  return band_solve(&reduction->band, reduction->reduced_x);
 }
 
 static spmv_status set_up(spmv_solver *solver) {
@@ -77,12 +97,15 @@ static spmv_status set_up(spmv_solver *solver) {
   TRY(grid_find(grid, solver->matrix, solver->settings.grid, is_direct(solver)));
   if (is_direct(solver))
     TRY(band_start(&reduction->band, solver, grid->rows, grid->reach));
-  if (!(reduction->reduced_b = allocate(2 * grid->rows, sizeof(double))))
+  if (!(reduction->reduced_b = allocate(3 * grid->rows, sizeof(double))))
     return SPMV_ERROR_MEMORY;
   reduction->reduced_x = reduction->reduced_b + grid->rows;
+  reduction->weights = solver->rows.weights;
+  reduction->weights.of_row = reduction->reduced_x + grid->rows;
+  grid_pick_black(grid, solver->rows.weights.of_row, 1, reduction->weights.of_row);
   spmv_matrix *S = grid_reduce(grid);
   spmv_status status = !S                  ? SPMV_ERROR_MEMORY
-                       : is_direct(solver) ? band_factor(&reduction->band, S, tiny_pivot(grid))
+                       : is_direct(solver) ? factor(solver, reduction, S)
                                            : plan_reduced(solver, S);
   if (!status)
     note_facts(solver, reduction, S);
@@ -92,13 +115,14 @@ static spmv_status set_up(spmv_solver *solver) {
 
 static spmv_status solve(spmv_solver *solver, void *b, void *x) {
   struct reduction *reduction = solver->state;
-  grid_restrict(&reduction->grid, b, x, reduction->reduced_b, reduction->reduced_x);
-  spmv_status status = is_direct(solver)
-                           ? band_solve(&reduction->band, reduction->reduced_b)
-                           : bicgstab_solve(solver, reduction->reduced_b, reduction->reduced_x);
-  grid_extend(&reduction->grid, b, is_direct(solver) ? reduction->reduced_b : reduction->reduced_x,
-              x);
-  solver->residual = NAN; /* at most that of the reduced system is known */
+  grid_restrict(&reduction->grid, b, reduction->reduced_b);
+  if (!is_direct(solver))
+    grid_pick_black(&reduction->grid, x, 0, reduction->reduced_x);
+  const spmv_status status =
+      is_direct(solver) ? substitute(reduction)
+                        : bicgstab_solve(solver, reduction->reduced_b, reduction->reduced_x);
+  grid_extend(&reduction->grid, b, reduction->reduced_x, x);
+  solver->residual = (struct norms){NAN, NAN}; /* at most that of the reduced system is known */
   return status;
 }
 

@@ -1,10 +1,13 @@
 #include "solvers/diagnosis.h"
 
+#include "matrix/number.h"
 #include "matrix/symmetry.h"
 #include "matrix/walk.h"
 #include "solvers/preconditioner.h"
+#include "solvers/watchdog.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* When the rounding error of A x is this share of b, not even the first digit of A x is sure. */
 static const double much_of_b = 0.1;
@@ -24,25 +27,32 @@ bool looks_singular(const struct residual *residual) {
 static bool is_float(const spmv_solver *solver) { return solver->ops.type & SPMV_FLOAT; }
 
 static bool could_use_jacobi(const spmv_solver *solver) {
-  return !is_preconditioned(solver) && solver->settings.method != &d4_direct_method;
+  if (is_preconditioned(solver) || solver->settings.method == &d4_direct_method)
+    return false;
+  const spmv_matrix *A = solver->matrix;
+  void *diagonal = diagonal_of(A, 1);
+  bool divides = diagonal;
+  for (int64_t i = 0; divides && i < A->rows; i++)
+    divides = number_at(diagonal, A->flags, i) != 0 || row_length(A, i) == 0;
+  free(diagonal);
+  return divides;
 }
 
 static spmv_status blame_singularity(spmv_solver *solver, const struct residual *residual) {
   return give_up_with(
       solver, SPMV_BREAKDOWN,
       "the matrix looks singular: x has grown until the rounding in A x is %.1e times b. Check "
-      "that the system has a solution, as it may not if no boundary value is fixed; if it has, "
-      "scale its rows alike%s",
-      residual->rounding, is_float(solver) ? ", or solve it in double" : "");
+      "that the system has a solution, as it may not if no boundary value is fixed%s",
+      residual->rounding, is_float(solver) ? "; if it has, solve it in double" : "");
 }
 
 static spmv_status blame_rounding(spmv_solver *solver, const struct residual *residual) {
   /* The exact solution, rounded to the type, has a residual of at most half of `rounding`. */
-  const double reachable = fmax(2 * solver->residual, residual->rounding / 2);
+  const double reachable = fmax(2 * (residual->size + residual->error), residual->rounding / 2);
   return give_up_with(solver, SPMV_NOT_CONVERGED,
                       "rounding in %s keeps the residual at %.1e, above the tolerance of %g; use "
                       "%stolerance=%.0e%s%s",
-                      is_float(solver) ? "float" : "double", solver->residual,
+                      is_float(solver) ? "float" : "double", residual->size,
                       solver->settings.tolerance, dashes(solver), reachable,
                       is_float(solver) ? ", or solve it in double" : "",
                       residual->rounding > large_condition * epsilon_of(solver)
@@ -52,35 +62,66 @@ static spmv_status blame_rounding(spmv_solver *solver, const struct residual *re
 
 /* Whether the iteration is still making progress: the least residual in the second half of the
  * history is under half of the least in the first half, and x is a better answer than zero. */
-static bool is_still_falling(const spmv_solver *solver) {
+static bool is_still_falling(const spmv_solver *solver, const struct residual *residual) {
   int64_t count = 0;
   const double *history = spmv_solver_history(solver, &count);
   double least[2] = {INFINITY, INFINITY};
   for (int64_t i = 0; i < count; i++)
     least[2 * i >= count] = fmin(least[2 * i >= count], history[i]);
-  return least[1] < least[0] / 2 && solver->residual < 1;
+  return least[1] < least[0] / 2 && residual->size < 1;
 }
 
-static spmv_status blame_limit(spmv_solver *solver, const struct residual *residual) {
-  const bool stalls = !is_still_falling(solver);
-  if (stalls && solver->settings.method == &cg_method &&
-      check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX)
-    return give_up_with(solver, SPMV_NOT_CONVERGED,
-                        "that is the limit. The residual is %.1e, and the matrix is not symmetric: "
-                        "%s; use %smethod=bicgstab",
-                        residual->size, spmv_last_error(), dashes(solver));
-  struct buffer advice = {0};
-  buffer_print(&advice, "raise %siterations", dashes(solver));
+/* Says how an iteration ended without converging. */
+static void describe_ending(const spmv_solver *solver, const struct residual *residual,
+                            struct buffer *text) {
+  const struct iteration *iteration = &solver->iteration;
+  if (iteration->trouble == DIVERGES ||
+      (iteration->trouble && residual->size > 1e3 * iteration->first))
+    buffer_print(text, "it diverges: the residual has grown to %.1e", residual->size);
+  else if (iteration->trouble)
+    buffer_print(text,
+                 "it stagnates: the residual is %.1e, and has not halved in %" PRId64 " iterations",
+                 residual->size, watchdog_idle_iterations(solver));
+  else
+    buffer_print(text, "that is the limit. The residual is %.1e", residual->size);
+}
+
+static void advise(const spmv_solver *solver, bool stalls, struct buffer *text) {
+  const struct solver_method *method = solver->settings.method;
+  const int trouble = (int)solver->iteration.trouble;
+  if (stalls && method == &cg_method &&
+      check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX) {
+    buffer_print(text, ", and the matrix is not symmetric: %s; use %smethod=bicgstab",
+                 spmv_last_error(), dashes(solver));
+    return;
+  }
+  if (trouble == LOSES_CONJUGACY && applies_preconditioner(solver)) {
+    buffer_print(text, ", and the preconditioner is not symmetric; use %smethod=bicgstab",
+                 dashes(solver));
+    return;
+  }
+  if (trouble == NO_TROUBLE || trouble == STAGNATES)
+    buffer_print(text, "; raise %siterations, or", dashes(solver));
+  else
+    buffer_print(text, ";");
   if (could_use_jacobi(solver))
-    buffer_print(&advice, ", or try %spreconditioner=jacobi", dashes(solver));
-  if (solver->settings.method == &gmres_method)
-    buffer_print(&advice, ", or raise %srestart", dashes(solver));
+    buffer_print(text, " try %spreconditioner=jacobi", dashes(solver));
+  else
+    buffer_print(text, " try a better preconditioner");
+  if (method == &gmres_method)
+    buffer_print(text, ", or raise %srestart", dashes(solver));
+  else if (trouble && method != &cg_method)
+    buffer_print(text, ", or %smethod=gmres", dashes(solver));
   if (stalls)
-    buffer_print(&advice, ". If it never falls, the matrix may be singular");
-  const spmv_status status =
-      give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit. The residual is %.1e; %s",
-                   residual->size, buffer_text(&advice));
-  buffer_free(&advice);
+    buffer_print(text, ". If it never falls, the matrix may be singular");
+}
+
+static spmv_status blame_iteration(spmv_solver *solver, const struct residual *residual) {
+  struct buffer cause = {0};
+  describe_ending(solver, residual, &cause);
+  advise(solver, solver->iteration.trouble || !is_still_falling(solver, residual), &cause);
+  const spmv_status status = give_up_with(solver, SPMV_NOT_CONVERGED, "%s", buffer_text(&cause));
+  buffer_free(&cause);
   return status;
 }
 
@@ -125,7 +166,7 @@ spmv_status explain_failure(spmv_solver *solver, const struct residual *residual
         "singular or badly scaled, or the iteration may need a better preconditioner",
         applies_preconditioner(solver) ? "check the preconditioner's result, or else " : "");
   if (solver->outcome == SPMV_NOT_CONVERGED)
-    return blame_limit(solver, residual);
+    return blame_iteration(solver, residual);
   const bool reduced = solver->state;
   return give_up_with(solver, SPMV_NOT_CONVERGED,
                       "rounding in the method keeps the residual at %.1e. The matrix may be "

@@ -2,6 +2,7 @@
  * true residual. The basis is made by modified Gram-Schmidt. */
 #include "solvers/krylov.h"
 #include "solvers/preconditioner.h"
+#include "solvers/watchdog.h"
 
 /* The small least-squares problem of one cycle. Givens rotations keep its matrix triangular. */
 struct least_squares {
@@ -95,9 +96,15 @@ static spmv_status extend_basis(spmv_solver *solver, int64_t j, double complex *
   return SPMV_OK;
 }
 
+/* A cycle knows only one norm of the residual, and expects the other to fall in step with it. That
+ * is too much to expect over more than half of the type's digits beyond the goal. */
 static spmv_status minimise(spmv_solver *solver, struct least_squares *problem) {
   const int64_t most = smaller((int64_t)solver->settings.restart, solver->matrix->rows);
-  double norm = solver->residual * solver->size_of_b;
+  struct iteration *iteration = &solver->iteration;
+  const double own_goal = scales_rows(solver) ? solver->goal.scaled : solver->goal.plain,
+               goal = fmax(iteration->estimate / iteration->shortfall,
+                           sqrt(epsilon_of(solver)) * fmin(own_goal, iteration->estimate));
+  double norm = iteration->estimate * unit_of(solver);
   problem->left = norm;
   for (int64_t j = 0; j < most && !has_arrived(solver); j++) {
     double complex *h = buffer_extend(&problem->triangle, (size_t)(j + 1) * sizeof *h);
@@ -105,7 +112,9 @@ static spmv_status minimise(spmv_solver *solver, struct least_squares *problem) 
     TRY(buffer_status(&problem->triangle));
     TRY(extend_basis(solver, j, h, &norm));
     const bool helps = rotate(problem, norm, epsilon_of(solver));
-    TRY(note_residual(solver, solver->residual = cabs(problem->left) / solver->size_of_b));
+    iteration->estimate = cabs(problem->left) / unit_of(solver);
+    iteration->shortfall = iteration->estimate / goal;
+    TRY(watchdog_note(solver));
     if (!helps)
       break;
   }
@@ -133,19 +142,20 @@ static spmv_status advance(spmv_solver *solver, struct least_squares *problem) {
 
 /* One cycle. If the last one left the true residual no smaller, so would every other. */
 static spmv_status iterate_gmres(spmv_solver *solver) {
+  const double residual = solver->iteration.estimate;
   /* Only rounding can make it rise, and incomplete factors can magnify that without bound. */
-  if (solver->residual > 1.01 * solver->residual_at_restart && applies_preconditioner(solver))
+  if (residual > 1.01 * solver->iteration.at_restart && applies_preconditioner(solver))
     return give_up_with(
         solver, SPMV_BREAKDOWN,
         "a cycle has raised the residual to %.1e, so the preconditioner is unstable "
         "for this matrix, or is not linear; try %spreconditioner=jacobi",
-        solver->residual, dashes(solver));
-  if (!(solver->residual < solver->residual_at_restart))
+        residual, dashes(solver));
+  if (!(residual < solver->iteration.at_restart))
     return give_up_with(solver, SPMV_BREAKDOWN,
                         "a whole cycle has left the residual at %.1e. The matrix may be singular; "
                         "if it is not, raise %srestart or use a better preconditioner",
-                        solver->residual, dashes(solver));
-  solver->residual_at_restart = solver->residual;
+                        residual, dashes(solver));
+  solver->iteration.at_restart = residual;
   struct least_squares problem = {0};
   const spmv_status ending = minimise(solver, &problem);
   const bool has_step =
@@ -159,7 +169,6 @@ static spmv_status iterate_gmres(spmv_solver *solver) {
 static spmv_status solve(spmv_solver *solver, void *b, void *x) {
   if (is_preconditioned(solver))
     TRY(need_vector(solver, Z));
-  solver->residual_at_restart = INFINITY;
   return krylov_solve(solver, iterate_gmres, b, x);
 }
 

@@ -174,16 +174,24 @@ spmv_matrix *grid_reduce(const struct grid *grid) {
   return S;
 }
 
-void grid_restrict(const struct grid *grid, const double *b, const double *x, double *reduced_b,
-                   double *reduced_x) {
+void grid_pick_black(const struct grid *grid, const double *vector, double padding,
+                     double *reduced) {
+  for (int64_t row = 0; row < grid->rows; row++)
+    reduced[row] = padding;
+  for (int64_t i = 0; i < grid->matrix->rows; i++) {
+    const int64_t row = black_row(grid, i);
+    if (row >= 0)
+      reduced[row] = vector[i];
+  }
+}
+
+void grid_restrict(const struct grid *grid, const double *b, double *reduced_b) {
   const spmv_matrix *A = grid->matrix;
   memset(reduced_b, 0, (size_t)grid->rows * sizeof *b);
-  memset(reduced_x, 0, (size_t)grid->rows * sizeof *x);
   for (int64_t i = 0; i < A->rows; i++) {
     const int64_t row = black_row(grid, i);
     if (row < 0)
       continue;
-    reduced_x[row] = x[i];
     reduced_b[row] = b[i];
     for (int64_t k = row_begin(A, i); k < row_begin(A, i + 1); k++)
       if (couples(A, i, k))

@@ -29,9 +29,12 @@ void grid_free(struct grid *grid);
 /* Builds S, which the caller frees. */
 spmv_matrix *grid_reduce(const struct grid *grid);
 
-/* reduced_b = bb - E Dr^-1 br, and reduced_x = xb. */
-void grid_restrict(const struct grid *grid, const double *b, const double *x, double *reduced_b,
-                   double *reduced_x);
+/* Copies the black points' elements of a vector, and gives the padding this value. */
+void grid_pick_black(const struct grid *grid, const double *vector, double padding,
+                     double *reduced);
+
+/* reduced_b = bb - E Dr^-1 br. */
+void grid_restrict(const struct grid *grid, const double *b, double *reduced_b);
 
 /* xb = reduced_x, and xr = Dr^-1 (br - C xb). */
 void grid_extend(const struct grid *grid, const double *b, const double *reduced_x, double *x);

@@ -1,5 +1,9 @@
 /* What the Krylov methods share. Each runs until its own estimate of the residual meets the goal,
- * and solve.c then checks the answer. */
+ * and solve.c then checks the answer.
+ *
+ * If the rows are uneven, BiCGSTAB and GMRES solve W A x = W b, for the weights W of rows.h. CG
+ * needs a symmetric matrix, so it is preconditioned by the diagonal instead, which scales both
+ * sides alike. */
 #ifndef SPMV_SOLVERS_KRYLOV_H
 #define SPMV_SOLVERS_KRYLOV_H
 
@@ -7,26 +11,44 @@
 
 #include <complex.h>
 
-/* The places in solver->vectors. Z is M^-1 R, and Y is M^-1 P. */
-enum { B, X, R, P, Q, Z, SHADOW, T, Y };
+/* The places in solver->vectors. Z is M^-1 R, and Y is M^-1 P. The others after those are diagonal
+ * matrices, but for UNSCALED, which holds what a preconditioner is given. */
+enum { B, X, R, P, Q, Z, SHADOW, T, Y, WEIGHTS, INVERSE_WEIGHTS, JACOBI, SCALED_JACOBI, UNSCALED };
 
 #define PARTS(number) {creal(number), cimag(number)}
 
 static inline double complex dot_in(struct sums sums) { return sums.re + sums.im * I; }
-static inline double relative(const spmv_solver *solver, struct sums sums) {
-  return sqrt(sums.size) / solver->size_of_b;
+
+/* Whether the method's matrix is W A. */
+static inline bool scales_rows(const spmv_solver *solver) {
+  return is_uneven(solver->weights) && solver->settings.method != &cg_method;
 }
 
-/* Whether the last estimate of the residual meets the goal. */
-static inline bool has_arrived(const spmv_solver *solver) {
-  return solver->residual <= solver->goal;
+/* The norm of the method's own right-hand side. */
+static inline double unit_of(const spmv_solver *solver) {
+  return scales_rows(solver) ? solver->size_of_b.scaled : solver->size_of_b.plain;
 }
+
+static inline bool has_arrived(const spmv_solver *solver) {
+  return solver->iteration.shortfall <= 1;
+}
+
+/* Ends an iteration that has left its residual in R, with this squared norm. */
+spmv_status end_iteration(spmv_solver *solver, double square);
 
 /* Runs an operation over the whole length of the vectors. */
 spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums);
 
-/* y = A x. If `dot` is given, it receives x . y, which the CPU takes in the same pass. */
+/* y = A x, for the method's matrix. If `dot` is given, it receives x . y, which the CPU takes in
+ * the same pass. */
 spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot);
+
+/* The diagonal of M^-1 if the vector operations are to apply that, or else NULL. */
+const void *fused_diagonal(const spmv_solver *solver);
+
+/* z = M^-1 r for the method's matrix, if applies_preconditioner holds. Otherwise it does nothing.
+ */
+spmv_status precondition(spmv_solver *solver, const void *r, void *z);
 
 /* Makes the solver's vector in this place, unless it has been made. */
 spmv_status need_vector(spmv_solver *solver, int place);

@@ -17,31 +17,24 @@ static bool same_order(const int32_t *a, const int32_t *b, int64_t rows) {
 
 /* ---- The solver's own ---- */
 
-/* An empty row, such as the padding of a reduced grid, gets 1. */
-static spmv_status invert_diagonal(const spmv_matrix *A, void *diagonal) {
+/* An empty row, such as the padding of a reduced grid, gets 1. So does any zero, unless the caller
+ * has asked for Jacobi's method. */
+static spmv_status refresh_jacobi(spmv_solver *solver) {
+  const spmv_matrix *A = solver->plan->matrix;
+  void *diagonal = solver->preconditioner.inverse_diagonal =
+      diagonal_of(A, solver->plan->problem.threads);
+  if (!diagonal)
+    return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < A->rows; i++) {
-    const double complex element = row_length(A, i) ? number_at(diagonal, A->flags, i) : 1;
-    if (element == 0)
+    const double complex element = number_at(diagonal, A->flags, i);
+    if (element == 0 && row_length(A, i) && solver->settings.preconditioner)
       return FAIL(SPMV_ERROR_MATRIX,
                   "Jacobi's preconditioner divides by the diagonal, which is zero in row %" PRId64
                   ", counting from 1; leave it out, or reorder the rows",
                   i + 1);
-    set_number(diagonal, A->flags, i, reciprocal(element));
+    set_number(diagonal, A->flags, i, element == 0 ? 1 : reciprocal(element));
   }
   return SPMV_OK;
-}
-
-static spmv_status refresh_jacobi(spmv_solver *solver) {
-  const spmv_matrix *A = solver->plan->matrix;
-  void **kept = &solver->preconditioner.inverse_diagonal;
-  void *diagonal = diagonal_of(A, solver->plan->problem.threads);
-  spmv_status status = diagonal ? invert_diagonal(A, diagonal) : SPMV_ERROR_MEMORY;
-  if (!status && !*kept)
-    status = vector_allocate(&solver->ops, A->rows * (int64_t)value_size(A->flags), kept);
-  if (!status)
-    status = vector_copy(&solver->ops, *kept, diagonal, A->rows, TO_DEVICE);
-  free(diagonal);
-  return status;
 }
 
 /* A recipe that was asked for is meant for products with A, so this keeps only its `simd`. */
@@ -84,15 +77,19 @@ static spmv_status factor_in_order(spmv_solver *solver, const int32_t *order) {
  * caller's numbering is tried, so that any error names the caller's row. */
 spmv_status preconditioner_refresh(spmv_solver *solver) {
   const int64_t kind = solver->settings.preconditioner;
+  const bool scales_both_sides =
+      is_uneven(solver->weights) && solver->settings.method == &cg_method;
+  free(solver->preconditioner.inverse_diagonal);
+  solver->preconditioner.inverse_diagonal = NULL;
   if (kind <= INVERSE_JACOBI)
-    return kind ? refresh_jacobi(solver) : SPMV_OK;
+    return kind || scales_both_sides ? refresh_jacobi(solver) : SPMV_OK;
   const int32_t *order = solver->settings.plan.reproducible ? NULL : settled_order(solver->plan);
   const spmv_status status = factor_in_order(solver, order);
   return status == SPMV_ERROR_MATRIX && order ? factor_in_order(solver, NULL) : status;
 }
 
-/* The diagonals belong to the solver's vector_ops. */
 void preconditioner_free(struct preconditioner *M) {
+  free(M->inverse_diagonal);
   spmv_plan_free(M->own);
   free(M->order);
   *M = (struct preconditioner){M->callback, M->context, M->borrowed};
@@ -119,17 +116,16 @@ const int32_t *iteration_order(const spmv_solver *solver) {
   return same_order(order, needed, solver->plan->matrix->rows) ? order : NULL;
 }
 
-spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
+spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z) {
   const struct preconditioner *M = &solver->preconditioner;
-  spmv_plan *plan = M->borrowed ? M->borrowed : M->own;
   if (!M->callback)
-    return plan ? plan_apply(plan, &(struct request){solver->ops.type,
-                                                     {1},
-                                                     .x = r,
-                                                     .y = z,
-                                                     .on_device = !solver->ops.backend->on_host,
-                                                     .renumbered = solver->renumbered})
-                : SPMV_OK;
+    return plan_apply(M->borrowed ? M->borrowed : M->own,
+                      &(struct request){solver->ops.type,
+                                        {1},
+                                        .x = r,
+                                        .y = z,
+                                        .on_device = !solver->ops.backend->on_host,
+                                        .renumbered = solver->renumbered});
   traps_restore(&solver->traps);
   const int code = M->callback(M->context, r, z);
   traps_mask(&solver->traps);

@@ -16,20 +16,12 @@ static inline bool applies_preconditioner(const spmv_solver *solver) {
   return M->callback || M->borrowed || M->own;
 }
 
-/* The diagonal of M^-1 if the vector operations are to apply that, or else NULL. */
-static inline const void *fused_diagonal(const spmv_solver *solver) {
-  const struct preconditioner *M = &solver->preconditioner;
-  if (applies_preconditioner(solver))
-    return NULL;
-  return solver->renumbered ? M->renumbered_diagonal : M->inverse_diagonal;
-}
-
 static inline bool is_preconditioned(const spmv_solver *solver) {
   return applies_preconditioner(solver) || solver->preconditioner.inverse_diagonal;
 }
 
-/* z = M^-1 r, if applies_preconditioner holds. Otherwise it does nothing. */
-spmv_status precondition(spmv_solver *solver, const void *r, void *z);
+/* z = M^-1 r, where applies_preconditioner holds. */
+spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
 
 /* The order of the plan's layout if the whole iteration can be in that numbering, or else NULL. */
 const int32_t *iteration_order(const spmv_solver *solver);

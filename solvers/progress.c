@@ -10,8 +10,9 @@ spmv_status start_call(spmv_solver *solver) {
   solver->history.failed = false;
   solver->earlier_iterations = 0;
   solver->outcome = SPMV_UNSOLVED;
-  solver->goal = solver->settings.tolerance;
-  solver->residual = NAN;
+  solver->goal = (struct norms){solver->settings.tolerance, solver->settings.tolerance};
+  solver->residual = (struct norms){NAN, NAN};
+  solver->iteration = (struct iteration){0};
   return solver->stale ? FAIL(SPMV_ERROR_ARGUMENT,
                               "the solver's last update failed, so it has no values until "
                               "spmv_solver_update_values succeeds")
@@ -56,14 +57,14 @@ static bool caller_says_stop(spmv_solver *solver, int64_t iteration, double valu
   return stop;
 }
 
-spmv_status note_residual(spmv_solver *solver, double residual) {
+spmv_status note_residual(spmv_solver *solver, double residual, bool reached) {
   buffer_append(&solver->history, &residual, sizeof residual);
   TRY(buffer_status(&solver->history));
   if (!isfinite(residual))
     return give_up_with(solver, SPMV_NOT_FINITE, "it met an Inf or NaN");
   if (caller_says_stop(solver, spmv_solver_iterations(solver), residual))
     return give_up_with(solver, SPMV_STOPPED, "the progress callback said so");
-  return residual <= solver->goal ? SPMV_OK : check_iteration_limit(solver);
+  return reached ? SPMV_OK : check_iteration_limit(solver);
 }
 
 spmv_status note_set_up(spmv_solver *solver, double fraction) {
@@ -82,7 +83,9 @@ int64_t spmv_solver_iterations(const spmv_solver *solver) {
   return solver ? larger(0, (int64_t)(solver->history.size / sizeof(double)) - 1) : 0;
 }
 
-double spmv_solver_residual(const spmv_solver *solver) { return solver ? solver->residual : NAN; }
+double spmv_solver_residual(const spmv_solver *solver) {
+  return solver ? solver->residual.plain : NAN;
+}
 
 const double *spmv_solver_history(const spmv_solver *solver, int64_t *count) {
   if (count)

@@ -11,9 +11,13 @@ enum { SHARES = 64 };
  * A x. A singular matrix whose values were rounded has "solutions" at about one such rounding. */
 enum { ROUNDINGS_THAT_HIDE = 16 };
 
-/* The value is high + low. The magnitudes of the terms, and of the errors in `low`, are summed. */
+/* The residual of an x that is right to its last bits is within this many roundings. */
+enum { ROUNDINGS_EXPLAINED = 4 };
+
+/* The value is high + low. The magnitudes of the entries, of the terms, and of the errors in `low`
+ * are summed. */
 struct long_sum {
-  double high, low, terms, errors;
+  double high, low, entries, terms, errors;
 };
 
 static inline void subtract_product(struct long_sum *sum, double a, double x) {
@@ -22,28 +26,52 @@ static inline void subtract_product(struct long_sum *sum, double a, double x) {
   const double sum_error = (sum->high - (high - added)) + (product - added);
   sum->high = high;
   sum->low += product_error + sum_error;
+  sum->entries += fabs(a);
   sum->terms += fabs(product);
   sum->errors += fabs(product_error) + fabs(sum_error);
 }
 
 static inline double square(double value) { return value * value; }
 
-/* Returns the squares of the norms, over some rows. The function is also compiled for CPUs with
- * FMA, since fma() is otherwise a slow library call. */
+static inline void add_squares(struct residual *squares, struct residual row, double weight) {
+  squares->size += square(weight * row.size);
+  squares->error += square(weight * row.error);
+  squares->rounding += square(weight * row.rounding);
+  squares->lost_in_b += square(weight * row.lost_in_b);
+  squares->excess += square(weight * row.excess);
+}
+
+static struct residual roots(struct residual squares, double unit) {
+  return (struct residual){sqrt(squares.size) / unit, sqrt(squares.error) / unit,
+                           sqrt(squares.rounding) / unit, sqrt(squares.lost_in_b) / unit,
+                           sqrt(squares.excess) / unit};
+}
+
+struct residual_loop {
+  const spmv_solver *solver;
+  const void *b, *x;
+  double largest_in_x;
+  void *r;
+  struct residuals *shares;
+};
+
+/* Returns the norms over some rows. The function is also compiled for CPUs with FMA, since fma() is
+ * otherwise a slow library call. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("fma", "default")))
 #endif
-static struct residual
-sum_rows(const spmv_solver *solver, const void *b, const void *x, void *r, int64_t first,
-         int64_t last) {
-  const spmv_matrix *A = solver->matrix;
+static struct residuals
+sum_rows(const struct residual_loop *on, int64_t first, int64_t last) {
+  const spmv_matrix *A = on->solver->matrix;
   const unsigned type = A->flags;
   const int parts = components(type);
-  struct residual squares = {0};
+  const double epsilon = epsilon_of_type(type);
+  const void *x = on->x;
+  struct residuals squares = {0};
   for (int64_t i = first; i < last; i++)
     for (int part = 0; part < parts; part++) {
       const int64_t begin = row_begin(A, i), end = row_begin(A, i + 1);
-      const double wanted = real_at(b, type, i * parts + part);
+      const double wanted = real_at(on->b, type, i * parts + part);
       struct long_sum sum = {wanted};
       for (int64_t k = begin; k < end; k++) {
         const int64_t j = column_of(A, k) * parts;
@@ -52,60 +80,35 @@ sum_rows(const spmv_solver *solver, const void *b, const void *x, void *r, int64
           subtract_product(&sum, (part ? 1 : -1) * real_at(A->values, type, 2 * k + 1),
                            real_at(x, type, j + 1 - part));
       }
-      const double rounding = epsilon_of(solver) * sum.terms;
-      set_real(r, type, i * parts + part, sum.high + sum.low);
-      squares.size += square(sum.high + sum.low);
-      squares.error += square((double)(parts * (end - begin)) * DBL_EPSILON * sum.errors);
-      squares.rounding += square(rounding);
-      squares.lost_in_b += fabs(wanted) <= ROUNDINGS_THAT_HIDE * rounding ? square(wanted) : 0;
+      const double left = sum.high + sum.low, rounding = epsilon * sum.terms,
+                   explained = ROUNDINGS_EXPLAINED * epsilon * sum.entries * on->largest_in_x;
+      const struct residual row = {left, (double)(parts * (end - begin)) * DBL_EPSILON * sum.errors,
+                                   rounding,
+                                   fabs(wanted) <= ROUNDINGS_THAT_HIDE * rounding ? wanted : 0,
+                                   fabs(left) <= explained ? 0 : fabs(left) - explained};
+      set_real(on->r, type, i * parts + part, left);
+      add_squares(&squares.plain, row, 1);
+      add_squares(&squares.scaled, row, weight_of(&on->solver->rows.weights, type, i));
     }
-  return squares;
+  return (struct residuals){roots(squares.plain, 1), roots(squares.scaled, 1)};
 }
-
-struct residual_loop {
-  const spmv_solver *solver;
-  const void *b, *x;
-  void *r;
-  struct residual *shares;
-};
 
 static void sum_share(void *context, int64_t s, int thread) {
   const struct residual_loop *on = context;
   const int64_t rows = on->solver->matrix->rows;
   (void)thread;
-  on->shares[s] = sum_rows(on->solver, on->b, on->x, on->r, share_begin(rows, SHARES, s),
-                           share_begin(rows, SHARES, s + 1));
+  on->shares[s] = sum_rows(on, share_begin(rows, SHARES, s), share_begin(rows, SHARES, s + 1));
 }
 
-struct residual accurate_residual(const spmv_solver *solver, const void *b, const void *x,
-                                  void *r) {
-  const spmv_matrix *A = solver->matrix;
-  struct residual shares[SHARES], total = {0};
-  parallel_for(SHARES, threads_for_pass(solver->ops.threads, A->entries), sum_share,
-               &(struct residual_loop){solver, b, x, r, shares});
+struct residuals accurate_residual(const spmv_solver *solver, const void *b, const void *x,
+                                   double largest_in_x, void *r) {
+  struct residuals shares[SHARES], squares = {0};
+  parallel_for(SHARES, threads_for_pass(solver->ops.threads, solver->matrix->entries), sum_share,
+               &(struct residual_loop){solver, b, x, largest_in_x, r, shares});
   for (int s = 0; s < SHARES; s++) {
-    total.size += shares[s].size;
-    total.error += shares[s].error;
-    total.rounding += shares[s].rounding;
-    total.lost_in_b += shares[s].lost_in_b;
+    add_squares(&squares.plain, shares[s].plain, 1);
+    add_squares(&squares.scaled, shares[s].scaled, 1);
   }
-  const double unit = solver->size_of_b;
-  return (struct residual){sqrt(total.size) / unit, sqrt(total.error) / unit,
-                           sqrt(total.rounding) / unit, sqrt(total.lost_in_b) / unit};
-}
-
-/* A sum of n products is wrong by less than n epsilon times the sum of their magnitudes. */
-double rounding_gain(const spmv_solver *solver) {
-  const spmv_matrix *A = solver->matrix;
-  const int parts = components(A->flags);
-  double squares = 0;
-  for (int64_t i = 0; i < A->rows; i++) {
-    const int64_t begin = parts * row_begin(A, i), end = parts * row_begin(A, i + 1);
-    double magnitudes = 0;
-    for (int64_t k = begin; k < end; k++)
-      magnitudes += fabs(real_at(A->values, A->flags, k));
-    squares += parts * square((double)(end - begin) * magnitudes);
-  }
-  /* If the squares have underflowed, they bound nothing. */
-  return isnormal(squares) ? epsilon_of(solver) * sqrt(squares) : INFINITY;
+  return (struct residuals){roots(squares.plain, solver->size_of_b.plain),
+                            roots(squares.scaled, solver->size_of_b.scaled)};
 }

@@ -4,19 +4,22 @@
 
 #include "solvers/solver.h"
 
-/* Each of these is a 2-norm, divided by solver->size_of_b. */
+/* Each of these is a 2-norm, divided by that of b. */
 struct residual {
   double size;      /* of b - A x */
   double error;     /* bounds the error in `size` */
   double rounding;  /* of epsilon |A| |x|: how far rounding x or A to their type can move A x */
   double lost_in_b; /* of those elements of b that are no larger than that rounding in their row */
+  double excess;    /* of b - A x, less in each row what a few roundings of max |x| would explain */
+};
+
+/* The same in each of the two norms of rows.h. */
+struct residuals {
+  struct residual plain, scaled;
 };
 
 /* Sets r = b - A x, summing each row in twice the precision of double. */
-struct residual accurate_residual(const spmv_solver *solver, const void *b, const void *x, void *r);
-
-/* A number g such that a product with the solver's matrix, summed in any order, has an error of at
- * most g max|x| in the 2-norm. It usually shows that accurate_residual is not needed. */
-double rounding_gain(const spmv_solver *solver);
+struct residuals accurate_residual(const spmv_solver *solver, const void *b, const void *x,
+                                   double largest_in_x, void *r);
 
 #endif

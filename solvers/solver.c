@@ -4,23 +4,17 @@
 #include "base/memory.h"
 #include "matrix/convert.h"
 #include "solvers/preconditioner.h"
-#include "solvers/residual.h"
 
 #include <inttypes.h>
 
 /* Makes solver->matrix from the caller's matrix, which may have new values. */
 static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
-  const struct options *options = &solver->settings.plan;
   spmv_matrix *matrix = matrix_to_csr(A, solver->op, false);
   if (!matrix)
     return SPMV_ERROR_MEMORY;
   spmv_matrix_free(solver->matrix);
   solver->matrix = matrix;
-  /* In place, the caller can change the values between solves, so no bound on them would last. Nor
-   * is there one if the plan may multiply by slightly different values. */
-  const bool exact = options->memory != MEMORY_IN_PLACE && !options->storage && !options->symmetry;
-  solver->rounding_gain = is_krylov(solver) && exact ? rounding_gain(solver) : INFINITY;
-  return SPMV_OK;
+  return rows_measure(&solver->rows, matrix, solver->ops.threads);
 }
 
 static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
@@ -28,10 +22,11 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   if (!settings->method)
     settings->method = &bicgstab_method;
   TRY(check_settings(settings));
-  if (settings->tolerance == 0)
+  if (settings->tolerance == 0 && settings->method != &walk_method)
     settings->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
   if (settings->restart == 0)
     settings->restart = settings->method == &gmres_method ? 30 : 0.15;
+  settings->names_iterations = settings->iterations;
   if (!settings->iterations && settings->method != &walk_method)
     settings->iterations = larger(1000, 10 * A->rows);
   if (A->rows != A->cols)
@@ -56,7 +51,7 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
   if (!solver)
     return NULL;
   solver->settings = *settings;
-  solver->residual = NAN;
+  solver->residual = (struct norms){NAN, NAN};
   solver->progress = report;
   solver->progress_context = context;
 
@@ -77,16 +72,17 @@ static void tear_down(spmv_solver *solver) {
   spmv_plan_free(solver->plan);
   vector_ops_close(&solver->ops);
   buffer_free(&solver->basis);
-  solver->state = solver->renumbered_b = solver->renumbered_x = NULL;
+  solver->state = NULL;
   solver->plan = NULL;
   solver->ops = (struct vector_ops){0};
-  memset((void *)solver->vectors, 0, sizeof solver->vectors);
+  memset((void *)solver->own_vectors, 0, sizeof solver->own_vectors);
 }
 
 void spmv_solver_free(spmv_solver *solver) {
   if (!solver)
     return;
   tear_down(solver);
+  rows_free(&solver->rows);
   spmv_matrix_free(solver->matrix);
   spmv_matrix_free(solver->given);
   buffer_free(&solver->history);

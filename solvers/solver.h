@@ -8,10 +8,9 @@
 #include "base/error.h"
 #include "runtime/backends/vector_ops.h"
 #include "runtime/calls/calls.h"
+#include "solvers/rows.h"
 #include "solvers/traps.h"
 #include "spmv_jit_solve.h"
-
-#include <float.h>
 
 /* A solver's options. Zero stands for the default. */
 struct settings {
@@ -20,6 +19,7 @@ struct settings {
   double tolerance, restart;
   int64_t iterations, grid[3];
   int64_t preconditioner; /* an INVERSE_ value */
+  bool names_iterations;  /* The limit is the caller's, and not the default. */
   bool from_command_line; /* so that advice spells an option as --name=value */
 };
 
@@ -33,9 +33,9 @@ spmv_status check_settings(const struct settings *settings);
 struct solver_method {
   const char *name;
   spmv_status (*set_up)(spmv_solver *solver);
-  /* Improves x until it believes that |b - A x| / solver->size_of_b is at most solver->goal. Both
-   * vectors are on the host. It sets solver->residual to that ratio as computed in the matrix's
-   * precision, or to NaN if it has not computed it. A walk has no such function. */
+  /* Improves x until it believes that b - A x, relative to solver->size_of_b, meets solver->goal.
+   * Both vectors are on the host. It sets solver->residual to that ratio as computed in the
+   * matrix's precision, or to NaN if it has not computed it. A walk has no such function. */
   spmv_status (*solve)(spmv_solver *solver, void *b, void *x);
   /* Frees solver->state. It is called only if set_up made one. */
   void (*release)(spmv_solver *solver);
@@ -46,7 +46,7 @@ struct solver_method {
 extern const struct solver_method cg_method, bicgstab_method, gmres_method, d4_bicgstab_method,
     d4_direct_method, walk_method;
 
-enum { KRYLOV_VECTORS = 9, MOST_FACTS = 5 };
+enum { KRYLOV_VECTORS = 14, MOST_FACTS = 5 };
 
 /* A callback or a plan from the caller replaces the one that the settings name. */
 struct preconditioner {
@@ -55,9 +55,21 @@ struct preconditioner {
   spmv_plan *borrowed;
 
   /* Jacobi's method is fused with the vector operations. Any other has a plan. */
-  void *inverse_diagonal, *renumbered_diagonal;
+  void *inverse_diagonal; /* on the host */
   spmv_plan *own;
   int32_t *order; /* of the matrix that `own` was made from, if that was reordered */
+};
+
+/* How one run of a Krylov method stands. */
+struct iteration {
+  double estimate;   /* of the residual, in the scaled norm if the rows are uneven */
+  double shortfall;  /* how many times the goal the residual is, in the norm that is further off */
+  double first;      /* the estimate at the start */
+  double at_restart; /* the estimate when GMRES last restarted */
+  int64_t began, last_halved; /* the iterations at which it began, and last halved `least` */
+  double least;
+  int64_t patience; /* the iterations that may pass without that, or 0 if it is not yet known */
+  enum { NO_TROUBLE, DIVERGES, STAGNATES, LOSES_CONJUGACY } trouble;
 };
 
 /* It owns all that it points to, apart from what the caller has lent. */
@@ -65,16 +77,17 @@ struct spmv_solver {
   struct settings settings;
   spmv_matrix *given; /* as the caller made it */
   int64_t op;
-  spmv_matrix *matrix;   /* op(given) in general CSR, with the latest values */
-  bool stale;            /* The last update failed. */
-  double rounding_gain;  /* see rounding_gain() in residual.h */
-  struct vector_ops ops; /* holds the vectors, on the CPU or a GPU */
-  spmv_plan *plan;       /* multiplies by the matrix that the method iterates with */
-  void *state;           /* the method's own data */
-  void *vectors[KRYLOV_VECTORS];
-  struct buffer basis; /* pointers to the further vectors of GMRES */
+  spmv_matrix *matrix;               /* op(given) in general CSR, with the latest values */
+  bool stale;                        /* The last update failed. */
+  struct rows rows;                  /* of `matrix` */
+  struct vector_ops ops;             /* holds the vectors, on the CPU or a GPU */
+  spmv_plan *plan;                   /* multiplies by the matrix that the method iterates with */
+  void *state;                       /* the method's own data */
+  const struct row_weights *weights; /* of the plan's rows */
+  void *vectors[KRYLOV_VECTORS];     /* as krylov.h names them; some may be borrowed */
+  void *own_vectors[KRYLOV_VECTORS]; /* those that have been allocated */
+  struct buffer basis;               /* pointers to the further vectors of GMRES */
   struct preconditioner preconditioner;
-  void *renumbered_b, *renumbered_x; /* made if the plan has reordered */
   bool renumbered; /* whether the solve in progress works in the plan's numbering */
   struct fact {
     const char *key;
@@ -86,8 +99,8 @@ struct spmv_solver {
 
   /* The call in progress, or the last one. */
   struct traps traps;
-  double size_of_b, goal, residual;
-  double residual_at_restart; /* of GMRES */
+  struct norms size_of_b, goal, residual; /* A walk uses only the plain ones. */
+  struct iteration iteration;
   int64_t earlier_iterations; /* of earlier batches of walks; they do not count towards the limit */
   spmv_outcome outcome;
   struct buffer history; /* a double for the guess, and one for each iteration */
@@ -100,9 +113,8 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
 /* Whether the method iterates with the caller's own matrix. */
 static inline bool is_krylov(const spmv_solver *solver) { return solver->settings.method->update; }
 
-/* The distance from 1 to the next number of the matrix's type. */
 static inline double epsilon_of(const spmv_solver *solver) {
-  return solver->ops.type & SPMV_FLOAT ? FLT_EPSILON : DBL_EPSILON;
+  return epsilon_of_type(solver->ops.type);
 }
 
 /* What a message puts before an option's name. */
@@ -125,17 +137,18 @@ spmv_status give_up_with(spmv_solver *solver, spmv_outcome outcome, const char *
 /* Fails with SPMV_NOT_CONVERGED if no more iterations are allowed. */
 spmv_status check_iteration_limit(spmv_solver *solver);
 
-/* Adds to the history. Fails if the residual is not finite, if the caller says stop, or if it is
- * above the goal and this was the last iteration allowed. */
-spmv_status note_residual(spmv_solver *solver, double residual);
+/* Adds to the history. Fails if the residual is not finite, if the caller says stop, or if the goal
+ * is not `reached` and this was the last iteration allowed. */
+spmv_status note_residual(spmv_solver *solver, double residual, bool reached);
 
 /* Tells the caller what fraction of a long set-up is done. Fails if the caller says stop. */
 spmv_status note_set_up(spmv_solver *solver, double fraction);
 
 /* ---- What d4-bicgstab uses for its reduced system ---- */
 
-/* Plans the product with A, and the preconditioner. */
-spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A, const struct options *options);
+/* Plans the product with A, and the preconditioner. The weights of A's rows are borrowed. */
+spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
+                          const struct row_weights *weights, const struct options *options);
 
 /* A method's `solve`, for the matrix that was given to krylov_set_up. */
 spmv_status bicgstab_solve(spmv_solver *solver, void *b, void *x);

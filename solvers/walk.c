@@ -34,9 +34,15 @@ static double steps_needed(const struct settings *settings) {
   return 2 + ceil((log(settings->tolerance) - log(2 * WIDEST_BATCH)) / log1p(-settings->restart));
 }
 
-/* The upper end stops a tiny restart from running for ever, and its history from filling memory. */
+/* The scores are within tolerance / restart of their limit, which this keeps to a millionth for as
+ * long as rounding allows. */
+static double default_tolerance(double restart) { return fmax(fmin(1e-8, 1e-6 * restart), 1e-13); }
+
+/* A restart so small that it guarantees nothing in ten million steps leaves it to the graph to mix.
+ * One that does that at all well has done so in ten thousand. */
 static int64_t default_limit(const struct settings *settings) {
-  return (int64_t)fmin(fmax(steps_needed(settings), 1000), 1e7);
+  const double needed = steps_needed(settings);
+  return needed > 1e7 ? 10000 : (int64_t)fmax(needed, 1000);
 }
 
 static spmv_status set_up(spmv_solver *solver) {
@@ -46,6 +52,8 @@ static spmv_status set_up(spmv_solver *solver) {
     return SPMV_ERROR_MEMORY;
   if (A->rows == 0 || A->rows == MOST_ROWS)
     return FAIL(SPMV_ERROR_MATRIX, "a graph needs 1 to %d nodes", MOST_ROWS - 1);
+  if (solver->settings.tolerance == 0)
+    solver->settings.tolerance = default_tolerance(solver->settings.restart);
   if (!solver->settings.iterations)
     solver->settings.iterations = default_limit(&solver->settings);
   if (!(walks->position = allocate(A->rows, sizeof *walks->position)))
@@ -107,7 +115,7 @@ static spmv_status settle(spmv_solver *solver, void *chances) {
   TRY(vector_ops_run(ops, op, NULL));
   solver->earlier_iterations = spmv_solver_iterations(solver);
   if (!solver->history.size)
-    TRY(note_residual(solver, 1));
+    TRY(note_residual(solver, 1, false));
   do {
     op.q = walks->scores[0];
     op.r = walks->scores[1];
@@ -126,7 +134,8 @@ static spmv_status settle(spmv_solver *solver, void *chances) {
     TRY(vector_ops_run(ops, op, &change));
     walks->scores[1] = walks->scores[0];
     walks->scores[0] = op.r;
-    TRY(note_residual(solver, solver->residual = change.size));
+    solver->residual.plain = change.size;
+    TRY(note_residual(solver, change.size, change.size <= solver->settings.tolerance));
   } while (change.size > solver->settings.tolerance);
   return SPMV_OK;
 }
@@ -137,12 +146,12 @@ static spmv_status explain_limit(spmv_solver *solver) {
     return give_up_with(solver, SPMV_NOT_CONVERGED,
                         "rounding keeps the change in a step at %.1e, above the tolerance of %g; "
                         "use %stolerance=%.0e",
-                        solver->residual, settings->tolerance, dashes(solver),
-                        2 * solver->residual);
+                        solver->residual.plain, settings->tolerance, dashes(solver),
+                        2 * solver->residual.plain);
   return give_up_with(solver, SPMV_NOT_CONVERGED,
                       "that is the limit. The change in a step is %.1e; use %siterations=%.0f, or "
                       "raise %srestart",
-                      solver->residual, dashes(solver), fmin(steps_needed(settings), 1e18),
+                      solver->residual.plain, dashes(solver), fmin(steps_needed(settings), 1e18),
                       dashes(solver));
 }
 

@@ -6,6 +6,7 @@
 enum vector_op_kind {
   VECTOR_ZERO,      /* x = 0 */
   VECTOR_DOT,       /* gives p . q and |p|^2 */
+  VECTOR_WEIGH,     /* gives |d q|^2, for a real d */
   VECTOR_RESIDUAL,  /* r = q - r; gives |r|^2 */
   VECTOR_DESCEND,   /* r -= alpha q, then z = M^-1 r if z is set; gives r . M^-1 r and |r|^2 */
   VECTOR_CONJUGATE, /* x += alpha p, then p = M^-1 r + beta p */

@@ -63,6 +63,9 @@ INLINE struct sums vector_op_element(const struct vector_op *on, int kind, int h
     x[i] = to_scalar(nothing);
   } else if (kind == VECTOR_DOT) {
     sums = dot_and_size(p[i], q[i], p[i]);
+  } else if (kind == VECTOR_WEIGH) {
+    const double weight = *(const real *)&d[i];
+    sums.size = weight * dot_of(q[i], q[i]).re * weight;
   } else if (kind == VECTOR_RESIDUAL) {
     const scalar left = r[i] = multiply_add(q[i], minus_one, r[i]);
     sums.size = dot_of(left, left).re;

@@ -40,6 +40,7 @@ run_any(const struct vector_op *on, int64_t begin, int64_t end) {
   switch (on->kind) {
     CASE(VECTOR_ZERO);
     CASE(VECTOR_DOT);
+    CASE(VECTOR_WEIGH);
     CASE(VECTOR_RESIDUAL);
     CASES(VECTOR_DESCEND);
     CASES(VECTOR_CONJUGATE);
