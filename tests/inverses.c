@@ -2,6 +2,7 @@
  * tests/differential.c have the triangular solves on awkward matrices. */
 #include "files/generate.h"
 #include "matrix/number.h"
+#include "matrix/walk.h"
 #include "runtime/calls/calls.h"
 #include "tests/support/dense.h"
 #include "tests/support/solves.h"
@@ -310,6 +311,39 @@ START_TEST(requests_that_make_no_sense_are_refused) {
 }
 END_TEST
 
+/* One stiff element gives a large grid an eigenvector that a random vector hardly touches. */
+START_TEST(chebyshev_is_definite_beside_one_stiff_element) {
+  enum { SIDE = 500, AT = 211 * SIDE + 333 };
+  const int64_t nodes[] = {AT, AT + 1, AT + SIDE};
+  const double mode[] = {2, -1, -1};
+  struct test_matrix sample = {"stiff", SIDE * SIDE, SIDE * SIDE};
+  spmv_matrix *grid = matrix_generate(text("laplace2d:%d", SIDE));
+  for (struct walk w = walk_start(grid); walk_next(&w);) {
+    test_matrix_add(&sample, w.row, w.column);
+    sample.terms[sample.count - 1].value[0] = w.row == w.column ? 4.01 : -1;
+  }
+  for (int k = 0; k < 9; k++) {
+    test_matrix_add(&sample, nodes[k / 3], nodes[k % 3]);
+    sample.terms[sample.count - 1].value[0] = 4 * mode[k / 3] * mode[k % 3];
+  }
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
+  spmv_plan *product = spmv_jit_compile(A),
+            *inverse = spmv_jit_compile_with(A, "inverse=chebyshev");
+  double *x = calloc(2 * (size_t)A->rows, sizeof *x), *force = x + A->rows, energy = 0;
+  for (int k = 0; k < 3; k++)
+    x[nodes[k]] = mode[k];
+  assert_ok(spmv_apply(product, 1, x, 0, force));
+  assert_ok(spmv_apply_dot(inverse, force, x, &energy));
+  ck_assert_double_gt(energy, 0);
+  free(x);
+  spmv_plan_free(inverse);
+  spmv_plan_free(product);
+  spmv_matrix_free(A);
+  spmv_matrix_free(grid);
+  test_matrix_free(&sample);
+}
+END_TEST
+
 START_TEST(the_tool_runs_emits_and_solves_with_them) {
   start_afresh();
   for (int i = 0; i < 7; i++)
@@ -335,6 +369,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, ic0_shifts_when_it_must_and_says_so);
   tcase_add_loop_test(tests, ic0_takes_either_triangle_and_either_sign, 0, 3);
   tcase_add_loop_test(tests, ic0_needs_a_complex_triangle_to_stand_for_its_conjugate, 0, 2);
+  tcase_add_test(tests, chebyshev_is_definite_beside_one_stiff_element);
   tcase_add_loop_test(tests, chebyshev_is_the_polynomial_that_it_reports, 0, 6);
   tcase_add_test(tests, a_fused_step_reaches_split_rows);
   tcase_add_loop_test(tests, any_threads_and_any_tier_give_the_same_bits, 0, 4);

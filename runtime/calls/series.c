@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "matrix/number.h"
+#include "matrix/symmetry.h"
 #include "runtime/backends/copying.h"
 #include "runtime/backends/dense.h"
 #include "runtime/calls/calls.h"
@@ -43,6 +44,44 @@ static spmv_status check_series(const spmv_plan *plan, const struct series *seri
   return SPMV_OK;
 }
 
+static spmv_status find_norm(const spmv_plan *plan, const void *x, double *norm) {
+  struct sums sums;
+  TRY(sum_step(plan, &(struct vector_op){VECTOR_DOT, plan->matrix->rows, .p = (void *)x, .q = x},
+               &sums));
+  *norm = sqrt(sums.size);
+  return SPMV_OK;
+}
+
+/* A series whose last coefficient is its largest approximates no function. It is a filter, such as
+ * T_k alone, whose purpose is to magnify what lies outside the interval. */
+static bool is_filter(const struct series *series) {
+  const double last = cabs(number_at(series->coefficients, series->type, series->terms - 1));
+  for (int64_t k = 0; k + 1 < series->terms; k++)
+    if (cabs(number_at(series->coefficients, series->type, k)) >= last)
+      return false;
+  return true;
+}
+
+/* No term of a Hermitian matrix is longer than x, unless an eigenvalue lies outside the interval.
+ * They then grow without bound, and so does the error of the series. The terms of another matrix
+ * may grow for a while anyway, so they are refused only when they have taken half of the digits. */
+static spmv_status check_growth(const spmv_plan *plan, const struct series *series, const void *x,
+                                const void *last_term) {
+  const double most_if_hermitian = 10, most = 1 / sqrt(epsilon_of_type(series->type));
+  double first = 0, last = 0;
+  if (is_filter(series))
+    return SPMV_OK;
+  TRY(find_norm(plan, x, &first));
+  TRY(find_norm(plan, last_term, &last));
+  if (!isfinite(first) || last <= most_if_hermitian * first ||
+      (last <= most * first && (plan->inverse || check_near_symmetry(plan->matrix, 1))))
+    return SPMV_OK;
+  return FAIL(SPMV_ERROR_ARGUMENT,
+              "the terms of the series have grown to %.1e times x, so the matrix has an eigenvalue "
+              "outside the interval from %g to %g; widen that",
+              last / first, series->low, series->high);
+}
+
 /* `spare` is room for two vectors. */
 static spmv_status sum_series(spmv_plan *plan, const struct series *series, const void *x, void *y,
                               char *spare, bool renumbered) {
@@ -68,7 +107,8 @@ static spmv_status sum_series(spmv_plan *plan, const struct series *series, cons
                                            .on_device = !plan->backend->on_host,
                                            .renumbered = renumbered}));
   }
-  return SPMV_OK;
+  return series->terms > 1 ? check_growth(plan, series, x, spare + (series->terms - 1) % 2 * bytes)
+                           : SPMV_OK;
 }
 
 /* The whole series is summed in the layout's numbering, unless a tuner may change the layout. */

@@ -9,10 +9,11 @@
 #include "runtime/plan/execute.h"
 #include "runtime/tune/synchronous.h"
 
-/* Lanczos's estimate is too low, by a few per cent after this many steps. The iteration would
- * amplify an eigenvalue that is much above `high`. */
-enum { LANCZOS_STEPS = 10 };
-static const double safety = 1.1;
+/* Lanczos's estimate of the top eigenvalue is too low, so a tenth is added. An eigenvalue that lay
+ * above the result would make the inverse indefinite, so the steps go on until there is at most
+ * this chance of one, whatever the matrix. That takes up to about 30 of them. */
+static const double safety = 1.1, chance_of_miss = 1e-4;
+enum { MOST_LANCZOS_STEPS = 60 };
 
 spmv_status decide_for_inverse(spmv_plan *plan) {
   bool unfinished = false;
@@ -107,6 +108,21 @@ static double top_eigenvalue(const double *diagonal, const double *beside, int s
   return high;
 }
 
+/* The greatest share of the starting vector's square that an eigenvalue above t could have. It is
+ * the Christoffel function of the Lanczos polynomials (van Dorsselaer, Hochstenbach and van der
+ * Vorst, 2000). `beside` has one more element than `diagonal`. */
+static double most_share_above(const double *diagonal, const double *beside, int size, double t) {
+  double before = 0, polynomial = 1, squares = 1;
+  for (int i = 0; i < size; i++) {
+    const double next =
+        ((t - diagonal[i]) * polynomial - (i ? beside[i] * before : 0)) / beside[i + 1];
+    before = polynomial;
+    polynomial = next;
+    squares += next * next;
+  }
+  return 1 / squares;
+}
+
 static spmv_status real_dot(const spmv_plan *plan, const void *x, const void *y, double *dot) {
   double both[2] = {0};
   const spmv_status status = dense_dot(x, y, plan->matrix->rows, plan->matrix->flags & TYPE_FLAGS,
@@ -115,7 +131,8 @@ static spmv_status real_dot(const spmv_plan *plan, const void *x, const void *y,
   return status;
 }
 
-/* Lanczos's method for D^-1 A, from a fixed random vector. Each v is D^-1 u, and u . v is 1. */
+/* Lanczos's method for D^-1 A, from a fixed random vector. Each v is D^-1 u, and u . v is 1. It
+ * lowers `high` from Gershgorin's bound if it can. */
 static spmv_status estimate_top(struct smoother *smoother, int sign, char *room) {
   spmv_plan *plan = smoother->plan;
   const unsigned type = plan->matrix->flags & TYPE_FLAGS;
@@ -128,13 +145,19 @@ static spmv_status estimate_top(struct smoother *smoother, int sign, char *room)
     const double size = magnitude_of(number_at(d, type, i));
     set_number(u, type, i, size > 0 ? (random_unit(&state) - 0.5) / sqrt(size) : 0);
   }
-  double diagonal[LANCZOS_STEPS], beside[LANCZOS_STEPS], square = 0;
-  int steps = 0;
-  for (; steps < LANCZOS_STEPS; steps++) {
+  const double least_share = chance_of_miss * chance_of_miss / (double)plan->matrix->rows;
+  double diagonal[MOST_LANCZOS_STEPS], beside[MOST_LANCZOS_STEPS], square = 0;
+  for (int steps = 0; steps < MOST_LANCZOS_STEPS && isfinite(smoother->high); steps++) {
     run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {sign}, .r = v, .q = u, .d = d});
     TRY(real_dot(plan, u, v, &square));
     const double norm = beside[steps] = sqrt(square);
-    if (!(norm > (steps ? 1e-4 : 0))) /* The vectors so far span all that can be reached. */
+    /* The eigenvalues of D^-1 A have a mean of 1. */
+    const double high = safety * fmax(1, top_eigenvalue(diagonal, beside, steps, smoother->high));
+    if (most_share_above(diagonal, beside, steps, high) < least_share) {
+      smoother->high = fmin(smoother->high, high);
+      break;
+    }
+    if (high >= smoother->high || !(norm > 0))
       break;
     run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {1 / norm}, .r = u, .q = u});
     run_op(plan, (struct vector_op){VECTOR_SCALE, .alpha = {sign / norm}, .r = v, .q = v});
@@ -147,10 +170,6 @@ static spmv_status estimate_top(struct smoother *smoother, int sign, char *room)
     before = u;
     u = next;
   }
-  /* The eigenvalues of D^-1 A have a mean of 1. */
-  if (steps && isfinite(smoother->high))
-    smoother->high = fmin(
-        smoother->high, safety * fmax(1, top_eigenvalue(diagonal, beside, steps, smoother->high)));
   return SPMV_OK;
 }
 

@@ -26,6 +26,17 @@ spmv_status run_step(const spmv_plan *plan, const struct vector_op *step) {
   return SPMV_OK;
 }
 
+spmv_status sum_step(const spmv_plan *plan, const struct vector_op *step, struct sums *sums) {
+  if (!plan->backend->on_host)
+    return vector_ops_run(plan->device_ops, *step, sums);
+  struct vector_ops ops;
+  spmv_status status = vector_ops_open(&ops, &plan->options, plan->matrix->flags);
+  if (!status)
+    status = vector_ops_run(&ops, *step, sums);
+  vector_ops_close(&ops);
+  return status;
+}
+
 spmv_status finish_apart(const spmv_plan *plan, const struct request *request,
                          struct epilogue fused) {
   const struct epilogue *wanted = &request->epilogue;

@@ -27,6 +27,9 @@ bool goes_by_columns(const struct request *request);
  */
 spmv_status run_step(const spmv_plan *plan, const struct vector_op *step);
 
+/* The same, for the operation's sums. */
+spmv_status sum_step(const spmv_plan *plan, const struct vector_op *step, struct sums *sums);
+
 /* Makes the plan's staging memory on its device hold at least `bytes`. This first waits for any
  * product or update that the plan has enqueued. */
 spmv_status reserve_staging(spmv_plan *plan, int64_t bytes);
