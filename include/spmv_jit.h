@@ -10,6 +10,12 @@
 
 #include <stdint.h>
 
+/* The version of this header. spmv_version() gives that of the library which is running. */
+#define SPMV_JIT_VERSION_MAJOR 0
+#define SPMV_JIT_VERSION_MINOR 2
+#define SPMV_JIT_VERSION_PATCH 0
+#define SPMV_JIT_VERSION "0.2.0"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -96,8 +102,8 @@ spmv_plan *spmv_multigrid(int levels, const spmv_matrix *const A[], const spmv_m
                           const spmv_matrix *const R[], const char *options);
 
 /* Describes the plan. The key is one of: strategy, recipe, origin, reason, fingerprint, source,
- * target, threads, bytes, setup_seconds, break_even_calls, tuning, rounds. The text lives as long
- * as the plan; other keys give NULL. */
+ * target, threads, bytes, setup_seconds, break_even_calls, tuning, rounds. Other keys give NULL.
+ * The text lasts until the plan is freed, or has given 64 other answers for that key. */
 const char *spmv_plan_info(const spmv_plan *plan, const char *key);
 
 /* The lengths of y and of x, which op=transpose swaps. They are -1 if the plan is NULL. */
@@ -108,6 +114,11 @@ int64_t spmv_plan_cols(const spmv_plan *plan);
  * No other call may use the plan meanwhile. After a failure, products are refused until an update
  * succeeds. */
 spmv_status spmv_update_values(spmv_plan *plan, const void *values);
+
+/* Takes new values from a matrix with the same pattern and type, in any order or format. They are
+ * copied, unless the plan has memory=in-place and they are stored as its own were. Another pattern
+ * is refused with SPMV_ERROR_MATRIX, and leaves the plan as it was. */
+spmv_status spmv_update_matrix(spmv_plan *plan, const spmv_matrix *matrix);
 
 void spmv_plan_free(spmv_plan *plan);
 
@@ -183,6 +194,17 @@ spmv_status spmv_apply_many_device_c(spmv_plan *plan, spmv_order order, int64_t 
 
 /* Under values=changing this too only enqueues. Otherwise it waits, and may plan again. */
 spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream);
+
+/* ---- Threads ---- */
+
+/* The most threads that a plan uses by default, if the calling thread makes or calls it now. That
+ * is OMP_NUM_THREADS, or else the cores that it may use; but no more than it has allowed through
+ * spmv_set_thread_limit or omp_set_num_threads. */
+int spmv_thread_limit(void);
+
+/* Limits the calling thread's plans and products from now on, unless they have the option
+ * `threads`. A limit of 0 lifts it. */
+void spmv_set_thread_limit(int threads);
 
 /* ---- Errors and version ---- */
 

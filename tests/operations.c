@@ -181,6 +181,87 @@ START_TEST(a_chebyshev_series_follows_the_recurrence) {
 }
 END_TEST
 
+/* The eigenvalues reach 7.96. */
+START_TEST(a_series_is_refused_if_its_interval_is_too_narrow_unless_it_is_a_filter) {
+  enum { POINTS = 20 * 20, LENGTH = 60 };
+  spmv_matrix *A = matrix_generate("laplace2d:20");
+  spmv_plan *plan = spmv_jit_compile_with(A, on_tested_device(""));
+  double decaying[LENGTH], filter[LENGTH] = {[LENGTH - 1] = 1}, x[POINTS] = {[210] = 1}, y[POINTS];
+  for (int k = 0; k < LENGTH; k++)
+    decaying[k] = 1.0 / (1 + k * k);
+  assert_ok(spmv_apply_chebyshev(plan, LENGTH, decaying, 0, 8, x, y));
+  assert_refused(spmv_apply_chebyshev(plan, LENGTH, decaying, _i ? 0.2 : 0, _i ? 8 : 7.8, x, y),
+                 SPMV_ERROR_ARGUMENT, "an eigenvalue outside the interval");
+  assert_ok(spmv_apply_chebyshev(plan, LENGTH, filter, 0, 7.8, x, y));
+  ck_assert_double_gt(y[210], 1e3);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The second matrix has the same terms with other values, backward, and one of them in two halves.
+ */
+START_TEST(an_update_takes_a_matrix_in_any_format_and_refuses_another_pattern) {
+  const unsigned type = (unsigned)_i % 4;
+  const int op = _i % 3;
+  struct test_matrix first = random_matrix((uint64_t)_i, 60), second = {"second"};
+  first.rows = larger(first.rows, 1);
+  second.rows = first.rows;
+  second.cols = ++first.cols;
+  test_matrix_add(&first, 0, first.cols - 1);
+  test_matrix_fill(&first, SMALL_INTEGERS);
+  for (int64_t k = first.count - 1; k >= 0; k--)
+    test_matrix_add(&second, first.terms[k].row, first.terms[k].column);
+  test_matrix_add(&second, 0, first.cols - 1);
+  test_matrix_fill(&second, SMALL_INTEGERS);
+  spmv_matrix *A = test_matrix_build(&first, (enum format)(_i % 3), type),
+              *B = test_matrix_build(&second, (enum format)(_i / 3), type | SPMV_INDICES_64),
+              *expected = test_matrix_operator(&second, type, op);
+  spmv_plan *plan = spmv_jit_compile_with(A, on_tested_device(text("op=%s", op_words[op])));
+  assert_ok(spmv_update_matrix(plan, B));
+  spmv_matrix_free(B);
+  first.count--;
+  B = test_matrix_build(&first, FORMAT_CSR, type);
+  assert_refused(spmv_update_matrix(plan, B), SPMV_ERROR_MATRIX, "lacks the entry in row 1");
+  struct guarded x = guarded_vector(expected->cols, type, true, &(uint64_t){1}),
+                 y = guarded_vector(expected->rows, type, true, &(uint64_t){2});
+  int64_t row = 0;
+  assert_ok(apply_as(plan, type, (double[2]){1}, x.data, (double[2]){0}, y.data));
+  ck_assert_double_le(
+      worst_error(expected, &(struct claim){{1}, {0}, x.data, NULL, y.data, 1, 1}, &row), 1);
+  guarded_free(&x);
+  guarded_free(&y);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+  spmv_matrix_free(expected);
+  test_matrix_free(&first);
+  test_matrix_free(&second);
+}
+END_TEST
+
+START_TEST(a_triangle_is_updated_from_a_whole_matrix_only_if_that_is_symmetric) {
+  const int32_t offsets[] = {0, 2, 4}, columns[] = {0, 1, 0, 1};
+  spmv_matrix *half = spmv_matrix_csr(2, 2, (int32_t[]){0, 1, 3}, (int32_t[]){0, 0, 1},
+                                      (double[]){1, 1, 1}, SPMV_SYMMETRIC),
+              *whole = spmv_matrix_csr(2, 2, offsets, columns, (double[]){2, 3, 3, 5}, SPMV_COPY),
+              *skewed = spmv_matrix_csr(2, 2, offsets, columns, (double[]){2, 3, 4, 5}, SPMV_COPY),
+              *diagonal = spmv_matrix_coo(2, 2, 2, columns, columns, (double[]){1, 1}, SPMV_COPY);
+  spmv_plan *plan = spmv_jit_compile(half), *narrow = spmv_jit_compile(diagonal);
+  double y[2];
+  assert_ok(spmv_update_matrix(plan, whole));
+  assert_refused(spmv_update_matrix(plan, skewed), SPMV_ERROR_MATRIX, "mirror image");
+  assert_refused(spmv_update_matrix(narrow, half), SPMV_ERROR_MATRIX, "adds an entry in row 1");
+  assert_ok(spmv_apply(plan, 1, (double[]){1, 10}, 0, y));
+  ck_assert(y[0] == 32 && y[1] == 53);
+  spmv_plan_free(plan);
+  spmv_plan_free(narrow);
+  spmv_matrix *const all[] = {half, whole, skewed, diagonal};
+  for (int i = 0; i < COUNT_OF(all); i++)
+    spmv_matrix_free(all[i]);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_format_triangle_and_op_multiplies_and_updates, 0,
                       count_strategies());
@@ -188,6 +269,11 @@ const char *add_tests(TCase *tests) {
                           testing_gpu() ? 14 : 28);
   add_sampled_loop(tests, reproducible_bits_are_those_of_the_built_in_kernel_on_one_thread,
                    count_combinations(), is_everyday_combination);
+  tcase_add_loop_test(
+      tests, a_series_is_refused_if_its_interval_is_too_narrow_unless_it_is_a_filter, 0, 2);
+  tcase_add_loop_test(tests, an_update_takes_a_matrix_in_any_format_and_refuses_another_pattern, 0,
+                      testing_gpu() ? 1 : 9);
+  tcase_add_test(tests, a_triangle_is_updated_from_a_whole_matrix_only_if_that_is_symmetric);
   tcase_add_loop_test(tests, a_chebyshev_series_follows_the_recurrence, 0, testing_gpu() ? 4 : 8);
   return NULL;
 }

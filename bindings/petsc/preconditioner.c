@@ -1,6 +1,7 @@
 /* -pc_type spmv_jit: one of the library's inverses, of this rank's diagonal block. */
 #include "bindings/petsc/plans.h"
 
+#include <math.h>
 #include <petsc/private/pcimpl.h> /* for the table of operations */
 
 /* It owns the matrix and the plans. The plan for the transpose is made when it is first needed. */
@@ -8,6 +9,7 @@ struct inverse {
   char options[2 * OPTIONS_BYTES + 64];
   spmv_matrix *matrix;
   spmv_plan *plan[2];
+  bool failed; /* Some rank could not factor its block. */
 };
 
 static PetscErrorCode reset(PC pc) {
@@ -40,8 +42,8 @@ static PetscErrorCode read_options(PC pc, struct inverse *inverse) {
   PetscFunctionReturn(0);
 }
 
-/* Copies a sequential AIJ matrix, and gives its values to the plans that there are. */
-static PetscErrorCode take_matrix(struct inverse *inverse, Mat A) {
+/* Copies a sequential AIJ matrix. */
+static PetscErrorCode copy_matrix(Mat A, spmv_matrix **copy) {
   PetscInt rows = 0, cols = 0;
   const PetscInt *offsets = NULL, *columns = NULL;
   const PetscScalar *values = NULL;
@@ -52,51 +54,94 @@ static PetscErrorCode take_matrix(struct inverse *inverse, Mat A) {
   PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "spmv-jit: PETSc did not give the matrix's rows");
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
-  spmv_matrix_free(inverse->matrix);
-  inverse->matrix = spmv_matrix_csr(rows, cols, offsets, columns, values, matrix_flags | SPMV_COPY);
-  bool taken = inverse->matrix;
-  for (int i = 0; taken && i < 2; i++)
-    taken = !inverse->plan[i] || spmv_update_values(inverse->plan[i], values) == SPMV_OK;
+  *copy = spmv_matrix_csr(rows, cols, offsets, columns, values, matrix_flags | SPMV_COPY);
   PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
-  REQUIRE(taken);
+  REQUIRE(*copy);
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode need_plan(struct inverse *inverse, bool transpose) {
+/* A matrix that cannot be factored is no error of the program's. As with PETSc's own
+ * factorisations, it leaves no plan, and is reported through the solver. */
+static PetscErrorCode need_plan(PC pc, bool transpose) {
+  struct inverse *inverse = pc->data;
   char options[sizeof inverse->options + 16];
   PetscFunctionBeginUser;
   if (inverse->plan[transpose])
     PetscFunctionReturn(0);
   snprintf(options, sizeof options, "%s op=%s", inverse->options, transpose ? "transpose" : "none");
-  REQUIRE(inverse->plan[transpose] = spmv_jit_compile_with(inverse->matrix, options));
+  if ((inverse->plan[transpose] = spmv_jit_compile_with(inverse->matrix, options)))
+    PetscFunctionReturn(0);
+  REQUIRE(spmv_last_status() == SPMV_ERROR_MATRIX && !pc->erroriffailure);
+  PetscCall(PetscInfo(pc, "spmv-jit: %s\n", spmv_last_error()));
+  pc->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
   PetscFunctionReturn(0);
 }
 
-/* A block of another type is converted, and its pattern is then not known to stay the same. */
-static PetscErrorCode set_up(PC pc) {
-  Mat block = NULL, converted = NULL;
+/* PETSc's flag for an unchanged pattern is sometimes wrong, so the plans compare it themselves. */
+static PetscErrorCode take_matrix(struct inverse *inverse, Mat block) {
+  Mat converted = NULL;
   PetscBool is_aij = PETSC_FALSE;
   PetscFunctionBeginUser;
-  PetscCall(MatGetDiagonalBlock(pc->pmat, &block));
   PetscCall(PetscObjectTypeCompare((PetscObject)block, MATSEQAIJ, &is_aij));
-  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || !is_aij) {
-    PetscCall(reset(pc));
-    PetscCall(read_options(pc, pc->data));
-  }
   if (!is_aij)
     PetscCall(MatConvert(block, MATSEQAIJ, MAT_INITIAL_MATRIX, &converted));
-  PetscCall(take_matrix(pc->data, is_aij ? block : converted));
+  spmv_matrix_free(inverse->matrix);
+  inverse->matrix = NULL;
+  PetscCall(copy_matrix(is_aij ? block : converted, &inverse->matrix));
   PetscCall(MatDestroy(&converted));
-  PetscCall(need_plan(pc->data, false));
+  for (int i = 0; i < 2; i++)
+    if (inverse->plan[i] && spmv_update_matrix(inverse->plan[i], inverse->matrix) != SPMV_OK) {
+      spmv_plan_free(inverse->plan[i]);
+      inverse->plan[i] = NULL;
+    }
+  PetscFunctionReturn(0);
+}
+
+/* Every rank learns of a failure, since some solvers take no norm that would spread it. */
+static PetscErrorCode set_up(PC pc) {
+  struct inverse *inverse = pc->data;
+  Mat block = NULL;
+  PetscFunctionBeginUser;
+  PetscCall(MatGetDiagonalBlock(pc->pmat, &block));
+  if (!pc->setupcalled)
+    PetscCall(reset(pc));
+  PetscCall(take_matrix(inverse, block));
+  if (!inverse->plan[0])
+    PetscCall(read_options(pc, inverse));
+  pc->failedreason = PC_NOERROR;
+  PetscCall(need_plan(pc, false));
+  int failed = !inverse->plan[0];
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)pc)));
+  inverse->failed = failed;
+  if (failed)
+    pc->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
+  PetscFunctionReturn(0);
+}
+
+/* The infinities make the solver look for the preconditioner's failure. */
+static PetscErrorCode fail_to_apply(PC pc, Vec y) {
+  PetscInt length = 0;
+  PetscScalar *elements = NULL;
+  PetscFunctionBeginUser;
+  pc->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
+  PetscCall(VecGetLocalSize(y, &length));
+  PetscCall(VecGetArrayWrite(y, &elements));
+  for (PetscInt i = 0; i < length; i++)
+    elements[i] = INFINITY;
+  PetscCall(VecRestoreArrayWrite(y, &elements));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode apply_side(PC pc, bool transpose, Vec x, Vec y) {
   struct inverse *inverse = pc->data;
   PetscFunctionBeginUser;
-  PetscCall(need_plan(inverse, transpose));
-  PetscCall(apply_plan(inverse->plan[transpose], x, NULL, y));
+  if (!inverse->failed)
+    PetscCall(need_plan(pc, transpose));
+  PetscCall(!inverse->failed && inverse->plan[transpose]
+                ? apply_plan(inverse->plan[transpose], x, NULL, y)
+                : fail_to_apply(pc, y));
   PetscFunctionReturn(0);
 }
 

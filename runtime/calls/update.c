@@ -4,23 +4,20 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "matrix/convert.h"
+#include "matrix/pattern.h"
 #include "runtime/calls/calls.h"
 #include "runtime/inverses/inverse.h"
 
 #include <fenv.h>
 
-/* Makes plan->matrix hold the new values. */
-static spmv_status take_values(spmv_plan *plan, const void *values, bool lasting, int threads) {
+/* Makes plan->matrix hold the values of a matrix that is stored as plan->given is. */
+static spmv_status take_values(spmv_plan *plan, const spmv_matrix *given, int threads) {
   spmv_matrix *old = plan->matrix;
   if (old->origin) {
-    matrix_refill(old, values, threads);
+    matrix_refill(old, given->values, threads);
     return SPMV_OK;
   }
-  spmv_matrix *given =
-      matrix_with_values(plan->given, values, !lasting || (plan->given->flags & SPMV_COPY));
-  spmv_matrix *matrix =
-      given ? matrix_to_csr(given, plan->options.op, plan->backend->on_host) : NULL;
-  spmv_matrix_free(given);
+  spmv_matrix *matrix = matrix_to_csr(given, plan->options.op, plan->backend->on_host);
   if (!matrix)
     return SPMV_ERROR_MEMORY;
   plan->problem.matrix = plan->matrix = matrix;
@@ -76,9 +73,8 @@ static spmv_status update_products(spmv_plan *plan) {
   return misled ? plan_again(plan) : SPMV_OK;
 }
 
-static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
-  TRY(take_values(plan, values, lasting,
-                  threads_for_pass(plan->problem.threads, plan->matrix->entries)));
+static spmv_status update_from_matrix(spmv_plan *plan, const spmv_matrix *given) {
+  TRY(take_values(plan, given, threads_for_pass(plan->problem.threads, plan->matrix->entries)));
   widths_update(&plan->widths, &plan->problem);
   TRY(check_assumptions(&plan->problem));
   if (plan->options.values == VALUES_FIXED)
@@ -86,6 +82,14 @@ static spmv_status update_from_host(spmv_plan *plan, const void *values, bool la
   if (!plan->inverse || plan->inverse->method->multiplies)
     TRY(update_products(plan));
   return plan->inverse ? plan->inverse->method->refresh(plan) : SPMV_OK;
+}
+
+static spmv_status update_from_host(spmv_plan *plan, const void *values, bool lasting) {
+  const bool copies = !plan->matrix->origin && (!lasting || (plan->given->flags & SPMV_COPY));
+  spmv_matrix *given = matrix_with_values(plan->given, values, copies);
+  const spmv_status status = given ? update_from_matrix(plan, given) : SPMV_ERROR_MEMORY;
+  spmv_matrix_free(given);
+  return status;
 }
 
 static spmv_status update_from_device(spmv_plan *plan, const void *values, void *stream) {
@@ -108,14 +112,19 @@ static spmv_status update_from_device(spmv_plan *plan, const void *values, void 
   return status;
 }
 
-static spmv_status update(spmv_plan *plan, const void *values, bool lasting, bool on_device,
-                          void *stream) {
+static spmv_status check_updatable(const spmv_plan *plan) {
   if (!plan)
     return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
   if (plan->inverse && !plan->inverse->method->refresh)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "a multigrid cycle has many matrices, so it cannot take new "
                 "values; make it again with spmv_multigrid");
+  return SPMV_OK;
+}
+
+static spmv_status update(spmv_plan *plan, const void *values, bool lasting, bool on_device,
+                          void *stream) {
+  TRY(check_updatable(plan));
   plan->stale = true;
   if (!values && plan->given->entries)
     return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
@@ -137,4 +146,19 @@ spmv_status spmv_update_values(spmv_plan *plan, const void *values) {
 }
 spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream) {
   return update(plan, values, false, true, stream);
+}
+
+spmv_status spmv_update_matrix(spmv_plan *plan, const spmv_matrix *matrix) {
+  TRY(check_updatable(plan));
+  if (!matrix)
+    return record_missing_matrix(), SPMV_ERROR_ARGUMENT;
+  fenv_t host;
+  feholdexcept(&host);
+  spmv_matrix *given = matrix_with_values_of(
+      plan->given, matrix, plan->matrix->origin || plan->options.memory == MEMORY_IN_PLACE);
+  const spmv_status status = given ? update_from_matrix(plan, given) : spmv_last_status();
+  fesetenv(&host);
+  plan->stale = given ? status != SPMV_OK : plan->stale;
+  spmv_matrix_free(given);
+  return status;
 }

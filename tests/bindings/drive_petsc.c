@@ -154,6 +154,73 @@ static PetscErrorCode solve(DM grid, Mat A, PetscBool linear) {
   PetscFunctionReturn(0);
 }
 
+/* The diagonal, and ones at these distances below it on each rank's own block. */
+static PetscErrorCode banded(PetscInt nearest, PetscInt count, Mat *A) {
+  enum { ROWS = 500 };
+  PetscInt first = 0;
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, ROWS, ROWS, PETSC_DETERMINE, PETSC_DETERMINE, count + 1,
+                         NULL, 0, NULL, A));
+  PetscCall(MatGetOwnershipRange(*A, &first, NULL));
+  for (PetscInt i = 0; i < ROWS; i++) {
+    PetscCall(MatSetValue(*A, first + i, first + i, 40, INSERT_VALUES));
+    for (PetscInt distance = nearest; distance < nearest + count && distance <= i; distance++)
+      PetscCall(MatSetValue(*A, first + i, first + i - distance, 1, INSERT_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY) || MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(0);
+}
+
+/* Each rank says how the solve ended, and whether x is right. */
+static PetscErrorCode solve_and_tell(KSP ksp, Mat A, const char *when) {
+  Vec x = NULL, b = NULL, r = NULL;
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  PetscReal residual = 1;
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &x, &b) || VecDuplicate(b, &r) || VecSet(b, 1));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  if (reason > 0)
+    PetscCall(MatMult(A, x, r) || VecAXPY(r, -1, b) || VecNorm(r, NORM_INFINITY, &residual));
+  PetscCall(PetscSynchronizedPrintf(PETSC_COMM_WORLD, "%s: %s\n", when,
+                                    residual < 1e-12 ? "right" : KSPConvergedReasons[reason]));
+  PetscCall(PetscSynchronizedFlush(PETSC_COMM_WORLD, stdout));
+  PetscCall(VecDestroy(&x) || VecDestroy(&b) || VecDestroy(&r));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode set_first_pivot(Mat A, PetscScalar pivot) {
+  PetscFunctionBeginUser;
+  PetscCall(MatSetValue(A, 0, 0, pivot, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY) || MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(0);
+}
+
+/* The incomplete factors of these triangular matrices are exact. */
+static PetscErrorCode change_and_solve(void) {
+  Mat A = NULL, B = NULL;
+  KSP ksp = NULL;
+  PetscFunctionBeginUser;
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp) || KSPSetFromOptions(ksp));
+  PetscCall(banded(1, 20, &A) || banded(30, 1, &B));
+  PetscCall(solve_and_tell(ksp, A, "at first"));
+  PetscCall(MatTranspose(A, MAT_INPLACE_MATRIX, &A));
+  PetscCall(solve_and_tell(ksp, A, "transposed"));
+  PetscCall(MatTranspose(A, MAT_INPLACE_MATRIX, &A));
+  PetscCall(solve_and_tell(ksp, A, "transposed back"));
+  PetscCall(MatAXPY(A, 1, B, DIFFERENT_NONZERO_PATTERN));
+  PetscCall(solve_and_tell(ksp, A, "grown"));
+  PetscCall(MatHeaderReplace(A, &B));
+  PetscCall(solve_and_tell(ksp, A, "shrunk"));
+  PetscCall(set_first_pivot(A, 0));
+  PetscCall(solve_and_tell(ksp, A, "with a zero pivot"));
+  PetscCall(set_first_pivot(A, 3));
+  PetscCall(solve_and_tell(ksp, A, "mended"));
+  PetscCall(KSPDestroy(&ksp) || MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 int main(int argc, char **argv) {
   char task[16] = "";
   DM grid = NULL;
@@ -161,6 +228,10 @@ int main(int argc, char **argv) {
   DMDALocalInfo part;
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-task", task, sizeof task, NULL));
+  if (strcmp(task, "patterns") == 0) {
+    PetscCall(change_and_solve());
+    return PetscFinalize();
+  }
   const PetscBool products = strcmp(task, "products") == 0;
   /* With two unknowns at each point, PETSc's own products take their special path for inodes. */
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR,

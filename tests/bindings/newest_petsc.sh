@@ -11,9 +11,6 @@ prefix=$folder/prefix
 for program in micromamba clang-19; do
   if ! command -v $program >/dev/null; then echo "newest_petsc is skipped: there is no $program" && exit 77; fi
 done
-if ! echo 'int main(void) { return 0; }' | clang-19 -fopenmp -include omp.h -x c - -o /dev/null 2>/dev/null; then
-  echo "newest_petsc is skipped: clang-19 has no OpenMP; install libomp-19-dev" && exit 77
-fi
 
 mkdir -p "$folder/pkgconfig"
 log=$folder/log

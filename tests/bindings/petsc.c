@@ -79,6 +79,19 @@ START_TEST(the_preconditioner_has_the_factors_of_petsc) {
 }
 END_TEST
 
+START_TEST(the_preconditioner_follows_the_pattern_and_reports_a_zero_pivot_on_every_rank) {
+  static const char *const solvers[] = {"-ksp_type preonly -pc_type spmv_jit",
+                                        "-ksp_type gmres -pc_type spmv_jit",
+                                        "-ksp_type gmres -pc_type bjacobi -sub_pc_type spmv_jit"};
+  const int ranks = 1 + _i % 2;
+  /* Block Jacobi never forgets a failure, even one of PETSc's own factorisations. */
+  const char *output =
+      shell(0, "%s drive-petsc -task patterns " PLUG_IN " %s | grep -v ': right%s' | uniq -c",
+            on_ranks(ranks), solvers[_i / 2], _i / 2 == 2 ? "\\|mended" : "");
+  ck_assert_str_eq(output, text("%7d with a zero pivot: DIVERGED_PC_FAILED\n", ranks));
+}
+END_TEST
+
 START_TEST(the_log_says_what_was_left_alone_and_why) {
   static const char *const cases[][2] = {
       {"-dm_mat_type baij", "leaving a mpibaij matrix to PETSc: only seqaij and mpiaij"},
@@ -121,6 +134,8 @@ const char *add_tests(TCase *tests) {
                       2);
   tcase_add_loop_test(tests, solvers_converge_as_they_do_without_it, 0, 6);
   tcase_add_loop_test(tests, the_preconditioner_has_the_factors_of_petsc, 0, 4);
+  tcase_add_loop_test(
+      tests, the_preconditioner_follows_the_pattern_and_reports_a_zero_pivot_on_every_rank, 0, 6);
   tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 4);
   tcase_add_test(tests, the_command_line_can_turn_off_the_log);
   tcase_add_test(tests, the_example_runs);
