@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(spmv_jit VERSION 0.1.0 LANGUAGES NONE
+file(STRINGS include/spmv_jit.h version REGEX "define SPMV_JIT_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(spmv_jit VERSION ${version} LANGUAGES NONE
   DESCRIPTION "Sparse matrix-vector products, compiled for one matrix at run time")
 
 option(SPMV_JIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -36,9 +38,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # What all of this project's own code is built with.
 add_library(spmv_jit_settings INTERFACE)
 target_include_directories(spmv_jit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_definitions(spmv_jit_settings INTERFACE _GNU_SOURCE SPMV_JIT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(spmv_jit_settings INTERFACE _GNU_SOURCE)
 # Without contraction, the built-in kernels and the generators give the same bits everywhere.
-target_compile_options(spmv_jit_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wformat=2 -ffp-contract=off
+target_compile_options(spmv_jit_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wformat=2 -ffp-contract=off -fopenmp-simd
   $<$<BOOL:${SPMV_JIT_WERROR}>:-Werror>)
 set(kernel_flags "")
 if(SPMV_JIT_SANITIZE STREQUAL thread)
@@ -64,7 +66,7 @@ file(GLOB_RECURSE codegen_sources CONFIGURE_DEPENDS base/*.c matrix/*.c codegen/
 list(FILTER codegen_sources EXCLUDE REGEX "_main\\.c$")
 add_library(spmv_jit_codegen STATIC ${codegen_sources} ${generated_for_codegen})
 target_link_libraries(spmv_jit_codegen PUBLIC spmv_jit_settings PkgConfig::SPMV_JIT_LIBRARIES
-  OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+  Threads::Threads ${CMAKE_DL_LIBS} m)
 include(cmake/prebuilt.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c runtime/*.c solvers/*.c)
@@ -81,7 +83,7 @@ add_library(spmv_jit::spmv_jit ALIAS spmv_jit)
 target_link_libraries(spmv_jit PRIVATE spmv_jit_objects)
 target_include_directories(spmv_jit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# Fork handlers and OpenMP's pool outlive a dlclose, so the library must too.
+# Fork handlers and worker threads outlive a dlclose, so the library must too.
 target_link_options(spmv_jit PRIVATE LINKER:-z,nodelete)
 set_target_properties(spmv_jit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 

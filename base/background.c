@@ -9,6 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* LLVM expects the stack that a program's first thread usually has. */
+enum { STACK_BYTES = 8 << 20 };
+
 /* This guards the list of jobs. No job ever locks it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct background *jobs;
@@ -80,7 +83,7 @@ spmv_status background_start(struct background *job, void (*work)(void *), void 
   lock();
   *job = (struct background){work, argument, .cancelled = exiting, .next = jobs};
   running++;
-  int error = start_thread(&job->thread, run, job, 0);
+  int error = start_thread(&job->thread, run, job, STACK_BYTES);
   if (error)
     running--;
   else

@@ -5,7 +5,6 @@
 #include "base/threads.h"
 
 #include <math.h>
-#include <omp.h>
 
 #define READ(field) atomic_load_explicit(&governor->field, memory_order_relaxed)
 #define WRITE(field, value) atomic_store_explicit(&governor->field, value, memory_order_relaxed)
@@ -28,8 +27,8 @@ int governed_threads(const struct governor *governor, int threads) {
   threads = usable_threads(larger(threads, 1));
   if (!governor || threads == 1)
     return threads;
-  if (governor->follows_openmp)
-    threads = (int)smaller(threads, omp_get_max_threads());
+  if (governor->follows_host)
+    threads = (int)smaller(threads, host_thread_limit());
   return (int)larger(threads >> READ(halvings), 1);
 }
 

@@ -14,9 +14,9 @@
 #include <stdbool.h>
 
 struct governor {
-  /* Whether to stay within OpenMP's present count, which threadpoolctl and the program may lower at
-   * any time. The owner sets this unless the caller asked for a number of threads. */
-  bool follows_openmp;
+  /* Whether to stay within host_thread_limit(), which the program may lower at any time. The owner
+   * sets this unless the caller asked for a number of threads. */
+  bool follows_host;
 
   atomic_int halvings;
   atomic_int failures;      /* the number of rests since threads last paid well */

@@ -4,7 +4,6 @@
 #include "base/pool.h"
 #include "templates/cpu/traps.h"
 
-#include <omp.h>
 #include <stdatomic.h>
 
 /* The iterations of one stretch that nobody has claimed: the first in the low half of the word, and
@@ -59,15 +58,6 @@ static uint64_t stretch_begin(const struct loop *loop, int threads, int t) {
   return (uint64_t)share_begin(loop->count, threads, t);
 }
 
-/* The whole team is started, because libgomp ends the threads that a region leaves out, and the
- * program's next region would have to start them again. */
-static void run_on_openmp_team(struct running_loop *running) {
-  const int threads = running->loop.threads;
-#pragma omp parallel
-  if (omp_get_thread_num() < threads)
-    take_part(running, omp_get_thread_num());
-}
-
 static void run_on_threads(const struct loop *loop, int threads) {
   struct stretch stretches[threads];
   double alone = 0;
@@ -76,12 +66,8 @@ static void run_on_threads(const struct loop *loop, int threads) {
   for (int t = 0; t < threads; t++)
     atomic_init(&stretches[t].unclaimed,
                 stretch_begin(loop, threads, t + 1) << 32 | stretch_begin(loop, threads, t));
-  const bool shares_team = shares_openmp_team(threads);
   const double start = loop->governor ? clock_seconds() : 0;
-  if (shares_team)
-    run_on_openmp_team(&running);
-  else
-    pool_run(take_part, &running, threads);
+  pool_run(take_part, &running, threads);
   if (loop->governor)
     governor_note_shared_run(loop->governor, clock_seconds() - start, alone);
 }

@@ -5,7 +5,6 @@
 #include "base/threads.h"
 
 #include <linux/futex.h>
-#include <omp.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -23,7 +22,8 @@ static const double retry_seconds = 1;
 enum { STACK_BYTES = 512 << 10 };
 
 /* The caller moves a worker from IDLE to INVITED, and back if it is still so at the end. The worker
- * moves itself to WORKING, and then to IDLE. AWAITED is WORKING, with the caller asleep. */
+ * moves itself to WORKING, and then to IDLE. AWAITED is WORKING, with the caller asleep. An
+ * invitation to no task tells it to end. */
 enum { IDLE, INVITED, WORKING, AWAITED };
 
 struct worker {
@@ -42,16 +42,16 @@ struct worker {
 };
 
 static struct worker workers[MOST_THREADS - 1];
-static atomic_int workers_started;
 static _Atomic double next_start;
 
-/* A forked child has none of the threads, and starts its own when it needs them. */
-static void forget_workers(void) {
-  memset(workers, 0, sizeof workers);
-  workers_started = 0;
-}
+/* The most workers that any one call has wanted. Callers that overlap share those, since more would
+ * not find more cores. */
+static atomic_int most_wanted;
 
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, forget_workers); }
+/* The living threads that have used the pool. Each has a value for the key. */
+static atomic_int callers;
+static pthread_key_t caller_key;
+static _Thread_local bool is_counted;
 
 static void sleep_while(atomic_int *word, int value) {
   syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
@@ -84,6 +84,7 @@ static bool spin_until(const struct worker *worker, int state) {
 static void *serve(void *argument) {
   struct worker *worker = argument;
   pthread_setname_np(pthread_self(), "spmv-jit");
+  is_counted = true; /* It must not keep the pool alive by a loop of its own. */
   for (;;) {
     if (!spin_until(worker, INVITED)) {
       worker->asleep = true;
@@ -93,25 +94,22 @@ static void *serve(void *argument) {
     }
     if (!atomic_compare_exchange_strong(&worker->state, &(int){INVITED}, WORKING))
       continue;
+    if (!worker->task)
+      return NULL;
     worker->task(worker->context, worker->seat);
     if (atomic_exchange(&worker->state, IDLE) == AWAITED)
       wake(&worker->state);
   }
-  return NULL;
 }
 
 static bool start(struct worker *worker) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_for_forks);
   if (clock_seconds() < next_start)
     return false;
   if (start_thread(&worker->thread, serve, worker, STACK_BYTES) != 0) {
     next_start = clock_seconds() + retry_seconds;
     return false;
   }
-  pthread_detach(worker->thread);
   worker->avoided_cpu = -1;
-  workers_started++;
   return worker->started = true;
 }
 
@@ -120,19 +118,16 @@ static bool start(struct worker *worker) {
  * the caller now is. */
 static void keep_apart(struct worker *worker) {
   const int cpu = sched_getcpu();
-  cpu_set_t allowed;
   if (cpu == worker->avoided_cpu || cpu < 0)
     return;
   worker->avoided_cpu = cpu;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    return;
+  cpu_set_t allowed = usable_cores();
   CPU_CLR((size_t)cpu, &allowed);
   if (CPU_COUNT(&allowed) > 0)
     pthread_setaffinity_np(worker->thread, sizeof allowed, &allowed);
 }
 
 static void invite(struct worker *worker, pool_task *task, void *context, int seat) {
-  keep_apart(worker);
   worker->task = task;
   worker->context = context;
   worker->seat = seat;
@@ -151,9 +146,55 @@ static void dismiss(struct worker *worker) {
   atomic_store_explicit(&worker->hired, false, memory_order_release);
 }
 
-/* Callers that overlap share the same few workers, since more would not find more cores. */
+/* A process lives as long as any of its threads does. So the workers end with their last caller,
+ * which may be a `main` that has called pthread_exit. A worker that is hired has a new caller. */
+static void forget_caller(void *unused) {
+  (void)unused;
+  is_counted = false;
+  if (--callers > 0)
+    return;
+  for (struct worker *worker = workers; worker < workers + most_wanted; worker++) {
+    if (atomic_exchange(&worker->hired, true))
+      continue;
+    if (worker->started) {
+      invite(worker, NULL, NULL, 0);
+      pthread_join(worker->thread, NULL);
+    }
+    worker->started = false;
+    worker->state = IDLE;
+    worker->hired = false;
+  }
+}
+
+/* A forked child has none of the threads, and starts its own when it needs them. */
+static void forget_workers(void) {
+  memset(workers, 0, (size_t)most_wanted * sizeof *workers);
+  callers = is_counted;
+}
+
+static bool has_key;
+
+static void watch_callers(void) {
+  has_key = pthread_key_create(&caller_key, forget_caller) == 0 &&
+            pthread_atfork(NULL, NULL, forget_workers) == 0;
+}
+
+/* Returns false if the caller's end could not be watched for, so that it must work alone. */
+static bool count_caller(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_callers);
+  is_counted = has_key && pthread_setspecific(caller_key, &callers) == 0;
+  callers += is_counted;
+  return is_counted;
+}
+
 void pool_run(pool_task *task, void *context, int seats) {
-  const int64_t available = smaller(larger(seats, omp_get_max_threads()) - 1, COUNT_OF(workers));
+  int available = most_wanted;
+  while (available < seats - 1)
+    if (atomic_compare_exchange_weak(&most_wanted, &available, seats - 1))
+      available = seats - 1;
+  if (!is_counted && !count_caller())
+    available = 0;
   struct worker *hired[seats];
   int count = 0;
   for (struct worker *worker = workers; count + 1 < seats && worker < workers + available;
@@ -165,11 +206,10 @@ void pool_run(pool_task *task, void *context, int seats) {
       break;
     }
     hired[count++] = worker;
+    keep_apart(worker);
     invite(worker, task, context, count);
   }
   task(context, 0);
   for (int i = 0; i < count; i++)
     dismiss(hired[i]);
 }
-
-int pool_size(void) { return workers_started; }

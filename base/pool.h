@@ -12,9 +12,6 @@ typedef void pool_task(void *context, int seat);
  * started, and takes seat 0. Any number of threads may call this at once. */
 void pool_run(pool_task *task, void *context, int seats);
 
-/* The number of workers that have been started. */
-int pool_size(void);
-
 /* Tells the core that this is one turn of a loop that only waits. */
 static inline void relax(void) {
 #ifdef __x86_64__

@@ -1,6 +1,5 @@
 #include "base/system.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -19,21 +18,6 @@ static char *read_text(const char *path, char *text, size_t size) {
   if (file >= 0)
     close(file);
   return text;
-}
-
-/* The fields are numbered as in proc(5). The second is a name in parentheses, and may hold spaces.
- */
-struct process_facts describe_process(void) {
-  enum { FIRST_AFTER_NAME = 3, FLAGS = 9, THREADS = 20, FORKED_WITHOUT_EXEC = 0x40 };
-  struct process_facts facts = {1, true};
-  char text[1024];
-  const char *space = strrchr(read_text("/proc/self/stat", text, sizeof text), ')');
-  for (int field = FIRST_AFTER_NAME; space && (space = strchr(space + 1, ' ')); field++)
-    if (field == FLAGS)
-      facts.forked = strtoll(space, NULL, 10) & FORKED_WITHOUT_EXEC;
-    else if (field == THREADS)
-      facts.threads = strtoll(space, NULL, 10);
-  return facts;
 }
 
 static int64_t quota = INT32_MAX, most_memory = INT64_MAX;
@@ -98,39 +82,24 @@ int64_t memory_quota(void) {
   return most_memory;
 }
 
-struct library_search {
-  const char *name;
-  const void *own_dynamic_section;
-};
-
-static int needs_library(struct dl_phdr_info *object, size_t size, void *argument) {
-  const struct library_search *search = argument;
-  const ElfW(Dyn) *dynamic = NULL;
-  ElfW(Addr) names = 0;
+static int add_thread_local_bytes(struct dl_phdr_info *object, size_t size, void *bytes) {
   (void)size;
   for (int i = 0; i < object->dlpi_phnum; i++)
-    if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-      dynamic = (const ElfW(Dyn) *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
-  if (!dynamic || dynamic == search->own_dynamic_section)
-    return 0;
-  for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag == DT_STRTAB)
-      names = entry->d_un.d_ptr;
-  if (!names)
-    return 0;
-  if (names < object->dlpi_addr)
-    names += object->dlpi_addr; /* The loader does not relocate a read-only section. */
-  for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
-    if (entry->d_tag == DT_NEEDED && strcmp((char *)names + entry->d_un.d_val, search->name) == 0)
-      return 1;
+    if (object->dlpi_phdr[i].p_type == PT_TLS)
+      *(size_t *)bytes += object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
   return 0;
 }
 
-bool others_link_to(void *function) {
-  Dl_info library;
-  return dladdr(function, &library) &&
-         dl_iterate_phdr(needs_library,
-                         &(struct library_search){basename(library.dli_fname), _DYNAMIC});
+static size_t thread_local_total;
+
+static void add_up_thread_locals(void) {
+  dl_iterate_phdr(add_thread_local_bytes, &thread_local_total);
+}
+
+size_t thread_local_bytes(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, add_up_thread_locals);
+  return thread_local_total;
 }
 
 bool file_size_is_allowed(size_t bytes) {

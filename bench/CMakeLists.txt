@@ -1,13 +1,15 @@
 # The benchmark. Its peers are optional, and nothing else uses them.
 set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
 
+find_package(OpenMP REQUIRED COMPONENTS C)
+
 file(GLOB modes CONFIGURE_DEPENDS mode_*.c)
 add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peer_plain.c ${modes})
-target_link_libraries(spmv-bench PRIVATE spmv_jit_objects)
+target_link_libraries(spmv-bench PRIVATE spmv_jit_objects OpenMP::OpenMP_C)
 set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c mode_sweeps.c PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
 
-# gnu_thread puts MKL on this program's own OpenMP runtime, so that two pools do not compete.
+# gnu_thread puts MKL on the same OpenMP runtime as the other peers.
 file(GLOB mkl_libraries ${SPMV_JIT_MKL}/lib/libmkl_intel_lp64.so.* ${SPMV_JIT_MKL}/lib/libmkl_gnu_thread.so.*
   ${SPMV_JIT_MKL}/lib/libmkl_core.so.*)
 if(EXISTS ${SPMV_JIT_MKL}/include/mkl_spblas.h)

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "bench/mode.h"
 #include "files/generate.h"
 #include "matrix/reference.h"
 
 #include <errno.h>
 #include <ftw.h>
-#include <omp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -182,8 +182,9 @@ int child_main(const char *descriptor) {
 static FILE *share_task(const struct task *task) {
   require((!task->type && !task->transpose && task->vectors == 1) ||
           !FAIL(SPMV_ERROR_ARGUMENT, "this mode is for plain products in double"));
+  const cpu_set_t cores = usable_cores();
   const struct shared head = {task->rows, task->cols, (int32_t)task->matrix->entries, task->threads,
-                              task->threads == smaller(omp_get_num_procs(), cpu_quota())};
+                              task->threads == smaller(CPU_COUNT(&cores), cpu_quota())};
   FILE *file = fdopen(memfd_create("spmv-bench", 0), "w");
   require_system(file, "share the matrix");
   fwrite(&head, sizeof head, 1, file);
@@ -224,13 +225,7 @@ static char **child_environment(enum library library, char *cache_variable) {
 static cpu_set_t unbind(void) {
   cpu_set_t before;
   require_system(sched_getaffinity(0, sizeof before, &before) == 0, "list the cores");
-  cpu_set_t all = before;
-  for (int place = 0; place < omp_get_num_places(); place++) {
-    int cores[omp_get_place_num_procs(place)];
-    omp_get_place_proc_ids(place, cores);
-    for (int i = 0; i < omp_get_place_num_procs(place); i++)
-      CPU_SET((size_t)cores[i], &all);
-  }
+  const cpu_set_t all = usable_cores();
   require_system(sched_setaffinity(0, sizeof all, &all) == 0, "give a child all the cores");
   return before;
 }

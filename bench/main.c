@@ -24,7 +24,7 @@ static int usage(int status) {
   fprintf(file,
           "usage: spmv-bench [OPTIONS] [FOLDER | FILE | gen:SPEC]...\n\n"
           "  --large            add the large generated set; the default if nothing is named\n"
-          "  --threads N        OpenMP's count by default\n"
+          "  --threads N        one for each core by default\n"
           "  --options WORDS    for this library's plans, as in \"tune=measure\"\n"
           "  --no-compiler      plan as on a machine with no Clang, and nothing cached\n"
           "  --random-values    replace the values, so that they cannot be compressed\n"

@@ -11,7 +11,9 @@
 #include "runtime/inverses/sweeps.h"
 
 #include <math.h>
+#ifdef _OPENMP
 #include <omp.h>
+#endif
 #include <stdio.h>
 
 enum { ROUNDS = 11, WARM_UP_PRODUCTS = 3, LEAST_PRODUCTS = 4 };
@@ -52,7 +54,10 @@ struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int t
   uint64_t state = 1;
   for (int64_t i = 0; i < inputs * components(A->flags); i++)
     set_real(task.x, A->flags, i, random_unit(&state) - 0.5);
+#ifdef _OPENMP
   omp_set_num_threads(threads);
+#endif
+  spmv_set_thread_limit(threads);
   task.host_x = task.x;
   task.host_y = task.y;
   int64_t size = (int64_t)value_size(A->flags);

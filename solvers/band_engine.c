@@ -5,10 +5,10 @@
  * refused it tries again for ever. So it is called only if those threads and that memory could be
  * had a moment before. The library's own loops do the work otherwise. */
 #include "base/memory.h"
+#include "base/threads.h"
 #include "jit/plugin.h"
 #include "solvers/band.h"
 
-#include <omp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -52,7 +52,8 @@ static bool can_start(int count) {
 }
 
 void band_choose_engine(struct band *band) {
-  const int cores = omp_get_num_procs();
+  const cpu_set_t usable = usable_cores();
+  const int cores = CPU_COUNT(&usable);
   if (band->reach < NARROWEST_FOR_LAPACK)
     band->engine = "built-in loops, since the band is narrow";
   else if (band->solver->traps.unmasked) /* they cannot be masked on LAPACK's own threads */

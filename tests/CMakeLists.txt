@@ -57,6 +57,12 @@ foreach(program IN LISTS programs)
   spmv_jit_add_test(${name} ${program})
 endforeach()
 
+# These play a host that has OpenMP.
+find_package(OpenMP REQUIRED COMPONENTS C)
+foreach(name calls governor solver_host)
+  target_link_libraries(test-${name} PRIVATE OpenMP::OpenMP_C)
+endforeach()
+
 file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
 list(JOIN clangs " " clangs)
 target_compile_definitions(test-loading PRIVATE SPMV_JIT_TESTED_CLANGS="${clangs}")
@@ -91,7 +97,7 @@ else()
 endif()
 spmv_jit_label_tests(slow huge public_data packages python graphs loading_old_and_new_llvm)
 
-set(for_each_device conformance parameters operations solvers convergence)
+set(for_each_device conformance parameters operations solvers convergence scaling)
 set(sanitized ${for_each_device} allocations blocks boundaries damage files interactions inverses matrices multigrid online preconditioners reordering solver_host symmetry tables team tiers)
 spmv_jit_label_tests(sanitized ${sanitized} conformance_slow parameters_slow operations_slow)
 list(TRANSFORM sanitized PREPEND test-)

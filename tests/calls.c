@@ -137,6 +137,34 @@ START_TEST(ten_thousand_plans_leave_nothing_behind) {
 }
 END_TEST
 
+/* The reason names the polynomial's interval, which each update moves. */
+START_TEST(answers_outlive_updates_but_do_not_pile_up) {
+  double values[] = {2, -1, -1, 2};
+  spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1}, values, 0);
+  spmv_plan *plan = spmv_jit_compile_with(A, "inverse=chebyshev values=changing");
+  const char *strategy = spmv_plan_info(plan, "strategy"), *before = spmv_plan_info(plan, "reason");
+  size_t used = 0;
+  for (int update = 0; update < 2000; update++) {
+    values[0] = values[3] += 1e-3;
+    assert_ok(spmv_update_values(plan, values));
+    const char *reason = spmv_plan_info(plan, "reason");
+    ck_assert_str_ne(reason, before);
+    before = reason;
+    used = update == 100 ? mallinfo2().uordblks : used;
+  }
+  ck_assert_uint_lt(mallinfo2().uordblks, used + 50000);
+  ck_assert_str_eq(strategy, "csr");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(the_header_and_the_library_have_one_version) {
+  ck_assert_str_eq(spmv_version(), text("%d.%d.%d", SPMV_JIT_VERSION_MAJOR, SPMV_JIT_VERSION_MINOR,
+                                        SPMV_JIT_VERSION_PATCH));
+}
+END_TEST
+
 START_TEST(a_decimal_comma_changes_nothing) {
   start_afresh();
   shell(0, "localedef -i de_DE -f UTF-8 ./de");
@@ -181,6 +209,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, a_matrix_gives_back_its_arrays);
   tcase_add_test(tests, a_plan_works_in_a_parallel_region_and_in_a_forked_child);
   tcase_add_test(tests, ten_thousand_plans_leave_nothing_behind);
+  tcase_add_test(tests, answers_outlive_updates_but_do_not_pile_up);
+  tcase_add_test(tests, the_header_and_the_library_have_one_version);
   tcase_add_test(tests, a_decimal_comma_changes_nothing);
   return NULL;
 }

@@ -59,10 +59,14 @@ START_TEST(as_many_threads_are_kept_as_have_cores) {
 }
 END_TEST
 
-START_TEST(a_limit_set_through_openmp_holds_unless_threads_were_asked_for) {
+START_TEST(a_limit_set_by_the_host_holds_unless_threads_were_asked_for) {
   omp_set_num_threads(3);
-  ck_assert_int_eq(governed_threads(&(struct governor){.follows_openmp = true}, 8), 3);
+  ck_assert_int_eq(governed_threads(&(struct governor){.follows_host = true}, 8), 3);
+  spmv_set_thread_limit(2);
+  ck_assert_int_eq(governed_threads(&(struct governor){.follows_host = true}, 8), 2);
   ck_assert_int_eq(governed_threads(&(struct governor){0}, 8), 8);
+  spmv_set_thread_limit(0);
+  ck_assert_int_eq(governed_threads(&(struct governor){.follows_host = true}, 8), 3);
 }
 END_TEST
 
@@ -70,6 +74,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, threads_that_pay_are_kept_through_interruptions);
   tcase_add_loop_test(tests, threads_that_do_not_pay_cost_little_and_come_back_when_they_do, 0, 4);
   tcase_add_test(tests, as_many_threads_are_kept_as_have_cores);
-  tcase_add_test(tests, a_limit_set_through_openmp_holds_unless_threads_were_asked_for);
+  tcase_add_test(tests, a_limit_set_by_the_host_holds_unless_threads_were_asked_for);
   return NULL;
 }

@@ -142,6 +142,43 @@ START_TEST(a_forked_child_of_an_openmp_program_may_load_the_library) {
 }
 END_TEST
 
+/* Runs tests/programs/threads.c, built with these flags. */
+static const char *run_host(const char *flags, const char *variables, const char *arguments) {
+  start_afresh();
+  return shell(
+      0,
+      "lib=\"$(dirname \"$(command -v spmv-jit)\")/../" SPMV_JIT_LIBDIR "\"; cc -fopenmp %s "
+      "-I" SPMV_JIT_SOURCE "/include " SPMV_JIT_SOURCE "/tests/programs/threads.c "
+      "-L\"$lib\" -Wl,-rpath,\"$lib\" -lspmv_jit -o host && %s timeout -s KILL 20 ./host %s",
+      flags, variables, arguments);
+}
+
+START_TEST(no_openmp_team_is_started_that_the_host_did_not_have) {
+  run_host("", _i ? "OMP_NUM_THREADS=2 OMP_PROC_BIND=true" : "OMP_NUM_THREADS=2", "fork");
+}
+END_TEST
+
+START_TEST(workers_run_beside_any_thread_local_storage) {
+  static const int bytes[] = {512000, 600000, 20000000};
+  assert_contains(run_host(text("-DOWN_BYTES=%d", bytes[_i]), "", "multiply threads=2"),
+                  "the plan has 2, and the process 2");
+}
+END_TEST
+
+START_TEST(the_process_ends_with_the_last_thread_of_its_own) {
+  assert_contains(run_host("", "", "exit threads=2"), "the process 2");
+}
+END_TEST
+
+/* Merely loading an OpenMP runtime would bind the host's thread to one core. */
+START_TEST(the_library_brings_no_openmp_and_has_all_the_cores_of_one_that_binds) {
+  ck_assert(!strstr(shell(0, "ldd \"$(command -v spmv-jit)\""), "omp.so"));
+  if (spmv_thread_limit() < 2)
+    return (void)puts("Binding is skipped: there is only one core");
+  ck_assert(!strstr(run_host("", "OMP_PROC_BIND=true", "multiply"), "the plan has 1,"));
+}
+END_TEST
+
 /* The limits apply to the tool alone, whose report goes down a pipe. */
 static const char *const limits[][3] = {
     {"ulimit -v 1500000", "gen:stencil27:64 --threads 1024 --jit off", "yes"},
@@ -246,6 +283,10 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, every_thread_rounds_as_the_caller_does);
   tcase_add_loop_test(tests, a_child_forked_while_other_threads_use_a_plan_can_use_it_too, 0, 2);
   tcase_add_test(tests, a_forked_child_of_an_openmp_program_may_load_the_library);
+  tcase_add_loop_test(tests, no_openmp_team_is_started_that_the_host_did_not_have, 0, 2);
+  tcase_add_loop_test(tests, workers_run_beside_any_thread_local_storage, 0, 3);
+  tcase_add_test(tests, the_process_ends_with_the_last_thread_of_its_own);
+  tcase_add_test(tests, the_library_brings_no_openmp_and_has_all_the_cores_of_one_that_binds);
   tcase_add_loop_test(tests, a_product_is_right_under_resource_limits, 0, COUNT_OF(limits));
   tcase_add_test(tests, no_limit_on_address_space_lets_the_linker_end_the_process);
   tcase_add_test(tests, a_thread_that_cannot_be_started_is_no_error);

@@ -85,7 +85,7 @@ static spmv_status place(struct product *product, const struct problem *problem)
   if (useful && useful < product->choice.estimate.threads)
     product->choice.estimate.threads = useful;
   const int threads = product->choice.estimate.threads;
-  product->governor.follows_openmp = !problem->options->threads;
+  product->governor.follows_host = !problem->options->threads;
   if (!(product->first_part = allocate(threads + 1, sizeof *product->first_part)))
     return SPMV_ERROR_MEMORY;
   for (int t = 0; t <= threads; t++)
@@ -137,7 +137,7 @@ static void unload(struct product *product) {
 
 static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
   for (int kind = 0; kind < VECTOR_OP_KINDS; kind++)
-    ops->governors[kind].follows_openmp = !options->threads;
+    ops->governors[kind].follows_host = !options->threads;
   return SPMV_OK;
 }
 

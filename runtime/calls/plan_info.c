@@ -25,6 +25,7 @@ enum {
   ROUNDS,
   SOURCE
 };
+_Static_assert(SOURCE + 1 == INFO_KEYS, "a plan has room for the answers to each key");
 const char *const plan_info_keys[] = {
     "strategy", "recipe",        "origin",           "reason", "fingerprint", "target", "threads",
     "bytes",    "setup_seconds", "break_even_calls", "tuning", "rounds",      "source", NULL};
@@ -97,19 +98,26 @@ static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   }
 }
 
-/* Strings must outlive updates, so each different one is kept until the plan is freed. */
-static const char *keep_answer(spmv_plan *plan, const char *text) {
-  for (size_t i = 0; i < plan->answers.size / sizeof(char *); i++)
-    if (strcmp(((char **)plan->answers.data)[i], text) == 0)
-      return ((char **)plan->answers.data)[i];
-  char *copy = allocate_copy(text, (int64_t)strlen(text) + 1, 1);
-  if (copy)
-    buffer_append(&plan->answers, &copy, sizeof copy);
-  if (buffer_status(&plan->answers) == SPMV_OK)
-    return copy;
-  plan->answers.failed = false;
-  free(copy);
-  return NULL;
+/* An answer must outlive updates and other threads' questions, so each key keeps its latest
+ * different ones, the newest first. */
+static const char *keep_answer(struct buffer *kept, const char *text) {
+  enum { MOST_KEPT = 64 };
+  size_t count = kept->size / sizeof(char *), found = 0;
+  while (found < count && strcmp(((char **)kept->data)[found], text) != 0)
+    found++;
+  char *answer = found < count ? ((char **)kept->data)[found]
+                               : allocate_copy(text, (int64_t)strlen(text) + 1, 1);
+  if (answer && found == MOST_KEPT)
+    free(((char **)kept->data)[--found]);
+  if (!answer || (found == count && !buffer_extend(kept, sizeof answer))) {
+    if (answer)
+      buffer_status(kept);
+    kept->failed = false;
+    free(answer);
+    return NULL;
+  }
+  memmove(kept->data + sizeof answer, kept->data, found * sizeof answer);
+  return *(char **)kept->data = answer;
 }
 
 const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
@@ -130,7 +138,8 @@ const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
   feholdexcept(&host);
   print_answer(memory, index, &text);
   fesetenv(&host);
-  const char *answer = buffer_status(&text) ? NULL : keep_answer(memory, buffer_text(&text));
+  const char *answer =
+      buffer_status(&text) ? NULL : keep_answer(&memory->answers[index], buffer_text(&text));
   lock_release(&memory->lock);
   buffer_free(&text);
   return answer;

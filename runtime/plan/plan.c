@@ -77,9 +77,10 @@ void plan_close(spmv_plan *plan) {
   plan->backend->close(plan->problem.device);
   spmv_matrix_free(plan->matrix);
   spmv_matrix_free(plan->given);
-  for (size_t i = 0; i < plan->answers.size / sizeof(char *); i++)
-    free(((char **)plan->answers.data)[i]);
-  buffer_free(&plan->answers);
-
+  for (struct buffer *kept = plan->answers; kept < plan->answers + INFO_KEYS; kept++) {
+    for (size_t i = 0; i < kept->size / sizeof(char *); i++)
+      free(((char **)kept->data)[i]);
+    buffer_free(kept);
+  }
   free(plan);
 }

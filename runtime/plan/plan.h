@@ -8,6 +8,8 @@
 #include "runtime/plan/planner.h"
 #include "runtime/plan/widths.h"
 
+enum { INFO_KEYS = 13 };
+
 struct spmv_plan {
   struct options options;
   const struct backend *backend;
@@ -39,7 +41,7 @@ struct spmv_plan {
    * that. */
   struct lock lock;
   _Atomic(struct product *) built_in[OPERATION_COUNT]; /* Each is made when it is first needed. */
-  struct buffer answers; /* pointers to every string that spmv_plan_info has returned */
+  struct buffer answers[INFO_KEYS]; /* pointers to the strings that spmv_plan_info has returned */
 };
 
 /* Makes a plan that has no decision yet. Returns NULL on failure. */
