@@ -3,17 +3,17 @@ set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-file(GLOB modes CONFIGURE_DEPENDS mode_*.c)
-add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peer_plain.c ${modes})
+file(GLOB modes CONFIGURE_DEPENDS modes/*.c)
+add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peers/plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects OpenMP::OpenMP_C)
-set_source_files_properties(peer_plain.c peer_eigen.cpp mode_peers.c mode_sweeps.c PROPERTIES
+set_source_files_properties(peers/plain.c peers/eigen.cpp modes/peers.c modes/sweeps.c PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
 
 # gnu_thread puts MKL on the same OpenMP runtime as the other peers.
 file(GLOB mkl_libraries ${SPMV_JIT_MKL}/lib/libmkl_intel_lp64.so.* ${SPMV_JIT_MKL}/lib/libmkl_gnu_thread.so.*
   ${SPMV_JIT_MKL}/lib/libmkl_core.so.*)
 if(EXISTS ${SPMV_JIT_MKL}/include/mkl_spblas.h)
-  target_sources(spmv-bench PRIVATE peer_mkl.c)
+  target_sources(spmv-bench PRIVATE peers/mkl.c)
   target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_MKL}/include)
   target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_MKL)
   target_link_libraries(spmv-bench PRIVATE -Wl,--no-as-needed ${mkl_libraries})
@@ -23,14 +23,14 @@ pkg_check_modules(SPMV_JIT_EIGEN eigen3)
 if(SPMV_JIT_EIGEN_FOUND)
   enable_language(CXX)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  target_sources(spmv-bench PRIVATE peer_eigen.cpp)
+  target_sources(spmv-bench PRIVATE peers/eigen.cpp)
   target_include_directories(spmv-bench SYSTEM PRIVATE ${SPMV_JIT_EIGEN_INCLUDE_DIRS})
   target_compile_definitions(spmv-bench PRIVATE SPMV_BENCH_EIGEN)
   target_link_libraries(spmv-bench PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
 if(have_cuda AND TARGET CUDA::cusparse)
-  add_executable(spmv-bench-gpu main.c race.c table.c gpu_modes.c peer_cusparse.c)
+  add_executable(spmv-bench-gpu main.c race.c table.c gpu_modes.c peers/cusparse.c)
   target_link_libraries(spmv-bench-gpu PRIVATE spmv_jit_objects CUDA::cuda_driver CUDA::cusparse)
   # It is run from the GPU bundle, whose script says where the toolkit is.
   set_target_properties(spmv-bench-gpu PROPERTIES SKIP_BUILD_RPATH ON)

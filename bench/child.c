@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/system.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "bench/mode.h"
 #include "files/generate.h"
 #include "matrix/reference.h"

@@ -1,7 +1,7 @@
 /* spmv-bench: the command line, and the loop over matrices. */
 #include "base/error.h"
 #include "base/number.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "bench/mode.h"
 #include "files/generate.h"
 

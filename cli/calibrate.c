@@ -2,7 +2,7 @@
  */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "cli/command.h"
 #include "codegen/model/fit.h"
 #include "files/generate.h"

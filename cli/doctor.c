@@ -1,5 +1,5 @@
 /* spmv-jit doctor: what this installation can do, and how to get what it lacks. */
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "cli/command.h"
 #include "files/generate.h"
 #include "jit/cache.h"

@@ -3,7 +3,7 @@
 #ifndef SPMV_CODEGEN_LAYOUT_H
 #define SPMV_CODEGEN_LAYOUT_H
 
-#include "base/pipeline.h"
+#include "base/threads/pipeline.h"
 #include "matrix/matrix.h"
 #include "templates/abi.h"
 

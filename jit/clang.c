@@ -2,8 +2,8 @@
  * would need C++, break with each LLVM release, and let a compiler's crash into the user's
  * solver. */
 #include "base/error.h"
-#include "base/lock.h"
 #include "base/number.h"
+#include "base/threads/lock.h"
 #include "jit/compiler.h"
 #include "jit/elf.h"
 #include "jit/process.h"

@@ -1,6 +1,6 @@
 #include "jit/device.h"
 
-#include "base/lock.h"
+#include "base/threads/lock.h"
 #include "jit/plugin.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "jit/kernel.h"
 
-#include "base/background.h"
-#include "base/lock.h"
 #include "base/memory.h"
 #include "base/system.h"
+#include "base/threads/background.h"
+#include "base/threads/lock.h"
 #include "jit/plugin.h"
 
 #include <stdio.h>

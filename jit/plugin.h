@@ -19,7 +19,7 @@ struct linker_plugin {
   void (*unload)(void *handle);
 };
 
-/* Compiles CUDA. The other plug-ins' tables are in jit/device.h, solvers/band.h and
+/* Compiles CUDA. The other plug-ins' tables are in jit/device.h, solvers/direct/band.h and
  * files/unpack.h. */
 struct nvrtc_plugin {
   const char *version;

@@ -1,8 +1,8 @@
 #include "jit/process.h"
 
-#include "base/background.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/threads/background.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "matrix/walk.h"
 
 bool matrix_is_csr(const spmv_matrix *A, int64_t op) {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "matrix/walk.h"
 
 enum { FIRST_CACHE_BYTES = 32 << 10 }; /* much the same on every core */

@@ -1,7 +1,7 @@
 #include "matrix/reorder.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "matrix/sample.h"
 
 /* Rows are visited in an order that is known a little beforehand, but scattered over memory. So a

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "matrix/convert.h"
 #include "matrix/number.h"
 

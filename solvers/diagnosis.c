@@ -3,8 +3,8 @@
 #include "matrix/number.h"
 #include "matrix/symmetry.h"
 #include "matrix/walk.h"
-#include "solvers/preconditioner.h"
-#include "solvers/watchdog.h"
+#include "solvers/krylov/preconditioner.h"
+#include "solvers/krylov/watchdog.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

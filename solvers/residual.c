@@ -2,7 +2,7 @@
  * and each addition is found exactly, and these errors are summed apart. */
 #include "solvers/residual.h"
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 /* Rows are cut into a fixed number of shares, so that the sums do not depend on the threads. */
 enum { SHARES = 64 };

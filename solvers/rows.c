@@ -1,7 +1,7 @@
 #include "solvers/rows.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "matrix/number.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "matrix/convert.h"
-#include "solvers/preconditioner.h"
+#include "solvers/krylov/preconditioner.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The governor's rules, on made-up timings. */
-#include "base/governor.h"
+#include "base/threads/governor.h"
 #include "tests/support/harness.h"
 
 #include <omp.h>

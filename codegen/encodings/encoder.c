@@ -1,6 +1,6 @@
 #include "codegen/encodings/encoder.h"
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "codegen/formats/hot_columns.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 /* Columns are sorted into a few classes only, and keep their order inside each. Copying x is then
  * one forward sweep a class, and the hottest sweeps are short. */

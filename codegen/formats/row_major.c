@@ -1,7 +1,7 @@
 #include "codegen/formats/row_major.h"
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "codegen/formats/blocks.h"
 #include "codegen/formats/coefficients.h"
 #include "codegen/formats/in_place.h"

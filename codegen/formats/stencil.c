@@ -9,7 +9,7 @@
  *     . d e f . .     stored     0 b d f  a c e g  b d f h
  *     . . f g h .     symmetric  (shift)  a c e g  b d f h                                   */
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "codegen/formats/coefficients.h"
 #include "codegen/formats/row_major.h"
 #include "codegen/formats/slices/slices.h"

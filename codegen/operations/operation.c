@@ -1,6 +1,6 @@
 #include "codegen/operations/operation.h"
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 #define DECLARATION(ID, name) extern const struct operation name##_operation;
 #define ADDRESS(ID, name) &name##_operation,

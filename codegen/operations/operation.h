@@ -4,7 +4,7 @@
 #ifndef SPMV_CODEGEN_OPERATIONS_OPERATION_H
 #define SPMV_CODEGEN_OPERATIONS_OPERATION_H
 
-#include "base/governor.h"
+#include "base/threads/governor.h"
 #include "codegen/layout.h"
 #include "codegen/parameters.h"
 #include "templates/vector_op.h"

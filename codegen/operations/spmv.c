@@ -4,7 +4,7 @@
  * each part, and the rows that were split into fragments are joined. Several
  * column-major vectors may be given at once. */
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "codegen/encodings/encoding.h"
 #include "codegen/operations/operation.h"
 #include "codegen/operations/spmv_steps.h"

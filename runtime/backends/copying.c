@@ -1,6 +1,6 @@
 #include "runtime/backends/copying.h"
 
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 enum { STRETCH_ELEMENTS = 4096, LINE_ROWS = 16 };
 

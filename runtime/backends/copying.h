@@ -3,7 +3,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_COPYING_H
 #define SPMV_RUNTIME_BACKENDS_COPYING_H
 
-#include "base/governor.h"
+#include "base/threads/governor.h"
 #include <stdint.h>
 
 /* Element i of vector v is at start[i * row_stride + v * vector_stride]. */

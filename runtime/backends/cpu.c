@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "runtime/backends/dense.h"
 #include "runtime/backends/product.h"
 #include "runtime/backends/upgrade.h"

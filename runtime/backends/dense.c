@@ -1,7 +1,7 @@
 #include "runtime/backends/dense.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 
 void dense_scale(void *y, int64_t length, const double beta[2], unsigned type) {
   if (beta[0] == 0 && beta[1] == 0) {

@@ -2,7 +2,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_DENSE_H
 #define SPMV_RUNTIME_BACKENDS_DENSE_H
 
-#include "base/governor.h"
+#include "base/threads/governor.h"
 #include "matrix/matrix.h"
 #include "templates/vector_op.h"
 

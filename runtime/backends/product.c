@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "codegen/encodings/encoder.h"
 #include "codegen/formats/in_place.h"
 #include "runtime/backends/prebuilt.h"

@@ -1,8 +1,8 @@
 #include "runtime/backends/upgrade.h"
 
-#include "base/background.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads/background.h"
 
 #include <math.h>
 #include <stdio.h>

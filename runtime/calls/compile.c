@@ -3,9 +3,9 @@
 #include "runtime/calls/calls.h"
 #include "runtime/inverses/inverse.h"
 #include "runtime/inverses/multigrid.h"
+#include "runtime/plan/synchronous.h"
 #include "runtime/tune/distributed/experiments.h"
 #include "runtime/tune/online.h"
-#include "runtime/tune/synchronous.h"
 
 #include <fenv.h>
 

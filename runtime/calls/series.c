@@ -5,7 +5,7 @@
  * The product writes each term over the one before last. Its epilogue shifts the term, and adds it
  * to y. On a GPU that is a kernel of its own, and the vectors stay there until the last term. */
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "matrix/number.h"
 #include "matrix/symmetry.h"
 #include "runtime/backends/copying.h"

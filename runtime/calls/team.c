@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "runtime/calls/calls.h"
 #include "runtime/tune/distributed/exchange.h"
 #include "runtime/tune/distributed/experiments.h"

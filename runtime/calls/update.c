@@ -2,7 +2,7 @@
  * and otherwise the matrix is planned again. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "matrix/convert.h"
 #include "matrix/pattern.h"
 #include "runtime/calls/calls.h"

@@ -1,7 +1,7 @@
 #include "runtime/inverses/inverse.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "runtime/backends/copying.h"
 #include "runtime/inverses/chebyshev.h"
 #include "runtime/inverses/smoother.h"

@@ -1,13 +1,13 @@
 #include "runtime/inverses/smoother.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "base/random.h"
+#include "base/threads/parallel.h"
 #include "matrix/number.h"
 #include "runtime/backends/copying.h"
 #include "runtime/backends/dense.h"
 #include "runtime/plan/execute.h"
-#include "runtime/tune/synchronous.h"
+#include "runtime/plan/synchronous.h"
 
 /* Lanczos's estimate of the top eigenvalue is too low, so a tenth is added. An eigenvalue that lay
  * above the result would make the inverse indefinite, so the steps go on until there is at most

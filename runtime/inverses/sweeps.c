@@ -1,7 +1,7 @@
 #include "runtime/inverses/sweeps.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "codegen/formats/sweeps/sweeps.h"
 #include "matrix/reference.h"
 #include "runtime/plan/option_validation.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "matrix/symmetry.h"

@@ -3,7 +3,7 @@
 #ifndef SPMV_RUNTIME_PLAN_PLAN_H
 #define SPMV_RUNTIME_PLAN_PLAN_H
 
-#include "base/lock.h"
+#include "base/threads/lock.h"
 #include "runtime/backends/vector_ops.h"
 #include "runtime/plan/planner.h"
 #include "runtime/plan/widths.h"

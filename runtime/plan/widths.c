@@ -1,7 +1,7 @@
 #include "runtime/plan/widths.h"
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/threads/threads.h"
 #include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "runtime/plan/analysis.h"

@@ -3,7 +3,7 @@
 #ifndef SPMV_RUNTIME_PLAN_WIDTHS_H
 #define SPMV_RUNTIME_PLAN_WIDTHS_H
 
-#include "base/lock.h"
+#include "base/threads/lock.h"
 #include "runtime/backends/product.h"
 
 /* Wider blocks share the product for this width, on its prebuilt kernel. */

@@ -2,9 +2,9 @@
  * adopts it or times it, so timings are never taken beside a compiler. */
 #include "runtime/tune/online.h"
 
-#include "base/background.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/threads/background.h"
 
 struct online {
   struct background job;

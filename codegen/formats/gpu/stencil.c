@@ -6,7 +6,7 @@
  *     c d e . .     masks     110 111 odd 111 ...
  *     f . g . h     values    0 c 0 i  a d 0 j  b e 0 k    then f g h, with columns 0 2 4
  *     . . i j k                                                                              */
-#include "base/parallel.h"
+#include "base/threads/parallel.h"
 #include "codegen/formats/coefficients.h"
 #include "codegen/formats/gpu/gpu.h"
 #include "codegen/formats/in_place.h"

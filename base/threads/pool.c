@@ -1,0 +1,215 @@
+#include "base/threads/pool.h"
+
+#include "base/clock.h"
+#include "base/common.h"
+#include "base/threads/threads.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A thread spins for about as long as waking it would take, and then sleeps. After the first few
+ * microseconds of that, it offers its core to any other thread that wants it. */
+static const double spin_seconds = 50e-6, selfish_seconds = 5e-6;
+
+/* After a thread could not be started, no other is tried for this long. */
+static const double retry_seconds = 1;
+
+/* Tasks need little stack, and a thousand default stacks would exhaust a limited address space. */
+enum { STACK_BYTES = 512 << 10 };
+
+/* The caller moves a worker from IDLE to INVITED, and back if it is still so at the end. The worker
+ * moves itself to WORKING, and then to IDLE. AWAITED is WORKING, with the caller asleep. An
+ * invitation to no task tells it to end. */
+enum { IDLE, INVITED, WORKING, AWAITED };
+
+struct worker {
+  _Alignas(64) atomic_int state;
+  atomic_int asleep;
+  pool_task *task;
+  void *context;
+  int seat;
+
+  /* The worker never looks at this, so it lies in another cache line than the one it spins on. */
+  _Alignas(64) atomic_bool hired;
+  /* Whoever has hired the worker owns these. */
+  bool started;
+  pthread_t thread;
+  int avoided_cpu;
+};
+
+static struct worker workers[MOST_THREADS - 1];
+static _Atomic double next_start;
+
+/* The most workers that any one call has wanted. Callers that overlap share those, since more would
+ * not find more cores. */
+static atomic_int most_wanted;
+
+/* The living threads that have used the pool. Each has a value for the key. */
+static atomic_int callers;
+static pthread_key_t caller_key;
+static _Thread_local bool is_counted;
+
+static void sleep_while(atomic_int *word, int value) {
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+}
+
+static void wake(atomic_int *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+/* Returns whether the worker reached the state before the time to spin was up. */
+static bool spin_until(const struct worker *worker, int state) {
+  enum { SPINS_PER_LOOK = 64 }; /* A look at the clock costs as much as a few spins. */
+  double start = 0;
+  for (int spins = 1; atomic_load_explicit(&worker->state, memory_order_acquire) != state;
+       spins++) {
+    relax();
+    if (spins % SPINS_PER_LOOK)
+      continue;
+    if (spins == SPINS_PER_LOOK)
+      start = clock_seconds();
+    const double spent = clock_seconds() - start;
+    if (spent > spin_seconds)
+      return false;
+    if (spent > selfish_seconds)
+      sched_yield();
+  }
+  return true;
+}
+
+static void *serve(void *argument) {
+  struct worker *worker = argument;
+  pthread_setname_np(pthread_self(), "spmv-jit");
+  is_counted = true; /* It must not keep the pool alive by a loop of its own. */
+  for (;;) {
+    if (!spin_until(worker, INVITED)) {
+      worker->asleep = true;
+      if (worker->state != INVITED)
+        sleep_while(&worker->asleep, true);
+      worker->asleep = false;
+    }
+    if (!atomic_compare_exchange_strong(&worker->state, &(int){INVITED}, WORKING))
+      continue;
+    if (!worker->task)
+      return NULL;
+    worker->task(worker->context, worker->seat);
+    if (atomic_exchange(&worker->state, IDLE) == AWAITED)
+      wake(&worker->state);
+  }
+}
+
+static bool start(struct worker *worker) {
+  if (clock_seconds() < next_start)
+    return false;
+  if (start_thread(&worker->thread, serve, worker, STACK_BYTES) != 0) {
+    next_start = clock_seconds() + retry_seconds;
+    return false;
+  }
+  worker->avoided_cpu = -1;
+  return worker->started = true;
+}
+
+/* Linux often wakes a thread on the CPU of the one that woke it, above all in a virtual machine,
+ * and moves it only milliseconds later. So a worker may run wherever its caller may, except where
+ * the caller now is. */
+static void keep_apart(struct worker *worker) {
+  const int cpu = sched_getcpu();
+  if (cpu == worker->avoided_cpu || cpu < 0)
+    return;
+  worker->avoided_cpu = cpu;
+  cpu_set_t allowed = usable_cores();
+  CPU_CLR((size_t)cpu, &allowed);
+  if (CPU_COUNT(&allowed) > 0)
+    pthread_setaffinity_np(worker->thread, sizeof allowed, &allowed);
+}
+
+static void invite(struct worker *worker, pool_task *task, void *context, int seat) {
+  worker->task = task;
+  worker->context = context;
+  worker->seat = seat;
+  worker->state = INVITED;
+  if (worker->asleep && atomic_exchange(&worker->asleep, false))
+    wake(&worker->asleep);
+}
+
+static void dismiss(struct worker *worker) {
+  if (worker->state != IDLE &&
+      !atomic_compare_exchange_strong(&worker->state, &(int){INVITED}, IDLE) &&
+      !spin_until(worker, IDLE) &&
+      atomic_compare_exchange_strong(&worker->state, &(int){WORKING}, AWAITED))
+    while (worker->state == AWAITED)
+      sleep_while(&worker->state, AWAITED);
+  atomic_store_explicit(&worker->hired, false, memory_order_release);
+}
+
+/* A process lives as long as any of its threads does. So the workers end with their last caller,
+ * which may be a `main` that has called pthread_exit. A worker that is hired has a new caller. */
+static void forget_caller(void *unused) {
+  (void)unused;
+  is_counted = false;
+  if (--callers > 0)
+    return;
+  for (struct worker *worker = workers; worker < workers + most_wanted; worker++) {
+    if (atomic_exchange(&worker->hired, true))
+      continue;
+    if (worker->started) {
+      invite(worker, NULL, NULL, 0);
+      pthread_join(worker->thread, NULL);
+    }
+    worker->started = false;
+    worker->state = IDLE;
+    worker->hired = false;
+  }
+}
+
+/* A forked child has none of the threads, and starts its own when it needs them. */
+static void forget_workers(void) {
+  memset(workers, 0, (size_t)most_wanted * sizeof *workers);
+  callers = is_counted;
+}
+
+static bool has_key;
+
+static void watch_callers(void) {
+  has_key = pthread_key_create(&caller_key, forget_caller) == 0 &&
+            pthread_atfork(NULL, NULL, forget_workers) == 0;
+}
+
+/* Returns false if the caller's end could not be watched for, so that it must work alone. */
+static bool count_caller(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_callers);
+  is_counted = has_key && pthread_setspecific(caller_key, &callers) == 0;
+  callers += is_counted;
+  return is_counted;
+}
+
+void pool_run(pool_task *task, void *context, int seats) {
+  int available = most_wanted;
+  while (available < seats - 1)
+    if (atomic_compare_exchange_weak(&most_wanted, &available, seats - 1))
+      available = seats - 1;
+  if (!is_counted && !count_caller())
+    available = 0;
+  struct worker *hired[seats];
+  int count = 0;
+  for (struct worker *worker = workers; count + 1 < seats && worker < workers + available;
+       worker++) {
+    if (atomic_exchange(&worker->hired, true))
+      continue;
+    if (!worker->started && !start(worker)) {
+      worker->hired = false;
+      break;
+    }
+    hired[count++] = worker;
+    keep_apart(worker);
+    invite(worker, task, context, count);
+  }
+  task(context, 0);
+  for (int i = 0; i < count; i++)
+    dismiss(hired[i]);
+}

@@ -1,0 +1,107 @@
+#include "runtime/plan/synchronous.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+/* A batch is long enough for the clock, and for a layout to settle in the cache. */
+static const struct paired_timing fresh_timing = {.batch_seconds = 1e-3, .batch_products = 1000};
+
+/* With a stated number of calls, tuning gets this share of the time that they will take. */
+static const double share_for_tuning = 0.1;
+
+struct batch {
+  struct product *product;
+  const struct call *call;
+  int products;
+};
+
+static spmv_status run_batch(void *argument) {
+  const struct batch *batch = argument;
+  for (int i = 0; i < batch->products; i++)
+    TRY(product_run(batch->product, batch->call, NULL, NULL));
+  return SPMV_OK;
+}
+
+/* Each timed stretch has as many products as the whole batch before it. The stretches thus double,
+ * so that a GPU is not timed only a few launches at a time. */
+static spmv_status time_pair(struct paired_timing *timing, struct product *champion,
+                             struct product *challenger, const struct call *call,
+                             stopwatch *clock) {
+  *timing = fresh_timing;
+  while (!timing_is_over(timing)) {
+    struct batch batch = {timing->challengers_turn ? challenger : champion, call,
+                          (int)larger(timing->products, 2)};
+    double seconds = 0;
+    TRY(clock(batch.product, run_batch, &batch, &seconds));
+    timing_record(timing, batch.products, seconds);
+  }
+  return SPMV_OK;
+}
+
+/* Times each challenger against the champion, and frees the loser, so that at most two layouts are
+ * in memory. A challenger that cannot be made or run is skipped. */
+static void measure(struct planner *planner, struct decision *decision, stopwatch *clock) {
+  const struct problem *problem = &planner->analysis->problem;
+  const struct backend *backend = backend_of(problem->options);
+  const spmv_matrix *A = problem->matrix;
+  const int64_t size = (int64_t)value_size(A->flags), calls = problem->options->calls;
+  void *zeros = allocate_zeroed(A->cols, (size_t)size), *x = NULL, *y = NULL;
+  const bool ready = zeros && !backend->allocate(problem->device, A->cols * size, &x) &&
+                     !backend->allocate(problem->device, A->rows * size, &y) &&
+                     !backend->copy(problem->device, x, zeros, A->cols * size, TO_DEVICE);
+  free(zeros);
+  const double deadline =
+      calls ? clock_seconds() + share_for_tuning * (double)calls * planner->first.estimate.seconds
+            : INFINITY;
+  const struct call call = {.alpha = {1}, .x = x, .y = y};
+  for (struct order order; ready && clock_seconds() < deadline && planner_next(planner, &order);) {
+    struct paired_timing timing;
+    struct product *challenger = planner_make(planner, &order);
+    if (challenger && !time_pair(&timing, decision->products[0], challenger, &call, clock))
+      planner_judge(planner, decision, challenger, &timing);
+    else
+      product_free(challenger);
+  }
+  backend->release(problem->device, x);
+  backend->release(problem->device, y);
+}
+
+/* A product with no rows or no columns runs no kernel, so it would never be timed. */
+static bool tunes_online(const struct problem *problem) {
+  return problem->options->tune == TUNE_ONLINE && problem->matrix->rows && problem->matrix->cols;
+}
+
+static spmv_status specialise(struct planner *planner, struct decision *decision,
+                              const struct problem *problem, stopwatch *clock, bool *unfinished) {
+  TRY(planner_start(planner, problem));
+  for (struct order order; !decision->products[0] && planner_next(planner, &order);) {
+    struct product *product = planner_make(planner, &order);
+    if (!product && (order.role == FIRST_CHOICE || !may_fall_back(problem->options)))
+      return spmv_last_status();
+    planner_adopt(planner, decision, &order, product);
+  }
+  *unfinished = planner->searches && tunes_online(problem);
+  if (planner->searches && !*unfinished)
+    measure(planner, decision, clock);
+  planner_finish(planner, decision, planner->search.exhausted);
+  return SPMV_OK;
+}
+
+spmv_status decide_synchronously(struct decision *decision, const struct problem *problem,
+                                 stopwatch *clock, bool *unfinished) {
+  struct planner planner = {0};
+  const bool has_fallback = may_fall_back(problem->options);
+  *unfinished = tunes_online(problem) && has_fallback && worth_analysing(problem, planner.why_not);
+  if (*unfinished)
+    return decision_use_built_in(decision, problem, "no faster kernel is ready yet");
+  spmv_status status = specialise(&planner, decision, problem, clock, unfinished);
+  const bool recoverable =
+      has_fallback && (status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY);
+  if (!decision->products[0] && (!status || recoverable))
+    status = decision_use_built_in(decision, problem, planner.why_not);
+  decision->fingerprint = planner.fingerprint;
+  if (!status)
+    decision_note(decision, &planner.provenance);
+  planner_free(&planner);
+  return status;
+}

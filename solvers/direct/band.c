@@ -1,0 +1,148 @@
+/* The parts of the banded LU that both devices share: its storage, its panels and its main loop. */
+#include "solvers/direct/band.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "jit/plugin.h"
+
+#include <inttypes.h>
+
+/* Often enough for Ctrl-C to feel prompt, and too seldom for the callback to cost anything. */
+static const double seconds_between_reports = 0.05;
+
+spmv_status band_start(struct band *band, spmv_solver *solver, int64_t size, int64_t reach) {
+  struct vector_ops *ops = &solver->ops;
+  /* Pivoting can double the reach above the diagonal. Panels are whole rectangles, which need a
+   * panel's width more on each side, so on the CPU a narrow band has narrow panels. */
+  const int64_t panel = ops->device ? WIDEST_PANEL : clamp(reach / 8, 1, WIDEST_PANEL);
+  *band = (struct band){solver, size, reach, panel, 2 * reach + panel, 3 * reach + 2 * panel + 1};
+  const double bytes = 8 * (double)band->height * (double)size,
+               room = 0.9 * (ops->device ? memory_limit() : fmin(memory_limit(), 8.0 * INT32_MAX));
+  if (ops->device && !(band->cublas = plugin_open("cublas.so", SPMV_ERROR_UNSUPPORTED)))
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "d4-direct needs cuBLAS (%s); install it and build spmv-jit again",
+                spmv_last_error());
+  const spmv_status status =
+      bytes > room ? SPMV_ERROR_MEMORY
+                   : vector_allocate(ops, 8 * band->height * size, (void **)&band->values);
+  if (status == SPMV_ERROR_MEMORY)
+    return FAIL(status,
+                "the band of the reduced system, %" PRId64 " x %" PRId64
+                ", needs %.0f MB, and there is no room for it; use d4-bicgstab",
+                band->height, size, 1e-6 * bytes);
+  TRY(status);
+  TRY(vector_allocate(ops, 4 * size, (void **)&band->pivots));
+  return ops->device ? vector_allocate(ops, 8 * size, (void **)&band->x) : SPMV_OK;
+}
+
+struct panel panel_at(const struct band *band, int64_t first) {
+  const int64_t width = smaller(band->panel, band->size - first), rest = band->size - first - width;
+  return (struct panel){(int)width,
+                        (int)smaller(band->reach, rest),
+                        (int)smaller(band->right, rest),
+                        (int)band->height - 1,
+                        band->values + band->above + first * band->height,
+                        band->pivots + first};
+}
+
+/* Plain Gaussian elimination, column by column. */
+void panel_factor(struct band *band, struct panel panel) {
+  double *const end = panel.corner + (ptrdiff_t)panel.width * panel.ld;
+  for (int j = 0; j < panel.width; j++) {
+    const int rows = (int)smaller(panel.width + panel.below, j + 1 + band->reach);
+    double *column = panel.corner + (ptrdiff_t)j * panel.ld, largest = fabs(column[j]);
+    int pivot = j;
+    for (int i = j + 1; i < rows; i++)
+      if (fabs(column[i]) > largest) {
+        largest = fabs(column[i]);
+        pivot = i;
+      }
+    if (largest == 0)
+      column[j] = band->tiny_pivot;
+    panel.pivots[j] = pivot;
+    band->right = larger(band->right, pivot + band->reach + 1 - panel.width);
+    for (double *other = panel.corner; other < end; other += panel.ld) {
+      const double held = other[j];
+      other[j] = other[pivot];
+      other[pivot] = held;
+    }
+    const double diagonal = column[j];
+    for (int i = j + 1; i < rows; i++)
+      column[i] /= diagonal;
+    for (double *other = column + panel.ld; other < end; other += panel.ld)
+      subtract_multiple(other + j + 1, other[j], column + j + 1, rows - j - 1);
+  }
+}
+
+/* Copies row i of S into the band. Columns that no earlier row could reach are cleared first. */
+static void store_row(const struct band *band, const spmv_matrix *S, int64_t i, double *values) {
+  const int64_t first = i ? i + band->reach : 0, last = smaller(i + band->reach + 1, band->size);
+  if (first < last)
+    memset(values + first * band->height, 0, 8 * (size_t)((last - first) * band->height));
+  for (int64_t k = row_begin(S, i); k < row_begin(S, i + 1); k++)
+    values[band->above + i + column_of(S, k) * (band->height - 1)] = ((const double *)S->values)[k];
+  if (!row_length(S, i))
+    values[band->above + i * band->height] = 1;
+}
+
+static spmv_status report_if_due(const struct band *band, double *due, int64_t columns_done) {
+  if (clock_seconds() < *due)
+    return SPMV_OK;
+  TRY(note_set_up(band->solver, (double)columns_done / (double)larger(band->size, 1)));
+  *due = clock_seconds() + seconds_between_reports;
+  return SPMV_OK;
+}
+
+static spmv_status store_matrix(const struct band *band, const spmv_matrix *S, double *due) {
+  enum { ROWS_BETWEEN_LOOKS = 256 };
+  struct vector_ops *ops = &band->solver->ops;
+  double *values = ops->device ? allocate(band->height * band->size, 8) : band->values;
+  spmv_status status = values ? SPMV_OK : SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; i < band->size && !status; i++) {
+    store_row(band, S, i, values);
+    if (i % ROWS_BETWEEN_LOOKS == 0)
+      status = report_if_due(band, due, 0);
+  }
+  if (!ops->device)
+    return status;
+  if (!status)
+    status = vector_copy(ops, band->values, values, band->height * band->size, TO_DEVICE);
+  free(values);
+  return status;
+}
+
+spmv_status band_factor(struct band *band, const spmv_matrix *S, double tiny_pivot) {
+  double due = 0;
+  band->tiny_pivot = tiny_pivot;
+  TRY(store_matrix(band, S, &due));
+  if (band->cublas)
+    band->engine = "cuBLAS";
+  else
+    band_choose_engine(band);
+  for (int64_t first = 0; first < band->size; first += band->panel) {
+    TRY(report_if_due(band, &due, first));
+    if (band->cublas)
+      TRY(band_step_on_gpu(band, first));
+    else
+      band_step_on_cpu(band, first);
+  }
+  return SPMV_OK;
+}
+
+spmv_status band_solve(struct band *band, double *x) {
+  if (band->cublas)
+    return band_solve_on_gpu(band, x);
+  band_solve_on_cpu(band, x);
+  return SPMV_OK;
+}
+
+static spmv_status destroy_handle(void *argument) {
+  const struct band *band = argument;
+  band->cublas->destroy(band->handle);
+  return SPMV_OK;
+}
+
+void band_free(struct band *band) {
+  if (band->handle)
+    band->solver->ops.backend->within(band->solver->ops.device, destroy_handle, band);
+}

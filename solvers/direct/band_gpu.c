@@ -1,0 +1,88 @@
+/* The banded LU on a GPU, with cuBLAS. Each panel is copied to the host to be factored, since
+ * looking for pivots is cheap there. */
+#include "base/memory.h"
+#include "solvers/direct/band.h"
+
+static spmv_status checked(int status) {
+  return status ? FAIL(SPMV_ERROR_DEVICE, "cuBLAS failed with status %d", status) : SPMV_OK;
+}
+
+/* Applies a panel's row exchanges and elimination to columns that begin at its first row. */
+static spmv_status eliminate(const struct band *band, struct panel panel, double *columns,
+                             int count, int ld) {
+  if (!count)
+    return SPMV_OK;
+  TRY(vector_ops_run(
+      &band->solver->ops,
+      (struct vector_op){VECTOR_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld},
+      NULL));
+  TRY(checked(band->cublas->divide(band->handle, true, panel.width, count, panel.corner, panel.ld,
+                                   columns, ld)));
+  return panel.below ? checked(band->cublas->subtract(band->handle, panel.below, count, panel.width,
+                                                      panel.corner + panel.width, panel.ld, columns,
+                                                      ld, columns + panel.width, ld))
+                     : SPMV_OK;
+}
+
+/* The arguments of factor_step. `copy` is room on the host for one panel. */
+struct step {
+  struct band *band;
+  int64_t first;
+  double *copy;
+};
+
+static spmv_status factor_step(void *argument) {
+  const struct step *step = argument;
+  struct band *band = step->band;
+  struct vector_ops *ops = &band->solver->ops;
+  int32_t pivots[WIDEST_PANEL];
+  struct panel panel = panel_at(band, step->first), on_host = panel;
+  on_host.corner = step->copy;
+  on_host.pivots = pivots;
+  const int64_t extent = (int64_t)(panel.width - 1) * panel.ld + panel.width + panel.below;
+  if (!band->handle)
+    TRY(checked(band->cublas->create(&band->handle)));
+  TRY(vector_copy(ops, on_host.corner, panel.corner, extent, TO_HOST));
+  panel_factor(band, on_host);
+  TRY(vector_copy(ops, panel.corner, on_host.corner, extent, TO_DEVICE));
+  TRY(ops->backend->copy(ops->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
+  panel = panel_at(band, step->first); /* pivoting may have widened it */
+  return eliminate(band, panel, panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.right,
+                   panel.ld);
+}
+
+spmv_status band_step_on_gpu(struct band *band, int64_t first) {
+  struct step step = {band, first, allocate(band->panel * band->height, sizeof(double))};
+  const spmv_status status =
+      step.copy ? band->solver->ops.backend->within(band->solver->ops.device, factor_step, &step)
+                : SPMV_ERROR_MEMORY;
+  free(step.copy);
+  return status;
+}
+
+/* Solves with L and then with U, in band->x. */
+static spmv_status substitute(void *argument) {
+  const struct band *band = argument;
+  const int ld = (int)band->size;
+  for (int64_t first = 0; first < band->size; first += band->panel)
+    TRY(eliminate(band, panel_at(band, first), band->x + first, 1, ld));
+  for (int64_t first = round_up(band->size, band->panel) - band->panel; first >= 0;
+       first -= band->panel) {
+    const struct panel panel = panel_at(band, first);
+    double *x = band->x + first;
+    if (panel.right)
+      TRY(checked(band->cublas->subtract(band->handle, panel.width, 1, panel.right,
+                                         panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.ld,
+                                         x + panel.width, ld, x, ld)));
+    TRY(checked(
+        band->cublas->divide(band->handle, false, panel.width, 1, panel.corner, panel.ld, x, ld)));
+  }
+  return SPMV_OK;
+}
+
+spmv_status band_solve_on_gpu(struct band *band, double *x) {
+  struct vector_ops *ops = &band->solver->ops;
+  TRY(vector_copy(ops, band->x, x, band->size, TO_DEVICE));
+  TRY(ops->backend->within(ops->device, substitute, band));
+  return vector_copy(ops, x, band->x, band->size, TO_HOST);
+}

@@ -1,0 +1,262 @@
+#include "solvers/krylov/krylov.h"
+
+#include "base/memory.h"
+#include "base/threads/threads.h"
+#include "matrix/number.h"
+#include "runtime/backends/copying.h"
+#include "solvers/krylov/preconditioner.h"
+#include "solvers/krylov/watchdog.h"
+
+spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums) {
+  op.length = solver->plan->matrix->rows;
+  return vector_ops_run(&solver->ops, op, sums);
+}
+
+/* to = diagonal from, for the diagonal in that place. */
+static spmv_status scale_by(spmv_solver *solver, int diagonal, const void *from, void *to) {
+  return run_op(
+      solver,
+      (struct vector_op){VECTOR_SCALE, .alpha = {1}, .r = to, .q = from, solver->vectors[diagonal]},
+      NULL);
+}
+
+spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot) {
+  struct vector_ops *ops = &solver->ops;
+  const bool on_host = ops->backend->on_host;
+  double fused[2] = {0};
+  /* Products and vector operations run forward and backward in turn, so that each starts on the
+   * data that the one before left in the cache. */
+  atomic_store(&solver->plan->decision.products[0]->backward, ops->backward ^= true);
+  TRY(plan_apply(solver->plan, &(struct request){ops->type,
+                                                 {1},
+                                                 .x = x,
+                                                 .y = y,
+                                                 .epilogue.dot = dot && on_host ? fused : NULL,
+                                                 .on_device = !on_host,
+                                                 .renumbered = solver->renumbered}));
+  if (scales_rows(solver))
+    TRY(scale_by(solver, WEIGHTS, y, y));
+  if (dot && !on_host)
+    return run_op(solver, (struct vector_op){VECTOR_DOT, .p = (void *)x, .q = y}, dot);
+  if (dot)
+    *dot = (struct sums){fused[0], fused[1], 0};
+  return SPMV_OK;
+}
+
+const void *fused_diagonal(const spmv_solver *solver) {
+  if (applies_preconditioner(solver) || !solver->preconditioner.inverse_diagonal)
+    return NULL;
+  return solver->vectors[scales_rows(solver) ? SCALED_JACOBI : JACOBI];
+}
+
+/* The preconditioner of W A is W M. */
+spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
+  if (!applies_preconditioner(solver))
+    return SPMV_OK;
+  if (!scales_rows(solver))
+    return preconditioner_apply(solver, r, z);
+  TRY(scale_by(solver, INVERSE_WEIGHTS, r, solver->vectors[UNSCALED]));
+  return preconditioner_apply(solver, solver->vectors[UNSCALED], z);
+}
+
+/* ---- Measuring the residual ---- */
+
+/* The norm of R that the method does not find by itself, relative to b's. */
+static spmv_status find_other_norm(spmv_solver *solver, double own, double *other) {
+  void *const *v = solver->vectors;
+  const bool scaled = scales_rows(solver);
+  struct sums sums;
+  *other = own;
+  if (solver->weights->spread == 1)
+    return SPMV_OK;
+  TRY(run_op(solver,
+             (struct vector_op){VECTOR_WEIGH, .q = v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]},
+             &sums));
+  *other = sqrt(sums.size) / (scaled ? solver->size_of_b.plain : solver->size_of_b.scaled);
+  return SPMV_OK;
+}
+
+/* Heavy rows may keep the plain residual out of reach. It is pursued until the scaled one has sunk
+ * into the rounding of x, since no further step can then improve x. */
+static spmv_status find_shortfall(spmv_solver *solver) {
+  const struct norms residual = solver->residual;
+  double plain = residual.plain / solver->goal.plain;
+  const double scaled = residual.scaled / solver->goal.scaled;
+  if (is_uneven(solver->weights) && plain > 1 && scaled <= 1) {
+    void *x = solver->vectors[X];
+    struct sums sums;
+    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = x, .q = x}, &sums));
+    const double rounding = epsilon_of(solver) * solver->weights->largest * sqrt(sums.size);
+    plain = fmin(plain, residual.scaled * solver->size_of_b.scaled / rounding);
+  }
+  solver->iteration.shortfall = plain > scaled ? plain : scaled;
+  return SPMV_OK;
+}
+
+/* The other norm costs a pass. So unless it is wanted `in_full`, or is the one that the history
+ * shows, it is found only once the method's own has met its goal. */
+static spmv_status measure(spmv_solver *solver, double square, bool in_full) {
+  const bool scaled = scales_rows(solver), uneven = is_uneven(solver->weights);
+  const double own = sqrt(square) / unit_of(solver);
+  double other = 0;
+  if (in_full || uneven != scaled || own <= (scaled ? solver->goal.scaled : solver->goal.plain))
+    TRY(find_other_norm(solver, own, &other));
+  solver->residual = scaled ? (struct norms){other, own} : (struct norms){own, other};
+  solver->iteration.estimate = uneven ? solver->residual.scaled : solver->residual.plain;
+  return find_shortfall(solver);
+}
+
+spmv_status end_iteration(spmv_solver *solver, double square) {
+  TRY(measure(solver, square, false));
+  return watchdog_note(solver);
+}
+
+static spmv_status find_residual(spmv_solver *solver) {
+  void *const *v = solver->vectors;
+  struct sums sums;
+  TRY(multiply(solver, v[X], v[R], NULL));
+  TRY(run_op(solver, (struct vector_op){VECTOR_RESIDUAL, .r = v[R], .q = v[B]}, &sums));
+  return measure(solver, sums.size, true);
+}
+
+/* ---- Iterating ---- */
+
+static spmv_status set_to_zero(spmv_solver *solver, int vector) {
+  return run_op(solver, (struct vector_op){VECTOR_ZERO, .x = solver->vectors[vector]}, NULL);
+}
+
+/* Starts from the guess. If the guess's residual is so large that b is below its rounding error,
+ * this starts from zero instead. */
+static spmv_status start_iterating(spmv_solver *solver) {
+  TRY(find_residual(solver));
+  if (solver->history.size) /* this is a correction, which continues the history */
+    return SPMV_OK;
+  if (!(solver->iteration.estimate < 1 / epsilon_of(solver))) {
+    TRY(set_to_zero(solver, X));
+    TRY(find_residual(solver));
+  }
+  return note_residual(solver, solver->iteration.estimate, has_arrived(solver));
+}
+
+/* Restarts the method each time that it returns without having reached the goal. */
+static spmv_status iterate_to_goal(spmv_solver *solver, krylov_iteration *iterate) {
+  TRY(start_iterating(solver));
+  watchdog_start(solver);
+  for (bool arrived = has_arrived(solver); !arrived;) {
+    TRY(check_iteration_limit(solver));
+    TRY(set_to_zero(solver, P));
+    TRY(set_to_zero(solver, Q));
+    TRY(iterate(solver));
+    arrived = has_arrived(solver);
+    TRY(find_residual(solver));
+    arrived |= has_arrived(solver);
+  }
+  return SPMV_OK;
+}
+
+/* ---- Putting the vectors where the method works ---- */
+
+spmv_status need_vector(spmv_solver *solver, int place) {
+  const int64_t bytes = solver->plan->matrix->rows * (int64_t)value_size(solver->ops.type);
+  if (!solver->own_vectors[place])
+    TRY(vector_allocate(&solver->ops, bytes, &solver->own_vectors[place]));
+  solver->vectors[place] = solver->own_vectors[place];
+  return SPMV_OK;
+}
+
+/* Sets to[i] = from[index[i]]. */
+static void renumber(const spmv_solver *solver, void *to, void *from, const int32_t *index) {
+  const int64_t rows = solver->plan->matrix->rows;
+  copy_block(&(struct block_copy){{to, 1}, {from, 1}, index, rows, 1}, solver->ops.type,
+             threads_for_pass(solver->ops.threads, rows), NULL);
+}
+
+/* Puts a vector from the host in this place: on the device, and in the order given. It is borrowed
+ * if it needs no change. */
+static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *order) {
+  solver->vectors[place] = vector;
+  if (!order && !solver->ops.device)
+    return SPMV_OK;
+  TRY(need_vector(solver, place));
+  if (!order)
+    return vector_copy(&solver->ops, solver->vectors[place], vector, solver->plan->matrix->rows,
+                       TO_DEVICE);
+  renumber(solver, solver->vectors[place], vector, order);
+  return SPMV_OK;
+}
+
+static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
+  const unsigned type = solver->ops.type;
+  const int64_t rows = solver->plan->matrix->rows;
+  TRY(need_vector(solver, INVERSE_WEIGHTS));
+  void *inverses = allocate(rows, value_size(type));
+  if (!inverses)
+    return SPMV_ERROR_MEMORY;
+  for (int64_t i = 0; i < rows; i++)
+    set_number(inverses, type, i, 1 / weight_of(solver->weights, type, order ? order[i] : i));
+  const spmv_status status =
+      vector_copy(&solver->ops, solver->vectors[INVERSE_WEIGHTS], inverses, rows, TO_DEVICE);
+  free(inverses);
+  return status;
+}
+
+/* Turns the system and its preconditioner into those for W A. */
+static spmv_status scale_system(spmv_solver *solver, const int32_t *order) {
+  void *const *v = solver->vectors;
+  const void *b = v[B];
+  TRY(invert_weights(solver, order));
+  TRY(need_vector(solver, B));
+  TRY(scale_by(solver, WEIGHTS, b, v[B]));
+  if (applies_preconditioner(solver))
+    return need_vector(solver, UNSCALED);
+  if (!solver->preconditioner.inverse_diagonal)
+    return SPMV_OK;
+  TRY(need_vector(solver, SCALED_JACOBI));
+  return scale_by(solver, INVERSE_WEIGHTS, v[JACOBI], v[SCALED_JACOBI]);
+}
+
+static spmv_status bring_system(spmv_solver *solver, void *b, void *x, const int32_t *order) {
+  for (int place = R; place <= Q; place++)
+    TRY(need_vector(solver, place));
+  TRY(bring(solver, B, b, order));
+  TRY(bring(solver, X, x, order));
+  if (solver->weights->spread != 1)
+    TRY(bring(solver, WEIGHTS, solver->weights->of_row, order));
+  if (solver->preconditioner.inverse_diagonal)
+    TRY(bring(solver, JACOBI, solver->preconditioner.inverse_diagonal, order));
+  return scales_rows(solver) ? scale_system(solver, order) : SPMV_OK;
+}
+
+/* Where it can, the method iterates in the numbering of the plan's layout, so that no product need
+ * renumber its vectors. */
+spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b, void *x) {
+  const int64_t rows = solver->plan->matrix->rows;
+  const int32_t *order = iteration_order(solver);
+  TRY(bring_system(solver, b, x, order));
+  solver->renumbered = order;
+  const spmv_status status = iterate_to_goal(solver, iterate);
+  if (order)
+    renumber(solver, x, solver->vectors[X], order + rows);
+  else if (solver->ops.device && (!status || status == SPMV_ERROR_NO_CONVERGENCE))
+    TRY(vector_copy(&solver->ops, x, solver->vectors[X], rows, TO_HOST));
+  return status;
+}
+
+spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
+                          const struct row_weights *weights, const struct options *options) {
+  struct options own = *options;
+  own.renumbers_once = true;
+  own.degree = 0;
+  solver->weights = weights;
+  return (solver->plan = plan_create(A, &own)) ? preconditioner_refresh(solver)
+                                               : spmv_last_status();
+}
+
+spmv_status krylov_set_up_whole(spmv_solver *solver) {
+  return krylov_set_up(solver, solver->matrix, &solver->rows.weights, &solver->settings.plan);
+}
+
+spmv_status krylov_update(spmv_solver *solver) {
+  TRY(plan_update(solver->plan, solver->matrix->values, true));
+  return preconditioner_refresh(solver);
+}

@@ -1,0 +1,65 @@
+/* What the Krylov methods share. Each runs until its own estimate of the residual meets the goal,
+ * and solve.c then checks the answer.
+ *
+ * If the rows are uneven, BiCGSTAB and GMRES solve W A x = W b, for the weights W of rows.h. CG
+ * needs a symmetric matrix, so it is preconditioned by the diagonal instead, which scales both
+ * sides alike. */
+#ifndef SPMV_SOLVERS_KRYLOV_KRYLOV_H
+#define SPMV_SOLVERS_KRYLOV_KRYLOV_H
+
+#include "solvers/solver.h"
+
+#include <complex.h>
+
+/* The places in solver->vectors. Z is M^-1 R, and Y is M^-1 P. The others after those are diagonal
+ * matrices, but for UNSCALED, which holds what a preconditioner is given. */
+enum { B, X, R, P, Q, Z, SHADOW, T, Y, WEIGHTS, INVERSE_WEIGHTS, JACOBI, SCALED_JACOBI, UNSCALED };
+
+#define PARTS(number) {creal(number), cimag(number)}
+
+static inline double complex dot_in(struct sums sums) { return sums.re + sums.im * I; }
+
+/* Whether the method's matrix is W A. */
+static inline bool scales_rows(const spmv_solver *solver) {
+  return is_uneven(solver->weights) && solver->settings.method != &cg_method;
+}
+
+/* The norm of the method's own right-hand side. */
+static inline double unit_of(const spmv_solver *solver) {
+  return scales_rows(solver) ? solver->size_of_b.scaled : solver->size_of_b.plain;
+}
+
+static inline bool has_arrived(const spmv_solver *solver) {
+  return solver->iteration.shortfall <= 1;
+}
+
+/* Ends an iteration that has left its residual in R, with this squared norm. */
+spmv_status end_iteration(spmv_solver *solver, double square);
+
+/* Runs an operation over the whole length of the vectors. */
+spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums);
+
+/* y = A x, for the method's matrix. If `dot` is given, it receives x . y, which the CPU takes in
+ * the same pass. */
+spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot);
+
+/* The diagonal of M^-1 if the vector operations are to apply that, or else NULL. */
+const void *fused_diagonal(const spmv_solver *solver);
+
+/* z = M^-1 r for the method's matrix, if applies_preconditioner holds. Otherwise it does nothing.
+ */
+spmv_status precondition(spmv_solver *solver, const void *r, void *z);
+
+/* Makes the solver's vector in this place, unless it has been made. */
+spmv_status need_vector(spmv_solver *solver, int place);
+
+/* A method starts from X and its residual R, with P and Q zero. If it returns before it has reached
+ * the goal, it is called again with the true residual. */
+typedef spmv_status krylov_iteration(spmv_solver *solver);
+spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b, void *x);
+
+/* The functions of a solver_method for the caller's own matrix. */
+spmv_status krylov_set_up_whole(spmv_solver *solver);
+spmv_status krylov_update(spmv_solver *solver);
+
+#endif

@@ -1,0 +1,29 @@
+/* A Krylov method's preconditioner M, and the numbering in which the method can then work. */
+#ifndef SPMV_SOLVERS_KRYLOV_PRECONDITIONER_H
+#define SPMV_SOLVERS_KRYLOV_PRECONDITIONER_H
+
+#include "solvers/solver.h"
+
+/* Makes the preconditioner that the settings name, or gives it the values of the solver's plan. */
+spmv_status preconditioner_refresh(spmv_solver *solver);
+void preconditioner_free(struct preconditioner *M);
+
+const char *preconditioner_name(const spmv_solver *solver);
+
+/* Whether M^-1 takes a call of `precondition`. */
+static inline bool applies_preconditioner(const spmv_solver *solver) {
+  const struct preconditioner *M = &solver->preconditioner;
+  return M->callback || M->borrowed || M->own;
+}
+
+static inline bool is_preconditioned(const spmv_solver *solver) {
+  return applies_preconditioner(solver) || solver->preconditioner.inverse_diagonal;
+}
+
+/* z = M^-1 r, where applies_preconditioner holds. */
+spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
+
+/* The order of the plan's layout if the whole iteration can be in that numbering, or else NULL. */
+const int32_t *iteration_order(const spmv_solver *solver);
+
+#endif
