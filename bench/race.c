@@ -137,21 +137,21 @@ static double time_batch(const struct runner *runner, const struct task *task, d
   return elapsed / products;
 }
 
-const struct product *timed_product(const spmv_plan *plan) {
-  struct product *const *products = plan->decision.products;
-  return products[OPERATION_SPMM] ? products[OPERATION_SPMM] : products[0];
+const struct executor *timed_executor(const spmv_plan *plan) {
+  struct executor *const *executors = plan->decision.executors;
+  return executors[OPERATION_SPMM] ? executors[OPERATION_SPMM] : executors[0];
 }
 
 /* A product that the plan has made but does not run will never be busy. */
 static bool awaits_kernel(const spmv_plan *plan) {
   bool waits = false;
   for (int i = 0; i <= MOST_WIDTH + OPERATION_COUNT; i++) {
-    const struct product *product = i < OPERATION_COUNT
-                                        ? plan->decision.products[i]
-                                        : plan->widths.products[i - OPERATION_COUNT];
-    waits |= product && product->upgrade && upgrade_is_approaching(product->upgrade);
+    const struct executor *executor = i < OPERATION_COUNT
+                                          ? plan->decision.executors[i]
+                                          : plan->widths.executors[i - OPERATION_COUNT];
+    waits |= executor && executor->upgrade && upgrade_is_approaching(executor->upgrade);
   }
-  const struct product *second =
+  const struct executor *second =
       plan->inverse && plan->inverse->method == &sweeps_method ? nth_sweep(plan, 1) : NULL;
   return waits || (second && second->upgrade && upgrade_is_approaching(second->upgrade));
 }

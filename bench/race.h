@@ -62,7 +62,7 @@ struct task task_create(const spmv_matrix *A, bool transpose, int vectors, int t
 void task_free(struct task *task);
 
 /* The part of one of our plans that does the task's product. */
-const struct product *timed_product(const spmv_plan *plan);
+const struct executor *timed_executor(const spmv_plan *plan);
 
 /* Our plans are timed on their final kernels, however long those take to arrive. */
 void race(struct runner *runners, int count, const struct task *given);

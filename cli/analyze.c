@@ -1,7 +1,7 @@
 /* spmv-jit analyze: shows a matrix's profile, and the candidates with their predicted costs. */
 #include "cli/plot.h"
 #include "cli/with_analysis.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 /* Without --all, each strategy shows only its best few. */
 enum { SHOWN_PER_STRATEGY = 2 };

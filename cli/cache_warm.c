@@ -58,7 +58,7 @@ static spmv_status warm_matrix(const struct invocation *invocation, const char *
     spmv_plan *plan = plan_create(analysis->given.matrix, &options);
     if (!plan)
       return spmv_last_status();
-    choice = plan->decision.products[0]->choice;
+    choice = plan->decision.executors[0]->choice;
     spmv_plan_free(plan);
   }
   TRY(warm_candidate(analysis, &analysis->problem, &choice, name, report));

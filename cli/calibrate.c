@@ -66,15 +66,16 @@ static spmv_matrix *make_matrix(const struct timed_matrix *timed) {
 }
 
 /* Interruptions only add time, so the quickest of several batches is taken. */
-static spmv_status time_product(struct product *product, const struct call *call, double *seconds) {
+static spmv_status time_product(struct executor *executor, const struct call *call,
+                                double *seconds) {
   enum { BATCHES = 6 };
   const double batch_seconds = 1e-3;
-  const int products = 2 * (int)ceil(batch_seconds / product->choice.estimate.seconds / 2);
+  const int products = 2 * (int)ceil(batch_seconds / executor->choice.estimate.seconds / 2);
   *seconds = INFINITY;
   for (int batch = 0; batch < BATCHES; batch++) {
     const double start = clock_seconds();
     for (int i = 0; i < products; i++)
-      TRY(product_run(product, call, NULL, NULL));
+      TRY(executor_run(executor, call, NULL, NULL));
     *seconds = fmin(*seconds, (clock_seconds() - start) / products);
   }
   return SPMV_OK;
@@ -85,11 +86,11 @@ static spmv_status observe(const struct problem *problem, struct candidate choic
   struct provenance provenance = {0};
   struct observation seen = {demand_of(problem, &choice.recipe, &choice.tally), threads};
   choice.estimate.threads = threads;
-  struct product *product = product_compile(problem, &choice, &provenance);
+  struct executor *executor = executor_compile(problem, &choice, &provenance);
   const spmv_status status =
-      product ? time_product(product, call, &seen.seconds) : spmv_last_status();
+      product ? time_product(executor, call, &seen.seconds) : spmv_last_status();
   buffer_append(observations, &seen, sizeof seen);
-  product_free(product);
+  executor_free(executor);
   provenance_free(&provenance);
   return status ? status : buffer_status(observations);
 }

@@ -1,7 +1,7 @@
 /* spmv-jit emit: prints the source of the kernel that would be compiled for a matrix. */
 #include "codegen/emit.h"
 #include "cli/with_analysis.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 static spmv_status print_kernel(const struct invocation *invocation, const spmv_matrix *A,
                                 const struct problem *problem, const struct candidate *choice,

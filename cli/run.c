@@ -69,7 +69,7 @@ static spmv_status find_error(spmv_plan *plan, struct operands on, double *error
   if (plan->inverse && plan->inverse->method == &sweeps_method)
     return check_sweeps(plan, on.x, error, row);
   const struct request product = {plan->matrix->flags & TYPE_FLAGS, {1}, .x = on.x, .y = on.y};
-  TRY(plan->inverse ? execute(plan, &product, plan->decision.products) : multiply(plan, on));
+  TRY(plan->inverse ? execute(plan, &product, plan->decision.executors) : multiply(plan, on));
   struct claim claim = {.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1};
   allow_for_options(&claim, plan->matrix, &plan->options);
   *error = worst_error(plan->matrix, &claim, row);

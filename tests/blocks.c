@@ -12,7 +12,7 @@ static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
 
 static const char *recipe_for(spmv_plan *plan, int64_t width) {
   struct buffer words = {0};
-  recipe_print(&product_for_width(&plan->widths, &plan->problem, NULL, width)->choice.recipe,
+  recipe_print(&executor_for_width(&plan->widths, &plan->problem, NULL, width)->choice.recipe,
                &words);
   const char *kept = text("%s", buffer_text(&words));
   buffer_free(&words);
@@ -43,15 +43,15 @@ START_TEST(either_kernel_serves_either_order_through_copies) {
   spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced columns=hot-first");
   assert_made(plan);
   for (int by_rows = 0; by_rows < 2; by_rows++) {
-    struct product *product = by_rows
-                                  ? plan->decision.products[0]
-                                  : product_for_width(&plan->widths, &plan->problem, NULL, WIDTH);
+    struct executor *executor =
+        by_rows ? plan->decision.executors[0]
+                : executor_for_width(&plan->widths, &plan->problem, NULL, WIDTH);
     const int64_t row_stride = by_rows ? WIDTH : 1, vector_stride = by_rows ? 1 : LD,
                   size = (int64_t)value_size(type);
     struct guarded x = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){1}),
                    y = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2}),
                    before = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2});
-    assert_ok(run_rearranged(product, &(struct call){{2}, {-3}, .vectors = WIDTH},
+    assert_ok(run_rearranged(executor, &(struct call){{2}, {-3}, .vectors = WIDTH},
                              (struct strided){x.data, row_stride, vector_stride},
                              (struct strided){y.data, row_stride, vector_stride}, NULL));
     for (int64_t v = 0; v < WIDTH; v++) {

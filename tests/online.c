@@ -183,7 +183,7 @@ START_TEST(values_may_change_while_it_tunes) {
   }
   check_products(plan, A, options[_i]);
   ck_assert_str_ne(spmv_plan_info(plan, "origin"), "built-in");
-  ck_assert((plan->decision.products[OPERATION_SPMM] != NULL) == (_i == 1));
+  ck_assert((plan->decision.executors[OPERATION_SPMM] != NULL) == (_i == 1));
   spmv_plan_free(plan);
   spmv_matrix_free(given);
   spmv_matrix_free(A);

@@ -1,7 +1,7 @@
 /* Each prebuilt kernel gives the same bits as the one that is compiled to replace it. */
 #include "codegen/option_words.h"
 #include "files/generate.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 #include "runtime/plan/analysis.h"
 #include "runtime/plan/plan.h"
 #include "tests/support/products.h"
@@ -13,8 +13,8 @@ static void compare_kernels(const struct problem *problem, const struct candidat
   const spmv_matrix *A = problem->matrix;
   const int64_t vectors = problem->vectors;
   struct provenance provenance = {0};
-  struct product *products[] = {product_prebuilt(problem, choice, false),
-                                product_compile(problem, choice, &provenance)};
+  struct executor *executors[] = {executor_prebuilt(problem, choice, false),
+                                  executor_compile(problem, choice, &provenance)};
   struct guarded x = guarded_vector(A->cols * vectors, A->flags, true, &(uint64_t){1}), y[2];
   struct buffer recipe = {0};
   recipe_print(&choice->recipe, &recipe);
@@ -22,8 +22,8 @@ static void compare_kernels(const struct problem *problem, const struct candidat
     assert_made(products[i]);
     y[i] = guarded_vector(A->rows * vectors, A->flags, true, &(uint64_t){2});
     const struct call call = {{0.3}, {-1.7}, x.data, y[i].data, vectors, vectors, vectors};
-    assert_ok(product_run(products[i], &call, NULL, NULL));
-    product_free(products[i]);
+    assert_ok(executor_run(products[i], &call, NULL, NULL));
+    executor_free(products[i]);
   }
   ck_assert_msg(memcmp(y[0].data, y[1].data, (size_t)(A->rows * vectors) * value_size(A->flags)) ==
                     0,

@@ -6,7 +6,9 @@
 #include "spmv_jit_solve.h"
 #include "tests/support/products.h"
 
-static bool is_reordered(const spmv_plan *plan) { return plan->decision.products[0]->layout.order; }
+static bool is_reordered(const spmv_plan *plan) {
+  return plan->decision.executors[0]->layout.order;
+}
 
 static int64_t bandwidth_of(const spmv_matrix *A) {
   int64_t below = 0, above = 0;

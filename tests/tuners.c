@@ -11,19 +11,19 @@ static struct {
   bool scatters;       /* Every batch takes anything up to ten times as long. */
   uint64_t random;
   double noise;
-  const struct product *last;
+  const struct executor *last;
   int batches;
 } world;
 
-static spmv_status made_up_clock(const struct product *product, device_work *work, void *argument,
+static spmv_status made_up_clock(const struct executor *executor, device_work *work, void *argument,
                                  double *seconds) {
   struct buffer recipe = {0};
-  recipe_print(&product->choice.recipe, &recipe);
-  if (product != world.last)
+  recipe_print(&executor->choice.recipe, &recipe);
+  if (executor != world.last)
     world.noise = world.scatters        ? 1 + 9 * random_unit(&world.random)
                   : ++world.batches % 5 ? 1
                                         : world.outlier;
-  world.last = product;
+  world.last = executor;
   *seconds = world.noise * (strstr(buffer_text(&recipe), world.fastest) ? 1 : world.gain);
   buffer_free(&recipe);
   return work(argument);

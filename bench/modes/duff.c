@@ -6,7 +6,7 @@
 /* The time to lay a plan out again. */
 static double preparing_seconds(const spmv_plan *plan) {
   enum { ROUNDS = 15 };
-  const struct candidate *choice = &plan->decision.products[0]->choice;
+  const struct candidate *choice = &plan->decision.executors[0]->choice;
   double times[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
     struct host_layout layout = {0};

@@ -48,7 +48,7 @@ static void measure(const struct task *task, const char *options, double *cells,
     for (const struct runner *next = best; next < runners + RUNNERS; next++)
       best = next->seconds < best->seconds ? next : best;
     const double ours = runners[OURS].seconds, mkl = best->seconds;
-    double bytes = (double)layout_bytes_read(&timed_product(plan)->layout);
+    double bytes = (double)layout_bytes_read(&timed_executor(plan)->layout);
     double moved =
         bytes + (double)(A->rows + A->cols) * task->vectors * (double)value_size(A->flags);
     double row[] = {(double)A->entries,
@@ -63,7 +63,7 @@ static void measure(const struct task *task, const char *options, double *cells,
     memcpy(cells, row, sizeof row);
     buffer_print(note, "%s (%s%s); oneMKL: %s", spmv_plan_info(plan, "recipe"),
                  spmv_plan_info(plan, "origin"),
-                 timed_product(plan)->layout.order ? ", reordered" : "",
+                 timed_executor(plan)->layout.order ? ", reordered" : "",
                  best->state ? best->setting : "none");
   } else {
     buffer_print(note, "%s", spmv_last_error());

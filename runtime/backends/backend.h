@@ -8,7 +8,7 @@
 #include "jit/object.h"
 #include "templates/vector_op.h"
 
-struct product;
+struct executor;
 struct vector_ops;
 
 typedef spmv_status device_work(void *argument);
@@ -46,20 +46,20 @@ struct backend {
   /* ---- A product's life: it gets its kernel, is packed, and has its layout put in place ---- */
 
   void (*compiler_flags)(const struct kernel_description *kernel, struct buffer *flags);
-  spmv_status (*load)(struct product *product, const struct job *job, const struct options *options,
-                      struct provenance *provenance);
-  spmv_status (*place)(struct product *product, const struct problem *problem);
+  spmv_status (*load)(struct executor *executor, const struct job *job,
+                      const struct options *options, struct provenance *provenance);
+  spmv_status (*place)(struct executor *executor, const struct problem *problem);
 
   /* The first follows an update of the layout on the host. The second only enqueues, and takes the
    * values from device memory, for a product under values=changing or memory=in-place. */
-  spmv_status (*place_values)(struct product *product);
-  spmv_status (*refill)(struct product *product, const void *values, void *stream);
+  spmv_status (*place_values)(struct executor *executor);
+  spmv_status (*refill)(struct executor *executor, const void *values, void *stream);
 
   /* The operands are in the device's memory. Only a back end on the host can take an epilogue, and
    * that may be NULL. */
-  spmv_status (*run)(struct product *product, const struct call *call,
+  spmv_status (*run)(struct executor *executor, const struct call *call,
                      const struct epilogue *epilogue, void *stream);
-  void (*unload)(struct product *product);
+  void (*unload)(struct executor *executor);
 
   /* ---- Vector operations ---- */
 

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/threads/parallel.h"
 #include "runtime/backends/dense.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 #include "runtime/backends/upgrade.h"
 #include "runtime/backends/vector_ops.h"
 #include "templates/cpu/schedule.h"
@@ -73,64 +73,64 @@ static void compiler_flags(const struct kernel_description *kernel, struct buffe
   clang_flags(kernel->simd, flags);
 }
 
-static spmv_status load(struct product *product, const struct job *job,
+static spmv_status load(struct executor *executor, const struct job *job,
                         const struct options *options, struct provenance *provenance) {
-  TRY(kernel_acquire(job, options, &product->kernel, provenance));
-  product->function = (kernel_function *)product->kernel->address;
+  TRY(kernel_acquire(job, options, &executor->kernel, provenance));
+  executor->function = (kernel_function *)executor->kernel->address;
   return SPMV_OK;
 }
 
-static spmv_status place(struct product *product, const struct problem *problem) {
-  const int useful = product->layout.pipeline.useful_threads;
-  if (useful && useful < product->choice.estimate.threads)
-    product->choice.estimate.threads = useful;
-  const int threads = product->choice.estimate.threads;
-  product->governor.follows_host = !problem->options->threads;
-  if (!(product->first_part = allocate(threads + 1, sizeof *product->first_part)))
+static spmv_status place(struct executor *executor, const struct problem *problem) {
+  const int useful = executor->layout.pipeline.useful_threads;
+  if (useful && useful < executor->choice.estimate.threads)
+    executor->choice.estimate.threads = useful;
+  const int threads = executor->choice.estimate.threads;
+  executor->governor.follows_host = !problem->options->threads;
+  if (!(executor->first_part = allocate(threads + 1, sizeof *executor->first_part)))
     return SPMV_ERROR_MEMORY;
   for (int t = 0; t <= threads; t++)
-    product->first_part[t] = (int32_t)first_part_of_thread(&product->layout.view, t, threads);
+    executor->first_part[t] = (int32_t)first_part_of_thread(&executor->layout.view, t, threads);
   return SPMV_OK;
 }
 
-static spmv_status place_values(struct product *product) {
-  (void)product;
+static spmv_status place_values(struct executor *executor) {
+  (void)executor;
   return SPMV_OK;
 }
 
-static spmv_status run(struct product *product, const struct call *call,
+static spmv_status run(struct executor *executor, const struct call *call,
                        const struct epilogue *epilogue, void *stream) {
-  const struct operation *operation = operations[product->operation];
-  struct cpu_run run = {.kernel = product->function,
-                        .layout = &product->layout,
+  const struct operation *operation = operations[executor->operation];
+  struct cpu_run run = {.kernel = executor->function,
+                        .layout = &executor->layout,
                         .call = *call,
                         .epilogue = epilogue ? *epilogue : (struct epilogue){0},
-                        .run_step = vector_op_functions[product->layout.type],
-                        .threads = product->choice.estimate.threads,
-                        .first_part = product->first_part,
-                        .governor = &product->governor};
+                        .run_step = vector_op_functions[executor->layout.type],
+                        .threads = executor->choice.estimate.threads,
+                        .first_part = executor->first_part,
+                        .governor = &executor->governor};
   (void)stream;
-  if (product->upgrade)
-    upgrade_note_run(product->upgrade);
+  if (executor->upgrade)
+    upgrade_note_run(executor->upgrade);
   /* This is not an exchange, because it does not matter which way two overlapping calls go. */
-  run.backward = atomic_load_explicit(&product->backward, memory_order_relaxed);
-  atomic_store_explicit(&product->backward, !run.backward, memory_order_relaxed);
+  run.backward = atomic_load_explicit(&executor->backward, memory_order_relaxed);
+  atomic_store_explicit(&executor->backward, !run.backward, memory_order_relaxed);
   if (operation->scratch_bytes &&
-      operation->scratch_bytes(&product->layout, run.epilogue.dot || run.epilogue.step) &&
-      !(run.scratch = atomic_exchange(&product->scratch, NULL)) &&
-      !(run.scratch = allocate(operation->scratch_bytes(&product->layout, true), 1)))
+      operation->scratch_bytes(&executor->layout, run.epilogue.dot || run.epilogue.step) &&
+      !(run.scratch = atomic_exchange(&executor->scratch, NULL)) &&
+      !(run.scratch = allocate(operation->scratch_bytes(&executor->layout, true), 1)))
     return SPMV_ERROR_MEMORY;
   operation->run(&run);
   if (run.scratch)
-    free(atomic_exchange(&product->scratch, run.scratch));
+    free(atomic_exchange(&executor->scratch, run.scratch));
   return SPMV_OK;
 }
 
-static void unload(struct product *product) {
-  kernel_release(product->kernel);
-  free(product->first_part);
-  free(product->scratch);
-  room_free(&product->copies);
+static void unload(struct executor *executor) {
+  kernel_release(executor->kernel);
+  free(executor->first_part);
+  free(executor->scratch);
+  room_free(&executor->copies);
 }
 
 /* ---- Vector operations ---- */

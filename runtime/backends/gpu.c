@@ -2,7 +2,7 @@
  */
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/backends/gpu_product.h"
+#include "runtime/backends/gpu_executor.h"
 #include "runtime/backends/vector_ops.h"
 #include "templates/cuda/geometry.h"
 

@@ -26,7 +26,7 @@ spmv_status plan_update(spmv_plan *plan, const void *values, bool lasting);
 /* The numbering that a caller may work in for many products, as product_order gives it. It is NULL
  * while a tuner may still change the layout. */
 static inline const int32_t *settled_order(const spmv_plan *plan) {
-  return plan_is_timed_live(plan) ? NULL : product_order(plan->decision.products[OPERATION_SPMV]);
+  return plan_is_timed_live(plan) ? NULL : executor_order(plan->decision.executors[OPERATION_SPMV]);
 }
 
 /* Records that a call was given NULL for a matrix, and the error that probably caused that. */

@@ -43,15 +43,15 @@ static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
 }
 
 static void print_source(const spmv_plan *plan, struct buffer *text) {
-  const struct product *product = plan->decision.products[0];
+  const struct executor *executor = plan->decision.executors[0];
   struct problem problem = plan->problem;
-  problem.operation = product->operation;
-  emit_heading(&problem, &product->choice, text);
-  emit_code(&product->description, NULL, text);
+  problem.operation = executor->operation;
+  emit_heading(&problem, &executor->choice, text);
+  emit_code(&executor->description, NULL, text);
 }
 
 static void print_origin(const struct decision *decision, struct buffer *text) {
-  const struct upgrade *upgrade = decision->products[0]->upgrade;
+  const struct upgrade *upgrade = decision->executors[0]->upgrade;
   struct buffer remarks = {0};
   const char *later = upgrade ? upgrade_outcome(upgrade, &remarks) : NULL;
   buffer_print(text, "%s", later ? later : decision->origin);
@@ -60,29 +60,29 @@ static void print_origin(const struct decision *decision, struct buffer *text) {
 
 static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
   const struct decision *decision = &plan->decision;
-  const struct product *product = decision->products[0];
+  const struct executor *executor = decision->executors[0];
   switch (key) {
-  case STRATEGY: buffer_print(text, "%s", product->choice.recipe.strategy); break;
-  case RECIPE: recipe_print(&product->choice.recipe, text); break;
+  case STRATEGY: buffer_print(text, "%s", executor->choice.recipe.strategy); break;
+  case RECIPE: recipe_print(&executor->choice.recipe, text); break;
   case ORIGIN: print_origin(decision, text); break;
   case REASON:
     buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
     if (plan->inverse && plan->inverse->summary.size)
       buffer_print(text, "; %s", buffer_text(&plan->inverse->summary));
-    if (product->upgrade)
-      upgrade_outcome(product->upgrade, text);
+    if (executor->upgrade)
+      upgrade_outcome(executor->upgrade, text);
     text->failed |= decision->reason.failed;
     break;
   case FINGERPRINT: print_fingerprint(plan, text); break;
   case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
   case THREADS:
-    buffer_print(text, "%d", !plan->backend->on_host ? 1 : product->choice.estimate.threads);
+    buffer_print(text, "%d", !plan->backend->on_host ? 1 : executor->choice.estimate.threads);
     break;
   case BYTES:
     buffer_print(text, "%" PRId64,
                  !plan->backend->on_host && plan->options.memory != MEMORY_IN_PLACE
-                     ? layout_bytes_read(&product->layout)
-                     : layout_bytes_owned(&product->layout) +
+                     ? layout_bytes_read(&executor->layout)
+                     : layout_bytes_owned(&executor->layout) +
                            (plan->inverse ? plan->inverse->bytes : 0));
     break;
   case SETUP_SECONDS: buffer_print(text, "%.6f", plan->setup_seconds); break;

@@ -83,7 +83,7 @@ static spmv_status check_and_apply(spmv_plan *plan, const struct request *reques
     return live_timing_execute(plan, request);
   if (plan->backend->on_host && request->operation == OPERATION_SPMM && request->vectors > 1)
     return multiply_block(plan, request);
-  return execute(plan, request, plan->decision.products);
+  return execute(plan, request, plan->decision.executors);
 }
 
 spmv_status plan_check(const spmv_plan *plan, const struct request *request) {

@@ -47,23 +47,23 @@ static spmv_status plan_again(spmv_plan *plan) {
   return status;
 }
 
-static spmv_status update_products(spmv_plan *plan) {
+static spmv_status update_executors(spmv_plan *plan) {
   const bool fixed = plan->options.values == VALUES_FIXED;
   const struct live_timing *live = plan_is_timed_live(plan) ? plan->live : NULL;
-  struct product *products[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
-                                                           live ? live->challenger : NULL};
+  struct executor *executors[2 * OPERATION_COUNT + 1] = {[2 * OPERATION_COUNT] =
+                                                             live ? live->challenger : NULL};
   /* The built-in products are updated first, because plan_again ends the loop and does not replace
    * them. */
   for (int i = 0; i < OPERATION_COUNT; i++) {
-    products[i] = plan->built_in[i];
-    products[OPERATION_COUNT + i] = plan->decision.products[i];
+    executors[i] = plan->built_in[i];
+    executors[OPERATION_COUNT + i] = plan->decision.executors[i];
   }
-  for (int i = 0; i < COUNT_OF(products); i++) {
-    if (!products[i])
+  for (int i = 0; i < COUNT_OF(executors); i++) {
+    if (!executors[i])
       continue;
-    if (!product_update(products[i], &plan->problem))
+    if (!executor_update(executors[i], &plan->problem))
       return plan_again(plan);
-    TRY(products[i]->backend->place_values(products[i]));
+    TRY(executors[i]->backend->place_values(executors[i]));
   }
   /* A tuner may still make a layout that relies on what it found of the old values. */
   const bool misled =
@@ -80,7 +80,7 @@ static spmv_status update_from_matrix(spmv_plan *plan, const spmv_matrix *given)
   if (plan->options.values == VALUES_FIXED)
     plan->decision.fingerprint = (struct digest){0};
   if (!plan->inverse || plan->inverse->method->multiplies)
-    TRY(update_products(plan));
+    TRY(update_executors(plan));
   return plan->inverse ? plan->inverse->method->refresh(plan) : SPMV_OK;
 }
 
@@ -97,8 +97,8 @@ static spmv_status update_from_device(spmv_plan *plan, const void *values, void 
   TRY(backend->check_pointer(plan->problem.device, values, "the array of new values"));
   if (plan->options.values == VALUES_CHANGING || plan->options.memory == MEMORY_IN_PLACE) {
     for (int i = 0; i < OPERATION_COUNT; i++)
-      if (plan->decision.products[i])
-        TRY(backend->refill(plan->decision.products[i], values, stream));
+      if (plan->decision.executors[i])
+        TRY(backend->refill(plan->decision.executors[i], values, stream));
     return SPMV_OK;
   }
   int64_t bytes = plan->given->entries * (int64_t)value_size(plan->given->flags);

@@ -33,7 +33,7 @@ void inverse_free(struct inverse *inverse) {
 /* A method takes plain vectors in its own numbering, and overwrites y. Any others are copied. */
 spmv_status inverse_execute(spmv_plan *plan, const struct request *request) {
   struct inverse *inverse = plan->inverse;
-  const struct governor *governor = &plan->decision.products[0]->governor;
+  const struct governor *governor = &plan->decision.executors[0]->governor;
   const int32_t *order = request->renumbered ? NULL : order_of(plan);
   const int64_t rows = plan->matrix->rows, room = vector_bytes(plan->matrix);
   const int threads = threads_for_pass(plan->problem.threads, 2 * rows);

@@ -44,7 +44,7 @@ static inline int64_t vector_bytes(const spmv_matrix *A) {
 }
 
 static inline const int32_t *order_of(const spmv_plan *plan) {
-  return product_order(plan->decision.products[OPERATION_SPMV]);
+  return executor_order(plan->decision.executors[OPERATION_SPMV]);
 }
 
 #endif

@@ -221,7 +221,7 @@ static spmv_status plan_levels(spmv_plan *plan, const struct hierarchy *given, i
 }
 
 static int64_t bytes_of(const spmv_plan *plan) {
-  return plan && !plan->inverse ? layout_bytes_owned(&plan->decision.products[0]->layout) : 0;
+  return plan && !plan->inverse ? layout_bytes_owned(&plan->decision.executors[0]->layout) : 0;
 }
 
 static void summarise(struct multigrid *cycle, int degree) {

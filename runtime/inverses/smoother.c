@@ -37,14 +37,14 @@ spmv_status multiply_and_step(spmv_plan *plan, const void *x, double beta, void 
                                    y,
                                    .epilogue.step = step,
                                    .renumbered = true},
-                 plan->decision.products);
+                 plan->decision.executors);
 }
 
 static void run_op(const spmv_plan *plan, struct vector_op op) {
-  const struct product *product = plan->decision.products[0];
+  const struct executor *executor = plan->decision.executors[0];
   op.length = plan->matrix->rows;
-  dense_run(&op, plan->matrix->flags & TYPE_FLAGS, product->choice.estimate.threads,
-            &product->governor);
+  dense_run(&op, plan->matrix->flags & TYPE_FLAGS, executor->choice.estimate.threads,
+            &executor->governor);
 }
 
 void apply_alpha(const spmv_plan *plan, const struct application *on) {

@@ -12,11 +12,11 @@ enum { FEWEST_CALLS = 20 };
 /* The first sweep is in the plan's decision. */
 struct sweeps {
   struct inverse inverse;
-  struct product *second;
+  struct executor *second;
 };
 
-struct product *nth_sweep(const spmv_plan *plan, int n) {
-  return n == 0   ? plan->decision.products[0]
+struct executor *nth_sweep(const spmv_plan *plan, int n) {
+  return n == 0   ? plan->decision.executors[0]
          : n == 1 ? ((const struct sweeps *)plan->inverse)->second
                   : NULL;
 }
@@ -57,22 +57,22 @@ void sweep_analysis_free(struct sweep_analysis *analysis) {
 }
 
 /* Only a stencil's own kernel differs from the prebuilt one, so only it is worth an upgrade. */
-static struct product *make_sweep(const struct sweep_analysis *analysis,
-                                  struct provenance *provenance) {
+static struct executor *make_sweep(const struct sweep_analysis *analysis,
+                                   struct provenance *provenance) {
   const struct problem *problem = &analysis->problem;
   const struct options *options = problem->options;
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = fastest_prebuilt(&analysis->ranking, problem);
   const bool waits = options->jit != JIT_AUTO || options->waits_for_compiler;
   if (!waits && quick)
-    return product_prebuilt(problem, quick, strcmp(quick->strategy->name, "stencil") == 0);
+    return executor_prebuilt(problem, quick, strcmp(quick->strategy->name, "stencil") == 0);
   if (!waits && !asks_for_recipe(options))
-    return product_built_in(problem);
-  struct product *product = product_compile(problem, best, provenance);
-  if (product || !may_fall_back(options))
-    return product;
+    return executor_built_in(problem);
+  struct executor *executor = executor_compile(problem, best, provenance);
+  if (executor || !may_fall_back(options))
+    return executor;
   buffer_join(&provenance->remarks, "; ", spmv_last_error());
-  return quick ? product_prebuilt(problem, quick, false) : product_built_in(problem);
+  return quick ? executor_prebuilt(problem, quick, false) : executor_built_in(problem);
 }
 
 static const char *why_plain(const struct options *options) {
@@ -83,33 +83,33 @@ static const char *why_plain(const struct options *options) {
              : NULL;
 }
 
-static struct product *plan_sweep(const struct problem *first, struct triangle *T,
-                                  struct provenance *provenance) {
+static struct executor *plan_sweep(const struct problem *first, struct triangle *T,
+                                   struct provenance *provenance) {
   if (why_plain(first->options)) {
     const struct problem problem = sweep_problem(first, T);
-    return product_built_in(&problem);
+    return executor_built_in(&problem);
   }
   struct sweep_analysis analysis;
-  struct product *product =
+  struct executor *executor =
       analyse_sweep(&analysis, first, T) ? NULL : make_sweep(&analysis, provenance);
   sweep_analysis_free(&analysis);
-  return product;
+  return executor;
 }
 
 static spmv_status plan_sweeps(spmv_plan *plan, struct factors *factors) {
   static const char *const origins[] = {"built-in", "prebuilt", "cache"};
   struct sweeps *sweeps = (struct sweeps *)plan->inverse;
   struct provenance provenance = {0};
-  struct product *first = plan_sweep(&plan->problem, factors->triangle, &provenance),
-                 *second = first && factors->count > 1
-                               ? plan_sweep(&plan->problem, factors->triangle + 1, &provenance)
-                               : NULL;
+  struct executor *first = plan_sweep(&plan->problem, factors->triangle, &provenance),
+                  *second = first && factors->count > 1
+                                ? plan_sweep(&plan->problem, factors->triangle + 1, &provenance)
+                                : NULL;
   const bool failed = !first || (factors->count > 1 && !second);
   if (failed) {
-    product_free(first);
+    executor_free(first);
   } else {
     decision_free(&plan->decision);
-    product_free(sweeps->second);
+    executor_free(sweeps->second);
     plan->decision = (struct decision){{first}, origins[first->source]};
     sweeps->second = second;
     sweeps->inverse.bytes = second ? layout_bytes_owned(&second->layout) : 0;
@@ -128,10 +128,10 @@ static spmv_status plan_sweeps(spmv_plan *plan, struct factors *factors) {
 static bool refill(spmv_plan *plan, const struct factors *factors) {
   for (int n = 0; n < factors->count; n++) {
     const struct problem problem = sweep_problem(&plan->problem, &factors->triangle[n]);
-    struct product *product = nth_sweep(plan, n);
-    if (!product || !product_update(product, &problem))
+    struct executor *executor = nth_sweep(plan, n);
+    if (!executor || !executor_update(executor, &problem))
       return false;
-    fill_pivots(&product->layout, problem.triangle);
+    fill_pivots(&executor->layout, problem.triangle);
   }
   return true;
 }
@@ -155,15 +155,15 @@ static spmv_status refresh(spmv_plan *plan) {
 }
 
 static spmv_status apply(spmv_plan *plan, const struct application *on) {
-  TRY(product_run(nth_sweep(plan, 0),
-                  &(struct call){{on->alpha[0], on->alpha[1]}, .x = on->x, .y = on->y}, NULL,
-                  NULL));
-  struct product *second = nth_sweep(plan, 1);
-  return second ? product_run(second, &(struct call){{1}, .x = on->y, .y = on->y}, NULL, NULL)
+  TRY(executor_run(nth_sweep(plan, 0),
+                   &(struct call){{on->alpha[0], on->alpha[1]}, .x = on->x, .y = on->y}, NULL,
+                   NULL));
+  struct executor *second = nth_sweep(plan, 1);
+  return second ? executor_run(second, &(struct call){{1}, .x = on->y, .y = on->y}, NULL, NULL)
                 : SPMV_OK;
 }
 
-static void release(struct inverse *inverse) { product_free(((struct sweeps *)inverse)->second); }
+static void release(struct inverse *inverse) { executor_free(((struct sweeps *)inverse)->second); }
 
 const struct inverse_method sweeps_method = {false, sizeof(struct sweeps), refresh, apply, release};
 
@@ -178,8 +178,8 @@ spmv_status check_sweeps(spmv_plan *plan, const void *x, double *error, int64_t 
   allow_for_options(&allowance, plan->matrix, &(struct options){.storage = plan->options.storage});
   *error = 0;
   for (int n = 0; !status && n < factors.count && *error <= 1; x = y + bytes * n++) {
-    status = product_run(nth_sweep(plan, n), &(struct call){{1}, .x = x, .y = y + bytes * n}, NULL,
-                         NULL);
+    status = executor_run(nth_sweep(plan, n), &(struct call){{1}, .x = x, .y = y + bytes * n}, NULL,
+                          NULL);
     *error = fmax(
         *error, worst_residual(&factors.triangle[n], x, y + bytes * n, allowance.value_error, row));
   }

@@ -21,7 +21,7 @@ spmv_status analyse_sweep(struct sweep_analysis *analysis, const struct problem 
 void sweep_analysis_free(struct sweep_analysis *analysis);
 
 /* The product of the plan's nth sweep, or NULL if it has no more. */
-struct product *nth_sweep(const spmv_plan *plan, int n);
+struct executor *nth_sweep(const spmv_plan *plan, int n);
 
 /* Runs each sweep from x, and checks it against its triangle. Sets `error` to the worst residual as
  * a share of its bound, and `row` to where that is. */

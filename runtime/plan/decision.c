@@ -11,24 +11,24 @@ spmv_status decision_use_built_in(struct decision *decision, const struct proble
                                   const char *reason) {
   decision_set_reason(decision, reason);
   decision->origin = "built-in";
-  decision->products[0] = product_built_in(problem);
-  return decision->products[0] ? SPMV_OK : SPMV_ERROR_MEMORY;
+  decision->executors[0] = executor_built_in(problem);
+  return decision->executors[0] ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
 void decision_adopt(struct decision *decision, const struct problem *problem,
-                    struct product *product, const char *how) {
-  const struct candidate *choice = &product->choice;
-  if (decision->products[0] != product)
-    product_free(decision->products[0]);
-  decision->products[0] = product;
-  if (product->source == PREBUILT)
+                    struct executor *executor, const char *how) {
+  const struct candidate *choice = &executor->choice;
+  if (decision->executors[0] != executor)
+    executor_free(decision->executors[0]);
+  decision->executors[0] = executor;
+  if (executor->source == PREBUILT)
     decision->origin = "prebuilt";
   else if (!decision->origin || strcmp(decision->origin, "compiled") != 0)
     decision->origin = "cache";
   decision_set_reason(decision, how);
-  if (product->layout.order)
+  if (executor->layout.order)
     buffer_print(&decision->reason, "; the matrix is reordered");
-  if (product->backend->has_built_in) {
+  if (executor->backend->has_built_in) {
     double built_in_seconds = built_in_candidate(problem).estimate.seconds;
     decision->saving = built_in_seconds - choice->estimate.seconds;
     buffer_print(&decision->reason, "; predicted %.1f times as fast as the built-in kernel",
@@ -37,11 +37,11 @@ void decision_adopt(struct decision *decision, const struct problem *problem,
 }
 
 void decision_adopt_other(struct decision *decision, enum operation_id operation,
-                          struct product *product, const char *cause) {
-  decision->products[operation] = product;
-  if (product)
+                          struct executor *executor, const char *cause) {
+  decision->executors[operation] = executor;
+  if (executor)
     buffer_print(&decision->remarks, "; %s use %s", operations[operation]->subject,
-                 product->choice.recipe.strategy);
+                 executor->choice.recipe.strategy);
   else
     buffer_print(&decision->remarks, "; %s use the built-in kernel, because %s",
                  operations[operation]->subject, cause);
@@ -49,7 +49,7 @@ void decision_adopt_other(struct decision *decision, enum operation_id operation
 
 void decision_note(struct decision *decision, const struct provenance *provenance) {
   const char *remarks = buffer_text(&provenance->remarks);
-  if (provenance->compiled && decision->products[0]->source == COMPILED)
+  if (provenance->compiled && decision->executors[0]->source == COMPILED)
     decision->origin = "compiled";
   if (!strstr(buffer_text(&decision->remarks), remarks))
     buffer_print(&decision->remarks, "; %s", remarks);
@@ -59,7 +59,7 @@ void log_decision(const struct decision *decision, const struct options *options
   struct buffer recipe = {0};
   if (!options->log)
     return;
-  recipe_print(&decision->products[0]->choice.recipe, &recipe);
+  recipe_print(&decision->executors[0]->choice.recipe, &recipe);
   log_line(options, "using %s (%s): %s%s", buffer_text(&recipe), decision->origin,
            buffer_text(&decision->reason), buffer_text(&decision->remarks));
   buffer_free(&recipe);
@@ -67,7 +67,7 @@ void log_decision(const struct decision *decision, const struct options *options
 
 void decision_free(struct decision *decision) {
   for (int i = 0; i < OPERATION_COUNT; i++)
-    product_free(decision->products[i]);
+    executor_free(decision->executors[i]);
   buffer_free(&decision->reason);
   buffer_free(&decision->remarks);
 

@@ -3,12 +3,12 @@
 #ifndef SPMV_RUNTIME_PLAN_DECISION_H
 #define SPMV_RUNTIME_PLAN_DECISION_H
 
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 struct decision {
   /* SpMV, the first operation, always has a product. Any other has one only if the options asked
    * for it. */
-  struct product *products[OPERATION_COUNT];
+  struct executor *executors[OPERATION_COUNT];
 
   /* The remaining fields describe the product for SpMV. */
   const char *origin;
@@ -25,12 +25,12 @@ spmv_status decision_use_built_in(struct decision *decision, const struct proble
 /* The decision takes ownership of a specialised product for SpMV, and frees the one that it had.
  * `how` says how the new one was chosen. */
 void decision_adopt(struct decision *decision, const struct problem *problem,
-                    struct product *product, const char *how);
+                    struct executor *executor, const char *how);
 
 /* The decision takes ownership of a product for another operation. If `product` is NULL, it records
  * `cause` as the reason for having none. */
 void decision_adopt_other(struct decision *decision, enum operation_id operation,
-                          struct product *product, const char *cause);
+                          struct executor *executor, const char *cause);
 
 /* Notes whether a compiler ran, and any trouble with the cache. */
 void decision_note(struct decision *decision, const struct provenance *provenance);

@@ -57,12 +57,12 @@ struct strided vectors_from(const struct request *request, const void *block, in
 /* Runs the SpMV kernel on each vector. The kernel takes ldx and ldy as the strides between a
  * vector's elements, and only a GPU's is ever given a stride other than 1. */
 static spmv_status run_columns(const spmv_plan *plan, const struct request *request,
-                               struct product *product) {
+                               struct executor *executor) {
   const int64_t vectors = request->operation == 0 ? 1 : request->vectors;
   const void *all_x = reads_x(request) && plan->matrix->cols ? request->x : NULL;
   /* A reproducible dot is summed in fixed blocks, and not by the layout's parts. A step's vectors
    * are numbered as y is, and a GPU cannot fuse one. */
-  const bool rearranges = product_order(product) && !request->renumbered;
+  const bool rearranges = executor_order(executor) && !request->renumbered;
   const struct epilogue fused = {plan->options.reproducible ? NULL : request->epilogue.dot,
                                  rearranges || !plan->backend->on_host ? NULL
                                                                        : request->epilogue.step};
@@ -77,25 +77,26 @@ static spmv_status run_columns(const spmv_plan *plan, const struct request *requ
     call.next_y = y.vector_stride;
     call.x = x.start;
     call.y = y.start;
-    TRY(rearranges ? run_rearranged(product, &call, x, y, fused.dot)
-                   : product_run(product, &call, &fused, request->stream));
+    TRY(rearranges ? run_rearranged(executor, &call, x, y, fused.dot)
+                   : executor_run(executor, &call, &fused, request->stream));
   }
   return finish_apart(plan, request, fused);
 }
 
 spmv_status execute(spmv_plan *plan, const struct request *request,
-                    struct product *const products[OPERATION_COUNT]) {
+                    struct executor *const executors[OPERATION_COUNT]) {
   const enum operation_id operation = goes_by_columns(request) ? 0 : request->operation;
-  struct product *product = products[operation];
-  if (operation != 0 && product &&
-      (product->vectors != larger(request->vectors, 1) || !reads_x(request) || !plan->matrix->cols))
-    product = NULL;
-  if (operation != 0 && !product && !plan->backend->has_built_in)
-    return run_columns(plan, request, products[0]);
-  if (!product && !(product = plan_built_in(plan, operation)))
+  struct executor *executor = executors[operation];
+  if (operation != 0 && executor &&
+      (executor->vectors != larger(request->vectors, 1) || !reads_x(request) ||
+       !plan->matrix->cols))
+    executor = NULL;
+  if (operation != 0 && !executor && !plan->backend->has_built_in)
+    return run_columns(plan, request, executors[0]);
+  if (!executor && !(executor = plan_built_in(plan, operation)))
     return SPMV_ERROR_MEMORY;
   if (operation == 0)
-    return run_columns(plan, request, product);
+    return run_columns(plan, request, executor);
   const struct call call = call_of(request);
-  return product_run(product, &call, NULL, request->stream);
+  return executor_run(executor, &call, NULL, request->stream);
 }

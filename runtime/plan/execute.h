@@ -8,7 +8,7 @@
 /* The request must have been checked, and its operands be in the back end's own memory. Where
  * `products` has none that fits, a built-in one is used. */
 spmv_status execute(spmv_plan *plan, const struct request *request,
-                    struct product *const products[OPERATION_COUNT]);
+                    struct executor *const executors[OPERATION_COUNT]);
 
 /* Executes a request whose operands are on the host with a plan for a GPU. The operands are copied
  * to the device, and y is copied back. */

@@ -20,9 +20,9 @@ static void insert(double *sorted, int count, double number) {
   sorted[count] = number;
 }
 
-spmv_status backend_stopwatch(const struct product *product, device_work *work, void *argument,
+spmv_status backend_stopwatch(const struct executor *executor, device_work *work, void *argument,
                               double *seconds) {
-  return product->backend->time(product->device, work, argument, seconds);
+  return executor->backend->time(executor->device, work, argument, seconds);
 }
 
 static void add_turn(struct paired_timing *timing, double champion_seconds,

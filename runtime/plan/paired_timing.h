@@ -4,13 +4,13 @@
 #ifndef SPMV_RUNTIME_PLAN_PAIRED_TIMING_H
 #define SPMV_RUNTIME_PLAN_PAIRED_TIMING_H
 
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 enum { MOST_TURNS = 7 };
 
 /* A tuner's clock: it runs some work of a product, and says how long that took. Tests supply their
  * own. Otherwise it is backend_stopwatch, which asks the product's back end. */
-typedef spmv_status stopwatch(const struct product *product, device_work *work, void *argument,
+typedef spmv_status stopwatch(const struct executor *executor, device_work *work, void *argument,
                               double *seconds);
 stopwatch backend_stopwatch;
 

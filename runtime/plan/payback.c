@@ -1,6 +1,6 @@
 #include "runtime/plan/payback.h"
 
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 #include "runtime/plan/preparation.h"
 
 #include <inttypes.h>

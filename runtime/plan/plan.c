@@ -53,12 +53,12 @@ void plan_expect_changes(spmv_plan *plan) {
   plan->problem.wanted = plan->options.wanted;
 }
 
-struct product *plan_built_in(spmv_plan *plan, enum operation_id operation) {
+struct executor *plan_built_in(spmv_plan *plan, enum operation_id operation) {
   if (!plan->built_in[operation]) {
     const struct problem problem = problem_for(&plan->problem, operation);
     lock_acquire(&plan->lock);
     if (!plan->built_in[operation])
-      plan->built_in[operation] = product_built_in(&problem);
+      plan->built_in[operation] = executor_built_in(&problem);
     lock_release(&plan->lock);
   }
   return plan->built_in[operation];
@@ -69,7 +69,7 @@ void plan_close(spmv_plan *plan) {
   widths_free(&plan->widths);
   room_free(&plan->terms);
   for (int i = 0; i < OPERATION_COUNT; i++)
-    product_free(plan->built_in[i]);
+    executor_free(plan->built_in[i]);
   if (plan->device_ops)
     vector_ops_close(plan->device_ops);
   free(plan->device_ops);

@@ -40,7 +40,7 @@ struct spmv_plan {
   /* The lock guards the fields after it. It also guards the decision while a tuner may change
    * that. */
   struct lock lock;
-  _Atomic(struct product *) built_in[OPERATION_COUNT]; /* Each is made when it is first needed. */
+  _Atomic(struct executor *) built_in[OPERATION_COUNT]; /* Each is made when it is first needed. */
   struct buffer answers[INFO_KEYS]; /* pointers to the strings that spmv_plan_info has returned */
 };
 
@@ -56,6 +56,6 @@ void plan_expect_changes(spmv_plan *plan);
 
 /* Returns the built-in product for an operation, which belongs to the plan; or NULL if there is not
  * enough memory. */
-struct product *plan_built_in(spmv_plan *plan, enum operation_id operation);
+struct executor *plan_built_in(spmv_plan *plan, enum operation_id operation);
 
 #endif

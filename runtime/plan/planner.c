@@ -79,23 +79,23 @@ bool planner_next(struct planner *planner, struct order *order) {
 
 /* A cache may have been warmed on another machine. It then holds that machine's choice for the
  * first operation, and for any other a kernel with its instruction set and its use of prefetch. */
-static struct product *make_as_warmed(struct planner *planner, const struct order *order,
-                                      enum simd simd) {
+static struct executor *make_as_warmed(struct planner *planner, const struct order *order,
+                                       enum simd simd) {
   struct order other = *order;
   struct options options = *order->problem.options;
   options.cache = CACHE_READ_ONLY; /* Otherwise each miss would be noted as pending. */
   if (order->role == FIRST_CHOICE)
     return tuning_cache_read(planner->analysis, simd, &other.candidate)
-               ? product_compile(&order->problem, &other.candidate, &planner->provenance)
+               ? executor_compile(&order->problem, &other.candidate, &planner->provenance)
                : NULL;
-  struct product *product = NULL;
+  struct executor *executor = NULL;
   other.problem.options = &options;
   recipe_set(&other.candidate.recipe, &simd_parameter, (int)simd);
-  for (int prefetch = OFF; prefetch <= ON && !product; prefetch++) {
+  for (int prefetch = OFF; prefetch <= ON && !executor; prefetch++) {
     recipe_set(&other.candidate.recipe, &prefetch_parameter, prefetch);
-    product = product_compile(&other.problem, &other.candidate, &planner->provenance);
+    executor = executor_compile(&other.problem, &other.candidate, &planner->provenance);
   }
-  return product;
+  return executor;
 }
 
 bool is_made_prebuilt(const struct order *order) {
@@ -104,67 +104,67 @@ bool is_made_prebuilt(const struct order *order) {
 }
 
 /* A first choice that cannot be compiled gives way to a prebuilt kernel, its own if it has one. */
-static struct product *make_without_compiler(struct planner *planner, const struct order *order) {
+static struct executor *make_without_compiler(struct planner *planner, const struct order *order) {
   const struct candidate *choice = has_prebuilt(&order->problem, &order->candidate)
                                        ? &order->candidate
                                        : best_prebuilt(planner->analysis);
-  struct product *product = choice ? product_prebuilt(&order->problem, choice, false) : NULL;
-  if (product)
+  struct executor *executor = choice ? executor_prebuilt(&order->problem, choice, false) : NULL;
+  if (executor)
     buffer_join(&planner->provenance.remarks, "; ", planner->why_not);
-  return product;
+  return executor;
 }
 
-struct product *planner_make(struct planner *planner, const struct order *order) {
-  struct product *product =
+struct executor *planner_make(struct planner *planner, const struct order *order) {
+  struct executor *executor =
       is_made_prebuilt(order)
-          ? product_prebuilt(&order->problem, &order->candidate, true)
-          : product_compile(&order->problem, &order->candidate, &planner->provenance);
-  if (product)
-    return product;
+          ? executor_prebuilt(&order->problem, &order->candidate, true)
+          : executor_compile(&order->problem, &order->candidate, &planner->provenance);
+  if (executor)
+    return executor;
   const spmv_status status = note_failure(planner);
   const bool looks_further = order->problem.options->jit == JIT_CACHED && order->role != CHALLENGER;
-  for (enum simd simd = SIMD_NEON; looks_further && !product && simd >= SIMD_SSE2; simd--)
+  for (enum simd simd = SIMD_NEON; looks_further && !executor && simd >= SIMD_SSE2; simd--)
     if (target_runs(&order->problem.target, simd))
-      product = make_as_warmed(planner, order, simd);
-  if (product && order->role == FIRST_CHOICE) {
+      executor = make_as_warmed(planner, order, simd);
+  if (executor && order->role == FIRST_CHOICE) {
     planner->how = "it is the one that the cache was warmed with";
     planner->searches = false;
   }
-  if (!product && order->role == FIRST_CHOICE && may_fall_back(order->problem.options)) {
-    product = make_without_compiler(planner, order);
+  if (!executor && order->role == FIRST_CHOICE && may_fall_back(order->problem.options)) {
+    executor = make_without_compiler(planner, order);
     planner->searches = false;
   }
-  if (!product)
+  if (!executor)
     record_failure(status, "%s", planner->why_not);
-  return product;
+  return executor;
 }
 
-static void crown(struct planner *planner, struct decision *decision, struct product *product,
+static void crown(struct planner *planner, struct decision *decision, struct executor *executor,
                   const char *how) {
-  decision_adopt(decision, &planner->analysis->given, product, how);
+  decision_adopt(decision, &planner->analysis->given, executor, how);
   decision_note(decision, &planner->provenance);
-  planner->champion = product->choice.recipe;
+  planner->champion = executor->choice.recipe;
 }
 
 void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
-                   struct product *product) {
+                   struct executor *executor) {
   if (order->role == OTHER_OPERATION)
-    decision_adopt_other(decision, order->problem.operation, product, planner->why_not);
+    decision_adopt_other(decision, order->problem.operation, executor, planner->why_not);
   else
-    crown(planner, decision, product, planner->how);
+    crown(planner, decision, executor, planner->how);
 }
 
-void planner_judge(struct planner *planner, struct decision *decision, struct product *challenger,
+void planner_judge(struct planner *planner, struct decision *decision, struct executor *challenger,
                    const struct paired_timing *timing) {
-  struct product *winner = decision->products[0];
+  struct executor *winner = decision->executors[0];
   log_timing(planner->analysis->problem.options, timing, &challenger->choice.recipe);
   planner->steadiness += timing_is_steady(timing) ? 1 : -1;
   decision->rounds++;
   if (challenger_wins(timing, &winner->choice, &challenger->choice))
     winner = challenger;
   else
-    product_free(challenger);
-  if (!product_is_built_in(winner))
+    executor_free(challenger);
+  if (!executor_is_built_in(winner))
     crown(planner, decision, winner,
           planner->steadiness > 0
               ? "it was the fastest when measured"
@@ -172,13 +172,14 @@ void planner_judge(struct planner *planner, struct decision *decision, struct pr
 }
 
 void planner_finish(const struct planner *planner, const struct decision *decision, bool whole) {
-  const struct product *product = decision->products[0];
-  if (!planner->analysis || !product || product->source != COMPILED)
+  const struct executor *executor = decision->executors[0];
+  if (!planner->analysis || !executor || executor->source != COMPILED)
     return;
   const bool by_model = planner->analysis->problem.options->tune == TUNE_MODEL;
-  if (by_model ? recipe_grants(&product->choice.recipe, &planner->first.recipe)
+  if (by_model ? recipe_grants(&executor->choice.recipe, &planner->first.recipe)
                : planner->steadiness > 0)
-    tuning_cache_write(planner->analysis, &product->choice.recipe, product->key, by_model || whole);
+    tuning_cache_write(planner->analysis, &executor->choice.recipe, executor->key,
+                       by_model || whole);
 }
 
 void planner_free(struct planner *planner) {

@@ -56,17 +56,17 @@ void planner_restart(struct planner *planner, bool recalls);
 bool planner_next(struct planner *planner, struct order *order);
 
 /* Returns a product that the caller owns; or NULL, with the reason in `why_not`. */
-struct product *planner_make(struct planner *planner, const struct order *order);
+struct executor *planner_make(struct planner *planner, const struct order *order);
 
 /* Whether planner_make will start the order on a prebuilt kernel, and so needs no compiler. */
 bool is_made_prebuilt(const struct order *order);
 
 /* Gives the decision ownership of the product. For an order of OTHER_OPERATION, it may be NULL. */
 void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
-                   struct product *product);
+                   struct executor *executor);
 
 /* Ends a round. The decision takes the challenger if it has won, and otherwise that is freed. */
-void planner_judge(struct planner *planner, struct decision *decision, struct product *challenger,
+void planner_judge(struct planner *planner, struct decision *decision, struct executor *challenger,
                    const struct paired_timing *timing);
 
 /* Records the chosen recipe in the cache. `whole` says that no challenger was left out for lack of

@@ -1,7 +1,7 @@
 #include "runtime/plan/ranking.h"
 
 #include "base/error.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 #include <stdlib.h>
 

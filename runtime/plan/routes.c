@@ -9,7 +9,7 @@
 enum { MOST_COLUMNS = 8, MOST_TRANSPOSED = 16 };
 
 struct route {
-  struct product *product;
+  struct executor *executor;
   int64_t panel;
   bool copies;
   double seconds;
@@ -20,9 +20,9 @@ struct route {
  */
 static struct route by_columns(const spmv_plan *plan, const struct request *request) {
   const struct problem *problem = &plan->problem;
-  struct product *product = plan->decision.products[OPERATION_SPMV];
-  struct estimate one = product->choice.estimate;
-  if (product_is_built_in(product))
+  struct executor *executor = plan->decision.executors[OPERATION_SPMV];
+  struct estimate one = executor->choice.estimate;
+  if (executor_is_built_in(executor))
     one.seconds = fmax(one.seconds, plan->widths.built_in_seconds);
   const double vectors = (double)request->vectors,
                vector_bytes = (double)(problem->matrix->rows + problem->matrix->cols) *
@@ -32,19 +32,19 @@ static struct route by_columns(const spmv_plan *plan, const struct request *requ
                       MOST_COLUMNS * vector_bytes < (double)problem->target.core_cache;
   const int64_t panel = smaller(request->vectors, shares || by_rows ? MOST_COLUMNS : 1);
   const double saved = shares ? fmin(streaming_seconds(problem, one.bytes), one.seconds) / 2 : 0;
-  const bool copies = by_rows || product->layout.order;
-  return (struct route){product, panel, copies,
+  const bool copies = by_rows || executor->layout.order;
+  return (struct route){executor, panel, copies,
                         vectors * (one.seconds - saved * (1 - 1 / (double)panel)) +
                             (copies ? copying_seconds(problem, request->vectors, panel) : 0)};
 }
 
-static struct product *spmm_for(spmv_plan *plan, int64_t width) {
-  struct product *planned = plan->decision.products[OPERATION_SPMM];
+static struct executor *spmm_for(spmv_plan *plan, int64_t width) {
+  struct executor *planned = plan->decision.executors[OPERATION_SPMM];
   /* A planned product reads the matrix as it was given, which is slow if reordering has paid. */
-  const int32_t *order = plan->decision.products[OPERATION_SPMV]->layout.order;
+  const int32_t *order = plan->decision.executors[OPERATION_SPMV]->layout.order;
   return planned && planned->vectors == width && !order
              ? planned
-             : product_for_width(&plan->widths, &plan->problem, order, width);
+             : executor_for_width(&plan->widths, &plan->problem, order, width);
 }
 
 /* A wide X that is too large for the shared cache may fit in it a panel at a time. Copying the
@@ -57,21 +57,21 @@ static bool is_better_in_panels(const spmv_plan *plan, const struct request *req
          A->cols * request->vectors * (int64_t)value_size(A->flags) >
              plan->problem.target.shared_cache / 2 &&
          !plan->options.vectors && !asks_for_recipe(&plan->options) &&
-         strcmp(plan->decision.products[OPERATION_SPMV]->choice.recipe.strategy, "bsr") != 0;
+         strcmp(plan->decision.executors[OPERATION_SPMV]->choice.recipe.strategy, "bsr") != 0;
 }
 
 static struct route by_rows(spmv_plan *plan, const struct request *request) {
   const bool copies = request->order == SPMV_COLUMN_MAJOR || is_better_in_panels(plan, request) ||
-                      plan->decision.products[OPERATION_SPMV]->layout.order;
+                      plan->decision.executors[OPERATION_SPMV]->layout.order;
   const int64_t vectors = request->vectors,
                 panel = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
-  struct product *product = spmm_for(plan, panel);
-  if (!product)
+  struct executor *executor = spmm_for(plan, panel);
+  if (!executor)
     return (struct route){.seconds = INFINITY};
   const double priced_for =
-      product->vectors ? (double)product->vectors : (double)smaller(panel, MOST_WIDTH);
-  return (struct route){product, panel, copies,
-                        product->choice.estimate.seconds * (double)vectors / priced_for +
+      executor->vectors ? (double)executor->vectors : (double)smaller(panel, MOST_WIDTH);
+  return (struct route){executor, panel, copies,
+                        executor->choice.estimate.seconds * (double)vectors / priced_for +
                             (copies ? copying_seconds(&plan->problem, vectors, panel) : 0)};
 }
 
@@ -82,7 +82,7 @@ static struct route choose_route(spmv_plan *plan, const struct request *request)
   if (asks_for_recipe(options) || options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE)
     return request->order == SPMV_ROW_MAJOR ? by_rows(plan, request) : by_columns(plan, request);
   const struct route rows = by_rows(plan, request), columns = by_columns(plan, request);
-  return rows.seconds < columns.seconds || !rows.product ? rows : columns;
+  return rows.seconds < columns.seconds || !rows.executor ? rows : columns;
 }
 
 spmv_status multiply_block(spmv_plan *plan, const struct request *request) {
@@ -98,13 +98,13 @@ spmv_status multiply_block(spmv_plan *plan, const struct request *request) {
                               request->ldx,
                               request->ldy};
     /* The last panel may be narrower, and an SpMM kernel may be for one width only. */
-    struct product *product = route.product && route.product->operation == OPERATION_SPMM
-                                  ? spmm_for(plan, call.vectors)
-                                  : route.product;
-    if (!product)
+    struct executor *executor = route.executor && route.executor->operation == OPERATION_SPMM
+                                    ? spmm_for(plan, call.vectors)
+                                    : route.executor;
+    if (!executor)
       return SPMV_ERROR_MEMORY;
-    TRY(route.copies || product->layout.order ? run_rearranged(product, &call, x, y, NULL)
-                                              : product_run(product, &call, NULL, NULL));
+    TRY(route.copies || executor->layout.order ? run_rearranged(executor, &call, x, y, NULL)
+                                               : executor_run(executor, &call, NULL, NULL));
   }
   return SPMV_OK;
 }

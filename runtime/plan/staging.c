@@ -52,7 +52,7 @@ spmv_status execute_staged(spmv_plan *plan, const struct request *request, struc
   TRY(transfer(plan, plan->staging, x, size, TO_DEVICE));
   if (request->beta[0] != 0 || request->beta[1] != 0)
     TRY(transfer(plan, staged.y, y, size, TO_DEVICE));
-  TRY(execute(plan, &staged, plan->decision.products));
+  TRY(execute(plan, &staged, plan->decision.executors));
   TRY(transfer(plan, staged.y, y, size, TO_HOST));
   return request->epilogue.dot ? dense_dot(request->x, request->y, y.length, request->type,
                                            plan->problem.threads, request->epilogue.dot)

@@ -10,7 +10,7 @@ static const struct paired_timing fresh_timing = {.batch_seconds = 1e-3, .batch_
 static const double share_for_tuning = 0.1;
 
 struct batch {
-  struct product *product;
+  struct executor *executor;
   const struct call *call;
   int products;
 };
@@ -18,21 +18,21 @@ struct batch {
 static spmv_status run_batch(void *argument) {
   const struct batch *batch = argument;
   for (int i = 0; i < batch->products; i++)
-    TRY(product_run(batch->product, batch->call, NULL, NULL));
+    TRY(executor_run(batch->executor, batch->call, NULL, NULL));
   return SPMV_OK;
 }
 
 /* Each timed stretch has as many products as the whole batch before it. The stretches thus double,
  * so that a GPU is not timed only a few launches at a time. */
-static spmv_status time_pair(struct paired_timing *timing, struct product *champion,
-                             struct product *challenger, const struct call *call,
+static spmv_status time_pair(struct paired_timing *timing, struct executor *champion,
+                             struct executor *challenger, const struct call *call,
                              stopwatch *clock) {
   *timing = fresh_timing;
   while (!timing_is_over(timing)) {
     struct batch batch = {timing->challengers_turn ? challenger : champion, call,
                           (int)larger(timing->products, 2)};
     double seconds = 0;
-    TRY(clock(batch.product, run_batch, &batch, &seconds));
+    TRY(clock(batch.executor, run_batch, &batch, &seconds));
     timing_record(timing, batch.products, seconds);
   }
   return SPMV_OK;
@@ -56,11 +56,11 @@ static void measure(struct planner *planner, struct decision *decision, stopwatc
   const struct call call = {.alpha = {1}, .x = x, .y = y};
   for (struct order order; ready && clock_seconds() < deadline && planner_next(planner, &order);) {
     struct paired_timing timing;
-    struct product *challenger = planner_make(planner, &order);
-    if (challenger && !time_pair(&timing, decision->products[0], challenger, &call, clock))
+    struct executor *challenger = planner_make(planner, &order);
+    if (challenger && !time_pair(&timing, decision->executors[0], challenger, &call, clock))
       planner_judge(planner, decision, challenger, &timing);
     else
-      product_free(challenger);
+      executor_free(challenger);
   }
   backend->release(problem->device, x);
   backend->release(problem->device, y);
@@ -74,11 +74,11 @@ static bool tunes_online(const struct problem *problem) {
 static spmv_status specialise(struct planner *planner, struct decision *decision,
                               const struct problem *problem, stopwatch *clock, bool *unfinished) {
   TRY(planner_start(planner, problem));
-  for (struct order order; !decision->products[0] && planner_next(planner, &order);) {
-    struct product *product = planner_make(planner, &order);
-    if (!product && (order.role == FIRST_CHOICE || !may_fall_back(problem->options)))
+  for (struct order order; !decision->executors[0] && planner_next(planner, &order);) {
+    struct executor *executor = planner_make(planner, &order);
+    if (!executor && (order.role == FIRST_CHOICE || !may_fall_back(problem->options)))
       return spmv_last_status();
-    planner_adopt(planner, decision, &order, product);
+    planner_adopt(planner, decision, &order, executor);
   }
   *unfinished = planner->searches && tunes_online(problem);
   if (planner->searches && !*unfinished)
@@ -97,7 +97,7 @@ spmv_status decide_synchronously(struct decision *decision, const struct problem
   spmv_status status = specialise(&planner, decision, problem, clock, unfinished);
   const bool recoverable =
       has_fallback && (status == SPMV_ERROR_COMPILER || status == SPMV_ERROR_MEMORY);
-  if (!decision->products[0] && (!status || recoverable))
+  if (!decision->executors[0] && (!status || recoverable))
     status = decision_use_built_in(decision, problem, planner.why_not);
   decision->fingerprint = planner.fingerprint;
   if (!status)

@@ -25,8 +25,8 @@ static spmv_status measure(struct widths *widths, const struct problem *problem)
   return SPMV_OK;
 }
 
-static struct product *make(struct widths *widths, const struct problem *first,
-                            const int32_t *order, int64_t width) {
+static struct executor *make(struct widths *widths, const struct problem *first,
+                             const int32_t *order, int64_t width) {
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;
@@ -42,30 +42,30 @@ static struct product *make(struct widths *widths, const struct problem *first,
   const struct candidate *choice = NULL;
   if (problem.options->jit != JIT_OFF && !rank_candidates(&ranking, &problem))
     choice = fastest_prebuilt(&ranking, &problem);
-  struct product *product =
-      choice ? product_prebuilt(&problem, choice, width < MOST_WIDTH) : product_built_in(&problem);
+  struct executor *executor = choice ? executor_prebuilt(&problem, choice, width < MOST_WIDTH)
+                                     : executor_built_in(&problem);
   /* The built-in kernel is priced for one vector, and every two cost it about as much again. */
-  if (product && !choice)
-    product->choice.estimate.seconds *= 1 + (double)width / 2;
+  if (executor && !choice)
+    executor->choice.estimate.seconds *= 1 + (double)width / 2;
   ranking_free(&ranking);
-  return product;
+  return executor;
 }
 
-struct product *product_for_width(struct widths *widths, const struct problem *problem,
-                                  const int32_t *order, int64_t width) {
+struct executor *executor_for_width(struct widths *widths, const struct problem *problem,
+                                    const int32_t *order, int64_t width) {
   width = smaller(width, MOST_WIDTH);
-  if (widths->products[width])
-    return widths->products[width];
+  if (widths->executors[width])
+    return widths->executors[width];
   /* The choice must not depend on how the caller rounds. */
   fenv_t host;
   fegetenv(&host);
   fesetenv(FE_DFL_ENV);
   lock_acquire(&widths->lock);
-  if (!widths->products[width])
-    widths->products[width] = make(widths, problem, order, width);
+  if (!widths->executors[width])
+    widths->executors[width] = make(widths, problem, order, width);
   lock_release(&widths->lock);
   fesetenv(&host);
-  return widths->products[width];
+  return widths->executors[width];
 }
 
 void widths_update(struct widths *widths, const struct problem *given) {
@@ -78,13 +78,13 @@ void widths_update(struct widths *widths, const struct problem *given) {
     own.matrix = widths->reordered;
   }
   for (int width = 0; width <= MOST_WIDTH; width++)
-    if (widths->products[width] && !product_update(widths->products[width], problem))
-      product_free(atomic_exchange(&widths->products[width], NULL));
+    if (widths->executors[width] && !executor_update(widths->executors[width], problem))
+      executor_free(atomic_exchange(&widths->executors[width], NULL));
 }
 
 void widths_free(struct widths *widths) {
   for (int width = 0; width <= MOST_WIDTH; width++)
-    product_free(atomic_exchange(&widths->products[width], NULL));
+    executor_free(atomic_exchange(&widths->executors[width], NULL));
   free(widths->profile);
   spmv_matrix_free(widths->reordered);
   widths->profile = NULL;

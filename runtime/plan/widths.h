@@ -4,7 +4,7 @@
 #define SPMV_RUNTIME_PLAN_WIDTHS_H
 
 #include "base/threads/lock.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 
 /* Wider blocks share the product for this width, on its prebuilt kernel. */
 enum { MOST_WIDTH = 65 };
@@ -14,7 +14,7 @@ struct widths {
   struct lock lock;
   struct profile *profile;
   spmv_matrix *reordered; /* the copy that the products read, if the plan has reordered */
-  _Atomic(struct product *) products[MOST_WIDTH + 1];
+  _Atomic(struct executor *) executors[MOST_WIDTH + 1];
 
   /* The time of the built-in SpMV kernel. Its own estimate may have been made with no profile, and
    * so counts no cache misses. */
@@ -23,8 +23,8 @@ struct widths {
 
 /* `problem` is the plan's, for SpMV, and `order` is that of its layout or NULL. Returns NULL if
  * there is not enough memory. */
-struct product *product_for_width(struct widths *widths, const struct problem *problem,
-                                  const int32_t *order, int64_t width);
+struct executor *executor_for_width(struct widths *widths, const struct problem *problem,
+                                    const int32_t *order, int64_t width);
 
 /* Gives the products the problem's values, and drops those that cannot take them. */
 void widths_update(struct widths *widths, const struct problem *given);

@@ -16,7 +16,7 @@ struct live_timing {
   pthread_mutex_t timekeeper;
   int64_t calls;
   bool has_seen_values; /* If so, an update under values=fixed makes the tuner's analysis wrong. */
-  struct product *challenger;
+  struct executor *challenger;
   struct paired_timing timing;
 
   /* The tuner's state and functions, each of which may be NULL. The timekeeper calls `advance`
@@ -32,11 +32,11 @@ void live_timing_free(struct live_timing *live);
 
 /* Takes ownership of a challenger, which may be NULL, and starts to time it. Any earlier one is
  * freed. */
-void live_timing_challenge(struct live_timing *live, struct product *challenger);
+void live_timing_challenge(struct live_timing *live, struct executor *challenger);
 
 /* Returns the challenger, which the caller then owns, if its timing is complete. Otherwise frees
  * it, and returns NULL. */
-struct product *live_timing_end(struct live_timing *live);
+struct executor *live_timing_end(struct live_timing *live);
 
 static inline bool live_timing_is_busy(const struct live_timing *live) {
   return live->challenger && !timing_is_over(&live->timing);

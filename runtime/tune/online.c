@@ -20,7 +20,7 @@ struct online {
 
   /* This is what the job last made. If the product is NULL, planner.why_not may say why. */
   struct order order;
-  struct product *product;
+  struct executor *executor;
   double seconds;
 };
 
@@ -33,7 +33,7 @@ static void make_next(void *argument) {
     planner_start(&online->planner, &online->problem);
   online->started = true;
   if (!background_is_cancelled() && planner_next(&online->planner, &online->order))
-    online->product = planner_make(&online->planner, &online->order);
+    online->executor = planner_make(&online->planner, &online->order);
   online->seconds = clock_seconds() - start;
 }
 
@@ -43,7 +43,7 @@ static void free_online(void *tuner) {
   struct online *online = tuner;
   if (!online || (online->working && !background_wait(&online->job, true)))
     return;
-  product_free(online->product);
+  executor_free(online->executor);
   planner_free(&online->planner);
   spmv_matrix_free(online->matrix);
   free(online);
@@ -58,7 +58,7 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
   const bool trusted = !online->working || background_wait(&online->job, true);
   live_timing_challenge(live, NULL);
   lock_acquire(&plan->lock);
-  if (product_is_built_in(decision->products[0]))
+  if (executor_is_built_in(decision->executors[0]))
     decision_set_reason(decision, *cause ? cause : "nothing was faster when measured");
   else if (*cause)
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
@@ -87,10 +87,10 @@ static spmv_status take_view(spmv_plan *plan) {
   online->problem = plan->problem;
   online->problem.matrix = online->matrix;
   online->problem.options = &online->options;
-  online->planner.champion = plan->decision.products[0]->choice.recipe;
+  online->planner.champion = plan->decision.executors[0]->choice.recipe;
   for (int i = 0; i < OPERATION_COUNT; i++)
     online->planner.ordered[i] =
-        plan->decision.products[i] && !product_is_built_in(plan->decision.products[i]);
+        plan->decision.executors[i] && !executor_is_built_in(plan->decision.executors[i]);
   plan->live->has_seen_values = !in_place;
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
@@ -100,17 +100,17 @@ static spmv_status take_view(spmv_plan *plan) {
  * built-in kernel out, or if it won an earlier measurement. */
 static void collect(spmv_plan *plan) {
   struct online *online = plan->live->tuner;
-  struct product *product = online->product;
+  struct executor *executor = online->executor;
   const bool settled = !online->planner.searches || must_specialise(&plan->options);
-  online->product = NULL;
-  if (plan->options.values == VALUES_CHANGING || !product->layout.owned[VALUES])
-    product_update(product, &plan->problem);
+  online->executor = NULL;
+  if (plan->options.values == VALUES_CHANGING || !executor->layout.owned[VALUES])
+    executor_update(executor, &plan->problem);
   lock_acquire(&plan->lock);
   plan->setup_seconds += online->seconds;
   if (online->order.role == OTHER_OPERATION || (online->order.role == FIRST_CHOICE && settled))
-    planner_adopt(&online->planner, &plan->decision, &online->order, product);
+    planner_adopt(&online->planner, &plan->decision, &online->order, executor);
   else
-    live_timing_challenge(plan->live, product);
+    live_timing_challenge(plan->live, executor);
   lock_release(&plan->lock);
 }
 
@@ -127,7 +127,7 @@ static const char *take_step(spmv_plan *plan) {
     if (!background_wait(&online->job, false))
       return "the process was forked";
     online->working = false;
-    if (!online->product)
+    if (!online->executor)
       return online->planner.why_not;
     *online->planner.why_not = '\0';
     collect(plan);

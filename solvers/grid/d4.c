@@ -27,7 +27,7 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
   const int64_t numbers[] = {0, solver->matrix->rows / 2, S->entries,
                              is_direct(solver)
                                  ? 8 * reduction->band.height * S->rows
-                                 : layout_bytes_read(&solver->plan->decision.products[0]->layout)};
+                                 : layout_bytes_read(&solver->plan->decision.executors[0]->layout)};
   for (int i = 0; i < COUNT_OF(keys); i++) {
     solver->facts[i].key = keys[i];
     snprintf(solver->facts[i].text, sizeof solver->facts[i].text, "%" PRId64, numbers[i]);

@@ -26,7 +26,7 @@ spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *d
   double fused[2] = {0};
   /* Products and vector operations run forward and backward in turn, so that each starts on the
    * data that the one before left in the cache. */
-  atomic_store(&solver->plan->decision.products[0]->backward, ops->backward ^= true);
+  atomic_store(&solver->plan->decision.executors[0]->backward, ops->backward ^= true);
   TRY(plan_apply(solver->plan, &(struct request){ops->type,
                                                  {1},
                                                  .x = x,

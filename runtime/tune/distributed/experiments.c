@@ -131,19 +131,19 @@ static spmv_status analyse_block(spmv_plan *plan) {
 /* `order` is NULL on a rank that has nothing to make this time. */
 static spmv_status make_first(spmv_plan *plan, const spmv_team *team, const struct order *order) {
   struct experiments *e = plan->experiments;
-  struct product *product = NULL;
-  TRY(make_together(team, e->room, &e->planner, order, &product));
+  struct executor *executor = NULL;
+  TRY(make_together(team, e->room, &e->planner, order, &executor));
   const bool needed = order && (order->role == FIRST_CHOICE || !may_fall_back(&plan->options));
-  if (needed && !product)
+  if (needed && !executor)
     return team_agree(team, stay_built_in(plan, e->planner.why_not, spmv_last_status()));
   if (order) {
     lock_acquire(&plan->lock);
-    planner_adopt(&e->planner, &plan->decision, order, product);
+    planner_adopt(&e->planner, &plan->decision, order, executor);
     lock_release(&plan->lock);
   }
   /* Under jit=cached this rank may have got another kernel than the group's first choice. Its
    * timings could not be compared with the others', so it takes none. */
-  if (order && product && !recipe_grants(&product->choice.recipe, &order->candidate.recipe) &&
+  if (order && executor && !recipe_grants(&executor->choice.recipe, &order->candidate.recipe) &&
       order->role == FIRST_CHOICE)
     e->stage = FINISHED;
   return team_agree(team, SPMV_OK);
@@ -173,7 +173,7 @@ static spmv_status start(spmv_plan *plan, const spmv_team *team) {
 
 static struct result own_result(spmv_plan *plan) {
   struct experiments *e = plan->experiments;
-  struct product *challenger = e->planner.analysis ? live_timing_end(plan->live) : NULL;
+  struct executor *challenger = e->planner.analysis ? live_timing_end(plan->live) : NULL;
   if (!challenger)
     return (struct result){NONE};
   const struct paired_timing *timing = &plan->live->timing;
@@ -185,7 +185,7 @@ static struct result own_result(spmv_plan *plan) {
     return (struct result){NONE};
   }
   log_timing(&plan->options, timing, &challenger->choice.recipe);
-  product_free(challenger);
+  executor_free(challenger);
   return timing_is_steady(timing) ? (struct result){e->trying, (float)timing_ratio(timing)}
                                   : (struct result){NONE, .scattered = true};
 }
@@ -257,7 +257,7 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
 static spmv_status begin_round(spmv_plan *plan, const spmv_team *team, bool *goes_on) {
   struct experiments *e = plan->experiments;
   struct order order;
-  struct product *challenger = NULL;
+  struct executor *challenger = NULL;
   bool hurry = past_budget(&plan->options, e->steps, true);
   TRY(team_any(team, &hurry));
   const bool tries = deal(e, &plan->options, hurry, &order);
@@ -307,7 +307,7 @@ static void finish(spmv_plan *plan, const spmv_team *team) {
   experiments_free(e);
   lock_acquire(&plan->lock);
   plan->experiments = NULL;
-  if (plan->decision.products[0])
+  if (plan->decision.executors[0])
     log_decision(&plan->decision, &plan->options);
   lock_release(&plan->lock);
 }

@@ -1,7 +1,7 @@
 #include "runtime/tune/distributed/rank_groups.h"
 
 #include "base/error.h"
-#include "runtime/backends/product.h"
+#include "runtime/backends/executor.h"
 #include "runtime/tune/distributed/exchange.h"
 
 #include <math.h>

@@ -15,7 +15,7 @@ static void make_object(void *argument, struct buffer *object) {
 }
 
 spmv_status make_together(const spmv_team *team, void *room, struct planner *planner,
-                          const struct order *order, struct product **product) {
+                          const struct order *order, struct executor **executor) {
   struct program program = {0};
   struct buffer object = {0};
   const bool written = order && !is_made_prebuilt(order) &&
@@ -26,7 +26,7 @@ spmv_status make_together(const spmv_team *team, void *room, struct planner *pla
   const spmv_status status = team_share(team, room, key, make_object, &compilation, &object);
   planner->provenance.object = object;
   planner->provenance.key = key;
-  *product = order && !status ? planner_make(planner, order) : NULL;
+  *executor = order && !status ? planner_make(planner, order) : NULL;
   buffer_free(&planner->provenance.object);
   program_free(&program);
   return status;

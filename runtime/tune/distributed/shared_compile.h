@@ -9,6 +9,6 @@
  * fails only if the ranks cannot communicate. If the rank that compiles fails, each of the others
  * tries by itself. */
 spmv_status make_together(const spmv_team *team, void *room, struct planner *planner,
-                          const struct order *order, struct product **product);
+                          const struct order *order, struct executor **executor);
 
 #endif

@@ -1,14 +1,14 @@
 /* A product is a layout and its kernel for one operation, ready to run on one back end. It owns
  * both. The layout may borrow the problem's matrix, which must then outlive it. */
-#ifndef SPMV_RUNTIME_BACKENDS_PRODUCT_H
-#define SPMV_RUNTIME_BACKENDS_PRODUCT_H
+#ifndef SPMV_RUNTIME_BACKENDS_EXECUTOR_H
+#define SPMV_RUNTIME_BACKENDS_EXECUTOR_H
 
 #include "base/room.h"
 #include "runtime/backends/backend.h"
 #include "runtime/backends/program.h"
 #include "runtime/backends/upgrade.h"
 
-struct product {
+struct executor {
   enum operation_id operation;
   int64_t vectors; /* that its kernel takes at once, or 0 for any number */
   struct candidate choice;
@@ -38,34 +38,34 @@ struct product {
 struct candidate built_in_candidate(const struct problem *problem);
 
 /* Both return NULL on failure. A built-in kernel takes any number of vectors. */
-struct product *product_built_in(const struct problem *problem);
-struct product *product_compile(const struct problem *problem, const struct candidate *choice,
-                                struct provenance *provenance);
+struct executor *executor_built_in(const struct problem *problem);
+struct executor *executor_compile(const struct problem *problem, const struct candidate *choice,
+                                  struct provenance *provenance);
 
 /* If `upgrades` is set, the candidate's own kernel is compiled once the product has proved busy. */
 bool has_prebuilt(const struct problem *problem, const struct candidate *choice);
-struct product *product_prebuilt(const struct problem *problem, const struct candidate *choice,
-                                 bool upgrades);
+struct executor *executor_prebuilt(const struct problem *problem, const struct candidate *choice,
+                                   bool upgrades);
 
-static inline bool product_is_built_in(const struct product *product) {
-  return product->source == BUILT_IN;
+static inline bool executor_is_built_in(const struct executor *executor) {
+  return executor->source == BUILT_IN;
 }
 
 /* If the product takes its vectors in a numbering of its own, this is the caller's number for each
  * row, and then the reverse. Otherwise it is NULL, as it always is on a GPU, whose back end
  * renumbers x and y in each product. */
-static inline const int32_t *product_order(const struct product *product) {
-  return product->backend->on_host ? product->layout.order : NULL;
+static inline const int32_t *executor_order(const struct executor *executor) {
+  return executor->backend->on_host ? executor->layout.order : NULL;
 }
 
 /* Gives the layout the problem's values. Returns false if it would have to be packed anew. */
-bool product_update(struct product *product, const struct problem *problem);
+bool executor_update(struct executor *executor, const struct problem *problem);
 
-static inline spmv_status product_run(struct product *product, const struct call *call,
-                                      const struct epilogue *epilogue, void *stream) {
-  return product->backend->run(product, call, epilogue, stream);
+static inline spmv_status executor_run(struct executor *executor, const struct call *call,
+                                       const struct epilogue *epilogue, void *stream) {
+  return executor->backend->run(executor, call, epilogue, stream);
 }
 
-void product_free(struct product *product);
+void executor_free(struct executor *executor);
 
 #endif
