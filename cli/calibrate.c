@@ -88,7 +88,7 @@ static spmv_status observe(const struct problem *problem, struct candidate choic
   choice.estimate.threads = threads;
   struct executor *executor = executor_compile(problem, &choice, &provenance);
   const spmv_status status =
-      product ? time_product(executor, call, &seen.seconds) : spmv_last_status();
+      executor ? time_product(executor, call, &seen.seconds) : spmv_last_status();
   buffer_append(observations, &seen, sizeof seen);
   executor_free(executor);
   provenance_free(&provenance);
