@@ -9,14 +9,14 @@ import pytest
 import spmv_jit
 from scipy.sparse import SparseEfficiencyWarning
 from scipy.sparse.tests import test_base as scipys
-from spmv_jit import _storage
+from spmv_jit import _payback, _storage
 
 
 @pytest.fixture(autouse=True)
 def planned_at_once(monkeypatch):
-    monkeypatch.setattr(_storage, "_PLANNING_PRODUCTS", (0, 0))
-    monkeypatch.setattr(_storage, "_PLANNING_ENTRIES", 0)
-    monkeypatch.setattr(_storage, "_PRODUCTS_FOR_HASH", 1)
+    monkeypatch.setattr(_payback, "_PLANNING_PRODUCTS", (0, 0))
+    monkeypatch.setattr(_payback, "_PLANNING_ENTRIES", 0)
+    monkeypatch.setattr(_storage, "_PRODUCTS_FOR_CHECKSUM", 1)
 
 
 def on_subclass(tests, kind):

@@ -1,30 +1,34 @@
 """The subclasses of SciPy's types: their products are planned, and are never stale."""
 
 import copy
+import itertools
+import multiprocessing
 import pickle
+import sys
 import threading
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import spmv_jit
 from scipy.sparse.linalg import aslinearoperator
-from spmv_jit import _storage
+from spmv_jit import _payback, _plans, _sparse
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Small matrices are planned as soon as large ones are, and use threads as they do."""
-    monkeypatch.setattr(_storage, "_PLANNING_ENTRIES", 0)
-    monkeypatch.setattr(_storage, "_LEAST_THREADED_ENTRIES", 0)
+    monkeypatch.setattr(_payback, "_PLANNING_ENTRIES", 0)
+    monkeypatch.setattr(_payback, "_LEAST_THREADED_ENTRIES", 0)
 
 
 def is_planned(A, transposed=False):
     """Whether the next product would use a plan, and check nothing first."""
-    storage = A._storage
-    made = storage._plans.made if storage._plans else {}
-    is_current = storage._accounted_for == storage._handed_out
-    return is_current and any(view.transposed == transposed for view, _ in made)
+    watch = A._storage._watch
+    made = watch.plans.made if watch and watch.is_current else {}
+    return any(view.transposed == transposed for view, _ in made)
 
 
 def check(A, dense, times=20):
@@ -40,27 +44,32 @@ def check(A, dense, times=20):
 
 @pytest.mark.parametrize("name", ["csr_array", "csr_matrix", "csc_array", "csc_matrix"])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c16", "i4", "?"])
-def test_products_have_scipys_values_types_and_shapes(eager, matrix, integers, name, dtype):
-    theirs = getattr(sp, name)(matrix(dtype))
+@pytest.mark.parametrize("shape", [(23, 17), (17, 23)])
+def test_products_have_scipys_values_types_shapes_and_order(
+    eager, matrix, integers, name, dtype, shape
+):
+    theirs = getattr(sp, name)(matrix(dtype, shape))
     ours = getattr(spmv_jit, name)(theirs)
     assert isinstance(ours, getattr(sp, name)) and not isinstance(theirs, type(ours))
     for kind in ("f4", "f8", "c8", "i8", "g"):
-        X = integers((17, 12), kind)
-        for x in (X[:, 0], X[:, :1], X, X[:, ::2], np.asfortranarray(X), X[:, :0], list(X[:, 0])):
+        X = integers((shape[1], 12), kind)
+        F = np.asfortranarray(X)
+        for x in (X[:, 0], X[:, :1], X, X[:, ::2], F, F[:, :3], X[:, :0], list(X[:, 0])):
             for got, wanted in (
                 (ours @ x, theirs @ x),
                 (np.transpose(x) @ ours.T, np.transpose(x) @ theirs.T),
             ):
                 assert type(got) is type(wanted) and got.dtype == wanted.dtype
                 assert np.array_equal(got, wanted)
-    assert ours._storage._plans.made
+                assert got.flags.c_contiguous == wanted.flags.c_contiguous
+    assert ours._storage._watch.plans.made
 
 
 def test_a_few_products_make_no_plan_and_many_make_one(laplacian):
     A = spmv_jit.csr_array(laplacian(200))
     x = np.ones(A.shape[0])
     A @ x
-    assert A._storage._plans is None and A._storage._in_place is None
+    assert A._storage._watch is None and A._storage._loop is None
     for _ in range(30):
         A.T @ (A @ x)
         assert A.nnz and A.dtype and A.shape
@@ -206,6 +215,80 @@ def test_a_view_that_was_taken_earlier_is_followed(eager, laplacian, hold, name,
     assert is_planned(A)
 
 
+@pytest.mark.parametrize("reach", [lambda A: A.data, lambda A: A.data.base], ids=["data", "base"])
+def test_an_edit_through_a_weak_reference_is_followed(eager, matrix, reach):
+    dense = matrix().toarray()
+    A = spmv_jit.csr_array(dense)
+    A.data = A.data.copy()[:]
+    values = weakref.ref(reach(A))
+    check(A, dense)
+    values()[:] *= 2
+    check(A, 2 * dense)
+    del values
+    check(A, 2 * dense)
+    assert is_planned(A)
+
+
+def test_reading_an_element_or_the_diagonal_leaves_the_plan_in_use(eager, matrix):
+    dense = matrix().toarray()
+    A = spmv_jit.csr_array(dense)
+    for i in range(17):
+        assert np.array_equal(A @ dense[i], dense @ dense[i])
+        assert A[i, 3] == A.T[3, i] == dense[i, 3]
+        assert np.array_equal(A.diagonal(1), dense.diagonal(1))
+    assert is_planned(A)
+
+
+CLONES = [copy.deepcopy, lambda objects: pickle.loads(pickle.dumps(objects, 4))]
+
+
+def part_from_transpose(A):
+    transpose = A.T
+    A.indices = A.indices.copy()
+    return transpose
+
+
+@pytest.mark.parametrize("clone", CLONES, ids=["deepcopy", "pickle"])
+@pytest.mark.parametrize(
+    "relative", [lambda A: A.T, lambda A: type(A)(A), part_from_transpose, lambda A: A.data]
+)
+def test_copies_share_what_scipys_do(eager, laplacian, clone, relative):
+    results = []
+    for kind in sp.csr_array, spmv_jit.csr_array:
+        A = kind(laplacian(12))
+        B, other = clone((A, relative(A)))
+        check(B, laplacian(12))
+        B *= 2
+        other *= 3
+        results.append(B @ np.arange(144))
+    assert np.array_equal(*results)
+
+
+def test_a_pickle_of_format_1_opens_with_its_transpose_apart():
+    A, transpose = pickle.loads((Path(__file__).parent / "sparse_format1.pickle").read_bytes())
+    A *= 2
+    assert np.array_equal(A @ [1, 10], [42, 60]) and np.array_equal(transpose @ [1, 10], [1, 32])
+
+
+@pytest.mark.parametrize("step", ["get", "update", "apply"])
+def test_scipy_makes_the_product_when_memory_runs_out(eager, matrix, monkeypatch, step):
+    dense, tries = matrix().toarray(), []
+    A = spmv_jit.csr_array(dense)
+    check(A, dense)
+    A *= 2
+
+    def fail(*arguments):
+        tries.append(step)
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(*((_sparse, "_multiply") if step == "apply" else (_plans.Plans, step)), fail)
+        check(A, 2 * dense, 100)
+    assert 0 < len(tries) < 10
+    check(A, 2 * dense, 2000)
+    assert is_planned(A)
+
+
 def test_the_source_is_copied_unless_it_is_shared_on_purpose(eager, matrix):
     source = matrix()
     dense = source.toarray()
@@ -244,6 +327,108 @@ def test_threads_may_share_one(laplacian):
     assert len(right) == 300 and all(right)
 
 
+def interrupted(call, line, meanwhile):
+    """Stops `call` at its nth line in the package, as a switch of threads would, while another
+    thread runs `meanwhile` for as far as it can. Returns False if there are fewer lines."""
+    other, lines = threading.Thread(target=meanwhile), itertools.count()
+
+    def trace(frame, event, argument):
+        if not frame.f_globals["__name__"].startswith("spmv_jit"):
+            return None
+        if event == "line" and next(lines) == line:
+            other.start()
+            other.join(0.003)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        call()
+    finally:
+        sys.settrace(None)
+    if other.ident is not None:
+        other.join()
+    return other.ident is not None
+
+
+def plan_while_an_edit_is_made(A, X):
+    editing, may_end = threading.Event(), threading.Event()
+
+    def edit():
+        values = A.data
+        editing.set()
+        may_end.wait()
+        values *= 2
+        A.data = values
+
+    editor = threading.Thread(target=edit)
+    ran = yield lambda: A @ X, lambda: (editor.start(), editing.wait())
+    may_end.set()
+    if ran:
+        editor.join()
+
+
+def plan_while_an_edit_is_made_and_undone(A, X):
+    values = A.data
+    if (yield lambda: A @ X, lambda: np.negative(values, out=values)):
+        values *= -1
+
+
+def multiply_twice_after_an_edit(A, X):
+    A @ X
+    move_columns(A)
+    x, results = X[:, 0], []
+
+    def multiply():
+        results.extend(A @ x for _ in range(3))
+
+    yield multiply, multiply
+    assert all(np.array_equal(y, A.toarray() @ x) for y in results)
+
+
+def replace_two_arrays(A, X):
+    values, indices, transpose = 2 * A.data, A.indices[::-1].copy(), A.T
+    if (yield lambda: setattr(A, "data", values), lambda: setattr(A, "indices", indices)):
+        assert A.data is values and A.indices is indices and transpose.data is not values
+
+
+@pytest.mark.parametrize(
+    "race",
+    [
+        plan_while_an_edit_is_made,
+        plan_while_an_edit_is_made_and_undone,
+        multiply_twice_after_an_edit,
+        replace_two_arrays,
+    ],
+)
+def test_no_switch_of_threads_leaves_it_stale(eager, matrix, integers, monkeypatch, race):
+    """Each race yields what two threads do, and is told whether the second came to run."""
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced")  # It packs even a small matrix.
+    source, X = matrix(), integers((17, 8))
+    for line in itertools.count():
+        A = spmv_jit.csr_array(source)
+        steps = race(A, X)
+        first, second = next(steps)
+        ran = interrupted(first, line, second)
+        with pytest.raises(StopIteration):
+            steps.send(ran)
+        if not ran:
+            break
+        check(A, A.toarray(), 3)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_may_catch_another_thread_inside_it(eager, matrix):
+    dense = matrix().toarray()
+    A = spmv_jit.csr_array(dense)
+    child = multiprocessing.get_context("fork").Process(target=check, args=(A, dense), daemon=True)
+    with A._storage.lock:
+        forker = threading.Thread(target=child.start)
+        forker.start()
+        forker.join()
+    child.join(30)
+    assert child.exitcode == 0
+
+
 def test_other_libraries_take_them(eager, laplacian):
     import pyamg
     from sklearn.decomposition import TruncatedSVD
@@ -252,7 +437,7 @@ def test_other_libraries_take_them(eager, laplacian):
     theirs = sp.csr_matrix(laplacian(12))
     ours = spmv_jit.csr_matrix(theirs)
     values = [TruncatedSVD(3, random_state=0).fit(A).singular_values_ for A in (ours, theirs)]
-    assert np.allclose(*values) and ours._storage._plans.made
+    assert np.allclose(*values) and ours._storage._watch.plans.made
     assert np.allclose(*(PageRank().fit_predict(abs(A)) for A in (ours, theirs)))
     x = pyamg.smoothed_aggregation_solver(ours).solve(np.ones(144), tol=1e-10, accel="cg")
     assert np.allclose(theirs @ x, 1)

@@ -3,7 +3,7 @@
 
 #include <xxhash.h>
 
-static PyObject *error_type;
+static PyObject *error_type, *count_weak_references;
 
 PyObject *text_or_none(const char *text) {
   return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace")
@@ -34,10 +34,25 @@ static PyObject *digest(PyObject *Py_UNUSED(module), PyObject *array) {
   return PyBytes_FromStringAndSize((const char *)&hash, sizeof hash);
 }
 
+/* count_references(target): the strong and the weak together. No other thread runs between the two
+ * counts, so none can hide by trading one kind for the other. */
+static PyObject *count_references(PyObject *Py_UNUSED(module), PyObject *target) {
+  PyObject *weak = PyObject_CallOneArg(count_weak_references, target);
+  PyObject *all = weak ? PyLong_FromSsize_t(Py_REFCNT(target) + PyLong_AsSsize_t(weak)) : NULL;
+  Py_XDECREF(weak);
+  return all;
+}
+
 PyMODINIT_FUNC PyInit__core(void) {
-  static PyMethodDef functions[] = {{"digest", digest, METH_O}, {0}};
+  static PyMethodDef functions[] = {
+      {"digest", digest, METH_O}, {"count_references", count_references, METH_O}, {0}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1,
                                    functions};
+  PyObject *weakref = PyImport_ImportModule("weakref");
+  count_weak_references = weakref ? PyObject_GetAttrString(weakref, "getweakrefcount") : NULL;
+  Py_XDECREF(weakref);
+  if (!count_weak_references)
+    return NULL;
   error_type = PyErr_NewExceptionWithDoc(
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
       PyExc_RuntimeError, NULL);

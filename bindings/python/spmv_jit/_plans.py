@@ -1,11 +1,10 @@
 """The plans of one matrix, shared by an operator and its transposes, and each made on first use."""
 
-import os
 import threading
-import weakref
 from typing import Any, NamedTuple
 
 from ._core import Error, Plan
+from ._fork import call_after_fork
 from ._matrix import Array, DType, Matrix, lendable
 
 
@@ -32,7 +31,7 @@ class Plans:
         self._lock = threading.Lock()
         self.made: dict[tuple[View, DType], Plan] = {}
         self._updating = False
-        _everyone.add(self)
+        call_after_fork(self)
 
     def __copy__(self) -> "Plans":
         return Plans(self.matrix, self._options, self._copy)
@@ -101,17 +100,6 @@ class Plans:
         needs_matrix = m.needs_matrix or not m.canonical or not m.order.holds()
         fields = (m.format, m.shape, m.outer, m.inner, m.values, needs_matrix)
         return unpickle, (1, fields, self._options)
-
-
-_everyone: weakref.WeakSet[Plans] = weakref.WeakSet()
-
-
-def _after_fork() -> None:
-    for plans in _everyone:
-        plans.after_fork()
-
-
-os.register_at_fork(after_in_child=_after_fork)
 
 
 def unpickle(version: int, fields: Any, options: str) -> Plans:

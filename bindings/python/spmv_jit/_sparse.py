@@ -1,13 +1,13 @@
 """Subclasses of SciPy's CSR and CSC types, whose products are planned once they are frequent."""
 
 from abc import ABCMeta
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from ._matrix import Array, is_sparse
+from ._core import Plan
+from ._matrix import Array, DType, is_sparse
 from ._storage import DATA, INDICES, INDPTR, Storage
 
 if TYPE_CHECKING:
@@ -21,22 +21,56 @@ else:
     _CsrArray, _CscArray = sp.csr_array, sp.csc_array
     _CsrMatrix, _CscMatrix = sp.csr_matrix, sp.csc_matrix
 
+# NumPy copies a row at a time, which for up to this many columns is slower than stacking them.
+_MOST_STACKED_COLUMNS = 4
+
 
 def _watched(i: int) -> property:
     def get(self: "_Planned") -> Any:
         return self._storage.hand_out(i)
 
     def put(self: "_Planned", array: Any) -> None:
-        self._storage = self._storage.replacing(i, array)
+        with self._storage.lock:
+            self._storage = self._storage.replacing(i, array)
 
     return property(get, put)
+
+
+def _in_c_order(x: Array, dtype: DType) -> Array:
+    if x.dtype == dtype and x.flags.c_contiguous and x.flags.aligned:
+        return x
+    if x.ndim == 2 and x.shape[1] <= _MOST_STACKED_COLUMNS:
+        return np.stack(list(x.T), axis=1, out=np.empty(x.shape, dtype))
+    return x.astype(dtype, "C")
+
+
+def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array:
+    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered."""
+    if x.ndim == 1:
+        y = np.empty(rows, dtype)
+        plan.apply(_in_c_order(x, dtype), y)
+        return y
+    width = x.shape[1]
+    if x.flags.f_contiguous and rows <= len(x):
+        columns = np.empty((width, rows), dtype)
+        plan.apply(_in_c_order(x.T, dtype), columns, width, False)
+        return _in_c_order(columns.T, dtype)
+    y = np.empty((rows, width), dtype)
+    plan.apply(_in_c_order(x, dtype), y, width, True)
+    return y
 
 
 class _Planned(_Base):  # type: ignore[misc]
     """What the four types add to SciPy's."""
 
     data, indices, indptr = _watched(DATA), _watched(INDICES), _watched(INDPTR)
-    _storage = Storage([None] * 3)
+    _storage: Storage
+    _scipy_type: type
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        self = object.__new__(cls)
+        self._storage = Storage([None] * 3)
+        return self
 
     def __init__(
         self, arg1: Any, shape: Any = None, dtype: Any = None, copy: bool | None = None, **more: Any
@@ -49,7 +83,15 @@ class _Planned(_Base):  # type: ignore[misc]
             copy = is_sparse(arg1) and not isinstance(arg1, _Planned)
         super().__init__(arg1, shape=shape, dtype=dtype, copy=copy, **more)
         if isinstance(arg1, _Planned) and self._storage.is_same_as(arg1._storage):
-            self._storage = arg1._storage
+            self._storage = arg1._storage.share()
+
+    def __copy__(self) -> Any:
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__, _storage=self._storage.share())
+        return other
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _storage=state["_storage"].claim())
 
     # SciPy reads these two at many a call, and would hand an array out to do it.
     @property
@@ -70,9 +112,22 @@ class _Planned(_Base):  # type: ignore[misc]
         kind = self._csc_container if self.format == "csr" else self._csr_container
         other: Any = object.__new__(kind)
         other.__dict__.update(
-            _storage=self._storage, _shape=self.shape[::-1], maxprint=self.maxprint
+            _storage=self._storage.share(), _shape=self.shape[::-1], maxprint=self.maxprint
         )
         return other
+
+    def _for_reading(self) -> Any:
+        """SciPy's own type over these arrays, for a method that neither writes nor keeps them."""
+        plain: Any = object.__new__(self._scipy_type)
+        plain.data, plain.indices, plain.indptr = self._storage.arrays
+        plain._shape = self._shape
+        return plain
+
+    def diagonal(self, k: int = 0) -> Any:
+        return self._for_reading().diagonal(k)
+
+    def _get_intXint(self, row: int, col: int) -> Any:
+        return self._for_reading()._get_intXint(row, col)
 
     def _times(self, x: Array) -> Array | None:
         """The product with a vector or a block, or None if SciPy should do it."""
@@ -84,35 +139,32 @@ class _Planned(_Base):  # type: ignore[misc]
         rows, cols = self._shape
         transposed = self.format == "csc"
         width = x.shape[1] if x.ndim == 2 else 1
-        plan = self._storage.plan(
-            (cols, rows) if transposed else (rows, cols), transposed, dtype, width
-        )
-        if plan is None:
+        storage = self._storage
+        try:
+            plan = storage.plan(
+                (cols, rows) if transposed else (rows, cols), transposed, dtype, width
+            )
+            return None if plan is None else _multiply(plan, x, rows, dtype)
+        except MemoryError:
+            storage.after_memory_error()  # SciPy needs no memory but for the result.
             return None
-        by_rows = not x.flags.f_contiguous
-        y = np.empty((rows, *x.shape[1:]), dtype, "C" if by_rows else "F")
-        x = x if by_rows else x.T
-        if x.dtype != dtype or not (x.flags.c_contiguous and x.flags.aligned):
-            x = x.astype(dtype, "C")
-        plan.apply(x, y if by_rows else y.T, width, by_rows)
-        return y
-
-    def _product(self, x: Array, by_scipy: Callable[[Array], Any]) -> Any:
-        y = self._times(x)
-        return self._storage.lend_to(by_scipy, x) if y is None else y
 
     def _matmul_vector(self, other: Array) -> Any:
-        return self._product(other, super()._matmul_vector)
+        y = self._times(other)
+        return self._for_reading()._matmul_vector(other) if y is None else y
 
     def _matmul_multivector(self, other: Array) -> Any:
-        return self._product(other, super()._matmul_multivector)
+        y = self._times(other)
+        return self._for_reading()._matmul_multivector(other) if y is None else y
 
     # These are the same two, by their names before SciPy 1.13.
     def _mul_vector(self, other: Array) -> Any:
-        return self._product(other, super()._mul_vector)
+        y = self._times(other)
+        return self._for_reading()._mul_vector(other) if y is None else y
 
     def _mul_multivector(self, other: Array) -> Any:
-        return self._product(other, super()._mul_multivector)
+        y = self._times(other)
+        return self._for_reading()._mul_multivector(other) if y is None else y
 
     # SciPy makes the results of conversions with these.
     @property
@@ -127,9 +179,13 @@ class _Planned(_Base):  # type: ignore[misc]
 class csr_array(_Planned, _CsrArray):  # type: ignore[misc]
     """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
 
+    _scipy_type = sp.csr_array
+
 
 class csc_array(_Planned, _CscArray):  # type: ignore[misc]
     """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
+
+    _scipy_type = sp.csc_array
 
 
 class _PlannedMatrix(_Planned):
@@ -166,9 +222,13 @@ class _EqualToSciPys(ABCMeta):
 class csr_matrix(_PlannedMatrix, _CsrMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
     """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough."""
 
+    _scipy_type = sp.csr_matrix
+
 
 class csc_matrix(_PlannedMatrix, _CscMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
     """The same for `scipy.sparse.csc_matrix`. It is the transpose of a `csr_matrix`."""
+
+    _scipy_type = sp.csc_matrix
 
 
 # Pickles name the types by these public names.

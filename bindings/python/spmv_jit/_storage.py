@@ -1,61 +1,25 @@
-"""The three arrays of a compressed sparse matrix, and plans that can never be stale.
+"""The one owner of a sparse type's three arrays, and of all that is derived from them."""
 
-NumPy cannot report a write, so this keeps track of who could make one. Each time that an array is
-handed out, the plans are set aside. They are used again once a hash shows what has changed. If the
-reference counts then show that nobody else holds the arrays, or any view of them, nothing can
-change until one is handed out again, and products need no check at all.
-"""
-
-import sys
-from collections.abc import Callable
+import copy
+import threading
 from typing import Any
 
 import numpy as np
 
-from ._core import Error, Plan, digest
-from ._matrix import Array, DType, Matrix, working_type
-from ._plans import Plans, View
+from ._core import Error, Plan
+from ._fork import call_after_fork
+from ._matrix import DType, Matrix
+from ._payback import Payback, ThreadedLoop
+from ._plans import View
+from ._privacy import is_private, owns_memory
+from ._watch import Watch
 
 DATA, INDICES, INDPTR = range(3)
 
-# Planning takes about as long as this many of SciPy's products, for A and for its transpose, which
-# must be converted first. It also has a fixed cost, which is that of multiplying this many entries.
-_PLANNING_PRODUCTS = (6, 14)
-_PLANNING_ENTRIES = 2_000_000
+# A checksum takes about as long as one of SciPy's products, so it is taken only for this many.
+_PRODUCTS_FOR_CHECKSUM = 3
 
-# A hash takes about as long as one of SciPy's products, so it is taken only for this many.
-_PRODUCTS_FOR_HASH = 3
-
-# A smaller matrix gains nothing from threads.
-_LEAST_THREADED_ENTRIES = 100_000
-
-
-def _count(arrays: list[Array], i: int, of_base: bool) -> int:
-    return sys.getrefcount(arrays[i].base if of_base else arrays[i])
-
-
-def _count_when_private(of_base: bool) -> int:
-    """The count for an array of a `Storage` that nobody else holds. Interpreters differ in it."""
-    arrays = [np.empty(1)[:] if of_base else np.empty(1)]
-    arrays.append(arrays[0][:])
-    return _count(arrays, 0, of_base)
-
-
-_PRIVATE_OWNER, _PRIVATE_BASE = _count_when_private(False), _count_when_private(True)
-
-
-def _is_private(arrays: list[Array], i: int) -> bool:
-    """Every view refers to the array that owns the memory, so its count includes them all."""
-    if arrays[i].flags.owndata:
-        return _count(arrays, i, False) == _PRIVATE_OWNER
-    base = arrays[i].base
-    has_owner = type(base) is np.ndarray and base.flags.owndata
-    del base
-    return (
-        has_owner
-        and _count(arrays, i, False) == _PRIVATE_OWNER - 1
-        and _count(arrays, i, True) == _PRIVATE_BASE
-    )
+_VIEWS = (View(transposed=False), View(transposed=True))
 
 
 def _is_plain(array: Any) -> bool:
@@ -74,61 +38,97 @@ def _is_same_memory(a: Any, b: Any) -> bool:
     )
 
 
-def _threaded_loop(matrix: Matrix, values: Array) -> Plan | None:
-    """A plan for the built-in kernel, or None if SciPy's own loop would do as well."""
-    try:
-        plan = Plan(matrix.description(values), "jit=off tune=model reorder=off")
-    except ValueError:
-        return None  # SPMV_JIT_OPTIONS may name a recipe. Any other fault recurs at planning.
-    return None if plan.info("threads") == "1" else plan
-
-
 class Storage:
-    """It is shared by a matrix and its transposes. The arrays are read as CSR."""
+    """It is shared by a matrix and its transposes. The arrays are read as CSR.
 
-    def __init__(self, arrays: list[Any]) -> None:
-        self.arrays = arrays  # Only `hand_out` may give one to anybody.
-        self._views: list[Array] = []  # These are what the plans hold.
-        self._form: tuple[Any, ...] = ()
-        self._plans: Plans | None = None
-        self._in_place: tuple[Plan | None, Array] | None = None
-        self._digests: tuple[bytes, ...] = ()
-        self._handed_out, self._accounted_for = 1, 0
-        self._products = [0, 0]  # with the matrix, and with its transpose
+    Its state changes only under its lock. A product runs outside the lock, on a plan that was
+    current when the product began.
+    """
+
+    def __init__(self, arrays: list[Any], lock: "threading.RLock | None" = None) -> None:
+        self.lock = lock or threading.RLock()
+        self.arrays = arrays  # These may be read. Only `hand_out` may give one to anybody.
+        self._is_shared = False
+        self._is_claimed = False
+        self._forget()
+        call_after_fork(self)
+
+    def _forget(self, failures: int = 0) -> None:
+        self._matrix: Matrix | None = None  # It has one view of each array, which the plans borrow.
+        self._watch: Watch | None = None
+        self._loop: ThreadedLoop | None = None
+        self._payback = Payback(failures)
         self._unchecked_products = 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return unpickle, (1, [self.hand_out(i) for i in range(3)])
+    def after_fork(self) -> None:
+        if self.lock.acquire(blocking=False):
+            self.lock.release()
+        else:
+            self.lock = threading.RLock()
+            self._forget()
+
+    def after_memory_error(self) -> None:
+        with self.lock:
+            self._forget(self._payback.failures + 1)
 
     def hand_out(self, i: int) -> Any:
-        if self._plans is not None and not self._digests:
-            self._digests = self._hash()
-        self._handed_out += 1
-        self._unchecked_products = 0
-        return self.arrays[i]
+        with self.lock:
+            if self._watch is not None:
+                self._watch.suspend()
+            self._unchecked_products = 0
+            return self.arrays[i]
 
-    def lend_to(self, product: Callable[[Array], Any], x: Array) -> Any:
-        """Runs SciPy's own product, whose look at the arrays is no reason to put off a hash."""
-        unchecked = self._unchecked_products
-        y = product(x)
-        self._unchecked_products = unchecked
-        return y
-
-    def replacing(self, i: int, array: Any) -> "Storage":
-        """The storage for a matrix that is given another array. Its transposes keep the old one."""
-        if self._views and _is_same_memory(self.hand_out(i), array):
-            self.arrays[i] = array
+    def share(self) -> "Storage":
+        """This storage, for one more matrix."""
+        with self.lock:
+            self._is_shared = True
             return self
-        return Storage([array if j == i else self.hand_out(j) for j in range(3)])
 
     def is_same_as(self, other: "Storage") -> bool:
         return all(map(_is_same_memory, self.arrays, other.arrays))
 
-    def _hash(self) -> tuple[bytes, ...]:
-        return tuple(digest(view) for view in self._views)
+    def replacing(self, i: int, array: Any) -> "Storage":
+        """The storage for a matrix that is given another array. Its transposes keep the old one.
 
-    def _is_usable(self, shape: tuple[int, int]) -> bool:
-        """Whether the library can borrow the arrays. If their form has changed, it resets."""
+        The caller holds the lock, which the result has too.
+        """
+        if (self._matrix or self._is_shared) and _is_same_memory(self.hand_out(i), array):
+            self.arrays[i] = array
+            return self
+        if not self._is_shared:
+            self.arrays[i] = array
+            self._forget()
+            return self
+        arrays = self.arrays
+        # As in SciPy the two have different views, so a pickle or a deep copy of both parts them.
+        self.arrays = [a[:] if isinstance(a, np.ndarray) else a for a in arrays]
+        arrays[i] = array
+        return Storage(arrays, self.lock)
+
+    def plan(
+        self, shape: tuple[int, int], transposed: bool, dtype: DType, width: int
+    ) -> Plan | None:
+        """A current plan for `width` products, or None if SciPy should do them."""
+        view = _VIEWS[transposed]
+        with self.lock:
+            watch = self._watch
+            plans = watch.plans if watch is not None and watch.is_current else None
+            if plans and plans.matrix.shape == shape and (plan := plans.made.get((view, dtype))):
+                return plan
+            size = len(self.arrays[DATA]) + shape[0]
+            threads_pay, packing_pays = self._payback.count(transposed, width, size)
+            if not (threads_pay or packing_pays) or (matrix := self._as_matrix(shape)) is None:
+                return None
+            self._unchecked_products += width
+            if packing_pays and (watch := self._checked_watch(matrix, width)) is not None:
+                return watch.plans.get(view, dtype)
+            if not threads_pay or matrix is not self._matrix:
+                return None
+            self._loop = self._loop or ThreadedLoop()
+            return self._loop.plan(matrix, dtype)
+
+    def _as_matrix(self, shape: tuple[int, int]) -> Matrix | None:
+        """The arrays as the library can borrow them, or None if it cannot."""
         data, indices, indptr = self.arrays
         if not (
             all(map(_is_plain, self.arrays))
@@ -136,67 +136,39 @@ class Storage:
             and len(data) == len(indices) == indptr[-1]
             and indices.dtype == indptr.dtype in (np.int32, np.int64)
         ):
-            return False
+            return None
         form = (shape, len(data), data.dtype, indices.dtype)
-        if form != self._form:
-            self._plans, self._in_place, self._digests = None, None, ()
-            self._views = [array[:] for array in self.arrays]
-            self._form = form
-        return True
+        if (m := self._matrix) is None:
+            self._matrix = Matrix("csr", shape, indptr[:], indices[:], data[:], needs_matrix=False)
+        elif form != (m.shape, len(m.values), m.values.dtype, m.inner.dtype):
+            self._forget()
+        return self._matrix
 
-    def _matrix(self, offsets: Array) -> Matrix:
-        data, indices, _ = self._views
-        matrix = Matrix("csr", self._form[0], offsets, indices, data, needs_matrix=False)
-        return matrix.as_type(working_type(data.dtype))
-
-    def _follow_changes(self, is_private: bool) -> None:
-        plans, before = self._plans, self._digests
-        now = self._hash() if plans is not None or not is_private else ()
-        if plans is not None and now[INDICES:] != before[INDICES:]:
-            self._plans, self._products = None, [0, 0]
-        elif plans is not None and now != before:
-            plans.update(self._views[DATA])
-        self._digests = now
-
-    def _plan_in_place(self, transposed: bool, dtype: DType, width: int) -> Plan | None:
-        """A plain loop on threads, which reads the columns and values as they are at each call."""
-        data, _, indptr = self._views
-        if transposed or dtype != data.dtype or len(data) * width < _LEAST_THREADED_ENTRIES:
+    def _checked_watch(self, matrix: Matrix, width: int) -> Watch | None:
+        """Plans that match the arrays as they are now, or None if checking would not pay."""
+        if self._watch is not None and self._watch.is_current:
+            return self._watch
+        if self._unchecked_products < _PRODUCTS_FOR_CHECKSUM:
             return None
-        known = self._in_place
-        if known is None or (known[0] is not None and not np.array_equal(known[1], indptr)):
-            offsets = indptr.copy()
-            known = self._in_place = (_threaded_loop(self._matrix(offsets), data), offsets)
-        return known[0]
+        private = all(is_private(self.arrays, i) for i in range(3))
+        if not private and width < _PRODUCTS_FOR_CHECKSUM:
+            return None  # Arrays that others hold must be checked at every call.
+        if self._watch is None:
+            self._watch = Watch(matrix, private)
+        elif not self._watch.resume(private):
+            self._forget()
+        return self._watch
 
-    def plan(
-        self, shape: tuple[int, int], transposed: bool, dtype: DType, width: int
-    ) -> Plan | None:
-        """A current plan for `width` products, or None if SciPy should do them."""
-        plans, view = self._plans, View(transposed)
-        is_current = self._accounted_for == self._handed_out and self._form[0] == shape
-        if is_current and plans is not None and (plan := plans.made.get((view, dtype))):
-            return plan
-        self._products[transposed] += width
-        products = self._products[transposed]
-        size = np.size(self.arrays[DATA]) + shape[0]
-        is_due = (products - _PLANNING_PRODUCTS[transposed]) * size > _PLANNING_ENTRIES
-        is_threaded = products > 1 and size * width >= _LEAST_THREADED_ENTRIES
-        if not (is_due or is_threaded) or not self._is_usable(shape):
-            return None
-        self._unchecked_products += width
-        if is_due and not is_current and self._unchecked_products >= _PRODUCTS_FOR_HASH:
-            handed_out = self._handed_out
-            is_private = all(_is_private(self.arrays, i) for i in range(3))
-            if is_current := is_private or width >= _PRODUCTS_FOR_HASH:
-                self._follow_changes(is_private)
-            if is_private:
-                self._accounted_for = handed_out
-        if not (is_due and is_current):
-            return self._plan_in_place(transposed, dtype, width)
-        if (plans := self._plans) is None:
-            plans = self._plans = Plans(self._matrix(self._views[INDPTR]), "", copy=False)
-        return plans.get(view, dtype)
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self.lock:
+            return unpickle, (1, [self.hand_out(i) for i in range(3)])
+
+    def claim(self) -> "Storage":
+        """The storage for a matrix that is unpickled. As in SciPy, each has arrays of its own."""
+        if self._is_claimed:
+            return Storage([copy.copy(array) for array in self.arrays])
+        self._is_claimed = True
+        return self
 
 
 def unpickle(version: int, arrays: list[Any]) -> Storage:
@@ -204,5 +176,5 @@ def unpickle(version: int, arrays: list[Any]) -> Storage:
     if version != 1:
         raise Error(f"the pickle is of format {version}, from a later spmv_jit")
     return Storage(
-        [a.copy() if type(a) is np.ndarray and a.base is not None else a for a in arrays]
+        [a.copy() if type(a) is np.ndarray and not owns_memory(a) else a for a in arrays]
     )

@@ -1,0 +1,43 @@
+"""Whether anybody else can reach an array's memory. NumPy cannot report a write, but its reference
+counts show who could make one."""
+
+import numpy as np
+
+from ._core import count_references
+from ._matrix import Array
+
+
+def owns_memory(array: object) -> bool:
+    """An array that was unpickled keeps its elements in a `bytes`, which nothing else can write."""
+    if type(array) is not np.ndarray:
+        return False
+    base: object = array.base
+    return array.flags.owndata or type(base) is bytes
+
+
+def _count(arrays: list[Array], i: int, of_base: bool) -> int:
+    return count_references(arrays[i].base if of_base else arrays[i])
+
+
+def _count_when_private(of_base: bool) -> int:
+    """Interpreters differ in how many references a call takes, so this counts those of a sample."""
+    arrays = [np.empty(1)[:] if of_base else np.empty(1)]
+    arrays.append(arrays[0][:])
+    return _count(arrays, 0, of_base)
+
+
+_PRIVATE_OWNER, _PRIVATE_BASE = _count_when_private(False), _count_when_private(True)
+
+
+def is_private(arrays: list[Array], i: int) -> bool:
+    """Whether the memory of `arrays[i]` is held only by that list, and by one view of the caller's.
+
+    Every view refers to the array that owns the memory, so that array's count includes them all.
+    """
+    if owns_memory(arrays[i]):
+        return _count(arrays, i, False) == _PRIVATE_OWNER
+    return (
+        owns_memory(arrays[i].base)
+        and _count(arrays, i, False) == _PRIVATE_OWNER - 1
+        and _count(arrays, i, True) == _PRIVATE_BASE
+    )
