@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import pickle
 
 import numpy as np
 import pytest
@@ -43,6 +44,17 @@ def test_integers_and_booleans_become_doubles(matrix, integers, dtype):
     assert operator.dtype == np.float64
     assert_same(operator @ x, A @ x)
     assert_same(operator @ list(range(17)), A @ np.arange(17.0))
+
+
+@pytest.mark.parametrize("new", [lambda A: A, lambda A: A.data], ids=["matrix", "data"])
+def test_new_values_are_not_rounded_for_a_product_in_double(matrix, integers, new):
+    A, x = matrix() * (1 + 2.0**-30), integers(17)
+    operator = spmv_jit.compile(A.astype(np.float32))
+    operator @ x
+    operator.update_values(new(A))
+    for same in operator, operator.T.T, copy.copy(operator), pickle.loads(pickle.dumps(operator)):
+        assert_same(same @ x, A @ x)
+        assert_same(same @ x.astype(np.float32), A.astype(np.float32) @ x.astype(np.float32))
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -32,6 +32,42 @@ def test_one_call_solves_in_the_common_type(laplacian, integers):
     assert spmv_jit.solve(A.astype(np.float32), b.real.astype(np.float32)).x.dtype == np.float32
 
 
+@pytest.mark.parametrize("preconditioner", [None, "ic0", "amg", lambda residual: residual / 4])
+@pytest.mark.parametrize(
+    ("types", "common"),
+    [("f4 f8 f4", "f8"), ("f4 f4 f8", "f8"), ("f4 c8 f4", "c8"), ("f8 f4 c8", "c16")],
+)
+def test_a_solver_promotes_as_one_call_does(laplacian, preconditioner, types, common):
+    of_matrix, of_b, of_guess = types.split()
+    A, guess = laplacian(6).astype(of_matrix), np.ones(36, of_guess)
+    b = np.exp(1j * np.arange(36))
+    b = (b if of_b == "c8" else b.real).astype(of_b)
+    exact, tolerance = np.linalg.solve(laplacian(6).toarray(), b), 1000 * np.finfo(common).eps
+    options = {"method": "cg", "preconditioner": preconditioner}
+    options["tolerance"] = tolerance / 10
+    solver = spmv_jit.Solver(A, **options)
+    for x in solver.solve(b, guess).x, spmv_jit.solve(A, b, guess, **options).x:
+        assert x.dtype == common
+        assert_allclose(x, exact, atol=tolerance)
+    solver.update_values(2 * A)
+    assert_allclose(solver.solve(b, guess).x, exact / 2, atol=tolerance)
+
+
+def test_an_update_reaches_every_type_that_a_solver_has_met(laplacian):
+    A, b = laplacian(6), np.ones(36)
+    solver = spmv_jit.Solver(A)
+    before = [solver.solve(factor * b).x for factor in (1, 1j)]
+    solver.update_values(2 * A)
+    assert_allclose([2 * solver.solve(factor * b).x for factor in (1, 1j)], before, 1e-6)
+
+
+def test_an_update_with_doubles_makes_a_solver_double(laplacian):
+    A, b = laplacian(6) / 3, np.ones(36, np.float32)
+    solver = spmv_jit.Solver(A.astype(np.float32), tolerance=1e-13)
+    solver.update_values(A)
+    assert_allclose(solver.solve(b).x, np.linalg.solve(A.toarray(), b), 1e-11)
+
+
 def test_callbacks_precondition_watch_and_stop(laplacian, integers):
     A, b = laplacian(14), integers(196)
     exact = sla.LinearOperator(A.shape, sla.splu(A.tocsc()).solve, dtype=float)
@@ -52,8 +88,8 @@ def test_failures_raise_with_their_cause(laplacian, integers):
         (lambda: spmv_jit.solve(A, b, iterations=2), spmv_jit.NoConvergence, "no convergence"),
         (lambda: solver.solve(b * np.nan), spmv_jit.NoConvergence, "not finite"),
         (lambda: solver.solve(b[1:]), ValueError, r"b has shape \(24,\)"),
-        (lambda: spmv_jit.Solver(A.astype("f")).solve(1e-60 * b), ValueError, "too small"),
-        (lambda: solver.solve(1j * b), TypeError, "complex128"),
+        (lambda: solver.solve(b.astype(np.longdouble)), TypeError, "there are kernels for"),
+        (lambda: solver.update_values(1j * A), TypeError, "complex128"),
         (lambda: solver.solve(b, progress=lambda *_: 1 / 0), ZeroDivisionError, "zero"),
         (lambda: solver.solve(b, progress=lambda *_: solver.solve(b)), RuntimeError, "running"),
         (lambda: solver.rank(0), ValueError, "walk"),

@@ -132,7 +132,7 @@ class Matrix:
                 raise ValueError(
                     "the new matrix does not store the same entries; make a new operator or solver"
                 )
-            values = lendable(result.values, self.values.dtype)
+            values = self._unrounded(result.values)
             needs_matrix = B is not new
         else:
             canonical = is_canonical(B)
@@ -157,8 +157,13 @@ class Matrix:
         # If SciPy sorted values that were borrowed, they would no longer match our indices.
         return replace(self, values=self._checked(data, copy or not self.canonical))
 
+    def _unrounded(self, data: ArrayLike, copy: bool = False) -> Array:
+        """New values in this matrix's type, or in a wider one if they have more precision."""
+        data = np.asarray(data)
+        return lendable(data, working_type(self.values.dtype, data.real.dtype), copy)
+
     def _checked(self, data: ArrayLike, copy: bool) -> Array:
-        values = lendable(data, self.values.dtype, copy)
+        values = self._unrounded(data, copy)
         if values.shape != self.values.shape:
             raise ValueError(f"the new values have shape {values.shape}, not {self.values.shape}")
         return values

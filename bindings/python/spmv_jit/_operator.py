@@ -36,9 +36,15 @@ class Operator(_Base):
     """What `compile` returns. Products release the GIL, and any thread may call."""
 
     def __init__(
-        self, plans: Plans, transposed: bool, conjugated: bool, derived: bool = False
+        self,
+        plans: Plans,
+        transposed: bool,
+        conjugated: bool,
+        derived: bool = False,
+        dtype: DType | None = None,
     ) -> None:
-        dtype = plans.matrix.values.dtype
+        # An update may widen the matrix's values, but an operator keeps its type.
+        dtype = plans.matrix.values.dtype if dtype is None else dtype
         rows, cols = plans.matrix.shape[:: -1 if transposed else 1]
         super().__init__(dtype, (rows, cols))  # type: ignore[call-arg]  # the stubs lack it
         self._plans = plans
@@ -127,17 +133,19 @@ class Operator(_Base):
     _matvec, _matmat, _rmatvec, _rmatmat = matvec, matmat, rmatvec, rmatmat
 
     def _in_precision_of(self, dtype: DType) -> "Operator":
-        other = Operator(self._plans, *self._view, derived=True)
-        if dtype.kind in "fc":
-            kind = np.complex64 if self._key[1].kind == "c" else np.float32
-            other._key = (self._view, np.result_type(dtype, kind))
-        return other
+        kind = np.complex64 if self._key[1].kind == "c" else np.float32
+        wanted = np.result_type(dtype, kind) if dtype.kind in "fc" else self._key[1]
+        return self._derive(False, False, wanted)
+
+    def _derive(self, transpose: bool, conjugate: bool, dtype: DType) -> "Operator":
+        transposed, conjugated = self._view
+        return Operator(self._plans, transposed != transpose, conjugated != conjugate, True, dtype)
 
     def _transpose(self) -> "Operator":
-        return Operator(self._plans, not self._view.transposed, self._view.conjugated, True)
+        return self._derive(True, False, self._key[1])
 
     def _adjoint(self) -> "Operator":
-        return Operator(self._plans, not self._view.transposed, not self._view.conjugated, True)
+        return self._derive(True, True, self._key[1])
 
     def chebyshev(self, coefficients: ArrayLike, low: float, high: float, x: ArrayLike) -> Array:
         """Return the sum of ``coefficients[k] * T_k(B) @ x``, for a vector or matrix x.
@@ -182,10 +190,10 @@ class Operator(_Base):
         return f"<{rows}x{cols} spmv_jit.Operator of {self.dtype} with {entries} entries: {plan}>"
 
     def __copy__(self) -> "Operator":
-        return Operator(self._plans.__copy__(), *self._view, self._derived)
+        return Operator(self._plans.__copy__(), *self._view, self._derived, self._key[1])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Operator, (self._plans, *self._view, self._derived)
+        return Operator, (self._plans, *self._view, self._derived, self._key[1])
 
 
 def _is_plain(vector: Any, length: int, dtype: DType) -> bool:

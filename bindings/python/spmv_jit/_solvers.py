@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._matrix import Array, Matrix, is_sparse, lendable, working_type
+from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
 from ._multigrid import CyclePlans, algebraic_multigrid
 from ._operator import Operator, compile
 from ._options import option_words
@@ -69,6 +69,10 @@ def _checksum_of(A: Any) -> Checksum:
     return checksum(*index_arrays(A), A.data)
 
 
+def _common_type(dtype: DType, *vectors: ArrayLike | None) -> DType:
+    return working_type(dtype, *(np.asarray(v).dtype for v in vectors if v is not None))
+
+
 def _as_sparse(A: Any) -> Any:
     """The matrix behind an Operator, sharing its arrays; or else A itself."""
     if not isinstance(A, Operator):
@@ -103,7 +107,7 @@ class Solver:
         matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
         if options.get("method") == "walk":
             matrix = matrix.as_type(working_type(matrix.values.dtype, np.dtype(np.float64)))
-        self._rows, self._dtype = matrix.shape[0], matrix.values.dtype
+        self._rows = matrix.shape[0]
         self._options = options
         self._builds_hierarchy = isinstance(preconditioner, str) and preconditioner == "amg"
         self._inverse: Any = None
@@ -122,13 +126,32 @@ class Solver:
         self._set_up(matrix)
         self._take(matrix, A)
 
-    def _set_up(self, matrix: Matrix) -> None:
+    @property
+    def _dtype(self) -> DType:
+        return self._matrix.values.dtype
+
+    def _make(self, matrix: Matrix) -> _core.Solver:
         options = {**self._options, "degree": None} if self._builds_hierarchy else self._options
-        self._solver = _core.Solver(
+        return _core.Solver(
             matrix.description(matrix.values),
             option_words(options),
             self._inverse is not None or self._builds_hierarchy,
         )
+
+    def _set_up(self, matrix: Matrix) -> None:
+        self._solvers = {matrix.values.dtype: self._make(matrix)}
+        self._latest = matrix.values.dtype
+
+    @property
+    def _solver(self) -> _core.Solver:
+        return self._solvers[self._latest]
+
+    def _use(self, dtype: DType) -> _core.Solver:
+        """The library's solver for this type. One for a wider type is set up on its first use."""
+        if dtype not in self._solvers:
+            self._solvers[dtype] = self._make(self._matrix.as_type(dtype))
+        self._latest = dtype
+        return self._solver
 
     def _take(self, matrix: Matrix, A: Any) -> None:
         """Ends a set-up or an update. A is the caller's matrix, if its arrays may be borrowed."""
@@ -145,8 +168,9 @@ class Solver:
         lent = self._lent[0] if self._lent else None
         is_lent = lent is not None and (values is lent or values is lent.data)
         matrix = self._matrix.with_values(values, not is_lent)
-        if matrix.inner is self._matrix.inner:
-            self._solver.update(matrix.values)
+        if matrix.inner is self._matrix.inner and matrix.values.dtype == self._dtype:
+            self._solver.update(lendable(matrix.values, self._latest))
+            self._solvers = {self._latest: self._solver}  # Others are set up again when used.
         else:
             self._set_up(matrix)
         self._take(matrix, lent)
@@ -158,35 +182,37 @@ class Solver:
                 "call update_values, or make a new Solver"
             )
 
-    def _vector(self, given: ArrayLike, name: str, copy: bool = False) -> Array:
-        vector = lendable(given, self._dtype, copy)
+    def _vector(self, given: ArrayLike, name: str, dtype: DType, copy: bool = False) -> Array:
+        vector = lendable(given, dtype, copy)
         if vector.shape not in ((self._rows,), (self._rows, 1)):
             raise ValueError(f"{name} has shape {vector.shape}, not {(self._rows,)}")
         return vector.reshape(self._rows)
 
-    def _precondition(self, residual: bytearray) -> Array:
-        result = self._inverse(np.frombuffer(residual, self._dtype))
-        return self._vector(result, "the preconditioner's result")
+    def _preconditioner(self, dtype: DType) -> _core.Plan | Callable[[bytearray], Array]:
+        M = self._inverse
+        if (
+            isinstance(M, Operator)
+            and working_type(M._key[1], dtype) == dtype
+            and not M.info("target").startswith("sm_")
+        ):
+            return M._plans.get(M._view, dtype)
+        return lambda residual: self._vector(
+            M(np.frombuffer(residual, dtype)), "the preconditioner's result", dtype
+        )
 
     def solve(
         self, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None
     ) -> Solution:
-        """Solve A x = b. ``progress(iteration, residual)`` stops it by returning True."""
+        """Solve A x = b, in the common type of A, b and the guess.
+
+        ``progress(iteration, residual)`` stops it by returning True.
+        """
         self._check_lent_matrix()
-        given, b = b, self._vector(b, "b")
-        if np.abs(b).max(initial=0) < np.finfo(self._dtype).tiny and not np.array_equal(
-            b, np.ravel(given)
-        ):
-            raise ValueError(f"b is too small for {self._dtype}")
-        x = np.zeros_like(b) if guess is None else self._vector(guess, "the guess", copy=True)
-        M = self._inverse
-        is_planned = (
-            isinstance(M, Operator)
-            and working_type(M._key[1], self._dtype) == self._dtype
-            and not M.info("target").startswith("sm_")
-        )
-        inverse = M._plans.get(M._view, self._dtype) if is_planned else self._precondition
-        return _conclude(x, self._solver.solve(b, x, _stopping_on_true(progress), inverse))
+        dtype = _common_type(self._dtype, b, guess)
+        b = self._vector(b, "b", dtype)
+        x = np.zeros_like(b) if guess is None else self._vector(guess, "the guess", dtype, True)
+        solver, inverse = self._use(dtype), self._preconditioner(dtype)
+        return _conclude(x, solver.solve(b, x, _stopping_on_true(progress), inverse))
 
     def _weights(self, given: Weights) -> Array:
         if isinstance(given, Mapping):
@@ -249,9 +275,9 @@ class _SolverForOneCall(Solver):
 def solve(
     A: Any, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None, **options: Any
 ) -> Solution:
-    """Solve A x = b once, in the common type of A and b. The options are `Solver`'s."""
+    """Solve A x = b once, in the common type of A, b and the guess. The options are `Solver`'s."""
     A, b = _as_sparse(A), np.asarray(b)
-    if is_sparse(A) and (dtype := working_type(A.dtype, b.dtype)) != A.dtype:
+    if is_sparse(A) and (dtype := _common_type(A.dtype, b, guess)) != A.dtype:
         A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
     M = options.get("preconditioner")
     if isinstance(getattr(M, "_plans", None), CyclePlans) or (isinstance(M, str) and M == "amg"):
