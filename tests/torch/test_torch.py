@@ -1,15 +1,25 @@
 """The PyTorch operator. tests/python.sh runs these in an environment of their own."""
 
+import copy
+import gc
+import pickle
 import runpy
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
+import scipy.sparse as sp
 import spmv_jit.torch
 import torch
+from torch import func
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing import assert_close
 
-pytestmark = pytest.mark.filterwarnings("ignore:Sparse .* beta", "ignore:.*torch.jit.script")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The .grad attribute", "ignore:Sparse .* beta", "ignore:.*torch.jit."
+)
 
 
 def sample(dtype):
@@ -24,10 +34,10 @@ def test_products_agree_with_dense_ones(layout, dtype):
     operator = spmv_jit.torch.operator(A.to_sparse(layout=layout))
     for shape in [(5,), (5, 3), (2, 4, 5, 3)]:
         X = torch.randn(shape, dtype=dtype)
-        torch.testing.assert_close(operator @ X, A @ X)
+        assert_close(operator @ X, A @ X)
     U = torch.randn(7, 2, dtype=dtype).mH
-    torch.testing.assert_close(U @ operator, U @ A)
-    torch.testing.assert_close(operator.T @ U.T, A.T @ U.T)
+    assert_close(U @ operator, U @ A)
+    assert_close(operator.T @ U.T, A.T @ U.T)
 
 
 @pytest.mark.parametrize("matrix_type", [torch.float64, torch.complex128])
@@ -39,9 +49,136 @@ def test_gradients_agree_with_finite_differences(matrix_type, dtype):
     assert torch.autograd.gradgradcheck(operator.__matmul__, X)
 
 
+class Layer(torch.nn.Module):
+    def __init__(self, A):
+        super().__init__()
+        self.A = A
+
+    def forward(self, X):
+        return (self.A @ X).sin().mT @ self.A
+
+
+def both(dtype=torch.float64):
+    """A layer on an `Operator`, that operator, and a layer on the same matrix made dense."""
+    A = sample(dtype)
+    product = spmv_jit.compile(sp.csr_array(A.numpy()))
+    return Layer(spmv_jit.torch.operator(product)), product, Layer(A)
+
+
+def compiled(layer, X):
+    torch.compiler.reset()
+    return torch.compile(layer, backend="aot_eager")
+
+
+TRACERS = {
+    "eager": lambda layer, X: layer,
+    "make_fx": lambda layer, X: make_fx(layer)(X),
+    "jit.trace": torch.jit.trace,
+    "export": lambda layer, X: torch.export.export(layer, (X,)).module(),
+    "compile": compiled,
+}
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_traced_product_follows_x_and_updates_and_has_a_gradient(tracer):
+    ours, product, dense = both()
+    traced = TRACERS[tracer](ours, torch.ones(5, 3, dtype=torch.float64))
+    for _ in range(2):
+        X = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
+        assert_close(traced(X), dense(X))
+        assert_close(*(torch.autograd.grad(f(X).sum(), X) for f in (traced, dense)))
+        dense.A *= 2
+        product.update_values(sp.csr_array(dense.A.numpy()))
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_an_update_between_forward_and_backward_is_refused(tracer):
+    ours, product, dense = both()
+    X = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
+    loss = TRACERS[tracer](ours, X)(X).sum()
+    product.update_values(sp.csr_array(10 * dense.A.numpy()))
+    with pytest.raises(RuntimeError, match="modified by update_values"):
+        loss.backward()
+
+
+TRANSFORMS = {
+    "jvp": lambda f, X: func.jvp(f, (X,), (X.cos(),)),
+    "linearize": lambda f, X: func.linearize(f, X)[1](X.cos()),
+    "grad": lambda f, X: func.grad(lambda X: f(X).sum())(X),
+    "hessian": lambda f, X: func.hessian(f)(X),
+    "vmap": lambda f, X: func.vmap(f, 1)(torch.stack([X, 2 * X], 1)),
+    "vmap of grad": lambda f, X: func.vmap(func.grad(lambda X: f(X).sum()))(torch.stack([X, -X])),
+    "jacobian": lambda f, X: torch.autograd.functional.jacobian(f, X, vectorize=True),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+@pytest.mark.parametrize("tracer", ["eager", "make_fx", "export"])
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_transforms_agree_with_those_of_a_dense_matrix(transform, tracer):
+    ours, _, dense = both()
+    X = torch.randn(5, 3, dtype=torch.float64)
+    assert_close(*(TRANSFORMS[transform](f, X) for f in (TRACERS[tracer](ours, X), dense)))
+
+
+def test_a_graph_keeps_its_matrix_alive_and_never_finds_another():
+    ours, product, dense = both()
+    X, alive = torch.randn(5, 3, dtype=torch.float64), weakref.ref(product)
+    traced = make_fx(ours)(X)
+    saved = pickle.dumps(traced._tensor_constant0)
+    del ours, product
+    gc.collect()
+    assert_close(traced(X), dense(X))
+    del traced
+    gc.collect()
+    assert alive() is None
+    with pytest.raises(spmv_jit.Error, match="this process does not have"):
+        torch.ops.spmv_jit.product(X, pickle.loads(saved), None, False, False, 7, X.dtype)
+
+
+def test_a_compiled_graph_is_whole_and_serves_any_operator():
+    A, X = sample(torch.float32), torch.randn(5, 3)
+    both_ways = torch.compile(
+        lambda A, X: torch.matmul(A.T, torch.matmul(A, X)), fullgraph=True, backend="aot_eager"
+    )
+    for B in A, 2 * A:
+        assert_close(both_ways(spmv_jit.torch.operator(B.to_sparse()), X), B.T @ (B @ X))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda layer: pickle.loads(pickle.dumps(layer))])
+def test_a_copy_of_a_model_has_a_matrix_of_its_own(clone):
+    ours, product, dense = both()
+    other, X = clone(Layer(ours.A.T)), torch.randn(7, 3, dtype=torch.float64)
+    product.update_values(sp.csr_array(2 * dense.A.numpy()))
+    assert_close(other(X), Layer(dense.A.T)(X))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        torch.sparse.mm,
+        lambda A, X: torch.mv(A, X[:, 0]),
+        lambda A, X: torch.matmul(X.T, A.t()).view(-1),
+        lambda A, X: A.to("cpu", torch.float32) @ X,
+        lambda A, X: (A @ X.T.contiguous().T).view(-1),
+        lambda A, X: (A @ X.expand(3, 5, 4)).view(21, 4),
+    ],
+)
+def test_it_stands_in_for_a_tensor(call):
+    A, X = sample(torch.float32), torch.randn(5, 4)
+    assert_close(call(spmv_jit.torch.operator(A.to_sparse()), X), call(A, X))
+
+
+def test_autocast_multiplies_in_float():
+    A, X = sample(torch.float32), torch.randn(5, 4).bfloat16()
+    with torch.autocast("cpu"):
+        Y = spmv_jit.torch.operator(A.to_sparse()) @ X
+    assert_close(Y, A @ X.float())
+
+
 def test_the_result_has_the_precision_of_x():
     A, X = sample(torch.float64), torch.randn(5, 2)
-    torch.testing.assert_close(spmv_jit.torch.operator(A.to_sparse()) @ X, A.float() @ X)
+    assert_close(spmv_jit.torch.operator(A.to_sparse()) @ X, A.float() @ X)
 
 
 def test_what_cannot_be_done_is_refused():
@@ -53,6 +190,8 @@ def test_what_cannot_be_done_is_refused():
     operator = spmv_jit.torch.operator(A.to_sparse())
     with pytest.raises(TypeError, match="no kernels for"):
         operator @ torch.ones(5, dtype=torch.bfloat16)
+    with pytest.raises(TypeError, match="cannot move to meta"):
+        operator.to("meta")
     with pytest.raises(ValueError, match="dimension mismatch"):
         operator @ torch.ones(6)
 

@@ -132,11 +132,6 @@ class Operator(_Base):
     # SciPy's sums and products of operators call these.
     _matvec, _matmat, _rmatvec, _rmatmat = matvec, matmat, rmatvec, rmatmat
 
-    def _in_precision_of(self, dtype: DType) -> "Operator":
-        kind = np.complex64 if self._key[1].kind == "c" else np.float32
-        wanted = np.result_type(dtype, kind) if dtype.kind in "fc" else self._key[1]
-        return self._derive(False, False, wanted)
-
     def _derive(self, transpose: bool, conjugate: bool, dtype: DType) -> "Operator":
         transposed, conjugated = self._view
         return Operator(self._plans, transposed != transpose, conjugated != conjugate, True, dtype)

@@ -30,6 +30,7 @@ class Plans:
         self._copy = copy
         self._lock = threading.Lock()
         self.made: dict[tuple[View, DType], Plan] = {}
+        self.version = 0  # It changes when an update begins, and again when it ends.
         self._updating = False
         call_after_fork(self)
 
@@ -83,6 +84,7 @@ class Plans:
             outdated = list(self.made.items())
             try:
                 self._updating = True
+                self.version += 1
                 self.matrix = matrix
                 while same_order and outdated:
                     key, plan = outdated[-1]
@@ -91,6 +93,7 @@ class Plans:
             finally:
                 for key, _ in outdated:
                     del self.made[key]
+                self.version += 1
                 self._updating = False
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,36 +11,15 @@ import scipy.sparse as sp
 import torch
 
 from ._operator import Operator, compile
+from ._torch_op import handle_for, product
 
 __all__ = ["TorchOperator", "operator"]
 
+_HALVES = (torch.float16, torch.bfloat16)
+_TYPES = {"f": torch.float32, "d": torch.float64, "F": torch.complex64, "D": torch.complex128}
 
-class _Product(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(X: Any, product: Operator) -> Any:
-        x = X.numpy(force=True)
-        return torch.from_numpy(product._in_precision_of(x.dtype).apply(x))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, Operator], output: Any) -> None:
-        ctx.product, ctx.is_complex = inputs[1], inputs[0].is_complex()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Any) -> tuple[Any, None]:
-        result = _Product.apply(gradient, ctx.product.H)
-        return result if ctx.is_complex else result.real, None
-
-    @staticmethod
-    def jvp(ctx: Any, tangent: Any, _: None) -> Any:
-        return _Product.apply(tangent, ctx.product)
-
-
-def _checked(X: Any) -> Any:
-    if X.device.type != "cpu" or X.layout != torch.strided:
-        raise TypeError(f"X must be a dense tensor on the CPU, not {X.layout} on {X.device}")
-    if X.dtype in (torch.float16, torch.bfloat16):
-        raise TypeError(f"there are no kernels for {X.dtype}; use X.float()")
-    return X
+# `Tensor.matmul` must stay out. For `A @ X`, torch.compile calls it with the operands exchanged.
+_PRODUCTS = (torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm)
 
 
 class TorchOperator:
@@ -50,26 +29,79 @@ class TorchOperator:
     """
 
     def __init__(self, product: Operator) -> None:
-        self.product = product
+        self._product, self._handle, self._transposed = product, handle_for(product), False
         self.shape = torch.Size(product.shape)
+        self._dtype = _TYPES[product._key[1].char]
+
+    @property
+    def product(self) -> Operator:
+        return self._product._transpose() if self._transposed else self._product
+
+    def t(self) -> "TorchOperator":
+        """The transpose shares the handle, since a tracer cannot follow the making of another."""
+        other = TorchOperator.__new__(TorchOperator)
+        other._product, other._handle = self._product, self._handle
+        other._dtype, other._transposed = self._dtype, not self._transposed
+        other.shape = self.shape[::-1]
+        return other
 
     @property
     def T(self) -> "TorchOperator":
-        return TorchOperator(self.product._transpose())
+        return self.t()
+
+    def to(self, *arguments: Any, **keywords: Any) -> "TorchOperator":
+        """As a tensor's, for the CPU. A product takes its precision from X, so nothing changes."""
+        target = torch.empty(0, dtype=self._dtype, device="cpu").to(*arguments, **keywords)
+        if target.device.type != "cpu":
+            raise TypeError(f"the operator runs on the CPU, and cannot move to {target.device}")
+        if not (target.is_complex() or (target.is_floating_point() and not self._dtype.is_complex)):
+            raise TypeError(f"an operator of {self._dtype} cannot become {target.dtype}")
+        return self
+
+    def _times_block(self, X: Any) -> Any:
+        if X.dtype in _HALVES:
+            if not torch.is_autocast_enabled("cpu"):
+                raise TypeError(f"there are no kernels for {X.dtype}; use X.float()")
+            X = X.float()
+        if X.is_floating_point() or X.is_complex():
+            least = torch.complex64 if self._dtype.is_complex else torch.float32
+            dtype = torch.promote_types(X.dtype, least)
+        else:
+            dtype = self._dtype
+        return product(X, self._handle, None, self._transposed, False, self.shape[0], dtype)[0]
 
     def __matmul__(self, X: Any) -> Any:
         if not isinstance(X, torch.Tensor):
             return NotImplemented
-        if _checked(X).ndim <= 2:
-            return _Product.apply(X, self.product)
+        if X.device.type != "cpu" or X.layout != torch.strided:
+            raise TypeError(f"X must be a dense tensor on the CPU, not {X.layout} on {X.device}")
+        if X.ndim == 1:
+            return self._times_block(X.unsqueeze(1)).squeeze(1)
+        if X.ndim <= 2:
+            return self._times_block(X)
         rows_first = X.movedim(-2, 0)
-        Y = _Product.apply(rows_first.flatten(1), self.product)
-        return Y.unflatten(1, rows_first.shape[1:]).movedim(0, -2)
+        Y = self._times_block(rows_first.flatten(1))
+        return Y.unflatten(1, rows_first.shape[1:]).movedim(0, -2).contiguous()
 
     def __rmatmul__(self, X: Any) -> Any:
         if not isinstance(X, torch.Tensor):
             return NotImplemented
-        return (self.T @ X.mT).mT if X.ndim > 1 else self.T @ X
+        return (self.T @ X.mT).mT.contiguous() if X.ndim > 1 else self.T @ X
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, types: Any, operands: Any = (), keywords: Any = None
+    ) -> Any:
+        if function not in _PRODUCTS or len(operands) != 2 or keywords:
+            return NotImplemented
+        left, right = operands
+        return left.__matmul__(right) if isinstance(left, cls) else right.__rmatmul__(left)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"product": self.product}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        TorchOperator.__init__(self, state["product"])
 
     def __repr__(self) -> str:
         return f"spmv_jit.torch.operator({self.product!r})"
@@ -88,6 +120,7 @@ def _to_scipy(A: Any) -> Any:
     return sp.csr_array((values, columns, offsets), shape=(B.shape[0], B.shape[1]))
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def operator(A: Any, **options: Any) -> TorchOperator:
     """Plan products with a sparse tensor, a SciPy sparse matrix, or an `Operator` that is made.
 
