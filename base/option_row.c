@@ -20,7 +20,8 @@ static const char *nth_word(const struct option_row *row, int64_t n, int *length
 }
 
 void option_describe(const struct option_row *row, struct buffer *text) {
-  buffer_print(text, "%s%s", row->words, *row->words && row->kind != OPTION_WORD ? "|" : "");
+  buffer_print(text, "%s%s", row->words,
+               *row->words && row->kind != OPTION_WORD && row->kind != OPTION_OTHER ? "|" : "");
   if (row->kind == OPTION_NAME)
     buffer_print(text, "NAME");
   else if (row->kind == OPTION_DEVICE)
@@ -44,8 +45,10 @@ static bool parse_number(const struct option_row *row, const char *value, int64_
   int length = 0;
   for (*number = 0; *nth_word(row, *number, &length); ++*number)
     if (strlen(value) == (size_t)length &&
-        memcmp(value, nth_word(row, *number, &length), (size_t)length) == 0)
+        memcmp(value, nth_word(row, *number, &length), (size_t)length) == 0) {
+      *number = row->kind == OPTION_COUNT ? -*number : *number;
       return true;
+    }
   if (row->kind == OPTION_DEVICE) {
     bool valid = strncmp(value, "cuda:", 5) == 0 && parse_integer(value + 5, number) &&
                  in_range(row, *number);
@@ -65,7 +68,7 @@ static bool parse_number(const struct option_row *row, const char *value, int64_
 }
 
 spmv_status option_parse(const struct option_row *row, const char *value, int64_t *number) {
-  if (row->kind != OPTION_NAME && parse_number(row, value, number))
+  if (row->kind < OPTION_OTHER && parse_number(row, value, number))
     return SPMV_OK;
   struct buffer valid = {0};
   option_describe(row, &valid);
@@ -77,7 +80,11 @@ spmv_status option_parse(const struct option_row *row, const char *value, int64_
 
 void option_print(const struct option_row *row, int64_t number, struct buffer *text, size_t start) {
   int length = 0;
-  const char *word = nth_word(row, number, &length);
+  const char *word = nth_word(row,
+                              row->kind != OPTION_COUNT ? number
+                              : number > 0              ? INT64_MAX
+                                                        : -number,
+                              &length);
   buffer_print(text, "%s%s=", text->size > start ? " " : "", row->key);
   if (length)
     buffer_print(text, "%.*s", length, word);

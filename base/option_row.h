@@ -10,6 +10,7 @@ enum option_kind {
   OPTION_POWER,  /* the same, if the number is a power of two */
   OPTION_SIDES,  /* a word, or two such numbers as in 2x3, which stands for 23 */
   OPTION_DEVICE, /* a word, or cuda:N, which stands for N + 2 */
+  OPTION_OTHER,  /* a value that is no whole number, which its words describe */
   OPTION_NAME    /* a name that is kept as text, and checked by whoever owns the table of names */
 };
 
@@ -17,13 +18,14 @@ enum option_kind {
 struct option_row {
   const char *key;
   enum option_kind kind;
-  const char *words; /* They are separated by '|', and the nth stands for n. */
+  const char
+      *words; /* They are separated by '|', and the nth stands for n, or beside a count for -n. */
   int64_t least, most;
   const char *help;
 };
 
 /* Converts a value to its number, or fails with a message that lists the valid values. It always
- * fails for OPTION_NAME, which has no number. */
+ * fails for the last two kinds, which have no number. */
 spmv_status option_parse(const struct option_row *row, const char *value, int64_t *number);
 
 /* Appends key=value, after a space unless this is the first word since `start`. */

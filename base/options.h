@@ -1,10 +1,11 @@
-/* What a caller may ask of a plan. codegen/option_words.h reads and writes these as text. */
+/* What a caller may ask of a plan or a solver. codegen/option_words.h reads and writes these as
+ * text. */
 #ifndef SPMV_BASE_OPTIONS_H
 #define SPMV_BASE_OPTIONS_H
 
 #include "base/buffer.h"
 
-enum { NAME_BYTES = 32, MOST_PARAMETERS = 24, MANY_CALLS = 100000 };
+enum { NAME_BYTES = 32, MOST_PARAMETERS = 24 };
 
 /* Each enumeration is in the order of its words, with the default first. */
 enum { OP_NONE, OP_TRANSPOSE, OP_ADJOINT };
@@ -18,16 +19,29 @@ enum { CACHE_ON, CACHE_READ_ONLY, CACHE_OFF };
 enum { REORDER_AUTO, REORDER_OFF, REORDER_ON };
 enum { SYMMETRY_EXACT, SYMMETRY_ASSUME };
 enum { STORAGE_EXACT, STORAGE_FLOAT };
+enum { CALLS_ADAPTIVE = -1 };
 enum {
-  INVERSE_NONE,
-  INVERSE_LOWER,
-  INVERSE_UPPER,
-  INVERSE_JACOBI,
-  INVERSE_SGS,
-  INVERSE_ILU0,
-  INVERSE_IC0,
-  INVERSE_CHEBYSHEV
+  METHOD_BICGSTAB,
+  METHOD_CG,
+  METHOD_GMRES,
+  METHOD_D4_BICGSTAB,
+  METHOD_D4_DIRECT,
+  METHOD_WALK
 };
+
+/* Each inverse, with its word and the kind of operator in runtime/operators/ that applies it. */
+/* clang-format off */
+#define FOR_EACH_PRECONDITIONER(X)                                                                 \
+  X(JACOBI, jacobi, sequence)                                                                      \
+  X(SGS, sgs, sequence)                                                                            \
+  X(ILU0, ilu0, sequence)                                                                          \
+  X(IC0, ic0, sequence)                                                                            \
+  X(CHEBYSHEV, chebyshev, polynomial)
+#define FOR_EACH_INVERSE(X)                                                                        \
+  FOR_EACH_PRECONDITIONER(X) X(LOWER, lower, sequence) X(UPPER, upper, sequence)
+/* clang-format on */
+#define INVERSE_ID(ID, word, kind) INVERSE_##ID,
+enum { INVERSE_NONE, FOR_EACH_INVERSE(INVERSE_ID) };
 enum { DIAGONAL_STORED, DIAGONAL_UNIT };
 
 /* A strategy and the values of its parameters, which codegen/parameters.h gets and sets. In the
@@ -47,7 +61,12 @@ struct options {
       jit, cache, log, reorder, symmetry, storage, inverse, diagonal, degree;
   struct recipe wanted;
 
+  /* These are for a solver. */
+  int64_t method, preconditioner, iterations, grid[3];
+  double tolerance, restart;
+
   /* No option words set these. */
+  bool from_command_line;  /* Advice spells an option as --name=value. */
   bool waits_for_compiler; /* jit=auto compiles before the first product, as the tool does. */
   bool renumbers_once;     /* The caller will work in the plan's numbering, as a solver does. */
   bool trusts_symmetry;    /* ic0 need not check it, since a solver checks its own answer. */

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "bench/race.h"
 #include "bench/table.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 
 #include <stdlib.h>
 

@@ -7,8 +7,8 @@
 #include "matrix/convert.h"
 #include "matrix/reference.h"
 #include "runtime/backends/upgrade.h"
-#include "runtime/calls/calls.h"
-#include "runtime/inverses/sweeps.h"
+#include "runtime/calls/plan.h"
+#include "runtime/operators/sweep.h"
 
 #include <math.h>
 #ifdef _OPENMP
@@ -138,22 +138,13 @@ static double time_batch(const struct runner *runner, const struct task *task, d
 }
 
 const struct executor *timed_executor(const spmv_plan *plan) {
-  struct executor *const *executors = plan->decision.executors;
-  return executors[OPERATION_SPMM] ? executors[OPERATION_SPMM] : executors[0];
+  const struct decision *decision = operator_decision(plan->root);
+  const struct executor *for_blocks = decision->executors[OPERATION_SPMM];
+  return for_blocks ? for_blocks : decision->executors[0];
 }
 
-/* A product that the plan has made but does not run will never be busy. */
 static bool awaits_kernel(const spmv_plan *plan) {
-  bool waits = false;
-  for (int i = 0; i <= MOST_WIDTH + OPERATION_COUNT; i++) {
-    const struct executor *executor = i < OPERATION_COUNT
-                                          ? plan->decision.executors[i]
-                                          : plan->widths.executors[i - OPERATION_COUNT];
-    waits |= executor && executor->upgrade && upgrade_is_approaching(executor->upgrade);
-  }
-  const struct executor *second =
-      plan->inverse && plan->inverse->method == &sweeps_method ? nth_sweep(plan, 1) : NULL;
-  return waits || (second && second->upgrade && upgrade_is_approaching(second->upgrade));
+  return operator_number(plan->root, FACT_UPGRADES) > 0;
 }
 
 /* A plan that starts on a prebuilt kernel is kept busy until its own has been compiled, or has

@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "cli/with_analysis.h"
 #include "codegen/option_words.h"
+#include "matrix/factors.h"
 
 /* Both files are written in full before either is renamed into place. */
 static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts[2]) {
@@ -81,7 +82,7 @@ static spmv_status run_for_inverse(struct invocation *invocation, json_t *report
   if (options->values == VALUES_CHANGING)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "an inverse is factored ahead of time, so --values changing cannot be used");
-  if (options->inverse >= INVERSE_SGS) {
+  if (count_factors(options) == 2) {
     const struct recipe asked = options->wanted;
     const char *strategy = options->reproducible ? "csr" : "sliced";
     TRY(option_set(options, "strategy", strategy));

@@ -1,7 +1,7 @@
 /* spmv-jit cache warm: compiles the kernels that a later run under jit=cached will need. */
 #include "cli/with_analysis.h"
 #include "jit/cache.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "runtime/plan/tuning_cache.h"
 
 /* Compiles one kernel into the cache. A plan only remarks on trouble with the cache, but here that
@@ -58,7 +58,7 @@ static spmv_status warm_matrix(const struct invocation *invocation, const char *
     spmv_plan *plan = plan_create(analysis->given.matrix, &options);
     if (!plan)
       return spmv_last_status();
-    choice = plan->decision.executors[0]->choice;
+    choice = operator_decision(plan->root)->executors[0]->choice;
     spmv_plan_free(plan);
   }
   TRY(warm_candidate(analysis, &analysis->problem, &choice, name, report));

@@ -6,7 +6,8 @@
 #include "cli/command.h"
 #include "codegen/model/fit.h"
 #include "files/generate.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
+#include "runtime/plan/analysis.h"
 
 /* Values are rounded up to a multiple of 1 / rounding, so that the matrices allow different
  * encodings. */
@@ -66,7 +67,7 @@ static spmv_matrix *make_matrix(const struct timed_matrix *timed) {
 }
 
 /* Interruptions only add time, so the quickest of several batches is taken. */
-static spmv_status time_product(struct executor *executor, const struct call *call,
+static spmv_status time_product(struct executor *executor, const struct request *request,
                                 double *seconds) {
   enum { BATCHES = 6 };
   const double batch_seconds = 1e-3;
@@ -75,20 +76,20 @@ static spmv_status time_product(struct executor *executor, const struct call *ca
   for (int batch = 0; batch < BATCHES; batch++) {
     const double start = clock_seconds();
     for (int i = 0; i < products; i++)
-      TRY(executor_run(executor, call, NULL, NULL));
+      TRY(executor_run(executor, request));
     *seconds = fmin(*seconds, (clock_seconds() - start) / products);
   }
   return SPMV_OK;
 }
 
 static spmv_status observe(const struct problem *problem, struct candidate choice, int threads,
-                           const struct call *call, struct buffer *observations) {
+                           const struct request *request, struct buffer *observations) {
   struct provenance provenance = {0};
   struct observation seen = {demand_of(problem, &choice.recipe, &choice.tally), threads};
   choice.estimate.threads = threads;
   struct executor *executor = executor_compile(problem, &choice, &provenance);
   const spmv_status status =
-      executor ? time_product(executor, call, &seen.seconds) : spmv_last_status();
+      executor ? time_product(executor, request, &seen.seconds) : spmv_last_status();
   buffer_append(observations, &seen, sizeof seen);
   executor_free(executor);
   provenance_free(&provenance);
@@ -100,22 +101,23 @@ static spmv_status observe_matrix(const spmv_matrix *A, struct buffer *observati
   struct problem problem;
   TRY(pose_problem(&problem, A, &options));
   struct analysis *analysis = analyse_problem(&problem);
-  const struct call call = {.alpha = {1},
-                            .x = allocate_zeroed(A->cols, value_size(A->flags)),
-                            .y = allocate(A->rows, value_size(A->flags))};
-  spmv_status status = analysis && call.x && call.y ? SPMV_OK : spmv_last_status();
+  const struct request request = {.alpha = {1},
+                                  .x = allocate_zeroed(A->cols, value_size(A->flags)),
+                                  .y = allocate(A->rows, value_size(A->flags))};
+  spmv_status status = analysis && request.x && request.y ? SPMV_OK : spmv_last_status();
   for (int i = 0; analysis && !status && i < analysis->ranking.count; i++) {
     const struct candidate *choice = &analysis->ranking.candidates[i];
     /* Of the strategies that work in place, the model needs to know only plain CSR well. */
     if (choice->strategy->in_place ? choice->strategy != strategies[0]
                                    : better_of_strategy(&analysis->ranking, i) >= PER_STRATEGY)
       continue;
-    status = observe(&analysis->problem, *choice, 1, &call, observations);
+    status = observe(&analysis->problem, *choice, 1, &request, observations);
     if (!status && choice->estimate.threads > 1)
-      status = observe(&analysis->problem, *choice, choice->estimate.threads, &call, observations);
+      status =
+          observe(&analysis->problem, *choice, choice->estimate.threads, &request, observations);
   }
-  free((void *)call.x);
-  free(call.y);
+  free((void *)request.x);
+  free(request.y);
   analysis_free(analysis);
   return status;
 }

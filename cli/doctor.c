@@ -4,7 +4,7 @@
 #include "files/generate.h"
 #include "jit/cache.h"
 #include "jit/plugin.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 
 /* `found` is NULL if the part is missing, and then the last error says why and what to do. */
 static bool report_part(json_t *parts, const char *part, const char *found) {

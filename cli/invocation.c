@@ -34,11 +34,12 @@ static spmv_status add_given(struct invocation *invocation, int flag, const char
   return SPMV_OK;
 }
 
-static bool is_library_option(const char *name) {
-  for (int i = 0; nth_option(i); i++)
-    if (strcmp(nth_option(i)->key, name) == 0)
-      return true;
-  return false;
+/* Returns the number of a plan's option, or of a solver's; or -1 if there is none of that name. */
+static int find_option(const char *name, bool of_solver) {
+  for (int n = 0; nth_option(n); n++)
+    if (strcmp(nth_option(n)->key, name) == 0 && is_solver_option(n) == of_solver)
+      return n;
+  return -1;
 }
 
 static spmv_status set_type(struct invocation *invocation, const char *name) {
@@ -50,13 +51,15 @@ static spmv_status set_type(struct invocation *invocation, const char *name) {
               name);
 }
 
-/* Takes --name, --name=value or --name value, and moves *word to the last that it used. */
+/* Takes --name, --name=value or --name value, and moves *word to the last that it used. A command
+ * takes those of a solver's options that it lists among its own flags. */
 static spmv_status parse_flag(struct invocation *invocation, char ***word) {
   const struct command *command = invocation->command;
   char *value = **word + 2, *name = strsep(&value, "=");
-  int own = find_flag(command, name);
+  const int own = find_flag(command, name),
+            option = command->plans ? find_option(name, own >= 0) : -1;
   bool json = strcmp(name, "json") == 0, type = strcmp(name, "type") == 0;
-  if (own < 0 && !json && !(command->plans && (type || is_library_option(name))))
+  if (own < 0 && !json && option < 0 && !(command->plans && type))
     return FAIL(SPMV_ERROR_ARGUMENT, "%s has no option --%s", command->name, name);
   if (json || (own >= 0 && !command->flags[own].value)) {
     if (json)
@@ -69,9 +72,9 @@ static spmv_status parse_flag(struct invocation *invocation, char ***word) {
     value = *++*word;
   if (!value || !*value)
     return FAIL(SPMV_ERROR_ARGUMENT, "--%s needs a value", name);
-  if (own < 0)
-    return type ? set_type(invocation, value) : option_set(&invocation->options, name, value);
-  return add_given(invocation, own, value);
+  if (option >= 0)
+    return set_nth_option(&invocation->options, option, value);
+  return own < 0 ? set_type(invocation, value) : add_given(invocation, own, value);
 }
 
 spmv_status parse_invocation(struct invocation *invocation, int count, char **words) {
@@ -81,6 +84,7 @@ spmv_status parse_invocation(struct invocation *invocation, int count, char **wo
   invocation->type = -1;
   if (command->plans)
     TRY(options_read(&invocation->options, NULL));
+  invocation->options.from_command_line = true;
   for (char **word = words; word < words + count; word++) {
     if (only_operands || **word != '-' || !(*word)[1])
       words[invocation->operand_count++] = *word;
@@ -121,6 +125,8 @@ void print_command_help(const struct command *command) {
   }
   for (int i = 0; command->plans && nth_option(i); i++) {
     struct buffer values = {0};
+    if (is_solver_option(i))
+      continue;
     option_describe(nth_option(i), &values);
     print_flag(nth_option(i)->key, buffer_text(&values), nth_option(i)->help);
     buffer_free(&values);

@@ -137,14 +137,14 @@ static spmv_status write_scores(const char *path, const struct rankings *ranking
   return output_commit(&output);
 }
 
-static spmv_status rank(const struct invocation *invocation, const struct settings *settings,
+static spmv_status rank(const struct invocation *invocation, const struct options *options,
                         struct rankings *rankings, json_t *report) {
   const spmv_matrix *A = rankings->graph.matrix;
   const char *output = flag_value(invocation, "output");
   if (!(rankings->scores = allocate(rankings->queries * A->rows, sizeof(double))))
     return SPMV_ERROR_MEMORY;
   const double start = clock_seconds();
-  spmv_solver *solver = create_showing_progress(A, settings);
+  spmv_solver *solver = create_showing_progress(A, options);
   if (!solver)
     return spmv_last_status();
   spmv_status status =
@@ -180,9 +180,8 @@ static void print_warnings(const struct buffer *warnings) {
   }
 }
 
-static spmv_status read_and_rank(const struct invocation *invocation,
-                                 const struct settings *settings, struct rankings *rankings,
-                                 json_t *report) {
+static spmv_status read_and_rank(const struct invocation *invocation, const struct options *options,
+                                 struct rankings *rankings, json_t *report) {
   const char *header = flag_value(invocation, "header"),
              *path =
                  rankings->ratings ? flag_value(invocation, "ratings") : invocation->operands[0];
@@ -227,17 +226,15 @@ static spmv_status read_and_rank(const struct invocation *invocation,
     report_truth(report, "header", format.header);
     report_truth(report, "weighted", !format.unweighted);
   }
-  return rank(invocation, settings, rankings, report);
+  return rank(invocation, options, rankings, report);
 }
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
-  struct settings settings;
+  struct options options = invocation->options;
   struct rankings rankings = {.ratings = flag_value(invocation, "ratings"), .top = 10};
   const char *top = flag_value(invocation, "top");
-  TRY(read_settings(invocation, (const char *[]){"restart", "tolerance", "iterations", NULL},
-                    &settings));
-  settings.method = &walk_method;
-  TRY(check_settings(&settings));
+  options.method = METHOD_WALK;
+  TRY(check_solver_options(&options));
   if (flag_value(invocation, "from") && flag_value(invocation, "personalization"))
     return FAIL(SPMV_ERROR_ARGUMENT, "--from and --personalization both say where to restart");
   if (invocation->operand_count == rankings.ratings)
@@ -246,7 +243,7 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
     return FAIL(SPMV_ERROR_ARGUMENT, "rank works in double");
   if (top && (!parse_integer(top, &rankings.top) || rankings.top < 0))
     return FAIL(SPMV_ERROR_ARGUMENT, "--top takes a whole number");
-  spmv_status status = read_and_rank(invocation, &settings, &rankings, report);
+  spmv_status status = read_and_rank(invocation, &options, &rankings, report);
   graph_free(&rankings.graph);
   free(rankings.scores);
   free(rankings.weights);

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 
 #include <math.h>
 #include <stdlib.h>

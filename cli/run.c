@@ -1,12 +1,11 @@
 /* spmv-jit run: plan, multiply, check and time. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/with_analysis.h"
 #include "files/market.h"
+#include "matrix/convert.h"
 #include "matrix/reference.h"
-#include "runtime/calls/calls.h"
-#include "runtime/inverses/sweeps.h"
-#include "runtime/plan/execute.h"
+#include "runtime/calls/plan.h"
 
 #include <inttypes.h>
 
@@ -15,9 +14,7 @@ struct operands {
 };
 
 static spmv_status multiply(spmv_plan *plan, struct operands on) {
-  return plan_apply(
-      plan, &(struct request){
-                .type = plan->matrix->flags & TYPE_FLAGS, .alpha = {1}, .x = on.x, .y = on.y});
+  return plan_apply(plan, plan->root->type, &(struct request){{1}, .x = on.x, .y = on.y});
 }
 
 /* Finds each plan's best time for a product, over a few batches. The two plans take turns, so that
@@ -59,21 +56,35 @@ static spmv_status report_speed(json_t *report, spmv_plan *plan, struct operands
 }
 
 static spmv_status finish_tuning(spmv_plan *plan, struct operands on) {
-  while (plan_is_timed_live(plan))
+  while (operator_number(plan->root, FACT_TUNERS) > 0)
     TRY(multiply(plan, on));
   return SPMV_OK;
 }
 
-/* Sweeps are checked against their triangles. For chebyshev, it is the product that is checked. */
-static spmv_status find_error(spmv_plan *plan, struct operands on, double *error, int64_t *row) {
-  if (plan->inverse && plan->inverse->method == &sweeps_method)
-    return check_sweeps(plan, on.x, error, row);
-  const struct request product = {plan->matrix->flags & TYPE_FLAGS, {1}, .x = on.x, .y = on.y};
-  TRY(plan->inverse ? execute(plan, &product, plan->decision.executors) : multiply(plan, on));
+static spmv_status check_product(spmv_plan *plan, struct operands on, double *error, int64_t *row) {
+  TRY(multiply(plan, on));
+  spmv_matrix *A = matrix_to_csr(plan->given, plan->options.op, false);
+  if (!A)
+    return SPMV_ERROR_MEMORY;
   struct claim claim = {.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1};
-  allow_for_options(&claim, plan->matrix, &plan->options);
-  *error = worst_error(plan->matrix, &claim, row);
+  allow_for_options(&claim, A, &plan->options);
+  *error = worst_error(A, &claim, row);
+  spmv_matrix_free(A);
   return SPMV_OK;
+}
+
+/* Sweeps are checked against their triangles. For any other inverse, the product is checked. */
+static spmv_status find_error(spmv_plan *plan, struct operands on, double *error, int64_t *row) {
+  if (asks_for_sweeps(&plan->options))
+    return check_sweeps(operator_numbering(plan->root).inner, on.x, error, row);
+  if (!plan->options.inverse)
+    return check_product(plan, on, error, row);
+  struct options options = plan->options;
+  options.inverse = options.degree = 0;
+  spmv_plan *product = plan_create(plan->given, &options);
+  const spmv_status status = product ? check_product(product, on, error, row) : spmv_last_status();
+  spmv_plan_free(product);
+  return status;
 }
 
 static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct operands on) {
@@ -81,7 +92,7 @@ static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct op
   double error = 0;
   show_progress("checking");
   TRY(find_error(plan, on, &error, &row));
-  if (plan->inverse)
+  if (plan->options.inverse)
     TRY(multiply(plan, on));
   report_truth(report, "correct", error <= 1);
   report_number(report, "error_over_bound", error);

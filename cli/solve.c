@@ -4,15 +4,15 @@
 #include "cli/solver_command.h"
 #include "files/market.h"
 
-static spmv_status solve(const struct invocation *invocation, const struct settings *settings,
-                         const spmv_matrix *A, json_t *report) {
+static spmv_status solve(const struct invocation *invocation, const spmv_matrix *A,
+                         json_t *report) {
   const char *output = flag_value(invocation, "output"),
              *history = flag_value(invocation, "history");
   const unsigned type = A->flags & TYPE_FLAGS;
   void *b = load_vector(flag_value(invocation, "rhs"), A->rows, type, 1),
        *x = b ? load_vector(flag_value(invocation, "guess"), A->rows, type, 0) : NULL;
   const double start = clock_seconds();
-  spmv_solver *solver = x ? create_showing_progress(A, settings) : NULL;
+  spmv_solver *solver = x ? create_showing_progress(A, &invocation->options) : NULL;
   spmv_status status = solver ? spmv_solve(solver, b, x) : spmv_last_status();
   if (solver && !(output && strcmp(output, "-") == 0) && !(history && strcmp(history, "-") == 0)) {
     report_matrix(report, invocation->operands[0], A);
@@ -33,15 +33,10 @@ static spmv_status solve(const struct invocation *invocation, const struct setti
 }
 
 static spmv_status run(const struct invocation *invocation, json_t *report) {
-  struct settings settings;
-  TRY(read_settings(invocation,
-                    (const char *[]){"method", "tolerance", "iterations", "preconditioner", "grid",
-                                     "restart", NULL},
-                    &settings));
-  if (settings.method == &walk_method)
+  if (invocation->options.method == METHOD_WALK)
     return FAIL(SPMV_ERROR_ARGUMENT, "the walk is the rank command's");
   spmv_matrix *A = load_matrix(invocation, invocation->operands[0]);
-  spmv_status status = A ? solve(invocation, &settings, A, report) : spmv_last_status();
+  spmv_status status = A ? solve(invocation, A, report) : spmv_last_status();
   spmv_matrix_free(A);
   return status;
 }

@@ -1,14 +1,5 @@
 #include "cli/solver_command.h"
 
-spmv_status read_settings(const struct invocation *invocation, const char *const *keys,
-                          struct settings *settings) {
-  *settings = (struct settings){invocation->options, .from_command_line = true};
-  for (; *keys; keys++)
-    if (flag_value(invocation, *keys))
-      TRY(settings_set(settings, *keys, flag_value(invocation, *keys)));
-  return SPMV_OK;
-}
-
 static int show_iteration(void *context, int64_t iteration, double residual) {
   char text[64];
   (void)context;
@@ -20,19 +11,19 @@ static int show_iteration(void *context, int64_t iteration, double residual) {
   return 0;
 }
 
-spmv_solver *create_showing_progress(const spmv_matrix *A, const struct settings *settings) {
+spmv_solver *create_showing_progress(const spmv_matrix *A, const struct options *options) {
   show_progress("setting up");
-  return solver_create(A, settings, show_iteration, NULL);
+  return solver_create(A, options, show_iteration, NULL);
 }
 
 void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
   report_text(report, "method", spmv_solver_info(solver, "method"));
-  if (solver->settings.method != &walk_method)
+  if (solver->method != &walk_method)
     report_text(report, "preconditioner", spmv_solver_info(solver, "preconditioner"));
-  for (const struct fact *fact = solver->facts; fact < solver->facts + MOST_FACTS && fact->key;
-       fact++)
+  for (const struct method_fact *fact = solver->facts;
+       fact < solver->facts + MOST_FACTS && fact->key; fact++)
     report_answer(report, fact->key, fact->text);
-  if (solver->plan) {
+  if (solver->A) {
     report_text(report, "strategy", spmv_solver_info(solver, "strategy"));
     report_text(report, "origin", spmv_solver_info(solver, "origin"));
   }

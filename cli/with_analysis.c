@@ -1,5 +1,7 @@
 #include "cli/with_analysis.h"
 
+#include "matrix/factors.h"
+
 #include "matrix/convert.h"
 #include "runtime/plan/option_validation.h"
 

@@ -3,7 +3,10 @@
 #define SPMV_CLI_WITH_ANALYSIS_H
 
 #include "cli/command.h"
-#include "runtime/inverses/sweeps.h"
+#include "runtime/calls/build.h"
+#include "runtime/operators/sequence.h"
+#include "runtime/operators/sweep.h"
+#include "runtime/plan/analysis.h"
 
 typedef spmv_status analysis_user(const struct invocation *invocation, const char *name,
                                   const struct analysis *analysis, json_t *report);
@@ -13,7 +16,7 @@ spmv_status with_analysis(const struct invocation *invocation, const char *name,
                           json_t *report);
 
 static inline bool asks_for_sweeps(const struct options *options) {
-  return options->inverse && options->inverse != INVERSE_CHEBYSHEV;
+  return kind_of_inverse(options->inverse) == &sequence_kind;
 }
 
 /* The same for the sweeps of the inverse that the options name, and the command's first operand. */

@@ -2,12 +2,17 @@
 # type of value.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
+# read_as_literal(PATH VARIABLE) gives a file's bytes as they are written inside a C string.
+macro(read_as_literal path variable)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" ${variable} "${hex}")
+endmacro()
+
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/templates templates/*)
 set(rows "")
 foreach(path IN LISTS templates)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS templates/${path})
-  file(READ templates/${path} hex HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  read_as_literal(templates/${path} escaped)
   string(APPEND rows "  {\"${path}\", \"${escaped}\"},\n")
 endforeach()
 file(GENERATE OUTPUT ${generated}/templates.c CONTENT
@@ -34,5 +39,33 @@ set(generated_for_codegen ${generated}/templates.c)
 for_each_type(generated_for_codegen spmv_steps codegen/operations/spmv_steps "const struct spmv_steps")
 for_each_type(generated_for_codegen factorings matrix/factors "const struct factoring")
 for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion)
-for_each_type(generated_for_runtime vector_op_functions runtime/backends/vector_ops vector_op_function)
+for_each_type(generated_for_runtime scatterings runtime/operators/scatter scattering)
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)
+
+# The passes, as runtime/backends/passes.h explains: their list, their text for a GPU, and their
+# loops for the CPU.
+file(GLOB_RECURSE pass_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} runtime/*_passes.h solvers/*_passes.h)
+set(names "")
+set(includes "")
+set(text "")
+foreach(path IN LISTS pass_files)
+  file(STRINGS ${path} heads REGEX "^INLINE struct sums [a-z_]+_at\\(")
+  list(TRANSFORM heads REPLACE "^INLINE struct sums ([a-z_]+)_at.*" " X(\\1)")
+  string(APPEND names ${heads})
+  string(APPEND includes "#include \"${path}\"\n")
+  read_as_literal(${path} escaped)
+  string(APPEND text "${escaped}")
+endforeach()
+file(GENERATE OUTPUT ${generated}/include/pass_list.h CONTENT "#define FOR_EACH_PASS(X)${names}\n")
+file(GENERATE OUTPUT ${generated}/pass_source.c CONTENT "const char pass_source[] = \"${text}\";\n")
+list(APPEND generated_for_runtime ${generated}/pass_source.c)
+foreach(flags RANGE 3)
+  set(source ${generated}/passes_${flags}.c)
+  file(GENERATE OUTPUT ${source} CONTENT
+    "#define FLAGS ${flags}\n#include \"runtime/backends/passes_of_type.h\"\n${includes}FOR_EACH_PASS(PASS_LOOP)\n")
+  list(APPEND generated_for_runtime ${source})
+  # A pass tests its optional vectors inside its loop, which is vectorised only if the tests are hoisted.
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS
+    "$<$<C_COMPILER_ID:GNU>:-funswitch-loops;--param=max-unswitch-insns=500>")
+endforeach()
+target_include_directories(spmv_jit_settings INTERFACE ${generated}/include)

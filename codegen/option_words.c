@@ -1,130 +1,230 @@
 #include "codegen/option_words.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "codegen/parameters.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define FIELD(name) offsetof(struct options, name)
 
+static bool parse_fraction(const char *value, void *field) {
+  char word[64];
+  double *fraction = field;
+  return snprintf(word, sizeof word, "%s", value) < (int)sizeof word &&
+         parse_real(word, fraction) && isgreater(*fraction, 0) && *fraction <= 1;
+}
+
+static bool parse_restart(const char *value, void *field) {
+  int64_t count = 0;
+  const bool counts = parse_integer(value, &count) && count > 0 && count <= INT32_MAX;
+  *(double *)field = (double)count;
+  return counts || parse_fraction(value, field);
+}
+
+static bool parse_grid(const char *value, void *field) {
+  ((int64_t *)field)[2] = 1;
+  return parse_extents(value, field, 3) >= 2;
+}
+
+enum {
+  CHANGES_RESULTS = 1, /* Only the program may set it, and the environment may not. */
+  INHERITED = 2,       /* It is policy, which holds for an operator's children too. */
+  SOLVING = 4 | CHANGES_RESULTS
+};
+
+#define WORD_OF_INVERSE(ID, word, kind) "|" #word
+
 /* The options that are not parameters of a strategy. */
-static const struct plan_option {
+static const struct plain_option {
+  size_t field; /* its offset in struct options */
+  int traits;
   struct option_row row;
-  size_t field;         /* its offset in struct options */
-  bool changes_results; /* so only the program may set it, and the environment may not */
-} plan_options[] = {
-    {{"device", OPTION_DEVICE, "cpu|cuda", 0, 1023, "where to multiply"}, FIELD(device), true},
-    {{"op", OPTION_WORD, "none|transpose|adjoint", 0, 0,
-      "multiply by A, or by its transpose or conjugate transpose"},
-     FIELD(op),
-     true},
-    {{"target", OPTION_NAME, "host", 0, 0, "the machine to make the kernel for"},
-     FIELD(target),
-     true},
-    {{"threads", OPTION_COUNT, "auto", 1, 1024,
-      "the most threads to use; auto is one for each core"},
-     FIELD(threads)},
-    {{"calls", OPTION_COUNT, "many", 1, INT64_MAX, "products expected, to weigh against set-up"},
-     FIELD(calls)},
-    {{"tune", OPTION_WORD, "model|measure|online", 0, 0,
-      "choose by the model, or by timing before or during use"},
-     FIELD(tune)},
-    {{"candidates", OPTION_WORD, "ranked|classic", 0, 0,
-      "what to time: the model's best, or the classic formats"},
-     FIELD(candidates)},
-    {{"experiments", OPTION_WORD, "parallel|sequential", 0, 0,
-      "whether MPI ranks time different candidates at once"},
-     FIELD(experiments)},
-    {{"values", OPTION_WORD, "fixed|changing", 0, 0,
-      "changing gives up compression for quick updates"},
-     FIELD(values)},
-    {{"memory", OPTION_WORD, "fast|in-place", 0, 0, "in-place copies neither values nor columns"},
-     FIELD(memory)},
-    {{"reorder", OPTION_WORD, "auto|off|on", 0, 0, "renumber the rows and columns inside the plan"},
-     FIELD(reorder)},
-    {{"symmetry", OPTION_WORD, "exact|assume", 0, 0, "assume lets either triangle stand for both"},
-     FIELD(symmetry),
-     true},
-    {{"storage", OPTION_WORD, "exact|float", 0, 0, "float lets the values be rounded"},
-     FIELD(storage),
-     true},
-    {{"inverse", OPTION_WORD, "none|lower|upper|jacobi|sgs|ilu0|ic0|chebyshev", 0, 0,
-      "apply a triangular solve or a preconditioner in place of A"},
-     FIELD(inverse),
-     true},
-    {{"diagonal", OPTION_WORD, "stored|unit", 0, 0, "unit takes a triangle's diagonal as all ones"},
-     FIELD(diagonal),
-     true},
-    {{"degree", OPTION_COUNT, "", 1, 1000, "of the polynomial, for chebyshev or a multigrid cycle"},
-     FIELD(degree),
-     true},
-    {{"vectors", OPTION_COUNT, "", 1, 4096, "the width to specialise spmv_apply_many for"},
-     FIELD(vectors)},
-    {{"reproducible", OPTION_WORD, "no|yes", 0, 0,
-      "the same bits for any thread count and machine"},
-     FIELD(reproducible)},
-    {{"jit", OPTION_WORD, "auto|required|cached|off", 0, 0, "when to start a compiler"},
-     FIELD(jit)},
-    {{"cache", OPTION_WORD, "on|read-only|off", 0, 0, "keep kernels and choices on disk"},
-     FIELD(cache)},
-    {{"log", OPTION_WORD, "off|on", 0, 0, "one line a decision, on standard error"}, FIELD(log)},
-    {{"strategy", OPTION_NAME, "auto", 0, 0, "how to multiply; the rest are its parameters"},
-     FIELD(wanted.strategy)},
+  bool (*parse)(const char *value, void *field); /* for OPTION_OTHER */
+} plain_options[] = {
+    {FIELD(method),
+     SOLVING,
+     {"method", OPTION_WORD, "bicgstab|cg|gmres|d4-bicgstab|d4-direct|walk",
+      .help = "cg is for a symmetric definite matrix, and d4 for a grid"}},
+    {FIELD(tolerance),
+     SOLVING,
+     {"tolerance", OPTION_OTHER, "a number above 0 and at most 1",
+      .help = "on |b - A x| / |b|, or on a walk's change in a step; 1e-8, or 1e-5 for float"},
+     parse_fraction},
+    {FIELD(iterations),
+     SOLVING,
+     {"iterations", OPTION_COUNT, "", 1, INT64_MAX, "the most allowed"}},
+    {FIELD(preconditioner),
+     SOLVING,
+     {"preconditioner", OPTION_WORD, "none" FOR_EACH_PRECONDITIONER(WORD_OF_INVERSE),
+      .help = "ic0 is for cg, and ilu0 for the others"}},
+    {FIELD(grid),
+     SOLVING,
+     {"grid", OPTION_OTHER, "NxM or NxMxK", .help = "for d4; detected by default"},
+     parse_grid},
+    {FIELD(restart),
+     SOLVING,
+     {"restart", OPTION_OTHER,
+      "a number above 0 and at most 1 for a walk, or a whole number for gmres",
+      .help = "the chance that a walk starts again, 0.15; or the iterations between restarts, 30"},
+     parse_restart},
+
+    {FIELD(device),
+     CHANGES_RESULTS | INHERITED,
+     {"device", OPTION_DEVICE, "cpu|cuda", 0, 1023, "where to multiply"}},
+    {FIELD(op),
+     CHANGES_RESULTS,
+     {"op", OPTION_WORD, "none|transpose|adjoint",
+      .help = "multiply by A, or by its transpose or conjugate transpose"}},
+    {FIELD(target),
+     CHANGES_RESULTS | INHERITED,
+     {"target", OPTION_NAME, "host", .help = "the machine to make the kernel for"}},
+    {FIELD(threads),
+     INHERITED,
+     {"threads", OPTION_COUNT, "auto", 1, 1024,
+      "the most threads to use; auto is one for each core"}},
+    {FIELD(calls),
+     INHERITED,
+     {"calls", OPTION_COUNT, "many|adaptive", 1, INT64_MAX,
+      "products expected, to weigh against set-up; adaptive counts them as they come"}},
+    {FIELD(tune),
+     INHERITED,
+     {"tune", OPTION_WORD, "model|measure|online",
+      .help = "choose by the model, or by timing before or during use"}},
+    {FIELD(candidates),
+     INHERITED,
+     {"candidates", OPTION_WORD, "ranked|classic",
+      .help = "what to time: the model's best, or the classic formats"}},
+    {FIELD(experiments),
+     INHERITED,
+     {"experiments", OPTION_WORD, "parallel|sequential",
+      .help = "whether MPI ranks time different candidates at once"}},
+    {FIELD(values),
+     INHERITED,
+     {"values", OPTION_WORD, "fixed|changing",
+      .help = "changing gives up compression for quick updates"}},
+    {FIELD(memory),
+     INHERITED,
+     {"memory", OPTION_WORD, "fast|in-place",
+      .help = "in-place copies neither values nor columns"}},
+    {FIELD(reorder),
+     0,
+     {"reorder", OPTION_WORD, "auto|off|on",
+      .help = "renumber the rows and columns inside the plan"}},
+    {FIELD(symmetry),
+     CHANGES_RESULTS,
+     {"symmetry", OPTION_WORD, "exact|assume",
+      .help = "assume lets either triangle stand for both"}},
+    {FIELD(storage),
+     CHANGES_RESULTS | INHERITED,
+     {"storage", OPTION_WORD, "exact|float", .help = "float lets the values be rounded"}},
+    {FIELD(inverse),
+     CHANGES_RESULTS,
+     {"inverse", OPTION_WORD, "none" FOR_EACH_INVERSE(WORD_OF_INVERSE),
+      .help = "apply a triangular solve or a preconditioner in place of A"}},
+    {FIELD(diagonal),
+     CHANGES_RESULTS,
+     {"diagonal", OPTION_WORD, "stored|unit",
+      .help = "unit takes a triangle's diagonal as all ones"}},
+    {FIELD(degree),
+     CHANGES_RESULTS,
+     {"degree", OPTION_COUNT, "", 1, 1000,
+      "of the polynomial, for chebyshev or a multigrid cycle"}},
+    {FIELD(vectors),
+     0,
+     {"vectors", OPTION_COUNT, "", 1, 4096, "the width to specialise spmv_apply_many for"}},
+    {FIELD(reproducible),
+     INHERITED,
+     {"reproducible", OPTION_WORD, "no|yes",
+      .help = "the same bits for any thread count and machine"}},
+    {FIELD(jit),
+     INHERITED,
+     {"jit", OPTION_WORD, "auto|required|cached|off", .help = "when to start a compiler"}},
+    {FIELD(cache),
+     INHERITED,
+     {"cache", OPTION_WORD, "on|read-only|off", .help = "keep kernels and choices on disk"}},
+    {FIELD(log),
+     INHERITED,
+     {"log", OPTION_WORD, "off|on", .help = "one line a decision, on standard error"}},
+    {FIELD(wanted.strategy),
+     0,
+     {"strategy", OPTION_NAME, "auto", .help = "how to multiply; the rest are its parameters"}},
 };
 
 const struct option_row *nth_option(int n) {
-  if (n < COUNT_OF(plan_options))
-    return &plan_options[n].row;
-  n -= COUNT_OF(plan_options);
+  if (n < COUNT_OF(plain_options))
+    return &plain_options[n].row;
+  n -= COUNT_OF(plain_options);
   return n < parameter_count ? &all_parameters[n]->row : NULL;
 }
 
+static bool has_traits(int n, int traits) {
+  return n < COUNT_OF(plain_options) && (plain_options[n].traits & traits) == traits;
+}
+
+bool is_solver_option(int n) { return has_traits(n, SOLVING); }
+
 /* Returns the option's number, or -1 with an error that lists the keys. */
-static int find_option(const char *key) {
+static int find_option(const char *key, bool for_solver) {
   for (int n = 0; nth_option(n); n++)
-    if (strcmp(key, nth_option(n)->key) == 0)
+    if (strcmp(key, nth_option(n)->key) == 0 && (for_solver || !is_solver_option(n)))
       return n;
   struct buffer keys = {0};
   for (int n = 0; nth_option(n); n++)
-    buffer_join(&keys, ", ", nth_option(n)->key);
+    if (for_solver || !is_solver_option(n))
+      buffer_join(&keys, ", ", nth_option(n)->key);
   record_failure(SPMV_ERROR_ARGUMENT, "there is no option \"%.64s\"; the options are %s", key,
                  buffer_text(&keys));
   buffer_free(&keys);
   return -1;
 }
 
-spmv_status option_set(struct options *options, const char *key, const char *value) {
-  const int n = find_option(key);
+spmv_status set_nth_option(struct options *options, int n, const char *value) {
   int64_t number = 0;
   if (n < 0)
     return SPMV_ERROR_ARGUMENT;
-  if (nth_option(n)->kind == OPTION_NAME && *value && strlen(value) < NAME_BYTES) {
-    strncpy((char *)options + plan_options[n].field, strcmp(value, "auto") ? value : "",
-            NAME_BYTES);
+  if (n >= COUNT_OF(plain_options)) {
+    TRY(option_parse(nth_option(n), value, &number));
+    recipe_set(&options->wanted, all_parameters[n - COUNT_OF(plain_options)], (int)number);
     return SPMV_OK;
   }
-  TRY(option_parse(nth_option(n), value, &number));
-  if (n < COUNT_OF(plan_options))
-    *(int64_t *)((char *)options + plan_options[n].field) = number;
-  else
-    recipe_set(&options->wanted, all_parameters[n - COUNT_OF(plan_options)], (int)number);
+  const struct plain_option *option = &plain_options[n];
+  char *field = (char *)options + option->field;
+  if (option->parse && option->parse(value, field))
+    return SPMV_OK;
+  if (option->row.kind == OPTION_NAME && *value && strlen(value) < NAME_BYTES) {
+    strncpy(field, strcmp(value, "auto") ? value : "", NAME_BYTES);
+    return SPMV_OK;
+  }
+  TRY(option_parse(&option->row, value, &number));
+  *(int64_t *)field = number;
   return SPMV_OK;
 }
 
-static spmv_status set_any(void *options, const char *key, const char *value) {
+spmv_status option_set(struct options *options, const char *key, const char *value) {
+  return set_nth_option(options, find_option(key, false), value);
+}
+
+static spmv_status set_for_plan(void *options, const char *key, const char *value) {
   return option_set(options, key, value);
+}
+
+static spmv_status set_for_solver(void *options, const char *key, const char *value) {
+  return set_nth_option(options, find_option(key, true), value);
 }
 
 static spmv_status set_default(void *options, const char *key, const char *value) {
-  const int n = find_option(key);
-  if (n >= 0 && n < COUNT_OF(plan_options) && plan_options[n].changes_results)
+  const int n = find_option(key, false);
+  if (n >= 0 && has_traits(n, CHANGES_RESULTS))
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "%s changes what a program gets, so only the program may set it", key);
-  return option_set(options, key, value);
+  return set_nth_option(options, n, value);
 }
 
 spmv_status options_parse(struct options *options, const char *words) {
-  return for_each_option(words, set_any, options);
+  return for_each_option(words, set_for_plan, options);
 }
 
 spmv_status options_read(struct options *options, const char *words) {
@@ -134,15 +234,32 @@ spmv_status options_read(struct options *options, const char *words) {
   return options_parse(options, words);
 }
 
-void options_print(const struct options *options, struct buffer *text) {
-  const size_t start = text->size;
-  for (const struct plan_option *option = plan_options;
-       option < plan_options + COUNT_OF(plan_options); option++) {
-    const char *field = (const char *)options + option->field;
-    if (option->row.kind == OPTION_NAME && *field)
-      buffer_print(text, "%s%s=%s", text->size > start ? " " : "", option->row.key, field);
-    else if (option->row.kind != OPTION_NAME && *(const int64_t *)field)
-      option_print(&option->row, *(const int64_t *)field, text, start);
+spmv_status solver_options_read(struct options *options, const char *words) {
+  TRY(options_read(options, NULL));
+  return for_each_option(words, set_for_solver, options);
+}
+
+/* A recipe is meant for the matrix that the caller knows, so a child keeps only its instruction
+ * set. */
+struct options options_for_child(const struct options *options) {
+  struct options child = {.waits_for_compiler = options->waits_for_compiler};
+  for (int n = 0; n < COUNT_OF(plain_options); n++)
+    if (has_traits(n, INHERITED))
+      memcpy((char *)&child + plain_options[n].field,
+             (const char *)options + plain_options[n].field,
+             plain_options[n].row.kind == OPTION_NAME ? NAME_BYTES : sizeof(int64_t));
+  recipe_set(&child.wanted, &simd_parameter, recipe_get(&options->wanted, &simd_parameter));
+  return child;
+}
+
+void options_print(const struct options *options, struct buffer *text, size_t start) {
+  for (int n = 0; n < COUNT_OF(plain_options); n++) {
+    const struct option_row *row = nth_option(n);
+    const char *field = (const char *)options + plain_options[n].field;
+    if (row->kind == OPTION_NAME && *field)
+      buffer_print(text, "%s%s=%s", text->size > start ? " " : "", row->key, field);
+    else if (row->kind != OPTION_NAME && !is_solver_option(n) && *(const int64_t *)field)
+      option_print(row, *(const int64_t *)field, text, start);
   }
   parameters_print(&options->wanted, text, start);
 }

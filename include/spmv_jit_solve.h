@@ -48,6 +48,9 @@ void spmv_solver_free(spmv_solver *solver);
  * preconditioner again. After a failure, solves are refused until an update succeeds. */
 spmv_status spmv_solver_update_values(spmv_solver *solver, const void *values);
 
+/* The same from a matrix, as spmv_update_matrix does. */
+spmv_status spmv_solver_update_matrix(spmv_solver *solver, const spmv_matrix *matrix);
+
 /* A preconditioner sets z = M^-1 r, and returns 0 on success. Under device=cuda both are device
  * pointers, and the work goes on the default stream. It replaces the `preconditioner` option of cg,
  * bicgstab and gmres, until it is set to NULL. */

@@ -115,6 +115,20 @@ void matrix_refill(spmv_matrix *copy, const void *values, int threads) {
   parallel_ranges(copy->entries, threads, refill_range, &(struct refill){copy, values});
 }
 
+spmv_status matrix_follow(spmv_matrix **csr, const spmv_matrix *given, int64_t op, bool keep_origin,
+                          int64_t threads) {
+  if (!matrix_is_csr(given, op) && (*csr)->origin) {
+    matrix_refill(*csr, given->values, threads_for_pass(threads, (*csr)->entries));
+    return SPMV_OK;
+  }
+  spmv_matrix *next = matrix_to_csr(given, op, keep_origin);
+  if (!next)
+    return SPMV_ERROR_MEMORY;
+  spmv_matrix_free(*csr);
+  *csr = next;
+  return SPMV_OK;
+}
+
 struct sorted_entry {
   int64_t column, position;
   char value[16];

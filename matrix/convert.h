@@ -14,6 +14,11 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin);
 /* Overwrites the values of a copy that kept its origin, from the caller's new ones. */
 void matrix_refill(spmv_matrix *copy, const void *values, int threads);
 
+/* Makes `*csr`, which came from matrix_to_csr, hold the values of a matrix that is stored as the
+ * first was. A copy that must be made again for that keeps its origin if `keep_origin` is set. */
+spmv_status matrix_follow(spmv_matrix **csr, const spmv_matrix *given, int64_t op, bool keep_origin,
+                          int64_t threads);
+
 /* Sorts each row by column, keeping repeats in order. A must own its arrays. */
 spmv_status matrix_sort_rows(spmv_matrix *A, int threads);
 

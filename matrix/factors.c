@@ -150,7 +150,7 @@ static spmv_status ic0(struct factors *factors, const spmv_matrix *A, bool check
 spmv_status factors_of(struct factors *factors, const spmv_matrix *A, const struct options *options,
                        int threads) {
   struct triangle *T = factors->triangle;
-  *factors = (struct factors){options->inverse >= INVERSE_SGS ? 2 : 1};
+  *factors = (struct factors){count_factors(options)};
   switch (options->inverse) {
   case INVERSE_JACOBI: return jacobi(T, A, threads);
   case INVERSE_SGS: return sgs(T, T + 1, A, threads);

@@ -15,6 +15,13 @@ struct factors {
   double shift; /* ic0 has factored A + shift diag(A). */
 };
 
+static inline int count_factors(const struct options *options) {
+  return options->inverse == INVERSE_SGS || options->inverse == INVERSE_ILU0 ||
+                 options->inverse == INVERSE_IC0
+             ? 2
+             : 1;
+}
+
 /* A is op(A) in general CSR, and the options name any inverse but chebyshev. */
 spmv_status factors_of(struct factors *factors, const spmv_matrix *A, const struct options *options,
                        int threads);

@@ -24,10 +24,10 @@ bool looks_singular(const struct residual *residual) {
   return residual->lost_in_b >= much_of_b && is_all_rounding(residual);
 }
 
-static bool is_float(const spmv_solver *solver) { return solver->ops.type & SPMV_FLOAT; }
+static bool is_float(const spmv_solver *solver) { return solver->workspace.type & SPMV_FLOAT; }
 
 static bool could_use_jacobi(const spmv_solver *solver) {
-  if (is_preconditioned(solver) || solver->settings.method == &d4_direct_method)
+  if (is_preconditioned(solver) || solver->method == &d4_direct_method)
     return false;
   const spmv_matrix *A = solver->matrix;
   void *diagonal = diagonal_of(A, 1);
@@ -53,7 +53,7 @@ static spmv_status blame_rounding(spmv_solver *solver, const struct residual *re
                       "rounding in %s keeps the residual at %.1e, above the tolerance of %g; use "
                       "%stolerance=%.0e%s%s",
                       is_float(solver) ? "float" : "double", residual->size,
-                      solver->settings.tolerance, dashes(solver), reachable,
+                      solver->options.tolerance, dashes(solver), reachable,
                       is_float(solver) ? ", or solve it in double" : "",
                       residual->rounding > large_condition * epsilon_of(solver)
                           ? ". The matrix is badly scaled, or nearly singular"
@@ -87,7 +87,7 @@ static void describe_ending(const spmv_solver *solver, const struct residual *re
 }
 
 static void advise(const spmv_solver *solver, bool stalls, struct buffer *text) {
-  const struct solver_method *method = solver->settings.method;
+  const struct solver_method *method = solver->method;
   const int trouble = (int)solver->iteration.trouble;
   if (stalls && method == &cg_method &&
       check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX) {

@@ -10,7 +10,7 @@ spmv_status start_call(spmv_solver *solver) {
   solver->history.failed = false;
   solver->earlier_iterations = 0;
   solver->outcome = SPMV_UNSOLVED;
-  solver->goal = (struct norms){solver->settings.tolerance, solver->settings.tolerance};
+  solver->goal = (struct norms){solver->options.tolerance, solver->options.tolerance};
   solver->residual = (struct norms){NAN, NAN};
   solver->iteration = (struct iteration){0};
   return solver->stale ? FAIL(SPMV_ERROR_ARGUMENT,
@@ -36,14 +36,13 @@ spmv_status give_up_with(spmv_solver *solver, spmv_outcome outcome, const char *
   solver->outcome = outcome;
   record_failure(SPMV_ERROR_NO_CONVERGENCE,
                  "%s: %s ended after %" PRId64 " iteration%s, because %s", outcome_name(outcome),
-                 solver->settings.method->name, iterations, iterations == 1 ? "" : "s",
-                 buffer_text(&cause));
+                 solver->method->name, iterations, iterations == 1 ? "" : "s", buffer_text(&cause));
   buffer_free(&cause);
   return SPMV_ERROR_NO_CONVERGENCE;
 }
 
 spmv_status check_iteration_limit(spmv_solver *solver) {
-  return spmv_solver_iterations(solver) - solver->earlier_iterations < solver->settings.iterations
+  return spmv_solver_iterations(solver) - solver->earlier_iterations < solver->options.iterations
              ? SPMV_OK
              : give_up_with(solver, SPMV_NOT_CONVERGED, "that is the limit");
 }
@@ -71,7 +70,7 @@ spmv_status note_set_up(spmv_solver *solver, double fraction) {
   return caller_says_stop(solver, SPMV_SETTING_UP, fraction)
              ? FAIL(SPMV_ERROR_NO_CONVERGENCE,
                     "stopped: the set-up of %s ended because the progress callback said so",
-                    solver->settings.method->name)
+                    solver->method->name)
              : SPMV_OK;
 }
 

@@ -103,8 +103,8 @@ static void sum_share(void *context, int64_t s, int thread) {
 struct residuals accurate_residual(const spmv_solver *solver, const void *b, const void *x,
                                    double largest_in_x, void *r) {
   struct residuals shares[SHARES], squares = {0};
-  parallel_for(SHARES, threads_for_pass(solver->ops.threads, solver->matrix->entries), sum_share,
-               &(struct residual_loop){solver, b, x, largest_in_x, r, shares});
+  parallel_for(SHARES, threads_for_pass(solver->workspace.threads, solver->matrix->entries),
+               sum_share, &(struct residual_loop){solver, b, x, largest_in_x, r, shares});
   for (int s = 0; s < SHARES; s++) {
     add_squares(&squares.plain, shares[s].plain, 1);
     add_squares(&squares.scaled, shares[s].scaled, 1);

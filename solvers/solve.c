@@ -69,13 +69,13 @@ static bool round_as_returned(const struct system *system) {
  * has no bound if the method's matrix may differ from the caller's: by scaling, by rounding, or
  * because the caller can change it in place. */
 static bool is_surely_solved(const spmv_solver *solver, const struct system *system) {
-  const struct options *options = &solver->settings.plan;
+  const struct options *options = &solver->options;
   if (is_uneven(&solver->rows.weights) || options->memory == MEMORY_IN_PLACE || options->storage ||
       options->symmetry)
     return false;
   const struct norms gain = solver->rows.rounding_gain, unit = solver->size_of_b;
   const double largest = largest_in(system, system->x),
-               allowed = solver->settings.tolerance / (1 + 4 * epsilon_of(solver));
+               allowed = solver->options.tolerance / (1 + 4 * epsilon_of(solver));
   return solver->residual.plain + gain.plain * largest / unit.plain <= allowed &&
          solver->residual.scaled + gain.scaled * largest / unit.scaled <= allowed;
 }
@@ -83,7 +83,7 @@ static bool is_surely_solved(const spmv_solver *solver, const struct system *sys
 /* Some of the tolerance is left for the rounding of x + d. One correction cannot be expected to
  * gain more than about half of the type's digits. */
 static double goal_of_correction(const spmv_solver *solver, const struct residual *residual) {
-  const double tolerance = solver->settings.tolerance;
+  const double tolerance = solver->options.tolerance;
   return fmax(fmax(tolerance / 2, 0.95 * tolerance - residual->rounding),
               residual->size * sqrt(epsilon_of(solver)));
 }
@@ -97,7 +97,7 @@ static spmv_status correct(spmv_solver *solver, struct system *system) {
   memcpy(system->previous, system->x, system->bytes);
   memset(system->x, 0, system->bytes);
   solve_boundary_rows(&solver->rows, solver->matrix, system->r, system->x);
-  const spmv_status status = solver->settings.method->solve(solver, system->r, system->x);
+  const spmv_status status = solver->method->solve(solver, system->r, system->x);
   for (int64_t i = 0; i < system->reals; i++)
     set_real(system->x, system->type, i,
              real_at(system->x, system->type, i) + real_at(system->previous, system->type, i));
@@ -117,7 +117,7 @@ struct verdict {
 static struct verdict judge(const spmv_solver *solver, const struct system *system, bool last) {
   const struct residual *plain = &system->residuals.plain, *scaled = &system->residuals.scaled;
   const bool uneven = is_uneven(&solver->rows.weights),
-             excused = uneven && (last || plain->rounding > 10 * solver->settings.tolerance) &&
+             excused = uneven && (last || plain->rounding > 10 * solver->options.tolerance) &&
                        plain->size + plain->rounding <= most_excused * system->load;
   const double plain_bound = excused ? plain->excess : solver->residual.plain;
   const bool singular = looks_singular(uneven ? scaled : plain),
@@ -127,7 +127,7 @@ static struct verdict judge(const spmv_solver *solver, const struct system *syst
 }
 
 static bool is_solved(const spmv_solver *solver, struct verdict verdict) {
-  return verdict.bound <= solver->settings.tolerance && !verdict.singular;
+  return verdict.bound <= solver->options.tolerance && !verdict.singular;
 }
 
 /* Sets system->r and its norms, and solver->residual to bounds on those. */
@@ -140,7 +140,7 @@ static void measure(spmv_solver *solver, struct system *system) {
 
 static spmv_status refuse_range(spmv_solver *solver, spmv_outcome outcome, const char *extreme) {
   return give_up_with(solver, outcome, "the solution is too %s for its type; scale b%s", extreme,
-                      solver->ops.type & SPMV_FLOAT ? ", or solve it in double" : "");
+                      solver->workspace.type & SPMV_FLOAT ? ", or solve it in double" : "");
 }
 
 /* Makes room for the residual, and finds the load. */
@@ -172,7 +172,7 @@ static spmv_status settle(spmv_solver *solver, struct system *system, double bef
 }
 
 static spmv_status solve_and_refine(spmv_solver *solver, struct system *system) {
-  spmv_status status = solver->settings.method->solve(solver, system->b, system->x);
+  spmv_status status = solver->method->solve(solver, system->b, system->x);
   double least = INFINITY, before = INFINITY;
   for (int vain = 0; !status || status == SPMV_ERROR_NO_CONVERGENCE;) {
     if (is_uneven(&solver->rows.weights))
@@ -187,8 +187,8 @@ static spmv_status solve_and_refine(spmv_solver *solver, struct system *system) 
     if (!status && out_of_range && !isfinite(verdict.bound))
       return refuse_range(solver, SPMV_NOT_FINITE, "large");
     /* The direct method has no estimates of its own, so its history holds the true residuals. */
-    if (solver->settings.method == &d4_direct_method && !status)
-      status = note_residual(solver, verdict.bound, verdict.bound <= solver->settings.tolerance);
+    if (solver->method == &d4_direct_method && !status)
+      status = note_residual(solver, verdict.bound, verdict.bound <= solver->options.tolerance);
     if (status && (status != SPMV_ERROR_NO_CONVERGENCE || solver->outcome == SPMV_STOPPED))
       return status;
     if (is_solved(solver, verdict))
@@ -244,13 +244,13 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
   }
   if (!isfinite(largest))
     return give_up_with(solver, SPMV_NOT_FINITE, "b holds an Inf or NaN");
-  if (solver->settings.method != &d4_direct_method && !isfinite(largest_in(system, system->x)))
+  if (solver->method != &d4_direct_method && !isfinite(largest_in(system, system->x)))
     return give_up_with(solver, SPMV_NOT_FINITE,
                         "x holds an Inf or NaN; it is the first guess, so set it to 0 if there is "
                         "none");
   /* In place, the caller may have changed the values since the last solve. */
-  if (solver->settings.plan.memory == MEMORY_IN_PLACE)
-    TRY(rows_measure(&solver->rows, solver->matrix, solver->ops.threads));
+  if (solver->options.memory == MEMORY_IN_PLACE)
+    TRY(rows_measure(&solver->rows, solver->matrix, solver->workspace.threads));
   system->b = allocate(1, system->bytes);
   system->guess = allocate_copy(system->x, 1, system->bytes);
   if (!system->b || !system->guess)
@@ -271,12 +271,12 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
 
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x) {
   TRY(start_call(solver));
-  if (!solver->settings.method->solve)
+  if (!solver->method->solve)
     return FAIL(SPMV_ERROR_ARGUMENT, "a solver with method=walk is for spmv_rank");
   const int64_t rows = solver->matrix->rows;
   if (rows && !(b && x))
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", b ? "x" : "b");
-  const unsigned type = solver->ops.type;
+  const unsigned type = solver->workspace.type;
   struct system system = {type, rows * components(type), (size_t)rows * value_size(type), .x = x};
   traps_mask(&solver->traps);
   const spmv_status status = solve_system(solver, &system, b);

@@ -1,8 +1,11 @@
 /* Creating, updating and freeing a solver, and its defaults. */
 #include "solvers/solver.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "matrix/convert.h"
+#include "matrix/pattern.h"
+#include "runtime/plan/option_validation.h"
 #include "solvers/krylov/preconditioner.h"
 
 #include <inttypes.h>
@@ -14,43 +17,89 @@ static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
     return SPMV_ERROR_MEMORY;
   spmv_matrix_free(solver->matrix);
   solver->matrix = matrix;
-  return rows_measure(&solver->rows, matrix, solver->ops.threads);
+  return rows_measure(&solver->rows, matrix, solver->workspace.threads);
+}
+
+static const struct solver_method *const methods[] = {
+    [METHOD_BICGSTAB] = &bicgstab_method,   [METHOD_CG] = &cg_method,
+    [METHOD_GMRES] = &gmres_method,         [METHOD_D4_BICGSTAB] = &d4_bicgstab_method,
+    [METHOD_D4_DIRECT] = &d4_direct_method, [METHOD_WALK] = &walk_method};
+
+/* Returns an option that was given, but that the method has no use for; or NULL. */
+static const char *unused_option(const struct options *options) {
+  const int64_t method = options->method;
+  const bool walk = method == METHOD_WALK, direct = method == METHOD_D4_DIRECT;
+  /* A walk's error is bounded from its own products, so those must be with the true weights. */
+  if (walk && (options->storage || options->symmetry))
+    return options->storage ? "storage=float" : "symmetry=assume";
+  if (options->preconditioner && (direct || walk))
+    return "preconditioner";
+  if (options->preconditioner > INVERSE_JACOBI && method == METHOD_D4_BICGSTAB)
+    return "preconditioner but jacobi";
+  if (options->grid[0] && !direct && method != METHOD_D4_BICGSTAB)
+    return "grid";
+  return options->restart != 0 && !walk && method != METHOD_GMRES ? "restart" : NULL;
+}
+
+spmv_status check_solver_options(const struct options *options) {
+  const bool walk = options->method == METHOD_WALK;
+  const double restart = options->restart;
+  if (unused_option(options))
+    return FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", methods[options->method]->name,
+                unused_option(options));
+  if (walk ? restart > 1 : restart != floor(restart))
+    return FAIL(SPMV_ERROR_ARGUMENT, "restart=%g is not valid; restart takes %s", restart,
+                walk ? "a number above 0 and at most 1" : "a whole number of iterations for gmres");
+  if (options->inverse)
+    return FAIL(SPMV_ERROR_ARGUMENT, "a solver takes its inverse as the option preconditioner");
+  struct options with_inverse = *options;
+  with_inverse.inverse = options->preconditioner > INVERSE_JACOBI ? options->preconditioner : 0;
+  return check_options(&with_inverse);
+}
+
+spmv_status solver_build(spmv_solver *solver, const spmv_matrix *matrix,
+                         const struct options *options) {
+  const double start = clock_seconds();
+  operator_free(solver->A);
+  solver->options_of_A = *options;
+  solver->A = operator_build(matrix, options, NULL, backend_stopwatch);
+  solver->setup_seconds = clock_seconds() - start;
+  return solver->A ? SPMV_OK : spmv_last_status();
 }
 
 static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
-  struct settings *settings = &solver->settings;
-  if (!settings->method)
-    settings->method = &bicgstab_method;
-  TRY(check_settings(settings));
-  if (settings->tolerance == 0 && settings->method != &walk_method)
-    settings->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
-  if (settings->restart == 0)
-    settings->restart = settings->method == &gmres_method ? 30 : 0.15;
-  settings->names_iterations = settings->iterations;
-  if (!settings->iterations && settings->method != &walk_method)
-    settings->iterations = larger(1000, 10 * A->rows);
+  struct options *options = &solver->options;
+  TRY(check_solver_options(options));
+  if (options->tolerance == 0 && options->method != METHOD_WALK)
+    options->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
+  if (options->restart == 0)
+    options->restart = options->method == METHOD_GMRES ? 30 : 0.15;
+  solver->names_iterations = options->iterations;
+  if (!options->iterations && options->method != METHOD_WALK)
+    options->iterations = larger(1000, 10 * A->rows);
   if (A->rows != A->cols)
     return FAIL(SPMV_ERROR_MATRIX,
                 "%s needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                settings->method->name, A->rows, A->cols);
+                solver->method->name, A->rows, A->cols);
   if (!is_krylov(solver) && (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s is for double matrices, and this one is %s%s",
-                settings->method->name, type_name(A->flags),
-                settings->method == &walk_method ? "" : "; use cg or bicgstab");
+                solver->method->name, type_name(A->flags),
+                options->method == METHOD_WALK ? "" : "; use cg or bicgstab");
   solver->given = matrix_retain(A);
-  solver->op = settings->plan.op;
-  settings->plan.op = OP_NONE;
-  TRY(vector_ops_open(&solver->ops, &settings->plan, A->flags));
+  solver->op = options->op;
+  options->op = OP_NONE;
+  TRY(workspace_open(&solver->workspace, options, A->flags));
   TRY(take_matrix(solver, A));
-  return settings->method->set_up(solver);
+  return solver->method->set_up(solver);
 }
 
-spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *settings,
+spmv_solver *solver_create(const spmv_matrix *matrix, const struct options *options,
                            spmv_progress *report, void *context) {
   spmv_solver *solver = allocate_zeroed(1, sizeof *solver);
   if (!solver)
     return NULL;
-  solver->settings = *settings;
+  solver->options = *options;
+  solver->method = methods[options->method];
   solver->residual = (struct norms){NAN, NAN};
   solver->progress = report;
   solver->progress_context = context;
@@ -64,17 +113,31 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *set
   return NULL;
 }
 
+spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const char *options,
+                                              spmv_progress *report, void *context) {
+  struct options parsed;
+  if (!matrix)
+    record_missing_matrix();
+  return !matrix || solver_options_read(&parsed, options)
+             ? NULL
+             : solver_create(matrix, &parsed, report, context);
+}
+
+spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options) {
+  return spmv_solver_create_with_progress(matrix, options, NULL, NULL);
+}
+
 /* Frees all that the method has made. */
 static void tear_down(spmv_solver *solver) {
   if (solver->state)
-    solver->settings.method->release(solver);
+    solver->method->release(solver);
   preconditioner_free(&solver->preconditioner);
-  spmv_plan_free(solver->plan);
-  vector_ops_close(&solver->ops);
+  operator_free(solver->A);
+  workspace_close(&solver->workspace);
   buffer_free(&solver->basis);
   solver->state = NULL;
-  solver->plan = NULL;
-  solver->ops = (struct vector_ops){0};
+  solver->A = NULL;
+  solver->workspace = (struct workspace){0};
   memset((void *)solver->own_vectors, 0, sizeof solver->own_vectors);
 }
 
@@ -86,31 +149,48 @@ void spmv_solver_free(spmv_solver *solver) {
   spmv_matrix_free(solver->matrix);
   spmv_matrix_free(solver->given);
   buffer_free(&solver->history);
+  answers_free(&solver->answers);
   free(solver);
 }
 
-static spmv_status update(spmv_solver *solver, const void *values) {
-  const struct solver_method *method = solver->settings.method;
-  if (!values && solver->given->entries)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
-  spmv_matrix *A = matrix_with_values(solver->given, values, solver->given->flags & SPMV_COPY);
-  const spmv_status status = A ? take_matrix(solver, A) : SPMV_ERROR_MEMORY;
-  spmv_matrix_free(A);
-  TRY(status);
-  if (method->update)
-    return method->update(solver);
+static spmv_status update(spmv_solver *solver, const spmv_matrix *A) {
+  TRY(take_matrix(solver, A));
+  if (solver->method->update)
+    return solver->method->update(solver);
   tear_down(solver);
-  TRY(vector_ops_open(&solver->ops, &solver->settings.plan, solver->matrix->flags));
-  return method->set_up(solver);
+  TRY(workspace_open(&solver->workspace, &solver->options, solver->matrix->flags));
+  return solver->method->set_up(solver);
+}
+
+/* Takes over the caller's reference to a matrix, which may be NULL after a failure. */
+static spmv_status follow(spmv_solver *solver, spmv_matrix *A) {
+  const spmv_status status = A ? update(solver, A) : spmv_last_status();
+  solver->stale = A ? status != SPMV_OK : solver->stale;
+  spmv_matrix_free(A);
+  return status;
 }
 
 spmv_status spmv_solver_update_values(spmv_solver *solver, const void *values) {
   if (!solver)
     return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
+  solver->stale = true;
+  if (!values && solver->given->entries)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the new values are NULL");
   traps_mask(&solver->traps);
-  const spmv_status status = update(solver, values);
+  const spmv_status status =
+      follow(solver, matrix_with_values(solver->given, values, solver->given->flags & SPMV_COPY));
   traps_restore(&solver->traps);
-  solver->stale = status != SPMV_OK;
+  return status;
+}
+
+spmv_status spmv_solver_update_matrix(spmv_solver *solver, const spmv_matrix *matrix) {
+  if (!solver || !matrix)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the %s is NULL", solver ? "matrix" : "solver");
+  traps_mask(&solver->traps);
+  const spmv_status status =
+      follow(solver, matrix_with_values_of(solver->given, matrix,
+                                           solver->options.memory == MEMORY_IN_PLACE));
+  traps_restore(&solver->traps);
   return status;
 }
 
@@ -125,15 +205,17 @@ spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report,
 const char *spmv_solver_info(const spmv_solver *solver, const char *key) {
   if (!solver || !key)
     return NULL;
-  for (const struct fact *fact = solver->facts; fact < solver->facts + MOST_FACTS && fact->key;
-       fact++)
+  for (const struct method_fact *fact = solver->facts;
+       fact < solver->facts + MOST_FACTS && fact->key; fact++)
     if (strcmp(key, fact->key) == 0)
       return fact->text;
   if (strcmp(key, "method") == 0)
-    return solver->settings.method->name;
+    return solver->method->name;
   if (strcmp(key, "preconditioner") == 0)
     return preconditioner_name(solver);
   if (strcmp(key, "outcome") == 0)
     return outcome_name(solver->outcome);
-  return solver->plan ? spmv_plan_info(solver->plan, key) : NULL;
+  return solver->A ? operator_info(solver->A, &solver->options_of_A, solver->setup_seconds,
+                                   (struct answers *)&solver->answers, key)
+                   : NULL;
 }

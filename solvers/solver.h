@@ -6,28 +6,10 @@
 #define SPMV_SOLVERS_SOLVER_H
 
 #include "base/error.h"
-#include "runtime/backends/vector_ops.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "solvers/rows.h"
 #include "solvers/traps.h"
 #include "spmv_jit_solve.h"
-
-/* A solver's options. Zero stands for the default. */
-struct settings {
-  struct options plan;
-  const struct solver_method *method;
-  double tolerance, restart;
-  int64_t iterations, grid[3];
-  int64_t preconditioner; /* an INVERSE_ value */
-  bool names_iterations;  /* The limit is the caller's, and not the default. */
-  bool from_command_line; /* so that advice spells an option as --name=value */
-};
-
-/* Sets one of a solver's own options, or else one of its plan's. */
-spmv_status settings_set(struct settings *settings, const char *key, const char *value);
-
-/* Refuses settings that do not go together. The method must have been set. */
-spmv_status check_settings(const struct settings *settings);
 
 /* One method, such as CG, as a table of functions. */
 struct solver_method {
@@ -48,16 +30,18 @@ extern const struct solver_method cg_method, bicgstab_method, gmres_method, d4_b
 
 enum { KRYLOV_VECTORS = 14, MOST_FACTS = 5 };
 
-/* A callback or a plan from the caller replaces the one that the settings name. */
+/* A callback or a plan from the caller replaces the one that the options name. */
 struct preconditioner {
   spmv_preconditioner *callback;
   void *context;
   spmv_plan *borrowed;
 
-  /* Jacobi's method is fused with the vector operations. Any other has a plan. */
+  /* Jacobi's method is fused with the passes. Any other is an operator. */
   void *inverse_diagonal; /* on the host */
-  spmv_plan *own;
-  int32_t *order; /* of the matrix that `own` was made from, if that was reordered */
+  struct linop *own;
+  struct options options; /* of `own` */
+  struct linop *shared;   /* the solver's product, if `own` uses that too */
+  int32_t *order;         /* of the matrix that `own` was made from, if that was reordered */
 };
 
 /* How one run of a Krylov method stands. */
@@ -74,22 +58,27 @@ struct iteration {
 
 /* It owns all that it points to, apart from what the caller has lent. */
 struct spmv_solver {
-  struct settings settings;
-  spmv_matrix *given; /* as the caller made it */
+  struct options options; /* with the defaults filled in */
+  const struct solver_method *method;
+  bool names_iterations; /* The limit is the caller's, and not the default. */
+  spmv_matrix *given;    /* as the caller made it */
   int64_t op;
-  spmv_matrix *matrix;               /* op(given) in general CSR, with the latest values */
-  bool stale;                        /* The last update failed. */
-  struct rows rows;                  /* of `matrix` */
-  struct vector_ops ops;             /* holds the vectors, on the CPU or a GPU */
-  spmv_plan *plan;                   /* multiplies by the matrix that the method iterates with */
+  spmv_matrix *matrix; /* op(given) in general CSR, with the latest values */
+  bool stale;          /* The last update failed. */
+  struct rows rows;    /* of `matrix` */
+  struct workspace workspace;
+  struct linop *A; /* multiplies by the matrix that the method iterates with */
+  struct options options_of_A;
+  double setup_seconds; /* of A */
+  struct answers answers;
   void *state;                       /* the method's own data */
-  const struct row_weights *weights; /* of the plan's rows */
+  const struct row_weights *weights; /* of A's rows */
   void *vectors[KRYLOV_VECTORS];     /* as krylov.h names them; some may be borrowed */
   void *own_vectors[KRYLOV_VECTORS]; /* those that have been allocated */
   struct buffer basis;               /* pointers to the further vectors of GMRES */
   struct preconditioner preconditioner;
-  bool renumbered; /* whether the solve in progress works in the plan's numbering */
-  struct fact {
+  struct linop *iterated_A, *iterated_M; /* as the solve in progress applies them */
+  struct method_fact {
     const char *key;
     char text[64];
   } facts[MOST_FACTS]; /* the method's answers for spmv_solver_info */
@@ -106,20 +95,31 @@ struct spmv_solver {
   struct buffer history; /* a double for the guess, and one for each iteration */
 };
 
+/* Refuses options that do not go together. */
+spmv_status check_solver_options(const struct options *options);
+
 /* `report`, which may be NULL, is the progress callback for the set-up and for later calls. */
-spmv_solver *solver_create(const spmv_matrix *matrix, const struct settings *settings,
+spmv_solver *solver_create(const spmv_matrix *matrix, const struct options *options,
                            spmv_progress *report, void *context);
 
 /* Whether the method iterates with the caller's own matrix. */
-static inline bool is_krylov(const spmv_solver *solver) { return solver->settings.method->update; }
+static inline bool is_krylov(const spmv_solver *solver) { return solver->method->update; }
+
+static inline const spmv_matrix *iterated_matrix(const spmv_solver *solver) {
+  return operator_numbering(solver->A).inner->matrix;
+}
+
+/* Makes solver->A, in the place of any that there was. */
+spmv_status solver_build(spmv_solver *solver, const spmv_matrix *matrix,
+                         const struct options *options);
 
 static inline double epsilon_of(const spmv_solver *solver) {
-  return epsilon_of_type(solver->ops.type);
+  return epsilon_of_type(solver->workspace.type);
 }
 
 /* What a message puts before an option's name. */
 static inline const char *dashes(const spmv_solver *solver) {
-  return solver->settings.from_command_line ? "--" : "";
+  return solver->options.from_command_line ? "--" : "";
 }
 
 /* ---- progress.c ---- */

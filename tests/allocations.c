@@ -2,7 +2,7 @@
  * the right answer; and either way it keeps nothing. The linker sends the allocations here. */
 #include "files/generate.h"
 #include "files/graph.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"
 
@@ -132,7 +132,7 @@ static bool multiply(const char *options) {
               spmv_plan_info(plan, "reason");
   do
     done = done && !spmv_apply(plan, 1, x, 0, y) && spmv_plan_info(plan, "tuning");
-  while (done && plan_is_timed_live(plan));
+  while (done && operator_number(plan->root, FACT_TUNERS) > 0);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
   return done && is_right(1);

@@ -1,7 +1,8 @@
 /* Blocks of vectors whose width the plan was not told. */
 #include "files/generate.h"
-#include "runtime/plan/plan.h"
-#include "runtime/plan/rearranged.h"
+#include "runtime/calls/plan.h"
+#include "runtime/operators/product.h"
+#include "runtime/plan/widths.h"
 #include "tests/support/products.h"
 
 static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
@@ -11,8 +12,9 @@ static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
                                        {"stencil27:200x4x3", "coefficients=constant"}};
 
 static const char *recipe_for(spmv_plan *plan, int64_t width) {
+  struct product *product = (struct product *)operator_numbering(plan->root).inner;
   struct buffer words = {0};
-  recipe_print(&executor_for_width(&plan->widths, &plan->problem, NULL, width)->choice.recipe,
+  recipe_print(&executor_for_width(&product->decision, &product->problem, width)->choice.recipe,
                &words);
   const char *kept = text("%s", buffer_text(&words));
   buffer_free(&words);
@@ -35,6 +37,12 @@ START_TEST(every_width_is_right_in_both_orders) {
 }
 END_TEST
 
+static struct arrangement opposite_order(struct linop *self, const struct request *request) {
+  (void)self;
+  return (struct arrangement){is_row_major(request) ? SPMV_COLUMN_MAJOR : SPMV_ROW_MAJOR,
+                              request->vectors};
+}
+
 /* The model would choose only some of these for so small a matrix. */
 START_TEST(either_kernel_serves_either_order_through_copies) {
   enum { WIDTH = 5, LD = 700 };
@@ -42,18 +50,27 @@ START_TEST(either_kernel_serves_either_order_through_copies) {
   spmv_matrix *given = matrix_generate("rmat:9:variable"), *A = matrix_with_type(given, type);
   spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced columns=hot-first");
   assert_made(plan);
+  struct linop *product = operator_numbering(plan->root).inner;
+  static struct operator_kind contrary;
+  contrary = product_kind;
+  contrary.arrange = opposite_order;
+  product->kind = &contrary;
   for (int by_rows = 0; by_rows < 2; by_rows++) {
-    struct executor *executor =
-        by_rows ? plan->decision.executors[0]
-                : executor_for_width(&plan->widths, &plan->problem, NULL, WIDTH);
     const int64_t row_stride = by_rows ? WIDTH : 1, vector_stride = by_rows ? 1 : LD,
                   size = (int64_t)value_size(type);
     struct guarded x = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){1}),
                    y = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2}),
                    before = guarded_vector((int64_t)LD * WIDTH, type, true, &(uint64_t){2});
-    assert_ok(run_rearranged(executor, &(struct call){{2}, {-3}, .vectors = WIDTH},
-                             (struct strided){x.data, row_stride, vector_stride},
-                             (struct strided){y.data, row_stride, vector_stride}, NULL));
+    const int64_t ld = by_rows ? WIDTH : LD;
+    assert_ok(plan_apply(plan, type,
+                         &(struct request){{2},
+                                           {-3},
+                                           x.data,
+                                           y.data,
+                                           WIDTH,
+                                           ld,
+                                           ld,
+                                           by_rows ? SPMV_ROW_MAJOR : SPMV_COLUMN_MAJOR}));
     for (int64_t v = 0; v < WIDTH; v++) {
       const int64_t at = v * vector_stride * size;
       ck_assert_double_le(

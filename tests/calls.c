@@ -41,7 +41,7 @@ START_TEST(misuse_is_refused_with_its_cause) {
   spmv_plan_free(plan);
 
   spmv_matrix *wide = spmv_matrix_csr(1, 2, (int32_t[]){0, 1}, (int32_t[]){1}, v, SPMV_COPY);
-  assert_refused(!spmv_jit_compile_with(wide, "memory=in-place op=transpose"),
+  assert_refused(!spmv_jit_compile_with(wide, "memory=in-place op=transpose strategy=csr"),
                  SPMV_ERROR_UNSUPPORTED, "CSR, or CSC with op=transpose");
   assert_refused(!spmv_jit_compile_with(wide, "device=cuda jit=off"), SPMV_ERROR_ARGUMENT,
                  "no built-in kernel");

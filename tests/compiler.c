@@ -100,7 +100,8 @@ END_TEST
 /* The compiler's own child holds a pipe open, so reading that ends only when both are gone. */
 START_TEST(a_compiler_does_not_outlive_a_killed_host) {
   start_afresh();
-  use_script("sleep 60 > alive");
+  use_script(
+      "cat > /dev/null; sleep 60 > alive"); /* It is tied to the host before it gets input. */
   shell(0,
         "mkfifo alive; spmv-jit run %s --jit required >/dev/null 2>&1 & exec 3< alive; "
         "kill -9 $!; timeout 10 cat <&3",

@@ -3,7 +3,7 @@
 #include "files/generate.h"
 #include "matrix/number.h"
 #include "matrix/walk.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "tests/support/dense.h"
 #include "tests/support/solves.h"
 
@@ -194,7 +194,7 @@ START_TEST(a_fused_step_reaches_split_rows) {
   double *x = calloc(3 * (size_t)n, sizeof *x), *y = x + n, *product = y + n;
   for (int64_t i = 0; i < n; i++)
     x[i] = sin((double)i);
-  ck_assert_int_gt(plan->decision.executors[0]->layout.view.fragments, 0);
+  ck_assert_int_gt(operator_decision(plan->root)->executors[0]->layout.view.fragments, 0);
   assert_ok(spmv_apply(plan, 1, x, 0, product));
   assert_ok(spmv_apply_chebyshev(plan, 2, (double[]){3, 2}, 1, 5, x, y));
   for (int64_t i = 0; i < n; i++)

@@ -1,7 +1,9 @@
 /* tune=online: every product is right, whichever kernel it meets, and nothing is left behind. */
 #include "files/generate.h"
 #include "matrix/walk.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
+#include "runtime/operators/wrappers.h"
+#include "runtime/tune/live_timing.h"
 #include "tests/support/products.h"
 
 #include <sys/wait.h>
@@ -42,6 +44,10 @@ static void assert_nothing_is_left(void) {
   ck_assert_str_eq(shell(0, "ls -A cache 2>/dev/null || true"), "");
 }
 
+static struct live_timing *timing_of(spmv_plan *plan) {
+  return (struct live_timing *)wrapped_by(plan->root);
+}
+
 /* Which kernel wins is up to the clock, so no test here depends on it. */
 START_TEST(it_starts_built_in_and_frees_the_losers) {
   start_afresh();
@@ -51,7 +57,7 @@ START_TEST(it_starts_built_in_and_frees_the_losers) {
   ck_assert(is_tuning(plan));
   finish_tuning(plan, A);
   ck_assert_int_ge(strtol(spmv_plan_info(plan, "rounds"), NULL, 10), 2);
-  ck_assert(!plan->live->challenger && !plan->live->tuner);
+  ck_assert(!timing_of(plan)->challenger && !timing_of(plan)->tuner);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
 }
@@ -98,7 +104,7 @@ START_TEST(tuning_ends_within_half_of_the_calls) {
   double *x = calloc(2 * (size_t)A->rows, sizeof *x);
   while (is_tuning(plan))
     assert_ok(spmv_apply(plan, 1, x, 0, x + A->rows));
-  ck_assert_int_eq(plan->live->calls, 501);
+  ck_assert_int_eq(timing_of(plan)->calls, 501);
   assert_contains(spmv_plan_info(plan, "reason"), "its share of the expected calls was used up");
   assert_nothing_is_left();
   free(x);
@@ -183,7 +189,7 @@ START_TEST(values_may_change_while_it_tunes) {
   }
   check_products(plan, A, options[_i]);
   ck_assert_str_ne(spmv_plan_info(plan, "origin"), "built-in");
-  ck_assert((plan->decision.executors[OPERATION_SPMM] != NULL) == (_i == 1));
+  ck_assert((operator_decision(plan->root)->executors[OPERATION_SPMM] != NULL) == (_i == 1));
   spmv_plan_free(plan);
   spmv_matrix_free(given);
   spmv_matrix_free(A);

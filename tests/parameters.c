@@ -38,7 +38,10 @@ static void try_new_candidates(const spmv_matrix *A, const char *words, struct b
       recipe_print(&c->recipe, &recipe);
       spmv_plan *plan = plan_for(A, buffer_text(&recipe));
       assert_made(plan);
-      ck_assert_str_eq(spmv_plan_info(plan, "recipe"), buffer_text(&recipe));
+      const char *own = spmv_plan_info(plan, "recipe");
+      ck_assert_msg(strncmp(own, buffer_text(&recipe), recipe.size) == 0 &&
+                        strchr(" ", own[recipe.size]),
+                    "asked for \"%s\", and got \"%s\"", buffer_text(&recipe), own);
       check_products(plan, A, "a candidate");
       spmv_plan_free(plan);
       buffer_free(&recipe);

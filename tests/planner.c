@@ -1,6 +1,6 @@
 /* Options, what the planner makes of them, and what a plan says of itself. */
 #include "files/generate.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "tests/support/products.h"
 
 static const char *const refusals[][2] = {

@@ -2,8 +2,8 @@
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/backends/executor.h"
+#include "runtime/calls/plan.h"
 #include "runtime/plan/analysis.h"
-#include "runtime/plan/plan.h"
 #include "tests/support/products.h"
 
 static const char *const instruction_sets[] = {"avx2", "avx512", "sse2", "neon"};
@@ -19,11 +19,13 @@ static void compare_kernels(const struct problem *problem, const struct candidat
   struct buffer recipe = {0};
   recipe_print(&choice->recipe, &recipe);
   for (int i = 0; i < 2; i++) {
-    assert_made(products[i]);
+    assert_made(executors[i]);
     y[i] = guarded_vector(A->rows * vectors, A->flags, true, &(uint64_t){2});
-    const struct call call = {{0.3}, {-1.7}, x.data, y[i].data, vectors, vectors, vectors};
-    assert_ok(executor_run(products[i], &call, NULL, NULL));
-    executor_free(products[i]);
+    const struct request request = {
+        {0.3},   {-1.7},  x.data,        y[i].data, vectors > 1 ? vectors : 0,
+        vectors, vectors, SPMV_ROW_MAJOR};
+    assert_ok(executor_run(executors[i], &request));
+    executor_free(executors[i]);
   }
   ck_assert_msg(memcmp(y[0].data, y[1].data, (size_t)(A->rows * vectors) * value_size(A->flags)) ==
                     0,

@@ -21,7 +21,7 @@ static int64_t solve_and_check(spmv_solver *solver, const spmv_matrix *A) {
       r -= number_at(A->values, type, k) * number_at(x, type, column_of(A, k));
     left += pow(cabs(r), 2);
   }
-  ck_assert_double_le(sqrt(left / given), 1.001 * solver->settings.tolerance);
+  ck_assert_double_le(sqrt(left / given), 1.001 * solver->options.tolerance);
   guarded_free(&b);
   free(x);
   return spmv_solver_iterations(solver);
@@ -251,8 +251,8 @@ START_TEST(a_wider_batch_of_walks_frees_the_vectors_that_it_outgrew) {
   for (int width = 1; width <= WIDEST; width++)
     assert_ok(spmv_rank(solver, width, (int64_t[WIDEST]){0}, *scores));
   int kept = 0;
-  for (size_t i = 0; i < solver->ops.vectors.size / sizeof(void *); i++)
-    kept += ((void **)solver->ops.vectors.data)[i] != NULL;
+  for (size_t i = 0; i < solver->workspace.vectors.size / sizeof(void *); i++)
+    kept += ((void **)solver->workspace.vectors.data)[i] != NULL;
   ck_assert_int_eq(kept, 3);
   spmv_solver_free(solver);
   spmv_matrix_free(A);

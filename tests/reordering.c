@@ -2,12 +2,12 @@
 #include "files/generate.h"
 #include "matrix/reorder.h"
 #include "matrix/walk.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/plan.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/products.h"
 
 static bool is_reordered(const spmv_plan *plan) {
-  return plan->decision.executors[0]->layout.order;
+  return operator_decision(plan->root)->executors[0]->layout.order;
 }
 
 static int64_t bandwidth_of(const spmv_matrix *A) {
@@ -83,11 +83,13 @@ START_TEST(callers_see_their_own_numbering) {
       test_matrix_fill(&sample, _i < 2 && !pass ? (enum filling)(seed % FILLINGS) : ANY_VALUES);
       spmv_matrix *given = test_matrix_build(&sample, (enum format)(seed / 3 % 3), flags),
                   *A = test_matrix_operator(&sample, flags, op);
+      const struct linop *before = plan ? plan->root : NULL;
       if (plan)
         assert_ok(spmv_update_values(plan, given->values));
       else
         plan = spmv_jit_compile_with(given, text("reorder=on op=%s %s", op_words[op], more[_i]));
       assert_made(plan);
+      ck_assert(!before || !strstr(more[_i], "changing") || plan->root == before);
       ck_assert(is_reordered(plan));
       check_products(plan, A, more[_i]);
       check_dot(plan, A, more[_i]);
@@ -95,7 +97,6 @@ START_TEST(callers_see_their_own_numbering) {
       spmv_matrix_free(given);
       spmv_matrix_free(A);
     }
-    ck_assert(!plan || !strstr(more[_i], "changing") || plan->decisions == 1);
     spmv_plan_free(plan);
     test_matrix_free(&sample);
   }

@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "files/generate.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/plan.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/products.h"
 

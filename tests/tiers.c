@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "files/generate.h"
 #include "jit/compiler.h"
-#include "runtime/plan/plan.h"
+#include "runtime/calls/plan.h"
 #include "tests/support/products.h"
 
 #include <errno.h>
@@ -151,20 +151,20 @@ START_TEST(both_sides_of_a_fork_in_mid_compile_get_their_kernel) {
 }
 END_TEST
 
-/* A plan that is made again counts one more decision. */
+/* A plan that is made again has another operator. */
 START_TEST(only_the_first_update_plans_again) {
   spmv_matrix *A = matrix_load("gen:laplace2d:150"), *B = matrix_load(matrix);
   spmv_plan *plan = spmv_jit_compile(A);
   assert_made(plan);
   assert_contains(spmv_plan_info(plan, "recipe"), "coefficients=constant");
   assert_ok(spmv_update_values(plan, B->values));
-  const int64_t decisions = plan->decisions;
+  const struct linop *second = plan->root;
   for (int i = 0; i < 4; i++) {
     const spmv_matrix *current = i % 2 ? B : A;
     assert_ok(spmv_update_values(plan, current->values));
     check_products(plan, current, "after an update");
+    ck_assert_ptr_eq(plan->root, second);
   }
-  ck_assert_int_eq(plan->decisions, decisions);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
   spmv_matrix_free(B);

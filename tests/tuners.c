@@ -1,7 +1,7 @@
 /* The tuners, driven by a clock that the test controls. */
 #include "base/random.h"
 #include "files/generate.h"
-#include "runtime/calls/calls.h"
+#include "runtime/calls/plan.h"
 #include "tests/support/products.h"
 
 static struct {

@@ -2,16 +2,18 @@
  * the cost of preparing the rows. */
 #include "base/clock.h"
 #include "bench/mode.h"
+#include "runtime/operators/product.h"
 
 /* The time to lay a plan out again. */
 static double preparing_seconds(const spmv_plan *plan) {
   enum { ROUNDS = 15 };
-  const struct candidate *choice = &plan->decision.executors[0]->choice;
+  const struct product *product = (struct product *)operator_numbering(plan->root).inner;
+  const struct candidate *choice = &product->decision.executors[0]->choice;
   double times[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
     struct host_layout layout = {0};
     double start = clock_seconds();
-    require(!pack_layout(&layout, &plan->problem, choice));
+    require(!pack_layout(&layout, &product->problem, choice));
     times[round] = clock_seconds() - start;
     layout_free(&layout);
   }

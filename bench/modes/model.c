@@ -80,7 +80,7 @@ static const char online_options[] = "tune=online cache=off";
 static void *tune_online(const struct task *task, const char *setting) {
   spmv_plan *plan = our_method.prepare(task, setting);
   require(plan);
-  while (plan_is_timed_live(plan))
+  while (operator_number(plan->root, FACT_TUNERS) > 0)
     our_method.multiply(plan, task);
   return plan;
 }

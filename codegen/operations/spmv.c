@@ -3,52 +3,41 @@
  * It has three phases. x is copied if the layout wants it reordered or scaled, the kernel runs on
  * each part, and the rows that were split into fragments are joined. Several
  * column-major vectors may be given at once. */
-#include "base/error.h"
 #include "base/threads/parallel.h"
 #include "codegen/encodings/encoding.h"
 #include "codegen/operations/operation.h"
 #include "codegen/operations/spmv_steps.h"
-#include "matrix/reference.h"
-
-#include <inttypes.h>
 
 static int64_t planned_vectors(const struct options *options) {
   (void)options;
   return 1;
 }
 
-static spmv_status find_operands(const struct request *request, const spmv_matrix *A,
-                                 struct extent *x, struct extent *y) {
-  *x = (struct extent){(uintptr_t)request->x, 1, A->cols, A->cols};
-  *y = (struct extent){(uintptr_t)request->y, 1, A->rows, A->rows};
-  if (!request->epilogue.dot || A->rows == A->cols)
-    return SPMV_OK;
-  return FAIL(SPMV_ERROR_ARGUMENT,
-              "x . y needs a square matrix, and this one is %" PRId64 " x %" PRId64, A->rows,
-              A->cols);
-}
-
-/* The scratch holds the prepared x, then each part's share of the dot, and then the fragments. */
+/* The scratch holds the prepared x, then the shares of the epilogue's sums for each part and split
+ * row, and then the fragments. */
 static int64_t prepared_bytes(const struct host_layout *layout) {
   return round_up(layout->view.prepared * (int64_t)value_size(layout->type), 64);
 }
 
-static int64_t dots_bytes(const struct host_layout *layout) {
-  return layout->view.parts * (int64_t)sizeof(double[2]);
+static int64_t split_rows(const struct layout *layout) {
+  return layout->array[SPLIT_ROWS].bytes / (int64_t)sizeof(struct split_row);
+}
+
+static int64_t shares_bytes(const struct host_layout *layout) {
+  return (layout->view.parts + split_rows(&layout->view)) * (int64_t)sizeof(double[MOST_SUMS]);
 }
 
 static int64_t scratch_bytes(const struct host_layout *layout, bool with_epilogue) {
   if (!with_epilogue && !layout->view.prepared && !layout->view.fragments)
     return 0;
-  return prepared_bytes(layout) + dots_bytes(layout) +
+  return prepared_bytes(layout) + shares_bytes(layout) +
          layout->view.fragments * (int64_t)value_size(layout->type);
 }
 
 struct phases {
   struct cpu_run run; /* Its x is the prepared one, once there is one. */
-  const void *x;
   const struct spmv_steps *steps;
-  double (*dots)[2];
+  double *shares;
 };
 
 static void prepare_x(void *context, int64_t chunk, int thread) {
@@ -60,11 +49,10 @@ static void prepare_x(void *context, int64_t chunk, int thread) {
                      scales ? layout->view.array[TABLE].data : NULL, chunk);
 }
 
-static void run_epilogue(const struct phases *on, int64_t first, int64_t end, double dot[2]) {
-  if (on->run.epilogue.dot)
-    on->steps->add_dot(on->x, on->run.call.y, first, end, dot);
-  if (on->run.epilogue.step)
-    on->run.run_step(on->run.epilogue.step, first, end);
+static void run_epilogue(const struct phases *on, int64_t first, int64_t end, int64_t share) {
+  const struct pass *pass = on->run.epilogue;
+  pass->code->of_type[on->run.layout->type](pass->operands, first, end,
+                                            on->shares + share * pass->code->sum_count);
 }
 
 static void run_part_and_epilogue(void *context, int64_t index, int thread) {
@@ -72,25 +60,16 @@ static void run_part_and_epilogue(void *context, int64_t index, int thread) {
   const struct part *part = layout_parts(on->run.layout) + index;
   (void)thread;
   on->run.kernel(&on->run.layout->view, &on->run.call, part);
-  if (on->run.epilogue.dot)
-    on->dots[index][0] = on->dots[index][1] = 0;
-  if (part->fragment < 0)
-    run_epilogue(on, part->first_row, part->end_row, on->dots[index]);
+  run_epilogue(on, part->first_row, part->fragment < 0 ? part->end_row : part->first_row, index);
 }
 
-/* The parts' shares of the dot are added in order, and the split rows come last. */
+/* The parts' shares are added in order, and the split rows come last. */
 static void finish_epilogue(const struct phases *on) {
   const struct layout *layout = &on->run.layout->view;
   const struct split_row *splits = layout->array[SPLIT_ROWS].data;
-  double *dot = on->run.epilogue.dot;
-  if (dot)
-    dot[0] = dot[1] = 0;
-  for (int64_t part = 0; dot && part < layout->parts; part++) {
-    dot[0] += on->dots[part][0];
-    dot[1] += on->dots[part][1];
-  }
-  for (int64_t i = 0; i < layout->array[SPLIT_ROWS].bytes / (int64_t)sizeof *splits; i++)
-    run_epilogue(on, splits[i].row, splits[i].row + 1, dot);
+  for (int64_t i = 0; i < split_rows(layout); i++)
+    run_epilogue(on, splits[i].row, splits[i].row + 1, layout->parts + i);
+  pass_add_shares(on->run.epilogue, on->shares, layout->parts + split_rows(layout));
 }
 
 static void run_one(const struct cpu_run *given) {
@@ -99,11 +78,11 @@ static void run_one(const struct cpu_run *given) {
     return;
   }
   const struct layout *layout = &given->layout->view;
-  char *dots = (char *)given->scratch + prepared_bytes(given->layout);
-  struct phases on = {*given, given->call.x, spmv_steps[given->layout->type], (double(*)[2])dots};
+  char *shares = (char *)given->scratch + prepared_bytes(given->layout);
+  struct phases on = {*given, spmv_steps[given->layout->type], (double *)shares};
   on.run.call.prepared = given->scratch;
-  on.run.call.fragments = dots + dots_bytes(given->layout);
-  const bool has_epilogue = given->epilogue.dot || given->epilogue.step;
+  on.run.call.fragments = shares + shares_bytes(given->layout);
+  const bool has_epilogue = given->epilogue;
   on.run.call.rereads_y |= has_epilogue;
   if (layout->prepared) {
     parallel_for(divide_up(layout->prepared, on.steps->chunk),
@@ -156,23 +135,8 @@ static void run(const struct cpu_run *given) {
   }
 }
 
-static double error_of(const spmv_matrix *A, const struct request *request, const void *y_before,
-                       int64_t *row) {
-  return worst_error(A,
-                     &(struct claim){{request->alpha[0], request->alpha[1]},
-                                     {request->beta[0], request->beta[1]},
-                                     request->x,
-                                     y_before,
-                                     request->y,
-                                     1,
-                                     1},
-                     row);
-}
-
 const struct operation spmv_operation = {.formula = "y = alpha A x + beta y",
                                          .subject = "products",
                                          .planned_vectors = planned_vectors,
-                                         .find_operands = find_operands,
                                          .run = run,
-                                         .scratch_bytes = scratch_bytes,
-                                         .worst_error = error_of};
+                                         .scratch_bytes = scratch_bytes};

@@ -11,9 +11,6 @@ struct spmv_steps {
   void (*prepare)(const struct layout *layout, const struct call *call, const int32_t *order,
                   const void *scales, int64_t chunk);
   void (*join)(const struct layout *layout, const struct call *call);
-
-  /* Adds conj(x) . y over the rows from `first` to before `end`. */
-  void (*add_dot)(const void *x, const void *y, int64_t first, int64_t end, double dot[2]);
 };
 
 /* It is indexed by a matrix's type flags. */

@@ -1,22 +1,28 @@
 /* The table of what differs between the CPU and a GPU. It is the only door to a device: everything
- * above it is written once, and asks the table instead of asking which device it has. */
+ * above it is written once, and asks the table what it can do, and never which device it has. */
 #ifndef SPMV_RUNTIME_BACKENDS_BACKEND_H
 #define SPMV_RUNTIME_BACKENDS_BACKEND_H
 
 #include "codegen/description.h"
 #include "jit/device.h"
 #include "jit/object.h"
-#include "templates/vector_op.h"
+#include "runtime/backends/request.h"
 
 struct executor;
-struct vector_ops;
+struct workspace;
 
 typedef spmv_status device_work(void *argument);
 
 struct backend {
-  bool on_host;      /* Its memory is the host's, and a run is over when its call returns. */
-  bool has_built_in; /* It has kernels that need no compiler. */
-  bool takes_groups; /* Its kernel for one vector takes many in a call, by next_x and next_y. */
+  const char *name;   /* as the option `device` has it */
+  bool shares_memory; /* Its memory is the host's. */
+  bool enqueues;      /* A call returns before its work is done, so the host cannot time it. */
+  bool has_built_in;  /* It has kernels that need no compiler. */
+  bool has_sweeps;    /* It has kernels for triangular solves. */
+  bool fuses;         /* `run` does the epilogue. */
+
+  /* `run` takes vectors with any strides, in the caller's numbering whatever that of the layout. */
+  bool arranges_vectors;
 
   /* ---- The device. On the CPU that is always NULL. ---- */
 
@@ -43,7 +49,7 @@ struct backend {
   /* Checks a pointer that was given to one of the _device calls. It may be NULL. */
   spmv_status (*check_pointer)(struct device *device, const void *pointer, const char *name);
 
-  /* ---- A product's life: it gets its kernel, is packed, and has its layout put in place ---- */
+  /* ---- An executor's life: it gets its kernel, is packed, and has its layout put in place ---- */
 
   void (*compiler_flags)(const struct kernel_description *kernel, struct buffer *flags);
   spmv_status (*load)(struct executor *executor, const struct job *job,
@@ -51,29 +57,35 @@ struct backend {
   spmv_status (*place)(struct executor *executor, const struct problem *problem);
 
   /* The first follows an update of the layout on the host. The second only enqueues, and takes the
-   * values from device memory, for a product under values=changing or memory=in-place. */
+   * values from device memory, under values=changing or memory=in-place. It is NULL on the host. */
   spmv_status (*place_values)(struct executor *executor);
   spmv_status (*refill)(struct executor *executor, const void *values, void *stream);
 
-  /* The operands are in the device's memory. Only a back end on the host can take an epilogue, and
-   * that may be NULL. */
-  spmv_status (*run)(struct executor *executor, const struct call *call,
-                     const struct epilogue *epilogue, void *stream);
+  /* The operands are in the device's memory, and as the executor's kernel takes them. */
+  spmv_status (*run)(struct executor *executor, const struct request *request);
   void (*unload)(struct executor *executor);
 
-  /* ---- Vector operations ---- */
+  /* ---- Passes ---- */
 
-  spmv_status (*open_ops)(struct vector_ops *ops, const struct options *options);
-  void (*close_ops)(struct vector_ops *ops);
+  spmv_status (*open_workspace)(struct workspace *workspace, const struct options *options);
+  void (*close_workspace)(struct workspace *workspace);
+  spmv_status (*run_pass)(struct workspace *workspace, const struct pass *pass);
+};
 
-  /* If `wants_sums`, this leaves sums in ops->partial_sums, for the caller to add up in order. */
-  spmv_status (*run_op)(struct vector_ops *ops, struct vector_op *op, bool wants_sums);
+/* Where something's memory lies, and its work runs. */
+struct place {
+  const struct backend *backend;
+  struct device *device;
 };
 
 extern const struct backend cpu_backend, gpu_backend;
 
 static inline const struct backend *backend_of(const struct options *options) {
   return on_gpu(options) ? &gpu_backend : &cpu_backend;
+}
+
+static inline const struct backend *backend_for(const struct target *target) {
+  return target->simd == SIMD_CUDA ? &gpu_backend : &cpu_backend;
 }
 
 /* Copies an array from whichever GPU holds it into a new one on the host, for the caller to free.

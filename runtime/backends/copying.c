@@ -16,9 +16,8 @@ static void copy_stretch(void *context, int64_t s, int thread) {
   on->function(on->copy, s * on->rows, smaller((s + 1) * on->rows, on->copy->rows));
 }
 
-void copy_block(const struct block_copy *copy, unsigned type, int threads,
-                const struct governor *governor) {
+void copy_block(const struct block_copy *copy, unsigned type, int threads) {
   const int64_t rows = round_up(divide_up(STRETCH_ELEMENTS, copy->vectors), LINE_ROWS);
-  parallel_for(divide_up(copy->rows, rows), governed_threads(governor, threads), copy_stretch,
+  parallel_for(divide_up(copy->rows, rows), threads, copy_stretch,
                &(struct stretches){copy, copying_functions[type], rows});
 }

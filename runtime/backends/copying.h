@@ -3,14 +3,7 @@
 #ifndef SPMV_RUNTIME_BACKENDS_COPYING_H
 #define SPMV_RUNTIME_BACKENDS_COPYING_H
 
-#include "base/threads/governor.h"
-#include <stdint.h>
-
-/* Element i of vector v is at start[i * row_stride + v * vector_stride]. */
-struct strided {
-  void *start;
-  int64_t row_stride, vector_stride;
-};
+#include "runtime/backends/request.h"
 
 /* to[i, v] = from[index[i], v] + beta to[i, v]. It borrows all that it points to. */
 struct block_copy {
@@ -20,9 +13,7 @@ struct block_copy {
   double beta[2]; /* If this is zero, `to` is not read. */
 };
 
-/* It uses as many of the threads as the governor allows. That may be NULL. */
-void copy_block(const struct block_copy *copy, unsigned type, int threads,
-                const struct governor *governor);
+void copy_block(const struct block_copy *copy, unsigned type, int threads);
 
 /* Copies the rows from `first` to before `end`. */
 typedef void copying_function(const struct block_copy *copy, int64_t first, int64_t end);

@@ -6,7 +6,7 @@
 #include "runtime/backends/dense.h"
 #include "runtime/backends/executor.h"
 #include "runtime/backends/upgrade.h"
-#include "runtime/backends/vector_ops.h"
+#include "runtime/backends/workspace.h"
 #include "templates/cpu/schedule.h"
 
 /* ---- The device and its memory ---- */
@@ -67,7 +67,7 @@ static spmv_status check_pointer(struct device *device, const void *pointer, con
               "the plan is for the CPU; a _device call needs one made with device=cuda");
 }
 
-/* ---- Products ---- */
+/* ---- Executors ---- */
 
 static void compiler_flags(const struct kernel_description *kernel, struct buffer *flags) {
   clang_flags(kernel->simd, flags);
@@ -98,25 +98,28 @@ static spmv_status place_values(struct executor *executor) {
   return SPMV_OK;
 }
 
-static spmv_status run(struct executor *executor, const struct call *call,
-                       const struct epilogue *epilogue, void *stream) {
+static bool next_direction(struct executor *executor, struct workspace *workspace) {
+  if (workspace)
+    return workspace->backward ^= true;
+  /* This is not an exchange, because it does not matter which way two overlapping calls go. */
+  const bool backward = atomic_load_explicit(&executor->backward, memory_order_relaxed);
+  atomic_store_explicit(&executor->backward, !backward, memory_order_relaxed);
+  return backward;
+}
+
+static spmv_status run(struct executor *executor, const struct request *request) {
   const struct operation *operation = operations[executor->operation];
   struct cpu_run run = {.kernel = executor->function,
                         .layout = &executor->layout,
-                        .call = *call,
-                        .epilogue = epilogue ? *epilogue : (struct epilogue){0},
-                        .run_step = vector_op_functions[executor->layout.type],
+                        .call = call_of(request),
+                        .epilogue = request->epilogue,
                         .threads = executor->choice.estimate.threads,
                         .first_part = executor->first_part,
+                        .backward = next_direction(executor, request->workspace),
                         .governor = &executor->governor};
-  (void)stream;
   if (executor->upgrade)
     upgrade_note_run(executor->upgrade);
-  /* This is not an exchange, because it does not matter which way two overlapping calls go. */
-  run.backward = atomic_load_explicit(&executor->backward, memory_order_relaxed);
-  atomic_store_explicit(&executor->backward, !run.backward, memory_order_relaxed);
-  if (operation->scratch_bytes &&
-      operation->scratch_bytes(&executor->layout, run.epilogue.dot || run.epilogue.step) &&
+  if (operation->scratch_bytes && operation->scratch_bytes(&executor->layout, run.epilogue) &&
       !(run.scratch = atomic_exchange(&executor->scratch, NULL)) &&
       !(run.scratch = allocate(operation->scratch_bytes(&executor->layout, true), 1)))
     return SPMV_ERROR_MEMORY;
@@ -130,30 +133,27 @@ static void unload(struct executor *executor) {
   kernel_release(executor->kernel);
   free(executor->first_part);
   free(executor->scratch);
-  room_free(&executor->copies);
 }
 
-/* ---- Vector operations ---- */
+/* ---- Passes ---- */
 
-static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
-  for (int kind = 0; kind < VECTOR_OP_KINDS; kind++)
-    ops->governors[kind].follows_host = !options->threads;
+static spmv_status open_workspace(struct workspace *workspace, const struct options *options) {
+  for (int number = 0; number < PASS_COUNT; number++)
+    workspace->governors[number].follows_host = !options->threads;
   return SPMV_OK;
 }
 
-static void close_ops(struct vector_ops *ops) { (void)ops; }
+static void close_workspace(struct workspace *workspace) { (void)workspace; }
 
-static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
-  struct sums *partial = buffer_extend(
-      &ops->partial_sums, (size_t)divide_up(op->length, DENSE_STRETCH) * sizeof *partial);
-  (void)wants_sums;
-  TRY(buffer_status(&ops->partial_sums));
-  dense_run_summing(op, ops->type, ops->threads, ops->backward ^= true, &ops->governors[op->kind],
-                    partial);
-  return SPMV_OK;
+static spmv_status run_pass(struct workspace *workspace, const struct pass *pass) {
+  return dense_pass(pass, workspace->type, workspace->threads, workspace->backward ^= true,
+                    &workspace->governors[pass->code->number]);
 }
 
-const struct backend cpu_backend = {.on_host = true,
+const struct backend cpu_backend = {.name = "cpu",
+                                    .shares_memory = true,
+                                    .has_sweeps = true,
+                                    .fuses = true,
                                     .has_built_in = true,
                                     .find_target = find_host,
                                     .open = open_device,
@@ -171,6 +171,6 @@ const struct backend cpu_backend = {.on_host = true,
                                     .place_values = place_values,
                                     .run = run,
                                     .unload = unload,
-                                    .open_ops = open_ops,
-                                    .close_ops = close_ops,
-                                    .run_op = run_op};
+                                    .open_workspace = open_workspace,
+                                    .close_workspace = close_workspace,
+                                    .run_pass = run_pass};

@@ -68,25 +68,37 @@ spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned typ
   return SPMV_OK;
 }
 
-struct running_op {
-  vector_op_function *function;
-  const struct vector_op *op;
-  struct sums *partial;
+enum { STRETCH_ELEMENTS = 8192 };
+
+struct running_pass {
+  const struct pass *pass;
+  pass_function *function;
+  double *shares; /* of the sums, or NULL */
 };
 
 static void run_stretch(void *context, int64_t s, int thread) {
-  const struct running_op *on = context;
-  const struct sums sums =
-      on->function(on->op, s * DENSE_STRETCH, smaller((s + 1) * DENSE_STRETCH, on->op->length));
+  const struct running_pass *on = context;
+  double unwanted[MOST_SUMS];
   (void)thread;
-  if (on->partial)
-    on->partial[s] = sums;
+  on->function(on->pass->operands, s * STRETCH_ELEMENTS,
+               smaller((s + 1) * STRETCH_ELEMENTS, on->pass->length),
+               on->shares ? on->shares + s * on->pass->code->sum_count : unwanted);
 }
 
-void dense_run_summing(const struct vector_op *op, unsigned type, int64_t threads, bool backward,
-                       struct governor *governor, struct sums *partial) {
+spmv_status dense_pass(const struct pass *pass, unsigned type, int64_t threads, bool backward,
+                       struct governor *governor) {
+  double few_shares[1024];
+  const int64_t stretches = divide_up(pass->length, STRETCH_ELEMENTS),
+                count = pass->sums ? stretches * pass->code->sum_count : 0;
+  double *shares = count <= COUNT_OF(few_shares) ? few_shares : allocate(count, sizeof *shares);
+  if (!shares)
+    return SPMV_ERROR_MEMORY;
   parallel_run(&(struct loop){
-      run_stretch, &(struct running_op){vector_op_functions[type], op, partial},
-      divide_up(op->length, DENSE_STRETCH),
-      threads_for_pass(threads, 4 * op->length * larger(op->width, 1)), NULL, backward, governor});
+      run_stretch, &(struct running_pass){pass, pass->code->of_type[type], count ? shares : NULL},
+      stretches, threads_for_pass(threads, 4 * pass->length * larger(pass->width, 1)), NULL,
+      backward, governor});
+  pass_add_shares(pass, shares, stretches);
+  if (shares != few_shares)
+    free(shares);
+  return SPMV_OK;
 }

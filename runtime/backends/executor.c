@@ -75,7 +75,7 @@ bool has_prebuilt(const struct problem *problem, const struct candidate *choice)
 static spmv_status load_kernel(struct executor *executor, const struct options *options,
                                struct provenance *provenance, struct digest *key) {
   struct program program = {0};
-  spmv_status status = program_from(&program, &executor->description, executor->backend);
+  spmv_status status = program_from(&program, &executor->description, NULL, executor->backend);
   const struct job job = program_job(&program);
   *key = job_key(&job);
   if (!status)

@@ -1,9 +1,8 @@
-/* A product is a layout and its kernel for one operation, ready to run on one back end. It owns
+/* An executor is a layout and its kernel for one operation, ready to run on one back end. It owns
  * both. The layout may borrow the problem's matrix, which must then outlive it. */
 #ifndef SPMV_RUNTIME_BACKENDS_EXECUTOR_H
 #define SPMV_RUNTIME_BACKENDS_EXECUTOR_H
 
-#include "base/room.h"
 #include "runtime/backends/backend.h"
 #include "runtime/backends/program.h"
 #include "runtime/backends/upgrade.h"
@@ -25,7 +24,6 @@ struct executor {
   struct upgrade *upgrade; /* if it started on a prebuilt kernel that may be replaced */
   int32_t *first_part;     /* of each of its threads */
   _Atomic(void *) scratch; /* It is kept for the next call, and is NULL while a call has it. */
-  struct room copies;      /* for run_rearranged */
   atomic_bool backward;    /* the direction of the next run */
   struct governor governor;
 
@@ -42,7 +40,7 @@ struct executor *executor_built_in(const struct problem *problem);
 struct executor *executor_compile(const struct problem *problem, const struct candidate *choice,
                                   struct provenance *provenance);
 
-/* If `upgrades` is set, the candidate's own kernel is compiled once the product has proved busy. */
+/* If `upgrades` is set, the candidate's own kernel is compiled once it has proved busy. */
 bool has_prebuilt(const struct problem *problem, const struct candidate *choice);
 struct executor *executor_prebuilt(const struct problem *problem, const struct candidate *choice,
                                    bool upgrades);
@@ -51,19 +49,17 @@ static inline bool executor_is_built_in(const struct executor *executor) {
   return executor->source == BUILT_IN;
 }
 
-/* If the product takes its vectors in a numbering of its own, this is the caller's number for each
- * row, and then the reverse. Otherwise it is NULL, as it always is on a GPU, whose back end
- * renumbers x and y in each product. */
+/* If it takes its vectors in a numbering of its own, this is the caller's number for each row, and
+ * then the reverse. Otherwise it is NULL. */
 static inline const int32_t *executor_order(const struct executor *executor) {
-  return executor->backend->on_host ? executor->layout.order : NULL;
+  return executor->backend->arranges_vectors ? NULL : executor->layout.order;
 }
 
 /* Gives the layout the problem's values. Returns false if it would have to be packed anew. */
 bool executor_update(struct executor *executor, const struct problem *problem);
 
-static inline spmv_status executor_run(struct executor *executor, const struct call *call,
-                                       const struct epilogue *epilogue, void *stream) {
-  return executor->backend->run(executor, call, epilogue, stream);
+static inline spmv_status executor_run(struct executor *executor, const struct request *request) {
+  return executor->backend->run(executor, request);
 }
 
 void executor_free(struct executor *executor);

@@ -1,9 +1,9 @@
-/* A GPU's back end: its table, with the entries for the device, its memory and vector operations.
+/* A GPU's back end: its table, with the entries for the device, its memory and passes.
  */
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/backends/gpu_executor.h"
-#include "runtime/backends/vector_ops.h"
+#include "runtime/backends/workspace.h"
 #include "templates/cuda/geometry.h"
 
 /* ---- The device and its memory ---- */
@@ -86,67 +86,80 @@ static void compiler_flags(const struct kernel_description *kernel, struct buffe
   nvrtc_flags(kernel->capability, kernel->reproducible, flags);
 }
 
-/* ---- Vector operations ---- */
+/* ---- Passes ---- */
 
-enum { RUN_VECTOR_OP, ADD_BLOCKS };
+enum { ADD_BLOCKS = PASS_COUNT };
 
-spmv_status write_vector_ops(struct program *program, const struct options *options,
-                             struct target target, unsigned type) {
-  static const char *const templates[] = {"vector_op.h",      "cuda/geometry.h",
-                                          "cuda/prelude.cuh", "cuda/vector_ops_prelude.cuh",
-                                          "vector_ops.h",     "cuda/vector_ops.cuh"};
+#define KERNEL_OF_PASS(name)                                                                       \
+  "\nKERNEL run_" #name "(const struct " #name " on, const int64_t length, sums *of_blocks) {\n"   \
+  "  run_pass<struct " #name ", " #name "_at>(on, length, of_blocks);\n}\n"
+#define NAME_OF_KERNEL(name) "run_" #name,
+
+spmv_status write_passes(struct program *program, const struct options *options,
+                         struct target target, unsigned type) {
+  static const char *const templates[] = {"cuda/geometry.h", "cuda/prelude.cuh",
+                                          "cuda/arithmetic.cuh", "sums.h", "cuda/passes.cuh"};
   struct kernel_description kernel;
+  struct buffer passes = {0};
   describe_start(&kernel,
                  &(struct problem){&(spmv_matrix){.flags = type}, options, .target = target},
                  &(struct recipe){0}, FOR_JIT);
   describe_constant(&kernel, "RESIDENT_BLOCKS", 4, "blocks that fit on a multiprocessor");
+  describe_constant(&kernel, "PASS_BODIES", 1, "the passes' functions are wanted");
   for (int i = 0; i < COUNT_OF(templates); i++)
     describe_template(&kernel, templates[i]);
-  return program_from(program, &kernel, &gpu_backend);
+  buffer_print(&passes, "%s%s", pass_source, FOR_EACH_PASS(KERNEL_OF_PASS));
+  program->code.failed = passes.failed;
+  const spmv_status status = program_from(program, &kernel, buffer_text(&passes), &gpu_backend);
+  buffer_free(&passes);
+  return status;
 }
 
-static spmv_status open_ops(struct vector_ops *ops, const struct options *options) {
+static spmv_status open_workspace(struct workspace *workspace, const struct options *options) {
+  static const char *const names[] = {FOR_EACH_PASS(NAME_OF_KERNEL) "add_blocks", NULL};
   struct program program = {0};
   struct provenance provenance = {0};
   struct buffer cubin = {0};
   struct target target;
   TRY(find_gpu(options, &target));
-  spmv_status status = write_vector_ops(&program, options, target, ops->type);
+  spmv_status status = write_passes(&program, options, target, workspace->type);
   const struct job job = program_job(&program);
   if (!status)
     status = obtain_object(&job, options, &cubin, &provenance);
   if (!status)
-    status =
-        driver->load(ops->device, cubin.data, (const char *[]){"run_vector_op", "add_blocks", NULL},
-                     &ops->module, ops->kernels);
+    status = driver->load(workspace->place.device, cubin.data, names, &workspace->module,
+                          workspace->kernels);
   program_free(&program);
   provenance_free(&provenance);
   buffer_free(&cubin);
-  return status ? status
-                : vector_allocate(ops, sizeof(struct sums) * MOST_VECTOR_BLOCKS, &ops->device_sums);
+  TRY(status);
+  return vector_allocate(workspace, sizeof(struct sums) * MOST_VECTOR_BLOCKS,
+                         &workspace->block_sums);
 }
 
-static void close_ops(struct vector_ops *ops) {
-  if (ops->device)
-    driver->unload(ops->device, ops->module);
+static void close_workspace(struct workspace *workspace) {
+  if (workspace->place.device)
+    driver->unload(workspace->place.device, workspace->module);
 }
 
-static spmv_status run_op(struct vector_ops *ops, struct vector_op *op, bool wants_sums) {
-  int64_t blocks = smaller(divide_up(op->length, BLOCK_THREADS), MOST_VECTOR_BLOCKS);
-  void *sums = wants_sums ? ops->device_sums : NULL;
-  TRY(driver->launch(ops->device, ops->kernels[RUN_VECTOR_OP], blocks, BLOCK_THREADS,
-                     (void *[]){op, &sums}, NULL));
-  if (!wants_sums)
-    return driver->mark(ops->device, NULL);
+static spmv_status run_pass(struct workspace *workspace, const struct pass *pass) {
+  struct device *device = workspace->place.device;
+  int64_t length = pass->length,
+          blocks = smaller(divide_up(length, BLOCK_THREADS), MOST_VECTOR_BLOCKS);
+  void *sums = pass->sums ? workspace->block_sums : NULL;
+  TRY(driver->launch(device, workspace->kernels[pass->code->number], blocks, BLOCK_THREADS,
+                     (void *[]){(void *)pass->operands, &length, &sums}, NULL));
+  if (!sums)
+    return driver->mark(device, NULL);
   if (blocks != 1)
-    TRY(driver->launch(ops->device, ops->kernels[ADD_BLOCKS], 1, BLOCK_THREADS,
+    TRY(driver->launch(device, workspace->kernels[ADD_BLOCKS], 1, BLOCK_THREADS,
                        (void *[]){&sums, &blocks}, NULL));
-  void *total = buffer_extend(&ops->partial_sums, sizeof(struct sums));
-  return total ? driver->copy(ops->device, total, sums, sizeof(struct sums), TO_HOST)
-               : buffer_status(&ops->partial_sums);
+  return driver->copy(device, pass->sums, sums, sizeof(struct sums), TO_HOST);
 }
 
-const struct backend gpu_backend = {.takes_groups = true,
+const struct backend gpu_backend = {.name = "cuda",
+                                    .enqueues = true,
+                                    .arranges_vectors = true,
                                     .find_target = find_gpu,
                                     .open = open_device,
                                     .close = close_device,
@@ -165,6 +178,6 @@ const struct backend gpu_backend = {.takes_groups = true,
                                     .refill = gpu_refill,
                                     .run = gpu_run,
                                     .unload = gpu_unload,
-                                    .open_ops = open_ops,
-                                    .close_ops = close_ops,
-                                    .run_op = run_op};
+                                    .open_workspace = open_workspace,
+                                    .close_workspace = close_workspace,
+                                    .run_pass = run_pass};

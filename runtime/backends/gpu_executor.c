@@ -182,21 +182,26 @@ static spmv_status run_group(const struct executor *executor, struct call call, 
                          : run_phases(executor, call, stream);
 }
 
-/* For a kernel of one vector, ldx and ldy are the strides of elements, and 0 means 1. */
-spmv_status gpu_run(struct executor *executor, const struct call *given,
-                    const struct epilogue *epilogue, void *stream) {
-  (void)epilogue;
+/* A kernel for one vector takes ldx and ldy as the strides between a vector's elements. */
+spmv_status gpu_run(struct executor *executor, const struct request *given) {
   const struct resident *resident = executor->resident;
-  const int64_t size = (int64_t)value_size(executor->layout.type),
-                count = larger(given->vectors, 1);
-  struct call call = *given;
-  call.ldx = larger(call.ldx, 1);
-  call.ldy = larger(call.ldy, 1);
+  const unsigned type = executor->layout.type;
+  const int64_t size = (int64_t)value_size(type), count = larger(given->vectors, 1);
+  const struct strided x = vectors_from(given, type, given->x, given->ldx, 0),
+                       y = vectors_from(given, type, given->y, given->ldy, 0);
+  void *stream = given->stream;
+  struct call call = call_of(given);
+  call.ldx = larger(x.row_stride, 1);
+  call.ldy = larger(y.row_stride, 1);
+  call.next_x = x.vector_stride;
+  call.next_y = y.vector_stride;
   call.prepared = resident->prepared;
   call.fragments = resident->fragments;
   for (int64_t first = 0; first < count; first += call.vectors) {
     call.vectors = smaller(resident->most_group, count - first);
-    call.x = given->x ? (const char *)given->x + first * call.next_x * size : NULL;
+    call.x = reads_x(given) && resident->view.cols
+                 ? (const char *)given->x + first * call.next_x * size
+                 : NULL;
     call.y = (char *)given->y + first * call.next_y * size;
     TRY(run_group(executor, call, stream));
   }

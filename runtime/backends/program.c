@@ -4,8 +4,8 @@
 #include "codegen/emit.h"
 
 spmv_status program_from(struct program *program, const struct kernel_description *kernel,
-                         const struct backend *backend) {
-  emit_code(kernel, NULL, &program->code);
+                         const char *ending, const struct backend *backend) {
+  emit_code(kernel, ending, &program->code);
   backend->compiler_flags(kernel, &program->flags);
   TRY(buffer_status(&program->code));
   return buffer_status(&program->flags);
@@ -15,7 +15,7 @@ spmv_status program_write(struct program *program, const struct problem *problem
                           const struct candidate *choice) {
   struct kernel_description kernel;
   describe_kernel(&kernel, problem, choice, FOR_JIT);
-  return program_from(program, &kernel, backend_of(problem->options));
+  return program_from(program, &kernel, NULL, backend_of(problem->options));
 }
 
 void program_free(struct program *program) {

@@ -10,11 +10,12 @@ struct program {
   struct buffer code, flags;
 };
 
-/* Each fills a zeroed program, which the caller frees even on failure. */
+/* Each fills a zeroed program, which the caller frees even on failure. `ending` is more
+ * source, or NULL. */
 spmv_status program_write(struct program *program, const struct problem *problem,
                           const struct candidate *choice);
 spmv_status program_from(struct program *program, const struct kernel_description *kernel,
-                         const struct backend *backend);
+                         const char *ending, const struct backend *backend);
 
 static inline struct job program_job(const struct program *program) {
   return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};

@@ -3,13 +3,15 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads/background.h"
+#include "codegen/model/ledger.h"
 
 #include <math.h>
 #include <stdio.h>
 
-/* A compile takes a core for about a fifth of a second. A kernel with a matrix's own offsets in it
- * repays that soon. Any other only sheds code that it never runs, which gains a few per cent. */
-static const double busy_seconds_if_particular = 0.3, busy_seconds_otherwise = 1.5;
+/* A compile in the background takes about this much from the caller's products. A kernel with a
+ * matrix's own offsets in it saves the first share of their time. Any other only sheds code that it
+ * never runs, and saves the second. */
+static const double compile_seconds = 0.05, gain_if_particular = 0.24, gain_otherwise = 0.048;
 
 /* Whoever moves the stage to CHANGING owns the job until it moves the stage on. */
 enum stage { COUNTING, CHANGING, COMPILING, ENDED };
@@ -36,9 +38,8 @@ struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct o
   if (!upgrade)
     return NULL;
   upgrade->run_seconds = fmax(run_seconds, 1e-7);
-  upgrade->runs_left = upgrade->runs_at_first =
-      (int64_t)((particular ? busy_seconds_if_particular : busy_seconds_otherwise) /
-                upgrade->run_seconds);
+  upgrade->runs_left = upgrade->runs_at_first = (int64_t)break_even_calls(
+      (particular ? gain_if_particular : gain_otherwise) * upgrade->run_seconds, compile_seconds);
   upgrade->work = work;
   upgrade->subject = subject;
   upgrade->options = *options;

@@ -1,4 +1,4 @@
-/* Tiered compilation. A product starts on a prebuilt kernel. Once it has proved busy, its own
+/* Tiered compilation. An executor starts on a prebuilt kernel. Once it has proved busy, its own
  * kernel is compiled in the background and swapped in. The two read the same layout and add the
  * same terms in the same order, so no call can tell which it met, except by its speed. */
 #ifndef SPMV_RUNTIME_BACKENDS_UPGRADE_H
@@ -22,7 +22,8 @@ struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct o
  * of threads may call this at once. */
 void upgrade_note_run(struct upgrade *upgrade);
 
-/* Whether its product has been run, and the compile that more runs will bring has not yet ended. */
+/* Whether its executor has been run, and the compile that more runs will bring has not yet ended.
+ */
 bool upgrade_is_approaching(const struct upgrade *upgrade);
 
 /* Once the compilation has ended, this returns the origin of the new kernel, or NULL if there is

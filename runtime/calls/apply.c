@@ -1,47 +1,84 @@
 /* The public functions that multiply. Each comes in four value types, and only puts its arguments
  * into a request for plan_apply. */
 #include "base/error.h"
-#include "runtime/calls/calls.h"
+#include "runtime/backends/dense.h"
+#include "runtime/calls/plan.h"
+#include "templates/cpu/traps.h"
+
+#include <inttypes.h>
 
 enum { DOUBLE = 0, COMPLEX_FLOAT = SPMV_COMPLEX | SPMV_FLOAT };
 
-static spmv_status submit(spmv_plan *plan, struct request request, const void *alpha,
+/* A call's arguments, but for its scalars. */
+struct arguments {
+  unsigned type;
+  bool is_block;
+  struct request request;
+};
+
+static spmv_status check_block(const struct request *request) {
+  if (request->order != SPMV_ROW_MAJOR && request->order != SPMV_COLUMN_MAJOR)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the order is %d, and must be SPMV_ROW_MAJOR or SPMV_COLUMN_MAJOR",
+                (int)request->order);
+  return request->vectors >= 0
+             ? SPMV_OK
+             : FAIL(SPMV_ERROR_ARGUMENT, "there cannot be %" PRId64 " vectors", request->vectors);
+}
+
+static spmv_status submit(spmv_plan *plan, struct arguments call, const void *alpha,
                           const void *beta) {
   if (!alpha || !beta)
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
-  for (int c = 0; c < components(request.type); c++) {
-    request.alpha[c] = real_at(alpha, request.type, c);
-    request.beta[c] = real_at(beta, request.type, c);
+  for (int c = 0; c < components(call.type); c++) {
+    call.request.alpha[c] = real_at(alpha, call.type, c);
+    call.request.beta[c] = real_at(beta, call.type, c);
   }
-  return plan_apply(plan, &request);
+  if (call.is_block)
+    TRY(check_block(&call.request));
+  return call.is_block && !call.request.vectors ? plan_check_ready(plan)
+                                                : plan_apply(plan, call.type, &call.request);
 }
 
-static struct request one(unsigned type, const void *x, void *y) {
-  return (struct request){type, .x = x, .y = y};
+static struct arguments one(unsigned type, const void *x, void *y) {
+  return (struct arguments){type, false, {.x = x, .y = y}};
 }
 
-static struct request block(unsigned type, spmv_order order, int64_t vectors, const void *X,
-                            int64_t ldx, void *Y, int64_t ldy) {
-  return (struct request){type,           .x = X,
-                          .y = Y,         .operation = OPERATION_SPMM,
-                          .order = order, .vectors = vectors,
-                          .ldx = ldx,     .ldy = ldy};
+static struct arguments block(unsigned type, spmv_order order, int64_t vectors, const void *X,
+                              int64_t ldx, void *Y, int64_t ldy) {
+  return (struct arguments){type, true, {.x = X, .y = Y, vectors, ldx, ldy, order}};
 }
 
-static struct request on_stream(struct request request, void *stream) {
-  request.on_device = true;
-  request.stream = stream;
-  return request;
+static struct arguments on_stream(struct arguments call, void *stream) {
+  call.request.on_device = true;
+  call.request.stream = stream;
+  return call;
 }
 
+/* A reproducible dot is summed in fixed blocks, which are the same on any machine. */
 static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void *y, void *dot) {
-  double sum[2] = {0};
+  struct sums sums = {0};
   if (!dot)
     return FAIL(SPMV_ERROR_ARGUMENT, "dot is NULL");
-  TRY(plan_apply(plan, &(struct request){type, {1}, .x = x, .y = y, .epilogue.dot = sum}));
-  for (int c = 0; c < components(type); c++)
+  TRY(plan_check_ready(plan));
+  const struct linop *A = plan->root;
+  if (A->rows != A->cols)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "x . y needs a square matrix, and this one is %" PRId64 " x %" PRId64, A->rows,
+                A->cols);
+  const bool in_blocks = plan->options.reproducible;
+  const unsigned long mode = mask_traps();
+  spmv_status status = plan_apply(
+      plan, type,
+      &(struct request){
+          {1}, .x = x, .y = y, .epilogue = in_blocks ? NULL : PASS(dot, A->rows, &sums, x, y)});
+  double sum[2] = {sums.re, sums.im};
+  if (!status && in_blocks)
+    status = dense_dot(x, y, A->rows, type, operator_threads(A), sum);
+  for (int c = 0; !status && c < components(type); c++)
     set_real(dot, type, c, sum[c]);
-  return SPMV_OK;
+  restore_traps(mode);
+  return status;
 }
 
 spmv_status spmv_apply(spmv_plan *plan, double alpha, const double *x, double beta, double *y) {

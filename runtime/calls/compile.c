@@ -1,48 +1,36 @@
-/* The public calls that make and free a plan. */
+/* The public calls that make and free a plan. Traps are masked while one is made, since the
+ * analyser and LLVM may raise exceptions. */
 #include "base/clock.h"
-#include "runtime/calls/calls.h"
-#include "runtime/inverses/inverse.h"
-#include "runtime/inverses/multigrid.h"
-#include "runtime/plan/synchronous.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "runtime/calls/plan.h"
+#include "runtime/operators/cycle.h"
+#include "runtime/operators/wrappers.h"
 #include "runtime/tune/distributed/experiments.h"
-#include "runtime/tune/online.h"
 
 #include <fenv.h>
 
-/* The old decision is freed last, so that a kernel which the new one shares stays loaded. */
-spmv_status plan_decide(spmv_plan *plan) {
-  struct decision decision = {0};
-  struct live_timing *live = NULL;
-  bool unfinished = false;
-  spmv_status status =
-      decide_synchronously(&decision, &plan->problem, plan->stopwatch, &unfinished);
-  if (!status && unfinished && !(live = online_create()))
-    status = SPMV_ERROR_MEMORY;
-  decision_free(status ? &decision : &plan->decision);
-  TRY(status);
-  live_timing_free(plan->live);
-  plan->live = live;
-  plan->decision = decision;
-  plan->decisions++;
-  log_decision(&plan->decision, &plan->options);
-  return SPMV_OK;
+spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struct options *options,
+                       double start) {
+  spmv_plan *plan = root ? allocate(1, sizeof *plan) : NULL;
+  if (plan)
+    *plan = (spmv_plan){operator, * options, given ? matrix_retain(given) : NULL, backend_stopwatch,
+                        .setup_seconds = clock_seconds() - start};
+  else
+    operator_free(root);
+  return plan;
 }
 
 spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options *options,
                                 stopwatch *clock) {
   const double start = clock_seconds();
   fenv_t host;
-  feholdexcept(&host); /* Traps are masked, since the analyser and LLVM may raise exceptions. */
-  spmv_plan *plan = plan_open(matrix, options);
-  if (plan)
-    plan->stopwatch = clock;
-  const bool failed = !plan || (options->inverse ? inverse_plan(plan) : plan_decide(plan));
+  feholdexcept(&host);
+  spmv_plan *plan =
+      plan_around(operator_build(matrix, options, NULL, clock), matrix, options, start);
   fesetenv(&host);
-  if (failed) {
-    spmv_plan_free(plan);
-    return NULL;
-  }
-  plan->setup_seconds = clock_seconds() - start;
+  if (plan)
+    plan->clock = clock;
   return plan;
 }
 
@@ -72,27 +60,29 @@ spmv_plan *spmv_multigrid(int levels, const spmv_matrix *const A[], const spmv_m
                           const spmv_matrix *const R[], const char *options) {
   const double start = clock_seconds();
   struct options parsed;
-  if (options_read(&parsed, NULL))
-    return NULL;
-  parsed.storage = STORAGE_FLOAT;
-  if (options_parse(&parsed, options))
+  if (options_read(&parsed, "storage=float") || options_parse(&parsed, options))
     return NULL;
   fenv_t host;
   feholdexcept(&host);
-  spmv_plan *plan = multigrid_plan(&(struct hierarchy){levels, A, P, R}, &parsed);
+  spmv_plan *plan =
+      plan_around(operator_for_host(cycle_create(&(struct hierarchy){levels, A, P, R}, &parsed)),
+                  NULL, &parsed, start);
   fesetenv(&host);
-  if (plan)
-    plan->setup_seconds = clock_seconds() - start;
   return plan;
 }
 
 void spmv_plan_free(spmv_plan *plan) {
   if (!plan)
     return;
-  live_timing_free(plan->live);
   experiments_free(plan->experiments);
-  inverse_free(plan->inverse);
-  plan_close(plan);
+  if (plan->workspace)
+    workspace_close(plan->workspace);
+  free(plan->workspace);
+  scratch_free(&plan->terms, plan->root->place);
+  operator_free(plan->root);
+  spmv_matrix_free(plan->given);
+  answers_free(&plan->answers);
+  free(plan);
 }
 
 const char *spmv_version(void) { return SPMV_JIT_VERSION; }

@@ -1,101 +1,55 @@
-/* spmv_plan_info. Each answer is worked out when it is asked for, so none adds to the set-up
- * time. */
+/* spmv_plan_info, which puts an operator's facts into words. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "codegen/emit.h"
-#include "runtime/backends/upgrade.h"
-#include "runtime/calls/calls.h"
-#include "runtime/inverses/inverse.h"
+#include "runtime/calls/plan.h"
 
 #include <fenv.h>
-#include <inttypes.h>
 
-enum {
-  STRATEGY,
-  RECIPE,
-  ORIGIN,
-  REASON,
-  FINGERPRINT,
-  TARGET,
-  THREADS,
-  BYTES,
-  SETUP_SECONDS,
-  BREAK_EVEN_CALLS,
-  TUNING,
-  ROUNDS,
-  SOURCE
-};
-_Static_assert(SOURCE + 1 == INFO_KEYS, "a plan has room for the answers to each key");
-const char *const plan_info_keys[] = {
-    "strategy", "recipe",        "origin",           "reason", "fingerprint", "target", "threads",
-    "bytes",    "setup_seconds", "break_even_calls", "tuning", "rounds",      "source", NULL};
+#define FOR_EACH_KEY(X)                                                                            \
+  X(strategy, FACT_STRATEGY)                                                                       \
+  X(recipe, FACT_RECIPE)                                                                           \
+  X(origin, FACT_ORIGIN) X(reason, FACT_REASON) X(fingerprint, FACT_FINGERPRINT)                   \
+      X(target, FACT_TARGET) X(threads, FACT_THREADS) X(bytes, FACT_BYTES)                         \
+          X(setup_seconds, FACT_LATER_SECONDS) X(break_even_calls, FACT_SAVING)                    \
+              X(tuning, FACT_TUNERS) X(rounds, FACT_ROUNDS) X(source, FACT_SOURCE)
+#define NAME_OF_KEY(key, fact) #key,
+#define FACT_OF_KEY(key, fact) fact,
+const char *const plan_info_keys[INFO_KEYS + 1] = {FOR_EACH_KEY(NAME_OF_KEY)};
+static const enum fact facts[INFO_KEYS] = {FOR_EACH_KEY(FACT_OF_KEY)};
 
-static void print_fingerprint(spmv_plan *plan, struct buffer *text) {
-  if (!*plan->decision.fingerprint.text) {
-    struct profile profile;
-    text->failed = profile_problem(&profile, &plan->problem) ||
-                   take_fingerprint(&profile, plan->matrix, plan->problem.threads);
-    if (!text->failed)
-      plan->decision.fingerprint = profile.fingerprint;
-    profile_free(&profile);
-  }
-  buffer_print(text, "%s", plan->decision.fingerprint.text);
+/* The options that a recipe's executor was made under, and without which it would be another. */
+static void print_conditions(const struct options *given, struct buffer *text) {
+  options_print(&(struct options){.device = given->device,
+                                  .op = given->op,
+                                  .values = given->values,
+                                  .memory = given->memory,
+                                  .reproducible = given->reproducible,
+                                  .symmetry = given->symmetry,
+                                  .storage = given->storage,
+                                  .inverse = given->inverse,
+                                  .diagonal = given->diagonal,
+                                  .degree = given->degree},
+                text, 0);
 }
 
-static void print_source(const spmv_plan *plan, struct buffer *text) {
-  const struct executor *executor = plan->decision.executors[0];
-  struct problem problem = plan->problem;
-  problem.operation = executor->operation;
-  emit_heading(&problem, &executor->choice, text);
-  emit_code(&executor->description, NULL, text);
-}
-
-static void print_origin(const struct decision *decision, struct buffer *text) {
-  const struct upgrade *upgrade = decision->executors[0]->upgrade;
-  struct buffer remarks = {0};
-  const char *later = upgrade ? upgrade_outcome(upgrade, &remarks) : NULL;
-  buffer_print(text, "%s", later ? later : decision->origin);
-  buffer_free(&remarks);
-}
-
-static void print_answer(spmv_plan *plan, int key, struct buffer *text) {
-  const struct decision *decision = &plan->decision;
-  const struct executor *executor = decision->executors[0];
-  switch (key) {
-  case STRATEGY: buffer_print(text, "%s", executor->choice.recipe.strategy); break;
-  case RECIPE: recipe_print(&executor->choice.recipe, text); break;
-  case ORIGIN: print_origin(decision, text); break;
-  case REASON:
-    buffer_print(text, "%s%s", buffer_text(&decision->reason), buffer_text(&decision->remarks));
-    if (plan->inverse && plan->inverse->summary.size)
-      buffer_print(text, "; %s", buffer_text(&plan->inverse->summary));
-    if (executor->upgrade)
-      upgrade_outcome(executor->upgrade, text);
-    text->failed |= decision->reason.failed;
-    break;
-  case FINGERPRINT: print_fingerprint(plan, text); break;
-  case TARGET: buffer_print(text, "%s", plan->problem.target.name); break;
-  case THREADS:
-    buffer_print(text, "%d", !plan->backend->on_host ? 1 : executor->choice.estimate.threads);
-    break;
-  case BYTES:
-    buffer_print(text, "%" PRId64,
-                 !plan->backend->on_host && plan->options.memory != MEMORY_IN_PLACE
-                     ? layout_bytes_read(&executor->layout)
-                     : layout_bytes_owned(&executor->layout) +
-                           (plan->inverse ? plan->inverse->bytes : 0));
-    break;
-  case SETUP_SECONDS: buffer_print(text, "%.6f", plan->setup_seconds); break;
-  case BREAK_EVEN_CALLS:
+static void answer(struct linop *root, const struct options *options, double setup_seconds,
+                   struct question *question) {
+  struct buffer *text = &question->text;
+  root->kind->describe(root, question);
+  const double number = question->number;
+  if (question->fact == FACT_RECIPE)
+    print_conditions(options, text);
+  else if (question->fact == FACT_LATER_SECONDS)
+    buffer_print(text, "%.6f", setup_seconds + number);
+  else if (question->fact == FACT_SAVING)
     buffer_print(text, "%.0f",
-                 decision->saving > 0 ? ceil(plan->setup_seconds / decision->saving) : 0);
-    break;
-  case TUNING:
-    buffer_print(text, "%s", plan_is_timed_live(plan) || plan->experiments ? "running" : "done");
-    break;
-  case ROUNDS: buffer_print(text, "%d", decision->rounds); break;
-  default: print_source(plan, text);
-  }
+                 number > 0
+                     ? ceil((setup_seconds + operator_number(root, FACT_LATER_SECONDS)) / number)
+                     : 0);
+  else if (question->fact == FACT_TUNERS)
+    buffer_print(text, "%s", number > 0 ? "running" : "done");
+  else if (question->fact >= FACT_THREADS)
+    buffer_print(text, "%.0f", number);
 }
 
 /* An answer must outlive updates and other threads' questions, so each key keeps its latest
@@ -120,30 +74,49 @@ static const char *keep_answer(struct buffer *kept, const char *text) {
   return *(char **)kept->data = answer;
 }
 
-const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
+void answers_free(struct answers *answers) {
+  for (struct buffer *kept = answers->of_key; kept < answers->of_key + INFO_KEYS; kept++) {
+    for (size_t i = 0; i < kept->size / sizeof(char *); i++)
+      free(((char **)kept->data)[i]);
+    buffer_free(kept);
+  }
+}
+
+const char *operator_info(struct linop *root, const struct options *options, double setup_seconds,
+                          struct answers *answers, const char *key) {
   int index = 0;
   while (key && plan_info_keys[index] && strcmp(key, plan_info_keys[index]) != 0)
     index++;
-  if (!plan || !key || !plan_info_keys[index]) {
-    record_failure(SPMV_ERROR_ARGUMENT,
-                   plan ? "a plan has no information called \"%s\""
-                        : "the plan is NULL, so it has no %s",
+  if (!key || !plan_info_keys[index]) {
+    record_failure(SPMV_ERROR_ARGUMENT, "a plan has no information called \"%s\"",
                    key ? key : "NULL");
     return NULL;
   }
-  spmv_plan *memory = (spmv_plan *)plan;
-  struct buffer text = {0};
-  lock_acquire(&memory->lock);
+  struct question question = {facts[index]};
   fenv_t host;
   feholdexcept(&host);
-  print_answer(memory, index, &text);
+  answer(root, options, setup_seconds, &question);
   fesetenv(&host);
-  const char *answer =
-      buffer_status(&text) ? NULL : keep_answer(&memory->answers[index], buffer_text(&text));
-  lock_release(&memory->lock);
-  buffer_free(&text);
-  return answer;
+  lock_acquire(&answers->lock);
+  const char *text = buffer_status(&question.text)
+                         ? NULL
+                         : keep_answer(&answers->of_key[index], buffer_text(&question.text));
+  lock_release(&answers->lock);
+  buffer_free(&question.text);
+  return text;
 }
 
-int64_t spmv_plan_rows(const spmv_plan *plan) { return plan ? plan->matrix->rows : -1; }
-int64_t spmv_plan_cols(const spmv_plan *plan) { return plan ? plan->matrix->cols : -1; }
+const char *spmv_plan_info(const spmv_plan *plan, const char *key) {
+  if (!plan) {
+    record_failure(SPMV_ERROR_ARGUMENT, "the plan is NULL, so it has no %s", key ? key : "NULL");
+    return NULL;
+  }
+  /* Ranks go on tuning together even if an update has replaced this one's operator. */
+  if (plan->experiments && key && strcmp(key, "tuning") == 0)
+    return "running";
+  return operator_info(plan->root, &plan->options, plan->setup_seconds,
+                       (struct answers *)&plan->answers, key);
+}
+
+int64_t spmv_plan_rows(const spmv_plan *plan) { return plan ? plan->root->rows : -1; }
+int64_t spmv_plan_cols(const spmv_plan *plan) { return plan ? plan->root->cols : -1; }

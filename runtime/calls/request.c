@@ -1,10 +1,8 @@
 /* plan_apply, which every product goes through. It checks the operands, deals with empty and zero
- * cases, and passes the rest on to be executed. */
+ * cases, and passes the rest on to the operator. */
+#include "base/error.h"
 #include "runtime/backends/dense.h"
-#include "runtime/calls/calls.h"
-#include "runtime/inverses/inverse.h"
-#include "runtime/plan/execute.h"
-#include "runtime/plan/routes.h"
+#include "runtime/calls/plan.h"
 #include "templates/cpu/traps.h"
 
 #include <inttypes.h>
@@ -34,66 +32,56 @@ static spmv_status check_operand(struct extent extent, const char *name, const c
   return extent.start || is_empty(extent) ? SPMV_OK : FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", name);
 }
 
-static spmv_status check_request(const spmv_plan *plan, const struct request *request,
-                                 struct extent *x, struct extent *y) {
-  static const char *const suffixes[] = {"with no suffix", "ending in _s", "ending in _z",
-                                         "ending in _c"};
+spmv_status plan_check_ready(const spmv_plan *plan) {
   if (!plan)
     return FAIL(SPMV_ERROR_ARGUMENT, "the plan is NULL");
-  const spmv_matrix *A = plan->matrix;
-  if (plan->stale)
-    return FAIL(
-        SPMV_ERROR_ARGUMENT,
-        "the plan's last update failed, so it has no values until spmv_update_values succeeds");
-  if (request->type != (A->flags & TYPE_FLAGS))
+  return plan->stale
+             ? FAIL(SPMV_ERROR_ARGUMENT, "the plan's last update failed, so it has no values "
+                                         "until spmv_update_values succeeds")
+             : SPMV_OK;
+}
+
+spmv_status plan_check(const spmv_plan *plan, unsigned type, const struct request *request) {
+  static const char *const suffixes[] = {"with no suffix", "ending in _s", "ending in _z",
+                                         "ending in _c"};
+  TRY(plan_check_ready(plan));
+  const struct linop *A = plan->root;
+  if (type != A->type)
     return FAIL(SPMV_ERROR_ARGUMENT, "the plan is for %s values, not %s: use the call %s",
-                type_name(A->flags), type_name(request->type), suffixes[A->flags & TYPE_FLAGS]);
-  const size_t size = value_size(A->flags);
-  TRY(operations[request->operation]->find_operands(request, A, x, y));
-  TRY(check_operand(*y, "y", "ldy", size));
+                type_name(A->type), type_name(type), suffixes[A->type]);
+  const size_t size = value_size(type);
+  const struct extent x = extent_of(request, request->x, A->cols, request->ldx),
+                      y = extent_of(request, request->y, A->rows, request->ldy);
+  TRY(check_operand(y, "y", "ldy", size));
   if (request->on_device)
-    TRY(plan->backend->check_pointer(plan->problem.device, is_empty(*y) ? NULL : request->y, "y"));
+    TRY(A->place.backend->check_pointer(A->place.device, is_empty(y) ? NULL : request->y, "y"));
   if (!reads_x(request))
     return SPMV_OK;
-  TRY(check_operand(*x, "x", "ldx", size));
+  TRY(check_operand(x, "x", "ldx", size));
   if (request->on_device)
-    TRY(plan->backend->check_pointer(plan->problem.device, is_empty(*x) ? NULL : request->x, "x"));
-  return overlap(*x, *y, size)
+    TRY(A->place.backend->check_pointer(A->place.device, is_empty(x) ? NULL : request->x, "x"));
+  return overlap(x, y, size)
              ? FAIL(SPMV_ERROR_ARGUMENT, "x and y overlap; the product needs an output of its own")
              : SPMV_OK;
 }
 
-static spmv_status check_and_apply(spmv_plan *plan, const struct request *request) {
-  struct extent x = {0}, y = {0};
-  TRY(check_request(plan, request, &x, &y));
-  const spmv_matrix *A = plan->matrix;
-  if (is_empty(y))
+static spmv_status apply_checked(struct linop *A, const struct request *request) {
+  if (A->rows == 0)
     return SPMV_OK;
-  if (!request->on_device && (!reads_x(request) || A->cols == 0)) {
-    for (int64_t line = 0; line < y.lines; line++)
-      dense_scale((char *)request->y + (size_t)(line * y.stride) * value_size(A->flags), y.length,
-                  request->beta, A->flags);
-    return SPMV_OK;
-  }
-  if (!request->on_device && !plan->backend->on_host)
-    return execute_staged(plan, request, x, y);
-  if (plan->inverse)
-    return inverse_execute(plan, request);
-  if (plan_is_timed_live(plan))
-    return live_timing_execute(plan, request);
-  if (plan->backend->on_host && request->operation == OPERATION_SPMM && request->vectors > 1)
-    return multiply_block(plan, request);
-  return execute(plan, request, plan->decision.executors);
+  if (request->on_device || (reads_x(request) && A->cols))
+    return operator_apply(A, request);
+  const struct extent y = extent_of(request, request->y, A->rows, request->ldy);
+  for (int64_t line = 0; line < y.lines; line++)
+    dense_scale((char *)request->y + (size_t)(line * y.stride) * value_size(A->type), y.length,
+                request->beta, A->type);
+  return SPMV_OK;
 }
 
-spmv_status plan_check(const spmv_plan *plan, const struct request *request) {
-  struct extent x = {0}, y = {0};
-  return check_request(plan, request, &x, &y);
-}
-
-spmv_status plan_apply(spmv_plan *plan, const struct request *request) {
+spmv_status plan_apply(spmv_plan *plan, unsigned type, const struct request *request) {
   const unsigned long mode = mask_traps();
-  const spmv_status status = check_and_apply(plan, request);
+  spmv_status status = plan_check(plan, type, request);
+  if (!status)
+    status = apply_checked(plan->root, request);
   restore_traps(mode);
   return status;
 }

@@ -3,7 +3,10 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads/threads.h"
-#include "runtime/calls/calls.h"
+#include "codegen/model/ledger.h"
+#include "runtime/calls/plan.h"
+#include "runtime/operators/wrappers.h"
+#include "runtime/plan/payback.h"
 #include "runtime/tune/distributed/exchange.h"
 #include "runtime/tune/distributed/experiments.h"
 
@@ -16,8 +19,28 @@ static spmv_status check_team(const spmv_team *team) {
                     "a team needs a way to combine, and a rank below its size");
 }
 
-/* Opens this rank's plan without sending any message. The plan uses the built-in kernel until the
- * first step of tuning. */
+/* The product uses the built-in kernel until the first step of tuning. */
+static spmv_status open_product(spmv_plan **opened, const spmv_matrix *block,
+                                const struct options *options, int ranks) {
+  const double start = clock_seconds();
+  struct product *product = product_open(block, options);
+  if (!product)
+    return spmv_last_status();
+  struct linop *tuned =
+      operator_unless(backend_of(options)->has_built_in
+                          ? decision_use_built_in(&product->decision, &product->problem,
+                                                  "no faster kernel is ready yet")
+                          : SPMV_OK,
+                      &product->base);
+  if (tuned && options->tune != TUNE_MODEL)
+    tuned = (struct linop *)live_timing_create(product, backend_stopwatch);
+  spmv_plan *plan = *opened = plan_around(operator_for_host(tuned), block, options, start);
+  return plan && (plan->experiments = experiments_create(product, tuned, ranks))
+             ? SPMV_OK
+             : SPMV_ERROR_MEMORY;
+}
+
+/* Opens this rank's plan without sending any message. */
 static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, const char *words,
                               const spmv_team *team) {
   struct options options;
@@ -26,7 +49,7 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
     return SPMV_ERROR_ARGUMENT;
   }
   TRY(options_read(&options, words));
-  if (!backend_of(&options)->on_host && options.tune != TUNE_MODEL)
+  if (backend_of(&options)->enqueues && options.tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "ranks time kernels together only on the CPU: use "
                                         "tune=model, or plan each block by itself");
   if (options.inverse)
@@ -34,15 +57,8 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
                 "ranks do not plan an inverse together; plan each block by itself");
   if (!options.threads && team->cores > 0)
     options.threads = smaller(team->cores, usable_threads(0));
-  spmv_plan *plan = *opened = plan_open(block, &options);
-  if (!plan)
-    return spmv_last_status();
-  if (plan->backend->has_built_in)
-    TRY(decision_use_built_in(&plan->decision, &plan->problem, "no faster kernel is ready yet"));
-  if (options.tune != TUNE_MODEL && !(plan->live = live_timing_create()))
-    return SPMV_ERROR_MEMORY;
-  plan->ranks = team->size;
-  return (plan->experiments = experiments_create(team->size)) ? SPMV_OK : SPMV_ERROR_MEMORY;
+  options.calls = stated_calls(&options);
+  return open_product(opened, block, &options, team->size);
 }
 
 /* Checks that the ranks agree on the options for tuning. Sets `at_once` if any rank needs its
@@ -64,32 +80,27 @@ static spmv_status compare_options(const struct options *options, const spmv_tea
 }
 
 static spmv_status step(spmv_plan *plan, const spmv_team *team) {
-  struct live_timing *live = plan->live;
-  double start = clock_seconds();
-  if (live)
-    pthread_mutex_lock(&live->timekeeper);
+  bool finished = false;
   fenv_t host;
   feholdexcept(&host);
-  spmv_status status = experiments_step(plan, team);
+  const spmv_status status = experiments_step(
+      plan->experiments, team, plan->stale ? NULL : wrapped_by(plan->root), &finished);
   fesetenv(&host);
-  lock_acquire(&plan->lock);
-  plan->setup_seconds += clock_seconds() - start;
-  lock_release(&plan->lock);
-  if (live)
-    pthread_mutex_unlock(&live->timekeeper);
+  if (finished)
+    experiments_free(atomic_exchange(&plan->experiments, NULL));
   return status;
 }
 
 /* tune=measure takes the same steps as tune=online, but multiplies vectors of its own. A rank that
  * cannot allocate them still takes each step, and times nothing. */
 static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
-  const spmv_matrix *A = plan->matrix;
-  void *x = allocate_zeroed(A->cols, value_size(A->flags)),
-       *y = allocate(A->rows, value_size(A->flags));
+  const struct linop *A = plan->root;
+  void *x = allocate_zeroed(A->cols, value_size(A->type)),
+       *y = allocate(A->rows, value_size(A->type));
   spmv_status status = SPMV_OK;
   while (!status && plan->experiments) {
-    if (x && y && live_timing_is_busy(plan->live))
-      plan_apply(plan, &(struct request){A->flags & TYPE_FLAGS, {1}, .x = x, .y = y});
+    if (x && y && experiments_are_timing(plan->experiments))
+      plan_apply(plan, A->type, &(struct request){{1}, .x = x, .y = y});
     status = step(plan, team);
   }
   free(x);
@@ -98,7 +109,6 @@ static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
 }
 
 spmv_plan *spmv_team_compile(const spmv_matrix *block, const char *options, const spmv_team *team) {
-  double start = clock_seconds();
   spmv_plan *plan = NULL;
   bool at_once = false;
   if (check_team(team) || team_agree(team, open_block(&plan, block, options, team)) || !plan ||
@@ -107,7 +117,6 @@ spmv_plan *spmv_team_compile(const spmv_matrix *block, const char *options, cons
     spmv_plan_free(plan);
     return NULL;
   }
-  plan->setup_seconds = clock_seconds() - start;
   return plan;
 }
 
@@ -117,8 +126,5 @@ spmv_status spmv_team_tune(spmv_plan *plan, const spmv_team *team) {
   if (!plan->experiments)
     return SPMV_OK;
   TRY(check_team(team));
-  if (team->size != plan->ranks)
-    return FAIL(SPMV_ERROR_ARGUMENT, "the plan was made by %d ranks, not by these %d", plan->ranks,
-                team->size);
   return step(plan, team);
 }

@@ -18,10 +18,29 @@ spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
       strcmp(options->target, "native") == 0)
     return backend_of(options)->find_target(options, &problem->target);
   TRY(find_target(options->target, &problem->target));
-  if ((problem->target.simd == SIMD_CUDA) == on_gpu(options))
+  if (backend_for(&problem->target) == backend_of(options))
     return SPMV_OK;
   return FAIL(SPMV_ERROR_ARGUMENT, "target=%s needs device=%s", options->target,
-              on_gpu(options) ? "cpu" : "cuda");
+              backend_for(&problem->target)->name);
+}
+
+spmv_status check_runs_here(const spmv_matrix *given, const struct options *options) {
+  struct problem problem;
+  struct target here;
+  TRY(check_invertible(given, options));
+  if (!*options->target)
+    return check_options(options);
+  TRY(pose_problem(&problem, given, options));
+  TRY(backend_of(options)->find_target(options, &here));
+  /* A cubin runs on GPUs of its own major version, from its minor version up. */
+  if (target_runs(&here, problem.target.simd) &&
+      here.capability / 10 == problem.target.capability / 10 &&
+      here.capability >= problem.target.capability)
+    return SPMV_OK;
+  return FAIL(SPMV_ERROR_UNSUPPORTED,
+              "this machine (%s) cannot run code for target=%s; that target is for emit, aot and "
+              "cache warm",
+              here.name, problem.target.name);
 }
 
 struct problem problem_for(const struct problem *first, enum operation_id operation) {
@@ -44,13 +63,13 @@ spmv_status profile_problem(struct profile *profile, const struct problem *probl
   const bool ignore_values =
       options->values == VALUES_CHANGING || options->memory == MEMORY_IN_PLACE;
   const bool thorough =
-      options->tune != TUNE_MODEL || asks_for_recipe(options) || !backend_of(options)->on_host;
+      options->tune != TUNE_MODEL || asks_for_recipe(options) || !backend_of(options)->has_built_in;
   TRY(profile_measure(profile, problem->matrix, ignore_values, thorough, problem->target.core_cache,
                       problem->threads));
   const spmv_matrix *A = problem->matrix;
-  /* A GPU refills a layout by itself, and cannot check the range of the values as it does. */
+  /* A device that refills a layout by itself cannot check the range of the values as it does. */
   const bool may_round = options->storage == STORAGE_FLOAT && options->memory != MEMORY_IN_PLACE &&
-                         (!ignore_values || backend_of(options)->on_host);
+                         (!ignore_values || !backend_of(options)->refill);
   profile->values.rounds_to_float =
       may_round && fits_in_floats(A, threads_for_pass(problem->threads, A->entries));
   return SPMV_OK;

@@ -24,6 +24,9 @@ struct analysis {
 spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
                          const struct options *options);
 
+/* Refuses options that contradict each other or the matrix, or that are for another machine. */
+spmv_status check_runs_here(const spmv_matrix *given, const struct options *options);
+
 /* Returns the same problem for another operation. Its `vectors` is 0 if the options do not ask for
  * a kernel for that operation. */
 struct problem problem_for(const struct problem *first, enum operation_id operation);

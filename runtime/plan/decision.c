@@ -1,6 +1,7 @@
 #include "runtime/plan/decision.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 void decision_set_reason(struct decision *decision, const char *reason) {
   buffer_free(&decision->reason);
@@ -18,9 +19,10 @@ spmv_status decision_use_built_in(struct decision *decision, const struct proble
 void decision_adopt(struct decision *decision, const struct problem *problem,
                     struct executor *executor, const char *how) {
   const struct candidate *choice = &executor->choice;
-  if (decision->executors[0] != executor)
-    executor_free(decision->executors[0]);
-  decision->executors[0] = executor;
+  if (decision->executors[0] != executor) {
+    decision_forget_widths(decision);
+    executor_free(atomic_exchange(&decision->executors[0], executor));
+  }
   if (executor->source == PREBUILT)
     decision->origin = "prebuilt";
   else if (!decision->origin || strcmp(decision->origin, "compiled") != 0)
@@ -65,7 +67,19 @@ void log_decision(const struct decision *decision, const struct options *options
   buffer_free(&recipe);
 }
 
+void decision_forget_widths(struct decision *decision) {
+  if (!decision->profile && !decision->reordered)
+    return;
+  for (int i = OPERATION_COUNT; i < COUNT_OF(decision->executors); i++)
+    executor_free(atomic_exchange(&decision->executors[i], NULL));
+  free(decision->profile);
+  spmv_matrix_free(decision->reordered);
+  decision->profile = NULL;
+  decision->reordered = NULL;
+}
+
 void decision_free(struct decision *decision) {
+  decision_forget_widths(decision);
   for (int i = 0; i < OPERATION_COUNT; i++)
     executor_free(decision->executors[i]);
   buffer_free(&decision->reason);

@@ -28,11 +28,8 @@ static spmv_status check_inverse(const struct options *options) {
     return FAIL(SPMV_ERROR_ARGUMENT, "diagonal=unit needs inverse=lower or inverse=upper");
   if (options->degree && inverse != INVERSE_CHEBYSHEV)
     return FAIL(SPMV_ERROR_ARGUMENT, "degree is for chebyshev, or for a multigrid cycle");
-  if (inverse && !backend_of(options)->on_host)
+  if (inverse && !backend_of(options)->has_sweeps)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "an inverse has no kernel for device=cuda");
-  if (inverse && inverse != INVERSE_CHEBYSHEV && options->memory == MEMORY_IN_PLACE)
-    return FAIL(SPMV_ERROR_UNSUPPORTED,
-                "this inverse copies the matrix, which memory=in-place forbids");
   return SPMV_OK;
 }
 
@@ -57,7 +54,7 @@ spmv_status check_options(const struct options *options) {
                                      "strategy or parameter can be asked for");
   if (options->jit == JIT_OFF && options->tune != TUNE_MODEL)
     return FAIL(SPMV_ERROR_ARGUMENT, "jit=off leaves nothing to tune: use tune=model");
-  if (options->tune == TUNE_ONLINE && !backend_of(options)->on_host)
+  if (options->tune == TUNE_ONLINE && backend_of(options)->enqueues)
     return FAIL(SPMV_ERROR_ARGUMENT, "tune=online cannot be used with device=cuda, whose products "
                                      "only enqueue: use tune=measure");
   if (options->reorder == REORDER_ON &&
@@ -70,6 +67,12 @@ spmv_status check_options(const struct options *options) {
     return FAIL(SPMV_ERROR_ARGUMENT, "values=changing stores every value plainly, so no other "
                                      "encoding or coefficients can be asked for");
   return SPMV_OK;
+}
+
+void expect_changes(struct options *options) {
+  if (!backend_of(options)->enqueues)
+    options->values = VALUES_CHANGING;
+  recipe_forget_values(&options->wanted);
 }
 
 spmv_status check_invertible(const spmv_matrix *A, const struct options *options) {

@@ -15,6 +15,11 @@ const char *excluded_by_options(const struct strategy *strategy, const struct op
 /* Whether the options name a strategy, or give a value to any strategy's parameter. */
 bool asks_for_recipe(const struct options *options);
 
+/* Drops whatever the options ask for that rests on the present values, and asks for quick updates.
+ * A device that enqueues keeps values=fixed, because callers may rely on its updates waiting for
+ * it. */
+void expect_changes(struct options *options);
+
 /* Refuses an inverse of a matrix that is not square. */
 spmv_status check_invertible(const spmv_matrix *A, const struct options *options);
 

@@ -1,4 +1,4 @@
-/* Times a new product (the challenger) against the best one so far (the champion). The two take
+/* Times a new executor (the challenger) against the best one so far (the champion). The two take
  * turns at batches of products, so that a change in the machine's load falls on both, and the
  * median of the turns decides. */
 #ifndef SPMV_RUNTIME_PLAN_PAIRED_TIMING_H
@@ -8,8 +8,8 @@
 
 enum { MOST_TURNS = 7 };
 
-/* A tuner's clock: it runs some work of a product, and says how long that took. Tests supply their
- * own. Otherwise it is backend_stopwatch, which asks the product's back end. */
+/* A tuner's clock: it runs some work of an executor, and says how long that took. Tests supply
+ * their own. Otherwise it is backend_stopwatch, which asks the executor's back end. */
 typedef spmv_status stopwatch(const struct executor *executor, device_work *work, void *argument,
                               double *seconds);
 stopwatch backend_stopwatch;

@@ -1,7 +1,7 @@
 #include "runtime/plan/payback.h"
 
+#include "codegen/model/ledger.h"
 #include "runtime/backends/executor.h"
-#include "runtime/plan/preparation.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,20 +11,13 @@ static const double compile_seconds = 0.25, load_seconds = 0.03;
 /* Analysis and packing take this long, and about as long again as this many built-in products. */
 static const double analysis_seconds = 60e-6, packing_products = 14;
 
-/* Predicted savings are discounted, because to set up in vain is worse than not to set up. */
-static const double confidence = 0.7;
-
-/* A caller who gives no `calls` may stop after a short job, and so waits for nothing that such a
- * job would not repay. But a matrix is packed whenever a long job would gain much by it. */
-enum { SHORT_JOB = 100 };
-
 bool may_fall_back(const struct options *options) {
   return options->jit != JIT_REQUIRED && backend_of(options)->has_built_in;
 }
 
 bool must_specialise(const struct options *options) {
   return !may_fall_back(options) || asks_for_recipe(options) || options->reorder == REORDER_ON ||
-         (options->jit == JIT_CACHED && !options->calls);
+         (options->jit == JIT_CACHED && !stated_calls(options));
 }
 
 bool starts_prebuilt(const struct options *options) {
@@ -38,12 +31,16 @@ static bool implies_compiling(const struct options *options) {
          asks_for_recipe(options);
 }
 
-static double job_seconds(const struct problem *problem, const struct candidate *candidate) {
+static double seconds_to_pack(const struct problem *problem, const struct candidate *candidate) {
   /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a ranking is never empty */
-  return products_expected(problem->options) * candidate->estimate.seconds +
-         (candidate->strategy->in_place
-              ? 0
-              : packing_seconds(problem, &candidate->recipe, &candidate->tally));
+  return candidate->strategy->in_place
+             ? 0
+             : packing_seconds(problem, &candidate->recipe, &candidate->tally);
+}
+
+static double job_seconds(const struct problem *problem, const struct candidate *candidate) {
+  return (double)credit_of(problem->options, USUAL_JOB) * candidate->estimate.seconds +
+         seconds_to_pack(problem, candidate);
 }
 
 const struct candidate *best_prebuilt(const struct analysis *analysis) {
@@ -58,28 +55,23 @@ const struct candidate *best_prebuilt(const struct analysis *analysis) {
   return best;
 }
 
-static bool repays(const struct options *options, int64_t calls, double saving, double setup) {
-  return confidence * saving * (double)larger(options->vectors, 1) * (double)calls > setup;
-}
-
-static bool repays_packing(const struct options *options, double built_in_seconds, double saving,
+static bool repays_packing(const struct problem *problem, double built_in_seconds, double saving,
                            bool compiles) {
+  const struct options *options = problem->options;
   const double packing = analysis_seconds + packing_products * built_in_seconds,
                kernel = options->jit == JIT_CACHED ? load_seconds : compile_seconds;
-  if (must_specialise(options))
-    return true;
-  if (options->calls)
-    return repays(options, options->calls, saving, packing + (compiles ? kernel : 0));
-  return repays(options, MANY_CALLS, saving, packing + kernel) ||
-         (!compiles && repays(options, SHORT_JOB, saving, packing));
+  /* With no stated calls, a matrix is packed whenever a long job would gain much by it. */
+  return must_specialise(options) || affords(problem, LONG_JOB, saving, packing + kernel) ||
+         (!compiles && affords(problem, SHORT_JOB, saving, packing));
 }
 
 static void explain(const struct options *options, bool compiles, char why_not[MESSAGE_BYTES]) {
   snprintf(why_not, MESSAGE_BYTES, "%s would not repay itself in %" PRId64 " products",
-           compiles ? "compiling" : "packing",
-           options->calls ? options->calls
-           : compiles     ? MANY_CALLS
-                          : SHORT_JOB);
+           compiles ? "compiling" : "packing", credit_of(options, compiles ? LONG_JOB : SHORT_JOB));
+}
+
+bool worth_packing_sweep(const struct problem *problem) {
+  return must_specialise(problem->options) || affords(problem, LONG_JOB, 1, packing_products);
 }
 
 bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]) {
@@ -90,8 +82,8 @@ bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES])
   }
   /* Few matrices gain more than this share of the built-in kernel's time. */
   const double built_in_seconds = built_in_candidate(problem).estimate.seconds,
-               most_gain = options->calls ? 0.8 : 1;
-  if (repays_packing(options, built_in_seconds, most_gain * built_in_seconds,
+               most_gain = stated_calls(options) ? 0.8 : 1;
+  if (repays_packing(problem, built_in_seconds, most_gain * built_in_seconds,
                      implies_compiling(options)))
     return true;
   explain(options, implies_compiling(options), why_not);
@@ -101,9 +93,18 @@ bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES])
 /* Whether to wait for the best candidate's kernel, when another could start at once. */
 static bool worth_waiting(const struct problem *problem, const struct candidate *best,
                           const struct candidate *other) {
-  const double saving = job_seconds(problem, other) - job_seconds(problem, best);
-  return confidence * saving * (double)larger(problem->options->vectors, 1) > compile_seconds &&
-         (problem->options->calls || compile_seconds < SHORT_JOB * best->estimate.seconds);
+  const double cost =
+      compile_seconds + seconds_to_pack(problem, best) - seconds_to_pack(problem, other);
+  return affords(problem, USUAL_JOB, other->estimate.seconds - best->estimate.seconds, cost) &&
+         (stated_calls(problem->options) || compile_seconds < SHORT_JOB * best->estimate.seconds);
+}
+
+/* Enters a candidate that is faster than the chosen one, but slower to pack. */
+static void note_passed_over(const struct analysis *analysis, const struct candidate *chosen) {
+  const struct problem *problem = &analysis->problem;
+  const struct candidate *fastest = fastest_prebuilt(&analysis->ranking, problem);
+  affords(problem, USUAL_JOB, chosen->estimate.seconds - fastest->estimate.seconds,
+          seconds_to_pack(problem, fastest));
 }
 
 const struct candidate *best_for_job(const struct analysis *analysis, char why_not[MESSAGE_BYTES]) {
@@ -116,7 +117,9 @@ const struct candidate *best_for_job(const struct analysis *analysis, char why_n
                         (worth_waiting(&analysis->problem, best, &built_in) &&
                          (!quick || worth_waiting(&analysis->problem, best, quick)));
   const struct candidate *choice = compiles ? best : quick;
-  if (choice && repays_packing(options, built_in_seconds,
+  if (quick && !compiles && analysis->problem.ledger)
+    note_passed_over(analysis, quick);
+  if (choice && repays_packing(&analysis->problem, built_in_seconds,
                                options->vectors > 1 ? built_in_seconds / 2
                                                     : built_in_seconds - choice->estimate.seconds,
                                compiles))

@@ -1,5 +1,4 @@
-/* Weighing set-up against the products that will follow it. Set-up is always priced as if the cache
- * were cold, so that the cache's state cannot change a result. */
+/* What packing and compiling cost and save, and so whether the ledger affords them. */
 #ifndef SPMV_RUNTIME_PLAN_PAYBACK_H
 #define SPMV_RUNTIME_PLAN_PAYBACK_H
 
@@ -22,6 +21,9 @@ const struct candidate *best_prebuilt(const struct analysis *analysis);
 /* Whether specialising could repay itself, as far as that can be told before any analysis. If not,
  * this writes why. */
 bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]);
+
+/* The same for a triangular solve. */
+bool worth_packing_sweep(const struct problem *problem);
 
 /* Returns the candidate that makes the whole job quickest; or NULL, and writes why, if that is the
  * built-in kernel. */

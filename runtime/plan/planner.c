@@ -57,13 +57,14 @@ spmv_status planner_start(struct planner *planner, const struct problem *problem
   return SPMV_OK;
 }
 
-/* The other operations come first, because a program that uses only those never times the first. */
+/* The other operations come first, because a program that uses only those never times the first.
+ * They are planned for the matrix as it was given, so a reordered one has none. */
 bool planner_next(struct planner *planner, struct order *order) {
   if (!planner->analysis)
     return false;
   const struct problem *first = &planner->analysis->problem, *given = &planner->analysis->given;
   for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++) {
-    if (planner->ordered[operation])
+    if (planner->ordered[operation] || planner->analysis->reordered)
       continue;
     planner->ordered[operation] = true;
     *order = (struct order){OTHER_OPERATION, problem_for(given, operation)};

@@ -1,14 +1,14 @@
 /* The one planning sequence:
  *
  *   planner_start    analyses the matrix, and judges whether specialising is worth while;
- *   planner_next     says what to make next: a product for each other operation, then the first
+ *   planner_next     says what to make next: an executor for each other operation, then the first
  *                    operation's first choice, and then any challengers to be timed against it;
- *   planner_make     makes that product;
+ *   planner_make     makes that executor;
  *   planner_adopt    gives it to a decision, or planner_judge does if it has won its timing;
  *   planner_finish   remembers the outcome in the cache.
  *
  * The three callers differ only in when and where they take the steps: all at once
- * (tune/synchronous.c), in the background (tune/online.c), or with other ranks
+ * (synchronous.c), in the background (tune/online.c), or with other ranks
  * (tune/distributed/). */
 #ifndef SPMV_RUNTIME_PLAN_PLANNER_H
 #define SPMV_RUNTIME_PLAN_PLANNER_H
@@ -19,8 +19,8 @@
 #include "runtime/plan/payback.h"
 #include "runtime/plan/search.h"
 
-/* An order describes a product that is to be made. planner_next writes it, and planner_make carries
- * it out. */
+/* An order describes an executor that is to be made. planner_next writes it, and planner_make
+ * carries it out. */
 struct order {
   enum { OTHER_OPERATION, FIRST_CHOICE, CHALLENGER } role;
   struct problem problem;
@@ -39,7 +39,7 @@ struct planner {
   bool searches;          /* whether challengers should be timed against it */
   struct search search;
 
-  bool ordered[OPERATION_COUNT]; /* whether each operation's first product has been ordered */
+  bool ordered[OPERATION_COUNT]; /* whether each operation's first executor has been ordered */
   struct recipe champion;
   int steadiness; /* the number of timings that were steady, less those that scattered */
   struct provenance provenance;
@@ -55,13 +55,13 @@ void planner_restart(struct planner *planner, bool recalls);
 /* Returns false when nothing more is to be made. */
 bool planner_next(struct planner *planner, struct order *order);
 
-/* Returns a product that the caller owns; or NULL, with the reason in `why_not`. */
+/* Returns an executor that the caller owns; or NULL, with the reason in `why_not`. */
 struct executor *planner_make(struct planner *planner, const struct order *order);
 
 /* Whether planner_make will start the order on a prebuilt kernel, and so needs no compiler. */
 bool is_made_prebuilt(const struct order *order);
 
-/* Gives the decision ownership of the product. For an order of OTHER_OPERATION, it may be NULL. */
+/* Gives the decision ownership of the executor. For an order of OTHER_OPERATION, it may be NULL. */
 void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
                    struct executor *executor);
 

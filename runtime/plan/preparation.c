@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "codegen/formats/blocks.h"
+#include "codegen/model/ledger.h"
 #include "matrix/reorder.h"
 #include "matrix/sample.h"
 #include "runtime/backends/backend.h"
@@ -16,9 +17,19 @@ static const double proof_of_entry = 10, search_of_entry = 2, search_of_row = 15
  * reordered. */
 static const double first_misses_left = 0.03, second_misses_left = 0.002;
 
+/* These savings are predicted more roughly than a kernel's, so only this share of them is counted.
+ */
+static const double rough = 0.7;
+
+/* The prices are those of a CPU, whose model is the one that has the built-in kernel to compare
+ * with. */
+static bool has_cost_model(const struct problem *problem) {
+  return backend_of(problem->options)->has_built_in;
+}
+
 static bool could_mirror(const struct problem *problem) {
   return problem->matrix->rows == problem->matrix->cols && !is_complex(problem) &&
-         backend_of(problem->options)->on_host && !problem->options->reproducible &&
+         has_cost_model(problem) && !problem->options->reproducible &&
          recipe_get(&problem->wanted, &mirror_parameter) != OFF;
 }
 
@@ -32,13 +43,14 @@ bool worth_proving_symmetry(const struct problem *problem) {
                saving = streaming_seconds(problem, bytes) - streaming_seconds(problem, bytes / 2);
   return asked == ON ||
          (problem->profile->block && bytes > (double)problem->target.shared_cache / 4 &&
-          products_expected(problem->options) * saving / 2 >
-              1e-9 * proof_of_entry * (double)A->entries / problem->threads);
+          affords(problem, USUAL_JOB, rough * saving,
+                  1e-9 * proof_of_entry * (double)A->entries / problem->threads));
 }
 
 int rows_of_node(const struct problem *problem) {
   const int asked = block_rows(&problem->wanted);
-  return asked ? asked : (int)larger(problem->profile->block, 1);
+  const int found = (int)larger(problem->profile->block, 1);
+  return asked && found % asked ? asked : found;
 }
 
 /* Symmetric blocks are stored twice if they join two parts, and few do once a mesh is reordered. */
@@ -93,12 +105,13 @@ spmv_status should_reorder(const struct problem *problem, bool *answer) {
                 "reorder=on needs a square matrix of fewer than 2^31 entries, and this one is "
                 "%" PRId64 " x %" PRId64 " with %" PRId64,
                 A->rows, A->cols, A->entries);
-  /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does.
-   * The cost model cannot price reordering on a GPU. */
-  if (options->reorder != REORDER_AUTO || !possible || !backend_of(options)->on_host ||
+  /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does. */
+  if (options->reorder != REORDER_AUTO || !possible || !has_cost_model(problem) ||
       options->memory == MEMORY_IN_PLACE || asks_for_recipe(options) ||
-      problem->profile->stencil.shapes ||
-      products_expected(options) * seconds_saved(problem) < 2 * seconds_to_reorder(problem))
+      problem->profile->stencil.shapes || seconds_saved(problem) <= 0)
     return SPMV_OK;
-  return can_be_local(A, rows_of_node(problem), answer);
+  TRY(can_be_local(A, rows_of_node(problem), answer));
+  *answer = *answer && affords(problem, USUAL_JOB, rough * seconds_saved(problem),
+                               seconds_to_reorder(problem));
+  return SPMV_OK;
 }

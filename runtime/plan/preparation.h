@@ -5,12 +5,6 @@
 
 #include "codegen/problem.h"
 
-/* Most solves take from 50 to 1,000 products. Whatever is slow to set up must repay that in a job
- * of 300, unless the caller gives `calls`. */
-static inline double products_expected(const struct options *options) {
-  return options->calls ? (double)options->calls : 300;
-}
-
 bool worth_proving_symmetry(const struct problem *problem);
 
 /* The number of rows that reordering must keep together. */

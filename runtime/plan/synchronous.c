@@ -2,34 +2,32 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "codegen/model/ledger.h"
 
 /* A batch is long enough for the clock, and for a layout to settle in the cache. */
 static const struct paired_timing fresh_timing = {.batch_seconds = 1e-3, .batch_products = 1000};
 
-/* With a stated number of calls, tuning gets this share of the time that they will take. */
-static const double share_for_tuning = 0.1;
-
 struct batch {
   struct executor *executor;
-  const struct call *call;
+  const struct request *request;
   int products;
 };
 
 static spmv_status run_batch(void *argument) {
   const struct batch *batch = argument;
   for (int i = 0; i < batch->products; i++)
-    TRY(executor_run(batch->executor, batch->call, NULL, NULL));
+    TRY(executor_run(batch->executor, batch->request));
   return SPMV_OK;
 }
 
 /* Each timed stretch has as many products as the whole batch before it. The stretches thus double,
  * so that a GPU is not timed only a few launches at a time. */
 static spmv_status time_pair(struct paired_timing *timing, struct executor *champion,
-                             struct executor *challenger, const struct call *call,
+                             struct executor *challenger, const struct request *request,
                              stopwatch *clock) {
   *timing = fresh_timing;
   while (!timing_is_over(timing)) {
-    struct batch batch = {timing->challengers_turn ? challenger : champion, call,
+    struct batch batch = {timing->challengers_turn ? challenger : champion, request,
                           (int)larger(timing->products, 2)};
     double seconds = 0;
     TRY(clock(batch.executor, run_batch, &batch, &seconds));
@@ -44,20 +42,19 @@ static void measure(struct planner *planner, struct decision *decision, stopwatc
   const struct problem *problem = &planner->analysis->problem;
   const struct backend *backend = backend_of(problem->options);
   const spmv_matrix *A = problem->matrix;
-  const int64_t size = (int64_t)value_size(A->flags), calls = problem->options->calls;
+  const int64_t size = (int64_t)value_size(A->flags);
   void *zeros = allocate_zeroed(A->cols, (size_t)size), *x = NULL, *y = NULL;
   const bool ready = zeros && !backend->allocate(problem->device, A->cols * size, &x) &&
                      !backend->allocate(problem->device, A->rows * size, &y) &&
                      !backend->copy(problem->device, x, zeros, A->cols * size, TO_DEVICE);
   free(zeros);
   const double deadline =
-      calls ? clock_seconds() + share_for_tuning * (double)calls * planner->first.estimate.seconds
-            : INFINITY;
-  const struct call call = {.alpha = {1}, .x = x, .y = y};
+      clock_seconds() + tuning_seconds(problem->options, planner->first.estimate.seconds);
+  const struct request request = {.alpha = {1}, .x = x, .y = y};
   for (struct order order; ready && clock_seconds() < deadline && planner_next(planner, &order);) {
     struct paired_timing timing;
     struct executor *challenger = planner_make(planner, &order);
-    if (challenger && !time_pair(&timing, decision->executors[0], challenger, &call, clock))
+    if (challenger && !time_pair(&timing, decision->executors[0], challenger, &request, clock))
       planner_judge(planner, decision, challenger, &timing);
     else
       executor_free(challenger);

@@ -1,5 +1,6 @@
 #include "runtime/plan/tuning_cache.h"
 
+#include "codegen/model/ledger.h"
 #include "codegen/option_words.h"
 #include "jit/cache.h"
 
@@ -26,7 +27,7 @@ static struct digest key_of(const struct analysis *analysis, enum simd simd, int
   if (given->tune != TUNE_MODEL)
     buffer_print(&text, "%d %" PRId64 " %" PRId64 " ", problem->threads, problem->target.core_cache,
                  problem->target.shared_cache);
-  options_print(&relevant, &text);
+  options_print(&relevant, &text, text.size);
   struct digest key = digest_pair(analysis->profile.fingerprint, digest_text(buffer_text(&text)));
   buffer_free(&text);
   return key;
@@ -63,7 +64,7 @@ void tuning_cache_write(const struct analysis *analysis, const struct recipe *re
    * keeping. */
   const bool starved = options->tune != TUNE_MODEL && options->jit == JIT_CACHED;
   struct cache cache;
-  if (options->cache != CACHE_ON || starved || (!whole && !options->calls) ||
+  if (options->cache != CACHE_ON || starved || (!whole && !stated_calls(options)) ||
       cache_open(&cache, true))
     return;
   struct digest key = key_of(analysis, analysis->problem.target.simd, whole ? 0 : options->calls);
@@ -81,7 +82,8 @@ bool tuning_cache_read(const struct analysis *analysis, enum simd simd, struct c
   struct entry entry = {0};
   struct options remembered = {0};
   char words[512];
-  const int64_t use = analysis->problem.options->cache, calls = analysis->problem.options->calls;
+  const int64_t use = analysis->problem.options->cache,
+                calls = stated_calls(analysis->problem.options);
   bool found =
       use != CACHE_OFF && !cache_open(&cache, false) &&
       (!cache_read(&cache, ENTRY_RECIPE, key_of(analysis, simd, 0), use == CACHE_ON, &entry) ||

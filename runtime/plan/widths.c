@@ -2,43 +2,53 @@
 
 #include "base/memory.h"
 #include "base/threads/threads.h"
+#include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "runtime/plan/analysis.h"
 
 #include <fenv.h>
 
-/* No format for blocks compresses the values, so the profile leaves them out. */
-static spmv_status measure(struct widths *widths, const struct problem *problem) {
-  struct profile *profile = allocate(1, sizeof *profile);
+/* Measuring takes as long as about this many products, and a format that suits the matrix saves
+ * about this share of each vector's. */
+static const double measuring_products = 5, usual_gain = 0.2;
+
+/* No format for blocks compresses the values, so the profile leaves them out. It stays empty if
+ * measuring would not be repaid. */
+static spmv_status measure(struct decision *decision, const struct problem *problem) {
+  struct profile *profile = allocate_zeroed(1, sizeof *profile);
   if (!profile)
     return SPMV_ERROR_MEMORY;
-  const spmv_status status = profile_measure(profile, problem->matrix, true, false,
-                                             problem->target.core_cache, problem->threads);
+  const spmv_status status =
+      affords(problem, LONG_JOB, usual_gain * (double)problem->vectors, measuring_products)
+          ? profile_measure(profile, problem->matrix, true, false, problem->target.core_cache,
+                            problem->threads)
+          : SPMV_OK;
   if (status) {
     free(profile);
     return status;
   }
   struct problem one = problem_for(problem, OPERATION_SPMV);
-  one.profile = widths->profile = profile;
-  widths->built_in_seconds = built_in_candidate(&one).estimate.seconds;
+  one.profile = decision->profile = profile;
+  decision->built_in_seconds = built_in_candidate(&one).estimate.seconds;
   return SPMV_OK;
 }
 
-static struct executor *make(struct widths *widths, const struct problem *first,
-                             const int32_t *order, int64_t width) {
+static struct executor *make(struct decision *decision, const struct problem *first,
+                             int64_t width) {
+  const int32_t *order = decision->executors[OPERATION_SPMV]->layout.order;
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;
-  if (order && !widths->profile && !widths->reordered &&
-      !(widths->reordered = matrix_permuted(
+  if (order && !decision->reordered &&
+      !(decision->reordered = matrix_permuted(
             first->matrix, order, first->options->values == VALUES_CHANGING, first->threads)))
     return NULL;
-  if (widths->reordered)
-    problem.matrix = widths->reordered;
-  if (!widths->profile && measure(widths, &problem))
+  if (order)
+    problem.matrix = decision->reordered;
+  if (!decision->profile && measure(decision, &problem))
     return NULL;
-  problem.profile = widths->profile;
+  problem.profile = decision->profile;
   const struct candidate *choice = NULL;
   if (problem.options->jit != JIT_OFF && !rank_candidates(&ranking, &problem))
     choice = fastest_prebuilt(&ranking, &problem);
@@ -51,42 +61,40 @@ static struct executor *make(struct widths *widths, const struct problem *first,
   return executor;
 }
 
-struct executor *executor_for_width(struct widths *widths, const struct problem *problem,
-                                    const int32_t *order, int64_t width) {
-  width = smaller(width, MOST_WIDTH);
-  if (widths->executors[width])
-    return widths->executors[width];
+struct executor *executor_for_width(struct decision *decision, const struct problem *problem,
+                                    int64_t width) {
+  struct executor *planned = decision->executors[OPERATION_SPMM],
+                  *for_one = decision->executors[OPERATION_SPMV];
+  if (planned && planned->vectors == width)
+    return planned;
+  if (for_one->backend->arranges_vectors)
+    return for_one;
+  _Atomic(struct executor *) *kept =
+      &decision->executors[OPERATION_COUNT + smaller(width, MOST_WIDTH)];
+  if (*kept)
+    return *kept;
   /* The choice must not depend on how the caller rounds. */
   fenv_t host;
   fegetenv(&host);
   fesetenv(FE_DFL_ENV);
-  lock_acquire(&widths->lock);
-  if (!widths->executors[width])
-    widths->executors[width] = make(widths, problem, order, width);
-  lock_release(&widths->lock);
+  lock_acquire(&decision->lock);
+  if (!*kept)
+    *kept = make(decision, problem, smaller(width, MOST_WIDTH));
+  lock_release(&decision->lock);
   fesetenv(&host);
-  return widths->executors[width];
+  return *kept;
 }
 
-void widths_update(struct widths *widths, const struct problem *given) {
-  struct problem own = *given, *problem = &own;
-  if (widths->reordered && !widths->reordered->origin)
-    widths_free(widths);
-  if (widths->reordered) {
-    matrix_refill(widths->reordered, given->matrix->values,
+void widths_update(struct decision *decision, const struct problem *given) {
+  struct problem problem = *given;
+  if (decision->reordered && !decision->reordered->origin)
+    decision_forget_widths(decision);
+  if (decision->reordered) {
+    matrix_refill(decision->reordered, given->matrix->values,
                   threads_for_pass(given->threads, given->matrix->entries));
-    own.matrix = widths->reordered;
+    problem.matrix = decision->reordered;
   }
-  for (int width = 0; width <= MOST_WIDTH; width++)
-    if (widths->executors[width] && !executor_update(widths->executors[width], problem))
-      executor_free(atomic_exchange(&widths->executors[width], NULL));
-}
-
-void widths_free(struct widths *widths) {
-  for (int width = 0; width <= MOST_WIDTH; width++)
-    executor_free(atomic_exchange(&widths->executors[width], NULL));
-  free(widths->profile);
-  spmv_matrix_free(widths->reordered);
-  widths->profile = NULL;
-  widths->reordered = NULL;
+  for (int i = OPERATION_COUNT; decision->profile && i < COUNT_OF(decision->executors); i++)
+    if (decision->executors[i] && !executor_update(decision->executors[i], &problem))
+      executor_free(atomic_exchange(&decision->executors[i], NULL));
 }

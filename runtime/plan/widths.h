@@ -1,35 +1,25 @@
-/* The products for blocks of vectors that a plan makes by itself, one for each width that it meets.
- * Each starts on a prebuilt kernel, so no call waits for a compiler. */
+/* Selecting a decision's executor for a request, and making one for each width of block that it
+ * meets. Those start on a prebuilt kernel, so no call waits for a compiler. */
 #ifndef SPMV_RUNTIME_PLAN_WIDTHS_H
 #define SPMV_RUNTIME_PLAN_WIDTHS_H
 
-#include "base/threads/lock.h"
-#include "runtime/backends/executor.h"
+#include "runtime/plan/decision.h"
 
-/* Wider blocks share the product for this width, on its prebuilt kernel. */
-enum { MOST_WIDTH = 65 };
+/* The executor for row-major blocks of this width, which reads the matrix in the same numbering as
+ * that for one vector. `problem` is the one for SpMV. Calls may overlap. Returns NULL if there is
+ * not enough memory. */
+struct executor *executor_for_width(struct decision *decision, const struct problem *problem,
+                                    int64_t width);
 
-/* It starts zeroed, and owns all that it points to. Calls of product_for_width may overlap. */
-struct widths {
-  struct lock lock;
-  struct profile *profile;
-  spmv_matrix *reordered; /* the copy that the products read, if the plan has reordered */
-  _Atomic(struct executor *) executors[MOST_WIDTH + 1];
+static inline struct executor *select_executor(struct decision *decision,
+                                               const struct problem *problem,
+                                               const struct request *request) {
+  return is_row_major(request) && reads_x(request) && problem->matrix->cols
+             ? executor_for_width(decision, problem, request->vectors)
+             : decision->executors[OPERATION_SPMV];
+}
 
-  /* The time of the built-in SpMV kernel. Its own estimate may have been made with no profile, and
-   * so counts no cache misses. */
-  _Atomic double built_in_seconds;
-};
-
-/* `problem` is the plan's, for SpMV, and `order` is that of its layout or NULL. Returns NULL if
- * there is not enough memory. */
-struct executor *executor_for_width(struct widths *widths, const struct problem *problem,
-                                    const int32_t *order, int64_t width);
-
-/* Gives the products the problem's values, and drops those that cannot take them. */
-void widths_update(struct widths *widths, const struct problem *given);
-
-/* Leaves it as it started. */
-void widths_free(struct widths *widths);
+/* Gives the executors for blocks the problem's values, and drops those that cannot take them. */
+void widths_update(struct decision *decision, const struct problem *given);
 
 #endif

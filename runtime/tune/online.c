@@ -1,16 +1,19 @@
-/* A background job and the caller's thread take turns. The job makes one product. The caller then
+/* A background job and the caller's thread take turns. The job makes one executor. The caller then
  * adopts it or times it, so timings are never taken beside a compiler. */
 #include "runtime/tune/online.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/threads/background.h"
+#include "codegen/model/ledger.h"
+#include "runtime/plan/planner.h"
 
 struct online {
   struct background job;
   bool working;
 
-  /* This is the job's view of the plan. The values are a copy if the caller could change them. */
+  /* This is the job's view of the product. The values are a copy if the caller could change them.
+   */
   struct options options;
   struct problem problem;
   spmv_matrix *matrix;
@@ -18,7 +21,7 @@ struct online {
   struct planner planner;
   bool started;
 
-  /* This is what the job last made. If the product is NULL, planner.why_not may say why. */
+  /* This is what the job last made. If the executor is NULL, planner.why_not may say why. */
   struct order order;
   struct executor *executor;
   double seconds;
@@ -51,19 +54,18 @@ static void free_online(void *tuner) {
 
 /* Records the outcome, and frees the tuner. `cause` says why tuning ended early, and is empty if
  * the search ran to its end. */
-static void end_tuning(spmv_plan *plan, const char *cause) {
-  struct live_timing *live = plan->live;
+static void end_tuning(struct live_timing *live, const char *cause) {
   struct online *online = live->tuner;
-  struct decision *decision = &plan->decision;
+  struct decision *decision = &live->product->decision;
   const bool trusted = !online->working || background_wait(&online->job, true);
   live_timing_challenge(live, NULL);
-  lock_acquire(&plan->lock);
+  lock_acquire(&live->product->decision.lock);
   if (executor_is_built_in(decision->executors[0]))
     decision_set_reason(decision, *cause ? cause : "nothing was faster when measured");
   else if (*cause)
     buffer_print(&decision->remarks, "; tuning ended early, because %s", cause);
-  log_decision(decision, &plan->options);
-  lock_release(&plan->lock);
+  log_decision(decision, &live->product->options);
+  lock_release(&live->product->decision.lock);
   if (trusted)
     planner_finish(&online->planner, decision, !*cause);
   online->working = !trusted;
@@ -73,53 +75,52 @@ static void end_tuning(spmv_plan *plan, const char *cause) {
 }
 
 /* Gives the job its own copy of the options and of the problem, which the caller cannot change. */
-static spmv_status take_view(spmv_plan *plan) {
-  struct online *online = plan->live->tuner;
-  const spmv_matrix *A = plan->matrix;
-  const bool in_place = plan->options.memory == MEMORY_IN_PLACE;
-  online->options = plan->options;
+static spmv_status take_view(struct live_timing *live) {
+  struct online *online = live->tuner;
+  const spmv_matrix *A = live->product->matrix;
+  const bool in_place = live->product->options.memory == MEMORY_IN_PLACE;
+  online->options = live->product->options;
   if (in_place)
     online->options.values = VALUES_CHANGING; /* The job then never reads them. */
   online->matrix =
       matrix_with_values(A, A->values, !in_place && (A->origin || !(A->flags & SPMV_COPY)));
   if (online->matrix)
     online->matrix->mirrored = A->mirrored;
-  online->problem = plan->problem;
+  online->problem = live->product->problem;
   online->problem.matrix = online->matrix;
   online->problem.options = &online->options;
-  online->planner.champion = plan->decision.executors[0]->choice.recipe;
+  online->planner.champion = live->product->decision.executors[0]->choice.recipe;
   for (int i = 0; i < OPERATION_COUNT; i++)
-    online->planner.ordered[i] =
-        plan->decision.executors[i] && !executor_is_built_in(plan->decision.executors[i]);
-  plan->live->has_seen_values = !in_place;
+    online->planner.ordered[i] = live->product->decision.executors[i] &&
+                                 !executor_is_built_in(live->product->decision.executors[i]);
+  live->has_seen_values = !in_place;
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-/* Takes what the job made, and gives it the plan's latest values. The first choice is timed against
- * the built-in kernel, as any challenger is. It is adopted untimed only if the options rule the
- * built-in kernel out, or if it won an earlier measurement. */
-static void collect(spmv_plan *plan) {
-  struct online *online = plan->live->tuner;
+/* Takes what the job made, and gives it the product's latest values. The first choice is timed
+ * against the built-in kernel, as any challenger is. It is adopted untimed only if the options rule
+ * the built-in kernel out, or if it won an earlier measurement. */
+static void collect(struct live_timing *live) {
+  struct online *online = live->tuner;
   struct executor *executor = online->executor;
-  const bool settled = !online->planner.searches || must_specialise(&plan->options);
+  const bool settled = !online->planner.searches || must_specialise(&live->product->options);
   online->executor = NULL;
-  if (plan->options.values == VALUES_CHANGING || !executor->layout.owned[VALUES])
-    executor_update(executor, &plan->problem);
-  lock_acquire(&plan->lock);
-  plan->setup_seconds += online->seconds;
+  if (live->product->options.values == VALUES_CHANGING || !executor->layout.owned[VALUES])
+    executor_update(executor, &live->product->problem);
+  lock_acquire(&live->product->decision.lock);
+  live->product->decision.later_seconds += online->seconds;
   if (online->order.role == OTHER_OPERATION || (online->order.role == FIRST_CHOICE && settled))
-    planner_adopt(&online->planner, &plan->decision, &online->order, executor);
+    planner_adopt(&online->planner, &live->product->decision, &online->order, executor);
   else
-    live_timing_challenge(plan->live, executor);
-  lock_release(&plan->lock);
+    live_timing_challenge(live, executor);
+  lock_release(&live->product->decision.lock);
 }
 
 /* Returns why tuning should end, or NULL if it should not. */
-static const char *take_step(spmv_plan *plan) {
+static const char *take_step(struct live_timing *live) {
   static const char spent[] = "its share of the expected calls was used up";
-  struct live_timing *live = plan->live;
   struct online *online = live->tuner;
-  if (past_budget(&plan->options, live->calls, false))
+  if (is_too_late_to_tune(&live->product->options, live->calls, false))
     return spent;
   if (online->working) {
     if (!background_is_over(&online->job))
@@ -130,38 +131,43 @@ static const char *take_step(spmv_plan *plan) {
     if (!online->executor)
       return online->planner.why_not;
     *online->planner.why_not = '\0';
-    collect(plan);
+    collect(live);
   }
   if (live->calls < 2 || live_timing_is_busy(live))
     return NULL;
   if (live->challenger) {
-    lock_acquire(&plan->lock);
-    planner_judge(&online->planner, &plan->decision, live_timing_end(live), &live->timing);
-    lock_release(&plan->lock);
+    lock_acquire(&live->product->decision.lock);
+    planner_judge(&online->planner, &live->product->decision, live_timing_end(live), &live->timing);
+    lock_release(&live->product->decision.lock);
   }
-  if (past_budget(&plan->options, live->calls, true))
+  if (is_too_late_to_tune(&live->product->options, live->calls, true))
     return spent;
-  if ((!online->matrix && take_view(plan)) || background_start(&online->job, make_next, online))
+  if ((!online->matrix && take_view(live)) || background_start(&online->job, make_next, online))
     return spmv_last_error();
   online->working = true;
   return NULL;
 }
 
-static void advance(spmv_plan *plan) {
-  const char *cause = take_step(plan);
+static void advance(struct live_timing *live) {
+  const char *cause = take_step(live);
   if (cause)
-    end_tuning(plan, cause);
+    end_tuning(live, cause);
 }
 
-struct live_timing *online_create(void) {
-  struct live_timing *live = live_timing_create();
+struct linop *tuned_product(const spmv_matrix *given, const struct options *options,
+                            stopwatch *clock) {
+  struct product *product = product_open(given, options);
+  bool unfinished = false;
+  if (!product)
+    return NULL;
+  const spmv_status status = product_decide(product, clock, &unfinished);
+  if (status || !unfinished)
+    return operator_unless(status, &product->base);
+  struct live_timing *live = live_timing_create(product, clock);
   if (!live)
     return NULL;
   live->tuner = allocate_zeroed(1, sizeof(struct online));
   live->advance = advance;
   live->free_tuner = free_online;
-  if (live->tuner)
-    return live;
-  live_timing_free(live);
-  return NULL;
+  return operator_unless(live->tuner ? SPMV_OK : SPMV_ERROR_MEMORY, &live->base);
 }

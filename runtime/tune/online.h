@@ -4,8 +4,9 @@
 
 #include "runtime/tune/live_timing.h"
 
-/* Returns a live timing that is driven by the online tuner, for the caller to free; or NULL on
- * failure. The tuner does no work until the plan's second product. */
-struct live_timing *online_create(void);
+/* Returns a product that is tuned as the options say, or NULL on failure. Under tune=online, the
+ * tuner does no work until the second call. */
+struct linop *tuned_product(const spmv_matrix *given, const struct options *options,
+                            stopwatch *clock);
 
 #endif

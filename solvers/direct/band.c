@@ -11,28 +11,29 @@
 static const double seconds_between_reports = 0.05;
 
 spmv_status band_start(struct band *band, spmv_solver *solver, int64_t size, int64_t reach) {
-  struct vector_ops *ops = &solver->ops;
+  struct workspace *workspace = &solver->workspace;
+  const bool by_cublas = !workspace->place.backend->shares_memory;
   /* Pivoting can double the reach above the diagonal. Panels are whole rectangles, which need a
    * panel's width more on each side, so on the CPU a narrow band has narrow panels. */
-  const int64_t panel = ops->device ? WIDEST_PANEL : clamp(reach / 8, 1, WIDEST_PANEL);
+  const int64_t panel = by_cublas ? WIDEST_PANEL : clamp(reach / 8, 1, WIDEST_PANEL);
   *band = (struct band){solver, size, reach, panel, 2 * reach + panel, 3 * reach + 2 * panel + 1};
   const double bytes = 8 * (double)band->height * (double)size,
-               room = 0.9 * (ops->device ? memory_limit() : fmin(memory_limit(), 8.0 * INT32_MAX));
-  if (ops->device && !(band->cublas = plugin_open("cublas.so", SPMV_ERROR_UNSUPPORTED)))
+               room = 0.9 * (by_cublas ? memory_limit() : fmin(memory_limit(), 8.0 * INT32_MAX));
+  if (by_cublas && !(band->cublas = plugin_open("cublas.so", SPMV_ERROR_UNSUPPORTED)))
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "d4-direct needs cuBLAS (%s); install it and build spmv-jit again",
                 spmv_last_error());
   const spmv_status status =
       bytes > room ? SPMV_ERROR_MEMORY
-                   : vector_allocate(ops, 8 * band->height * size, (void **)&band->values);
+                   : vector_allocate(workspace, 8 * band->height * size, (void **)&band->values);
   if (status == SPMV_ERROR_MEMORY)
     return FAIL(status,
                 "the band of the reduced system, %" PRId64 " x %" PRId64
                 ", needs %.0f MB, and there is no room for it; use d4-bicgstab",
                 band->height, size, 1e-6 * bytes);
   TRY(status);
-  TRY(vector_allocate(ops, 4 * size, (void **)&band->pivots));
-  return ops->device ? vector_allocate(ops, 8 * size, (void **)&band->x) : SPMV_OK;
+  TRY(vector_allocate(workspace, 4 * size, (void **)&band->pivots));
+  return by_cublas ? vector_allocate(workspace, 8 * size, (void **)&band->x) : SPMV_OK;
 }
 
 struct panel panel_at(const struct band *band, int64_t first) {
@@ -93,28 +94,28 @@ static spmv_status report_if_due(const struct band *band, double *due, int64_t c
   return SPMV_OK;
 }
 
-static spmv_status store_matrix(const struct band *band, const spmv_matrix *S, double *due) {
+struct storing {
+  const struct band *band;
+  const spmv_matrix *S;
+  double *due;
+};
+
+static spmv_status store_rows(void *values, void *context) {
   enum { ROWS_BETWEEN_LOOKS = 256 };
-  struct vector_ops *ops = &band->solver->ops;
-  double *values = ops->device ? allocate(band->height * band->size, 8) : band->values;
-  spmv_status status = values ? SPMV_OK : SPMV_ERROR_MEMORY;
-  for (int64_t i = 0; i < band->size && !status; i++) {
-    store_row(band, S, i, values);
+  const struct storing *on = context;
+  for (int64_t i = 0; i < on->band->size; i++) {
+    store_row(on->band, on->S, i, values);
     if (i % ROWS_BETWEEN_LOOKS == 0)
-      status = report_if_due(band, due, 0);
+      TRY(report_if_due(on->band, on->due, 0));
   }
-  if (!ops->device)
-    return status;
-  if (!status)
-    status = vector_copy(ops, band->values, values, band->height * band->size, TO_DEVICE);
-  free(values);
-  return status;
+  return SPMV_OK;
 }
 
 spmv_status band_factor(struct band *band, const spmv_matrix *S, double tiny_pivot) {
   double due = 0;
   band->tiny_pivot = tiny_pivot;
-  TRY(store_matrix(band, S, &due));
+  TRY(vector_visit(&band->solver->workspace, band->values, band->height * band->size, TO_DEVICE,
+                   store_rows, &(struct storing){band, S, &due}));
   if (band->cublas)
     band->engine = "cuBLAS";
   else
@@ -144,5 +145,6 @@ static spmv_status destroy_handle(void *argument) {
 
 void band_free(struct band *band) {
   if (band->handle)
-    band->solver->ops.backend->within(band->solver->ops.device, destroy_handle, band);
+    band->solver->workspace.place.backend->within(band->solver->workspace.place.device,
+                                                  destroy_handle, band);
 }

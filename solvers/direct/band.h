@@ -12,7 +12,7 @@ enum { WIDEST_PANEL = 32 };
 
 /* Column j is stored from row j - above, so element (i, j) is at above + i + j (height - 1). Any
  * block inside the band is thus a dense column-major matrix, with leading dimension height - 1. The
- * arrays belong to the solver's vector_ops, which frees them. */
+ * arrays belong to the solver's workspace, which frees them. */
 struct band {
   spmv_solver *solver;
   int64_t size, reach, panel, above, height;

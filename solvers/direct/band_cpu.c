@@ -40,8 +40,8 @@ void band_step_on_cpu(struct band *band, int64_t first) {
   panel_factor(band, panel_at(band, first));
   struct panel panel = panel_at(band, first); /* pivoting may have widened it */
 
-  const int threads =
-      threads_for_pass(band->solver->ops.threads, band->panel * panel.below * panel.right / 4);
+  const int threads = threads_for_pass(band->solver->workspace.threads,
+                                       band->panel * panel.below * panel.right / 4);
   if (band->lapack)
     band->lapack->eliminate(&panel);
   else

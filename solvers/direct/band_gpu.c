@@ -2,6 +2,7 @@
  * looking for pivots is cheap there. */
 #include "base/memory.h"
 #include "solvers/direct/band.h"
+#include "solvers/direct/band_passes.h"
 
 static spmv_status checked(int status) {
   return status ? FAIL(SPMV_ERROR_DEVICE, "cuBLAS failed with status %d", status) : SPMV_OK;
@@ -12,10 +13,8 @@ static spmv_status eliminate(const struct band *band, struct panel panel, double
                              int count, int ld) {
   if (!count)
     return SPMV_OK;
-  TRY(vector_ops_run(
-      &band->solver->ops,
-      (struct vector_op){VECTOR_SWAP, count, .x = columns, .d = panel.pivots, panel.width, ld},
-      NULL));
+  TRY(workspace_run(&band->solver->workspace,
+                    PASS(exchange, count, NULL, columns, panel.pivots, panel.width, ld)));
   TRY(checked(band->cublas->divide(band->handle, true, panel.width, count, panel.corner, panel.ld,
                                    columns, ld)));
   return panel.below ? checked(band->cublas->subtract(band->handle, panel.below, count, panel.width,
@@ -34,7 +33,7 @@ struct step {
 static spmv_status factor_step(void *argument) {
   const struct step *step = argument;
   struct band *band = step->band;
-  struct vector_ops *ops = &band->solver->ops;
+  struct workspace *workspace = &band->solver->workspace;
   int32_t pivots[WIDEST_PANEL];
   struct panel panel = panel_at(band, step->first), on_host = panel;
   on_host.corner = step->copy;
@@ -42,10 +41,11 @@ static spmv_status factor_step(void *argument) {
   const int64_t extent = (int64_t)(panel.width - 1) * panel.ld + panel.width + panel.below;
   if (!band->handle)
     TRY(checked(band->cublas->create(&band->handle)));
-  TRY(vector_copy(ops, on_host.corner, panel.corner, extent, TO_HOST));
+  TRY(vector_copy(workspace, on_host.corner, panel.corner, extent, TO_HOST));
   panel_factor(band, on_host);
-  TRY(vector_copy(ops, panel.corner, on_host.corner, extent, TO_DEVICE));
-  TRY(ops->backend->copy(ops->device, panel.pivots, pivots, 4 * panel.width, TO_DEVICE));
+  TRY(vector_copy(workspace, panel.corner, on_host.corner, extent, TO_DEVICE));
+  TRY(workspace->place.backend->copy(workspace->place.device, panel.pivots, pivots, 4 * panel.width,
+                                     TO_DEVICE));
   panel = panel_at(band, step->first); /* pivoting may have widened it */
   return eliminate(band, panel, panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.right,
                    panel.ld);
@@ -53,9 +53,10 @@ static spmv_status factor_step(void *argument) {
 
 spmv_status band_step_on_gpu(struct band *band, int64_t first) {
   struct step step = {band, first, allocate(band->panel * band->height, sizeof(double))};
-  const spmv_status status =
-      step.copy ? band->solver->ops.backend->within(band->solver->ops.device, factor_step, &step)
-                : SPMV_ERROR_MEMORY;
+  const spmv_status status = step.copy
+                                 ? band->solver->workspace.place.backend->within(
+                                       band->solver->workspace.place.device, factor_step, &step)
+                                 : SPMV_ERROR_MEMORY;
   free(step.copy);
   return status;
 }
@@ -81,8 +82,8 @@ static spmv_status substitute(void *argument) {
 }
 
 spmv_status band_solve_on_gpu(struct band *band, double *x) {
-  struct vector_ops *ops = &band->solver->ops;
-  TRY(vector_copy(ops, band->x, x, band->size, TO_DEVICE));
-  TRY(ops->backend->within(ops->device, substitute, band));
-  return vector_copy(ops, x, band->x, band->size, TO_HOST);
+  struct workspace *workspace = &band->solver->workspace;
+  TRY(vector_copy(workspace, band->x, x, band->size, TO_DEVICE));
+  TRY(workspace->place.backend->within(workspace->place.device, substitute, band));
+  return vector_copy(workspace, x, band->x, band->size, TO_HOST);
 }

@@ -16,18 +16,16 @@ struct reduction {
   struct row_weights weights; /* of the rows of S, which are those of the black points */
 };
 
-static bool is_direct(const spmv_solver *solver) {
-  return solver->settings.method == &d4_direct_method;
-}
+static bool is_direct(const spmv_solver *solver) { return solver->method == &d4_direct_method; }
 
 static void note_facts(spmv_solver *solver, const struct reduction *reduction,
                        const spmv_matrix *S) {
   static const char *const keys[] = {"grid", "reduced_rows", "reduced_entries", "reduced_bytes"};
   const int64_t *side = reduction->grid.side;
-  const int64_t numbers[] = {0, solver->matrix->rows / 2, S->entries,
-                             is_direct(solver)
-                                 ? 8 * reduction->band.height * S->rows
-                                 : layout_bytes_read(&solver->plan->decision.executors[0]->layout)};
+  const int64_t numbers[] = {
+      0, solver->matrix->rows / 2, S->entries,
+      is_direct(solver) ? 8 * reduction->band.height * S->rows
+                        : layout_bytes_read(&operator_decision(solver->A)->executors[0]->layout)};
   for (int i = 0; i < COUNT_OF(keys); i++) {
     solver->facts[i].key = keys[i];
     snprintf(solver->facts[i].text, sizeof solver->facts[i].text, "%" PRId64, numbers[i]);
@@ -37,7 +35,7 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
   if (side[2] == 1)
     *strrchr(solver->facts->text, 'x') = '\0';
   if (is_direct(solver)) {
-    struct fact *fact = &solver->facts[COUNT_OF(keys)];
+    struct method_fact *fact = &solver->facts[COUNT_OF(keys)];
     fact->key = "factored_by";
     snprintf(fact->text, sizeof fact->text, "%s", reduction->band.engine);
   }
@@ -47,7 +45,7 @@ static void note_facts(spmv_solver *solver, const struct reduction *reduction,
  * nearly all boundary has no stencil, and gets whatever suits it. */
 static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
   const struct row_weights *weights = &((struct reduction *)solver->state)->weights;
-  const struct options *given = &solver->settings.plan;
+  const struct options *given = &solver->options;
   struct options options = *given;
   TRY(options_parse(&options, "strategy=stencil coefficients=stored"));
   bool free_to_choose =
@@ -57,7 +55,7 @@ static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
   if (status == SPMV_ERROR_UNSUPPORTED)
     status = krylov_set_up(solver, S, weights, given);
   /* Jacobi's own message would name a row of S, which the caller has never seen. */
-  return status == SPMV_ERROR_MATRIX && solver->settings.preconditioner
+  return status == SPMV_ERROR_MATRIX && solver->options.preconditioner
              ? FAIL(status,
                     "the matrix looks singular or indefinite: its reduced system has a zero on the "
                     "diagonal, which Jacobi's preconditioner divides by; leave that out")
@@ -94,7 +92,7 @@ static spmv_status set_up(spmv_solver *solver) {
   if (!reduction)
     return SPMV_ERROR_MEMORY;
   struct grid *grid = &reduction->grid;
-  TRY(grid_find(grid, solver->matrix, solver->settings.grid, is_direct(solver)));
+  TRY(grid_find(grid, solver->matrix, solver->options.grid, is_direct(solver)));
   if (is_direct(solver))
     TRY(band_start(&reduction->band, solver, grid->rows, grid->reach));
   if (!(reduction->reduced_b = allocate(3 * grid->rows, sizeof(double))))

@@ -6,16 +6,14 @@
  * some of A r is added to the shadow. This leaves rho = shadow . r as it was. */
 static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *across) {
   void *const *v = solver->vectors;
-  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[Q], .q = v[Q]}, across));
+  TRY(RUN(dot_and_norm, across, v[Q], v[Q]));
   if (across->size == 0)
     return give_up_with(solver, SPMV_BREAKDOWN,
                         "the matrix looks singular: it maps the residual to zero. Check that the "
                         "system has a solution");
   const double share = size / sqrt(across->size);
-  TRY(run_op(solver,
-             (struct vector_op){VECTOR_DESCEND, .alpha = {-share}, .r = v[SHADOW], .q = v[Q]},
-             NULL));
-  return run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[SHADOW], .q = v[Q]}, across);
+  TRY(RUN(addition, NULL, {share}, v[SHADOW], v[Q]));
+  return RUN(dot, across, v[SHADOW], v[Q]);
 }
 
 /* BiCGSTAB (van der Vorst, 1992), preconditioned on the right. It returns before reaching the goal
@@ -23,23 +21,19 @@ static spmv_status tilt_shadow(spmv_solver *solver, double size, struct sums *ac
  * a new shadow. */
 static spmv_status iterate_bicgstab(spmv_solver *solver) {
   void *const *v = solver->vectors;
-  const bool plain = !applies_preconditioner(solver) && !fused_diagonal(solver);
+  const void *diagonal = fused_diagonal(solver);
+  const bool plain = !applies_preconditioner(solver) && !diagonal;
   void *y = v[plain ? P : Y], *z = v[plain ? R : Z];
   struct sums sums, across;
   double complex rho = 0, beta = 0, omega = 0;
-  TRY(vector_copy(&solver->ops, v[SHADOW], v[R], solver->plan->matrix->rows, WITHIN_DEVICE));
-  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[R], .q = v[R]}, &sums));
+  TRY(vector_copy(&solver->workspace, v[SHADOW], v[R], solver->A->rows, WITHIN_DEVICE));
+  TRY(RUN(dot_and_norm, &sums, v[R], v[R]));
   const double shadow_size = sqrt(sums.size);
   for (bool first = true;; first = false) {
     rho = dot_in(sums);
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_DIRECTION, .alpha = PARTS(omega), PARTS(beta), .r = v[R],
-                                  v[P], fused_diagonal(solver) ? y : NULL, v[Q],
-                                  fused_diagonal(solver)},
-               NULL));
+    TRY(RUN(redirection, NULL, PARTS(beta), PARTS(omega), v[P], y, v[R], v[Q], diagonal));
     TRY(precondition(solver, v[P], y));
-    TRY(multiply(solver, y, v[Q], NULL));
-    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[SHADOW], .q = v[Q]}, &across));
+    TRY(multiply(solver, y, v[Q], WHOLE(dot, &across, v[SHADOW], v[Q])));
     const bool tilted = first && dot_in(across) == 0;
     if (tilted)
       TRY(tilt_shadow(solver, shadow_size, &across));
@@ -48,24 +42,16 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
                  ? give_up_with(solver, SPMV_BREAKDOWN, "its products underflow; scale the matrix")
                  : SPMV_OK;
     const double complex alpha = rho / dot_in(across);
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_DESCEND, .alpha = PARTS(alpha), .r = v[R],
-                                  .z = fused_diagonal(solver) ? z : NULL, v[Q],
-                                  fused_diagonal(solver)},
-               NULL));
+    TRY(RUN(descent, NULL, PARTS(alpha), v[R], diagonal ? z : NULL, v[Q], diagonal));
     TRY(precondition(solver, v[R], z));
-    TRY(multiply(solver, z, v[T], NULL));
-    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[T], .q = v[R]}, &across));
+    TRY(multiply(solver, z, v[T], WHOLE(dot_and_norm, &across, v[T], v[R])));
     omega = across.size == 0 ? 0 : dot_in(across) / across.size;
     if (tilted && omega == 0 && across.size != 0)
       return give_up_with(solver, SPMV_BREAKDOWN,
                           "A r is orthogonal to each r, so the matrix looks singular or skew. A "
                           "skew matrix needs a preconditioner, or GMRES: %smethod=gmres",
                           dashes(solver));
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_STABILISE, .alpha = PARTS(alpha), PARTS(omega), v[X], v[R],
-                                  y, z, v[T], v[SHADOW]},
-               &sums));
+    TRY(RUN(stabilisation, &sums, PARTS(alpha), PARTS(omega), v[X], v[R], y, z, v[T], v[SHADOW]));
     TRY(end_iteration(solver, sums.size));
     if (has_arrived(solver) || omega == 0 ||
         cabs(dot_in(sums)) <= DBL_EPSILON * DBL_EPSILON * shadow_size * sqrt(sums.size))

@@ -6,14 +6,14 @@
 /* Sets r -= alpha q, and gives r . M^-1 r and |r|^2. */
 static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
   void *const *v = solver->vectors;
-  TRY(run_op(solver,
-             (struct vector_op){VECTOR_DESCEND, .alpha = PARTS(alpha), .r = v[R], .q = v[Q],
-                                .d = fused_diagonal(solver)},
-             sums));
+  struct sums across;
+  TRY(RUN(descent, sums, PARTS(alpha), v[R], NULL, v[Q], fused_diagonal(solver)));
+  if (!applies_preconditioner(solver))
+    return SPMV_OK;
   TRY(precondition(solver, v[R], v[Z]));
-  return applies_preconditioner(solver)
-             ? run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[R], .q = v[Z]}, sums)
-             : SPMV_OK;
+  TRY(RUN(dot, &across, v[R], v[Z]));
+  sums->re = across.re;
+  return SPMV_OK;
 }
 
 /* Whatever the rounding, each p is conjugate to the one before if A and M are Hermitian. That takes
@@ -26,7 +26,7 @@ static spmv_status check_conjugacy(spmv_solver *solver, double last_curvature) {
   struct sums overlap;
   if (idle == 0 || idle % PERIOD || last_curvature == 0)
     return SPMV_OK;
-  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = v[P], .q = v[Q]}, &overlap));
+  TRY(RUN(dot, &overlap, v[P], v[Q]));
   return cabs(dot_in(overlap)) > most_overlap * fabs(last_curvature)
              ? watchdog_give_up(solver, LOSES_CONJUGACY)
              : SPMV_OK;
@@ -58,19 +58,12 @@ static spmv_status iterate_cg(spmv_solver *solver) {
   spmv_status ending = SPMV_OK;
   TRY(descend(solver, 0, &sums));
   for (bool last = false;;) {
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_CONJUGATE,
-                                  .alpha = {alpha},
-                                  {beta},
-                                  v[X],
-                                  v[applies_preconditioner(solver) ? Z : R],
-                                  v[P],
-                                  .d = fused_diagonal(solver)},
-               NULL));
+    TRY(RUN(conjugation, NULL, {alpha}, {beta}, v[X], v[P],
+            v[applies_preconditioner(solver) ? Z : R], fused_diagonal(solver)));
     if (last)
       return ending;
     TRY(check_conjugacy(solver, curvature.re));
-    TRY(multiply(solver, v[P], v[Q], &curvature));
+    TRY(multiply(solver, v[P], v[Q], WHOLE(dot, &curvature, v[P], v[Q])));
     const double rho = sums.re;
     if (!is_definite_along(&directions, curvature.re, rho, beta, epsilon_of(solver)))
       return give_up_with(solver, SPMV_BREAKDOWN,

@@ -52,8 +52,8 @@ static spmv_status need_basis_vector(spmv_solver *solver, int64_t j) {
   void *vector = NULL;
   if (solver->basis.size / sizeof vector >= (size_t)j)
     return SPMV_OK;
-  TRY(vector_allocate(&solver->ops, solver->matrix->rows * (int64_t)value_size(solver->ops.type),
-                      &vector));
+  TRY(vector_allocate(&solver->workspace,
+                      solver->matrix->rows * (int64_t)value_size(solver->workspace.type), &vector));
   buffer_append(&solver->basis, (const void *)&vector, sizeof vector);
   const spmv_status status = buffer_status(&solver->basis);
   solver->basis.failed = false;
@@ -68,10 +68,7 @@ static spmv_status apply_inverse(spmv_solver *solver, void **v) {
   *v = solver->vectors[Z];
   if (applies_preconditioner(solver))
     return precondition(solver, given, *v);
-  return run_op(
-      solver,
-      (struct vector_op){VECTOR_SCALE, .alpha = {1}, .r = *v, .q = given, fused_diagonal(solver)},
-      NULL);
+  return RUN(scaling, NULL, {1}, *v, given, fused_diagonal(solver));
 }
 
 /* Normalises basis vector j, whose length is `*norm`, and makes the next one orthogonal to all so
@@ -80,17 +77,13 @@ static spmv_status extend_basis(spmv_solver *solver, int64_t j, double complex *
   TRY(need_basis_vector(solver, j + 1));
   void *v = basis_vector(solver, j), *w = basis_vector(solver, j + 1);
   struct sums sums;
-  TRY(run_op(solver, (struct vector_op){VECTOR_SCALE, .alpha = {1 / *norm}, .r = v, .q = v}, NULL));
+  TRY(RUN(scaling, NULL, {1 / *norm}, v, v));
   TRY(apply_inverse(solver, &v));
-  TRY(multiply(solver, v, w, NULL));
-  TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = basis_vector(solver, 0), .q = w}, &sums));
+  TRY(multiply(solver, v, w, WHOLE(dot, &sums, basis_vector(solver, 0), w)));
   for (int64_t i = 0; i <= j; i++) {
     h[i] = dot_in(sums);
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_PROJECT, .alpha = PARTS(h[i]), .r = w,
-                                  basis_vector(solver, smaller(i + 1, j)),
-                                  .q = basis_vector(solver, i)},
-               &sums));
+    TRY(RUN(projection, &sums, PARTS(h[i]), w, basis_vector(solver, i),
+            basis_vector(solver, smaller(i + 1, j))));
   }
   *norm = sqrt(sums.size);
   return SPMV_OK;
@@ -99,7 +92,7 @@ static spmv_status extend_basis(spmv_solver *solver, int64_t j, double complex *
 /* A cycle knows only one norm of the residual, and expects the other to fall in step with it. That
  * is too much to expect over more than half of the type's digits beyond the goal. */
 static spmv_status minimise(spmv_solver *solver, struct least_squares *problem) {
-  const int64_t most = smaller((int64_t)solver->settings.restart, solver->matrix->rows);
+  const int64_t most = smaller((int64_t)solver->options.restart, solver->matrix->rows);
   struct iteration *iteration = &solver->iteration;
   const double own_goal = scales_rows(solver) ? solver->goal.scaled : solver->goal.plain,
                goal = fmax(iteration->estimate / iteration->shortfall,
@@ -124,20 +117,15 @@ static spmv_status minimise(spmv_solver *solver, struct least_squares *problem) 
 /* x += M^-1 V y, where y solves the small problem. P is zero at first. */
 static spmv_status advance(spmv_solver *solver, struct least_squares *problem) {
   struct small_row *rows = (struct small_row *)problem->rows.data;
-  void *step = solver->vectors[P];
+  void *change = solver->vectors[P];
   for (int64_t j = problem->size - 1; j >= 0; j--) {
     const double complex *h = column_of_triangle(problem, j), y = rows[j].right_side / h[j];
     for (int64_t i = 0; i < j; i++)
       rows[i].right_side -= h[i] * y;
-    TRY(run_op(solver,
-               (struct vector_op){VECTOR_DESCEND, .alpha = PARTS(-y), .r = step,
-                                  .q = basis_vector(solver, j)},
-               NULL));
+    TRY(RUN(addition, NULL, PARTS(y), change, basis_vector(solver, j)));
   }
-  TRY(apply_inverse(solver, &step));
-  return run_op(
-      solver, (struct vector_op){VECTOR_DESCEND, .alpha = {-1}, .r = solver->vectors[X], .q = step},
-      NULL);
+  TRY(apply_inverse(solver, &change));
+  return RUN(addition, NULL, {1}, solver->vectors[X], change);
 }
 
 /* One cycle. If the last one left the true residual no smaller, so would every other. */

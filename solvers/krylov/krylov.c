@@ -7,40 +7,21 @@
 #include "solvers/krylov/preconditioner.h"
 #include "solvers/krylov/watchdog.h"
 
-spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums) {
-  op.length = solver->plan->matrix->rows;
-  return vector_ops_run(&solver->ops, op, sums);
-}
-
 /* to = diagonal from, for the diagonal in that place. */
 static spmv_status scale_by(spmv_solver *solver, int diagonal, const void *from, void *to) {
-  return run_op(
-      solver,
-      (struct vector_op){VECTOR_SCALE, .alpha = {1}, .r = to, .q = from, solver->vectors[diagonal]},
-      NULL);
+  return RUN(scaling, NULL, {1}, to, from, solver->vectors[diagonal]);
 }
 
-spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot) {
-  struct vector_ops *ops = &solver->ops;
-  const bool on_host = ops->backend->on_host;
-  double fused[2] = {0};
-  /* Products and vector operations run forward and backward in turn, so that each starts on the
-   * data that the one before left in the cache. */
-  atomic_store(&solver->plan->decision.executors[0]->backward, ops->backward ^= true);
-  TRY(plan_apply(solver->plan, &(struct request){ops->type,
-                                                 {1},
-                                                 .x = x,
-                                                 .y = y,
-                                                 .epilogue.dot = dot && on_host ? fused : NULL,
-                                                 .on_device = !on_host,
-                                                 .renumbered = solver->renumbered}));
-  if (scales_rows(solver))
-    TRY(scale_by(solver, WEIGHTS, y, y));
-  if (dot && !on_host)
-    return run_op(solver, (struct vector_op){VECTOR_DOT, .p = (void *)x, .q = y}, dot);
-  if (dot)
-    *dot = (struct sums){fused[0], fused[1], 0};
-  return SPMV_OK;
+spmv_status multiply(spmv_solver *solver, const void *x, void *y, const struct pass *epilogue) {
+  const struct pass *weighing = WHOLE(scaling, NULL, {1}, y, y, solver->vectors[WEIGHTS]);
+  TRY(operator_apply(solver->iterated_A,
+                     &(struct request){{1},
+                                       .x = x,
+                                       .y = y,
+                                       .epilogue = scales_rows(solver) ? weighing : epilogue,
+                                       &solver->workspace,
+                                       .on_device = true}));
+  return scales_rows(solver) ? workspace_run(&solver->workspace, epilogue) : SPMV_OK;
 }
 
 const void *fused_diagonal(const spmv_solver *solver) {
@@ -69,9 +50,7 @@ static spmv_status find_other_norm(spmv_solver *solver, double own, double *othe
   *other = own;
   if (solver->weights->spread == 1)
     return SPMV_OK;
-  TRY(run_op(solver,
-             (struct vector_op){VECTOR_WEIGH, .q = v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]},
-             &sums));
+  TRY(RUN(weighing, &sums, v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]));
   *other = sqrt(sums.size) / (scaled ? solver->size_of_b.plain : solver->size_of_b.scaled);
   return SPMV_OK;
 }
@@ -85,8 +64,8 @@ static spmv_status find_shortfall(spmv_solver *solver) {
   if (is_uneven(solver->weights) && plain > 1 && scaled <= 1) {
     void *x = solver->vectors[X];
     struct sums sums;
-    TRY(run_op(solver, (struct vector_op){VECTOR_DOT, .p = x, .q = x}, &sums));
-    const double rounding = epsilon_of(solver) * solver->weights->largest * sqrt(sums.size);
+    TRY(RUN(dot, &sums, x, x));
+    const double rounding = epsilon_of(solver) * solver->weights->largest * sqrt(sums.re);
     plain = fmin(plain, residual.scaled * solver->size_of_b.scaled / rounding);
   }
   solver->iteration.shortfall = plain > scaled ? plain : scaled;
@@ -114,15 +93,14 @@ spmv_status end_iteration(spmv_solver *solver, double square) {
 static spmv_status find_residual(spmv_solver *solver) {
   void *const *v = solver->vectors;
   struct sums sums;
-  TRY(multiply(solver, v[X], v[R], NULL));
-  TRY(run_op(solver, (struct vector_op){VECTOR_RESIDUAL, .r = v[R], .q = v[B]}, &sums));
+  TRY(multiply(solver, v[X], v[R], WHOLE(subtraction, &sums, v[R], v[B])));
   return measure(solver, sums.size, true);
 }
 
 /* ---- Iterating ---- */
 
 static spmv_status set_to_zero(spmv_solver *solver, int vector) {
-  return run_op(solver, (struct vector_op){VECTOR_ZERO, .x = solver->vectors[vector]}, NULL);
+  return RUN(zeroing, NULL, solver->vectors[vector]);
 }
 
 /* Starts from the guess. If the guess's residual is so large that b is below its rounding error,
@@ -157,37 +135,37 @@ static spmv_status iterate_to_goal(spmv_solver *solver, krylov_iteration *iterat
 /* ---- Putting the vectors where the method works ---- */
 
 spmv_status need_vector(spmv_solver *solver, int place) {
-  const int64_t bytes = solver->plan->matrix->rows * (int64_t)value_size(solver->ops.type);
+  const int64_t bytes = solver->A->rows * (int64_t)value_size(solver->workspace.type);
   if (!solver->own_vectors[place])
-    TRY(vector_allocate(&solver->ops, bytes, &solver->own_vectors[place]));
+    TRY(vector_allocate(&solver->workspace, bytes, &solver->own_vectors[place]));
   solver->vectors[place] = solver->own_vectors[place];
   return SPMV_OK;
 }
 
 /* Sets to[i] = from[index[i]]. */
 static void renumber(const spmv_solver *solver, void *to, void *from, const int32_t *index) {
-  const int64_t rows = solver->plan->matrix->rows;
-  copy_block(&(struct block_copy){{to, 1}, {from, 1}, index, rows, 1}, solver->ops.type,
-             threads_for_pass(solver->ops.threads, rows), NULL);
+  const int64_t rows = solver->A->rows;
+  copy_block(&(struct block_copy){{to, 1}, {from, 1}, index, rows, 1}, solver->workspace.type,
+             threads_for_pass(solver->workspace.threads, rows));
 }
 
 /* Puts a vector from the host in this place: on the device, and in the order given. It is borrowed
  * if it needs no change. */
 static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *order) {
   solver->vectors[place] = vector;
-  if (!order && !solver->ops.device)
+  if (!order && solver->workspace.place.backend->shares_memory)
     return SPMV_OK;
   TRY(need_vector(solver, place));
   if (!order)
-    return vector_copy(&solver->ops, solver->vectors[place], vector, solver->plan->matrix->rows,
+    return vector_copy(&solver->workspace, solver->vectors[place], vector, solver->A->rows,
                        TO_DEVICE);
   renumber(solver, solver->vectors[place], vector, order);
   return SPMV_OK;
 }
 
 static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
-  const unsigned type = solver->ops.type;
-  const int64_t rows = solver->plan->matrix->rows;
+  const unsigned type = solver->workspace.type;
+  const int64_t rows = solver->A->rows;
   TRY(need_vector(solver, INVERSE_WEIGHTS));
   void *inverses = allocate(rows, value_size(type));
   if (!inverses)
@@ -195,7 +173,7 @@ static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
   for (int64_t i = 0; i < rows; i++)
     set_number(inverses, type, i, 1 / weight_of(solver->weights, type, order ? order[i] : i));
   const spmv_status status =
-      vector_copy(&solver->ops, solver->vectors[INVERSE_WEIGHTS], inverses, rows, TO_DEVICE);
+      vector_copy(&solver->workspace, solver->vectors[INVERSE_WEIGHTS], inverses, rows, TO_DEVICE);
   free(inverses);
   return status;
 }
@@ -227,18 +205,18 @@ static spmv_status bring_system(spmv_solver *solver, void *b, void *x, const int
   return scales_rows(solver) ? scale_system(solver, order) : SPMV_OK;
 }
 
-/* Where it can, the method iterates in the numbering of the plan's layout, so that no product need
- * renumber its vectors. */
+/* Where it can, the method iterates in the product's own numbering, so that no vector need be
+ * permuted on the way. */
 spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b, void *x) {
-  const int64_t rows = solver->plan->matrix->rows;
-  const int32_t *order = iteration_order(solver);
+  const int64_t rows = solver->A->rows;
+  const int32_t *order = NULL;
+  TRY(choose_numbering(solver, &order));
   TRY(bring_system(solver, b, x, order));
-  solver->renumbered = order;
   const spmv_status status = iterate_to_goal(solver, iterate);
   if (order)
     renumber(solver, x, solver->vectors[X], order + rows);
-  else if (solver->ops.device && (!status || status == SPMV_ERROR_NO_CONVERGENCE))
-    TRY(vector_copy(&solver->ops, x, solver->vectors[X], rows, TO_HOST));
+  else if (solver->vectors[X] != x && (!status || status == SPMV_ERROR_NO_CONVERGENCE))
+    TRY(vector_copy(&solver->workspace, x, solver->vectors[X], rows, TO_HOST));
   return status;
 }
 
@@ -248,15 +226,15 @@ spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
   own.renumbers_once = true;
   own.degree = 0;
   solver->weights = weights;
-  return (solver->plan = plan_create(A, &own)) ? preconditioner_refresh(solver)
-                                               : spmv_last_status();
+  TRY(solver_build(solver, A, &own));
+  return preconditioner_refresh(solver);
 }
 
 spmv_status krylov_set_up_whole(spmv_solver *solver) {
-  return krylov_set_up(solver, solver->matrix, &solver->rows.weights, &solver->settings.plan);
+  return krylov_set_up(solver, solver->matrix, &solver->rows.weights, &solver->options);
 }
 
 spmv_status krylov_update(spmv_solver *solver) {
-  TRY(plan_update(solver->plan, solver->matrix->values, true));
+  TRY(operator_follow(&solver->A, solver->matrix, &solver->options_of_A, backend_stopwatch));
   return preconditioner_refresh(solver);
 }

@@ -7,6 +7,7 @@
 #ifndef SPMV_SOLVERS_KRYLOV_KRYLOV_H
 #define SPMV_SOLVERS_KRYLOV_KRYLOV_H
 
+#include "solvers/krylov/krylov_passes.h"
 #include "solvers/solver.h"
 
 #include <complex.h>
@@ -15,13 +16,11 @@
  * matrices, but for UNSCALED, which holds what a preconditioner is given. */
 enum { B, X, R, P, Q, Z, SHADOW, T, Y, WEIGHTS, INVERSE_WEIGHTS, JACOBI, SCALED_JACOBI, UNSCALED };
 
-#define PARTS(number) {creal(number), cimag(number)}
-
 static inline double complex dot_in(struct sums sums) { return sums.re + sums.im * I; }
 
 /* Whether the method's matrix is W A. */
 static inline bool scales_rows(const spmv_solver *solver) {
-  return is_uneven(solver->weights) && solver->settings.method != &cg_method;
+  return is_uneven(solver->weights) && solver->method != &cg_method;
 }
 
 /* The norm of the method's own right-hand side. */
@@ -36,14 +35,14 @@ static inline bool has_arrived(const spmv_solver *solver) {
 /* Ends an iteration that has left its residual in R, with this squared norm. */
 spmv_status end_iteration(spmv_solver *solver, double square);
 
-/* Runs an operation over the whole length of the vectors. */
-spmv_status run_op(spmv_solver *solver, struct vector_op op, struct sums *sums);
+/* A pass over the whole length of the vectors. The arguments after `sums` are its operands. */
+#define WHOLE(name, sums, ...) PASS(name, solver->A->rows, sums, __VA_ARGS__)
+#define RUN(name, sums, ...) workspace_run(&solver->workspace, WHOLE(name, sums, __VA_ARGS__))
 
-/* y = A x, for the method's matrix. If `dot` is given, it receives x . y, which the CPU takes in
- * the same pass. */
-spmv_status multiply(spmv_solver *solver, const void *x, void *y, struct sums *dot);
+/* y = A x, for the method's matrix, and then an epilogue. */
+spmv_status multiply(spmv_solver *solver, const void *x, void *y, const struct pass *epilogue);
 
-/* The diagonal of M^-1 if the vector operations are to apply that, or else NULL. */
+/* The diagonal of M^-1 if the passes are to apply that, or else NULL. */
 const void *fused_diagonal(const spmv_solver *solver);
 
 /* z = M^-1 r for the method's matrix, if applies_preconditioner holds. Otherwise it does nothing.

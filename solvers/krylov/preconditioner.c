@@ -1,9 +1,10 @@
 #include "solvers/krylov/preconditioner.h"
 
 #include "base/memory.h"
+#include "base/threads/threads.h"
 #include "matrix/number.h"
 #include "matrix/reorder.h"
-#include "runtime/inverses/method.h"
+#include "runtime/operators/product.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,7 @@
 enum { FEWEST_ROUNDED_ENTRIES = 1 << 19 };
 
 static bool same_order(const int32_t *a, const int32_t *b, int64_t rows) {
-  return a && b ? memcmp(a, b, (size_t)rows * sizeof *a) == 0 : a == b;
+  return a == b || (a && b && memcmp(a, b, (size_t)rows * sizeof *a) == 0);
 }
 
 /* ---- The solver's own ---- */
@@ -20,14 +21,14 @@ static bool same_order(const int32_t *a, const int32_t *b, int64_t rows) {
 /* An empty row, such as the padding of a reduced grid, gets 1. So does any zero, unless the caller
  * has asked for Jacobi's method. */
 static spmv_status refresh_jacobi(spmv_solver *solver) {
-  const spmv_matrix *A = solver->plan->matrix;
+  const spmv_matrix *A = iterated_matrix(solver);
   void *diagonal = solver->preconditioner.inverse_diagonal =
-      diagonal_of(A, solver->plan->problem.threads);
+      diagonal_of(A, usable_threads(solver->options.threads));
   if (!diagonal)
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < A->rows; i++) {
     const double complex element = number_at(diagonal, A->flags, i);
-    if (element == 0 && row_length(A, i) && solver->settings.preconditioner)
+    if (element == 0 && row_length(A, i) && solver->options.preconditioner)
       return FAIL(SPMV_ERROR_MATRIX,
                   "Jacobi's preconditioner divides by the diagonal, which is zero in row %" PRId64
                   ", counting from 1; leave it out, or reorder the rows",
@@ -37,60 +38,63 @@ static spmv_status refresh_jacobi(spmv_solver *solver) {
   return SPMV_OK;
 }
 
-/* A recipe that was asked for is meant for products with A, so this keeps only its `simd`. */
 static struct options own_options(const spmv_solver *solver) {
-  struct options options = solver->settings.plan;
-  options.inverse = solver->settings.preconditioner;
-  options.values = solver->plan->options.values;
+  struct options options = options_for_child(&solver->options_of_A);
+  options.inverse = solver->options.preconditioner;
+  options.degree = solver->options.degree;
+  options.symmetry = solver->options.symmetry;
   options.reorder = REORDER_OFF;
-  options.trusts_symmetry = solver->settings.method == &cg_method;
-  options.wanted = (struct recipe){0};
-  recipe_set(&options.wanted, &simd_parameter, (int)simd_of(&solver->settings.plan.wanted));
+  options.trusts_symmetry = solver->method == &cg_method;
   if (solver->matrix->entries >= FEWEST_ROUNDED_ENTRIES && !options.reproducible)
     options.storage = STORAGE_FLOAT;
   return options;
 }
 
-/* Plans the inverse of the matrix in this order, or updates the plan if it already has that. */
-static spmv_status factor_in_order(spmv_solver *solver, const int32_t *order) {
+/* Makes the inverse of the matrix in this order, or updates it if it already has that. */
+static spmv_status invert_in_order(spmv_solver *solver, const int32_t *order,
+                                   struct linop *shared) {
   struct preconditioner *M = &solver->preconditioner;
   const int64_t rows = solver->matrix->rows;
-  spmv_matrix *A = matrix_renumbered(solver->matrix, order, order, solver->plan->problem.threads);
+  spmv_matrix *A =
+      matrix_renumbered(solver->matrix, order, order, usable_threads(solver->options.threads));
   if (!A)
     return SPMV_ERROR_MEMORY;
   spmv_status status = SPMV_OK;
-  if (M->own && same_order(M->order, order, rows)) {
-    status = plan_update(M->own, A->values, true);
+  if (M->own && M->shared == shared && same_order(M->order, order, rows)) {
+    status = operator_follow(&M->own, A, &M->options, backend_stopwatch);
   } else {
-    const struct options options = own_options(solver);
     preconditioner_free(M);
+    M->options = own_options(solver);
+    M->shared = shared;
     if ((order && !(M->order = allocate_copy(order, rows, sizeof *order))) ||
-        !(M->own = plan_create(A, &options)))
+        !(M->own = operator_build(A, &M->options, shared, backend_stopwatch)))
       status = spmv_last_status();
   }
   spmv_matrix_free(A);
   return status;
 }
 
-/* If the plan has reordered the matrix, that is the one to factor. Its sweeps are then as local as
- * its products, and an incomplete factor is usually better too. If a pivot fails there, the
+/* If the product has reordered the matrix, that is the one to factor. Its sweeps are then as local
+ * as its products, and an incomplete factor is usually better too. If a pivot fails there, the
  * caller's numbering is tried, so that any error names the caller's row. */
 spmv_status preconditioner_refresh(spmv_solver *solver) {
-  const int64_t kind = solver->settings.preconditioner;
-  const bool scales_both_sides =
-      is_uneven(solver->weights) && solver->settings.method == &cg_method;
+  const int64_t kind = solver->options.preconditioner;
+  const bool scales_both_sides = is_uneven(solver->weights) && solver->method == &cg_method;
   free(solver->preconditioner.inverse_diagonal);
   solver->preconditioner.inverse_diagonal = NULL;
   if (kind <= INVERSE_JACOBI)
     return kind || scales_both_sides ? refresh_jacobi(solver) : SPMV_OK;
-  const int32_t *order = solver->settings.plan.reproducible ? NULL : settled_order(solver->plan);
-  const spmv_status status = factor_in_order(solver, order);
-  return status == SPMV_ERROR_MATRIX && order ? factor_in_order(solver, NULL) : status;
+  const struct numbering product = operator_numbering(solver->A);
+  if (kind_of_inverse(kind)->multiplies && product.inner->kind == &product_kind)
+    return invert_in_order(solver, NULL, product.inner);
+  const int32_t *order = solver->options.reproducible ? NULL : product.order;
+  const spmv_status status = invert_in_order(solver, order, NULL);
+  return status == SPMV_ERROR_MATRIX && order ? invert_in_order(solver, NULL, NULL) : status;
 }
 
 void preconditioner_free(struct preconditioner *M) {
   free(M->inverse_diagonal);
-  spmv_plan_free(M->own);
+  operator_free(M->own);
   free(M->order);
   *M = (struct preconditioner){M->callback, M->context, M->borrowed};
 }
@@ -98,34 +102,33 @@ void preconditioner_free(struct preconditioner *M) {
 /* ---- Using it ---- */
 
 const char *preconditioner_name(const spmv_solver *solver) {
-  static const char *const names[] = {
-      [INVERSE_NONE] = "none", [INVERSE_JACOBI] = "jacobi", [INVERSE_SGS] = "sgs",
-      [INVERSE_ILU0] = "ilu0", [INVERSE_IC0] = "ic0",       [INVERSE_CHEBYSHEV] = "chebyshev"};
+#define WORD_OF(ID, word, kind) #word,
+  static const char *const names[] = {"none", FOR_EACH_PRECONDITIONER(WORD_OF)};
   const struct preconditioner *M = &solver->preconditioner;
-  return M->callback ? "callback" : M->borrowed ? "plan" : names[solver->settings.preconditioner];
+  return M->callback ? "callback" : M->borrowed ? "plan" : names[solver->options.preconditioner];
 }
 
 /* A callback needs the caller's numbering. Reordering is repeatable, so a multigrid cycle usually
  * has the solver's order. */
-const int32_t *iteration_order(const spmv_solver *solver) {
+spmv_status choose_numbering(spmv_solver *solver, const int32_t **order) {
   const struct preconditioner *M = &solver->preconditioner;
-  const int32_t *order = settled_order(solver->plan);
-  if (M->callback)
-    return NULL;
-  const int32_t *needed = M->borrowed ? settled_order(M->borrowed) : M->own ? M->order : order;
-  return same_order(order, needed, solver->plan->matrix->rows) ? order : NULL;
+  if (M->borrowed)
+    TRY(plan_check_ready(M->borrowed));
+  struct linop *inverse = M->borrowed ? M->borrowed->root : M->own;
+  const struct numbering A = operator_numbering(solver->A),
+                         of_M = inverse ? operator_numbering(inverse) : A;
+  const int32_t *needed = inverse == M->own && M->order ? M->order : of_M.order;
+  *order = !M->callback && same_order(A.order, needed, solver->A->rows) ? A.order : NULL;
+  solver->iterated_A = *order ? A.inner : solver->A;
+  solver->iterated_M = *order ? of_M.inner : inverse;
+  return SPMV_OK;
 }
 
 spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z) {
   const struct preconditioner *M = &solver->preconditioner;
   if (!M->callback)
-    return plan_apply(M->borrowed ? M->borrowed : M->own,
-                      &(struct request){solver->ops.type,
-                                        {1},
-                                        .x = r,
-                                        .y = z,
-                                        .on_device = !solver->ops.backend->on_host,
-                                        .renumbered = solver->renumbered});
+    return operator_apply(solver->iterated_M,
+                          &(struct request){{1}, .x = r, .y = z, .on_device = true});
   traps_restore(&solver->traps);
   const int code = M->callback(M->context, r, z);
   traps_mask(&solver->traps);
@@ -143,7 +146,7 @@ spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditio
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "%s does not iterate with the caller's matrix, so it cannot use the caller's "
                 "preconditioner",
-                solver->settings.method->name);
+                solver->method->name);
   solver->preconditioner.callback = apply;
   solver->preconditioner.context = context;
   solver->preconditioner.borrowed = NULL;
@@ -151,16 +154,17 @@ spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditio
 }
 
 static spmv_status check_plan(const spmv_solver *solver, const spmv_plan *plan) {
-  const spmv_matrix *A = solver->matrix, *M = plan->matrix;
+  const spmv_matrix *A = solver->matrix;
+  const struct linop *M = plan->root;
   if (M->rows != A->rows || M->cols != A->rows)
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "the preconditioner is %" PRId64 " x %" PRId64 ", and the matrix has %" PRId64
                 " rows",
                 M->rows, M->cols, A->rows);
-  if ((M->flags & TYPE_FLAGS) != (A->flags & TYPE_FLAGS))
+  if (M->type != (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_ARGUMENT, "the preconditioner is for %s values, and the matrix has %s",
-                type_name(M->flags), type_name(A->flags));
-  return plan->backend == backend_of(&solver->settings.plan)
+                type_name(M->type), type_name(A->flags));
+  return M->place.backend == backend_of(&solver->options)
              ? SPMV_OK
              : FAIL(SPMV_ERROR_UNSUPPORTED, "the preconditioner is not on the solver's device");
 }

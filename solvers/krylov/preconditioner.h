@@ -4,7 +4,7 @@
 
 #include "solvers/solver.h"
 
-/* Makes the preconditioner that the settings name, or gives it the values of the solver's plan. */
+/* Makes the preconditioner that the options name, or gives it the solver's latest values. */
 spmv_status preconditioner_refresh(spmv_solver *solver);
 void preconditioner_free(struct preconditioner *M);
 
@@ -23,7 +23,8 @@ static inline bool is_preconditioned(const spmv_solver *solver) {
 /* z = M^-1 r, where applies_preconditioner holds. */
 spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
 
-/* The order of the plan's layout if the whole iteration can be in that numbering, or else NULL. */
-const int32_t *iteration_order(const spmv_solver *solver);
+/* Sets solver->iterated_A and iterated_M, and gives the order of the numbering that they both work
+ * in, or NULL for the caller's. */
+spmv_status choose_numbering(spmv_solver *solver, const int32_t **order);
 
 #endif

@@ -26,10 +26,10 @@ spmv_status watchdog_give_up(spmv_solver *solver, int trouble) {
 
 static spmv_status find_patience(spmv_solver *solver) {
   int64_t depth = 0;
-  TRY(graph_depth(solver->plan->matrix, &depth));
+  TRY(graph_depth(iterated_matrix(solver), &depth));
   solver->iteration.patience =
       larger(TIMES_DEPTH * depth + 1,
-             solver->settings.names_iterations ? solver->settings.iterations / SHARE_OF_LIMIT : 0);
+             solver->names_iterations ? solver->options.iterations / SHARE_OF_LIMIT : 0);
   return SPMV_OK;
 }
 
@@ -45,7 +45,7 @@ spmv_status watchdog_note(spmv_solver *solver) {
   if (iteration->estimate * epsilon_of(solver) > fmax(iteration->first, 1))
     return watchdog_give_up(solver, DIVERGES);
   const int64_t idle =
-      watchdog_idle_iterations(solver) / (solver->settings.method == &cg_method ? TRUST_IN_CG : 1);
+      watchdog_idle_iterations(solver) / (solver->method == &cg_method ? TRUST_IN_CG : 1);
   if (arrived ||
       idle <= larger(LEAST_PATIENCE, TIMES_PROGRESS * (iteration->last_halved - iteration->began)))
     return SPMV_OK;

@@ -2,10 +2,10 @@
  * matrix. */
 #include "base/memory.h"
 #include "base/threads/parallel.h"
-#include "runtime/calls/calls.h"
 #include "runtime/plan/option_validation.h"
 #include "solvers/solver.h"
 #include "solvers/walk/transition.h"
+#include "solvers/walk/walk_passes.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@
  * every walk in one waits for the slowest. */
 enum { WIDEST_BATCH = 16 };
 
-/* The solver's state. It owns the first two; the vectors belong to the solver's vector_ops. */
+/* The solver's state. It owns the first two; the vectors belong to the solver's workspace. */
 struct walks {
   spmv_matrix *transition; /* W */
   int32_t *position;       /* of each node, in W's numbering */
@@ -30,8 +30,8 @@ struct restarts {
 
 /* A step changes a walk's scores by at most 2, and each step multiplies that change by 1 - restart
  * or less. After this many steps, only rounding can keep a batch above the tolerance. */
-static double steps_needed(const struct settings *settings) {
-  return 2 + ceil((log(settings->tolerance) - log(2 * WIDEST_BATCH)) / log1p(-settings->restart));
+static double steps_needed(const struct options *options) {
+  return 2 + ceil((log(options->tolerance) - log(2 * WIDEST_BATCH)) / log1p(-options->restart));
 }
 
 /* The scores are within tolerance / restart of their limit, which this keeps to a millionth for as
@@ -40,8 +40,8 @@ static double default_tolerance(double restart) { return fmax(fmin(1e-8, 1e-6 * 
 
 /* A restart so small that it guarantees nothing in ten million steps leaves it to the graph to mix.
  * One that does that at all well has done so in ten thousand. */
-static int64_t default_limit(const struct settings *settings) {
-  const double needed = steps_needed(settings);
+static int64_t default_limit(const struct options *options) {
+  const double needed = steps_needed(options);
   return needed > 1e7 ? 10000 : (int64_t)fmax(needed, 1000);
 }
 
@@ -52,13 +52,13 @@ static spmv_status set_up(spmv_solver *solver) {
     return SPMV_ERROR_MEMORY;
   if (A->rows == 0 || A->rows == MOST_ROWS)
     return FAIL(SPMV_ERROR_MATRIX, "a graph needs 1 to %d nodes", MOST_ROWS - 1);
-  if (solver->settings.tolerance == 0)
-    solver->settings.tolerance = default_tolerance(solver->settings.restart);
-  if (!solver->settings.iterations)
-    solver->settings.iterations = default_limit(&solver->settings);
+  if (solver->options.tolerance == 0)
+    solver->options.tolerance = default_tolerance(solver->options.restart);
+  if (!solver->options.iterations)
+    solver->options.iterations = default_limit(&solver->options);
   if (!(walks->position = allocate(A->rows, sizeof *walks->position)))
     return SPMV_ERROR_MEMORY;
-  walks->transition = transition_of(A, walks->position, solver->settings.plan.threads);
+  walks->transition = transition_of(A, walks->position, solver->options.threads);
   return walks->transition ? SPMV_OK : spmv_last_status();
 }
 
@@ -66,29 +66,28 @@ static spmv_status set_up(spmv_solver *solver) {
  * says how many walks there are. */
 static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
   struct walks *walks = solver->state;
-  struct options options = solver->settings.plan;
+  struct options options = solver->options;
   if (walks->width == width)
     return SPMV_OK;
   options.vectors = width;
   options.reorder = REORDER_OFF; /* W has been renumbered already. */
   /* Only the SpMM kernel will run, so the matrix is not packed for SpMV. */
-  if (width > 1 && solver->ops.backend->on_host && !asks_for_recipe(&options))
+  if (width > 1 && solver->workspace.place.backend->has_built_in && !asks_for_recipe(&options))
     options.memory = MEMORY_IN_PLACE;
   /* A walk takes some tens of steps, each of which is worth several plain products. */
-  if (!options.calls)
+  if (options.calls <= 0)
     options.calls = 1000;
   walks->width = 0;
-  spmv_plan_free(solver->plan);
-  if (!(solver->plan = plan_create(walks->transition, &options)))
-    return spmv_last_status();
+  TRY(solver_build(solver, walks->transition, &options));
   if (walks->room < width) {
     void **outgrown[] = {&walks->nodes, &walks->scores[0], &walks->scores[1], &walks->chances};
     for (int i = 0; i < COUNT_OF(outgrown); i++)
-      vector_free(&solver->ops, outgrown[i]);
+      vector_free(&solver->workspace, outgrown[i]);
     walks->room = 0;
-    TRY(vector_allocate(&solver->ops, 8 * width, &walks->nodes));
+    TRY(vector_allocate(&solver->workspace, 8 * width, &walks->nodes));
     for (int i = 0; i < 2; i++)
-      TRY(vector_allocate(&solver->ops, 8 * width * walks->transition->rows, &walks->scores[i]));
+      TRY(vector_allocate(&solver->workspace, 8 * width * walks->transition->rows,
+                          &walks->scores[i]));
     walks->room = width;
   }
   walks->width = width;
@@ -98,66 +97,59 @@ static spmv_status plan_for_width(spmv_solver *solver, int64_t width) {
 /* Takes steps until the scores settle, and leaves them in scores[0]. */
 static spmv_status settle(spmv_solver *solver, void *chances) {
   struct walks *walks = solver->state;
-  struct vector_ops *ops = &solver->ops;
+  struct workspace *workspace = &solver->workspace;
   const int64_t n = solver->matrix->rows, width = walks->width;
-  const double restart = solver->settings.restart;
-  struct vector_op op = {VECTOR_RESTART,
-                         n,
-                         {1},
-                         {1 / (double)n},
-                         .r = walks->scores[0],
-                         .p = chances,
-                         .q = walks->scores[0],
-                         walks->nodes,
-                         width};
-  struct sums change = {.size = 1};
-  TRY(vector_ops_run(ops, (struct vector_op){VECTOR_ZERO, (n + 1) * width, .x = op.r}, NULL));
-  TRY(vector_ops_run(ops, op, NULL));
+  const double restart = solver->options.restart;
+  struct restarting on = {1,       1 / (double)n, n, width, walks->scores[0], walks->scores[0],
+                          chances, walks->nodes};
+  struct sums change;
+  const struct pass pass = {&restarting_code, &on, n, &change.re, width};
+  TRY(workspace_run(workspace, PASS(zeroing, (n + 1) * width, NULL, on.now)));
+  TRY(workspace_run(workspace, &pass));
   solver->earlier_iterations = spmv_solver_iterations(solver);
   if (!solver->history.size)
     TRY(note_residual(solver, 1, false));
+  on.restart = restart;
   do {
-    op.q = walks->scores[0];
-    op.r = walks->scores[1];
-    op.alpha[0] = restart;
-    TRY(plan_apply(solver->plan, &(struct request){0,
-                                                   {1 - restart},
-                                                   {0},
-                                                   op.q,
-                                                   op.r,
-                                                   width > 1,
-                                                   SPMV_ROW_MAJOR,
-                                                   width,
-                                                   width,
-                                                   width,
-                                                   .on_device = ops->device}));
-    TRY(vector_ops_run(ops, op, &change));
+    on.before = walks->scores[0];
+    on.now = walks->scores[1];
+    TRY(operator_apply(solver->A, &(struct request){{1 - restart},
+                                                    {0},
+                                                    on.before,
+                                                    on.now,
+                                                    width > 1 ? width : 0,
+                                                    width,
+                                                    width,
+                                                    SPMV_ROW_MAJOR,
+                                                    .on_device = true}));
+    TRY(workspace_run(workspace, &pass));
     walks->scores[1] = walks->scores[0];
-    walks->scores[0] = op.r;
+    walks->scores[0] = on.now;
     solver->residual.plain = change.size;
-    TRY(note_residual(solver, change.size, change.size <= solver->settings.tolerance));
-  } while (change.size > solver->settings.tolerance);
+    TRY(note_residual(solver, change.size, change.size <= solver->options.tolerance));
+  } while (change.size > solver->options.tolerance);
   return SPMV_OK;
 }
 
 static spmv_status explain_limit(spmv_solver *solver) {
-  const struct settings *settings = &solver->settings;
-  if ((double)settings->iterations >= steps_needed(settings))
+  const struct options *options = &solver->options;
+  if ((double)options->iterations >= steps_needed(options))
     return give_up_with(solver, SPMV_NOT_CONVERGED,
                         "rounding keeps the change in a step at %.1e, above the tolerance of %g; "
                         "use %stolerance=%.0e",
-                        solver->residual.plain, settings->tolerance, dashes(solver),
+                        solver->residual.plain, options->tolerance, dashes(solver),
                         2 * solver->residual.plain);
   return give_up_with(solver, SPMV_NOT_CONVERGED,
                       "that is the limit. The change in a step is %.1e; use %siterations=%.0f, or "
                       "raise %srestart",
-                      solver->residual.plain, dashes(solver), fmin(steps_needed(settings), 1e18),
+                      solver->residual.plain, dashes(solver), fmin(steps_needed(options), 1e18),
                       dashes(solver));
 }
 
 struct score_copy {
   double *scores;
   const double *result;
+  int threads;
   const int32_t *position;
   int64_t nodes, queries, width;
 };
@@ -170,13 +162,20 @@ static void copy_scores(void *context, int64_t begin, int64_t end, int thread) {
       on.scores[q * on.nodes + i] = on.result[on.position[i] * on.width + q];
 }
 
+static spmv_status take_scores(void *result, void *context) {
+  struct score_copy *copy = context;
+  copy->result = result;
+  parallel_ranges(copy->nodes, copy->threads, copy_scores, copy);
+  return SPMV_OK;
+}
+
 /* Scales each query's weights to sum to 1, and lays them out as the scores are. Dividing by the
  * largest first keeps the sum in range. */
 static spmv_status set_chances(spmv_solver *solver, int64_t queries, const double *weights) {
   struct walks *walks = solver->state;
   const int64_t n = solver->matrix->rows, width = walks->width;
   if (!walks->chances)
-    TRY(vector_allocate(&solver->ops, 8 * walks->room * n, &walks->chances));
+    TRY(vector_allocate(&solver->workspace, 8 * walks->room * n, &walks->chances));
   double *chances = allocate(n * width, sizeof *chances);
   if (!chances)
     return SPMV_ERROR_MEMORY;
@@ -191,7 +190,7 @@ static spmv_status set_chances(spmv_solver *solver, int64_t queries, const doubl
       chances[walks->position[i] * width + q] = own[i] / largest / total;
   }
   const spmv_status status =
-      vector_copy(&solver->ops, walks->chances, chances, n * width, TO_DEVICE);
+      vector_copy(&solver->workspace, walks->chances, chances, n * width, TO_DEVICE);
   free(chances);
   return status;
 }
@@ -205,23 +204,16 @@ static spmv_status rank_batch(spmv_solver *solver, int64_t queries, struct resta
   int64_t starts[WIDEST_BATCH];
   for (int64_t q = 0; q < width; q++)
     starts[q] = !nodes || nodes[q % queries] < 0 ? -1 : walks->position[nodes[q % queries]];
-  TRY(vector_copy(&solver->ops, walks->nodes, starts, width, TO_DEVICE));
+  TRY(vector_copy(&solver->workspace, walks->nodes, starts, width, TO_DEVICE));
   if (!nodes)
     TRY(set_chances(solver, queries, restarts.weights));
   const spmv_status ending = settle(solver, nodes ? NULL : walks->chances);
   if (ending && ending != SPMV_ERROR_NO_CONVERGENCE)
     return ending;
-  double *result = solver->ops.device ? allocate(n * width, sizeof *result) : walks->scores[0];
-  spmv_status status = !result ? SPMV_ERROR_MEMORY
-                       : solver->ops.device
-                           ? vector_copy(&solver->ops, result, walks->scores[0], n * width, TO_HOST)
-                           : SPMV_OK;
-  if (!status)
-    parallel_ranges(n, threads_for_pass(solver->ops.threads, n * width), copy_scores,
-                    &(struct score_copy){scores, result, walks->position, n, queries, width});
-  if (solver->ops.device)
-    free(result);
-  TRY(status);
+  TRY(vector_visit(&solver->workspace, walks->scores[0], n * width, TO_HOST, take_scores,
+                   &(struct score_copy){scores, NULL,
+                                        threads_for_pass(solver->workspace.threads, n * width),
+                                        walks->position, n, queries, width}));
   return solver->outcome == SPMV_NOT_CONVERGED ? explain_limit(solver) : ending;
 }
 
@@ -248,7 +240,7 @@ static spmv_status rank_all(spmv_solver *solver, int64_t queries, struct restart
 
 static spmv_status start_ranking(spmv_solver *solver, bool has_arguments) {
   TRY(start_call(solver));
-  if (solver->settings.method != &walk_method)
+  if (solver->method != &walk_method)
     return FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs a solver made with method=walk");
   return has_arguments ? SPMV_OK
                        : FAIL(SPMV_ERROR_ARGUMENT, "spmv_rank needs at least one query, its node "

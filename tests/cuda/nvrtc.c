@@ -3,7 +3,7 @@
 #include "codegen/formats/gpu/gpu.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
-#include "runtime/backends/vector_ops.h"
+#include "runtime/backends/workspace.h"
 #include "runtime/plan/analysis.h"
 #include "tests/support/products.h"
 
@@ -117,7 +117,7 @@ START_TEST(the_solvers_vector_operations_compile_too) {
   assert_ok(options_read(&options, text("device=cuda cache=off target=%s", targets[2 - _i % 2])));
   struct target target;
   assert_ok(find_target(options.target, &target));
-  assert_ok(write_vector_ops(&program, &options, target, (unsigned)_i));
+  assert_ok(write_passes(&program, &options, target, (unsigned)_i));
   struct job job = program_job(&program);
   assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
   ck_assert_mem_eq(cubin.data, "\177ELF", 4);

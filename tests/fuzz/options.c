@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (options_parse(&first, words)) {
     expect_matrix_or_error(NULL);
   } else {
-    options_print(&first, &text);
+    options_print(&first, &text, 0);
     expect(!options_parse(&second, buffer_text(&text)) &&
            !memcmp(&first, &second, offsetof(struct options, waits_for_compiler)));
     plan_on_paper(A, first);

@@ -1,10 +1,11 @@
 #include "runtime/tune/distributed/experiments.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "codegen/model/ledger.h"
 #include "runtime/tune/distributed/exchange.h"
 #include "runtime/tune/distributed/rank_groups.h"
 #include "runtime/tune/distributed/shared_compile.h"
-#include "runtime/tune/live_timing.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -31,11 +32,15 @@ struct result {
 };
 
 struct experiments {
-  void *room; /* for the messages */
+  struct linop *tuned;
+  struct product *product;
+  struct live_timing *live; /* or NULL, under tune=model */
+  int ranks;
+  bool abandoned; /* The plan has no values, or has another operator. */
+  void *room;     /* for the messages */
   struct rank_group group;
   struct planner
-      planner;   /* It has no analysis if this rank is not tuning, and only communicates. */
-  int decisions; /* how many the plan had made when it was analysed */
+      planner; /* It has no analysis if this rank is not tuning, and only communicates. */
   struct candidate_list list;
   enum { STARTING, SCORING, CONFIRMING, FINISHED } stage;
   int dealt, trying; /* how many candidates the group has been dealt, and the one this rank has */
@@ -44,10 +49,13 @@ struct experiments {
   int64_t steps, round_began;
 };
 
-struct experiments *experiments_create(int ranks) {
+struct experiments *experiments_create(struct product *product, struct linop *tuned, int ranks) {
   struct experiments *e = allocate_zeroed(1, sizeof *e);
-  if (e && (e->room = allocate(ranks, ROOM_BYTES)) &&
-      (e->group.followed = allocate(ranks, sizeof(int))))
+  if (!e)
+    return NULL;
+  *e = (struct experiments){operator_retain(tuned), product,
+                            tuned == &product->base ? NULL : (struct live_timing *)tuned, ranks};
+  if ((e->room = allocate(ranks, ROOM_BYTES)) && (e->group.followed = allocate(ranks, sizeof(int))))
     return e;
   experiments_free(e);
   return NULL;
@@ -59,6 +67,7 @@ void experiments_free(struct experiments *e) {
   planner_free(&e->planner);
   free(e->group.followed);
   free(e->room);
+  operator_free(e->tuned);
   free(e);
 }
 
@@ -107,39 +116,39 @@ static spmv_status join_group(struct experiments *e, const spmv_team *team) {
 }
 
 /* Gives up on specialising. That is a failure only if the options forbid the built-in kernel. */
-static spmv_status stay_built_in(spmv_plan *plan, const char *reason, spmv_status status) {
-  lock_acquire(&plan->lock);
-  decision_set_reason(&plan->decision, reason);
-  lock_release(&plan->lock);
-  withdraw(plan->experiments);
-  return status == SPMV_ERROR_UNSUPPORTED || !may_fall_back(&plan->options) ? status : SPMV_OK;
+static spmv_status stay_built_in(struct experiments *e, const char *reason, spmv_status status) {
+  lock_acquire(&e->product->decision.lock);
+  decision_set_reason(&e->product->decision, reason);
+  lock_release(&e->product->decision.lock);
+  withdraw(e);
+  return status == SPMV_ERROR_UNSUPPORTED || !may_fall_back(&e->product->options) ? status
+                                                                                  : SPMV_OK;
 }
 
-static spmv_status analyse_block(spmv_plan *plan) {
-  struct experiments *e = plan->experiments;
-  e->decisions = plan->decisions;
-  if (plan->stale)
-    return stay_built_in(plan, "an update failed before the matrix was analysed", SPMV_OK);
-  const spmv_status status = planner_start(&e->planner, &plan->problem);
+static spmv_status analyse_block(struct experiments *e) {
+  if (e->abandoned)
+    return stay_built_in(e, "an update failed before the matrix was analysed", SPMV_OK);
+  const spmv_status status = planner_start(&e->planner, &e->product->problem);
   if (!e->planner.analysis)
-    return stay_built_in(plan, e->planner.why_not, status);
-  if (plan->live)
-    plan->live->has_seen_values = true;
+    return stay_built_in(e, e->planner.why_not, status);
+  if (e->live)
+    e->live->has_seen_values = true;
   return SPMV_OK;
 }
 
 /* `order` is NULL on a rank that has nothing to make this time. */
-static spmv_status make_first(spmv_plan *plan, const spmv_team *team, const struct order *order) {
-  struct experiments *e = plan->experiments;
+static spmv_status make_first(struct experiments *e, const spmv_team *team,
+                              const struct order *order) {
   struct executor *executor = NULL;
   TRY(make_together(team, e->room, &e->planner, order, &executor));
-  const bool needed = order && (order->role == FIRST_CHOICE || !may_fall_back(&plan->options));
+  const bool needed =
+      order && (order->role == FIRST_CHOICE || !may_fall_back(&e->product->options));
   if (needed && !executor)
-    return team_agree(team, stay_built_in(plan, e->planner.why_not, spmv_last_status()));
+    return team_agree(team, stay_built_in(e, e->planner.why_not, spmv_last_status()));
   if (order) {
-    lock_acquire(&plan->lock);
-    planner_adopt(&e->planner, &plan->decision, order, executor);
-    lock_release(&plan->lock);
+    lock_acquire(&e->product->decision.lock);
+    planner_adopt(&e->planner, &e->product->decision, order, executor);
+    lock_release(&e->product->decision.lock);
   }
   /* Under jit=cached this rank may have got another kernel than the group's first choice. Its
    * timings could not be compared with the others', so it takes none. */
@@ -149,20 +158,19 @@ static spmv_status make_first(spmv_plan *plan, const spmv_team *team, const stru
   return team_agree(team, SPMV_OK);
 }
 
-/* Makes the first products. Making one is collective, so every rank takes a turn for every
- * operation, in the planner's order, even if it needs no product for it. */
-static spmv_status start(spmv_plan *plan, const spmv_team *team) {
-  struct experiments *e = plan->experiments;
+/* Makes the first executors. Making one is collective, so every rank takes a turn for every
+ * operation, in the planner's order, even if it needs no executor for it. */
+static spmv_status start(struct experiments *e, const spmv_team *team) {
   struct order order;
   e->stage = SCORING;
   e->dealt = 1;
   e->trying = NONE;
-  TRY(team_agree(team, analyse_block(plan)));
+  TRY(team_agree(team, analyse_block(e)));
   TRY(join_group(e, team));
   bool pending = planner_next(&e->planner, &order);
   for (int turn = 1; turn <= OPERATION_COUNT; turn++) {
     const bool due = pending && (int)order.problem.operation == turn % OPERATION_COUNT;
-    TRY(make_first(plan, team, due ? &order : NULL));
+    TRY(make_first(e, team, due ? &order : NULL));
     if (due && order.role == OTHER_OPERATION)
       pending = planner_next(&e->planner, &order);
   }
@@ -171,28 +179,26 @@ static spmv_status start(spmv_plan *plan, const spmv_team *team) {
 
 /* ---- Rounds ---- */
 
-static struct result own_result(spmv_plan *plan) {
-  struct experiments *e = plan->experiments;
-  struct executor *challenger = e->planner.analysis ? live_timing_end(plan->live) : NULL;
+static struct result own_result(struct experiments *e) {
+  struct executor *challenger = e->planner.analysis ? live_timing_end(e->live) : NULL;
   if (!challenger)
     return (struct result){NONE};
-  const struct paired_timing *timing = &plan->live->timing;
+  const struct paired_timing *timing = &e->live->timing;
   if (e->stage == CONFIRMING) {
-    lock_acquire(&plan->lock);
-    plan->decision.rounds--; /* This round was counted when it began. */
-    planner_judge(&e->planner, &plan->decision, challenger, timing);
-    lock_release(&plan->lock);
+    lock_acquire(&e->product->decision.lock);
+    e->product->decision.rounds--; /* This round was counted when it began. */
+    planner_judge(&e->planner, &e->product->decision, challenger, timing);
+    lock_release(&e->product->decision.lock);
     return (struct result){NONE};
   }
-  log_timing(&plan->options, timing, &challenger->choice.recipe);
+  log_timing(&e->product->options, timing, &challenger->choice.recipe);
   executor_free(challenger);
   return timing_is_steady(timing) ? (struct result){e->trying, (float)timing_ratio(timing)}
                                   : (struct result){NONE, .scattered = true};
 }
 
-static spmv_status end_round(spmv_plan *plan, const spmv_team *team) {
-  struct experiments *e = plan->experiments;
-  const struct result own = own_result(plan), *results = e->room;
+static spmv_status end_round(struct experiments *e, const spmv_team *team) {
+  const struct result own = own_result(e), *results = e->room;
   if (e->stage == CONFIRMING)
     e->stage = FINISHED;
   TRY(team_gather(team, &own, sizeof own, e->room));
@@ -254,70 +260,80 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
 }
 
 /* Sets `goes_on` if any rank has more to do. */
-static spmv_status begin_round(spmv_plan *plan, const spmv_team *team, bool *goes_on) {
-  struct experiments *e = plan->experiments;
+static spmv_status begin_round(struct experiments *e, const spmv_team *team, bool *goes_on) {
   struct order order;
   struct executor *challenger = NULL;
-  bool hurry = past_budget(&plan->options, e->steps, true);
+  bool hurry = is_too_late_to_tune(&e->product->options, e->steps, true);
   TRY(team_any(team, &hurry));
-  const bool tries = deal(e, &plan->options, hurry, &order);
+  const bool tries = deal(e, &e->product->options, hurry, &order);
   *goes_on = e->stage != FINISHED;
-  lock_acquire(&plan->lock);
-  plan->decision.rounds += *goes_on;
-  lock_release(&plan->lock);
+  lock_acquire(&e->product->decision.lock);
+  e->product->decision.rounds += *goes_on;
+  lock_release(&e->product->decision.lock);
   TRY(team_any(team, goes_on));
   if (*goes_on)
     TRY(make_together(team, e->room, &e->planner, tries ? &order : NULL, &challenger));
   if (challenger)
-    live_timing_challenge(plan->live, challenger);
+    live_timing_challenge(e->live, challenger);
   e->round_began = e->steps;
   return SPMV_OK;
 }
 
-static spmv_status take_step(spmv_plan *plan, const spmv_team *team, bool *goes_on) {
-  struct experiments *e = plan->experiments;
+static spmv_status take_step(struct experiments *e, const spmv_team *team, bool *goes_on) {
   e->steps++;
-  /* After an update, the plan may have had to decide again by itself. */
-  if (e->planner.analysis && (plan->stale || plan->decisions != e->decisions))
+  if (e->planner.analysis && e->abandoned)
     withdraw(e);
   if (e->stage == STARTING) {
-    TRY(start(plan, team));
-    return begin_round(plan, team, goes_on);
+    TRY(start(e, team));
+    return begin_round(e, team, goes_on);
   }
-  *goes_on = e->planner.analysis && live_timing_is_busy(plan->live) &&
+  *goes_on = e->planner.analysis && live_timing_is_busy(e->live) &&
              e->steps - e->round_began < LONGEST_ROUND &&
-             !past_budget(&plan->options, e->steps, false);
+             !is_too_late_to_tune(&e->product->options, e->steps, false);
   TRY(team_any(team, goes_on));
   if (*goes_on)
     return SPMV_OK;
   if (e->planner.analysis)
-    analysis_follow(e->planner.analysis, plan->matrix);
-  TRY(end_round(plan, team));
-  return begin_round(plan, team, goes_on);
+    analysis_follow(e->planner.analysis, e->product->matrix);
+  TRY(end_round(e, team));
+  return begin_round(e, team, goes_on);
 }
 
-static void finish(spmv_plan *plan, const spmv_team *team) {
-  struct experiments *e = plan->experiments;
+static void finish(struct experiments *e, const spmv_team *team) {
+  struct decision *decision = &e->product->decision;
   if (e->group.leader == team->rank)
-    planner_finish(&e->planner, &plan->decision, e->dealt >= e->list.count);
-  if (plan->live && !plan->live->advance) {
-    live_timing_challenge(plan->live, NULL);
-    plan->live->over = true;
+    planner_finish(&e->planner, decision, e->dealt >= e->list.count);
+  if (e->live) {
+    live_timing_challenge(e->live, NULL);
+    e->live->over = true;
   }
-  experiments_free(e);
-  lock_acquire(&plan->lock);
-  plan->experiments = NULL;
-  if (plan->decision.executors[0])
-    log_decision(&plan->decision, &plan->options);
-  lock_release(&plan->lock);
+  if (decision->executors[0] && !e->abandoned)
+    log_decision(decision, &e->product->options);
 }
 
-spmv_status experiments_step(spmv_plan *plan, const spmv_team *team) {
+spmv_status experiments_step(struct experiments *e, const spmv_team *team, struct linop *usable,
+                             bool *finished) {
+  if (team->size != e->ranks)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the plan was made by %d ranks, not by these %d", e->ranks,
+                team->size);
+  const double start = clock_seconds();
   bool goes_on = false;
-  spmv_status status = take_step(plan, team, &goes_on);
+  e->abandoned |= usable != e->tuned;
+  if (e->live)
+    pthread_mutex_lock(&e->live->timekeeper);
+  const spmv_status status = take_step(e, team, &goes_on);
   if (status)
-    withdraw(plan->experiments);
-  if (status || !goes_on)
-    finish(plan, team);
+    withdraw(e);
+  if ((*finished = status || !goes_on))
+    finish(e, team);
+  lock_acquire(&e->product->decision.lock);
+  e->product->decision.later_seconds += clock_seconds() - start;
+  lock_release(&e->product->decision.lock);
+  if (e->live)
+    pthread_mutex_unlock(&e->live->timekeeper);
   return status;
+}
+
+bool experiments_are_timing(const struct experiments *e) {
+  return e->live && live_timing_is_busy(e->live);
 }

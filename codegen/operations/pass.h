@@ -1,0 +1,37 @@
+/* A pass is one loop over dense vectors, with any scalars and sums. A product can take one as its
+ * epilogue, and run it on each stretch of y while that is still in the cache. */
+#ifndef SPMV_CODEGEN_OPERATIONS_PASS_H
+#define SPMV_CODEGEN_OPERATIONS_PASS_H
+
+#include <stdint.h>
+
+enum { MOST_SUMS = 16 };
+
+/* Runs the elements from `begin` to before `end`, and sets `sums` to their share of each sum. */
+typedef void pass_function(const void *operands, int64_t begin, int64_t end, double *sums);
+
+struct pass_code {
+  pass_function *of_type[4]; /* for the CPU, by a matrix's type flags */
+  int sum_count;
+  int number; /* among the library's own passes, which runtime/backends/passes.h lists */
+};
+
+/* It borrows all that it points to. The vectors lie on the device that runs it. */
+struct pass {
+  const struct pass_code *code;
+  const void *operands; /* a struct of the pass's own */
+  int64_t length;
+  double *sums;  /* NULL if they are not wanted */
+  int64_t width; /* the values in each element, if it has several */
+};
+
+/* Adds up the shares of `count` stretches, in order. */
+static inline void pass_add_shares(const struct pass *pass, const double *shares, int64_t count) {
+  for (int s = 0; pass->sums && s < pass->code->sum_count; s++) {
+    pass->sums[s] = 0;
+    for (int64_t i = 0; i < count; i++)
+      pass->sums[s] += shares[i * pass->code->sum_count + s];
+  }
+}
+
+#endif

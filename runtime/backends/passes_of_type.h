@@ -1,0 +1,41 @@
+/* What the passes need in order to be compiled for the CPU, for the type whose flags are FLAGS. */
+#define FLOAT (FLAGS & 1)
+#define COMPLEX (FLAGS >> 1 & 1)
+#define INLINE static inline __attribute__((always_inline, unused))
+#define PASS_BODIES 1
+
+#include "templates/abi.h"
+
+#include "templates/cpu/scalar.h"
+
+#include "templates/sums.h"
+
+#include "runtime/backends/passes.h"
+
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define FOR_EACH_LEVEL __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_LEVEL
+#endif
+
+#define JOINED(name, flags) name##_loop##flags
+#define LOOP_NAME(name, flags) JOINED(name, flags)
+
+/* Each sum is kept in 8 lanes, so that the loop does not wait for one addition after another. */
+#define PASS_LOOP(name)                                                                            \
+  FOR_EACH_LEVEL static void name##_clones(const void *operands, int64_t begin, int64_t end,       \
+                                           double *sums) {                                         \
+    const struct name on = *(const struct name *)operands;                                         \
+    double re = 0, im = 0, size = 0;                                                               \
+    _Pragma("omp simd simdlen(8) reduction(+ : re, im, size)") for (int64_t i = begin; i < end;    \
+                                                                    i++) {                         \
+      const struct sums one = name##_at(&on, i);                                                   \
+      re += one.re;                                                                                \
+      im += one.im;                                                                                \
+      size += one.size;                                                                            \
+    }                                                                                              \
+    sums[0] = re, sums[1] = im, sums[2] = size;                                                    \
+  }                                                                                                \
+  void LOOP_NAME(name, FLAGS)(const void *operands, int64_t begin, int64_t end, double *sums) {    \
+    name##_clones(operands, begin, end, sums);                                                     \
+  }

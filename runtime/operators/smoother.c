@@ -1,0 +1,206 @@
+#include "runtime/operators/smoother.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/threads/parallel.h"
+#include "matrix/number.h"
+#include "runtime/backends/copying.h"
+#include "runtime/backends/dense.h"
+#include "runtime/backends/passes.h"
+#include "runtime/operators/chebyshev_passes.h"
+
+/* Lanczos's estimate of the top eigenvalue is too low, so a tenth is added. An eigenvalue that lay
+ * above the result would make the inverse indefinite, so the steps go on until there is at most
+ * this chance of one, whatever the matrix. That takes up to about 30 of them. */
+static const double safety = 1.1, chance_of_miss = 1e-4;
+enum { MOST_LANCZOS_STEPS = 60 };
+
+spmv_status apply_alpha(const struct linop *self, const struct request *request) {
+  const double *alpha = request->alpha;
+  return alpha[0] == 1 && alpha[1] == 0
+             ? SPMV_OK
+             : operator_run_pass(
+                   self, NULL,
+                   PASS(scaling, self->rows, NULL, {alpha[0], alpha[1]}, request->y, request->y));
+}
+
+/* ---- The top of the spectrum ---- */
+
+struct row_sums {
+  const spmv_matrix *matrix;
+  double *sums;
+};
+
+static void sum_rows(void *context, int64_t first, int64_t end, int thread) {
+  const struct row_sums *on = context;
+  const spmv_matrix *A = on->matrix;
+  const int parts = components(A->flags);
+  (void)thread;
+  for (int64_t i = first; i < end; i++) {
+    double sum = 0;
+    for (int64_t k = parts * row_begin(A, i), stop = parts * row_begin(A, i + 1); k < stop; k++)
+      sum += fabs(real_at(A->values, A->flags, k));
+    on->sums[i] = sum;
+  }
+}
+
+/* Inverts the diagonal in place, and sets `high` to Gershgorin's bound. Sets `sign` to that of the
+ * diagonal if it is real and has only one, and otherwise to 0. */
+static spmv_status invert(struct smoother *smoother, void *diagonal, const double *sums,
+                          bool allows_empty, int *sign) {
+  const spmv_matrix *A = smoother->A->matrix;
+  bool positive = true, negative = true;
+  for (int64_t i = 0; i < A->rows; i++) {
+    if (allows_empty && sums[i] == 0)
+      continue;
+    TRY(check_pivot(diagonal, A->flags, i, "Chebyshev smoothing"));
+    const double complex inverse = reciprocal(number_at(diagonal, A->flags, i));
+    const double size = magnitude_of(inverse);
+    set_number(diagonal, A->flags, i, inverse);
+    smoother->high = fmax(smoother->high, sums[i] * size);
+    positive &= creal(inverse) > 0.999 * size;
+    negative &= creal(inverse) < -0.999 * size;
+  }
+  *sign = positive ? 1 : negative ? -1 : 0;
+  return SPMV_OK;
+}
+
+/* The largest eigenvalue of a symmetric tridiagonal matrix, or `high` if that is less. This bisects
+ * on whether t I minus the matrix is positive definite. */
+static double top_eigenvalue(const double *diagonal, const double *beside, int size, double high) {
+  double low = 0;
+  for (int halving = 0; halving < 60; halving++) {
+    const double t = (low + high) / 2;
+    double pivot = 1;
+    for (int i = 0; i < size && pivot > 0; i++)
+      pivot = t - diagonal[i] - (i ? beside[i] * beside[i] / pivot : 0);
+    *(pivot > 0 ? &high : &low) = t;
+  }
+  return high;
+}
+
+/* The greatest share of the starting vector's square that an eigenvalue above t could have. It is
+ * the Christoffel function of the Lanczos polynomials (van Dorsselaer, Hochstenbach and van der
+ * Vorst, 2000). `beside` has one more element than `diagonal`. */
+static double most_share_above(const double *diagonal, const double *beside, int size, double t) {
+  double before = 0, polynomial = 1, squares = 1;
+  for (int i = 0; i < size; i++) {
+    const double next =
+        ((t - diagonal[i]) * polynomial - (i ? beside[i] * before : 0)) / beside[i + 1];
+    before = polynomial;
+    polynomial = next;
+    squares += next * next;
+  }
+  return 1 / squares;
+}
+
+/* It has the same bits on any machine, as the polynomial must under reproducible=yes. */
+static spmv_status real_dot(const struct linop *A, const void *x, const void *y, double *dot) {
+  double both[2] = {0};
+  const spmv_status status = dense_dot(x, y, A->rows, A->type, operator_threads(A), both);
+  *dot = both[0];
+  return status;
+}
+
+static spmv_status scale(const struct linop *A, double factor, void *to, const void *from,
+                         const void *diagonal) {
+  return operator_run_pass(A, NULL, PASS(scaling, A->rows, NULL, {factor}, to, from, diagonal));
+}
+
+/* Lanczos's method for D^-1 A, from a fixed random vector. Each v is D^-1 u, and u . v is 1. It
+ * lowers `high` from Gershgorin's bound if it can. */
+static spmv_status estimate_top(struct smoother *smoother, int sign, char *room) {
+  struct linop *A = smoother->A;
+  const int64_t bytes = vector_bytes(A->rows, A->type);
+  const void *d = smoother->inverse_diagonal;
+  const int32_t *order = operator_numbering(A).order;
+  void *u = room, *before = room + bytes, *v = room + 2 * bytes;
+  for (int64_t i = 0; i < A->rows; i++) {
+    uint64_t state = (uint64_t)(order ? order[i] : i);
+    const double size = magnitude_of(number_at(d, A->type, i));
+    set_number(u, A->type, i, size > 0 ? (random_unit(&state) - 0.5) / sqrt(size) : 0);
+  }
+  const double least_share = chance_of_miss * chance_of_miss / (double)A->rows;
+  double diagonal[MOST_LANCZOS_STEPS], beside[MOST_LANCZOS_STEPS], square = 0;
+  for (int steps = 0; steps < MOST_LANCZOS_STEPS && isfinite(smoother->high); steps++) {
+    TRY(scale(A, sign, v, u, d));
+    TRY(real_dot(A, u, v, &square));
+    const double norm = beside[steps] = sqrt(square);
+    /* The eigenvalues of D^-1 A have a mean of 1. */
+    const double high = safety * fmax(1, top_eigenvalue(diagonal, beside, steps, smoother->high));
+    if (most_share_above(diagonal, beside, steps, high) < least_share) {
+      smoother->high = fmin(smoother->high, high);
+      break;
+    }
+    if (high >= smoother->high || !(norm > 0))
+      break;
+    TRY(scale(A, 1 / norm, u, u, NULL));
+    TRY(scale(A, sign / norm, v, v, NULL));
+    TRY(operator_apply(A, &(struct request){{1}, {steps ? -norm : 0}, v, before}));
+    TRY(real_dot(A, before, v, &diagonal[steps]));
+    diagonal[steps] *= sign;
+    TRY(operator_run_pass(A, NULL, PASS(addition, A->rows, NULL, {-diagonal[steps]}, before, u)));
+    void *next = before;
+    before = u;
+    u = next;
+  }
+  return SPMV_OK;
+}
+
+static spmv_status measure(struct smoother *smoother, void *diagonal, char *room,
+                           bool allows_empty) {
+  struct linop *A = smoother->A;
+  int sign = 0;
+  parallel_ranges(A->rows, operator_threads(A), sum_rows,
+                  &(struct row_sums){A->matrix, (double *)room});
+  TRY(invert(smoother, diagonal, (double *)room, allows_empty, &sign));
+  copy_block(
+      &(struct block_copy){
+          {smoother->inverse_diagonal, 1}, {diagonal, 1}, operator_numbering(A).order, A->rows, 1},
+      A->type, 1);
+  return sign ? estimate_top(smoother, sign, room) : SPMV_OK;
+}
+
+spmv_status smoother_set_up(struct smoother *smoother, struct linop *A, int degree, double range,
+                            bool allows_empty) {
+  *smoother = (struct smoother){A, allocate(A->rows, value_size(A->type)), degree, .high = 1};
+  void *diagonal = diagonal_of(A->matrix, operator_threads(A)),
+       *room = allocate(3 * vector_bytes(A->rows, A->type), 1);
+  const spmv_status status = smoother->inverse_diagonal && diagonal && room
+                                 ? measure(smoother, diagonal, room, allows_empty)
+                                 : SPMV_ERROR_MEMORY;
+  smoother->low = smoother->high / range;
+  free(diagonal);
+  free(room);
+  return status;
+}
+
+/* ---- The iteration ---- */
+
+/* x' = x + momentum (x - the x before) + stride D^-1 (b - A x), as in Saad (2003), section 12.3. */
+spmv_status smooth(const struct smoother *smoother, const void *b, void *const ring[3],
+                   bool from_zero) {
+  struct linop *A = smoother->A;
+  const double centre = (smoother->high + smoother->low) / 2,
+               radius = (smoother->high - smoother->low) / 2;
+  double rho = radius / centre, stride = 1 / centre, momentum = 0;
+  for (int k = 0, left = smoother->degree; left > 0; k++, left--) {
+    void *x = ring[left % 3], *next = ring[(left - 1) % 3];
+    const void *before = k > (int)from_zero ? ring[(left + 1) % 3] : NULL;
+    if (k == 0 && from_zero)
+      TRY(scale(A, stride, next, b, smoother->inverse_diagonal));
+    else
+      TRY(operator_apply(
+          A, &(struct request){{1},
+                               .x = x,
+                               .y = next,
+                               .epilogue = PASS(smoothing, A->rows, NULL, {stride}, {momentum},
+                                                next, x, before, b, smoother->inverse_diagonal)}));
+    const double next_rho = 1 / (2 * centre / radius - rho);
+    momentum = next_rho * rho;
+    stride = 2 * next_rho / radius;
+    rho = next_rho;
+  }
+  return SPMV_OK;
+}

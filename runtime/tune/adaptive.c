@@ -1,0 +1,237 @@
+/* Each rung is an ordinary product, planned with the calls so far as its credit. The ledger says
+ * how many calls would have bought something more, and the next is planned at twice that. So no
+ * rung is tried until what has been forgone would have paid for it, even if set-up was
+ * underestimated.
+ *
+ * An update goes only to the operator in place. The higher rung takes it when that too is repaid.
+ */
+#include "runtime/tune/adaptive.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "codegen/model/ledger.h"
+#include "matrix/convert.h"
+#include "runtime/operators/product.h"
+#include "runtime/operators/scatter.h"
+#include "runtime/operators/wrappers.h"
+#include "runtime/plan/payback.h"
+
+#include <fenv.h>
+
+/* These take about as long as so many products in place, of which a packed one saves at most 0.8,
+ * and usually half. */
+static const double transposing_products = 24, refilling_products = 2;
+
+/* The credit more than doubles at each rung, so few can be waiting to be freed. */
+enum { MOST_RETIRED = 8 };
+
+struct adaptive {
+  struct linop base;
+  struct linop *in_place;
+  _Atomic(struct linop *) current;
+  _Atomic int64_t calls, due; /* counted in vectors; `due` is when to look at the ladder again */
+  atomic_int users;
+
+  /* Only the thread that has set this flag may use the fields after it, or else an update. */
+  atomic_flag climbing;
+  struct options options;
+  spmv_matrix *given, *csr;      /* with the latest values; the second is made when first needed */
+  struct linop *higher;          /* the best rung so far, or NULL */
+  bool stale;                    /* The higher rung and `csr` have older values than `given`. */
+  double next_calls;             /* at which the next rung is planned */
+  int64_t updated_at, last_span; /* the calls at the last update, and between the last two */
+  struct linop *retired[MOST_RETIRED];
+  int retired_count;
+  _Atomic double seconds; /* spent on climbing */
+};
+
+static struct adaptive *adaptive_of(struct linop *self) { return (struct adaptive *)self; }
+
+bool can_adapt(const struct options *options) {
+  return options->calls == CALLS_ADAPTIVE && !options->inverse && options->tune == TUNE_MODEL &&
+         !must_specialise(options);
+}
+
+/* ---- Climbing ---- */
+
+static struct linop *plan_rung(struct adaptive *adaptive, const spmv_matrix *given, int64_t op,
+                               int64_t calls) {
+  struct options options = adaptive->options;
+  struct ledger ledger = {INFINITY};
+  options.op = op;
+  options.calls = calls;
+  struct linop *product = product_create(given, &options, &ledger);
+  adaptive->next_calls = product ? 2 * fmax(ledger.next_calls, (double)calls) : INFINITY;
+  return operator_for_host(product);
+}
+
+/* Calls that overlap may still be using it. */
+static void retire_higher(struct adaptive *adaptive, struct linop *successor) {
+  if (adaptive->higher)
+    adaptive->retired[adaptive->retired_count++] = adaptive->higher;
+  adaptive->higher = successor;
+}
+
+static spmv_status convert(struct adaptive *adaptive) {
+  const struct options *options = &adaptive->options;
+  if (adaptive->base.matrix) {
+    spmv_matrix_free(adaptive->csr);
+    adaptive->csr = matrix_retain(adaptive->base.matrix);
+    return SPMV_OK;
+  }
+  if (adaptive->csr)
+    return matrix_follow(&adaptive->csr, adaptive->given, options->op, true, options->threads);
+  adaptive->csr = matrix_to_csr(adaptive->given, options->op, options->values == VALUES_CHANGING);
+  return adaptive->csr ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+/* A rung that cannot be had is no error, since the one below gives the right product. */
+static void refresh(struct adaptive *adaptive) {
+  struct linop *higher = adaptive->higher;
+  adaptive->stale = false;
+  if (adaptive->csr && convert(adaptive)) {
+    spmv_matrix_free(adaptive->csr);
+    adaptive->csr = NULL;
+  }
+  if (higher && (!adaptive->csr || higher->kind->update(higher, adaptive->csr))) {
+    retire_higher(adaptive, NULL);
+    adaptive->next_calls = 0;
+  }
+}
+
+static void ascend(struct adaptive *adaptive, int64_t calls) {
+  adaptive->next_calls = INFINITY;
+  struct linop *rung = adaptive->csr || !convert(adaptive)
+                           ? plan_rung(adaptive, adaptive->csr, OP_NONE, calls)
+                           : NULL;
+  if (rung)
+    retire_higher(adaptive, rung);
+  else
+    log_line(&adaptive->options, "staying as it is: %s", spmv_last_error());
+}
+
+/* Returns the calls at which to look again. */
+static double climb(struct adaptive *adaptive, int64_t calls) {
+  const double span = break_even_calls(0.5, refilling_products);
+  if ((double)larger(adaptive->last_span, calls - adaptive->updated_at) < span)
+    return (double)adaptive->updated_at + span;
+  if (adaptive->stale)
+    refresh(adaptive);
+  if ((double)calls >= adaptive->next_calls && adaptive->retired_count < MOST_RETIRED - 1)
+    ascend(adaptive, calls);
+  adaptive->current = adaptive->higher ? adaptive->higher : adaptive->in_place;
+  return adaptive->next_calls;
+}
+
+static void free_retired(struct adaptive *adaptive) {
+  while (adaptive->retired_count)
+    operator_free(adaptive->retired[--adaptive->retired_count]);
+}
+
+/* The choice must not depend on how the caller rounds. */
+static void look_at_ladder(struct adaptive *adaptive, int64_t calls) {
+  if (atomic_flag_test_and_set(&adaptive->climbing))
+    return;
+  const double start = clock_seconds();
+  fenv_t host;
+  fegetenv(&host);
+  fesetenv(FE_DFL_ENV);
+  const double due = climb(adaptive, calls);
+  if (adaptive->users == 0)
+    free_retired(adaptive);
+  adaptive->due = adaptive->retired_count ? 0 : (int64_t)ceil(fmin(due, 0x1p62));
+  adaptive->seconds = adaptive->seconds + (clock_seconds() - start);
+  fesetenv(&host);
+  atomic_flag_clear(&adaptive->climbing);
+}
+
+/* ---- The operator ---- */
+
+static spmv_status apply(struct linop *self, const struct request *request) {
+  struct adaptive *adaptive = adaptive_of(self);
+  /* Calls that overlap may lose a count, which is cheaper than an atomic addition. */
+  const int64_t calls =
+      atomic_load_explicit(&adaptive->calls, memory_order_relaxed) + larger(request->vectors, 1);
+  atomic_store_explicit(&adaptive->calls, calls, memory_order_relaxed);
+  if (calls >= atomic_load_explicit(&adaptive->due, memory_order_relaxed))
+    look_at_ladder(adaptive, calls);
+  adaptive->users++;
+  const spmv_status status = operator_apply(adaptive->current, request);
+  adaptive->users--;
+  return status;
+}
+
+static void note_matrix(struct adaptive *adaptive, const spmv_matrix *given) {
+  spmv_matrix *old = adaptive->given;
+  adaptive->given = matrix_retain(given);
+  spmv_matrix_free(old);
+  adaptive->current = adaptive->in_place;
+  adaptive->base.matrix = operator_numbering(adaptive->in_place).inner->matrix;
+}
+
+static spmv_status update(struct linop *self, const spmv_matrix *given) {
+  struct adaptive *adaptive = adaptive_of(self);
+  adaptive->current = adaptive->in_place;
+  TRY(adaptive->in_place->kind->update(adaptive->in_place, given));
+  note_matrix(adaptive, given);
+  adaptive->options.values = VALUES_CHANGING;
+  adaptive->last_span = adaptive->calls - adaptive->updated_at;
+  adaptive->updated_at = adaptive->calls;
+  adaptive->stale = true;
+  adaptive->due = 0;
+  return SPMV_OK;
+}
+
+static void describe(struct linop *self, struct question *question) {
+  struct adaptive *adaptive = adaptive_of(self);
+  adaptive->users++;
+  struct linop *current = adaptive->current;
+  current->kind->describe(current, question);
+  adaptive->users--;
+  if (question->fact == FACT_LATER_SECONDS)
+    question->number += adaptive->seconds;
+}
+
+static void release(struct linop *self) {
+  struct adaptive *adaptive = adaptive_of(self);
+  /* The flag is set only in a child that was forked during a climb, whose state is half changed. */
+  if (atomic_flag_test_and_set(&adaptive->climbing))
+    return;
+  free_retired(adaptive);
+  operator_free(adaptive->higher);
+  operator_free(adaptive->in_place);
+  spmv_matrix_free(adaptive->csr);
+  spmv_matrix_free(adaptive->given);
+}
+
+static const struct operator_kind adaptive_kind = {
+    .apply = apply, true, true, arrange_as_given, .update = update, describe, release};
+
+static spmv_status start(struct adaptive *adaptive, const spmv_matrix *given) {
+  const struct options *options = &adaptive->options;
+  if (can_scatter(given, options)) {
+    TRY(check_runs_here(given, options));
+    adaptive->in_place = operator_for_host(scatter_create(given, options));
+    adaptive->next_calls = options->memory == MEMORY_IN_PLACE
+                               ? INFINITY
+                               : 2 * break_even_calls(0.8, transposing_products);
+  } else {
+    adaptive->in_place = plan_rung(adaptive, given, options->op, 1);
+  }
+  if (!adaptive->in_place)
+    return spmv_last_status();
+  note_matrix(adaptive, given);
+  adaptive->last_span = INT64_MAX;
+  return SPMV_OK;
+}
+
+struct linop *adaptive_create(const spmv_matrix *given, const struct options *options) {
+  struct adaptive *adaptive =
+      operator_allocate_for(&adaptive_kind, sizeof *adaptive, given, options);
+  if (!adaptive)
+    return NULL;
+  adaptive->options = *options;
+  adaptive->options.renumbers_once = false;
+  adaptive->options.vectors = 0;
+  return operator_unless(start(adaptive, given), &adaptive->base);
+}
