@@ -89,10 +89,15 @@ set_target_properties(spmv_jit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 
 include(cmake/plugins.cmake)
 
+# The reader of tables is the tool's, but the tests and the fuzzer link it too.
+file(GLOB table_sources CONFIGURE_DEPENDS cli/tables/*.c)
+add_library(spmv_jit_tables STATIC ${table_sources})
+target_link_libraries(spmv_jit_tables PRIVATE spmv_jit_codegen)
+
 file(GLOB tool_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(spmv-jit ${tool_sources})
 add_executable(spmv_jit::tool ALIAS spmv-jit)
-target_link_libraries(spmv-jit PRIVATE spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
+target_link_libraries(spmv-jit PRIVATE spmv_jit_tables spmv_jit_objects PkgConfig::SPMV_JIT_JANSSON)
 set_target_properties(spmv-jit PROPERTIES EXPORT_NAME tool)
 
 include(bindings/find.cmake)

@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "cli/solver_command.h"
-#include "files/graph.h"
+#include "cli/tables/graph.h"
+#include "cli/tables/node_weights.h"
 #include "files/market.h"
-#include "files/node_weights.h"
 
 #include <unistd.h>
 

@@ -27,7 +27,7 @@ endfunction()
 # spmv_jit_add_program(NAME SOURCE...): builds the Check program test-NAME.
 function(spmv_jit_add_program name)
   add_executable(test-${name} ${ARGN})
-  target_link_libraries(test-${name} PRIVATE test_support spmv_jit_objects)
+  target_link_libraries(test-${name} PRIVATE test_support spmv_jit_tables spmv_jit_objects)
   add_dependencies(test-${name} spmv-jit)
 endfunction()
 

@@ -1,7 +1,7 @@
 /* Each of the library's allocations fails in turn. The call then says so, or else finds a way to
  * the right answer; and either way it keeps nothing. The linker sends the allocations here. */
+#include "cli/tables/graph.h"
 #include "files/generate.h"
-#include "files/graph.h"
 #include "runtime/calls/plan.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"

@@ -1,7 +1,7 @@
 /* Compressed files and archives with a bit changed, or cut short. The containers are made by their
  * own programs, and the plain file is the reference. */
 #include "base/random.h"
-#include "files/graph.h"
+#include "cli/tables/graph.h"
 #include "files/market.h"
 #include "tests/support/harness.h"
 

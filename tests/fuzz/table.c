@@ -1,6 +1,6 @@
 /* Any table is a clear error, or a graph in which each node is found by its name. The first two
  * bytes stand for the tool's flags. */
-#include "files/graph.h"
+#include "cli/tables/graph.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,8 +1,8 @@
 /* A table that gives some of a graph's nodes a weight. */
-#ifndef SPMV_FILES_NODE_WEIGHTS_H
-#define SPMV_FILES_NODE_WEIGHTS_H
+#ifndef SPMV_CLI_TABLES_NODE_WEIGHTS_H
+#define SPMV_CLI_TABLES_NODE_WEIGHTS_H
 
-#include "files/graph.h"
+#include "cli/tables/graph.h"
 
 /* Each row names a node of this kind, and may give its weight, which is otherwise 1. The first row
  * may hold titles, and the first column an index with no title. Returns a weight for every node,

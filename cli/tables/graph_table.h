@@ -1,10 +1,10 @@
 /* A table of edges while it is being read. graph_columns.c works out from its first rows what each
  * column holds, and graph_edges.c reads the rows. docs/tool.md states the rules. */
-#ifndef SPMV_FILES_GRAPH_TABLE_H
-#define SPMV_FILES_GRAPH_TABLE_H
+#ifndef SPMV_CLI_TABLES_GRAPH_TABLE_H
+#define SPMV_CLI_TABLES_GRAPH_TABLE_H
 
-#include "files/graph.h"
-#include "files/table.h"
+#include "cli/tables/graph.h"
+#include "cli/tables/table.h"
 
 /* The sample is long enough to outvote a few bad cells below a title of several rows. */
 enum { SAMPLE_ROWS = 24, MOST_TITLE_ROWS = 8 };

@@ -1,6 +1,6 @@
 /* Finds the graph in a file or an archive, which holds either a matrix or a table of edges. */
+#include "cli/tables/graph_table.h"
 #include "files/generate.h"
-#include "files/graph_table.h"
 #include "files/market.h"
 #include "matrix/walk.h"
 

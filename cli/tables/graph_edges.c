@@ -1,6 +1,6 @@
 /* Turns each row of a table into an edge, and checks what only the whole table can show. */
 #include "base/number.h"
-#include "files/graph_table.h"
+#include "cli/tables/graph_table.h"
 #include "files/triplets.h"
 
 #include <math.h>

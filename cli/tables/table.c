@@ -1,4 +1,4 @@
-#include "files/table.h"
+#include "cli/tables/table.h"
 
 #include "base/number.h"
 

@@ -1,5 +1,5 @@
 /* The names of a graph's nodes. */
-#include "files/graph.h"
+#include "cli/tables/graph.h"
 
 #include "base/memory.h"
 #include "base/number.h"

@@ -1,7 +1,7 @@
 /* Splits a text file into rows and fields. The separator is a comma, a semicolon, a tab, a pipe,
  * "::" or blanks, and there may be quotes, comments and empty rows. */
-#ifndef SPMV_FILES_TABLE_H
-#define SPMV_FILES_TABLE_H
+#ifndef SPMV_CLI_TABLES_TABLE_H
+#define SPMV_CLI_TABLES_TABLE_H
 
 #include "base/buffer.h"
 #include "files/input.h"

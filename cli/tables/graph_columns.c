@@ -1,6 +1,6 @@
 /* Finds where a table of edges begins, and what each of its columns holds. */
 #include "base/number.h"
-#include "files/graph_table.h"
+#include "cli/tables/graph_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>

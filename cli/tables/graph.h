@@ -1,6 +1,6 @@
 /* A graph from a file: Matrix Market, an edge list, or a table of ratings. */
-#ifndef SPMV_FILES_GRAPH_H
-#define SPMV_FILES_GRAPH_H
+#ifndef SPMV_CLI_TABLES_GRAPH_H
+#define SPMV_CLI_TABLES_GRAPH_H
 
 #include "base/buffer.h"
 #include "matrix/matrix.h"

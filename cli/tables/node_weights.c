@@ -1,7 +1,7 @@
-#include "files/node_weights.h"
+#include "cli/tables/node_weights.h"
 
 #include "base/memory.h"
-#include "files/table.h"
+#include "cli/tables/table.h"
 
 #include <fnmatch.h>
 #include <math.h>
