@@ -55,8 +55,13 @@ const char *flag_value(const struct invocation *invocation, const char *name);
 int flag_values(const struct invocation *invocation, const char *name,
                 const char *values[MOST_REPEATS]);
 
-/* Reads a vector, or fills one with `otherwise` if the path is NULL. */
-void *load_vector(const char *path, int64_t length, unsigned type, double otherwise);
+/* The flag of each command that reads tables, and its value: '.' or ',', or 0 if it is absent. */
+#define DECIMAL_FLAG {"decimal", "point|comma", "the decimal mark in tables; detected by default"}
+spmv_status read_decimal_flag(const struct invocation *invocation, char *decimal);
+
+/* Reads the vector that a flag names, or fills one with `otherwise` if the flag is absent. */
+void *load_vector(const struct invocation *invocation, const char *flag, int64_t length,
+                  unsigned type, double otherwise);
 
 /* Reads or generates a matrix, in the type asked for. */
 spmv_matrix *load_matrix(const struct invocation *invocation, const char *name);

@@ -1,6 +1,7 @@
 /* The command line: a command's own flags, the library's options, and the help for both. */
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/tables/read.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "files/market.h"
@@ -149,9 +150,22 @@ spmv_matrix *load_matrix(const struct invocation *invocation, const char *name) 
   return converted;
 }
 
-void *load_vector(const char *path, int64_t length, unsigned type, double otherwise) {
+spmv_status read_decimal_flag(const struct invocation *invocation, char *decimal) {
+  const char *word = flag_value(invocation, "decimal");
+  *decimal = !word ? '\0' : strcmp(word, "comma") == 0 ? ',' : '.';
+  return *decimal == '.' && strcmp(word, "point") != 0
+             ? FAIL(SPMV_ERROR_ARGUMENT, "--decimal takes point or comma")
+             : SPMV_OK;
+}
+
+void *load_vector(const struct invocation *invocation, const char *flag, int64_t length,
+                  unsigned type, double otherwise) {
+  const char *path = flag_value(invocation, flag);
+  char decimal = 0;
+  if (read_decimal_flag(invocation, &decimal))
+    return NULL;
   if (path)
-    return market_read_vector(path, length, type);
+    return read_vector(path, decimal, length, type);
   void *vector = allocate_zeroed(length, value_size(type));
   for (int64_t j = 0; vector && j < length; j++)
     set_real(vector, type, j * components(type), otherwise);

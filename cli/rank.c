@@ -5,8 +5,7 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "cli/solver_command.h"
-#include "cli/tables/graph.h"
-#include "cli/tables/node_weights.h"
+#include "cli/tables/read.h"
 #include "files/market.h"
 
 #include <unistd.h>
@@ -186,13 +185,15 @@ static spmv_status read_and_rank(const struct invocation *invocation, const stru
              *path =
                  rankings->ratings ? flag_value(invocation, "ratings") : invocation->operands[0];
   const char *separator = flag_value(invocation, "separator");
-  struct graph_format format = {rankings->ratings,
-                                flag_value(invocation, "unweighted"),
-                                flag_value(invocation, "undirected"),
-                                separator && strcmp(separator, "tab") == 0 ? "\t" : separator,
-                                header ? strcmp(header, "yes") == 0 : -1,
-                                flag_value(invocation, "directed"),
-                                flag_value(invocation, "fields")};
+  struct table_format format = {.ratings = rankings->ratings,
+                                .unweighted = flag_value(invocation, "unweighted"),
+                                .undirected = flag_value(invocation, "undirected"),
+                                .directed = flag_value(invocation, "directed"),
+                                .separator =
+                                    separator && strcmp(separator, "tab") == 0 ? "\t" : separator,
+                                .header = header ? strcmp(header, "yes") == 0 : -1,
+                                .fields = flag_value(invocation, "fields")};
+  TRY(read_decimal_flag(invocation, &format.decimal));
   if (header && !format.header && strcmp(header, "no") != 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "--header takes yes or no");
   if (format.directed && (format.undirected || format.ratings))
@@ -200,8 +201,7 @@ static spmv_status read_and_rank(const struct invocation *invocation, const stru
   if (format.fields && !lists_fields(format.fields))
     return FAIL(SPMV_ERROR_ARGUMENT, "--fields takes SOURCE,TARGET or SOURCE,TARGET,WEIGHT");
   show_progress("reading");
-  TRY(graph_read(&rankings->graph, path, &format));
-  print_warnings(&rankings->graph.warnings);
+  TRY(read_graph(&rankings->graph, path, &format));
   rankings->ratings = format.ratings;
   const char *names[MOST_REPEATS];
   rankings->queries = flag_values(invocation, "from", names);
@@ -211,9 +211,10 @@ static spmv_status read_and_rank(const struct invocation *invocation, const stru
       return FAIL(SPMV_ERROR_FILE, "%s has no %s \"%s\"", path, rankings->ratings ? "user" : "node",
                   names[q]);
   const char *weights = flag_value(invocation, "personalization");
-  if (weights && !(rankings->weights = read_node_weights(
-                       weights, &rankings->graph, rankings->ratings ? NODE_USER : NODE_PLAIN)))
+  if (weights && !(rankings->weights = read_seeds(weights, format.decimal, &rankings->graph,
+                                                  rankings->ratings ? NODE_USER : NODE_PLAIN)))
     return spmv_last_status();
+  print_warnings(&rankings->graph.warnings);
   if (!rankings->queries)
     rankings->nodes[rankings->queries++] = -1;
   report_text(report, "graph", path);
@@ -269,6 +270,7 @@ const struct command rank_command = {
      {"fields", "SOURCE,TARGET[,WEIGHT]", "the columns to use, by title or by number from 1"},
      {"header", "yes|no", "whether the first row holds titles; detected by default"},
      {"separator", "TEXT", "the text between fields, or tab; detected by default"},
+     DECIMAL_FLAG,
      {"directed", NULL, "each row is an edge one way, whatever the file says"},
      {"undirected", NULL, "each row is an edge both ways, whatever the file says"},
      {"unweighted", NULL, "give every edge the weight 1"}}};

@@ -109,9 +109,8 @@ static spmv_status run_on(const struct invocation *invocation, const spmv_matrix
   const char *output = flag_value(invocation, "output");
   const bool transposed = invocation->options.op != OP_NONE;
   const int64_t rows = transposed ? A->cols : A->rows;
-  struct operands on = {load_vector(flag_value(invocation, "x"), transposed ? A->rows : A->cols,
-                                    A->flags & TYPE_FLAGS, 1),
-                        NULL};
+  struct operands on = {
+      load_vector(invocation, "x", transposed ? A->rows : A->cols, A->flags & TYPE_FLAGS, 1), NULL};
   if (on.x)
     on.y = allocate(rows, value_size(A->flags));
   show_progress("planning");
@@ -153,4 +152,5 @@ const struct command run_command = {
     true,
     run,
     {{"x", "FILE", "x, as Matrix Market or a column of numbers; all ones by default"},
+     DECIMAL_FLAG,
      {"output", "FILE", "write y = A x here, or M^-1 x with --inverse; - for standard output"}}};

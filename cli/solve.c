@@ -9,8 +9,8 @@ static spmv_status solve(const struct invocation *invocation, const spmv_matrix 
   const char *output = flag_value(invocation, "output"),
              *history = flag_value(invocation, "history");
   const unsigned type = A->flags & TYPE_FLAGS;
-  void *b = load_vector(flag_value(invocation, "rhs"), A->rows, type, 1),
-       *x = b ? load_vector(flag_value(invocation, "guess"), A->rows, type, 0) : NULL;
+  void *b = load_vector(invocation, "rhs", A->rows, type, 1),
+       *x = b ? load_vector(invocation, "guess", A->rows, type, 0) : NULL;
   const double start = clock_seconds();
   spmv_solver *solver = x ? create_showing_progress(A, &invocation->options) : NULL;
   spmv_status status = solver ? spmv_solve(solver, b, x) : spmv_last_status();
@@ -59,5 +59,6 @@ const struct command solve_command = {
       "ic0 is for cg, and ilu0 for the others"},
      {"restart", "N", "the iterations of gmres between restarts; 30 by default"},
      {"grid", "NxM|NxMxK", "for d4; detected by default"},
+     DECIMAL_FLAG,
      {"output", "FILE", "write x here, if the method converges"},
      {"history", "FILE", "write the residual of each iteration here"}}};

@@ -20,12 +20,12 @@ spmv_matrix *market_read(const char *path, unsigned type);
  * must then call input_verify. */
 spmv_matrix *market_parse(struct input *input, char *first_line, unsigned type);
 
-/* The same, but a file with no banner is read as a plain column of real numbers. */
-spmv_matrix *market_parse_vector(struct input *input, char *first_line, unsigned type);
+/* The same for the input's current file, of which nothing has been taken, and those after it. */
+spmv_matrix *market_read_onward(struct input *input, unsigned type);
 
-/* Reads `length` numbers into a new array of the given type. The file is a Matrix Market file of
- * one column or one row, or a plain column of numbers. */
-void *market_read_vector(const char *path, int64_t length, unsigned type);
+/* Copies a matrix of one column or one row, which was read from `path`, into a new array of
+ * `length` numbers of the given type. */
+void *market_as_vector(const spmv_matrix *A, const char *path, int64_t length, unsigned type);
 
 /* The writers give enough digits for each value to be read back exactly. */
 spmv_status market_write_matrix(const char *path, const spmv_matrix *A);

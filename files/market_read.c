@@ -1,4 +1,4 @@
-/* Finds the Matrix Market data in a file or an archive, and reads it as a matrix or a vector. */
+/* Finds the Matrix Market data in a file or an archive, and reads it. */
 #include "base/memory.h"
 #include "files/market.h"
 #include "matrix/walk.h"
@@ -27,30 +27,26 @@ static bool is_named_after_folder(const char *path) {
   return memcmp(folder, name, (size_t)stem) == 0 && (folder == path || folder[-1] == '/');
 }
 
-typedef spmv_matrix *parser(struct input *input, char *first_line, unsigned type);
-
-static spmv_matrix *parse_file(struct input *input, parser *parse, unsigned type) {
+static spmv_matrix *parse_file(struct input *input, unsigned type) {
   char *line = NULL;
-  return input_next_line(input, &line) ? NULL : parse(input, line, type);
+  return input_next_line(input, &line) ? NULL : market_parse(input, line, type);
 }
 
 /* Reads the one .mtx file of an archive, or the one that is named after its folder. A stream cannot
  * be rewound, so the first candidate is parsed in case it turns out to be the only one. */
-static spmv_matrix *read_input(struct input *input, parser *parse, unsigned type) {
+spmv_matrix *market_read_onward(struct input *input, unsigned type) {
   spmv_matrix *first = NULL;
   spmv_status status = SPMV_OK;
   int candidates = 0;
-  bool has_members = false;
-  for (bool found = false; !(status = input_next_file(input, &found)) && found;) {
-    has_members = true;
+  for (bool found = true; !status && found; status = input_next_file(input, &found)) {
     if (input->member && !is_matrix_file(input->member))
       continue;
     if (!input->member || is_named_after_folder(input->member)) {
       spmv_matrix_free(first);
-      return parse_file(input, parse, type);
+      return parse_file(input, type);
     }
     if (++candidates == 1)
-      first = parse_file(input, parse, type);
+      first = parse_file(input, type);
   }
   if (!status && candidates == 1)
     return first;
@@ -63,19 +59,22 @@ static spmv_matrix *read_input(struct input *input, parser *parse, unsigned type
   else if (!status && input->foreign)
     refuse_foreign(input->path, input->foreign);
   else if (!status)
-    record_failure(SPMV_ERROR_FILE, "%s%s", input->path,
-                   has_members ? " holds no .mtx file" : ":1: the file is empty");
+    record_failure(SPMV_ERROR_FILE, "%s holds no .mtx file", input->path);
   return NULL;
 }
 
-static spmv_matrix *read_path(const char *path, parser *parse, unsigned type) {
+spmv_matrix *market_read(const char *path, unsigned type) {
   /* Parsing must round to nearest, and may overflow or underflow, whatever the host program has
    * set as its rounding mode and traps. */
   fenv_t host_environment;
   fegetenv(&host_environment);
   fesetenv(FE_DFL_ENV);
   struct input input;
-  spmv_matrix *A = input_open(&input, path) ? NULL : read_input(&input, parse, type);
+  bool found = false;
+  const bool opened = !input_open(&input, path) && !input_next_file(&input, &found);
+  if (opened && !found)
+    record_failure(SPMV_ERROR_FILE, "%s:1: the file is empty", input.path);
+  spmv_matrix *A = opened && found ? market_read_onward(&input, type) : NULL;
   if (input_verify(&input, A ? SPMV_OK : spmv_last_status())) {
     spmv_matrix_free(A);
     A = NULL;
@@ -83,10 +82,6 @@ static spmv_matrix *read_path(const char *path, parser *parse, unsigned type) {
   input_close(&input);
   fesetenv(&host_environment);
   return A;
-}
-
-spmv_matrix *market_read(const char *path, unsigned type) {
-  return read_path(path, market_parse, type);
 }
 
 spmv_matrix *spmv_matrix_read(const char *path) {
@@ -118,12 +113,9 @@ static void *to_vector(const spmv_matrix *A, const char *path, int64_t length, u
   return vector;
 }
 
-void *market_read_vector(const char *path, int64_t length, unsigned type) {
-  spmv_matrix *read = read_path(path, market_parse_vector, type),
-              *A = read ? matrix_with_type(read, (read->flags & SPMV_COMPLEX) | (type & SPMV_FLOAT))
-                        : NULL;
-  void *vector = A ? to_vector(A, path, length, type) : NULL;
-  spmv_matrix_free(A);
-  spmv_matrix_free(read);
+void *market_as_vector(const spmv_matrix *A, const char *path, int64_t length, unsigned type) {
+  spmv_matrix *rounded = matrix_with_type(A, (A->flags & SPMV_COMPLEX) | (type & SPMV_FLOAT));
+  void *vector = rounded ? to_vector(rounded, path, length, type) : NULL;
+  spmv_matrix_free(rounded);
   return vector;
 }

@@ -1,6 +1,6 @@
 /* Each of the library's allocations fails in turn. The call then says so, or else finds a way to
  * the right answer; and either way it keeps nothing. The linker sends the allocations here. */
-#include "cli/tables/graph.h"
+#include "cli/tables/read.h"
 #include "files/generate.h"
 #include "runtime/calls/plan.h"
 #include "spmv_jit_solve.h"
@@ -188,7 +188,7 @@ static bool precondition(const char *options) {
 
 static bool rank(const char *path) {
   struct graph graph;
-  spmv_solver *solver = graph_read(&graph, path, &(struct graph_format){.header = -1})
+  spmv_solver *solver = read_graph(&graph, path, &(struct table_format){.header = -1})
                             ? NULL
                             : spmv_solver_create(graph.matrix, "method=walk");
   bool done = solver && !spmv_rank_personalized(solver, 1, (double[]){1, 2, 3}, y) &&

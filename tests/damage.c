@@ -1,7 +1,7 @@
 /* Compressed files and archives with a bit changed, or cut short. The containers are made by their
  * own programs, and the plain file is the reference. */
 #include "base/random.h"
-#include "cli/tables/graph.h"
+#include "cli/tables/read.h"
 #include "files/market.h"
 #include "tests/support/harness.h"
 
@@ -77,7 +77,7 @@ static const char *candidates(const char *bytes, size_t size, bool piped) {
 
 static spmv_status read_content(struct graph *graph, enum content content, const char *path) {
   if (content == TABLE)
-    return graph_read(graph, path, &(struct graph_format){.header = -1});
+    return read_graph(graph, path, &(struct table_format){.header = -1});
   *graph = (struct graph){spmv_matrix_read(path)};
   return graph->matrix ? SPMV_OK : spmv_last_status();
 }

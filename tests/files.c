@@ -1,6 +1,7 @@
 /* Matrix Market files, as people really save them. */
 #include "base/number.h"
 #include "base/random.h"
+#include "cli/tables/read.h"
 #include "files/market.h"
 #include "matrix/value_classes.h"
 #include "matrix/walk.h"
@@ -125,10 +126,10 @@ START_TEST(what_is_written_reads_back_to_the_bit) {
     set_real(vector.data, type, i,
              type & SPMV_FLOAT && extremes[i] == DBL_MAX ? FLT_MAX : extremes[i]);
   assert_ok(market_write_vector("v.mtx", vector.data, 500, type));
-  void *back = market_read_vector("v.mtx", 500, type);
+  void *back = read_vector("v.mtx", 0, 500, type);
   assert_made(back);
   ck_assert_mem_eq(back, vector.data, 500 * value_size(type));
-  assert_refused(!market_read_vector("v.mtx", 499, type), SPMV_ERROR_FILE,
+  assert_refused(!read_vector("v.mtx", 0, 499, type), SPMV_ERROR_FILE,
                  "a vector of 499 numbers is needed");
   free(back);
   guarded_free(&vector);
@@ -168,11 +169,11 @@ END_TEST
 
 START_TEST(a_vector_must_fit_its_type) {
   save_text("v.mtx", GENERAL "2 1 2\n2 1 3e38\n2 1 3e38\n");
-  assert_refused(!market_read_vector("v.mtx", 2, SPMV_FLOAT), SPMV_ERROR_FILE,
+  assert_refused(!read_vector("v.mtx", 0, 2, SPMV_FLOAT), SPMV_ERROR_FILE,
                  "the entries at (2, 1) add up to more than a float");
   /* The first of these rounds to the largest float. */
   save_text("v.mtx", GENERAL "2 1 2\n1 1 3.4028235e38\n2 1 -3.4028236e38\n");
-  assert_refused(!market_read_vector("v.mtx", 2, SPMV_FLOAT), SPMV_ERROR_FILE,
+  assert_refused(!read_vector("v.mtx", 0, 2, SPMV_FLOAT), SPMV_ERROR_FILE,
                  "v.mtx:4: -3.4028236e38 is too large for a float");
 }
 END_TEST

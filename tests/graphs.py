@@ -95,6 +95,13 @@ def test_pandas_quotes_awkward_names(sep):
     assert_ranks_as(graph, "g")
 
 
+def test_numpy_writes_its_titles_as_a_comment():
+    graph = random_graph(int)
+    rows = [(v, u, day) for day, (u, v) in enumerate(graph.edges)]
+    np.savetxt("g", rows, fmt="%d", header="dst src day")
+    assert_ranks_as(graph, "g", weight=None)
+
+
 def test_fields_settle_what_the_titles_do_not(graph):
     table = nx.to_pandas_edgelist(graph, "p", "q").rename(columns={"weight": "w"})
     table.assign(x=1)[["p", "q", "x", "w"]].to_csv("g")
@@ -168,6 +175,8 @@ def test_columns_of_numbers_are_vectors():
     scipy.io.mmwrite("a.mtx", A)
     np.savetxt("numpy", x, header="x")
     pd.Series(x, name="x").to_csv("pandas", index=False)
-    for path in ["numpy", "pandas"]:
+    pd.Series(x).to_csv("indexed")
+    pd.Series(x, name="x").to_csv("quoted", quoting=csv.QUOTE_ALL, sep=";", decimal=",")
+    for path in ["numpy", "pandas", "indexed", "quoted"]:
         y = tool("run", "a.mtx", "--x", path, "--output=-").stdout.split()[-2:]
         assert np.array(y, dtype=float) == pytest.approx(A @ x)

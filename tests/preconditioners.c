@@ -193,36 +193,6 @@ START_TEST(a_personalised_walk_is_a_mixture_of_walks_from_nodes) {
 }
 END_TEST
 
-START_TEST(no_row_of_a_list_of_weights_is_lost_or_misread) {
-  static const struct {
-    const char *list;
-    int status;
-    const char *answer;
-  } cases[] = {{"New York\nBoston\n", 0, "New York,0.5\nBoston,0.5"},
-               {"Boston 1\nNew York 3\n", 0, "New York,0.75\nBoston,0.25"},
-               {"node weight\nNew York 0,5\nBoston 1,5\n", 0, "New York,0.25\nBoston,0.75"},
-               {"New York;1,500\nBoston;0,500\n", 0, "New York,0.75\nBoston,0.25"},
-               {",0\nNew York,3\nBoston,1\n", 0, "New York,0.75\nBoston,0.25"},
-               {",name,weight\n0,New York,3\n1,Boston,1\n", 0, "New York,0.75\nBoston,0.25"},
-               {",node\n0,New York\n", 0, "New York,1\nBoston,0"},
-               {"Name\n# a remark\nBoston\n", 0, "New York,0\nBoston,1"},
-               {"#1 Fan\nBoston\n", 0, "#1 Fan,0.5"},
-               {"New Yrok\nBoston\n", 1, "w:2: this row has no weight, so the first should name"},
-               {"Boston\nNew Yrok\n", 1, "w:2: the graph has no node"},
-               {"New York\t1,200\nBoston\t900\n", 1, "w:1: the weight \"1,200\" is ambiguous"}};
-  start_afresh();
-  save_text("g.csv",
-            "from,to\nNew York,Boston\nBoston,New York\n#1 Fan,Boston\n# of fans,Boston\n");
-  assert_contains(shell(0, "spmv-jit rank g.csv"), "g.csv:5: this line was taken for a comment");
-  for (int i = 0; i < COUNT_OF(cases); i++) {
-    save_text("w", cases[i].list);
-    assert_contains(
-        shell(cases[i].status, "spmv-jit rank g.csv --personalization w --restart 1 --output -"),
-        cases[i].answer);
-  }
-}
-END_TEST
-
 /* Central differences for a strong flow give a matrix whose incomplete factors are unstable. */
 START_TEST(a_failure_blames_the_preconditioner_or_the_lack_of_symmetry) {
   enum { SIDE = 100, POINTS = SIDE * SIDE };
@@ -267,7 +237,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_reduced_system_is_made_again_and_a_failed_update_is_remembered, 0,
                       3);
   tcase_add_test(tests, a_personalised_walk_is_a_mixture_of_walks_from_nodes);
-  tcase_add_test(tests, no_row_of_a_list_of_weights_is_lost_or_misread);
   tcase_add_loop_test(tests, a_failure_blames_the_preconditioner_or_the_lack_of_symmetry, 0, 2);
   tcase_add_test(tests, a_wider_batch_of_walks_frees_the_vectors_that_it_outgrew);
   return NULL;

@@ -6,7 +6,7 @@ static const char *const ratings[] = {
     "ann,x,4\nann,y,2\nbob,x,1\nbob,z,4.5\nbob,w,1\n",
     "\xef\xbb\xbfuserId,movieId,rating,timestamp\r\nann,x,4,9\r\nann,y,2,9\r\n\r\nbob,x,1,9\r\nbob,"
     "z,4.5,9\r\nbob,w,1,9",
-    "sep=;\nNutzer;Film;Note\nann;x;4\nann;y;2\nbob;x;1\nbob;z;4,5\nbob;w;1\n;;\n",
+    "sep=;\nUser;Film;Rating\nann;x;4\nann;y;2\nbob;x;1\nbob;z;4,5\nbob;w;1\n;;\n",
     "ann::x::4::1\nann::y::2::1\nbob::x::1::1\nbob::z::4.5::1\nbob::w::1::1\n",
     "# a comment, with commas\nann\tx\t4\t\nann y  2\n% "
     "another\nbob\tx\t1\nbob\tz\t4.5\nbob\tw\t1\n",
@@ -70,7 +70,7 @@ START_TEST(a_batch_writes_a_column_for_each_query) {
 END_TEST
 
 START_TEST(times_are_no_weights_and_an_array_is_in_order_of_name) {
-  save_text("g", "10 9 1082040961\n9 2 1082155839\n");
+  save_text("g", "# src dst time\n10 9 1082040961\n9 2 1082155839\n");
   run_for_report(0, "rank g --from 10 --restart 1 --output s.mtx");
   ck_assert(reported_number("weighted") == 0);
   assert_contains(shell(0, "cat s.mtx"), "3 1\n0\n0\n1\n");
@@ -93,15 +93,15 @@ END_TEST
 
 START_TEST(bad_graphs_are_refused_by_name) {
   static const char *const cases[][2] = {
-      {"a,b,1\nb,c,-2\n", "g:2: the edge from b to c has the negative weight -2"},
-      {"a,b,1\nb,c,lots\n", "g:2: the weight from b to c is \"lots\""},
-      {"a,b,1e999\n", "g:1: the weight from a to b is \"1e999\", which is not a finite"},
-      {"a,b,1\nb,c,1e308\nb,a,1e308\n", "g: the weights of the edges from b add up to more"},
-      {"1 2\n1 3 5\n", "g:2: this row has a weight, but the first has none"},
-      {"a,b\nc\n", "g:2: expected two nodes"},
+      {"a,b,1\nb,c,-2\n", "g:2: the weight -2 is not a finite number of at least 0"},
+      {"a,b,1\nb,c,lots\n", "g:2: \"lots\" is not a number"},
+      {"from,to,weight\na,b,1e999\n", "g:2: the weight 1e999 is not a finite"},
+      {"# weighted\nb,c,1e308\nb,a,1e308\n", "g:3: the weights add up to more"},
+      {"1 2\n1 3 5\n", "g:1: this row has 2 fields, but others have 3"},
+      {"a,b\nc\n", "g:2: a node is missing"},
       {"a,b\n\"c,d\ne,f\n", "g:2: a quotation that opens here is never closed"},
-      {"1,10,NA\n1,11,5\n", "g:1: the weight from 1 to 10 is \"NA\""},
-      {"Paris\tRome\nNew York\t\n", "g:2: expected two nodes"},
+      {"1,10,NA\n1,11,5\n", "g:1: \"NA\" is not a number"},
+      {"Paris\tRome\nNew York\t\n", "g:2: a node is missing"},
       {"u\t\"Heroes\t3\nv\t12\" mix\t5\n", "g:1: a quotation that opens here is not closed"},
       {"# nothing\n", "holds no edges"},
       {"", "is empty"},
@@ -120,11 +120,11 @@ static const double scores[][2] = {
     {0.1496, 0.3233}, {0.2340, 0.2340}, {0.2869, 0.1622}, {0.2887, 0.1202}};
 
 /* In `row`, $S, $T, $W and $N stand for the source, the target, the weight and the row's number.
- * `warning` is NULL if there must be none. */
+ * Without the flags, the file must get the `refusal` if there is one. */
 static const struct {
   const char *head, *row, *flags;
   enum graph_kind kind;
-  const char *columns, *warning;
+  const char *columns, *refusal;
 } layouts[] = {
     {"", "$S $T {'weight': $W}", "", WEIGHTED, "1,2,3"},
     {"", "$S $T {'k': {'weight': 1}, 'n': \"'weight': }\", 'weight': np.int64($W)}", "", WEIGHTED,
@@ -136,13 +136,14 @@ static const struct {
     {"Source,Target,Type\n", "$S,$T,Undirected", "--directed", UNWEIGHTED, "Source,Target"},
     {"Source,Target,Type\n", "$S,$T,Directed", "--undirected", BOTH_WAYS_UNWEIGHTED,
      "Source,Target"},
+    {"source,,target\n", "$S,,$T", "", UNWEIGHTED, "source,target"},
+    {"note,source,target\n", "\"a\nb\",$S,$T", "", UNWEIGHTED, "source,target"},
     {"source,target,type\n", "$S,$T,friend", "", UNWEIGHTED, "source,target"},
     {"% sym unweighted\n% 5 4 4\n", "$S $T", "", BOTH_WAYS_UNWEIGHTED, "1,2"},
     {"% sym positive\n", "$S $T $W", "--directed", WEIGHTED, "1,2,3"},
     {"% asym posweighted\n", "$S $T\t$W\t200$N", "", WEIGHTED, "1,2,3"},
     {"", "$S\t$T\t$W\t88125094$N", "", WEIGHTED, "1,2,3"},
     {"", "$S,$T,$W,128924191$N.72836", "", WEIGHTED, "1,2,3"},
-    {"", "$S $T 108204096$N", "", UNWEIGHTED, "1,2"},
     {"who,whom,when\n", "$S,$T,2024-01-0$N", "", UNWEIGHTED, "who,whom"},
     {"from,to,amount\n", "$S,$T,$W00000000", "", WEIGHTED, "from,to,amount"},
     {"from,to,count,weight\n", "$S,$T,$N,$W", "", WEIGHTED, "from,to,weight"},
@@ -155,16 +156,74 @@ static const struct {
     {"", "$S $T # a remark", "", UNWEIGHTED, "1,2"},
     {"Exported 2024-01-01,,\nsource,target,weight\n", "$S,$T,$W", "", WEIGHTED,
      "source,target,weight"},
-    {"Links, as of May\nPage 1\n\nVon;Nach;Betrag\n", "$S;$T;$W,000", "", WEIGHTED,
+    {"Links, as of May\nPage 1\n\nVon;Nach;Betrag\n", "$S;$T;$W,000", "--fields 1,2,3", WEIGHTED,
      "Von,Nach,Betrag"},
     {"Links,\ngene1,gene2\n", "$S,$T", "--header yes", UNWEIGHTED, "gene1,gene2"},
     {"p q x score2\n", "$S $T 0 $W", "--fields p,q,score2", WEIGHTED, "p,q,score2"},
     {"", "$W,$T,$S", "--fields 3,2,1", WEIGHTED, "3,2,1"},
     {"", "$S\tpp\t$T", "--fields 1,3", UNWEIGHTED, "1,3"},
-    {"", "$S,$T,friend", "", UNWEIGHTED, "1,2", "g:1: column 3 has no title"},
-    {"", "$S $T $W $N", "", WEIGHTED, "1,2,3", "g:1: column 4 holds numbers"},
-    {"", "$S $T $W00000000", "", WEIGHTED, "1,2,3", "may hold times or weights"},
-    {"from,to,sent\n", "$S,$T,170000000$N", "", UNWEIGHTED, "from,to", "read as times"}};
+
+    /* What comments say. */
+    {"# Undirected graph: g.txt\n# Nodes: 4 Edges: 5\n# FromNodeId\tToNodeId\n", "$S\t$T", "",
+     BOTH_WAYS_UNWEIGHTED, "FromNodeId,ToNodeId"},
+    {"# Directed graph (each unordered pair of nodes is saved once): g\n", "$S\t$T", "", UNWEIGHTED,
+     "1,2"},
+    {"# Directed graph, no self loops\n", "$S $T", "", UNWEIGHTED, "1,2"},
+    {"// An undirected, weighted network\n", "$S $T $W", "", BOTH_WAYS, "1,2,3"},
+    {"Undirected links\n\nsource,target\n", "$S,$T", "", BOTH_WAYS_UNWEIGHTED, "source,target"},
+    {"% undirected\n", "$S $T", "--directed", UNWEIGHTED, "1,2"},
+    {"# directed: false\n", "$S $T", "--undirected", BOTH_WAYS_UNWEIGHTED, "1,2",
+     "give --directed or --undirected"},
+    {"# not undirected\n", "$S $T", "--directed", UNWEIGHTED, "1,2", "give --directed"},
+    {"# unweighted\n", "$S $T $N", "", UNWEIGHTED, "1,2"},
+    {"# weighted\n", "$S $T $W00000000", "", WEIGHTED, "1,2,3"},
+    {"# src dst time\n", "$S $T $N", "", UNWEIGHTED, "src,dst"},
+    {"#src dst time\n# -----\n", "$S $T $N", "", UNWEIGHTED, "src,dst"},
+    {"% Columns: to, from, weight (kg)\n% data from 2010 to 2020\n", "$T $S $W", "", WEIGHTED,
+     "from,to,weight"},
+    {"# source -> target\n", "$S $T $W", "", WEIGHTED, "source,target,3"},
+    {"# User rating data\n", "$S $T $W", "", WEIGHTED, "1,2,3"},
+    {"# u v time\n", "$S $T $N", "--unweighted", UNWEIGHTED, "1,2", "weights or times"},
+    {"# src dst hops\n", "$S $T $W", "--fields src,dst,hops", WEIGHTED, "src,dst,hops",
+     "column 3 may hold the weights"},
+
+    /* Titles count by their words. */
+    {"dst_ip,src_ip,bytes\n", "$T,$S,$W", "", WEIGHTED, "src_ip,dst_ip,bytes"},
+    {"toAccount,fromAccount,edgeWeight\n", "$T,$S,$W", "", WEIGHTED,
+     "fromAccount,toAccount,edgeWeight"},
+    {"Target User,Source User\n", "$T,$S", "", UNWEIGHTED, "Source User,Target User"},
+    {"receiver,sender\n", "$T,$S", "", UNWEIGHTED, "sender,receiver"},
+    {"source,target,edge_type\n", "$S,$T,$N", "", UNWEIGHTED, "source,target"},
+    {"from,to,day\n", "$S,$T,$N", "", UNWEIGHTED, "from,to"},
+    {"from,to,rating_date\n", "$S,$T,2024010$N", "", UNWEIGHTED, "from,to"},
+    {"from,to,amount\n", "$S,$T,\xe2\x82\xac$W", "", WEIGHTED, "from,to,amount"},
+    {"from,to,amount\n", "$S,$T,\"$W,000.00\"", "", WEIGHTED, "from,to,amount"},
+    {"\"V1\" \"V2\" \"V3\"\n", "\"$N\" \"$S\" \"$T\" $W", "", WEIGHTED, "V1,V2,V3"},
+    {"V1,V2\n", "$S,$T", "", UNWEIGHTED, "V1,V2"},
+    {"0,1,2\n", "$S,$T,$W", "", WEIGHTED, "1,2,3"},
+    {"Edge list\nsource target weight\n", "$S $T $W", "", WEIGHTED, "source,target,weight"},
+    {"source,target\n", "$S,$T\n\xef\xbb\xbfsource,target", "", UNWEIGHTED, "source,target"},
+
+    /* What is in doubt is refused, and a flag settles it. */
+    {"from,to,paid\n", "$S,$T,$$W", "--fields from,to,paid", WEIGHTED, "from,to,paid",
+     "g:1: column 3 may hold the weights"},
+    {"from,to,travel_time\n", "$S,$T,$W", "--fields 1,2,3", WEIGHTED, "from,to,travel_time",
+     "the weights"},
+    {"from,to,load\n", "$S,$T,$N kg", "--unweighted", UNWEIGHTED, "from,to", "the weights"},
+    {"from,to,count,amount\n", "$S,$T,$N,$W", "--fields 1,2,4", WEIGHTED, "from,to,amount",
+     "--fields"},
+    {"from,to,sent\n", "$S,$T,170000000$N", "--unweighted", UNWEIGHTED, "from,to", "--fields"},
+    {"call,client,server\n", "c$N,$S,$T", "--fields client,server", UNWEIGHTED, "client,server",
+     "column 3 may hold weights or nodes"},
+    {"book,similar,weight\n", "$S,$T,$W", "--fields 1,2", UNWEIGHTED, "book,similar", "which way"},
+    {"", "$S,$T,friend", "--fields 1,2", UNWEIGHTED, "1,2", "g:1: column 3 may hold"},
+    {"", "$S $T $W $N", "--fields 1,2,3", WEIGHTED, "1,2,3", "g:1: column 4 may hold"},
+    {"", "$S $T $W00000000", "--fields 1,2,3", WEIGHTED, "1,2,3", "weights or times"},
+    {"", "$S $T 108204096$N", "--unweighted", UNWEIGHTED, "1,2", "weights or times"},
+    {"", "$S $T 19$N0", "--fields 1,2", UNWEIGHTED, "1,2", "weights or times"},
+    {"", "$S $T 2024010$N", "--unweighted", UNWEIGHTED, "1,2", "weights or times"},
+    {"", "$S\t$T\t$W,000", "--decimal point", WEIGHTED, "1,2,3", "g:1: 9,000 is ambiguous"},
+    {"", "$S;$T;$W.000", "--decimal comma", WEIGHTED, "1,2,3", "give --decimal"}};
 
 static double reported_score(const char *node) {
   for (int i = 0; i < reported_number("top"); i++)
@@ -185,18 +244,16 @@ START_TEST(every_layout_of_a_graph_gives_its_scores) {
   fputs(layouts[_i].head, file);
   for (int e = 0; e < COUNT_OF(edges); e++) {
     for (const char *c = layouts[_i].row; *c; c++)
-      if (*c == '$')
+      if (*c == '$' && c[1] != '$')
         fputs(edges[e][strcspn("STWN", (char[]){*++c, 0})], file);
       else
         fputc(*c, file);
     fputc('\n', file);
   }
   fclose(file);
-  const char *warnings = shell(0, "spmv-jit rank g --jit off %s > report", layouts[_i].flags);
-  if (layouts[_i].warning)
-    assert_contains(warnings, layouts[_i].warning);
-  else
-    ck_assert_str_eq(warnings, "");
+  if (layouts[_i].refusal)
+    assert_contains(shell(1, "spmv-jit rank g --jit off"), layouts[_i].refusal);
+  ck_assert_str_eq(shell(0, "spmv-jit rank g --jit off %s > report", layouts[_i].flags), "");
   run_for_report(0, text("rank g --jit off %s", layouts[_i].flags));
   ck_assert_str_eq(reported_text("columns"), layouts[_i].columns);
   ck_assert(reported_number("nodes") == 4 && reported_number("directed") == (kind < BOTH_WAYS) &&
@@ -208,27 +265,37 @@ END_TEST
 
 START_TEST(a_table_in_doubt_is_refused_with_the_cause) {
   static const char *const cases[][2] = {
-      {"p q x y\na b 0 9\n",
-       "no title says which is the weight; the first row was split as [p] [q] [x] [y]; give "
-       "--separator if that is wrong, or choose the columns with --fields"},
-      {"0 1 0 0 1\n1 0 1 0 0\n", "g:1: several columns hold numbers"},
-      {"id,follower_id,followee_id\n101,1,2\n", "g:1: the titles do not say which columns"},
-      {"a\tpp\tb\nb\tpp\tc\n", "g:1: column 3 names nodes too"},
-      {"0,a,b\n1,b,c\n", "g:1: column 3 names nodes too"},
-      {"1 2 3 4\n2 3 4\n", "g:2: this row has 3 fields, but the first has 4"},
-      {"Paris Rome\nNew York Boston\n", "g:2: this row has 3 fields, but the first has 2"},
+      {"p q x y\na b 0 9\n", "g:1: column 3 may hold weights or nodes; the first row was split as "
+                             "[p] [q] [x] [y]; choose the columns with --fields"},
+      {"0 1 0 0 1\n1 0 1 0 0\n", "g:1: column 4 may hold the weights"},
+      {"id,follower_id,followee_id,n\n101,1,2,7\n", "g:1: column 4 may hold the weights"},
+      {"id,a_id,b_id\n101,1,2\n", "g:1: column 3 may hold weights or nodes"},
+      {"a\tpp\tb\nb\tpp\tc\n", "g:1: column 3 may hold weights or nodes"},
+      {"0,a,b\n1,b,c\n", "g:1: column 3 may hold weights or nodes"},
+      {"0,5,6\n1,5,7\n2,6,7\n3,7,5\n", "g:1: column 1 may only number the rows"},
+      {"1 2 3 4\n2 3 4\n", "g:1: column 4 may hold"},
+      {"Paris Rome\nNew York Boston\n", "g:1: column 3 may hold"},
       {"source,target\na,b\nLee, J,b\n", "g:3: this row has 3 fields"},
-      {"a,b\nc;d\n", "g:2: expected two nodes, separated by \",\""},
-      {"(0, 0) (0, 1)\n", "g:1: the name of a node seems to hold the separator"},
-      {"New York Boston {}\n", "g:1: the name of a node seems to hold the separator"},
-      {"source,target\na,b,9\na,c,1\n", "g:1: the first column has no title, and is not an index"},
-      {";A;B\nA;0;4\nB;1;0\n", "g:1: this looks like an adjacency matrix"},
-      {"% no banner\n2 2 1\n1 2 9\n", "g:2: this looks like the size line of a Matrix Market"},
-      {"userId,title,rating\n1,Sky,n/a\n1,Sea,1\n", "g:2: the weight from 1 to Sky is \"n/a\""},
-      {"a,b,n/a\nb,c,1\n", "g:1: the weight from a to b is \"n/a\""},
-      {"a b {'weight': 'high'}\n", "g:1: the weight from a to b is \"'high'\""},
-      {"a\tb\t300\na\tc\t1,200\n", "g:2: the weight is ambiguous, since its comma"},
-      {"a;b;1.200\na;c;4,5\n", "g:1: the weight is ambiguous, since its point"},
+      {"a,b\nc;d\n", "g:2: a node is missing, or the separator is not \",\""},
+      {"a,b\n#N/A,c\n", "g:2: #N/A is a spreadsheet's error"},
+      {"(0, 0) (0, 1)\n", "g:1: column 3 may hold"},
+      {"New York Boston {}\n", "g:1: column 3 may hold"},
+      {"source,target\na,b,9\na,c,1\n", "g:2: this row has 3 fields, but others have 2"},
+      {"source,target\n1,2,9\n2,3,1\n", "g:2: this row has 3 fields, but others have 2"},
+      {"source,target\na,b\ntarget,source\nc,b\n", "g:1: this header names a node too"},
+      {";A;B\nA;0;4\nB;1;0\n", "g:1: column 3 may hold"},
+      {",0,1,2\n0,0,4,1\n1,1,0,0\n2,0,1,0\n", "g:2: this may be an adjacency matrix"},
+      {"% no banner\n2 2 1\n1 2 9\n", "g:2: this row may count nodes and edges"},
+      {"userId,title,rating\n1,Sky,n/a\n1,Sea,1\n", "g:2: \"n/a\" is not a number"},
+      {"a,b,n/a\nb,c,1\n", "g:1: \"n/a\" is not a number"},
+      {"a,b,lots\nb,a,1\n", "g:1: column 3 may hold"},
+      {"a,b,$5\nb,c,\xc2\xa3"
+       "5\n",
+       "g:2: \"\xc2\xa3"
+       "5\" is in another currency"},
+      {"a b {'weight': 'high'}\n", "g:1: \"'high'\" is not a number"},
+      {"a\tb\t300\na\tc\t1,200\n", "g:2: 1,200 is ambiguous"},
+      {"a;b;1.25\na;c;4,5\n", "g:2: 4,5 does not have the table's decimal mark"},
       {"Source,Target,Type\na,b,Directed\nb,c,Up\n", "g:3: the type \"Up\" is neither"},
       {"\033c a\nb c d\n", "split as [?c] [a]"}};
   for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -238,22 +305,102 @@ START_TEST(a_table_in_doubt_is_refused_with_the_cause) {
 }
 END_TEST
 
-START_TEST(a_first_row_in_doubt_is_warned_of) {
-  save_text("g", "gene1,gene2\na,b\nb,c\n");
-  assert_contains(shell(0, "spmv-jit rank g --jit off > report"),
-                  "warning: g:1: this row was read as an edge, but no other row names its nodes; "
-                  "give --header yes");
-  ck_assert_str_eq(shell(0, "spmv-jit rank g --jit off --header no > report"), "");
-  save_text("g", "a,b,lots\nb,a,1\n");
-  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "give --header no");
+START_TEST(a_row_in_doubt_is_warned_of_or_refused) {
+  static const struct {
+    const char *table, *message, *flags;
+    int status, edges;
+  } cases[] = {
+      {"gene1,gene2\na,b\nb,c\n", "warning: g:1: no other edge meets this one", "--header yes", 0,
+       2},
+      {"p,q\na,b\np,q\nb,c\n", "warning: g:1: no other edge meets this one", "--header yes", 0, 2},
+      {"0,1,2\n15,16,9\n15,17,1\n", "g:1: this row was read as numbering", "--header no", 0, 3},
+      {"0,1\n0,2\n2,1\n", "warning: g:1: this row was read as data", "--header yes", 0, 2},
+      {"4 5\n1 2\n1 3\n2 3\n3 1\n3 4\n", "g:1: this row may count nodes", "--header yes", 1, 5},
+      {"3 2\n1 2\n2 3\n", "g:1: this row may count nodes", "--header no", 1, 3},
+      {"3 2\n1 2 7\n2 3 1\n", "g:1: this row has 2 fields", "--header yes", 1, 2},
+      {"a b\n#c d\nb a\n", "warning: g:2: this line was taken for a row", "", 0, 3},
+      {"a,b\n# of c,d\nb,a\n", "warning: g:2: this line was taken for a comment", "", 0, 2},
+      {"1 2\n#2 3\n2 1\n", "", "", 0, 2},
+      {"user_a,item_b\nuser_c,item_b\n", "", "", 0, 2}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    save_text("g", cases[i].table);
+    assert_contains(shell(cases[i].status, "spmv-jit rank g --jit off > report"), cases[i].message);
+    run_for_report(0, text("rank g --jit off %s", cases[i].flags));
+    ck_assert_msg(reported_number("edges") == cases[i].edges, "%s", cases[i].table);
+  }
 }
 END_TEST
 
-START_TEST(large_weights_among_small_ones_are_not_taken_for_times_in_silence) {
-  save_text("g", "a b 5\nb c 900000000\nc a 1200000000\n");
-  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "was read as weights");
-  save_text("g", "a b 900000000\nb c 1200000000\nc a 5\n");
-  assert_contains(shell(0, "spmv-jit rank g --jit off > report"), "was read as times");
+START_TEST(the_numbers_that_pandas_writes_as_titles_are_no_edge) {
+  save_text("g", "0,1,2\n15,16,9\n15,17,1\n16,17,1\n");
+  run_for_report(0, "rank g --jit off");
+  ck_assert(reported_number("nodes") == 3 && reported_number("weighted") == 1);
+}
+END_TEST
+
+START_TEST(an_invoice_is_not_an_item) {
+  save_text("r",
+            "InvoiceNo,StockCode,Quantity,CustomerID\n9001,mug,2,7\n9001,tray,1,7\n9002,mug,1,8\n");
+  run_for_report(0, "rank --ratings r --from 8 --jit off");
+  ck_assert_str_eq(reported_text("top.0.item"), "tray");
+}
+END_TEST
+
+/* With --restart 1, the scores are the seeds' shares. */
+static const struct {
+  const char *table;
+  int status;
+  const char *answer;
+} seeds[] = {{"New York\nBoston\n", 0, "New York,0.5\nBoston,0.5"},
+             {"Boston 1\nNew York 3\n", 0, "New York,0.75\nBoston,0.25"},
+             {"Boston\nNew York,3\n", 0, "New York,0.75\nBoston,0.25"},
+             {"node weight\nNew York 0,5\nBoston 1,5\n", 0, "New York,0.25\nBoston,0.75"},
+             {"New York;1,500\nBoston;0,500\n", 0, "New York,0.75\nBoston,0.25"},
+             {",0\nNew York,3\nBoston,1\n", 0, "New York,0.75\nBoston,0.25"},
+             {",name,weight\n0,New York,3\n1,Boston,1\n", 0, "New York,0.75\nBoston,0.25"},
+             {"city,people\nNew York,3\nBoston,1\n", 0, "New York,0.75\nBoston,0.25"},
+             {",node\n0,New York\n", 0, "New York,1\nBoston,0"},
+             {"Name\n# a remark\nBoston\n", 0, "New York,0\nBoston,1"},
+             {"#1 Fan\nBoston\n", 0, "#1 Fan,0.5"},
+             {"weight,node\n1,3\n3,1\n", 0, "\n1,0.75\n3,0.25"},
+             {"# weight node\n1 3\n3 1\n", 0, "\n1,0.75\n3,0.25"},
+             {"userId,score,year\n1,3,2020\nuserId,score,year\n3,1,2021\n", 0, "\n1,0.75\n3,0.25"},
+             {"node;weight\n1;1.200\n3;400,0\n", 0, "\n1,0.75\n3,0.25"},
+             {"node,weight\n1,\n3,0.01\n", 1, "w:2: a number is missing"},
+             {"1,\n3,0.01\n", 1, "w:1: a number is missing"},
+             {"node,a,b\n1,2,3\n", 1, "w:1: column 2 may hold the weights"},
+             {"1,0\n", 1, "no node has a weight above 0"},
+             {"%%MatrixMarket matrix array real general\n1 1\n3\n", 1, "not a table"},
+             {"New Yrok\nBoston\n", 1, "w:1: the graph has no node"},
+             {"Boston\nNew Yrok\n", 1, "w:2: the graph has no node"},
+             {"New York\t1,200\nBoston\t900\n", 1, "w:1: 1,200 is ambiguous"}};
+
+START_TEST(no_seed_is_lost_or_misread) {
+  save_text("g", "from,to\nNew York,Boston\n\"#1 Fan\",1\n1,3\n");
+  save_text("w", seeds[_i].table);
+  assert_contains(shell(seeds[_i].status,
+                        "spmv-jit rank g --personalization w --restart 1 --jit off --output -"),
+                  seeds[_i].answer);
+}
+END_TEST
+
+/* Each is the vector 1.5, -2.25, 4, under its flags. */
+static const char *const vectors[][2] = {{",0\n0,1.5\n1,-2.25\n2,4.0\n", ""},
+                                         {"\"load\"\n\"1.5\"\n\"-2.25\"\n\"4\"\n", ""},
+                                         {"\"\",\"x\"\n\"1\",1.5\n\"2\",-2.25\n\"3\",4\n", ""},
+                                         {"\"x\"\n\"1\" 1.5\n\"2\" -2.25\n\"3\" 4\n", ""},
+                                         {"node;load\na;1,5\nb;-2,25\nc;4\n", ""},
+                                         {"Load at each node\n1.5 # kN\n#-7\n-2.25\n4D0\n", ""},
+                                         {"1.5,\n-2.25,\n4,\n", ""},
+                                         {"Loads\nFirst run\n\nload\n1.5\n-2.25\n4\n", ""},
+                                         {"load,remark\n1.5,checked\n-2.25,\n4,\n", ""},
+                                         {"load\n1,5\n-2,25\n4\n", "--decimal comma"}};
+
+START_TEST(every_way_of_saving_a_vector_gives_its_numbers) {
+  save_text("a", "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 1\n2 2\n3 3\n");
+  save_text("b", vectors[_i][0]);
+  assert_contains(shell(0, "spmv-jit solve a --rhs b --jit off --output - %s", vectors[_i][1]),
+                  "3 1\n1.5\n-2.25\n4\n");
 }
 END_TEST
 
@@ -324,8 +471,13 @@ START_TEST(a_vector_may_be_a_plain_column) {
   static const char *const wrong[][2] = {{"1\n5\n7\n", "b is 3 x 1, but a vector of 2"},
                                          {"1\nfive\n", "b:2: \"five\" is not a number"},
                                          {"one\n5\n", "b is 1 x 1"},
-                                         {"1,5\n5\n", "b:1: \"1,5\" is not a number"},
-                                         {"1 5\n", "b:1: a vector with no Matrix Market banner"},
+                                         {"1,5\n5\n", "b:1: this row has 2 fields"},
+                                         {"load\n1,5\n2,25\n", "--decimal comma"},
+                                         {"1.5\n#N/A\n4\n", "b:2: \"#N/A\" is not a number"},
+                                         {"#DIV/0!\n1.5\n4\n", "b:1: \"#DIV/0!\" is not a number"},
+                                         {",0\n0,1.5\n1,\n", "b:3: a number is missing"},
+                                         {",0\n1,1.5\n0,4\n", "b:3: the index 0 is out of order"},
+                                         {"1 5\n", "a vector is one column"},
                                          {"1e999\n5\n", "b:1: 1e999 is too large"}};
   save_text("a", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n2 1 2\n2 2 3\n");
   save_text("b", "# from NumPy\r\nb\r\n1.0\r\n\r\n5e0\r\n");
@@ -358,8 +510,8 @@ START_TEST(a_long_number_is_still_a_weight) {
   save_text("g", text("a b 3.%070d\na c 1\n", 0));
   run_for_report(0, "rank g --from a");
   ck_assert_double_eq_tol(reported_number("top.1.score") / reported_number("top.2.score"), 3, 1e-9);
-  save_text("g", text("a b 1%0400d\n", 0));
-  assert_contains(shell(1, "spmv-jit rank g"), "g:1: the weight from a to b");
+  save_text("g", text("# weighted\na b 1%0400d\n", 0));
+  assert_contains(shell(1, "spmv-jit rank g"), "g:2: the weight 1000");
 }
 END_TEST
 
@@ -395,8 +547,8 @@ START_TEST(a_name_cannot_steer_a_terminal) {
   assert_contains(shell(0, "spmv-jit rank g"), " a????\xef\xbf\xbd\xc3\x9b ");
   assert_contains(shell(0, "spmv-jit rank g --json"),
                   "\"a\\u009b\\u202e\\u202c\\u007f\xef\xbf\xbd\xc3\x9b\"");
-  save_text("g", text("%s,b,-1\n", name));
-  assert_contains(shell(1, "spmv-jit rank g"), "from a?????\xc3\x9b to b");
+  save_text("g", text("%s,b,c\n", name));
+  assert_contains(shell(1, "spmv-jit rank g"), "[a?????\xc3\x9b] [b]");
   ck_assert(!spmv_matrix_read(name));
   assert_contains(spmv_last_error(), "read a?????\xc3\x9b:");
 }
@@ -418,8 +570,11 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, bad_graphs_are_refused_by_name);
   tcase_add_loop_test(tests, every_layout_of_a_graph_gives_its_scores, 0, COUNT_OF(layouts));
   tcase_add_test(tests, a_table_in_doubt_is_refused_with_the_cause);
-  tcase_add_test(tests, a_first_row_in_doubt_is_warned_of);
-  tcase_add_test(tests, large_weights_among_small_ones_are_not_taken_for_times_in_silence);
+  tcase_add_test(tests, a_row_in_doubt_is_warned_of_or_refused);
+  tcase_add_test(tests, the_numbers_that_pandas_writes_as_titles_are_no_edge);
+  tcase_add_test(tests, an_invoice_is_not_an_item);
+  tcase_add_loop_test(tests, no_seed_is_lost_or_misread, 0, COUNT_OF(seeds));
+  tcase_add_loop_test(tests, every_way_of_saving_a_vector_gives_its_numbers, 0, COUNT_OF(vectors));
   tcase_add_test(tests, each_row_from_gephi_has_its_own_direction);
   tcase_add_test(tests, the_sides_of_a_bipartite_graph_are_named_apart);
   tcase_add_test(tests, a_matrix_is_directed_unless_it_is_symmetric);

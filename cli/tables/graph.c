@@ -1,5 +1,5 @@
 /* The names of a graph's nodes. */
-#include "cli/tables/graph.h"
+#include "cli/tables/read.h"
 
 #include "base/memory.h"
 #include "base/number.h"

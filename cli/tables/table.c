@@ -1,154 +1,143 @@
+/* Opens a table, and gives its rows one by one once they are checked. */
 #include "cli/tables/table.h"
-
 #include "base/number.h"
 
-static const char blanks[] = " \t";
+#include <inttypes.h>
+#include <stdio.h>
 
-static int count_outside_quotes(const char *line, const char *separator) {
-  int count = 0;
-  for (bool quoted = false; *line; line++) {
-    quoted ^= *line == '"';
-    count += !quoted && strncmp(line, separator, strlen(separator)) == 0;
-    if (!quoted && is_attributes(line + 1) && strchr(" \t,;|", *line))
-      break;
+void warn(struct table *table, int64_t line, const char *text) {
+  enum { MOST_BYTES = 4096 };
+  if (table->warnings && table->warned != text && table->warnings->size < MOST_BYTES)
+    buffer_print(table->warnings, "%s:%" PRId64 ": %s%c", table->input.name, line, text, 0);
+  table->warned = text;
+}
+
+/* Records a failure in this row, with the first row as it was split, and the cure. */
+spmv_status refuse(struct table *table, const struct row *row, const char *format, ...) {
+  static const char *const cures[] = {
+      "a vector is one column of numbers, and --decimal comma keeps its commas in them",
+      "give the file a header with the titles node and weight",
+      "choose the columns with --fields SOURCE,TARGET[,WEIGHT], or give --separator or --header"};
+  const struct row *first = table->header ? table->header : table->sample;
+  char cause[256], split[400] = "";
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  for (int i = 0, at = 0; i < first->count && at < (int)sizeof split; i++)
+    at += snprintf(split + at, sizeof split - (size_t)at, " [%.40s]", first->field[i]);
+  return ROW_FAIL(table, row, "%s; the first row was split as%s; %s", cause, split,
+                  cures[table->nodes]);
+}
+
+/* Tabs and spaces count as one separator, since some edge lists mix them. */
+bool is_split_alike(const struct row *a, const struct row *b) {
+  return a->separator == b->separator || a->count == 1 || b->count == 1 ||
+         (strchr(" \t", *a->separator) && strchr(" \t", *b->separator));
+}
+
+/* Whether the first column counts the rows, and the second does not make a path of them. */
+bool is_index(const struct table *table) {
+  int64_t start = 0, number = 0;
+  bool counts = parse_integer(table->sample->field[0], &start) && (start == 0 || start == 1),
+       path = table->nodes == 2;
+  for (int i = 1; counts && i < table->samples; i++) {
+    counts = parse_integer(table->sample[i].field[0], &number) && number == start + i;
+    path &= strcmp(table->sample[i].field[0], field_at(table->sample + i - 1, 1)) == 0;
   }
-  return count;
+  return counts && !path;
 }
 
-static const char *find_separator(const char *line) {
-  const int commas = count_outside_quotes(line, ",");
-  if (count_outside_quotes(line, "\t"))
-    return "\t";
-  if (count_outside_quotes(line, "::") &&
-      (!strpbrk(line, ", ") || strncmp(line + strspn(line, "0123456789"), "::", 2) == 0))
-    return "::";
-  /* Beside semicolons, a comma is a decimal point or part of a name. */
-  if (count_outside_quotes(line, ";") >= larger(1, commas - count_outside_quotes(line, ", ")))
-    return ";";
-  /* Names may hold pipes, as in "gi|12 gi|34", where the first two words both have one. */
-  const char *second = line + strcspn(line, " ");
-  second += strspn(second, " ");
-  const bool in_names =
-      strcspn(line, "|") < strcspn(line, " ") && strcspn(second, "|") < strcspn(second, " ");
-  return commas ? "," : count_outside_quotes(line, "|") && !in_names ? "|" : " ";
+/* The number of fields before any remark at the end of a row. */
+static int count_fields(const struct table *table, const struct row *row) {
+  int i = (int)larger(table->header ? table->header->count + table->shift : table->nodes, 1);
+  for (i = table->nodes ? i : 1; i < row->count; i++)
+    if ((*row->field[i] == '#' || *row->field[i] == '%') && !is_error_cell(row->field[i]))
+      return i;
+  return row->count;
 }
 
-/* A comment begins with '#' or '%'. But "#tag,item" is a row whose first name is a hashtag, so a
- * line that has the separator is a comment only if a blank or another mark comes second. */
-static bool is_comment(const struct table_reader *reader, const char *line) {
-  if (*line != '#' && *line != '%')
-    return false;
-  if (strchr(" \t#%", line[1]))
-    return true;
-  return reader->separator ? !strstr(line, reader->separator)
-                           : strchr(line, ' ') || !strpbrk(line, ",;|\t");
-}
-
-/* Gives the next line that holds a row, without the blanks around it. */
-static spmv_status next_line(struct table_reader *reader, char **line, bool *has_tab) {
-  for (;;) {
-    *line = reader->pending;
-    reader->pending = NULL;
-    if (!*line)
-      TRY(input_next_line(reader->input, line));
-    if (!*line)
-      return SPMV_OK;
-    *line += strspn(*line, " ");
-    *has_tab = strchr(*line, '\t');
-    char *end = *line + strlen(*line);
-    while (end > *line && strchr(blanks, end[-1]))
-      *--end = '\0';
-    /* Excel may name the separator on a first line such as "sep=;". */
-    bool hint = !reader->separator && strncmp(*line, "sep=", 4) == 0 && end - *line <= 5;
-    if (!(*line)[strspn(*line, " \t,;|\"")] || hint)
-      continue;
-    if (!is_comment(reader, *line) || (reader->is_row && reader->is_row(reader->context, *line)))
-      return SPMV_OK;
-    if (!reader->doubtful_comment && reader->separator && !strchr(blanks, *reader->separator) &&
-        strstr(*line, reader->separator))
-      reader->doubtful_comment = reader->input->line;
+spmv_status table_open(struct table *table, const char *path, unsigned type) {
+  const struct table_format *format = table->format;
+  TRY(open_source(table, path, type));
+  if (table->matrix)
+    return format->ratings || table->graph
+               ? FAIL(SPMV_ERROR_FILE, "%s is a Matrix Market file, not a table", table->input.name)
+               : SPMV_OK;
+  table->decimal = format->decimal;
+  table->separator = format->separator;
+  for (int i = 0; i < SAMPLE_ROWS && (!i || table->rows[i - 1].count); i++) {
+    table->tentative = !format->separator && format->header && i <= MOST_HEADING_ROWS;
+    TRY(read_row(table, &table->rows[i]));
   }
-}
-
-/* Copies a quoted field, which may go on over several lines, and moves past its closing quote. */
-static spmv_status copy_quoted(struct table_reader *reader, char **at, struct row *row) {
-  for (++*at; **at != '"' || (*at)[1] == '"';) {
-    buffer_append(&row->text, **at ? *at : "\n", 1);
-    if (**at)
-      *at += 1 + (**at == '"');
-    else
-      TRY(input_next_line(reader->input, at));
-    if (!*at || row->text.size > LONGEST_LINE) {
-      reader->input->line = row->line;
-      return INPUT_FAIL(reader->input, "a quotation that opens here is never closed");
-    }
-  }
-  ++*at;
-  /* A quotation of several lines must end where a field ends. If it does not, a stray quote has
-   * swallowed the rows up to the next quote. */
-  if (reader->input->line == row->line || strchr(",;:|\t", (*at)[strspn(*at, " ")]) ||
-      *reader->separator == ' ')
-    return SPMV_OK;
-  reader->input->line = row->line;
-  return INPUT_FAIL(reader->input,
-                    "a quotation that opens here is not closed at the end of a field");
-}
-
-spmv_status read_row(struct table_reader *reader, struct row *row) {
-  char *at = NULL;
-  size_t starts[MOST_FIELDS];
-  row->count = 0;
-  row->text.size = 0;
-  bool has_tab = false;
-  TRY(next_line(reader, &at, &has_tab));
-  if (!at)
-    return SPMV_OK;
-  row->line = reader->input->line;
-  if (!reader->separator || (reader->tentative && !strstr(at, reader->separator) &&
-                             (*reader->separator != '\t' || !strchr(at, ' '))))
-    reader->separator = find_separator(at);
-  row->separator = reader->separator;
-  /* Some edge lists use tabs on one line and spaces on another. */
-  const char *separator =
-      *reader->separator == '\t' && (!has_tab || reader->bare_names) ? " " : reader->separator;
-  int count = 0;
-  while (at) {
-    if (count < MOST_FIELDS)
-      starts[count++] = row->text.size;
-    at += strspn(at, *separator == '\t' ? " " : blanks);
-    if (*at == '"')
-      TRY(copy_quoted(reader, &at, row));
-    char *rest = is_attributes(at) && count > 2 && strchr(at, '}') ? strrchr(at, '}') : at,
-         *end = *separator == ' ' ? strpbrk(rest, blanks) : strstr(rest, separator);
-    size_t length = end ? (size_t)(end - at) : strlen(at);
-    while (length && strchr(blanks, at[length - 1]))
-      length--;
-    buffer_append(&row->text, at, length);
-    buffer_append(&row->text, "", 1);
-    at = end ? end + strlen(separator) : NULL;
-  }
-  if (row->text.failed)
-    return input_lacks_memory(reader->input);
-  for (int i = 0; i < count; i++)
-    row->field[i] = row->text.data + starts[i];
-  row->count = count;
-  while (row->count > 1 && !*row->field[row->count - 1])
-    row->count--;
+  find_header(table);
+  const struct row *header = table->header, *sample = table->sample;
+  if (!sample->count)
+    return FAIL(SPMV_ERROR_FILE, "%s holds no %s", table->input.name,
+                format->ratings ? "ratings"
+                                : (const char *[]){"numbers", "seeds", "edges"}[table->nodes]);
+  while (sample[table->samples].count)
+    table->samples++;
+  /* A header sets the width, unless it is only a comment or the title of a vector. */
+  const bool has_row = header && header != &table->comment, binds = has_row && table->nodes;
+  table->shift = has_row && sample->count == header->count + 1 &&
+                 ((sample->quoted && column_kind(sample, 0) == NUMBER) || is_index(table));
+  table->width = binds ? header->count + table->shift : 0;
+  for (const struct row *row = sample; row->count && (!binds || format->fields); row++)
+    table->width =
+        (int)larger(table->width, format->fields ? row->count : count_fields(table, row));
+  for (int i = 0; i < table->width; i++)
+    table->title[i] = read_title(header ? field_at(header, i - table->shift) : "");
+  table->claims |= strcmp(sample->separator, "::") == 0 && !header ? FIXED : 0;
   return SPMV_OK;
 }
 
-bool parse_decimal(char *field, double *number) {
-  char *comma = strchr(field, ',');
-  if (comma)
-    *comma = '.';
-  const bool parsed = parse_real(field, number);
-  if (comma)
-    *comma = ',';
-  return parsed;
+/* Files that were joined repeat their header. */
+static bool repeats_header(const struct table *table, const struct row *row) {
+  const struct row *header = table->header;
+  bool same = header && row->count == header->count && *row->field[0] == *header->field[0];
+  for (int i = 0; same && i < row->count; i++)
+    same = strcmp(row->field[i], header->field[i]) == 0;
+  return same && kind_of(row->field[0]) != NUMBER;
 }
 
-bool may_separate_thousands(const char *text) {
-  const size_t whole = strspn(text, "0123456789");
-  return whole >= 1 && whole <= 3 && *text != '0' && strlen(text + whole) == 4 &&
-         strchr(".,", text[whole]) && !strpbrk(text, "eE");
+/* Between blanks, a row that is short is as suspect as one that is long: another may have been
+ * split inside a name, or they may be lists of neighbours. */
+static spmv_status check_row(struct table *table, const struct row *row) {
+  const struct table_format *format = table->format;
+  for (int role = SOURCE; role < table->nodes; role++) {
+    const char *name = field_at(row, table->column[role]);
+    if (*name == '#' && is_error_cell(name))
+      return ROW_FAIL(table, row, "%.40s is a spreadsheet's error, and not a node", name);
+    if (!*name || !is_split_alike(row, table->sample))
+      return refuse(table, row, "a node is missing, or the separator is not \"%s\"",
+                    *table->sample->separator == '\t' ? "\\t" : table->sample->separator);
+  }
+  const int count = row->count == table->width ? row->count : count_fields(table, row);
+  if (count == table->width || (table->claims & FIXED) ||
+      (count < table->width && (*row->separator != ' ' || table->header || table->nodes == 1)))
+    return SPMV_OK;
+  if (!format->fields && !(format->unweighted && larger(count, table->width) == 3))
+    return refuse(table, row, "this row has %d fields, but others have %d", count, table->width);
+  warn(table, row->line, "this row has more or fewer fields than others");
+  return SPMV_OK;
+}
+
+spmv_status table_next(struct table *table, const struct row **row) {
+  do {
+    *row = table->next->count ? table->next++ : &table->current;
+    TRY(*row == &table->current ? read_row(table, &table->current) : SPMV_OK);
+  } while ((*row)->count && repeats_header(table, *row));
+  *row = (*row)->count ? *row : NULL;
+  return *row ? check_row(table, *row) : SPMV_OK;
+}
+
+spmv_status table_close(struct table *table, spmv_status status) {
+  status = input_verify(&table->input, status);
+  input_close(&table->input);
+  for (int i = 0; i < SAMPLE_ROWS; i++)
+    buffer_free(&table->rows[i].text);
+  buffer_free(&table->comment.text);
+  buffer_free(&table->current.text);
+  return status;
 }
