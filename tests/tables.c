@@ -315,6 +315,7 @@ START_TEST(a_row_in_doubt_is_warned_of_or_refused) {
       {"p,q\na,b\np,q\nb,c\n", "warning: g:1: no other edge meets this one", "--header yes", 0, 2},
       {"0,1,2\n15,16,9\n15,17,1\n", "g:1: this row was read as numbering", "--header no", 0, 3},
       {"0,1\n0,2\n2,1\n", "warning: g:1: this row was read as data", "--header yes", 0, 2},
+      {"0 1\n2 3\n4 5\n", "warning: g:1: this row was read as data", "", 0, 3},
       {"4 5\n1 2\n1 3\n2 3\n3 1\n3 4\n", "g:1: this row may count nodes", "--header yes", 1, 5},
       {"3 2\n1 2\n2 3\n", "g:1: this row may count nodes", "--header no", 1, 3},
       {"3 2\n1 2 7\n2 3 1\n", "g:1: this row has 2 fields", "--header yes", 1, 2},

@@ -24,18 +24,23 @@ static bool numbers_the_columns(const struct row *row) {
   return numbers;
 }
 
-/* Such a row is data after all if it names a known node, or one that the sample names again. */
+/* Such a row is data after all if it names a known node, or one that the sample names again.
+ * Between blanks, which pandas seldom writes, it is data above any other numbers. */
 static bool is_numbered_header(struct table *table, const struct row *row) {
-  bool data = row->is_node || !row[1].count || !table->nodes || has_commented_header(table);
+  if (!row[1].count || !table->nodes || has_commented_header(table))
+    return false;
+  bool recurs = row->is_node;
   for (const struct row *other = row + 1; table->nodes == 2 && other->count; other++)
     for (int i = 0; i < 4; i++)
-      data |= strcmp(row->field[i / 2], field_at(other, i % 2)) == 0;
-  const bool numeric = *row->field[0] == '0' && kind_of(field_at(row + 1, 0)) == NUMBER;
-  if (numeric && (!data || (!strchr(" \t", *row->separator) && !has_commented_header(table))))
-    warn(table, row->line,
-         data ? "this row was read as data; if it holds titles, remove it or give --header yes"
-              : "this row was read as numbering the columns; if it is an edge, give --header no");
-  return !data;
+      recurs |= strcmp(row->field[i / 2], field_at(other, i % 2)) == 0;
+  const bool blanks = strchr(" \t", *row->separator);
+  if (*row->field[0] != '0' || kind_of(row[1].field[0]) != NUMBER || (recurs && blanks))
+    return !recurs;
+  warn(table, row->line,
+       recurs || blanks
+           ? "this row was read as data; if it holds titles, remove it or give --header yes"
+           : "this row was read as numbering the columns; if it is an edge, give --header no");
+  return !recurs && !blanks;
 }
 
 /* A header has the titles that --fields names; or known titles; or words above numbers; or no title
