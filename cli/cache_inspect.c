@@ -154,10 +154,10 @@ static spmv_status verify_entry(const struct cache *cache, const struct listed_e
   struct entry entry = {0};
   char flags[1024];
   TRY(cache_read(cache, listed->kind, listed->key, false, &entry));
-  const struct job job = {buffer_text(&entry.source),
-                          entry_note(&entry, "flags", flags, sizeof flags)};
-  const bool sound = listed->kind != ENTRY_KERNEL || is_for_nvrtc(&job) ||
-                     !check_clang_object(&job, &entry.object);
+  const struct compilation compilation = {buffer_text(&entry.source),
+                                          entry_note(&entry, "flags", flags, sizeof flags)};
+  const bool sound = listed->kind != ENTRY_KERNEL || is_for_nvrtc(&compilation) ||
+                     !check_clang_object(&compilation, &entry.object);
   entry_free(&entry);
   return sound ? SPMV_OK : FAIL(SPMV_ERROR_FILE, "the object is faulty: %s", spmv_last_error());
 }

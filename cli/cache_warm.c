@@ -6,7 +6,8 @@
 
 /* Compiles one kernel into the cache. A plan only remarks on trouble with the cache, but here that
  * is a failure, since filling the cache is the whole purpose. */
-static spmv_status warm_job(const struct job *job, const char *what, json_t *report) {
+static spmv_status warm_compilation(const struct compilation *compilation, const char *what,
+                                    json_t *report) {
   struct provenance provenance = {0};
   struct buffer object = {0};
   struct cache cache;
@@ -14,16 +15,16 @@ static spmv_status warm_job(const struct job *job, const char *what, json_t *rep
   show_progress("compiling");
   spmv_status status = cache_open(&cache, true);
   if (!status)
-    status = obtain_object(job, &(struct options){0}, &object, &provenance);
-  if (!status && cache_read(&cache, ENTRY_KERNEL, job_key(job), false, &kept))
+    status = obtain_object(compilation, &(struct options){0}, &object, &provenance);
+  if (!status && cache_read(&cache, ENTRY_KERNEL, compilation_key(compilation), false, &kept))
     status = FAIL(SPMV_ERROR_FILE, "the kernel could not be kept: %s",
                   provenance.remarks.size ? buffer_text(&provenance.remarks)
                                           : "it is larger than SPMV_JIT_CACHE_LIMIT");
   if (!status) {
     json_t *row = report_row(json_object_get(report, "warmed"));
-    cache_remove(&cache, ENTRY_PENDING, job_key(job));
+    cache_remove(&cache, ENTRY_PENDING, compilation_key(compilation));
     report_text(row, "for", what);
-    report_text(row, "kernel", job_key(job).text);
+    report_text(row, "kernel", compilation_key(compilation).text);
     report_text(row, "origin", provenance.compiled ? "compiled" : "cache");
   }
   entry_free(&kept);
@@ -37,12 +38,12 @@ static spmv_status warm_candidate(const struct analysis *analysis, const struct 
                                   json_t *report) {
   struct program program = {0};
   spmv_status status = program_write(&program, problem, choice);
-  struct job job = program_job(&program);
+  struct compilation compilation = program_compilation(&program);
   if (!status)
-    status = warm_job(&job, name, report);
+    status = warm_compilation(&compilation, name, report);
   /* Only the model's choice is recorded here, since a tuner has already recorded its own. */
   if (!status && problem->operation == 0 && problem->options->tune == TUNE_MODEL)
-    tuning_cache_write(analysis, &choice->recipe, job_key(&job), true);
+    tuning_cache_write(analysis, &choice->recipe, compilation_key(&compilation), true);
   program_free(&program);
   return status;
 }
@@ -86,9 +87,9 @@ static spmv_status warm_pending(json_t *report) {
         cache_read(&cache, ENTRY_PENDING, listed->key, false, &entry))
       continue;
     /* One that this machine cannot compile must not hold up the rest. */
-    if (warm_job(&(struct job){buffer_text(&entry.source),
-                               entry_note(&entry, "flags", flags, sizeof flags)},
-                 "a pending run", report))
+    if (warm_compilation(&(struct compilation){buffer_text(&entry.source),
+                                               entry_note(&entry, "flags", flags, sizeof flags)},
+                         "a pending run", report))
       snprintf(failure, sizeof failure, "%s", spmv_last_error());
     entry_free(&entry);
   }

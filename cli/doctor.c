@@ -38,7 +38,7 @@ static spmv_status try_nvrtc(struct compiler *nvrtc) {
   spmv_status status = buffer_status(&flags);
   if (!status)
     status = nvrtc->compile(
-        nvrtc, &(struct job){"__global__ void trial() {}\n", buffer_text(&flags)}, &cubin);
+        nvrtc, &(struct compilation){"__global__ void trial() {}\n", buffer_text(&flags)}, &cubin);
   buffer_free(&flags);
   buffer_free(&cubin);
   return status;

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_CELLS = 128, SHADES = 4, PANEL = 384, MARGIN = 48, TOP = 72 };
+enum { MOST_CELLS = 128, SHADES = 4, PANE = 384, MARGIN = 48, TOP = 72 };
 
 /* The pattern in a grid of cells, each with a shade: 0 if it is empty, and else 1 to SHADES by the
  * logarithm of its entries. */
@@ -68,8 +68,8 @@ static void draw_pattern(struct buffer *svg, const spmv_matrix *A) {
   buffer_print(svg, "<text x='%d' y='%d'>%" PRId64 " x %" PRId64 ", %" PRId64 " entries</text>\n",
                MARGIN, TOP - 12, A->rows, A->cols, A->entries);
   buffer_print(svg, "<g transform='translate(%d %d) scale(%g %g)' shape-rendering='crispEdges'>\n",
-               MARGIN, TOP, PANEL * width / fmax(1, grid.width),
-               PANEL * height / fmax(1, grid.height));
+               MARGIN, TOP, PANE * width / fmax(1, grid.width),
+               PANE * height / fmax(1, grid.height));
   for (int shade = 1; shade <= SHADES; shade++) {
     buffer_print(svg, "<path fill='#1f4e8c' fill-opacity='%g' d='M0 0", (double)shade / SHADES);
     for (int i = 0; i < grid.height; i++)
@@ -80,13 +80,13 @@ static void draw_pattern(struct buffer *svg, const spmv_matrix *A) {
   }
   buffer_print(svg,
                "</g>\n<rect x='%d' y='%d' width='%g' height='%g' fill='none' stroke='#888'/>\n",
-               MARGIN, TOP, PANEL * width, PANEL * height);
+               MARGIN, TOP, PANE * width, PANE * height);
 }
 
 static void draw_histogram(struct buffer *svg, const spmv_matrix *A,
                            const struct profile *profile) {
-  enum { LEFT = 2 * MARGIN + PANEL, AXIS = LEFT + 104, LONGEST_BAR = 220 };
-  int bins = bit_length((uint64_t)A->longest) + 1, pitch = (int)smaller(24, PANEL / bins);
+  enum { LEFT = 2 * MARGIN + PANE, AXIS = LEFT + 104, LONGEST_BAR = 220 };
+  int bins = bit_length((uint64_t)A->longest) + 1, pitch = (int)smaller(24, PANE / bins);
   int64_t most = 1;
   for (int bin = 0; bin < bins; bin++)
     most = larger(most, profile->histogram[bin]);
@@ -112,7 +112,7 @@ spmv_status write_plot(const char *path, const char *title, const spmv_matrix *A
                "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
                "font-family='sans-serif' font-size='12'>\n"
                "<rect width='100%%' height='100%%' fill='white'/>\n",
-               3 * MARGIN + 2 * PANEL, TOP + PANEL + MARGIN / 2);
+               3 * MARGIN + 2 * PANE, TOP + PANE + MARGIN / 2);
   draw_title(&svg, title);
   draw_pattern(&svg, A);
   draw_histogram(&svg, A, profile);

@@ -32,30 +32,31 @@ spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struc
   return status;
 }
 
-spmv_status layout_keep_order(struct host_layout *layout, const spmv_matrix *reordered) {
+spmv_status layout_keep_ordering(struct host_layout *layout, const spmv_matrix *reordered) {
   for (int64_t i = 0; layout->slots && i < layout->view.parts; i++) {
     const struct part *part = layout_parts(layout) + i;
     for (int64_t slot = part->values_at; slot < end_slot(layout, i); slot++)
       if (layout->slots[slot] != NO_ENTRY)
         layout->slots[slot] = (uint32_t)reordered->origin[part->first_entry + layout->slots[slot]];
   }
-  layout->order = allocate_copy(reordered->order, 2 * reordered->rows, sizeof *layout->order);
-  return layout->order ? SPMV_OK : SPMV_ERROR_MEMORY;
+  layout->ordering =
+      allocate_copy(reordered->ordering, 2 * reordered->rows, sizeof *layout->ordering);
+  return layout->ordering ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-static int64_t order_bytes(const struct host_layout *layout) {
-  return layout->order ? 2 * layout->view.rows * (int64_t)sizeof *layout->order : 0;
+static int64_t ordering_bytes(const struct host_layout *layout) {
+  return layout->ordering ? 2 * layout->view.rows * (int64_t)sizeof *layout->ordering : 0;
 }
 
 int64_t layout_bytes_read(const struct host_layout *layout) {
-  int64_t bytes = order_bytes(layout);
+  int64_t bytes = ordering_bytes(layout);
   for (int name = 0; name < ARRAY_COUNT; name++)
     bytes += name == MASKS ? 0 : layout->view.array[name].bytes;
   return bytes;
 }
 
 int64_t layout_bytes_owned(const struct host_layout *layout) {
-  int64_t bytes = order_bytes(layout) +
+  int64_t bytes = ordering_bytes(layout) +
                   (layout->slots ? layout->slot_count * (int64_t)sizeof *layout->slots : 0);
   for (int name = 0; name < ARRAY_COUNT; name++)
     bytes += layout->owned[name] ? layout->view.array[name].bytes : 0;
@@ -66,7 +67,7 @@ void layout_free(struct host_layout *layout) {
   for (int name = 0; name < ARRAY_COUNT; name++)
     if (layout->owned[name])
       free((void *)layout->view.array[name].data);
-  free(layout->order);
+  free(layout->ordering);
   free(layout->slots);
   pipeline_free(&layout->pipeline);
   *layout = (struct host_layout){0};

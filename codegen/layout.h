@@ -17,8 +17,8 @@ struct host_layout {
   int slot_unit;
   bool relies_on_values; /* It borrows the values, but is right only while they stay as they are. */
 
-  /* If the matrix was reordered, this is the layout's own copy of its `order`. */
-  int32_t *order;
+  /* If the matrix was reordered, this is the layout's own copy of its `ordering`. */
+  int32_t *ordering;
 
   /* Under values=changing, this is the entry in each slot of VALUES, counted from its part's first.
    * In a reordered layout it is the entry of the matrix as it was given, counted from 0. */
@@ -44,7 +44,7 @@ static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
 
 /* The entry that a part's `slots` are counted from. */
 static inline int64_t slots_count_from(const struct host_layout *layout, int64_t part) {
-  return layout->order ? 0 : layout_parts(layout)[part].first_entry;
+  return layout->ordering ? 0 : layout_parts(layout)[part].first_entry;
 }
 
 /* Gives a zeroed layout its shape. */
@@ -59,7 +59,7 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
 
 /* Completes the layout of a reordered matrix, which need not outlive it. */
-spmv_status layout_keep_order(struct host_layout *layout, const spmv_matrix *reordered);
+spmv_status layout_keep_ordering(struct host_layout *layout, const spmv_matrix *reordered);
 
 /* These return the bytes of the layout that a product reads, and the bytes that the layout owns. */
 int64_t layout_bytes_read(const struct host_layout *layout);

@@ -104,7 +104,7 @@ struct workspace {
   int64_t parts_packed;
 };
 
-struct packing_job {
+struct shard_work {
   struct host_layout *layout;
   const struct packer *packer;
   struct shard *shards;
@@ -112,19 +112,19 @@ struct packing_job {
 };
 
 static void pack_nth(void *context, int64_t n, int thread) {
-  const struct packing_job *job = context;
-  struct packing *packing = &job->shards[n].packing;
-  struct workspace *own = &job->workspaces[thread];
+  const struct shard_work *work = context;
+  struct packing *packing = &work->shards[n].packing;
+  struct workspace *own = &work->workspaces[thread];
   packing->workspace = own->memory;
   packing->parts_packed = own->parts_packed;
-  pack_shard(&job->shards[n], job->packer, (struct part *)layout_parts(job->layout));
+  pack_shard(&work->shards[n], work->packer, (struct part *)layout_parts(work->layout));
   own->parts_packed = packing->parts_packed;
 }
 
 static void place_nth(void *context, int64_t n, int thread) {
-  const struct packing_job *job = context;
+  const struct shard_work *work = context;
   (void)thread;
-  place_shard(job->layout, &job->shards[n]);
+  place_shard(work->layout, &work->shards[n]);
 }
 
 /* Lends a buffer the next bytes of the scratch, or only counts them if that is NULL. */
@@ -137,34 +137,34 @@ static void lend(struct buffer *buffer, double bytes, char *scratch, int64_t *us
 
 /* Page faults would cost more than the packing, so all the shards' buffers start in one array,
  * which is large enough for huge pages. Returns its size. */
-static int64_t share_scratch(const struct packing_job *job, int shards, char *scratch) {
-  const struct part *parts = layout_parts(job->layout);
+static int64_t share_scratch(const struct shard_work *work, int shards, char *scratch) {
+  const struct part *parts = layout_parts(work->layout);
   int64_t used = 0;
-  for (struct shard *shard = job->shards; shard < job->shards + shards; shard++) {
+  for (struct shard *shard = work->shards; shard < work->shards + shards; shard++) {
     double entries = 0;
     for (int64_t i = shard->first_part; i < shard->end_part; i++)
       entries += (double)(parts[i].end_entry - parts[i].first_entry);
-    lend(&shard->packing.steps, job->packer->step_bytes_per_entry * entries, scratch, &used);
+    lend(&shard->packing.steps, work->packer->step_bytes_per_entry * entries, scratch, &used);
     if (shard->packing.keeps_slots)
-      lend(&shard->packing.slots, job->packer->slots_per_entry * entries * sizeof(uint32_t),
+      lend(&shard->packing.slots, work->packer->slots_per_entry * entries * sizeof(uint32_t),
            scratch, &used);
   }
   return used;
 }
 
-static spmv_status run_job(struct packing_job *job, int shards, int threads) {
-  char *scratch = allocate_scratch(share_scratch(job, shards, NULL));
+static spmv_status run_job(struct shard_work *work, int shards, int threads) {
+  char *scratch = allocate_scratch(share_scratch(work, shards, NULL));
   if (!scratch)
     return SPMV_ERROR_MEMORY;
-  share_scratch(job, shards, scratch);
-  parallel_for(shards, threads, pack_nth, job);
-  spmv_status status = allocate_arrays(job->layout, job->shards, shards, job->packer);
+  share_scratch(work, shards, scratch);
+  parallel_for(shards, threads, pack_nth, work);
+  spmv_status status = allocate_arrays(work->layout, work->shards, shards, work->packer);
   if (!status) {
-    parallel_for(shards, threads, place_nth, job);
-    accumulate_work(job->layout);
+    parallel_for(shards, threads, place_nth, work);
+    accumulate_work(work->layout);
   }
   for (int i = 0; i < shards; i++)
-    if (packing_end(&job->shards[i].packing))
+    if (packing_end(&work->shards[i].packing))
       status = SPMV_ERROR_MEMORY;
   free(scratch);
   return status;
@@ -184,21 +184,21 @@ spmv_status pack_parts(struct host_layout *layout, const struct problem *problem
   const int threads = threads_for_pass(problem->threads,
                                        2 * (problem->matrix->entries + problem->matrix->rows)),
             shards = threads > 1 ? threads * SHARDS_PER_THREAD : 1;
-  struct packing_job job = {layout, packer, allocate(shards, sizeof *job.shards),
-                            allocate_zeroed(threads, sizeof *job.workspaces)};
-  bool ready = job.shards && job.workspaces;
+  struct shard_work work = {layout, packer, allocate(shards, sizeof *work.shards),
+                            allocate_zeroed(threads, sizeof *work.workspaces)};
+  bool ready = work.shards && work.workspaces;
   for (int t = 0; ready && t < threads; t++)
-    ready = (job.workspaces[t].memory = new_workspace(packer));
+    ready = (work.workspaces[t].memory = new_workspace(packer));
   for (int i = 0; ready && i < shards; i++)
-    job.shards[i] = (struct shard){
+    work.shards[i] = (struct shard){
         {problem, recipe, packer->shared, .keeps_slots = encoding_of(recipe)->fill_slots},
         .first_part = share_begin(layout->view.parts, shards, i),
         .end_part = share_begin(layout->view.parts, shards, i + 1)};
-  const spmv_status status = ready ? run_job(&job, shards, threads) : SPMV_ERROR_MEMORY;
-  for (int t = 0; job.workspaces && t < threads; t++)
-    free(job.workspaces[t].memory);
-  free(job.workspaces);
-  free(job.shards);
+  const spmv_status status = ready ? run_job(&work, shards, threads) : SPMV_ERROR_MEMORY;
+  for (int t = 0; work.workspaces && t < threads; t++)
+    free(work.workspaces[t].memory);
+  free(work.workspaces);
+  free(work.shards);
   return status;
 }
 

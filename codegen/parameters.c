@@ -17,24 +17,24 @@ static int other_prefetch(const struct recipe *recipe) {
 
 struct parameter streams_parameter = {
     {"streams", OPTION_POWER, "auto", 1, 4, "stretches of memory to read values from at once"},
-    .order = 110,
+    .position = 110,
     .first_is_off = true,
     .alternative = other_streams};
 struct parameter prefetch_parameter = {
     {"prefetch", OPTION_WORD, "auto|off|on", .help = "fetch the matrix ahead of its use"},
-    .order = 130,
+    .position = 130,
     .first_is_off = true,
     .alternative = other_prefetch};
 struct parameter simd_parameter = {
     {"simd", OPTION_WORD, "auto|sse2|avx2|avx512|neon", .help = "the instruction set"},
-    .order = 140};
+    .position = 140};
 
 struct parameter *all_parameters[MOST_PARAMETERS];
 int parameter_count;
 
 static void enrol(struct parameter *parameter) {
   int at = 0;
-  for (; at < parameter_count && all_parameters[at]->order <= parameter->order; at++)
+  for (; at < parameter_count && all_parameters[at]->position <= parameter->position; at++)
     if (all_parameters[at] == parameter)
       return;
   for (int i = parameter_count++; i > at; i--)

@@ -11,7 +11,7 @@ enum { OFF = 1, ON };
 
 struct parameter {
   struct option_row row; /* Its first word must be "auto". */
-  int order;             /* A recipe's words are written in ascending order of this. */
+  int position;          /* A recipe's words are written in ascending order of this. */
 
   bool first_is_off; /* A strategy without this parameter counts as having its value 1. */
   bool compresses; /* Its values above 1 depend on the matrix's values, so an update may void them.

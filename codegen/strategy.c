@@ -42,7 +42,7 @@ spmv_status pack_layout(struct host_layout *layout, const struct problem *proble
   struct problem sized = *problem;
   sized.threads = choice->estimate.threads;
   TRY(choice->strategy->methods[problem->operation].pack(&sized, choice, layout));
-  return problem->matrix->order ? layout_keep_order(layout, problem->matrix) : SPMV_OK;
+  return problem->matrix->ordering ? layout_keep_ordering(layout, problem->matrix) : SPMV_OK;
 }
 
 void describe_kernel(struct kernel_description *kernel, const struct problem *problem,

@@ -65,16 +65,16 @@ static spmv_status run_clang(const struct compiler *compiler, char *const argume
   return status;
 }
 
-/* A pending job that an earlier release left in the cache may lack ANY_ADDRESS_FLAGS. Only that
- * release will run its object, so its relocations are not checked. */
-spmv_status check_clang_object(const struct job *job, const struct buffer *object) {
+/* A pending compilation that an earlier release left in the cache may lack ANY_ADDRESS_FLAGS. Only
+ * that release will run its object, so its relocations are not checked. */
+spmv_status check_clang_object(const struct compilation *compilation, const struct buffer *object) {
   char function[sizeof KERNEL_PREFIX + DIGEST_DIGITS];
-  snprintf(function, sizeof function, KERNEL_PREFIX "%s", job_key(job).text);
+  snprintf(function, sizeof function, KERNEL_PREFIX "%s", compilation_key(compilation).text);
   TRY(elf_check_links(object, function));
-  return strstr(job->flags, ANY_ADDRESS_FLAGS) ? elf_check_any_address(object) : SPMV_OK;
+  return strstr(compilation->flags, ANY_ADDRESS_FLAGS) ? elf_check_any_address(object) : SPMV_OK;
 }
 
-static spmv_status compile(const struct compiler *compiler, const struct job *job,
+static spmv_status compile(const struct compiler *compiler, const struct compilation *compilation,
                            struct buffer *object) {
   const char *limit = secure_getenv("SPMV_JIT_COMPILE_SECONDS");
   int64_t seconds = DEFAULT_SECONDS;
@@ -84,11 +84,11 @@ static spmv_status compile(const struct compiler *compiler, const struct job *jo
   char words[1024], *rest = words, *arguments[MOST_ARGUMENTS + 1] = {(char *)compiler->name};
   snprintf(words, sizeof words,
            "%s -DKERNEL_NAME=" KERNEL_PREFIX "%s -fno-crash-diagnostics -w -c -x c - -o -",
-           job->flags, job_key(job).text);
+           compilation->flags, compilation_key(compilation).text);
   for (int i = 1; i < MOST_ARGUMENTS; i++)
     arguments[i] = strsep(&rest, " ");
-  TRY(run_clang(compiler, arguments, job->code, seconds, object));
-  return check_clang_object(job, object)
+  TRY(run_clang(compiler, arguments, compilation->code, seconds, object));
+  return check_clang_object(compilation, object)
              ? FAIL(SPMV_ERROR_COMPILER, "the output of %s cannot be used: %s", compiler->name,
                     spmv_last_error())
              : SPMV_OK;

@@ -10,20 +10,20 @@
 
 /* One compilation. This is all that its object depends on, apart from the compiler's version. The
  * strings are borrowed. */
-struct job {
+struct compilation {
   const char *code;
   const char *flags; /* separated by spaces */
 };
 
-static inline struct digest job_key(const struct job *job) {
-  return digest_pair(digest_text(job->code), digest_text(job->flags));
+static inline struct digest compilation_key(const struct compilation *compilation) {
+  return digest_pair(digest_text(compilation->code), digest_text(compilation->flags));
 }
 
 /* A compiler that has been found. It owns no memory. `compile` appends to the caller's buffer. */
 struct compiler {
   char name[PATH_MAX];
   char identity[PATH_MAX + 64]; /* changes when the compiler does */
-  spmv_status (*compile)(const struct compiler *compiler, const struct job *job,
+  spmv_status (*compile)(const struct compiler *compiler, const struct compilation *compilation,
                          struct buffer *object);
   const void *plugin;
 };
@@ -36,11 +36,12 @@ spmv_status find_clang(struct compiler *compiler);
 
 void clang_flags(enum simd simd, struct buffer *flags);
 
-/* Fails, with a clause that begins with "it", unless the object is safe to link as this job's. */
-spmv_status check_clang_object(const struct job *job, const struct buffer *object);
+/* Fails, with a clause that begins with "it", unless the object is safe to link as this
+ * compilation's. */
+spmv_status check_clang_object(const struct compilation *compilation, const struct buffer *object);
 
-/* A kernel's symbol is this prefix followed by its job's key, since the symbols in one process must
- * all differ. */
+/* A kernel's symbol is this prefix followed by its compilation's key, since the symbols in one
+ * process must all differ. */
 #define KERNEL_PREFIX "spmv_kernel_"
 
 /* ---- NVRTC ---- */
@@ -48,8 +49,8 @@ spmv_status check_clang_object(const struct job *job, const struct buffer *objec
 spmv_status find_nvrtc(struct compiler *compiler);
 
 #define NVRTC_FLAGS_PREFIX "-arch=sm_"
-static inline bool is_for_nvrtc(const struct job *job) {
-  return strncmp(job->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0;
+static inline bool is_for_nvrtc(const struct compilation *compilation) {
+  return strncmp(compilation->flags, NVRTC_FLAGS_PREFIX, strlen(NVRTC_FLAGS_PREFIX)) == 0;
 }
 void nvrtc_flags(int capability, bool reproducible, struct buffer *flags);
 

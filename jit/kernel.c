@@ -80,13 +80,15 @@ static struct kernel *share_loaded(struct digest key, const struct options *opti
   return kernel;
 }
 
-static struct kernel *load_object(const struct job *job, const struct options *options,
-                                  const struct buffer *object, bool compiled) {
+static struct kernel *load_object(const struct compilation *compilation,
+                                  const struct options *options, const struct buffer *object,
+                                  bool compiled) {
   lock_acquire(&lock);
-  struct kernel *kernel = find_loaded(job_key(job)); /* Another thread may have been quicker. */
-  if (!kernel && !open_linker() && !(kernel = link_object(job_key(job), object)) &&
+  struct kernel *kernel =
+      find_loaded(compilation_key(compilation)); /* Another thread may have been quicker. */
+  if (!kernel && !open_linker() && !(kernel = link_object(compilation_key(compilation), object)) &&
       spmv_last_status() == SPMV_ERROR_COMPILER)
-    discard_object(job, options);
+    discard_object(compilation, options);
   if (kernel) {
     kernel->references++;
     kernel->compiled |= compiled;
@@ -96,14 +98,14 @@ static struct kernel *load_object(const struct job *job, const struct options *o
   return kernel;
 }
 
-spmv_status kernel_acquire(const struct job *job, const struct options *options,
+spmv_status kernel_acquire(const struct compilation *compilation, const struct options *options,
                            struct kernel **kernel, struct provenance *provenance) {
   struct buffer object = {0};
-  *kernel = share_loaded(job_key(job), options);
+  *kernel = share_loaded(compilation_key(compilation), options);
   if (*kernel)
     provenance->compiled |= (*kernel)->compiled && options->cache != CACHE_ON;
-  else if (obtain_object(job, options, &object, provenance) == SPMV_OK)
-    *kernel = load_object(job, options, &object, provenance->compiled);
+  else if (obtain_object(compilation, options, &object, provenance) == SPMV_OK)
+    *kernel = load_object(compilation, options, &object, provenance->compiled);
   buffer_free(&object);
   return *kernel ? SPMV_OK : spmv_last_status();
 }

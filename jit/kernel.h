@@ -18,9 +18,9 @@ struct kernel {
   struct kernel *next;
 };
 
-/* Gives a reference to the job's kernel, which the caller must release. A kernel that is not yet
- * loaded comes from the cache or a compiler. */
-spmv_status kernel_acquire(const struct job *job, const struct options *options,
+/* Gives a reference to the compilation's kernel, which the caller must release. A kernel that is
+ * not yet loaded comes from the cache or a compiler. */
+spmv_status kernel_acquire(const struct compilation *compilation, const struct options *options,
                            struct kernel **kernel, struct provenance *provenance);
 void kernel_release(struct kernel *kernel);
 

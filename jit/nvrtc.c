@@ -33,11 +33,11 @@ static spmv_status choose_architecture(const struct compiler *compiler, long wan
   return SPMV_ERROR_COMPILER;
 }
 
-static spmv_status compile(const struct compiler *compiler, const struct job *job,
+static spmv_status compile(const struct compiler *compiler, const struct compilation *compilation,
                            struct buffer *object) {
   const struct nvrtc_plugin *nvrtc = compiler->plugin;
   char architecture[32], *others = NULL;
-  const long wanted = strtol(job->flags + strlen(NVRTC_FLAGS_PREFIX), &others, 10);
+  const long wanted = strtol(compilation->flags + strlen(NVRTC_FLAGS_PREFIX), &others, 10);
   TRY(choose_architecture(compiler, wanted, architecture));
   /* Left to itself, NVRTC raises the process's stack limit, and from 12.9 keeps a cache. */
   char words[512], *rest = words, message[MESSAGE_BYTES];
@@ -49,7 +49,7 @@ static spmv_status compile(const struct compiler *compiler, const struct job *jo
   while (rest && count < MOST_FLAGS)
     flags[count++] = strsep(&rest, " ");
   size_t size = 0;
-  void *cubin = nvrtc->compile(job->code, flags, count, &size, message);
+  void *cubin = nvrtc->compile(compilation->code, flags, count, &size, message);
   if (!cubin)
     return FAIL(SPMV_ERROR_COMPILER, "%s failed: %s", compiler->name, message);
   buffer_append(object, cubin, size);

@@ -11,7 +11,8 @@ struct provenance {
   bool compiled;
   struct buffer remarks;
 
-  /* An object that another thread or process has obtained already, and the key of its job. */
+  /* An object that another thread or process has obtained already, and the key of its compilation.
+   */
   struct buffer object;
   struct digest key;
 };
@@ -23,10 +24,10 @@ static inline void provenance_free(struct provenance *provenance) {
 
 /* Fills `object`, which the caller frees. The `jit` and `cache` options say whether a compiler and
  * the cache may be used. */
-spmv_status obtain_object(const struct job *job, const struct options *options,
+spmv_status obtain_object(const struct compilation *compilation, const struct options *options,
                           struct buffer *object, struct provenance *provenance);
 
-/* Removes the job's object from the cache, after it has failed to link. */
-void discard_object(const struct job *job, const struct options *options);
+/* Removes the compilation's object from the cache, after it has failed to link. */
+void discard_object(const struct compilation *compilation, const struct options *options);
 
 #endif

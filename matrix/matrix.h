@@ -30,7 +30,7 @@ struct spmv_matrix {
   const int64_t *origin;
 
   /* After reordering: the old number of each row, followed by the new number of each old row. */
-  const int32_t *order;
+  const int32_t *ordering;
 
   bool mirrored; /* It was expanded from one triangle, so it equals its transpose. */
 

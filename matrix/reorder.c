@@ -157,7 +157,7 @@ spmv_status graph_depth(const spmv_matrix *A, int64_t *depth) {
 /* A row's columns span about two levels, and slices are smallest if that fits in 16 bits. Levels
  * are narrower from the edge of a mesh than from its middle, so wide ones are worth a second
  * search. */
-static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
+static spmv_status find_ordering(int32_t *ordering, const spmv_matrix *A, int side) {
   enum { WIDE_LEVEL = 3 << 13 };
   struct search search;
   int64_t farthest = 0;
@@ -170,7 +170,7 @@ static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
   }
   for (int64_t node = 0; !status && node < search.nodes; node++)
     for (int64_t i = 0; i < search.side; i++)
-      *order++ = (int32_t)(search.queue[node] * search.side + i);
+      *ordering++ = (int32_t)(search.queue[node] * search.side + i);
   search_close(&search);
   return status;
 }
@@ -178,22 +178,23 @@ static spmv_status find_order(int32_t *order, const spmv_matrix *A, int side) {
 struct copying {
   const spmv_matrix *from;
   spmv_matrix *to;
-  const int32_t *order, *position;
+  const int32_t *ordering, *position;
 };
 
 static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
   const struct copying *on = context;
   const spmv_matrix A = arrays_of(on->from);
   const spmv_matrix *B = on->to;
-  const int32_t *order = on->order, *position = on->position;
+  const int32_t *ordering = on->ordering, *position = on->position;
   (void)thread;
   for (int64_t i = first; i < end; i++) {
     if (i + 2 * (int64_t)AHEAD < end) {
-      fetch_offset(&A, order[i + 2 * (int64_t)AHEAD]);
-      fetch_row(&A, A.columns, index_size(A.flags), order[i + AHEAD]);
-      fetch_row(&A, A.values, value_size(A.flags), order[i + AHEAD]);
+      fetch_offset(&A, ordering[i + 2 * (int64_t)AHEAD]);
+      fetch_row(&A, A.columns, index_size(A.flags), ordering[i + AHEAD]);
+      fetch_row(&A, A.values, value_size(A.flags), ordering[i + AHEAD]);
     }
-    const int64_t from = row_begin(&A, order[i]), to = row_begin(B, i), length = row_length(B, i);
+    const int64_t from = row_begin(&A, ordering[i]), to = row_begin(B, i),
+                  length = row_length(B, i);
     int32_t *columns = (int32_t *)B->columns + to;
     for (int64_t k = 0; k < length; k++)
       columns[k] = position[column_of(&A, from + k)];
@@ -205,23 +206,24 @@ static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
 }
 
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads) {
-  int32_t *order = allocate(A->rows, sizeof *order);
-  spmv_matrix *B =
-      order && !find_order(order, A, side) ? matrix_permuted(A, order, keep_origin, threads) : NULL;
-  free(order);
+  int32_t *ordering = allocate(A->rows, sizeof *ordering);
+  spmv_matrix *B = ordering && !find_ordering(ordering, A, side)
+                       ? matrix_permuted(A, ordering, keep_origin, threads)
+                       : NULL;
+  free(ordering);
   return B;
 }
 
-static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *order,
+static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *ordering,
                           const int32_t *position, int threads) {
   set_row_begin(B, 0, 0);
   for (int64_t i = 0, entries = 0; i < A->rows; i++)
-    set_row_begin(B, i + 1, entries += row_length(A, order[i]));
+    set_row_begin(B, i + 1, entries += row_length(A, ordering[i]));
   parallel_ranges(A->rows, threads_for_pass(threads, A->entries), copy_rows,
-                  &(struct copying){A, B, order, position});
+                  &(struct copying){A, B, ordering, position});
 }
 
-spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
+spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool keep_origin,
                              int threads) {
   spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries, A->flags);
   int32_t *both = B ? B->owned[4] = allocate(2 * A->rows, sizeof *both) : NULL;
@@ -232,10 +234,10 @@ spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool ke
     return NULL;
   }
   int32_t *position = both + A->rows;
-  B->order = memcpy(both, order, (size_t)A->rows * sizeof *order);
+  B->ordering = memcpy(both, ordering, (size_t)A->rows * sizeof *ordering);
   for (int64_t i = 0; i < A->rows; i++)
-    position[order[i]] = (int32_t)i;
-  copy_in_order(B, A, order, position, threads);
+    position[ordering[i]] = (int32_t)i;
+  copy_in_order(B, A, ordering, position, threads);
   return B;
 }
 

@@ -14,17 +14,17 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
  * reach: the levels of a breadth-first search. */
 spmv_status graph_depth(const spmv_matrix *A, int64_t *depth);
 
-/* Returns P A P^T, whose `order` gives A's number for each row. The numbering is breadth-first, as
- * in Cuthill and McKee's method, and keeps each `side` rows together. Each row keeps the order of
- * its entries. With `keep_origin`, the result says where in A each entry came from. */
+/* Returns P A P^T, whose `ordering` gives A's number for each row. The numbering is breadth-first,
+ * as in Cuthill and McKee's method, and keeps each `side` rows together. Each row keeps the order
+ * of its entries. With `keep_origin`, the result says where in A each entry came from. */
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads);
 
 /* The same for an order that is already known. */
-spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *order, bool keep_origin,
+spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool keep_origin,
                              int threads);
 
 /* Returns a plain matrix of any shape, with its rows and columns numbered as in two reordered
- * matrices. Either `order` may be NULL, to keep that numbering. */
+ * matrices. Either `ordering` may be NULL, to keep that numbering. */
 spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,
                                const int32_t *column_order, int threads);
 

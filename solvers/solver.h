@@ -41,7 +41,7 @@ struct preconditioner {
   struct linop *own;
   struct options options; /* of `own` */
   struct linop *shared;   /* the solver's product, if `own` uses that too */
-  int32_t *order;         /* of the matrix that `own` was made from, if that was reordered */
+  int32_t *ordering;      /* of the matrix that `own` was made from, if that was reordered */
 };
 
 /* How one run of a Krylov method stands. */

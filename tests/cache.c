@@ -99,9 +99,10 @@ START_TEST(a_whole_entry_under_another_name_is_refused) {
 END_TEST
 
 START_TEST(a_key_depends_on_both_the_code_and_the_flags) {
-  const struct job job = {"int x;", "-mavx2"}, other_code = {"int y;", "-mavx2"},
-                   other_flags = {"int x;", "-mavx512f"};
-  const struct digest keys[] = {job_key(&job), job_key(&other_code), job_key(&other_flags)};
+  const struct compilation job = {"int x;", "-mavx2"}, other_code = {"int y;", "-mavx2"},
+                           other_flags = {"int x;", "-mavx512f"};
+  const struct digest keys[] = {compilation_key(&job), compilation_key(&other_code),
+                                compilation_key(&other_flags)};
   ck_assert_str_ne(keys[0].text, keys[1].text);
   ck_assert_str_ne(keys[0].text, keys[2].text);
 }

@@ -7,7 +7,7 @@
 #include "tests/support/products.h"
 
 static bool is_reordered(const spmv_plan *plan) {
-  return operator_decision(plan->root)->executors[0]->layout.order;
+  return operator_decision(plan->root)->executors[0]->layout.ordering;
 }
 
 static int64_t bandwidth_of(const spmv_matrix *A) {

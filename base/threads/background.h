@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* One job. The caller owns it, and must not move or free it until background_wait has returned. */
+/* One errand. The caller owns it, and must not move or free it until background_wait has returned.
+ */
 struct background {
   void (*work)(void *argument);
   void *argument;
@@ -19,26 +20,26 @@ struct background {
   struct background *next;
 };
 
-spmv_status background_start(struct background *job, void (*work)(void *), void *argument);
+spmv_status background_start(struct background *errand, void (*work)(void *), void *argument);
 
 /* Whether background_wait would return at once. */
-static inline bool background_is_over(const struct background *job) {
-  return job->done || job->orphaned;
+static inline bool background_is_over(const struct background *errand) {
+  return errand->done || errand->orphaned;
 }
 
-/* Waits for the job to end, after asking it to stop if `cancel` is set. Call this once for each
- * start. It returns false in a child that was forked while the job ran, where nothing that the job
- * wrote can be trusted. */
-bool background_wait(struct background *job, bool cancel);
+/* Waits for the errand to end, after asking it to stop if `cancel` is set. Call this once for each
+ * start. It returns false in a child that was forked while the errand ran, where nothing that the
+ * errand wrote can be trusted. */
+bool background_wait(struct background *errand, bool cancel);
 
-/* The number of jobs that are running. */
+/* The number of errands that are running. */
 int background_threads(void);
 
-/* Makes sure that, at exit, the jobs are stopped before any of the exit handlers registered so far
- * is run. */
+/* Makes sure that, at exit, the errands are stopped before any of the exit handlers registered so
+ * far is run. */
 void background_stop_first(void);
 
-/* Whether the calling thread is a job's, and whether that job has been asked to stop. */
+/* Whether the calling thread is an errand's, and whether that errand has been asked to stop. */
 bool in_background(void);
 bool background_is_cancelled(void);
 

@@ -10,7 +10,7 @@
 enum { MOST_THREADS = 1024 };
 
 /* `wanted`, unless that is 0. Then it is spmv_thread_limit(). It is 1 inside a parallel region or a
- * background job, whatever is wanted. */
+ * background errand, whatever is wanted. */
 int usable_threads(int64_t wanted);
 
 /* The same for a pass over `items` things, since a short pass is not worth waking a thread for. */

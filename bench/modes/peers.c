@@ -63,7 +63,7 @@ static void measure(const struct task *task, const char *options, double *cells,
     memcpy(cells, row, sizeof row);
     buffer_print(note, "%s (%s%s); oneMKL: %s", spmv_plan_info(plan, "recipe"),
                  spmv_plan_info(plan, "origin"),
-                 timed_executor(plan)->layout.order ? ", reordered" : "",
+                 timed_executor(plan)->layout.ordering ? ", reordered" : "",
                  best->state ? best->setting : "none");
   } else {
     buffer_print(note, "%s", spmv_last_error());

@@ -150,7 +150,7 @@ static char encoding_words[256] = "auto";
 
 struct parameter encoding_parameter = {
     {"encoding", OPTION_WORD, encoding_words, .help = "how values are stored"},
-    .order = 60,
+    .position = 60,
     .first_is_off = true,
     .compresses = true};
 

@@ -4,11 +4,11 @@
 #include "codegen/encodings/encoding.h"
 
 struct parameter block_parameter = {
-    {"block", OPTION_SIDES, "auto", 2, 6, "rows x columns of a block"}, .order = 30};
+    {"block", OPTION_SIDES, "auto", 2, 6, "rows x columns of a block"}, .position = 30};
 
 struct parameter mirror_parameter = {{"mirror", OPTION_WORD, "auto|off|on",
                                       .help = "store one triangle of a symmetric matrix's blocks"},
-                                     .order = 35,
+                                     .position = 35,
                                      .first_is_off = true,
                                      .compresses = true};
 
@@ -218,8 +218,8 @@ static struct packer packer_of(const struct problem *problem, const struct candi
                           .slot_unit = block_rows(recipe) * block_cols(recipe),
                           .step_bytes_per_entry = 1.5,
                           .slots_per_entry = 1.5};
-  if (blocking->band)
-    packer.cut.most_rows = (int64_t)blocking->band * block_rows(recipe);
+  if (blocking->stripe)
+    packer.cut.most_rows = (int64_t)blocking->stripe * block_rows(recipe);
   packer.cut.multiple = block_rows(recipe);
   packer.cut.strictly = true;
   packer.cut.splits_rows = false;
@@ -306,7 +306,7 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
     describe_constant(kernel, "ANY_STREAMS", true, "the layout says how many streams there are");
     describe_constant(kernel, "PREFETCH", true, "data is fetched ahead of its use");
   }
-  describe_constant(kernel, "BAND", blocking->band, "the most rows of blocks in a part");
+  describe_constant(kernel, "STRIPE", blocking->stripe, "the most rows of blocks in a part");
   describe_cpu_arithmetic(kernel, problem->matrix, 1 << bit_length((uint64_t)rows - 1));
   describe_template(kernel, "cpu/values.h");
   describe_template(kernel, is_mirrored(&choice->recipe) ? blocking->mirrored_traversal

@@ -25,7 +25,7 @@ int64_t mirrored_span(const struct problem *problem, int side);
 /* One order of the blocks. It is the `variant` of a strategy that has the methods below. */
 struct blocking {
   void (*pack_part)(struct packing *packing, struct part *part);
-  int band; /* the most rows of blocks in a part, or 0 for any number */
+  int stripe; /* the most rows of blocks in a part, or 0 for any number */
   const char *traversal, *mirrored_traversal; /* The second may be NULL. */
 };
 

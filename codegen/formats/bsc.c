@@ -1,5 +1,5 @@
-/* bsc: the blocks of bsr, column by column. A part is a band of rows with columns of its own, so no
- * two threads add to the same row.
+/* bsc: the blocks of bsr, column by column. A part is a stripe of rows with columns of its own, so
+ * no two threads add to the same row.
  *
  *     a b . .     column 0, 2 blocks: rows 0 1    values a c b d  e 0 0 0
  *     c d . .     column 2, 1 block:  row  1      values f 0 g h
@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "codegen/formats/blocks.h"
 
-/* The sums of a band stay in the L1 cache. */
-enum { BAND = 256 };
+/* The sums of a stripe stay in the L1 cache. */
+enum { STRIPE = 256 };
 
 struct block {
   int32_t column, row;
@@ -75,11 +75,11 @@ static void pack_part(struct packing *packing, struct part *part) {
   free(blocks);
 }
 
-static const struct blocking by_columns = {pack_part, BAND, "cpu/block_columns.h"};
+static const struct blocking by_columns = {pack_part, STRIPE, "cpu/block_columns.h"};
 
 const struct strategy bsc_strategy = {
     "bsc",
-    "dense blocks by columns, in bands of rows",
+    "dense blocks by columns, in stripes of rows",
     {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks}},
     {&block_parameter},
     &by_columns,

@@ -9,7 +9,7 @@
 #include "codegen/formats/in_place.h"
 
 static struct parameter unroll_parameter = {
-    {"unroll", OPTION_POWER, "auto", 4, 16, "terms in one pass of Duff's device"}, .order = 10};
+    {"unroll", OPTION_POWER, "auto", 4, 16, "terms in one pass of Duff's device"}, .position = 10};
 
 extern const struct strategy duff_csr_strategy;
 

@@ -51,13 +51,13 @@ static spmv_status sort_columns(struct host_layout *layout, int32_t *uses_then_p
   for (int c = 0; c < CLASSES; c++)
     next[c + 1] += next[c];
   layout->view.prepared = next[CLASSES];
-  int32_t *order = layout_allocate(layout, ORDER, next[CLASSES], sizeof *order);
-  if (!order)
+  int32_t *ordering = layout_allocate(layout, ORDER, next[CLASSES], sizeof *ordering);
+  if (!ordering)
     return SPMV_ERROR_MEMORY;
   for (int64_t j = 0; j < cols; j++)
     if (uses_then_position[j]) {
       uses_then_position[j] = (int32_t)next[class_of(uses_then_position[j])]++;
-      order[uses_then_position[j]] = (int32_t)j;
+      ordering[uses_then_position[j]] = (int32_t)j;
     }
   return SPMV_OK;
 }

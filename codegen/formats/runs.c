@@ -11,7 +11,7 @@
 enum { PADDING_STORED = 1, PADDING_SKIPPED };
 static struct parameter padding_parameter = {
     {"padding", OPTION_WORD, "auto|stored|skipped", .help = "whether the gaps in a run take space"},
-    .order = 70,
+    .position = 70,
     .first_is_off = true};
 
 static struct slicing runs_of(const struct recipe *recipe) {

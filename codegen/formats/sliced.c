@@ -15,7 +15,7 @@
 enum { COLUMNS_NATURAL = 1, COLUMNS_HOT_FIRST };
 static struct parameter columns_parameter = {{"columns", OPTION_WORD, "auto|natural|hot-first",
                                               .help = "hot-first copies x into order of use"},
-                                             .order = 80,
+                                             .position = 80,
                                              .first_is_off = true};
 
 static spmv_status propose(const struct problem *problem, struct candidate candidate,
@@ -58,9 +58,9 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
   narrowed.matrix = narrow;
   const spmv_status status =
       narrow ? pack_as_numbered(&narrowed, choice, layout) : SPMV_ERROR_MEMORY;
-  int32_t *order = (int32_t *)layout->view.array[ORDER].data;
+  int32_t *ordering = (int32_t *)layout->view.array[ORDER].data;
   for (int64_t j = 0; !status && j < layout->view.prepared; j++)
-    order[j] = kept[order[j]];
+    ordering[j] = kept[ordering[j]];
   layout->view.cols = A->cols;
   spmv_matrix_free(narrow);
   return status;

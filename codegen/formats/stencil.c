@@ -20,13 +20,13 @@ enum { REMAINDER_SLICED = 1, REMAINDER_LISTED };
 struct parameter coefficients_parameter = {{"coefficients", OPTION_WORD,
                                             "auto|stored|constant|symmetric",
                                             .help = "where a stencil's values come from"},
-                                           .order = 50,
+                                           .position = 50,
                                            .first_is_off = true,
                                            .compresses = true};
 static struct parameter remainder_parameter = {
     {"remainder", OPTION_WORD, "auto|sliced|listed",
      .help = "how the entries that fit no stencil are kept"},
-    .order = 55,
+    .position = 55,
     .first_is_off = true,
     .compresses = true};
 

@@ -132,13 +132,13 @@ double streaming_seconds(const struct problem *problem, double bytes) {
          streaming(bytes, core_of(&problem->target)->prices, &problem->target, problem->threads);
 }
 
-double copying_seconds(const struct problem *problem, int64_t vectors, int64_t panel) {
+double copying_seconds(const struct problem *problem, int64_t vectors, int64_t batch) {
   const spmv_matrix *A = problem->matrix;
   const double *price = core_of(&problem->target)->prices->of,
-               elements = (double)(A->rows + A->cols) * (double)panel,
+               elements = (double)(A->rows + A->cols) * (double)batch,
                /* A copy is read, and written over memory that must first be fetched. */
       moving = 1.25 * streaming_seconds(problem, 2 * elements * (double)value_size(A->flags));
-  return (double)vectors / (double)panel *
+  return (double)vectors / (double)batch *
          (moving + 1e-9 * (2 * price[PREPARED_ELEMENT] * elements / problem->threads +
                            2 * price[HANDOVER] * (problem->threads > 1)));
 }

@@ -50,8 +50,8 @@ double packing_seconds(const struct problem *problem, const struct recipe *recip
 /* The time for all of the problem's threads to read this many bytes, at every product. */
 double streaming_seconds(const struct problem *problem, double bytes);
 
-/* The time to copy a block of x in and one of y out, a panel of vectors at a time. */
-double copying_seconds(const struct problem *problem, int64_t vectors, int64_t panel);
+/* The time to copy a block of x in and one of y out, a batch of vectors at a time. */
+double copying_seconds(const struct problem *problem, int64_t vectors, int64_t batch);
 
 /* The cost of one part beside the others of its layout, in arbitrary units. */
 int64_t relative_work(const struct problem *problem, const struct recipe *recipe,

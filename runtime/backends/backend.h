@@ -52,7 +52,7 @@ struct backend {
   /* ---- An executor's life: it gets its kernel, is packed, and has its layout put in place ---- */
 
   void (*compiler_flags)(const struct kernel_description *kernel, struct buffer *flags);
-  spmv_status (*load)(struct executor *executor, const struct job *job,
+  spmv_status (*load)(struct executor *executor, const struct compilation *compilation,
                       const struct options *options, struct provenance *provenance);
   spmv_status (*place)(struct executor *executor, const struct problem *problem);
 

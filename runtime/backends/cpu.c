@@ -73,9 +73,9 @@ static void compiler_flags(const struct kernel_description *kernel, struct buffe
   clang_flags(kernel->simd, flags);
 }
 
-static spmv_status load(struct executor *executor, const struct job *job,
+static spmv_status load(struct executor *executor, const struct compilation *compilation,
                         const struct options *options, struct provenance *provenance) {
-  TRY(kernel_acquire(job, options, &executor->kernel, provenance));
+  TRY(kernel_acquire(compilation, options, &executor->kernel, provenance));
   executor->function = (kernel_function *)executor->kernel->address;
   return SPMV_OK;
 }

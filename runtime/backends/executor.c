@@ -76,10 +76,10 @@ static spmv_status load_kernel(struct executor *executor, const struct options *
                                struct provenance *provenance, struct digest *key) {
   struct program program = {0};
   spmv_status status = program_from(&program, &executor->description, NULL, executor->backend);
-  const struct job job = program_job(&program);
-  *key = job_key(&job);
+  const struct compilation compilation = program_compilation(&program);
+  *key = compilation_key(&compilation);
   if (!status)
-    status = executor->backend->load(executor, &job, options, provenance);
+    status = executor->backend->load(executor, &compilation, options, provenance);
   program_free(&program);
   return status;
 }

@@ -51,8 +51,8 @@ static inline bool executor_is_built_in(const struct executor *executor) {
 
 /* If it takes its vectors in a numbering of its own, this is the caller's number for each row, and
  * then the reverse. Otherwise it is NULL. */
-static inline const int32_t *executor_order(const struct executor *executor) {
-  return executor->backend->arranges_vectors ? NULL : executor->layout.order;
+static inline const int32_t *executor_ordering(const struct executor *executor) {
+  return executor->backend->arranges_vectors ? NULL : executor->layout.ordering;
 }
 
 /* Gives the layout the problem's values. Returns false if it would have to be packed anew. */

@@ -123,9 +123,9 @@ static spmv_status open_workspace(struct workspace *workspace, const struct opti
   struct target target;
   TRY(find_gpu(options, &target));
   spmv_status status = write_passes(&program, options, target, workspace->type);
-  const struct job job = program_job(&program);
+  const struct compilation compilation = program_compilation(&program);
   if (!status)
-    status = obtain_object(&job, options, &cubin, &provenance);
+    status = obtain_object(&compilation, options, &cubin, &provenance);
   if (!status)
     status = driver->load(workspace->place.device, cubin.data, names, &workspace->module,
                           workspace->kernels);

@@ -12,17 +12,17 @@ struct resident {
   void *module, *functions[FUNCTIONS];
   struct layout view;
   void *owned[ARRAY_COUNT], *prepared, *fragments;
-  void *order, *renumbered; /* if reordered: the order with its reverse, and room for x and y */
-  int64_t slots;            /* in VALUES, for a refill */
-  int64_t most_group;       /* the vectors that the scratch has room for */
+  void *ordering, *renumbered; /* if reordered: the order with its reverse, and room for x and y */
+  int64_t slots;               /* in VALUES, for a refill */
+  int64_t most_group;          /* the vectors that the scratch has room for */
 };
 
-spmv_status gpu_load(struct executor *executor, const struct job *job,
+spmv_status gpu_load(struct executor *executor, const struct compilation *compilation,
                      const struct options *options, struct provenance *provenance) {
   struct resident *resident = executor->resident = allocate_zeroed(1, sizeof *resident);
   struct buffer cubin = {0};
   spmv_status status =
-      resident ? obtain_object(job, options, &cubin, provenance) : SPMV_ERROR_MEMORY;
+      resident ? obtain_object(compilation, options, &cubin, provenance) : SPMV_ERROR_MEMORY;
   if (!status)
     status = driver->load(executor->device, cubin.data, function_names, &resident->module,
                           resident->functions);
@@ -72,7 +72,7 @@ static spmv_status place_scratch(struct executor *executor) {
   struct resident *resident = executor->resident;
   const struct layout *view = &resident->view;
   const int64_t size = (int64_t)value_size(executor->layout.type);
-  const int copies = executor->layout.order ? 3 : 1;
+  const int copies = executor->layout.ordering ? 3 : 1;
   int64_t bytes = 0;
   for (int name = 0; name < ARRAY_COUNT; name++)
     bytes += view->array[name].bytes;
@@ -84,14 +84,15 @@ static spmv_status place_scratch(struct executor *executor) {
   return driver->allocate(executor->device, group * view->fragments * size, &resident->fragments);
 }
 
-static spmv_status place_order(struct executor *executor) {
+static spmv_status place_ordering(struct executor *executor) {
   struct resident *resident = executor->resident;
   const int64_t rows = resident->view.rows, size = (int64_t)value_size(executor->layout.type),
-                bytes = 2 * rows * (int64_t)sizeof *executor->layout.order;
+                bytes = 2 * rows * (int64_t)sizeof *executor->layout.ordering;
   TRY(driver->allocate(executor->device, 2 * resident->most_group * rows * size,
                        &resident->renumbered));
-  TRY(driver->allocate(executor->device, bytes, &resident->order));
-  return driver->copy(executor->device, resident->order, executor->layout.order, bytes, TO_DEVICE);
+  TRY(driver->allocate(executor->device, bytes, &resident->ordering));
+  return driver->copy(executor->device, resident->ordering, executor->layout.ordering, bytes,
+                      TO_DEVICE);
 }
 
 spmv_status gpu_place(struct executor *executor, const struct problem *problem) {
@@ -114,7 +115,7 @@ spmv_status gpu_place(struct executor *executor, const struct problem *problem) 
   }
   resident->slots = layout->slots ? layout->slot_count : problem->matrix->entries;
   if (changing)
-    TRY(upload_sources(executor, layout->order ? problem->unordered : problem->matrix));
+    TRY(upload_sources(executor, layout->ordering ? problem->unordered : problem->matrix));
   /* Nothing but an update will look at the host's copy again. */
   for (enum array_name name = 0; name < ARRAY_COUNT; name++)
     if (layout->owned[name] && !(changing && (name == PARTS || name == VALUES))) {
@@ -122,7 +123,7 @@ spmv_status gpu_place(struct executor *executor, const struct problem *problem) 
       layout->view.array[name].data = NULL;
     }
   TRY(place_scratch(executor));
-  return layout->order ? place_order(executor) : SPMV_OK;
+  return layout->ordering ? place_ordering(executor) : SPMV_OK;
 }
 
 spmv_status gpu_place_values(struct executor *executor) {
@@ -167,10 +168,10 @@ static spmv_status run_renumbered(const struct executor *executor, struct call c
   gather.next_y = inner.next_x = inner.next_y = scatter.next_x = rows;
   gather.beta[0] = gather.beta[1] = inner.beta[0] = inner.beta[1] = 0;
 
-  index.array[ORDER].data = resident->order;
+  index.array[ORDER].data = resident->ordering;
   TRY(launch(executor, RENUMBER, &index, &gather, rows, stream));
   TRY(run_phases(executor, inner, stream));
-  index.array[ORDER].data = (const int32_t *)resident->order + rows;
+  index.array[ORDER].data = (const int32_t *)resident->ordering + rows;
   return launch(executor, RENUMBER, &index, &scatter, rows, stream);
 }
 
@@ -178,8 +179,8 @@ static spmv_status run_group(const struct executor *executor, struct call call, 
   struct resident *resident = executor->resident;
   if ((call.alpha[0] == 0 && call.alpha[1] == 0) || resident->view.cols == 0)
     return launch(executor, SCALE, &resident->view, &call, resident->view.rows, stream);
-  return resident->order ? run_renumbered(executor, call, stream)
-                         : run_phases(executor, call, stream);
+  return resident->ordering ? run_renumbered(executor, call, stream)
+                            : run_phases(executor, call, stream);
 }
 
 /* A kernel for one vector takes ldx and ldy as the strides between a vector's elements. */
@@ -227,7 +228,7 @@ void gpu_unload(struct executor *executor) {
     driver->release(executor->device, resident->owned[name]);
   driver->release(executor->device, resident->prepared);
   driver->release(executor->device, resident->fragments);
-  driver->release(executor->device, resident->order);
+  driver->release(executor->device, resident->ordering);
   driver->release(executor->device, resident->renumbered);
   driver->unload(executor->device, resident->module);
   free(resident);

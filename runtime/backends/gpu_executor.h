@@ -5,7 +5,7 @@
 
 #include "runtime/backends/executor.h"
 
-spmv_status gpu_load(struct executor *executor, const struct job *job,
+spmv_status gpu_load(struct executor *executor, const struct compilation *compilation,
                      const struct options *options, struct provenance *provenance);
 spmv_status gpu_place(struct executor *executor, const struct problem *problem);
 spmv_status gpu_place_values(struct executor *executor);

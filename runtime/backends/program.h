@@ -17,8 +17,8 @@ spmv_status program_write(struct program *program, const struct problem *problem
 spmv_status program_from(struct program *program, const struct kernel_description *kernel,
                          const char *ending, const struct backend *backend);
 
-static inline struct job program_job(const struct program *program) {
-  return (struct job){buffer_text(&program->code), buffer_text(&program->flags)};
+static inline struct compilation program_compilation(const struct program *program) {
+  return (struct compilation){buffer_text(&program->code), buffer_text(&program->flags)};
 }
 
 void program_free(struct program *program);

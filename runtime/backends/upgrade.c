@@ -13,7 +13,7 @@
  * never runs, and saves the second. */
 static const double compile_seconds = 0.05, gain_if_particular = 0.24, gain_otherwise = 0.048;
 
-/* Whoever moves the stage to CHANGING owns the job until it moves the stage on. */
+/* Whoever moves the stage to CHANGING owns the errand until it moves the stage on. */
 enum stage { COUNTING, CHANGING, COMPILING, ENDED };
 
 struct upgrade {
@@ -24,9 +24,9 @@ struct upgrade {
   upgrade_work *work;
   void *subject;
   struct options options;
-  struct background job;
+  struct background errand;
 
-  /* The job writes these, and then sets `has_outcome`. */
+  /* The errand writes these, and then sets `has_outcome`. */
   struct provenance provenance;
   char failure[MESSAGE_BYTES];
   atomic_bool has_outcome;
@@ -58,15 +58,15 @@ static void compile(void *argument) {
 /* Plans take turns, so that a program with many of them never runs many compilers at once. A thread
  * that cannot be started is tried again later. */
 static enum stage start(struct upgrade *upgrade) {
-  if (background_threads() == 0 && background_start(&upgrade->job, compile, upgrade) == SPMV_OK)
+  if (background_threads() == 0 && background_start(&upgrade->errand, compile, upgrade) == SPMV_OK)
     return COMPILING;
   upgrade->runs_left = 1 + (int64_t)(0.05 / upgrade->run_seconds);
   return COUNTING;
 }
 
-/* A forked child has the job half done and no thread to end it, so it starts afresh. */
+/* A forked child has the errand half done and no thread to end it, so it starts afresh. */
 static enum stage end(struct upgrade *upgrade) {
-  if (background_wait(&upgrade->job, false) || upgrade->has_outcome)
+  if (background_wait(&upgrade->errand, false) || upgrade->has_outcome)
     return ENDED;
   upgrade->provenance = (struct provenance){0};
   return COUNTING;
@@ -80,7 +80,7 @@ void upgrade_note_run(struct upgrade *upgrade) {
     atomic_store_explicit(&upgrade->runs_left, left - 1, memory_order_relaxed);
     if (left > 0)
       return;
-  } else if (stage != COMPILING || !background_is_over(&upgrade->job)) {
+  } else if (stage != COMPILING || !background_is_over(&upgrade->errand)) {
     return;
   }
   if (atomic_compare_exchange_strong(&upgrade->stage, &stage, CHANGING))
@@ -105,7 +105,7 @@ const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remark
 void upgrade_free(struct upgrade *upgrade) {
   if (!upgrade)
     return;
-  if (upgrade->stage != COMPILING || background_wait(&upgrade->job, true))
+  if (upgrade->stage != COMPILING || background_wait(&upgrade->errand, true))
     provenance_free(&upgrade->provenance);
   free(upgrade);
 }

@@ -83,7 +83,7 @@ static spmv_status step(spmv_plan *plan, const spmv_team *team) {
   bool finished = false;
   fenv_t host;
   feholdexcept(&host);
-  const spmv_status status = experiments_step(
+  const spmv_status status = experiments_advance(
       plan->experiments, team, plan->stale ? NULL : wrapped_by(plan->root), &finished);
   fesetenv(&host);
   if (finished)

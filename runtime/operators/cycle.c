@@ -42,7 +42,7 @@ struct cycle {
 };
 
 static struct cycle *cycle_of(struct linop *self) { return (struct cycle *)self; }
-static const int32_t *order_of(struct linop *A) { return operator_numbering(A).order; }
+static const int32_t *ordering_of(struct linop *A) { return operator_numbering(A).ordering; }
 
 /* ---- Checking the hierarchy ---- */
 
@@ -177,13 +177,15 @@ static spmv_status plan_below(struct level *level, const struct hierarchy *given
                  ? plan_last(level + 1, given->A[k + 1], *scales, options)
                  : plan_for(&level[1].A, matrix_retain(given->A[k + 1]), options);
   if (!status)
-    status = plan_for(&level->P,
-                      matrix_renumbered(pair[0], order_of(level->A), order_of(level[1].A), threads),
-                      &plain);
+    status = plan_for(
+        &level->P,
+        matrix_renumbered(pair[0], ordering_of(level->A), ordering_of(level[1].A), threads),
+        &plain);
   if (!status)
-    status = plan_for(&level->R,
-                      matrix_renumbered(pair[1], order_of(level[1].A), order_of(level->A), threads),
-                      &plain);
+    status = plan_for(
+        &level->R,
+        matrix_renumbered(pair[1], ordering_of(level[1].A), ordering_of(level->A), threads),
+        &plain);
   spmv_matrix_free(pair[0]);
   spmv_matrix_free(pair[1]);
   return status;
@@ -265,7 +267,7 @@ static spmv_status apply(struct linop *self, const struct request *request) {
 }
 
 static struct numbering numbering(struct linop *self) {
-  return (struct numbering){self, order_of(cycle_of(self)->levels->A)};
+  return (struct numbering){self, ordering_of(cycle_of(self)->levels->A)};
 }
 
 /* The finest level answers for all, except where their answers add up. */
@@ -277,7 +279,7 @@ static void describe(struct linop *self, struct question *question) {
     for (int i = 0; i < COUNT_OF(parts); i++)
       if (parts[i] && (is_total(question->fact) || parts[i] == cycle->levels->A))
         parts[i]->kind->describe(parts[i], question);
-    reordered += question->fact == FACT_REASON && order_of(level->A);
+    reordered += question->fact == FACT_REASON && ordering_of(level->A);
   }
   if (question->fact == FACT_REASON)
     buffer_print(&question->text,

@@ -17,11 +17,11 @@ struct arrangement {
   bool compact; /* They should be copied, even if they already have that order. */
 };
 
-/* `inner` is the operator without its wrappers. `order` is the caller's number for each of its
+/* `inner` is the operator without its wrappers. `ordering` is the caller's number for each of its
  * rows, and then the reverse; or NULL, if it has the caller's numbering. */
 struct numbering {
   struct linop *inner;
-  const int32_t *order;
+  const int32_t *ordering;
 };
 
 /* Only `apply` and `describe` are needed. */

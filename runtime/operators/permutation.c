@@ -26,7 +26,7 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
                                  struct arrangement wanted, int64_t first, int64_t vectors,
                                  struct scratch *scratch) {
   struct linop *inner = child.inner;
-  const bool copies = child.order || wanted.compact, by_rows = wanted.order == SPMV_ROW_MAJOR;
+  const bool copies = child.ordering || wanted.compact, by_rows = wanted.order == SPMV_ROW_MAJOR;
   struct operand x = arrange_operand(
                      vectors_from(request, inner->type, request->x, request->ldx, first),
                      inner->cols, vectors, wanted.order, inner->type, copies),
@@ -39,8 +39,8 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
     TRY(scratch_take(scratch, inner->place, x.bytes + y.bytes, &lease));
   if (x.bytes) {
     x.own.start = lease->memory;
-    copy_block(&(struct block_copy){x.own, x.given, child.order, inner->cols, vectors}, inner->type,
-               operator_threads(inner));
+    copy_block(&(struct block_copy){x.own, x.given, child.ordering, inner->cols, vectors},
+               inner->type, operator_threads(inner));
   }
   if (y.bytes)
     y.own.start = lease->memory + x.bytes;
@@ -58,7 +58,7 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
   if (y.bytes && !status)
     copy_block(&(struct block_copy){y.given,
                                     y.own,
-                                    child.order ? child.order + inner->rows : NULL,
+                                    child.ordering ? child.ordering + inner->rows : NULL,
                                     inner->rows,
                                     vectors,
                                     {request->beta[0], request->beta[1]}},
@@ -72,7 +72,7 @@ spmv_status apply_permuted(struct linop *child, const struct request *request,
                            struct scratch *scratch) {
   const struct numbering numbering = operator_numbering(child);
   struct linop *inner = numbering.inner;
-  if (!request->vectors && !numbering.order && (inner->kind->adds || !reads_y(request)))
+  if (!request->vectors && !numbering.ordering && (inner->kind->adds || !reads_y(request)))
     return operator_apply(inner, request);
   const int64_t count = larger(request->vectors, 1);
   const struct arrangement wanted = count > 1 && inner->kind->arrange

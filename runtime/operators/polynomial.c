@@ -50,7 +50,7 @@ static spmv_status apply(struct linop *self, const struct request *request) {
 }
 
 static struct numbering numbering(struct linop *self) {
-  return (struct numbering){self, operator_numbering(polynomial_of(self)->A).order};
+  return (struct numbering){self, operator_numbering(polynomial_of(self)->A).ordering};
 }
 
 static spmv_status update(struct linop *self, const spmv_matrix *given) {

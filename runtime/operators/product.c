@@ -22,7 +22,7 @@ static struct arrangement arrange(struct linop *self, const struct request *requ
 }
 
 static struct numbering numbering(struct linop *self) {
-  return (struct numbering){self, executor_order(product_of(self)->decision.executors[0])};
+  return (struct numbering){self, executor_ordering(product_of(self)->decision.executors[0])};
 }
 
 /* A device that refills its layouts does so from the caller's order, and has kept that itself. */
@@ -114,7 +114,7 @@ spmv_status product_decide(struct product *product, stopwatch *clock, bool *unfi
   struct executor *executor = decision->executors[0];
   product->base.threads = executor->choice.estimate.threads;
   product->base.governor = &executor->governor;
-  if (executor_order(executor) && product->options.vectors > 1)
+  if (executor_ordering(executor) && product->options.vectors > 1)
     choose_route(decision, &product->problem,
                  &(struct request){.vectors = product->options.vectors});
   return SPMV_OK;

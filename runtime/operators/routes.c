@@ -28,7 +28,7 @@ static struct route by_columns(struct decision *decision, const struct problem *
                       MOST_COLUMNS * vector_bytes < (double)problem->target.core_cache;
   const int64_t batch = smaller(request->vectors, shares || by_rows ? MOST_COLUMNS : 1);
   const double saved = shares ? fmin(streaming_seconds(problem, one.bytes), one.seconds) / 2 : 0;
-  const bool copies = by_rows || executor->layout.order;
+  const bool copies = by_rows || executor->layout.ordering;
   return (struct route){{SPMV_COLUMN_MAJOR, batch},
                         vectors * (one.seconds - saved * (1 - 1 / (double)batch)) +
                             (copies ? copying_seconds(problem, request->vectors, batch) : 0)};
@@ -52,7 +52,7 @@ static struct route by_rows(struct decision *decision, const struct problem *pro
                             const struct request *request) {
   const bool copies = request->order == SPMV_COLUMN_MAJOR ||
                       is_better_in_batches(decision, problem, request) ||
-                      decision->executors[OPERATION_SPMV]->layout.order;
+                      decision->executors[OPERATION_SPMV]->layout.ordering;
   const int64_t vectors = request->vectors,
                 batch = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
   struct executor *executor = executor_for_width(decision, problem, batch);

@@ -96,7 +96,7 @@ static spmv_status apply(struct linop *self, const struct request *request) {
 }
 
 static struct numbering numbering(struct linop *self) {
-  return (struct numbering){self, ((struct summation *)self)->child.order};
+  return (struct numbering){self, ((struct summation *)self)->child.ordering};
 }
 
 spmv_status apply_series(struct linop *A, const struct series *series, struct workspace *workspace,

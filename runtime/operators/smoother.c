@@ -11,10 +11,10 @@
 #include "runtime/operators/chebyshev_passes.h"
 
 /* Lanczos's estimate of the top eigenvalue is too low, so a tenth is added. An eigenvalue that lay
- * above the result would make the inverse indefinite, so the steps go on until there is at most
- * this chance of one, whatever the matrix. That takes up to about 30 of them. */
+ * above the result would make the inverse indefinite, so the iterations go on until there is at
+ * most this chance of one, whatever the matrix. That takes up to about 30 of them. */
 static const double safety = 1.1, chance_of_miss = 1e-4;
-enum { MOST_LANCZOS_STEPS = 60 };
+enum { MOST_LANCZOS_ITERATIONS = 60 };
 
 spmv_status apply_alpha(const struct linop *self, const struct request *request) {
   const double *alpha = request->alpha;
@@ -114,22 +114,24 @@ static spmv_status estimate_top(struct smoother *smoother, int sign, char *room)
   struct linop *A = smoother->A;
   const int64_t bytes = vector_bytes(A->rows, A->type);
   const void *d = smoother->inverse_diagonal;
-  const int32_t *order = operator_numbering(A).order;
+  const int32_t *ordering = operator_numbering(A).ordering;
   void *u = room, *before = room + bytes, *v = room + 2 * bytes;
   for (int64_t i = 0; i < A->rows; i++) {
-    uint64_t state = (uint64_t)(order ? order[i] : i);
+    uint64_t state = (uint64_t)(ordering ? ordering[i] : i);
     const double size = magnitude_of(number_at(d, A->type, i));
     set_number(u, A->type, i, size > 0 ? (random_unit(&state) - 0.5) / sqrt(size) : 0);
   }
   const double least_share = chance_of_miss * chance_of_miss / (double)A->rows;
-  double diagonal[MOST_LANCZOS_STEPS], beside[MOST_LANCZOS_STEPS], square = 0;
-  for (int steps = 0; steps < MOST_LANCZOS_STEPS && isfinite(smoother->high); steps++) {
+  double diagonal[MOST_LANCZOS_ITERATIONS], beside[MOST_LANCZOS_ITERATIONS], square = 0;
+  for (int iterations = 0; iterations < MOST_LANCZOS_ITERATIONS && isfinite(smoother->high);
+       iterations++) {
     TRY(scale(A, sign, v, u, d));
     TRY(real_dot(A, u, v, &square));
-    const double norm = beside[steps] = sqrt(square);
+    const double norm = beside[iterations] = sqrt(square);
     /* The eigenvalues of D^-1 A have a mean of 1. */
-    const double high = safety * fmax(1, top_eigenvalue(diagonal, beside, steps, smoother->high));
-    if (most_share_above(diagonal, beside, steps, high) < least_share) {
+    const double high =
+        safety * fmax(1, top_eigenvalue(diagonal, beside, iterations, smoother->high));
+    if (most_share_above(diagonal, beside, iterations, high) < least_share) {
       smoother->high = fmin(smoother->high, high);
       break;
     }
@@ -137,10 +139,11 @@ static spmv_status estimate_top(struct smoother *smoother, int sign, char *room)
       break;
     TRY(scale(A, 1 / norm, u, u, NULL));
     TRY(scale(A, sign / norm, v, v, NULL));
-    TRY(operator_apply(A, &(struct request){{1}, {steps ? -norm : 0}, v, before}));
-    TRY(real_dot(A, before, v, &diagonal[steps]));
-    diagonal[steps] *= sign;
-    TRY(operator_run_pass(A, NULL, PASS(addition, A->rows, NULL, {-diagonal[steps]}, before, u)));
+    TRY(operator_apply(A, &(struct request){{1}, {iterations ? -norm : 0}, v, before}));
+    TRY(real_dot(A, before, v, &diagonal[iterations]));
+    diagonal[iterations] *= sign;
+    TRY(operator_run_pass(A, NULL,
+                          PASS(addition, A->rows, NULL, {-diagonal[iterations]}, before, u)));
     void *next = before;
     before = u;
     u = next;
@@ -155,10 +158,12 @@ static spmv_status measure(struct smoother *smoother, void *diagonal, char *room
   parallel_ranges(A->rows, operator_threads(A), sum_rows,
                   &(struct row_sums){A->matrix, (double *)room});
   TRY(invert(smoother, diagonal, (double *)room, allows_empty, &sign));
-  copy_block(
-      &(struct block_copy){
-          {smoother->inverse_diagonal, 1}, {diagonal, 1}, operator_numbering(A).order, A->rows, 1},
-      A->type, 1);
+  copy_block(&(struct block_copy){{smoother->inverse_diagonal, 1},
+                                  {diagonal, 1},
+                                  operator_numbering(A).ordering,
+                                  A->rows,
+                                  1},
+             A->type, 1);
   return sign ? estimate_top(smoother, sign, room) : SPMV_OK;
 }
 

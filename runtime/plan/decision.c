@@ -28,7 +28,7 @@ void decision_adopt(struct decision *decision, const struct problem *problem,
   else if (!decision->origin || strcmp(decision->origin, "compiled") != 0)
     decision->origin = "cache";
   decision_set_reason(decision, how);
-  if (executor->layout.order)
+  if (executor->layout.ordering)
     buffer_print(&decision->reason, "; the matrix is reordered");
   if (executor->backend->has_built_in) {
     double built_in_seconds = built_in_candidate(problem).estimate.seconds;

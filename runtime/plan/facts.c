@@ -28,7 +28,7 @@ static void print_recipe(const struct executor *executor, struct buffer *text) {
     buffer_print(text, "strategy=%s jit=off", executor->choice.recipe.strategy);
   else
     recipe_print(&executor->choice.recipe, text);
-  if (executor->layout.order)
+  if (executor->layout.ordering)
     buffer_print(text, " reorder=on");
 }
 

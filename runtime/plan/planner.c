@@ -59,35 +59,37 @@ spmv_status planner_start(struct planner *planner, const struct problem *problem
 
 /* The other operations come first, because a program that uses only those never times the first.
  * They are planned for the matrix as it was given, so a reordered one has none. */
-bool planner_next(struct planner *planner, struct order *order) {
+bool planner_next(struct planner *planner, struct assignment *assignment) {
   if (!planner->analysis)
     return false;
   const struct problem *first = &planner->analysis->problem, *given = &planner->analysis->given;
   for (enum operation_id operation = 1; operation < OPERATION_COUNT; operation++) {
-    if (planner->ordered[operation] || planner->analysis->reordered)
+    if (planner->assigned[operation] || planner->analysis->reordered)
       continue;
-    planner->ordered[operation] = true;
-    *order = (struct order){OTHER_OPERATION, problem_for(given, operation)};
-    if (order->problem.vectors && !best_candidate(&order->problem, &order->candidate))
+    planner->assigned[operation] = true;
+    *assignment = (struct assignment){OTHER_OPERATION, problem_for(given, operation)};
+    if (assignment->problem.vectors &&
+        !best_candidate(&assignment->problem, &assignment->candidate))
       return true;
   }
-  *order = (struct order){planner->ordered[0] ? CHALLENGER : FIRST_CHOICE, *first, planner->first};
-  planner->ordered[0] = true;
-  return order->role == FIRST_CHOICE ||
+  *assignment =
+      (struct assignment){planner->assigned[0] ? CHALLENGER : FIRST_CHOICE, *first, planner->first};
+  planner->assigned[0] = true;
+  return assignment->role == FIRST_CHOICE ||
          (planner->searches &&
-          search_next(&planner->search, &planner->champion, &order->candidate));
+          search_next(&planner->search, &planner->champion, &assignment->candidate));
 }
 
 /* A cache may have been warmed on another machine. It then holds that machine's choice for the
  * first operation, and for any other a kernel with its instruction set and its use of prefetch. */
-static struct executor *make_as_warmed(struct planner *planner, const struct order *order,
+static struct executor *make_as_warmed(struct planner *planner, const struct assignment *assignment,
                                        enum simd simd) {
-  struct order other = *order;
-  struct options options = *order->problem.options;
+  struct assignment other = *assignment;
+  struct options options = *assignment->problem.options;
   options.cache = CACHE_READ_ONLY; /* Otherwise each miss would be noted as pending. */
-  if (order->role == FIRST_CHOICE)
+  if (assignment->role == FIRST_CHOICE)
     return tuning_cache_read(planner->analysis, simd, &other.candidate)
-               ? executor_compile(&order->problem, &other.candidate, &planner->provenance)
+               ? executor_compile(&assignment->problem, &other.candidate, &planner->provenance)
                : NULL;
   struct executor *executor = NULL;
   other.problem.options = &options;
@@ -99,40 +101,43 @@ static struct executor *make_as_warmed(struct planner *planner, const struct ord
   return executor;
 }
 
-bool is_made_prebuilt(const struct order *order) {
-  return starts_prebuilt(order->problem.options) &&
-         has_prebuilt(&order->problem, &order->candidate);
+bool is_made_prebuilt(const struct assignment *assignment) {
+  return starts_prebuilt(assignment->problem.options) &&
+         has_prebuilt(&assignment->problem, &assignment->candidate);
 }
 
 /* A first choice that cannot be compiled gives way to a prebuilt kernel, its own if it has one. */
-static struct executor *make_without_compiler(struct planner *planner, const struct order *order) {
-  const struct candidate *choice = has_prebuilt(&order->problem, &order->candidate)
-                                       ? &order->candidate
+static struct executor *make_without_compiler(struct planner *planner,
+                                              const struct assignment *assignment) {
+  const struct candidate *choice = has_prebuilt(&assignment->problem, &assignment->candidate)
+                                       ? &assignment->candidate
                                        : best_prebuilt(planner->analysis);
-  struct executor *executor = choice ? executor_prebuilt(&order->problem, choice, false) : NULL;
+  struct executor *executor =
+      choice ? executor_prebuilt(&assignment->problem, choice, false) : NULL;
   if (executor)
     buffer_join(&planner->provenance.remarks, "; ", planner->why_not);
   return executor;
 }
 
-struct executor *planner_make(struct planner *planner, const struct order *order) {
+struct executor *planner_make(struct planner *planner, const struct assignment *assignment) {
   struct executor *executor =
-      is_made_prebuilt(order)
-          ? executor_prebuilt(&order->problem, &order->candidate, true)
-          : executor_compile(&order->problem, &order->candidate, &planner->provenance);
+      is_made_prebuilt(assignment)
+          ? executor_prebuilt(&assignment->problem, &assignment->candidate, true)
+          : executor_compile(&assignment->problem, &assignment->candidate, &planner->provenance);
   if (executor)
     return executor;
   const spmv_status status = note_failure(planner);
-  const bool looks_further = order->problem.options->jit == JIT_CACHED && order->role != CHALLENGER;
+  const bool looks_further =
+      assignment->problem.options->jit == JIT_CACHED && assignment->role != CHALLENGER;
   for (enum simd simd = SIMD_NEON; looks_further && !executor && simd >= SIMD_SSE2; simd--)
-    if (target_runs(&order->problem.target, simd))
-      executor = make_as_warmed(planner, order, simd);
-  if (executor && order->role == FIRST_CHOICE) {
+    if (target_runs(&assignment->problem.target, simd))
+      executor = make_as_warmed(planner, assignment, simd);
+  if (executor && assignment->role == FIRST_CHOICE) {
     planner->how = "it is the one that the cache was warmed with";
     planner->searches = false;
   }
-  if (!executor && order->role == FIRST_CHOICE && may_fall_back(order->problem.options)) {
-    executor = make_without_compiler(planner, order);
+  if (!executor && assignment->role == FIRST_CHOICE && may_fall_back(assignment->problem.options)) {
+    executor = make_without_compiler(planner, assignment);
     planner->searches = false;
   }
   if (!executor)
@@ -147,10 +152,10 @@ static void crown(struct planner *planner, struct decision *decision, struct exe
   planner->champion = executor->choice.recipe;
 }
 
-void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
-                   struct executor *executor) {
-  if (order->role == OTHER_OPERATION)
-    decision_adopt_other(decision, order->problem.operation, executor, planner->why_not);
+void planner_adopt(struct planner *planner, struct decision *decision,
+                   const struct assignment *assignment, struct executor *executor) {
+  if (assignment->role == OTHER_OPERATION)
+    decision_adopt_other(decision, assignment->problem.operation, executor, planner->why_not);
   else
     crown(planner, decision, executor, planner->how);
 }

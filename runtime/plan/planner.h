@@ -19,9 +19,9 @@
 #include "runtime/plan/payback.h"
 #include "runtime/plan/search.h"
 
-/* An order describes an executor that is to be made. planner_next writes it, and planner_make
+/* An assignment describes an executor that is to be made. planner_next writes it, and planner_make
  * carries it out. */
-struct order {
+struct assignment {
   enum { OTHER_OPERATION, FIRST_CHOICE, CHALLENGER } role;
   struct problem problem;
   struct candidate candidate;
@@ -32,14 +32,15 @@ struct order {
 struct planner {
   struct analysis *analysis; /* NULL unless specialising is worth while */
   struct digest fingerprint;
-  char why_not[MESSAGE_BYTES]; /* why there is no analysis, or why the last order was not made */
+  char why_not[MESSAGE_BYTES]; /* why there is no analysis, or why the last assignment was not made
+                                */
 
   struct candidate first; /* the first choice */
   const char *how;        /* how that was chosen, for the plan's reason */
   bool searches;          /* whether challengers should be timed against it */
   struct search search;
 
-  bool ordered[OPERATION_COUNT]; /* whether each operation's first executor has been ordered */
+  bool assigned[OPERATION_COUNT]; /* whether each operation's first executor has been assigned */
   struct recipe champion;
   int steadiness; /* the number of timings that were steady, less those that scattered */
   struct provenance provenance;
@@ -53,17 +54,18 @@ spmv_status planner_start(struct planner *planner, const struct problem *problem
 void planner_restart(struct planner *planner, bool recalls);
 
 /* Returns false when nothing more is to be made. */
-bool planner_next(struct planner *planner, struct order *order);
+bool planner_next(struct planner *planner, struct assignment *assignment);
 
 /* Returns an executor that the caller owns; or NULL, with the reason in `why_not`. */
-struct executor *planner_make(struct planner *planner, const struct order *order);
+struct executor *planner_make(struct planner *planner, const struct assignment *assignment);
 
-/* Whether planner_make will start the order on a prebuilt kernel, and so needs no compiler. */
-bool is_made_prebuilt(const struct order *order);
+/* Whether planner_make will start the assignment on a prebuilt kernel, and so needs no compiler. */
+bool is_made_prebuilt(const struct assignment *assignment);
 
-/* Gives the decision ownership of the executor. For an order of OTHER_OPERATION, it may be NULL. */
-void planner_adopt(struct planner *planner, struct decision *decision, const struct order *order,
-                   struct executor *executor);
+/* Gives the decision ownership of the executor. For an assignment of OTHER_OPERATION, it may be
+ * NULL. */
+void planner_adopt(struct planner *planner, struct decision *decision,
+                   const struct assignment *assignment, struct executor *executor);
 
 /* Ends a round. The decision takes the challenger if it has won, and otherwise that is freed. */
 void planner_judge(struct planner *planner, struct decision *decision, struct executor *challenger,

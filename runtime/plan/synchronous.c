@@ -51,9 +51,10 @@ static void measure(struct planner *planner, struct decision *decision, stopwatc
   const double deadline =
       clock_seconds() + tuning_seconds(problem->options, planner->first.estimate.seconds);
   const struct request request = {.alpha = {1}, .x = x, .y = y};
-  for (struct order order; ready && clock_seconds() < deadline && planner_next(planner, &order);) {
+  for (struct assignment assignment;
+       ready && clock_seconds() < deadline && planner_next(planner, &assignment);) {
     struct paired_timing timing;
-    struct executor *challenger = planner_make(planner, &order);
+    struct executor *challenger = planner_make(planner, &assignment);
     if (challenger && !time_pair(&timing, decision->executors[0], challenger, &request, clock))
       planner_judge(planner, decision, challenger, &timing);
     else
@@ -71,11 +72,12 @@ static bool tunes_online(const struct problem *problem) {
 static spmv_status specialise(struct planner *planner, struct decision *decision,
                               const struct problem *problem, stopwatch *clock, bool *unfinished) {
   TRY(planner_start(planner, problem));
-  for (struct order order; !decision->executors[0] && planner_next(planner, &order);) {
-    struct executor *executor = planner_make(planner, &order);
-    if (!executor && (order.role == FIRST_CHOICE || !may_fall_back(problem->options)))
+  for (struct assignment assignment;
+       !decision->executors[0] && planner_next(planner, &assignment);) {
+    struct executor *executor = planner_make(planner, &assignment);
+    if (!executor && (assignment.role == FIRST_CHOICE || !may_fall_back(problem->options)))
       return spmv_last_status();
-    planner_adopt(planner, decision, &order, executor);
+    planner_adopt(planner, decision, &assignment, executor);
   }
   *unfinished = planner->searches && tunes_online(problem);
   if (planner->searches && !*unfinished)

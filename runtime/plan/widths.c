@@ -36,7 +36,7 @@ static spmv_status measure(struct decision *decision, const struct problem *prob
 
 static struct executor *make(struct decision *decision, const struct problem *first,
                              int64_t width) {
-  const int32_t *order = decision->executors[OPERATION_SPMV]->layout.order;
+  const int32_t *order = decision->executors[OPERATION_SPMV]->layout.ordering;
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;

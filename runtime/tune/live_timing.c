@@ -40,7 +40,7 @@ static spmv_status run_executor(struct linop *self, const struct request *reques
 }
 
 static struct numbering numbering_of_executor(struct linop *self) {
-  return (struct numbering){self, executor_order(((struct trial *)self)->executor)};
+  return (struct numbering){self, executor_ordering(((struct trial *)self)->executor)};
 }
 
 static spmv_status run_trial(void *argument) {

@@ -1,5 +1,5 @@
-/* A background job and the caller's thread take turns. The job makes one executor. The caller then
- * adopts it or times it, so timings are never taken beside a compiler. */
+/* A background errand and the caller's thread take turns. The errand makes one executor. The caller
+ * then adopts it or times it, so timings are never taken beside a compiler. */
 #include "runtime/tune/online.h"
 
 #include "base/clock.h"
@@ -9,10 +9,11 @@
 #include "runtime/plan/planner.h"
 
 struct online {
-  struct background job;
+  struct background errand;
   bool working;
 
-  /* This is the job's view of the product. The values are a copy if the caller could change them.
+  /* This is the errand's view of the product. The values are a copy if the caller could change
+   * them.
    */
   struct options options;
   struct problem problem;
@@ -21,8 +22,8 @@ struct online {
   struct planner planner;
   bool started;
 
-  /* This is what the job last made. If the executor is NULL, planner.why_not may say why. */
-  struct order order;
+  /* This is what the errand last made. If the executor is NULL, planner.why_not may say why. */
+  struct assignment assignment;
   struct executor *executor;
   double seconds;
 };
@@ -35,8 +36,8 @@ static void make_next(void *argument) {
   if (!online->started)
     planner_start(&online->planner, &online->problem);
   online->started = true;
-  if (!background_is_cancelled() && planner_next(&online->planner, &online->order))
-    online->executor = planner_make(&online->planner, &online->order);
+  if (!background_is_cancelled() && planner_next(&online->planner, &online->assignment))
+    online->executor = planner_make(&online->planner, &online->assignment);
   online->seconds = clock_seconds() - start;
 }
 
@@ -44,7 +45,7 @@ static void make_next(void *argument) {
 
 static void free_online(void *tuner) {
   struct online *online = tuner;
-  if (!online || (online->working && !background_wait(&online->job, true)))
+  if (!online || (online->working && !background_wait(&online->errand, true)))
     return;
   executor_free(online->executor);
   planner_free(&online->planner);
@@ -57,7 +58,7 @@ static void free_online(void *tuner) {
 static void end_tuning(struct live_timing *live, const char *cause) {
   struct online *online = live->tuner;
   struct decision *decision = &live->product->decision;
-  const bool trusted = !online->working || background_wait(&online->job, true);
+  const bool trusted = !online->working || background_wait(&online->errand, true);
   live_timing_challenge(live, NULL);
   lock_acquire(&live->product->decision.lock);
   if (executor_is_built_in(decision->executors[0]))
@@ -74,14 +75,15 @@ static void end_tuning(struct live_timing *live, const char *cause) {
   live->over = true;
 }
 
-/* Gives the job its own copy of the options and of the problem, which the caller cannot change. */
+/* Gives the errand its own copy of the options and of the problem, which the caller cannot change.
+ */
 static spmv_status take_view(struct live_timing *live) {
   struct online *online = live->tuner;
   const spmv_matrix *A = live->product->matrix;
   const bool in_place = live->product->options.memory == MEMORY_IN_PLACE;
   online->options = live->product->options;
   if (in_place)
-    online->options.values = VALUES_CHANGING; /* The job then never reads them. */
+    online->options.values = VALUES_CHANGING; /* The errand then never reads them. */
   online->matrix =
       matrix_with_values(A, A->values, !in_place && (A->origin || !(A->flags & SPMV_COPY)));
   if (online->matrix)
@@ -91,13 +93,13 @@ static spmv_status take_view(struct live_timing *live) {
   online->problem.options = &online->options;
   online->planner.champion = live->product->decision.executors[0]->choice.recipe;
   for (int i = 0; i < OPERATION_COUNT; i++)
-    online->planner.ordered[i] = live->product->decision.executors[i] &&
-                                 !executor_is_built_in(live->product->decision.executors[i]);
+    online->planner.assigned[i] = live->product->decision.executors[i] &&
+                                  !executor_is_built_in(live->product->decision.executors[i]);
   live->has_seen_values = !in_place;
   return online->matrix ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
-/* Takes what the job made, and gives it the product's latest values. The first choice is timed
+/* Takes what the errand made, and gives it the product's latest values. The first choice is timed
  * against the built-in kernel, as any challenger is. It is adopted untimed only if the options rule
  * the built-in kernel out, or if it won an earlier measurement. */
 static void collect(struct live_timing *live) {
@@ -109,23 +111,24 @@ static void collect(struct live_timing *live) {
     executor_update(executor, &live->product->problem);
   lock_acquire(&live->product->decision.lock);
   live->product->decision.later_seconds += online->seconds;
-  if (online->order.role == OTHER_OPERATION || (online->order.role == FIRST_CHOICE && settled))
-    planner_adopt(&online->planner, &live->product->decision, &online->order, executor);
+  if (online->assignment.role == OTHER_OPERATION ||
+      (online->assignment.role == FIRST_CHOICE && settled))
+    planner_adopt(&online->planner, &live->product->decision, &online->assignment, executor);
   else
     live_timing_challenge(live, executor);
   lock_release(&live->product->decision.lock);
 }
 
 /* Returns why tuning should end, or NULL if it should not. */
-static const char *take_step(struct live_timing *live) {
+static const char *take_turn(struct live_timing *live) {
   static const char spent[] = "its share of the expected calls was used up";
   struct online *online = live->tuner;
   if (is_too_late_to_tune(&live->product->options, live->calls, false))
     return spent;
   if (online->working) {
-    if (!background_is_over(&online->job))
+    if (!background_is_over(&online->errand))
       return NULL;
-    if (!background_wait(&online->job, false))
+    if (!background_wait(&online->errand, false))
       return "the process was forked";
     online->working = false;
     if (!online->executor)
@@ -142,14 +145,14 @@ static const char *take_step(struct live_timing *live) {
   }
   if (is_too_late_to_tune(&live->product->options, live->calls, true))
     return spent;
-  if ((!online->matrix && take_view(live)) || background_start(&online->job, make_next, online))
+  if ((!online->matrix && take_view(live)) || background_start(&online->errand, make_next, online))
     return spmv_last_error();
   online->working = true;
   return NULL;
 }
 
 static void advance(struct live_timing *live) {
-  const char *cause = take_step(live);
+  const char *cause = take_turn(live);
   if (cause)
     end_tuning(live, cause);
 }

@@ -123,9 +123,9 @@ spmv_status band_factor(struct band *band, const spmv_matrix *S, double tiny_piv
   for (int64_t first = 0; first < band->size; first += band->panel) {
     TRY(report_if_due(band, &due, first));
     if (band->cublas)
-      TRY(band_step_on_gpu(band, first));
+      TRY(band_eliminate_on_gpu(band, first));
     else
-      band_step_on_cpu(band, first);
+      band_eliminate_on_cpu(band, first);
   }
   return SPMV_OK;
 }

@@ -60,8 +60,8 @@ void subtract_multiple(double *y, double factor, const double *x, int64_t length
 void band_choose_engine(struct band *band);
 
 /* Factor the panel that begins at column `first`, and update the columns to its right. */
-void band_step_on_cpu(struct band *band, int64_t first);
-spmv_status band_step_on_gpu(struct band *band, int64_t first);
+void band_eliminate_on_cpu(struct band *band, int64_t first);
+spmv_status band_eliminate_on_gpu(struct band *band, int64_t first);
 
 void band_solve_on_cpu(const struct band *band, double *x);
 spmv_status band_solve_on_gpu(struct band *band, double *x);

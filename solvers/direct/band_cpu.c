@@ -36,7 +36,7 @@ static void eliminate_columns(void *context, int64_t begin, int64_t end, int thr
     eliminate_column(panel, panel->corner + (panel->width + j) * panel->ld);
 }
 
-void band_step_on_cpu(struct band *band, int64_t first) {
+void band_eliminate_on_cpu(struct band *band, int64_t first) {
   panel_factor(band, panel_at(band, first));
   struct panel panel = panel_at(band, first); /* pivoting may have widened it */
 

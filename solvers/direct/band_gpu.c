@@ -24,19 +24,19 @@ static spmv_status eliminate(const struct band *band, struct panel panel, double
 }
 
 /* The arguments of factor_step. `copy` is room on the host for one panel. */
-struct step {
+struct elimination {
   struct band *band;
   int64_t first;
   double *copy;
 };
 
-static spmv_status factor_step(void *argument) {
-  const struct step *step = argument;
-  struct band *band = step->band;
+static spmv_status factor_panel(void *argument) {
+  const struct elimination *elimination = argument;
+  struct band *band = elimination->band;
   struct workspace *workspace = &band->solver->workspace;
   int32_t pivots[WIDEST_PANEL];
-  struct panel panel = panel_at(band, step->first), on_host = panel;
-  on_host.corner = step->copy;
+  struct panel panel = panel_at(band, elimination->first), on_host = panel;
+  on_host.corner = elimination->copy;
   on_host.pivots = pivots;
   const int64_t extent = (int64_t)(panel.width - 1) * panel.ld + panel.width + panel.below;
   if (!band->handle)
@@ -46,18 +46,19 @@ static spmv_status factor_step(void *argument) {
   TRY(vector_copy(workspace, panel.corner, on_host.corner, extent, TO_DEVICE));
   TRY(workspace->place.backend->copy(workspace->place.device, panel.pivots, pivots, 4 * panel.width,
                                      TO_DEVICE));
-  panel = panel_at(band, step->first); /* pivoting may have widened it */
+  panel = panel_at(band, elimination->first); /* pivoting may have widened it */
   return eliminate(band, panel, panel.corner + (ptrdiff_t)panel.width * panel.ld, panel.right,
                    panel.ld);
 }
 
-spmv_status band_step_on_gpu(struct band *band, int64_t first) {
-  struct step step = {band, first, allocate(band->panel * band->height, sizeof(double))};
-  const spmv_status status = step.copy
-                                 ? band->solver->workspace.place.backend->within(
-                                       band->solver->workspace.place.device, factor_step, &step)
-                                 : SPMV_ERROR_MEMORY;
-  free(step.copy);
+spmv_status band_eliminate_on_gpu(struct band *band, int64_t first) {
+  struct elimination elimination = {band, first,
+                                    allocate(band->panel * band->height, sizeof(double))};
+  const spmv_status status =
+      elimination.copy ? band->solver->workspace.place.backend->within(
+                             band->solver->workspace.place.device, factor_panel, &elimination)
+                       : SPMV_ERROR_MEMORY;
+  free(elimination.copy);
   return status;
 }
 

@@ -4,7 +4,7 @@
 #include "solvers/direct/band.h"
 
 void dlaswp_(const int *cols, double *A, const int *lda, const int *first, const int *last,
-             const int *pivots, const int *step);
+             const int *pivots, const int *elimination);
 void dtrsm_(const char *side, const char *triangle, const char *transposed, const char *diagonal,
             const int *rows, const int *cols, const double *alpha, const double *T, const int *ldt,
             double *B, const int *ldb, size_t, size_t, size_t, size_t);

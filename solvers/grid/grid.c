@@ -72,20 +72,20 @@ static spmv_status check_entries(struct grid *grid) {
 
 /* Chooses the order of the axes and pads the inner ones, which fixes the shape of S. */
 static void number_points(struct grid *grid, bool for_band) {
-  int order[3] = {0, 1, 2};
+  int ordering[3] = {0, 1, 2};
   for (int i = 0; for_band && i < 3; i++)
-    if (grid->side[order[i % 2]] > grid->side[order[i % 2 + 1]]) {
-      int held = order[i % 2];
-      order[i % 2] = order[i % 2 + 1];
-      order[i % 2 + 1] = held;
+    if (grid->side[ordering[i % 2]] > grid->side[ordering[i % 2 + 1]]) {
+      int held = ordering[i % 2];
+      ordering[i % 2] = ordering[i % 2 + 1];
+      ordering[i % 2 + 1] = held;
     }
   int64_t step = 1, last = 0;
   for (int i = 0; i < 3; i++) {
-    grid->step[order[i]] = step;
-    last += (grid->side[order[i]] - 1) * step;
-    if (grid->side[order[i]] > 1)
+    grid->step[ordering[i]] = step;
+    last += (grid->side[ordering[i]] - 1) * step;
+    if (grid->side[ordering[i]] > 1)
       grid->reach = step;
-    step *= grid->side[order[i]] | 1;
+    step *= grid->side[ordering[i]] | 1;
   }
   grid->margin = for_band ? 0 : round_up(grid->reach + 8, 8);
   grid->rows = (last + 1) / 2 + 2 * grid->margin;

@@ -151,19 +151,19 @@ static void renumber(const spmv_solver *solver, void *to, void *from, const int3
 
 /* Puts a vector from the host in this place: on the device, and in the order given. It is borrowed
  * if it needs no change. */
-static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *order) {
+static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *ordering) {
   solver->vectors[place] = vector;
-  if (!order && solver->workspace.place.backend->shares_memory)
+  if (!ordering && solver->workspace.place.backend->shares_memory)
     return SPMV_OK;
   TRY(need_vector(solver, place));
-  if (!order)
+  if (!ordering)
     return vector_copy(&solver->workspace, solver->vectors[place], vector, solver->A->rows,
                        TO_DEVICE);
-  renumber(solver, solver->vectors[place], vector, order);
+  renumber(solver, solver->vectors[place], vector, ordering);
   return SPMV_OK;
 }
 
-static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
+static spmv_status invert_weights(spmv_solver *solver, const int32_t *ordering) {
   const unsigned type = solver->workspace.type;
   const int64_t rows = solver->A->rows;
   TRY(need_vector(solver, INVERSE_WEIGHTS));
@@ -171,7 +171,7 @@ static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
   if (!inverses)
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < rows; i++)
-    set_number(inverses, type, i, 1 / weight_of(solver->weights, type, order ? order[i] : i));
+    set_number(inverses, type, i, 1 / weight_of(solver->weights, type, ordering ? ordering[i] : i));
   const spmv_status status =
       vector_copy(&solver->workspace, solver->vectors[INVERSE_WEIGHTS], inverses, rows, TO_DEVICE);
   free(inverses);
@@ -179,10 +179,10 @@ static spmv_status invert_weights(spmv_solver *solver, const int32_t *order) {
 }
 
 /* Turns the system and its preconditioner into those for W A. */
-static spmv_status scale_system(spmv_solver *solver, const int32_t *order) {
+static spmv_status scale_system(spmv_solver *solver, const int32_t *ordering) {
   void *const *v = solver->vectors;
   const void *b = v[B];
-  TRY(invert_weights(solver, order));
+  TRY(invert_weights(solver, ordering));
   TRY(need_vector(solver, B));
   TRY(scale_by(solver, WEIGHTS, b, v[B]));
   if (applies_preconditioner(solver))
@@ -193,28 +193,28 @@ static spmv_status scale_system(spmv_solver *solver, const int32_t *order) {
   return scale_by(solver, INVERSE_WEIGHTS, v[JACOBI], v[SCALED_JACOBI]);
 }
 
-static spmv_status bring_system(spmv_solver *solver, void *b, void *x, const int32_t *order) {
+static spmv_status bring_system(spmv_solver *solver, void *b, void *x, const int32_t *ordering) {
   for (int place = R; place <= Q; place++)
     TRY(need_vector(solver, place));
-  TRY(bring(solver, B, b, order));
-  TRY(bring(solver, X, x, order));
+  TRY(bring(solver, B, b, ordering));
+  TRY(bring(solver, X, x, ordering));
   if (solver->weights->spread != 1)
-    TRY(bring(solver, WEIGHTS, solver->weights->of_row, order));
+    TRY(bring(solver, WEIGHTS, solver->weights->of_row, ordering));
   if (solver->preconditioner.inverse_diagonal)
-    TRY(bring(solver, JACOBI, solver->preconditioner.inverse_diagonal, order));
-  return scales_rows(solver) ? scale_system(solver, order) : SPMV_OK;
+    TRY(bring(solver, JACOBI, solver->preconditioner.inverse_diagonal, ordering));
+  return scales_rows(solver) ? scale_system(solver, ordering) : SPMV_OK;
 }
 
 /* Where it can, the method iterates in the product's own numbering, so that no vector need be
  * permuted on the way. */
 spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b, void *x) {
   const int64_t rows = solver->A->rows;
-  const int32_t *order = NULL;
-  TRY(choose_numbering(solver, &order));
-  TRY(bring_system(solver, b, x, order));
+  const int32_t *ordering = NULL;
+  TRY(choose_numbering(solver, &ordering));
+  TRY(bring_system(solver, b, x, ordering));
   const spmv_status status = iterate_to_goal(solver, iterate);
-  if (order)
-    renumber(solver, x, solver->vectors[X], order + rows);
+  if (ordering)
+    renumber(solver, x, solver->vectors[X], ordering + rows);
   else if (solver->vectors[X] != x && (!status || status == SPMV_ERROR_NO_CONVERGENCE))
     TRY(vector_copy(&solver->workspace, x, solver->vectors[X], rows, TO_HOST));
   return status;

@@ -12,7 +12,7 @@
  * floats. A smaller one may be nearly exact, and would gain nothing for its rounding. */
 enum { FEWEST_ROUNDED_ENTRIES = 1 << 19 };
 
-static bool same_order(const int32_t *a, const int32_t *b, int64_t rows) {
+static bool same_ordering(const int32_t *a, const int32_t *b, int64_t rows) {
   return a == b || (a && b && memcmp(a, b, (size_t)rows * sizeof *a) == 0);
 }
 
@@ -51,22 +51,22 @@ static struct options own_options(const spmv_solver *solver) {
 }
 
 /* Makes the inverse of the matrix in this order, or updates it if it already has that. */
-static spmv_status invert_in_order(spmv_solver *solver, const int32_t *order,
+static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
                                    struct linop *shared) {
   struct preconditioner *M = &solver->preconditioner;
   const int64_t rows = solver->matrix->rows;
-  spmv_matrix *A =
-      matrix_renumbered(solver->matrix, order, order, usable_threads(solver->options.threads));
+  spmv_matrix *A = matrix_renumbered(solver->matrix, ordering, ordering,
+                                     usable_threads(solver->options.threads));
   if (!A)
     return SPMV_ERROR_MEMORY;
   spmv_status status = SPMV_OK;
-  if (M->own && M->shared == shared && same_order(M->order, order, rows)) {
+  if (M->own && M->shared == shared && same_ordering(M->ordering, ordering, rows)) {
     status = operator_follow(&M->own, A, &M->options, backend_stopwatch);
   } else {
     preconditioner_free(M);
     M->options = own_options(solver);
     M->shared = shared;
-    if ((order && !(M->order = allocate_copy(order, rows, sizeof *order))) ||
+    if ((ordering && !(M->ordering = allocate_copy(ordering, rows, sizeof *ordering))) ||
         !(M->own = operator_build(A, &M->options, shared, backend_stopwatch)))
       status = spmv_last_status();
   }
@@ -87,15 +87,15 @@ spmv_status preconditioner_refresh(spmv_solver *solver) {
   const struct numbering product = operator_numbering(solver->A);
   if (kind_of_inverse(kind)->multiplies && product.inner->kind == &product_kind)
     return invert_in_order(solver, NULL, product.inner);
-  const int32_t *order = solver->options.reproducible ? NULL : product.order;
-  const spmv_status status = invert_in_order(solver, order, NULL);
-  return status == SPMV_ERROR_MATRIX && order ? invert_in_order(solver, NULL, NULL) : status;
+  const int32_t *ordering = solver->options.reproducible ? NULL : product.ordering;
+  const spmv_status status = invert_in_order(solver, ordering, NULL);
+  return status == SPMV_ERROR_MATRIX && ordering ? invert_in_order(solver, NULL, NULL) : status;
 }
 
 void preconditioner_free(struct preconditioner *M) {
   free(M->inverse_diagonal);
   operator_free(M->own);
-  free(M->order);
+  free(M->ordering);
   *M = (struct preconditioner){M->callback, M->context, M->borrowed};
 }
 
@@ -110,17 +110,18 @@ const char *preconditioner_name(const spmv_solver *solver) {
 
 /* A callback needs the caller's numbering. Reordering is repeatable, so a multigrid cycle usually
  * has the solver's order. */
-spmv_status choose_numbering(spmv_solver *solver, const int32_t **order) {
+spmv_status choose_numbering(spmv_solver *solver, const int32_t **ordering) {
   const struct preconditioner *M = &solver->preconditioner;
   if (M->borrowed)
     TRY(plan_check_ready(M->borrowed));
   struct linop *inverse = M->borrowed ? M->borrowed->root : M->own;
   const struct numbering A = operator_numbering(solver->A),
                          of_M = inverse ? operator_numbering(inverse) : A;
-  const int32_t *needed = inverse == M->own && M->order ? M->order : of_M.order;
-  *order = !M->callback && same_order(A.order, needed, solver->A->rows) ? A.order : NULL;
-  solver->iterated_A = *order ? A.inner : solver->A;
-  solver->iterated_M = *order ? of_M.inner : inverse;
+  const int32_t *needed = inverse == M->own && M->ordering ? M->ordering : of_M.ordering;
+  *ordering =
+      !M->callback && same_ordering(A.ordering, needed, solver->A->rows) ? A.ordering : NULL;
+  solver->iterated_A = *ordering ? A.inner : solver->A;
+  solver->iterated_M = *ordering ? of_M.inner : inverse;
   return SPMV_OK;
 }
 

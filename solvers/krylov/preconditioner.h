@@ -25,6 +25,6 @@ spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
 
 /* Sets solver->iterated_A and iterated_M, and gives the order of the numbering that they both work
  * in, or NULL for the caller's. */
-spmv_status choose_numbering(spmv_solver *solver, const int32_t **order);
+spmv_status choose_numbering(spmv_solver *solver, const int32_t **ordering);
 
 #endif

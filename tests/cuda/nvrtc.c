@@ -28,10 +28,11 @@ static spmv_status compile_strictly(const struct problem *problem, const struct 
   assert_ok(find_nvrtc(&nvrtc));
   assert_ok(program_write(&program, problem, choice));
   buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error%s", more);
-  struct job job = program_job(&program);
-  spmv_status status =
-      strstr(buffer_text(seen), job_key(&job).text) ? SPMV_OK : nvrtc.compile(&nvrtc, &job, &cubin);
-  buffer_print(seen, "%s ", job_key(&job).text);
+  struct compilation job = program_compilation(&program);
+  spmv_status status = strstr(buffer_text(seen), compilation_key(&job).text)
+                           ? SPMV_OK
+                           : nvrtc.compile(&nvrtc, &job, &cubin);
+  buffer_print(seen, "%s ", compilation_key(&job).text);
   struct buffer name = {0};
   recipe_print(&choice->recipe, &name);
   buffer_print(&name, " vectors=%d, longest row %d", (int)problem->vectors,
@@ -118,7 +119,7 @@ START_TEST(the_solvers_vector_operations_compile_too) {
   struct target target;
   assert_ok(find_target(options.target, &target));
   assert_ok(write_passes(&program, &options, target, (unsigned)_i));
-  struct job job = program_job(&program);
+  struct compilation job = program_compilation(&program);
   assert_ok(obtain_object(&job, &options, &cubin, &(struct provenance){0}));
   ck_assert_mem_eq(cubin.data, "\177ELF", 4);
   keep_cubin(&cubin, target, (unsigned)_i, "vector operations");
@@ -130,8 +131,8 @@ START_TEST(a_gpu_that_nvrtc_does_not_list_gets_an_older_cubin_or_else_ptx) {
   struct buffer flags = {0}, object = {0};
   assert_ok(find_nvrtc(&nvrtc));
   nvrtc_flags(_i ? 990 : 99, false, &flags);
-  assert_ok(nvrtc.compile(&nvrtc, &(struct job){"__global__ void trial() {}", buffer_text(&flags)},
-                          &object));
+  assert_ok(nvrtc.compile(
+      &nvrtc, &(struct compilation){"__global__ void trial() {}", buffer_text(&flags)}, &object));
   if (_i)
     assert_contains(object.data, ".target sm_");
   else

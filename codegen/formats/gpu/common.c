@@ -42,7 +42,7 @@ spmv_status adopt_split_rows(struct host_layout *layout, struct buffer *splits) 
 
 struct parameter depth_parameter = {
     {"depth", OPTION_COUNT, "auto", LEAST_DEPTH, MOST_DEPTH, "steps for each lane in a GPU's tile"},
-    .order = 21};
+    .position = 21};
 
 int depth_to_fill_device(int64_t items) {
   enum { MULTIPROCESSORS = 132 }; /* on an H100 */

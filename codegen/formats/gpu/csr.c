@@ -10,7 +10,7 @@
 enum { FRAGMENT_ENTRIES = 16 * BLOCK_THREADS, SAMPLED_WARPS = 512 };
 
 static struct parameter lanes_parameter = {
-    {"lanes", OPTION_POWER, "auto", 2, 32, "threads for each row of csr-vector"}, .order = 20};
+    {"lanes", OPTION_POWER, "auto", 2, 32, "threads for each row of csr-vector"}, .position = 20};
 
 extern const struct strategy row_split_strategy;
 

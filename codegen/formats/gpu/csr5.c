@@ -61,15 +61,15 @@ static spmv_status add_tiles(struct host_layout *layout, const struct problem *p
                              int64_t tile_entries) {
   const spmv_matrix *A = problem->matrix;
   const int64_t empty = problem->profile->histogram[0];
-  int32_t *order = layout_allocate(layout, ORDER, empty ? A->rows : 0, sizeof *order);
-  if (!order)
+  int32_t *ordering = layout_allocate(layout, ORDER, empty ? A->rows : 0, sizeof *ordering);
+  if (!ordering)
     return SPMV_ERROR_MEMORY;
   struct tiling tiling = {0};
   for (int64_t i = 0, k = 0, rank = 0; i < A->rows; i++) {
     for (; k < row_begin(A, i + 1); k += tile_entries)
       add_tile(&tiling, i, rank, k > row_begin(A, i));
     if (empty)
-      order[row_length(A, i) ? rank : A->rows - empty + i - rank] = (int32_t)i;
+      ordering[row_length(A, i) ? rank : A->rows - empty + i - rank] = (int32_t)i;
     rank += row_length(A, i) > 0;
   }
   TRY(finish_tiles(&tiling, layout, A->rows - empty));

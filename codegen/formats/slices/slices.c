@@ -14,19 +14,19 @@ static int other_gather(const struct recipe *recipe) {
 }
 
 struct parameter fill_parameter = {
-    {"fill", OPTION_COUNT, "auto", 1, 8, "the fewest entries that make a run"}, .order = 40};
+    {"fill", OPTION_COUNT, "auto", 1, 8, "the fewest entries that make a run"}, .position = 40};
 struct parameter pairs_parameter = {
     {"pairs", OPTION_WORD, "auto|off|on", .help = "load neighbouring elements of x together"},
-    .order = 90,
+    .position = 90,
     .first_is_off = true};
 struct parameter gather_parameter = {{"gather", OPTION_WORD, "auto|loads|hardware",
                                       .help = "scalar loads, or the gather instruction"},
-                                     .order = 100,
+                                     .position = 100,
                                      .first_is_off = true,
                                      .alternative = other_gather};
 struct parameter stores_parameter = {
     {"stores", OPTION_WORD, "auto|cached|streamed", .help = "streamed writes y past the caches"},
-    .order = 120,
+    .position = 120,
     .first_is_off = true};
 
 struct cut slice_cut(const struct problem *problem) {

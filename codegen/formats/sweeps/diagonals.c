@@ -15,15 +15,15 @@
 enum {
   /* A load that spans several stores must wait until they have all reached the cache. */
   NEAREST_FAR_DIAGONAL = 2 * SWEEP_LANES,
-  /* A node is a run of rows. A long one streams well. */
-  MOST_NODE_ROWS = 128,
-  /* On a 3-D grid, a window spans some planes, or the next could not start until it had ended. */
-  PLANES_IN_WINDOW = 2,
+  /* A supernode is a run of rows. A long one streams well. */
+  MOST_SUPERNODE_ROWS = 128,
+  /* On a 3-D grid, a segment spans some planes, or the next could not start until it had ended. */
+  PLANES_IN_SEGMENT = 2,
   /* On a 2-D grid, it spans some lines. The next can start once those have each begun, so a line is
-   * cut into several times as many nodes. */
-  LINES_IN_WINDOW = 16,
-  NODES_IN_LINE = 64,
-  FEWEST_NODE_ROWS = 16
+   * cut into several times as many supernodes. */
+  LINES_IN_SEGMENT = 16,
+  SUPERNODES_IN_LINE = 64,
+  FEWEST_SUPERNODE_ROWS = 16
 };
 
 static bool has_recurrence(const struct triangle *T) {
@@ -35,13 +35,13 @@ static int far_diagonals(const struct triangle *T) { return T->diagonals - has_r
 /* Whether the triangle is that of a plane grid with long lines. */
 static bool is_flat(const struct triangle *T) {
   return far_diagonals(T) && T->distance[0] < 2 * (int64_t)T->distance[far_diagonals(T) - 1] &&
-         T->distance[0] >= NODES_IN_LINE / 2 * FEWEST_NODE_ROWS;
+         T->distance[0] >= SUPERNODES_IN_LINE / 2 * FEWEST_SUPERNODE_ROWS;
 }
 
-static struct window_rows window_of(const struct triangle *T) {
+static struct segment_rows segment_of(const struct triangle *T) {
   const int64_t reach = T->diagonals ? T->distance[0] : 0;
-  return is_flat(T) ? (struct window_rows){PLANES_IN_WINDOW * reach, LINES_IN_WINDOW * reach}
-                    : (struct window_rows){PLANES_IN_WINDOW * reach, MOST_ROWS};
+  return is_flat(T) ? (struct segment_rows){PLANES_IN_SEGMENT * reach, LINES_IN_SEGMENT * reach}
+                    : (struct segment_rows){PLANES_IN_SEGMENT * reach, MOST_ROWS};
 }
 
 spmv_status propose_diagonals(const struct problem *problem, struct candidate candidate,
@@ -61,21 +61,22 @@ spmv_status propose_diagonals(const struct problem *problem, struct candidate ca
   return SPMV_OK;
 }
 
-/* Where threads could share the work, a node ends with each line of a grid. Otherwise it would tie
- * that line to the next. */
-static void find_nodes(struct schedule *schedule, const struct triangle *T) {
+/* Where threads could share the work, a supernode ends with each line of a grid. Otherwise it would
+ * tie that line to the next. */
+static void find_supernodes(struct schedule *schedule, const struct triangle *T) {
   const bool cuts_lines = has_recurrence(T) && far_diagonals(T) && is_worth_banding(T->strict);
-  const int64_t most = is_flat(T) ? clamp(round_up(T->distance[0] / NODES_IN_LINE, SWEEP_LANES),
-                                          FEWEST_NODE_ROWS, MOST_NODE_ROWS)
-                                  : MOST_NODE_ROWS;
+  const int64_t most = is_flat(T)
+                           ? clamp(round_up(T->distance[0] / SUPERNODES_IN_LINE, SWEEP_LANES),
+                                   FEWEST_SUPERNODE_ROWS, MOST_SUPERNODE_ROWS)
+                           : MOST_SUPERNODE_ROWS;
   for (int64_t row = 0, first = -most; row < T->strict->rows; row++)
     if (row - first == most ||
         (cuts_lines && (!row_length(T->strict, row) || columns_of_row(T, row + 1)[-1] != row - 1)))
-      schedule->first_row[schedule->nodes++] = (int32_t)(first = row);
+      schedule->first_row[schedule->supernodes++] = (int32_t)(first = row);
 }
 
-static void write_node(struct packing *packing, const struct part *part, int32_t first,
-                       int32_t end) {
+static void write_supernode(struct packing *packing, const struct part *part, int32_t first,
+                            int32_t end) {
   const struct triangle *T = packing->problem->triangle;
   const int64_t count = round_up(end - first, SWEEP_LANES) * T->diagonals;
   buffer_append(&packing->steps, (int32_t[]){first, end - first}, 2 * sizeof(int32_t));
@@ -98,16 +99,16 @@ static void write_node(struct packing *packing, const struct part *part, int32_t
   }
 }
 
-/* Nodes that follow each other are written as one run. */
+/* Supernodes that follow each other are written as one run. */
 static void pack_part(struct packing *packing, struct part *part) {
   const struct schedule *schedule = packing->shared;
-  const int32_t *bounds = schedule->first_node + (part - schedule->parts),
+  const int32_t *bounds = schedule->first_supernode + (part - schedule->parts),
                 *sequence = schedule->sequence;
   for (int32_t at = bounds[0], next = 0; at < bounds[1]; at = next) {
     for (next = at + 1; next < bounds[1] && sequence[next] == sequence[next - 1] + 1;)
       next++;
-    write_node(packing, part, schedule->first_row[sequence[at]],
-               schedule->first_row[sequence[next - 1] + 1]);
+    write_supernode(packing, part, schedule->first_row[sequence[at]],
+                    schedule->first_row[sequence[next - 1] + 1]);
   }
   buffer_append(&packing->steps, (int32_t[]){0, 0}, 2 * sizeof(int32_t));
 }
@@ -123,8 +124,8 @@ spmv_status pack_diagonals(const struct problem *problem, const struct candidate
   struct schedule schedule;
   spmv_status status = schedule_open(&schedule, T->strict->rows);
   if (!status) {
-    find_nodes(&schedule, T);
-    status = schedule_nodes(&schedule, layout, T->strict, window_of(T));
+    find_supernodes(&schedule, T);
+    status = schedule_supernodes(&schedule, layout, T->strict, segment_of(T));
   }
   if (!status)
     status = pack_scheduled(layout, problem, &choice->recipe, &schedule,

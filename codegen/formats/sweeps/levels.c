@@ -1,7 +1,7 @@
 /* sliced, for a sweep. Rows of one level do not need each other, so four of like length are solved
  * together, one in each lane. Consecutive rows with nearly the same columns, such as the unknowns
- * of a mesh's node, are a dense block instead: each column is one load of y for all of them. A row
- * that finds no company is summed along its length. With two lanes:
+ * of a mesh's supernode, are a dense block instead: each column is one load of y for all of them. A
+ * row that finds no company is summed along its length. With two lanes:
  *
  *     p . . . . .     slice  rows 0 1
  *     . p . . . .     slice  rows 2 3    columns 0 1              values a b
@@ -23,8 +23,8 @@ enum {
   LONGEST_SHORT_ROW = 7,
   /* Rows are sorted by length up to this. Longer ones are as quick alone as in a slice. */
   SORTED_LENGTHS = 62,
-  /* A window's rows of x and y are visited in no order, so they should fit in a core's cache. */
-  MOST_WINDOW_ROWS = 16384
+  /* A segment's rows of x and y are visited in no order, so they should fit in a core's cache. */
+  MOST_SEGMENT_ROWS = 16384
 };
 
 /* A row joins a block if that adds at most this many slots for each of its entries. */
@@ -81,7 +81,7 @@ static void find_blocks(struct schedule *schedule, const struct triangle *T, int
         break;
       width += fresh;
     }
-    schedule->first_row[schedule->nodes++] = first;
+    schedule->first_row[schedule->supernodes++] = first;
   }
 }
 
@@ -93,7 +93,7 @@ struct writer {
   const int32_t *columns;
   int64_t first_entry;
   struct sweep_frame frame;
-  int32_t *order; /* the place of the next row */
+  int32_t *ordering; /* the place of the next row */
   struct sweep_group group;
   size_t group_at;
 };
@@ -131,7 +131,7 @@ static inline void write_row(struct writer *writer, int32_t row, void *columns, 
                              int64_t at, int64_t stride, int64_t places) {
   const int64_t begin = row_begin(writer->triangle->strict, row),
                 end = row_begin(writer->triangle->strict, row + 1);
-  *writer->order++ = (int32_t)flip_row(writer->triangle, row);
+  *writer->ordering++ = (int32_t)flip_row(writer->triangle, row);
   for (int64_t k = end - places; columns && slots && k < end; k++, at += stride) {
     set_column(writer, columns, at, writer->columns[larger(k, begin)]);
     slots[at] = k < begin ? NO_ENTRY : (uint32_t)(k - writer->first_entry);
@@ -183,7 +183,7 @@ __attribute__((always_inline)) static inline void write_block(struct writer *wri
   for (int i = 0; i < height; i++) {
     next[i] = begin[i] = row_begin(writer->triangle->strict, first + i);
     end[i] = row_begin(writer->triangle->strict, first + i + 1);
-    *writer->order++ = (int32_t)flip_row(writer->triangle, first + i);
+    *writer->ordering++ = (int32_t)flip_row(writer->triangle, first + i);
   }
   const int64_t width = merge_rows(writer, first, height, next, end, NULL, NULL),
                 places = round_up(width, SWEEP_LANES), padding = places - width,
@@ -206,44 +206,48 @@ __attribute__((always_inline)) static inline void write_block(struct writer *wri
                      : NO_ENTRY;
 }
 
-/* A node, as a part sorts it. Blocks have rank 0, and rows follow from the longest down. */
-struct ranked_node {
+/* A supernode, as a part sorts it. Blocks have rank 0, and rows follow from the longest down. */
+struct ranked_supernode {
   int32_t row, level;
   uint8_t height, rank;
 };
 
-/* Returns the steps of a slice of the next four nodes, or -1 if they should not be one. */
-static int64_t slice_steps(const struct ranked_node *node) {
-  const struct ranked_node *last = node + SWEEP_LANES - 1;
-  const int longest = SORTED_LENGTHS + 1 - node->rank, shortest = SORTED_LENGTHS + 1 - last->rank;
-  return node->rank > 1 && last->level == node->level && (shortest > 0 || longest == 0) &&
+/* Returns the steps of a slice of the next four supernodes, or -1 if they should not be one. */
+static int64_t slice_steps(const struct ranked_supernode *supernode) {
+  const struct ranked_supernode *last = supernode + SWEEP_LANES - 1;
+  const int longest = SORTED_LENGTHS + 1 - supernode->rank,
+            shortest = SORTED_LENGTHS + 1 - last->rank;
+  return supernode->rank > 1 && last->level == supernode->level && (shortest > 0 || longest == 0) &&
                  longest - shortest <= 3 + longest / 2
              ? longest
              : -1;
 }
 
-static void write_nodes(struct writer *writer, const struct ranked_node *node,
-                        const struct ranked_node *end) {
-  while (node < end) {
-    const int64_t steps = end - node >= SWEEP_LANES ? slice_steps(node) : -1;
+static void write_supernodes(struct writer *writer, const struct ranked_supernode *supernode,
+                             const struct ranked_supernode *end) {
+  while (supernode < end) {
+    const int64_t steps = end - supernode >= SWEEP_LANES ? slice_steps(supernode) : -1;
     if (steps >= 0)
-      write_slice(writer, (int32_t[]){node[0].row, node[1].row, node[2].row, node[3].row}, steps);
-    else if (node->height == 1)
-      write_lone_row(writer, node->row);
-    else if (node->height == 2)
-      write_block(writer, node->row, 2);
-    else if (node->height == 3)
-      write_block(writer, node->row, 3);
+      write_slice(
+          writer,
+          (int32_t[]){supernode[0].row, supernode[1].row, supernode[2].row, supernode[3].row},
+          steps);
+    else if (supernode->height == 1)
+      write_lone_row(writer, supernode->row);
+    else if (supernode->height == 2)
+      write_block(writer, supernode->row, 2);
+    else if (supernode->height == 3)
+      write_block(writer, supernode->row, 3);
     else
-      write_block(writer, node->row, 4);
-    node += steps >= 0 ? SWEEP_LANES : 1;
+      write_block(writer, supernode->row, 4);
+    supernode += steps >= 0 ? SWEEP_LANES : 1;
   }
   join_group(writer, SWEEP_END, -1);
 }
 
 /* A stable counting sort. `next` has room for one more than the number of keys. */
-static inline void sort_nodes(struct ranked_node *to, const struct ranked_node *from, int64_t count,
-                              bool by_level, int32_t *next, int64_t keys) {
+static inline void sort_supernodes(struct ranked_supernode *to, const struct ranked_supernode *from,
+                                   int64_t count, bool by_level, int32_t *next, int64_t keys) {
   memset(next, 0, (size_t)(keys + 1) * sizeof *next);
   for (int64_t i = 0; i < count; i++)
     next[(by_level ? from[i].level : from[i].rank) + 1]++;
@@ -255,41 +259,42 @@ static inline void sort_nodes(struct ranked_node *to, const struct ranked_node *
 
 struct leveller {
   struct schedule schedule;
-  int32_t *order;
+  int32_t *ordering;
 };
 
 static void pack_part(struct packing *packing, struct part *part) {
   const struct leveller *shared = packing->shared;
   const struct schedule *schedule = &shared->schedule;
   const struct triangle *T = packing->problem->triangle;
-  const int32_t *bounds = schedule->first_node + (part - schedule->parts),
+  const int32_t *bounds = schedule->first_supernode + (part - schedule->parts),
                 *sequence = schedule->sequence + bounds[0],
                 base = schedule->level[schedule->first_row[*sequence]];
   const int64_t count = bounds[1] - bounds[0];
-  struct ranked_node *nodes = packing->workspace, *spare = nodes + count;
+  struct ranked_supernode *supernodes = packing->workspace, *spare = supernodes + count;
   int64_t lowest = schedule->first_row[*sequence], levels = 0;
   for (int64_t i = 0; i < count; i++) {
     const int32_t row = schedule->first_row[sequence[i]],
                   end = schedule->first_row[sequence[i] + 1];
     const int64_t length = smaller(row_length(T->strict, row), SORTED_LENGTHS);
-    nodes[i] = (struct ranked_node){row, schedule->level[row] - base, (uint8_t)(end - row),
-                                    (uint8_t)(end - row > 1 ? 0 : SORTED_LENGTHS + 1 - length)};
-    levels = larger(levels, nodes[i].level + 1);
+    supernodes[i] =
+        (struct ranked_supernode){row, schedule->level[row] - base, (uint8_t)(end - row),
+                                  (uint8_t)(end - row > 1 ? 0 : SORTED_LENGTHS + 1 - length)};
+    levels = larger(levels, supernodes[i].level + 1);
     for (int32_t r = row; length && r < end; r++)
       lowest = smaller(lowest, *columns_of_row(T, r));
   }
-  const int64_t highest = nodes[count - 1].row;
-  sort_nodes(spare, nodes, count, false, (int32_t *)(spare + count), SORTED_LENGTHS + 2);
-  sort_nodes(nodes, spare, count, true, (int32_t *)(spare + count), levels);
+  const int64_t highest = supernodes[count - 1].row;
+  sort_supernodes(spare, supernodes, count, false, (int32_t *)(spare + count), SORTED_LENGTHS + 2);
+  sort_supernodes(supernodes, spare, count, true, (int32_t *)(spare + count), levels);
   struct writer writer = {
       packing,
       T,
       T->strict->columns,
       part->first_entry,
       {(int32_t)flip_row(T, T->upper ? highest : lowest), highest - lowest > UINT16_MAX},
-      shared->order + part->first_row};
+      shared->ordering + part->first_row};
   buffer_append(&packing->steps, &writer.frame, sizeof writer.frame);
-  write_nodes(&writer, nodes, nodes + count);
+  write_supernodes(&writer, supernodes, supernodes + count);
 }
 
 static spmv_status pack_in_order(struct leveller *shared, const struct problem *problem,
@@ -298,19 +303,20 @@ static spmv_status pack_in_order(struct leveller *shared, const struct problem *
   struct schedule *schedule = &shared->schedule;
   TRY(schedule_open(schedule, T->strict->rows));
   const int64_t listed = T->strict->rows + SWEEP_LOOK_AHEAD;
-  if (!(shared->order = layout_allocate(layout, ORDER, listed, sizeof *shared->order)))
+  if (!(shared->ordering = layout_allocate(layout, ORDER, listed, sizeof *shared->ordering)))
     return SPMV_ERROR_MEMORY;
-  find_blocks(schedule, T, memset(shared->order, 0, (size_t)listed * sizeof(int32_t)));
-  TRY(schedule_nodes(schedule, layout, T->strict, (struct window_rows){0, MOST_WINDOW_ROWS}));
+  find_blocks(schedule, T, memset(shared->ordering, 0, (size_t)listed * sizeof(int32_t)));
+  TRY(schedule_supernodes(schedule, layout, T->strict,
+                          (struct segment_rows){0, MOST_SEGMENT_ROWS}));
   int64_t most = SORTED_LENGTHS + 2;
   for (int64_t i = 0; i < layout->view.parts; i++)
-    most = larger(most, schedule->first_node[i + 1] - schedule->first_node[i]);
+    most = larger(most, schedule->first_supernode[i + 1] - schedule->first_supernode[i]);
   return pack_scheduled(
       layout, problem, recipe, schedule,
       (struct packer){.pack_part = pack_part,
                       .shared = shared,
-                      .workspace_bytes =
-                          (size_t)(most + 1) * (2 * sizeof(struct ranked_node) + sizeof(int32_t)),
+                      .workspace_bytes = (size_t)(most + 1) *
+                                         (2 * sizeof(struct ranked_supernode) + sizeof(int32_t)),
                       .step_bytes_per_entry = 5,
                       .slots_per_entry = 1.4});
 }

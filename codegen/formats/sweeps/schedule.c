@@ -7,13 +7,13 @@
 /* Work is counted in entries, of which each takes about a nanosecond. */
 enum {
   ROW_WORK = 2,
-  /* The levels of a larger window are wider, but its rows of x and y must stay in the cache. */
-  WINDOW_WORK = 1 << 17,
-  /* A thread follows the one before it at a distance of a band or two. */
-  BANDS = 16,
+  /* The levels of a larger segment are wider, but its rows of x and y must stay in the cache. */
+  SEGMENT_WORK = 1 << 17,
+  /* A thread follows the one before it at a distance of a wave or two. */
+  WAVES = 16,
   /* Smaller parts would not repay the handover between threads. */
-  LEAST_BAND_WORK = 4096,
-  /* A window's levels are counted in this many bins. */
+  LEAST_WAVE_WORK = 4096,
+  /* A segment's levels are counted in this many bins. */
   BINS = 4096
 };
 
@@ -27,38 +27,38 @@ spmv_status schedule_open(struct schedule *schedule, int64_t rows) {
 void schedule_free(struct schedule *schedule) {
   free(schedule->first_row);
   free(schedule->sequence);
-  free(schedule->first_node);
+  free(schedule->first_supernode);
   free(schedule->level);
 }
 
 bool is_worth_banding(const spmv_matrix *strict) {
-  return strict->entries + ROW_WORK * strict->rows >= 4 * WINDOW_WORK;
+  return strict->entries + ROW_WORK * strict->rows >= 4 * SEGMENT_WORK;
 }
 
 struct scheduler {
   struct schedule *schedule;
   const spmv_matrix *matrix;
   struct pipeline *pipeline;
-  struct buffer parts, first_nodes;
+  struct buffer parts, first_supernodes;
   int32_t part_count, top_level;
 
   /* These are only for a triangle that is banded. */
-  int32_t *depth;                         /* each row's level in the whole triangle */
-  int32_t *part_of;                       /* each row's part */
-  int32_t *needed_by;                     /* for each part, the last one that has needed it */
-  int32_t window_begin[CHAINS_IN_FLIGHT]; /* the first parts of the latest windows, in a ring */
+  int32_t *depth;                          /* each row's level in the whole triangle */
+  int32_t *part_of;                        /* each row's part */
+  int32_t *needed_by;                      /* for each part, the last one that has needed it */
+  int32_t segment_begin[CHAINS_IN_FLIGHT]; /* the first parts of the latest segments, in a ring */
 };
 
-static int64_t work_before(const struct scheduler *on, int64_t node) {
-  const int64_t row = on->schedule->first_row[node];
+static int64_t work_before(const struct scheduler *on, int64_t supernode) {
+  const int64_t row = on->schedule->first_row[supernode];
   return row_begin(on->matrix, row) + ROW_WORK * row;
 }
 
-/* Gives a node's rows one more than the highest level that they need, and at least `least`. */
-static inline int32_t raise_node(const struct scheduler *on, int32_t *level, int64_t node,
-                                 int32_t least) {
-  const int32_t *columns = on->matrix->columns, first = on->schedule->first_row[node],
-                end = on->schedule->first_row[node + 1];
+/* Gives a supernode's rows one more than the highest level that they need, and at least `least`. */
+static inline int32_t raise_supernode(const struct scheduler *on, int32_t *level, int64_t supernode,
+                                      int32_t least) {
+  const int32_t *columns = on->matrix->columns, first = on->schedule->first_row[supernode],
+                end = on->schedule->first_row[supernode + 1];
   int32_t highest = least - 1;
   for (int32_t row = first; row < end; row++)
     level[row] = highest;
@@ -69,9 +69,9 @@ static inline int32_t raise_node(const struct scheduler *on, int32_t *level, int
   return highest + 1;
 }
 
-static void mark_needs(struct scheduler *on, int64_t node) {
-  const int32_t *columns = on->matrix->columns, first = on->schedule->first_row[node],
-                end = on->schedule->first_row[node + 1], part = on->part_count;
+static void mark_needs(struct scheduler *on, int64_t supernode) {
+  const int32_t *columns = on->matrix->columns, first = on->schedule->first_row[supernode],
+                end = on->schedule->first_row[supernode + 1], part = on->part_count;
   int32_t *part_of = on->part_of, *needed_by = on->needed_by;
   for (int32_t row = first; row < end; row++)
     part_of[row] = part;
@@ -79,14 +79,14 @@ static void mark_needs(struct scheduler *on, int64_t node) {
     needed_by[part_of[columns[k]]] = part;
 }
 
-/* The newest part waits for the latest one that it needs in each window that may be under way. */
+/* The newest part waits for the latest one that it needs in each segment that may be under way. */
 static void add_waits(struct scheduler *on) {
-  const int64_t window = on->schedule->windows - 1;
-  for (int64_t w = larger(window + 1 - CHAINS_IN_FLIGHT, 0); w < window; w++) {
-    int32_t part = on->window_begin[(w + 1) % CHAINS_IN_FLIGHT] - 1;
-    while (part >= on->window_begin[w % CHAINS_IN_FLIGHT] && on->needed_by[part] != on->part_count)
+  const int64_t segment = on->schedule->segments - 1;
+  for (int64_t w = larger(segment + 1 - CHAINS_IN_FLIGHT, 0); w < segment; w++) {
+    int32_t part = on->segment_begin[(w + 1) % CHAINS_IN_FLIGHT] - 1;
+    while (part >= on->segment_begin[w % CHAINS_IN_FLIGHT] && on->needed_by[part] != on->part_count)
       part--;
-    if (part >= on->window_begin[w % CHAINS_IN_FLIGHT])
+    if (part >= on->segment_begin[w % CHAINS_IN_FLIGHT])
       pipeline_add_wait(on->pipeline, part);
   }
 }
@@ -98,113 +98,118 @@ static void add_part(struct scheduler *on, struct part *part, int32_t first, int
   const int32_t least = on->top_level + 1;
   int64_t work = 0;
   part->first_row = part->end_row;
-  for (const int32_t *node = schedule->sequence + first; node < schedule->sequence + end; node++) {
-    on->top_level = (int32_t)larger(on->top_level, raise_node(on, schedule->level, *node, least));
+  for (const int32_t *supernode = schedule->sequence + first; supernode < schedule->sequence + end;
+       supernode++) {
+    on->top_level =
+        (int32_t)larger(on->top_level, raise_supernode(on, schedule->level, *supernode, least));
     if (on->depth)
-      mark_needs(on, *node);
-    work += work_before(on, *node + 1) - work_before(on, *node);
-    part->end_row += schedule->first_row[*node + 1] - schedule->first_row[*node];
+      mark_needs(on, *supernode);
+    work += work_before(on, *supernode + 1) - work_before(on, *supernode);
+    part->end_row += schedule->first_row[*supernode + 1] - schedule->first_row[*supernode];
   }
   buffer_append(&on->parts, part, sizeof *part);
-  buffer_append(&on->first_nodes, &first, sizeof first);
+  buffer_append(&on->first_supernodes, &first, sizeof first);
   pipeline_add_task(
       on->pipeline,
       !on->part_count ||
           (on->depth &&
-           on->part_count == on->window_begin[(schedule->windows - 1) % CHAINS_IN_FLIGHT]),
+           on->part_count == on->segment_begin[(schedule->segments - 1) % CHAINS_IN_FLIGHT]),
       work);
   if (on->depth)
     add_waits(on);
   on->part_count++;
 }
 
-/* Sorts a window's nodes by band, and says where each band ends. Returns the number of bands. */
-static int cut_bands(struct scheduler *on, int32_t first, int32_t end, int32_t band_end[BANDS]) {
+/* Sorts a segment's supernodes by wave, and says where each wave ends. Returns the number of waves.
+ */
+static int cut_waves(struct scheduler *on, int32_t first, int32_t end, int32_t wave_end[WAVES]) {
   const int32_t *first_row = on->schedule->first_row;
   int64_t lowest = INT32_MAX, highest = 0;
-  for (int32_t node = first; node < end; node++) {
-    const int32_t depth = raise_node(on, on->depth, node, 0);
+  for (int32_t supernode = first; supernode < end; supernode++) {
+    const int32_t depth = raise_supernode(on, on->depth, supernode, 0);
     lowest = smaller(lowest, depth);
     highest = larger(highest, depth);
   }
   const int shift = bit_length((uint64_t)(highest - lowest) / BINS);
   const int64_t whole = work_before(on, end) - work_before(on, first),
-                share = larger(whole / BANDS + 1, LEAST_BAND_WORK);
+                share = larger(whole / WAVES + 1, LEAST_WAVE_WORK);
   struct {
     int64_t work;
-    int32_t nodes, band;
+    int32_t supernodes, wave;
   } bins[BINS] = {0};
-  for (int32_t node = first; node < end; node++) {
-    const int64_t bin = (on->depth[first_row[node]] - lowest) >> shift;
-    bins[bin].work += work_before(on, node + 1) - work_before(on, node);
-    bins[bin].nodes++;
+  for (int32_t supernode = first; supernode < end; supernode++) {
+    const int64_t bin = (on->depth[first_row[supernode]] - lowest) >> shift;
+    bins[bin].work += work_before(on, supernode + 1) - work_before(on, supernode);
+    bins[bin].supernodes++;
   }
-  int bands = 0;
+  int waves = 0;
   for (int64_t bin = 0, work = share, at = first; bin <= (highest - lowest) >> shift; bin++) {
-    if (work >= share && bins[bin].nodes) {
-      band_end[bands++] = (int32_t)at;
+    if (work >= share && bins[bin].supernodes) {
+      wave_end[waves++] = (int32_t)at;
       work = 0;
     }
-    bins[bin].band = bands - 1;
+    bins[bin].wave = waves - 1;
     work += bins[bin].work;
-    at += bins[bin].nodes;
+    at += bins[bin].supernodes;
   }
-  for (int32_t node = first; node < end; node++)
-    on->schedule->sequence[band_end[bins[(on->depth[first_row[node]] - lowest) >> shift].band]++] =
-        node;
-  return bands;
+  for (int32_t supernode = first; supernode < end; supernode++)
+    on->schedule
+        ->sequence[wave_end[bins[(on->depth[first_row[supernode]] - lowest) >> shift].wave]++] =
+        supernode;
+  return waves;
 }
 
-static void add_window(struct scheduler *on, int32_t first, int32_t end) {
+static void add_segment(struct scheduler *on, int32_t first, int32_t end) {
   struct schedule *schedule = on->schedule;
   struct part part = {row_begin(on->matrix, schedule->first_row[first]),
                       row_begin(on->matrix, schedule->first_row[end]),
                       .end_row = schedule->first_row[first], .fragment = -1};
-  int32_t band_end[BANDS] = {end};
-  for (int32_t node = first; !on->depth && node < end; node++)
-    schedule->sequence[node] = node;
-  const int bands = on->depth ? cut_bands(on, first, end, band_end) : 1;
-  on->window_begin[schedule->windows++ % CHAINS_IN_FLIGHT] = on->part_count;
-  for (int band = 0; band < bands; band++)
-    add_part(on, &part, band ? band_end[band - 1] : first, band_end[band]);
+  int32_t wave_end[WAVES] = {end};
+  for (int32_t supernode = first; !on->depth && supernode < end; supernode++)
+    schedule->sequence[supernode] = supernode;
+  const int waves = on->depth ? cut_waves(on, first, end, wave_end) : 1;
+  on->segment_begin[schedule->segments++ % CHAINS_IN_FLIGHT] = on->part_count;
+  for (int wave = 0; wave < waves; wave++)
+    add_part(on, &part, wave ? wave_end[wave - 1] : first, wave_end[wave]);
 }
 
-/* Slots count a window's entries in 32 bits, so no rule may make it larger than that. */
-static void add_windows(struct scheduler *on, struct window_rows rows) {
+/* Slots count a segment's entries in 32 bits, so no rule may make it larger than that. */
+static void add_segments(struct scheduler *on, struct segment_rows rows) {
   const struct schedule *schedule = on->schedule;
-  for (int32_t first = 0, end = 0; first < schedule->nodes; first = end) {
+  for (int32_t first = 0, end = 0; first < schedule->supernodes; first = end) {
     const int64_t before = work_before(on, first);
-    for (end++; end < schedule->nodes && work_before(on, end + 1) - before < INT32_MAX; end++) {
+    for (end++; end < schedule->supernodes && work_before(on, end + 1) - before < INT32_MAX;
+         end++) {
       const int64_t count = schedule->first_row[end] - schedule->first_row[first];
       if (count >= rows.most ||
-          (count >= rows.least && work_before(on, end) - before >= WINDOW_WORK))
+          (count >= rows.least && work_before(on, end) - before >= SEGMENT_WORK))
         break;
     }
-    add_window(on, first, end);
+    add_segment(on, first, end);
   }
-  buffer_append(&on->first_nodes, &(int32_t){(int32_t)schedule->nodes}, sizeof(int32_t));
+  buffer_append(&on->first_supernodes, &(int32_t){(int32_t)schedule->supernodes}, sizeof(int32_t));
 }
 
-spmv_status schedule_nodes(struct schedule *schedule, struct host_layout *layout,
-                           const spmv_matrix *strict, struct window_rows rows) {
+spmv_status schedule_supernodes(struct schedule *schedule, struct host_layout *layout,
+                                const spmv_matrix *strict, struct segment_rows rows) {
   struct scheduler on = {schedule, strict, &layout->pipeline};
   const bool banded = is_worth_banding(strict);
-  schedule->first_row[schedule->nodes] = (int32_t)strict->rows;
+  schedule->first_row[schedule->supernodes] = (int32_t)strict->rows;
   if (banded) {
     on.depth = allocate(strict->rows, sizeof *on.depth);
     on.part_of = allocate(strict->rows, sizeof *on.part_of);
-    const int64_t most_windows =
-        work_before(&on, schedule->nodes) / WINDOW_WORK + strict->rows / rows.most + 2;
-    on.needed_by = allocate_zeroed(BANDS * most_windows, sizeof *on.needed_by);
+    const int64_t most_segments =
+        work_before(&on, schedule->supernodes) / SEGMENT_WORK + strict->rows / rows.most + 2;
+    on.needed_by = allocate_zeroed(WAVES * most_segments, sizeof *on.needed_by);
   }
   on.parts.failed = banded && !(on.depth && on.part_of && on.needed_by);
   if (!on.parts.failed)
-    add_windows(&on, rows);
+    add_segments(&on, rows);
   free(on.depth);
   free(on.part_of);
   free(on.needed_by);
-  on.parts.failed |= on.first_nodes.failed;
-  schedule->first_node = (int32_t *)on.first_nodes.data;
+  on.parts.failed |= on.first_supernodes.failed;
+  schedule->first_supernode = (int32_t *)on.first_supernodes.data;
   layout->view.parts = on.part_count;
   TRY(layout_adopt(layout, PARTS, &on.parts));
   schedule->parts = layout_parts(layout);
@@ -214,7 +219,7 @@ spmv_status schedule_nodes(struct schedule *schedule, struct host_layout *layout
 spmv_status pack_scheduled(struct host_layout *layout, const struct problem *problem,
                            const struct recipe *recipe, const struct schedule *schedule,
                            struct packer packer) {
-  const double share = (double)schedule->windows / (double)larger(layout->view.parts, 1);
+  const double share = (double)schedule->segments / (double)larger(layout->view.parts, 1);
   packer.step_bytes_per_entry *= share;
   packer.slots_per_entry *= share;
   TRY(pack_parts(layout, problem, recipe, &packer));

@@ -30,11 +30,12 @@ spmv_status start_sweep(struct host_layout *layout, const struct triangle *T) {
 }
 
 void fill_pivots(struct host_layout *layout, const struct triangle *T) {
-  const int32_t *order = layout->view.array[ORDER].data;
+  const int32_t *ordering = layout->view.array[ORDER].data;
   void *inverses = (void *)layout->view.array[COEFFICIENTS].data;
   const unsigned type = layout->type;
   for (int64_t i = 0; T->diagonal && i < layout->view.rows; i++)
-    set_number(inverses, type, i, reciprocal(number_at(T->diagonal, type, order ? order[i] : i)));
+    set_number(inverses, type, i,
+               reciprocal(number_at(T->diagonal, type, ordering ? ordering[i] : i)));
 }
 
 void describe_sweep(struct kernel_description *kernel, const struct problem *problem) {

@@ -136,24 +136,25 @@ static spmv_status analyse_block(struct experiments *e) {
   return SPMV_OK;
 }
 
-/* `order` is NULL on a rank that has nothing to make this time. */
+/* `assignment` is NULL on a rank that has nothing to make this time. */
 static spmv_status make_first(struct experiments *e, const spmv_team *team,
-                              const struct order *order) {
+                              const struct assignment *assignment) {
   struct executor *executor = NULL;
-  TRY(make_together(team, e->room, &e->planner, order, &executor));
+  TRY(make_together(team, e->room, &e->planner, assignment, &executor));
   const bool needed =
-      order && (order->role == FIRST_CHOICE || !may_fall_back(&e->product->options));
+      assignment && (assignment->role == FIRST_CHOICE || !may_fall_back(&e->product->options));
   if (needed && !executor)
     return team_agree(team, stay_built_in(e, e->planner.why_not, spmv_last_status()));
-  if (order) {
+  if (assignment) {
     lock_acquire(&e->product->decision.lock);
-    planner_adopt(&e->planner, &e->product->decision, order, executor);
+    planner_adopt(&e->planner, &e->product->decision, assignment, executor);
     lock_release(&e->product->decision.lock);
   }
   /* Under jit=cached this rank may have got another kernel than the group's first choice. Its
    * timings could not be compared with the others', so it takes none. */
-  if (order && executor && !recipe_grants(&executor->choice.recipe, &order->candidate.recipe) &&
-      order->role == FIRST_CHOICE)
+  if (assignment && executor &&
+      !recipe_grants(&executor->choice.recipe, &assignment->candidate.recipe) &&
+      assignment->role == FIRST_CHOICE)
     e->stage = FINISHED;
   return team_agree(team, SPMV_OK);
 }
@@ -161,18 +162,18 @@ static spmv_status make_first(struct experiments *e, const spmv_team *team,
 /* Makes the first executors. Making one is collective, so every rank takes a turn for every
  * operation, in the planner's order, even if it needs no executor for it. */
 static spmv_status start(struct experiments *e, const spmv_team *team) {
-  struct order order;
+  struct assignment assignment;
   e->stage = SCORING;
   e->dealt = 1;
   e->trying = NONE;
   TRY(team_agree(team, analyse_block(e)));
   TRY(join_group(e, team));
-  bool pending = planner_next(&e->planner, &order);
+  bool pending = planner_next(&e->planner, &assignment);
   for (int turn = 1; turn <= OPERATION_COUNT; turn++) {
-    const bool due = pending && (int)order.problem.operation == turn % OPERATION_COUNT;
-    TRY(make_first(e, team, due ? &order : NULL));
-    if (due && order.role == OTHER_OPERATION)
-      pending = planner_next(&e->planner, &order);
+    const bool due = pending && (int)assignment.problem.operation == turn % OPERATION_COUNT;
+    TRY(make_first(e, team, due ? &assignment : NULL));
+    if (due && assignment.role == OTHER_OPERATION)
+      pending = planner_next(&e->planner, &assignment);
   }
   return SPMV_OK;
 }
@@ -232,17 +233,17 @@ static int take_best(struct experiments *e) {
   return best;
 }
 
-static bool order_challenger(const struct experiments *e, struct order *order) {
-  *order = (struct order){CHALLENGER, e->planner.analysis->problem};
+static bool assign_challenger(const struct experiments *e, struct assignment *assignment) {
+  *assignment = (struct assignment){CHALLENGER, e->planner.analysis->problem};
   return e->trying < e->list.count &&
-         !find_candidate(&order->problem, &e->list.recipes[e->trying], &order->candidate);
+         !find_candidate(&assignment->problem, &e->list.recipes[e->trying], &assignment->candidate);
 }
 
 /* Shares the next candidates out among the group, and returns whether this rank has got one. In the
  * last round each rank times the group's best for itself, so that noise on one rank cannot slow
  * them all. */
 static bool deal(struct experiments *e, const struct options *options, bool hurry,
-                 struct order *order) {
+                 struct assignment *assignment) {
   if (e->stage != SCORING || !e->planner.analysis)
     return false;
   if (e->dealt < e->list.count && !hurry) {
@@ -251,9 +252,9 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
                   (options->candidates == CANDIDATES_CLASSIC && e->dealt == 1);
     e->trying = e->dealt + (common ? 0 : e->group.place % (e->list.count - 1));
     e->dealt += common ? 1 : e->group.count;
-    return order_challenger(e, order);
+    return assign_challenger(e, assignment);
   }
-  while ((e->trying = take_best(e)) != NONE && !order_challenger(e, order))
+  while ((e->trying = take_best(e)) != NONE && !assign_challenger(e, assignment))
     continue;
   e->stage = e->trying == NONE ? FINISHED : CONFIRMING;
   return e->stage == CONFIRMING;
@@ -261,25 +262,25 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
 
 /* Sets `goes_on` if any rank has more to do. */
 static spmv_status begin_round(struct experiments *e, const spmv_team *team, bool *goes_on) {
-  struct order order;
+  struct assignment assignment;
   struct executor *challenger = NULL;
   bool hurry = is_too_late_to_tune(&e->product->options, e->steps, true);
   TRY(team_any(team, &hurry));
-  const bool tries = deal(e, &e->product->options, hurry, &order);
+  const bool tries = deal(e, &e->product->options, hurry, &assignment);
   *goes_on = e->stage != FINISHED;
   lock_acquire(&e->product->decision.lock);
   e->product->decision.rounds += *goes_on;
   lock_release(&e->product->decision.lock);
   TRY(team_any(team, goes_on));
   if (*goes_on)
-    TRY(make_together(team, e->room, &e->planner, tries ? &order : NULL, &challenger));
+    TRY(make_together(team, e->room, &e->planner, tries ? &assignment : NULL, &challenger));
   if (challenger)
     live_timing_challenge(e->live, challenger);
   e->round_began = e->steps;
   return SPMV_OK;
 }
 
-static spmv_status take_step(struct experiments *e, const spmv_team *team, bool *goes_on) {
+static spmv_status take_turn(struct experiments *e, const spmv_team *team, bool *goes_on) {
   e->steps++;
   if (e->planner.analysis && e->abandoned)
     withdraw(e);
@@ -311,8 +312,8 @@ static void finish(struct experiments *e, const spmv_team *team) {
     log_decision(decision, &e->product->options);
 }
 
-spmv_status experiments_step(struct experiments *e, const spmv_team *team, struct linop *usable,
-                             bool *finished) {
+spmv_status experiments_advance(struct experiments *e, const spmv_team *team, struct linop *usable,
+                                bool *finished) {
   if (team->size != e->ranks)
     return FAIL(SPMV_ERROR_ARGUMENT, "the plan was made by %d ranks, not by these %d", e->ranks,
                 team->size);
@@ -321,7 +322,7 @@ spmv_status experiments_step(struct experiments *e, const spmv_team *team, struc
   e->abandoned |= usable != e->tuned;
   if (e->live)
     pthread_mutex_lock(&e->live->timekeeper);
-  const spmv_status status = take_step(e, team, &goes_on);
+  const spmv_status status = take_turn(e, team, &goes_on);
   if (status)
     withdraw(e);
   if ((*finished = status || !goes_on))

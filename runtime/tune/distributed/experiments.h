@@ -20,8 +20,8 @@ void experiments_free(struct experiments *experiments);
  * ranks send the same sequence of messages, even if one of them fails. `usable` is the plan's
  * operator, or NULL if it has no values; if that is no longer the one being tuned, this rank only
  * communicates. */
-spmv_status experiments_step(struct experiments *experiments, const spmv_team *team,
-                             struct linop *usable, bool *finished);
+spmv_status experiments_advance(struct experiments *experiments, const spmv_team *team,
+                                struct linop *usable, bool *finished);
 
 /* Whether this rank's next products are needed for a timing. */
 bool experiments_are_timing(const struct experiments *experiments);
