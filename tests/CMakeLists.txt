@@ -1,4 +1,5 @@
-# Each C file here is one Check program. Labels tell ./dev test when to run a test:
+# Each C file in a folder that is named after a layer is one Check program.
+# Labels tell ./dev test when to run a test:
 #
 #   (none)           every day, in the optimised build
 #   slow             only under --all
@@ -51,7 +52,7 @@ function(spmv_jit_split_test name program)
   set_tests_properties(${name} ${name}_slow PROPERTIES COST 100)
 endfunction()
 
-file(GLOB programs CONFIGURE_DEPENDS *.c)
+file(GLOB programs CONFIGURE_DEPENDS base/*.c files/*.c codegen/*.c jit/*.c runtime/*.c solvers/*.c cli/*.c)
 foreach(program IN LISTS programs)
   cmake_path(GET program STEM name)
   spmv_jit_add_test(${name} ${program})

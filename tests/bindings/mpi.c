@@ -1,4 +1,4 @@
-/* The MPI library, on real ranks. tests/team.c has more of the cases, without MPI. */
+/* The MPI library, on real ranks. tests/runtime/team.c has more of the cases, without MPI. */
 #include "tests/bindings/ranks.h"
 
 #include <unistd.h>

@@ -275,7 +275,7 @@ static bool is_everyday_build(int index) {
   return index % COUNT_OF(cpu_ways) == ways[index / COUNT_OF(cpu_ways) % COUNT_OF(ways)];
 }
 
-/* The reference is the library's plain loop, which tests/inverses.c checks. */
+/* The reference is the library's plain loop, which tests/runtime/inverses.c checks. */
 START_TEST(inverses_build_cleanly_and_are_right) {
   static const char *const cases[][2] = {{"mesh:150:unknowns=3", "lower"},
                                          {"laplace2d:95:variable", "upper"},

@@ -1,5 +1,5 @@
-/* Each inverse is what its definition says, by dense arithmetic. tests/conformance.c and
- * tests/differential.c have the triangular solves on awkward matrices. */
+/* Each inverse is what its definition says, by dense arithmetic. tests/codegen/conformance.c and
+ * tests/runtime/differential.c have the triangular solves on awkward matrices. */
 #include "files/generate.h"
 #include "matrix/number.h"
 #include "matrix/walk.h"

@@ -25,9 +25,10 @@ START_TEST(a_shuffled_mesh_gets_a_narrow_band_and_keeps_its_nodes_whole) {
   int64_t wrong = 0;
   for (struct walk w = walk_start(B); walk_next(&w);) {
     const int64_t k = B->origin[w.entry];
-    wrong += row_of_entry(A, k) != B->order[w.row] || column_of(A, k) != B->order[w.column] ||
+    wrong += row_of_entry(A, k) != B->ordering[w.row] || column_of(A, k) != B->ordering[w.column] ||
              !same_value(value_of(A, k), value_of(B, w.entry), sizeof(double)) ||
-             B->order[w.row] % 3 != w.row % 3 || B->order[B->rows + B->order[w.row]] != w.row;
+             B->ordering[w.row] % 3 != w.row % 3 ||
+             B->ordering[B->rows + B->ordering[w.row]] != w.row;
   }
   ck_assert_int_eq(wrong, 0);
   spmv_matrix_free(A);
