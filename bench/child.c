@@ -1,6 +1,7 @@
 #include "bench/child.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/system.h"
 #include "base/threads/threads.h"
 #include "bench/mode.h"

@@ -224,26 +224,23 @@ static void *prepare_unplanned(const struct task *task, const char *setting) {
 }
 
 static void multiply(void *plan, const struct task *task) {
-  struct request request = {task->type,
-                            {1},
+  struct request request = {{1},
                             {0},
                             task->x,
                             task->y,
-                            task->vectors > 1,
-                            task->column_major ? SPMV_COLUMN_MAJOR : SPMV_ROW_MAJOR,
-                            task->vectors,
+                            task->vectors > 1 ? task->vectors : 0,
                             task->column_major ? spmv_plan_cols(plan) : task->vectors,
                             task->column_major ? spmv_plan_rows(plan) : task->vectors,
+                            task->column_major ? SPMV_COLUMN_MAJOR : SPMV_ROW_MAJOR,
                             .on_device = task->device};
-  require(plan_apply(plan, &request) == SPMV_OK);
+  require(plan_apply(plan, task->type, &request) == SPMV_OK);
 }
 
 static void multiply_separately(void *plan, const struct task *task) {
   const int64_t size = (int64_t)value_size(task->type);
   for (int v = 0; v < task->vectors; v++)
-    require(!plan_apply(plan,
-                        &(struct request){task->type,
-                                          {1},
+    require(!plan_apply(plan, task->type,
+                        &(struct request){{1},
                                           .x = (char *)task->x + v * spmv_plan_cols(plan) * size,
                                           .y = (char *)task->y + v * spmv_plan_rows(plan) * size}));
 }

@@ -41,7 +41,7 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
       continue;
     size_t before = candidates.list.size;
     candidates.refusal = excluded_by_options(strategies[i], problem->options, &problem->wanted);
-    if (!candidates.refusal && problem->operation == 0 && problem->matrix->order &&
+    if (!candidates.refusal && problem->operation == 0 && problem->matrix->ordering &&
         strategies[i]->in_place)
       candidates.refusal = "it reads the caller's arrays, and the matrix has been reordered";
     if (!candidates.refusal)

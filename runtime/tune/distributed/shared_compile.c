@@ -2,14 +2,14 @@
 
 #include "runtime/tune/distributed/exchange.h"
 
-struct compilation {
+struct making {
   struct compilation compilation;
   const struct options *options;
   struct provenance *provenance;
 };
 
 static void make_object(void *argument, struct buffer *object) {
-  const struct compilation *on = argument;
+  const struct making *on = argument;
   if (obtain_object(&on->compilation, on->options, object, on->provenance))
     buffer_free(object);
 }
@@ -20,12 +20,10 @@ spmv_status make_together(const spmv_team *team, void *room, struct planner *pla
   struct buffer object = {0};
   const bool written = assignment && !is_made_prebuilt(assignment) &&
                        !program_write(&program, &assignment->problem, &assignment->candidate);
-  struct compilation compilation = {program_compilation(&program),
-                                    written ? assignment->problem.options : NULL,
-                                    &planner->provenance};
-  const struct digest key =
-      written ? compilation_key(&compilation.compilation) : (struct digest){0};
-  const spmv_status status = team_share(team, room, key, make_object, &compilation, &object);
+  struct making making = {program_compilation(&program),
+                          written ? assignment->problem.options : NULL, &planner->provenance};
+  const struct digest key = written ? compilation_key(&making.compilation) : (struct digest){0};
+  const spmv_status status = team_share(team, room, key, make_object, &making, &object);
   planner->provenance.object = object;
   planner->provenance.key = key;
   *executor = assignment && !status ? planner_make(planner, assignment) : NULL;
