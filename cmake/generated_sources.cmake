@@ -64,8 +64,5 @@ foreach(flags RANGE 3)
   file(GENERATE OUTPUT ${source} CONTENT
     "#define FLAGS ${flags}\n#include \"runtime/backends/passes_of_type.h\"\n${includes}FOR_EACH_PASS(PASS_LOOP)\n")
   list(APPEND generated_for_runtime ${source})
-  # A pass tests its optional vectors inside its loop, which is vectorised only if the tests are hoisted.
-  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS
-    "$<$<C_COMPILER_ID:GNU>:-funswitch-loops;--param=max-unswitch-insns=500>")
 endforeach()
 target_include_directories(spmv_jit_settings INTERFACE ${generated}/include)

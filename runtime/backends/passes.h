@@ -2,8 +2,8 @@
  *
  * Each is written once, for all four types and both devices, in a file whose name ends in _passes.h
  * and which lies beside the code that uses it. A pass called NAME is a `struct NAME` of operands,
- * and a function NAME_at that does one element. The build finds those, makes their loops for the
- * CPU, and keeps their text for a GPU's compiler. */
+ * and a function NAME_at that does one element. Only its last operand may be NULL. The build finds
+ * those, makes their loops for the CPU, and keeps their text for a GPU's compiler. */
 #ifndef SPMV_RUNTIME_BACKENDS_PASSES_H
 #define SPMV_RUNTIME_BACKENDS_PASSES_H
 

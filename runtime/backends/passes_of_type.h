@@ -22,17 +22,27 @@
 #define LOOP_NAME(name, flags) JOINED(name, flags)
 
 /* Each sum is kept in 8 lanes, so that the loop does not wait for one addition after another. */
+#define ELEMENTS(name)                                                                             \
+  _Pragma("omp simd simdlen(8) reduction(+ : re, im, size)") for (int64_t i = begin; i < end;      \
+                                                                  i++) {                           \
+    const struct sums one = name##_at(&on, i);                                                     \
+    re += one.re;                                                                                  \
+    im += one.im;                                                                                  \
+    size += one.size;                                                                              \
+  }
+
+/* The loop is written twice, so that each copy knows whether the last operand is NULL. */
 #define PASS_LOOP(name)                                                                            \
   FOR_EACH_LEVEL static void name##_clones(const void *operands, int64_t begin, int64_t end,       \
                                            double *sums) {                                         \
     const struct name on = *(const struct name *)operands;                                         \
+    const void *last;                                                                              \
     double re = 0, im = 0, size = 0;                                                               \
-    _Pragma("omp simd simdlen(8) reduction(+ : re, im, size)") for (int64_t i = begin; i < end;    \
-                                                                    i++) {                         \
-      const struct sums one = name##_at(&on, i);                                                   \
-      re += one.re;                                                                                \
-      im += one.im;                                                                                \
-      size += one.size;                                                                            \
+    __builtin_memcpy(&last, (const char *)(&on + 1) - sizeof last, sizeof last);                   \
+    if (last) {                                                                                    \
+      ELEMENTS(name)                                                                               \
+    } else {                                                                                       \
+      ELEMENTS(name)                                                                               \
     }                                                                                              \
     sums[0] = re, sums[1] = im, sums[2] = size;                                                    \
   }                                                                                                \

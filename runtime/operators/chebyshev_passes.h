@@ -5,7 +5,7 @@
 struct smoothing {
   double stride[2], momentum[2];
   void *next;
-  const void *x, *before, *b, *inverse_diagonal;
+  const void *x, *b, *inverse_diagonal, *before;
 };
 
 /* next += shift latest - before, and then sum += coefficient next. Gives |next|^2. */

@@ -201,7 +201,7 @@ spmv_status smooth(const struct smoother *smoother, const void *b, void *const r
                                .x = x,
                                .y = next,
                                .epilogue = PASS(smoothing, A->rows, NULL, {stride}, {momentum},
-                                                next, x, before, b, smoother->inverse_diagonal)}));
+                                                next, x, b, smoother->inverse_diagonal, before)}));
     const double next_rho = 1 / (2 * centre / radius - rho);
     momentum = next_rho * rho;
     stride = 2 * next_rho / radius;

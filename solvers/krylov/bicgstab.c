@@ -42,7 +42,7 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
                  ? give_up_with(solver, SPMV_BREAKDOWN, "its products underflow; scale the matrix")
                  : SPMV_OK;
     const double complex alpha = rho / dot_in(across);
-    TRY(RUN(descent, NULL, PARTS(alpha), v[R], diagonal ? z : NULL, v[Q], diagonal));
+    TRY(RUN(halfway, NULL, PARTS(alpha), v[R], z, v[Q], diagonal));
     TRY(precondition(solver, v[R], z));
     TRY(multiply(solver, z, v[T], WHOLE(dot_and_norm, &across, v[T], v[R])));
     omega = across.size == 0 ? 0 : dot_in(across) / across.size;

@@ -7,7 +7,7 @@
 static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
   void *const *v = solver->vectors;
   struct sums across;
-  TRY(RUN(descent, sums, PARTS(alpha), v[R], NULL, v[Q], fused_diagonal(solver)));
+  TRY(RUN(descent, sums, PARTS(alpha), v[R], v[Q], fused_diagonal(solver)));
   if (!applies_preconditioner(solver))
     return SPMV_OK;
   TRY(precondition(solver, v[R], v[Z]));

@@ -6,10 +6,10 @@ struct weighing {
   const void *r, *weights;
 };
 
-/* r -= alpha q, and z = M^-1 r if z is set. Gives r . M^-1 r and |r|^2. */
+/* For CG: r -= alpha q. Gives r . M^-1 r and |r|^2. */
 struct descent {
   double alpha[2];
-  void *r, *z;
+  void *r;
   const void *q, *diagonal;
 };
 
@@ -25,6 +25,13 @@ struct redirection {
   double beta[2], omega[2];
   void *p, *y;
   const void *r, *q, *diagonal;
+};
+
+/* For BiCGSTAB: r -= alpha q, and z = M^-1 r if there is a diagonal. */
+struct halfway {
+  double alpha[2];
+  void *r, *z;
+  const void *q, *diagonal;
 };
 
 /* For BiCGSTAB: x += alpha y + omega z, and then r -= omega t. Gives shadow . r and |r|^2. */
@@ -50,11 +57,8 @@ INLINE struct sums weighing_at(const struct weighing *on, int64_t i) {
 }
 
 INLINE struct sums descent_at(const struct descent *on, int64_t i) {
-  const scalar r = AT(on->r) = minus(AT(on->r), on->alpha, AT(on->q)),
-               z = scaled(on->diagonal, i, r);
-  if (on->z)
-    AT(on->z) = z;
-  return with_size(dot_of(r, z), r);
+  const scalar r = AT(on->r) = minus(AT(on->r), on->alpha, AT(on->q));
+  return with_size(dot_of(r, scaled(on->diagonal, i, r)), r);
 }
 
 INLINE struct sums conjugation_at(const struct conjugation *on, int64_t i) {
@@ -67,6 +71,13 @@ INLINE struct sums redirection_at(const struct redirection *on, int64_t i) {
   const scalar p = AT(on->p) = plus(AT(on->r), on->beta, minus(AT(on->p), on->omega, AT(on->q)));
   if (on->diagonal)
     AT(on->y) = scaled(on->diagonal, i, p);
+  return no_sums();
+}
+
+INLINE struct sums halfway_at(const struct halfway *on, int64_t i) {
+  const scalar r = AT(on->r) = minus(AT(on->r), on->alpha, AT(on->q));
+  if (on->diagonal)
+    AT(on->z) = scaled(on->diagonal, i, r);
   return no_sums();
 }
 

@@ -100,8 +100,8 @@ static spmv_status settle(spmv_solver *solver, void *chances) {
   struct workspace *workspace = &solver->workspace;
   const int64_t n = solver->matrix->rows, width = walks->width;
   const double restart = solver->options.restart;
-  struct restarting on = {1,       1 / (double)n, n, width, walks->scores[0], walks->scores[0],
-                          chances, walks->nodes};
+  struct restarting on = {
+      1, 1 / (double)n, n, width, walks->scores[0], walks->nodes, walks->scores[0], chances};
   struct sums change;
   const struct pass pass = {&restarting_code, &on, n, &change.re, width};
   TRY(workspace_run(workspace, PASS(zeroing, (n + 1) * width, NULL, on.now)));

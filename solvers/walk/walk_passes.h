@@ -9,8 +9,8 @@ struct restarting {
   double restart, evenly;
   int64_t rows, width;
   void *now;
-  const void *before, *chances;
   const int64_t *nodes;
+  const void *before, *chances;
 };
 #if PASS_BODIES
 
