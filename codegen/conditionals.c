@@ -13,28 +13,33 @@ static bool accept(const char **text, const char *token) {
   return found;
 }
 
-static int64_t read_operand(const char **text, const struct kernel_description *kernel) {
+static int64_t read_operand(const char **text, const struct kernel_description *kernel,
+                            struct buffer *source) {
   const bool negated = accept(text, "!");
   const size_t length = strspn(*text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
   char word[NAME_BYTES];
   snprintf(word, sizeof word, "%.*s", (int)length, *text);
   *text += length;
-  const int64_t value = *word <= '9' ? strtoll(word, NULL, 10) : constant_value(kernel, word);
+  const struct constant *constant = find_constant(kernel, word);
+  if (!constant && *word > '9')
+    buffer_print(source, "#error A template tests %s, which the description lacks.\n", word);
+  const int64_t value = constant ? constant->value : strtoll(word, NULL, 10);
   return negated ? !value : value;
 }
 
-static bool read_comparison(const char **text, const struct kernel_description *kernel) {
-  const int64_t left = read_operand(text, kernel);
+static bool read_comparison(const char **text, const struct kernel_description *kernel,
+                            struct buffer *source) {
+  const int64_t left = read_operand(text, kernel, source);
   if (accept(text, "=="))
-    return left == read_operand(text, kernel);
+    return left == read_operand(text, kernel, source);
   if (accept(text, ">="))
-    return left >= read_operand(text, kernel);
+    return left >= read_operand(text, kernel, source);
   if (accept(text, "<="))
-    return left <= read_operand(text, kernel);
+    return left <= read_operand(text, kernel, source);
   if (accept(text, ">"))
-    return left > read_operand(text, kernel);
+    return left > read_operand(text, kernel, source);
   if (accept(text, "<"))
-    return left < read_operand(text, kernel);
+    return left < read_operand(text, kernel, source);
   return left != 0;
 }
 
@@ -45,7 +50,7 @@ static bool holds(const char *text, const struct kernel_description *kernel,
   do {
     bool all = true;
     do
-      all &= read_comparison(&text, kernel);
+      all &= read_comparison(&text, kernel, source);
     while (accept(&text, "&&"));
     any |= all;
   } while (accept(&text, "||"));
@@ -69,7 +74,7 @@ static bool follow(const char *line, struct conditional **open,
     return inner->live;
   if (accept(&line, "#if")) {
     const bool resolved = !accept(&line, "def") && !accept(&line, "ndef"),
-               taken = !resolved || holds(line, kernel, source);
+               taken = !resolved || !inner->live || holds(line, kernel, source);
     *++*open = (struct conditional){resolved, taken, inner->live && taken};
     return inner->live && !resolved;
   }
@@ -83,13 +88,17 @@ static bool follow(const char *line, struct conditional **open,
   return inner->live && !accept(&line, "#pragma once");
 }
 
+/* The stack has a spare place at each end, where a template that nests wrongly is caught. */
 void resolve_conditionals(const char *template, const struct kernel_description *kernel,
                           struct buffer *source) {
-  struct conditional stack[MOST_NESTED] = {{.live = true}}, *open = stack;
-  for (size_t length = 0; *template; template += length) {
+  struct conditional stack[1 + MOST_NESTED + 1] = {[1] = {.live = true}}, *open = stack + 1;
+  for (size_t length = 0; *template && open > stack && open <= stack + MOST_NESTED;
+       template += length) {
     length = strcspn(template, "\n");
     length += template[length] == '\n';
     if (follow(template, &open, kernel, source))
       buffer_append(source, template, length);
   }
+  if (open != stack + 1)
+    buffer_print(source, "#error A template has conditionals that are unpaired or too deep.\n");
 }

@@ -2,41 +2,53 @@
 
 #include "codegen/encodings/encoding.h"
 
-static int find_constant(const struct kernel_description *kernel, const char *name) {
-  int i = 0;
-  while (i < kernel->constant_count && strcmp(kernel->constants[i].name, name) != 0)
-    i++;
-  return i;
+/* Returns where item `i` of an array with `room` places goes, and counts it if it is new. When
+ * there is no room it takes the last place, and the description is marked as one that cannot be
+ * used. */
+static int place_of(struct kernel_description *kernel, int i, int *count, int room) {
+  kernel->overflowed |= i == room;
+  *count += i == *count && i < room;
+  return i < room ? i : room - 1;
+}
+
+const struct constant *find_constant(const struct kernel_description *kernel, const char *name) {
+  for (int i = 0; i < kernel->constant_count; i++)
+    if (strcmp(kernel->constants[i].name, name) == 0)
+      return &kernel->constants[i];
+  return NULL;
 }
 
 void describe_constant(struct kernel_description *kernel, const char *name, int64_t value,
                        const char *meaning) {
-  const int i = find_constant(kernel, name);
-  kernel->constants[i] = (struct constant){name, meaning, value};
-  kernel->constant_count += i == kernel->constant_count;
+  const struct constant *earlier = find_constant(kernel, name);
+  const int i = earlier ? (int)(earlier - kernel->constants) : kernel->constant_count;
+  kernel->constants[place_of(kernel, i, &kernel->constant_count, MOST_CONSTANTS)] =
+      (struct constant){name, meaning, value};
 }
 
 int64_t constant_value(const struct kernel_description *kernel, const char *name) {
-  const int i = find_constant(kernel, name);
-  return i < kernel->constant_count ? kernel->constants[i].value : 0;
+  const struct constant *constant = find_constant(kernel, name);
+  return constant ? constant->value : 0;
 }
 
 void describe_type(struct kernel_description *kernel, const char *name, const char *type) {
   int i = 0;
   while (i < kernel->type_count && strcmp(kernel->types[i].name, name) != 0)
     i++;
-  kernel->types[i] = (struct type_alias){name, type};
-  kernel->type_count += i == kernel->type_count;
+  kernel->types[place_of(kernel, i, &kernel->type_count, MOST_TYPES)] =
+      (struct type_alias){name, type};
 }
 
 void describe_template(struct kernel_description *kernel, const char *path) {
-  kernel->templates[kernel->template_count++] = path;
+  const int i = place_of(kernel, kernel->template_count, &kernel->template_count, MOST_TEMPLATES);
+  kernel->templates[i] = path;
 }
 
 struct number_table *describe_table(struct kernel_description *kernel, const char *name,
                                     const char *meaning) {
-  kernel->tables[kernel->table_count] = (struct number_table){name, meaning};
-  return &kernel->tables[kernel->table_count++];
+  const int i = place_of(kernel, kernel->table_count, &kernel->table_count, MOST_TABLES);
+  kernel->tables[i] = (struct number_table){name, meaning};
+  return &kernel->tables[i];
 }
 
 void describe_index_types(struct kernel_description *kernel, const spmv_matrix *A) {
@@ -93,6 +105,9 @@ void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matri
   describe_constant(kernel, "PACKET_BYTES", width * size, "the size of a register");
   describe_constant(kernel, "MASK_REGISTERS", simd == SIMD_AVX512 && width == 8 && reals == lanes,
                     "lanes are masked at no cost");
+  describe_constant(kernel, "STREAMED_STORES", false, "y is written past the caches");
+  describe_constant(kernel, "HARDWARE_GATHER", false, "x is gathered by one instruction");
+  describe_constant(kernel, "SMALL_TABLE", false, "the table of values fits in a register");
   describe_template(kernel, "cpu/compiler.h");
   describe_template(kernel, "cpu/scalar.h");
   describe_template(kernel, "cpu/vector.h");

@@ -7,7 +7,7 @@
 #include "base/digest.h"
 #include "codegen/problem.h"
 
-enum { MOST_CONSTANTS = 48, MOST_TYPES = 8, MOST_TABLES = 4, MOST_TEMPLATES = 20 };
+enum { MOST_CONSTANTS = 64, MOST_TYPES = 8, MOST_TABLES = 4, MOST_TEMPLATES = 20 };
 
 /* Who will compile the source. */
 enum purpose {
@@ -18,7 +18,7 @@ enum purpose {
   FOR_PREBUILDING
 };
 
-/* Templates test these with #if. A name that is not among them counts as 0. */
+/* Templates test these with #if. To test a name that is not among them is an error. */
 struct constant {
   const char *name, *meaning;
   int64_t value;
@@ -42,6 +42,7 @@ struct kernel_description {
   int capability; /* of a GPU, as in sm_90 */
   bool reproducible;
 
+  bool overflowed; /* An array below was too short, so the emitted source is an #error. */
   int constant_count, type_count, table_count, template_count;
   struct constant constants[MOST_CONSTANTS];
   struct type_alias types[MOST_TYPES];
@@ -70,11 +71,13 @@ struct number_table *describe_table(struct kernel_description *kernel, const cha
 void describe_index_types(struct kernel_description *kernel, const spmv_matrix *A);
 
 /* Adds what every kernel for the CPU begins with: arithmetic on scalars, and on vectors of `lanes`.
- */
+ * Its loads and stores are the ordinary ones, unless the strategy then replaces their constants. */
 void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matrix *A, int lanes);
 
 /* ---- For those who use a description ---- */
 
+/* If there is no such constant, the first returns NULL and the second 0. */
+const struct constant *find_constant(const struct kernel_description *kernel, const char *name);
 int64_t constant_value(const struct kernel_description *kernel, const char *name);
 
 /* Returns the hash by which a prebuilt kernel is looked up. It ignores tables, since a prebuilt

@@ -7,9 +7,9 @@
 
 const char *template_text(const char *path) {
   const struct template_file *file = template_files;
-  while (strcmp(file->path, path) != 0)
+  while (file->path && strcmp(file->path, path) != 0)
     file++;
-  return file->text;
+  return file->path ? file->text : "#error The description names a template that does not exist.\n";
 }
 
 static void print_table(const struct kernel_description *kernel, const struct number_table *table,
@@ -40,6 +40,8 @@ static void print_choices(const struct kernel_description *kernel, struct buffer
 void emit_code(const struct kernel_description *kernel, const char *epilogue,
                struct buffer *source) {
   struct buffer whole = {0};
+  if (kernel->overflowed)
+    buffer_print(&whole, "#error The description has outgrown a limit in description.h.\n");
   print_choices(kernel, &whole);
   for (int i = 0; i < kernel->template_count; i++) {
     buffer_print(&whole, "\n");

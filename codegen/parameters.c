@@ -31,12 +31,17 @@ struct parameter simd_parameter = {
 
 struct parameter *all_parameters[MOST_PARAMETERS];
 int parameter_count;
+const struct parameter *parameter_without_room;
 
 static void enrol(struct parameter *parameter) {
   int at = 0;
   for (; at < parameter_count && all_parameters[at]->position <= parameter->position; at++)
     if (all_parameters[at] == parameter)
       return;
+  if (parameter_count == MOST_PARAMETERS) {
+    parameter_without_room = parameter;
+    return;
+  }
   for (int i = parameter_count++; i > at; i--)
     all_parameters[i] = all_parameters[i - 1];
   all_parameters[at] = parameter;
@@ -49,7 +54,7 @@ __attribute__((constructor)) static void enrol_parameters(void) {
   enrol(&prefetch_parameter);
   enrol(&simd_parameter);
   for (int s = 0; s < strategy_count; s++)
-    for (int i = 0; strategies[s]->parameters[i]; i++)
+    for (int i = 0; i < COUNT_OF(strategies[s]->parameters) && strategies[s]->parameters[i]; i++)
       enrol(strategies[s]->parameters[i]);
   for (int i = 0; i < parameter_count; i++)
     all_parameters[i]->slot = i;

@@ -32,6 +32,9 @@ extern struct parameter simd_parameter, streams_parameter, prefetch_parameter;
 extern struct parameter *all_parameters[MOST_PARAMETERS];
 extern int parameter_count;
 
+/* This is NULL unless there are more than MOST_PARAMETERS. The build stops if it is not. */
+extern const struct parameter *parameter_without_room;
+
 static inline int recipe_get(const struct recipe *recipe, const struct parameter *parameter) {
   return recipe->value[parameter->slot];
 }

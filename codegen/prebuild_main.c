@@ -40,6 +40,9 @@ static spmv_status write_kernel(char **arguments) {
     problem.operation++;
   if (strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "there is no operation \"%s\"", arguments[OPERATION]);
+  if (parameter_without_room)
+    return FAIL(SPMV_ERROR_ARGUMENT, "a recipe has no room for \"%s\"; raise MOST_PARAMETERS",
+                parameter_without_room->row.key);
   TRY(options_parse(&options, arguments[OPTIONS]));
   problem.vectors = options.vectors;
   const struct candidate choice = {find_strategy(options.wanted.strategy, &options),

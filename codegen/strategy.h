@@ -41,7 +41,7 @@ struct strategy_method {
 struct strategy {
   const char *name, *summary;
   struct strategy_method methods[OPERATION_COUNT];
-  struct parameter *parameters[8]; /* its own parameters, ending with NULL */
+  struct parameter *parameters[8]; /* its own parameters, and then NULLs */
   const void *variant;             /* data that tells apart strategies with the same methods */
 
   bool gpu;

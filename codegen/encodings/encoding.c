@@ -171,7 +171,10 @@ void describe_encoding(struct kernel_description *kernel, const struct problem *
   const bool indirect = encoding == &indirect_encoding;
   const char *real = problem->matrix->flags & SPMV_FLOAT ? "float" : "double";
   describe_type(kernel, "stored", encoding->stored ? encoding->stored : real);
-  describe_constant(kernel, encoding->constant, 1, "how values are stored");
+  for (int i = 0; i <= encoding_count; i++) {
+    const struct encoding *each = i < encoding_count ? &encodings[i] : &indirect_encoding;
+    describe_constant(kernel, each->constant, each == encoding, "how values are stored");
+  }
   describe_constant(kernel, "HAS_SLOTS", encoding->component_bytes != 0, "each entry has a slot");
   describe_constant(kernel, "HAS_TABLE", encoding->add_table || indirect, "values come from TABLE");
   describe_constant(kernel, "SLOT_SIZE", indirect ? 1 : components(problem->matrix->flags),

@@ -252,8 +252,6 @@ static void describe_points(struct kernel_description *kernel, const struct shap
     first->numbers[first->count++] = offsets->count;
     most = (int)larger(most, shape->points);
   }
-  describe_constant(kernel, "SHAPES", shaping->stencil->shapes,
-                    "sets of diagonals with code of their own");
   describe_constant(kernel, "MOST_POINTS", most, "diagonals in the largest shape");
   describe_constant(kernel, "SHIFTED_SHAPES", shaping->shifted_shapes,
                     "a bit for each shape whose points share loads");

@@ -1,6 +1,10 @@
 /* Emitted source holds only live code, and compiles by itself. */
 #include "codegen/conditionals.h"
+#include "codegen/emit.h"
 #include "codegen/live_code.h"
+#include "codegen/option_words.h"
+#include "files/generate.h"
+#include "runtime/plan/analysis.h"
 #include "tests/support/harness.h"
 
 START_TEST(conditionals_on_constants_are_resolved_and_the_rest_are_kept) {
@@ -8,12 +12,93 @@ START_TEST(conditionals_on_constants_are_resolved_and_the_rest_are_kept) {
   struct buffer source = {0};
   describe_constant(&kernel, "WIDTH", 4, "");
   describe_constant(&kernel, "FLOAT", 1, "");
-  resolve_conditionals("#pragma once\n#if WIDTH == 2 || ABSENT\na\n#elif WIDTH >= 4 && !FLOAT\nb\n"
+  resolve_conditionals("#pragma once\n#if WIDTH == 2 || !FLOAT\na\n#elif WIDTH >= 4 && !FLOAT\nb\n"
                        "#elif WIDTH > 2 && FLOAT\n#ifdef __clang__\nc\n#else\n#if WIDTH <= 3\nd\n"
                        "#else\ne\n#endif\n#endif\n#else\n#ifdef __clang__\nf\n#endif\n#endif\ng\n",
                        &kernel, &source);
   ck_assert_str_eq(buffer_text(&source), "#ifdef __clang__\nc\n#else\ne\n#endif\ng\n");
   buffer_free(&source);
+}
+END_TEST
+
+#define NEST(text) "#if WIDTH\n#if WIDTH\n#if WIDTH\n" text "#endif\n#endif\n#endif\n"
+static const struct {
+  const char *template, *error;
+} mistakes[] = {{"#if WIDHT == 4\n#endif\n", "tests WIDHT,"},
+                {"#if WIDTH || !FLAOT\n#endif\n", "tests FLAOT,"},
+                {"#if WIDTH < 2\n#elif WIDTH > LANSE\n#endif\n", "tests LANSE,"},
+                {"#if WIDTH != 2\n#endif\n", "cannot read"},
+                {"#if WIDTH\n", "unpaired"},
+                {"#endif\n#endif\n", "unpaired"},
+                {NEST(NEST(NEST(NEST("")))), "too deep"}};
+
+START_TEST(a_mistake_in_a_template_is_an_error_in_the_source) {
+  struct kernel_description kernel = {0};
+  struct buffer source = {0};
+  describe_constant(&kernel, "WIDTH", 4, "");
+  resolve_conditionals(mistakes[_i].template, &kernel, &source);
+  assert_contains(buffer_text(&source), "#error");
+  assert_contains(buffer_text(&source), mistakes[_i].error);
+  buffer_free(&source);
+}
+END_TEST
+
+START_TEST(a_description_that_outgrows_its_arrays_is_an_error_in_the_source) {
+  static char names[MOST_CONSTANTS + 1][8];
+  const int room[] = {MOST_CONSTANTS, MOST_TYPES, MOST_TABLES, MOST_TEMPLATES};
+  struct kernel_description kernel = {.simd = SIMD_CUDA};
+  for (int i = 0; i <= room[_i]; i++) {
+    struct buffer source = {0};
+    snprintf(names[i], sizeof names[i], "N%d", i);
+    switch (_i) {
+    case 0: describe_constant(&kernel, names[i], i, ""); break;
+    case 1: describe_type(&kernel, names[i], "int"); break;
+    case 2: describe_table(&kernel, names[i], ""); break;
+    default: describe_template(&kernel, "cuda/geometry.h");
+    }
+    emit_code(&kernel, NULL, &source);
+    ck_assert_int_eq(strstr(buffer_text(&source), "#error") != NULL, i == room[_i]);
+    buffer_free(&source);
+  }
+}
+END_TEST
+
+/* Emits each candidate's source, and returns how many there were. */
+static int emit_candidates(const struct problem *problem) {
+  struct ranking ranking;
+  const int count = rank_candidates(&ranking, problem) ? 0 : ranking.count;
+  for (int i = 0; i < count; i++) {
+    struct buffer source = {0};
+    emit_source(problem, &ranking.candidates[i], &source);
+    const char *error = strstr(buffer_text(&source), "#error");
+    ck_assert_msg(!error, "%s: %.80s", ranking.candidates[i].strategy->name, error);
+    buffer_free(&source);
+  }
+  ranking_free(&ranking);
+  return count;
+}
+
+START_TEST(a_strategy_describes_every_constant_that_its_templates_test) {
+  static const char *const matrices[] = {"laplace2d:30", "mesh:40:unknowns=2"};
+  const struct strategy *strategy = strategies[_i];
+  struct options options;
+  int count = 0;
+  assert_ok(options_read(&options,
+                         text("strategy=%s vectors=4 %s", strategy->name,
+                              strategy->gpu ? "device=cuda target=sm_90" : "target=x86-64-v4")));
+  for (int i = 0; i < COUNT_OF(matrices); i++) {
+    spmv_matrix *A = matrix_generate(matrices[i]);
+    struct problem problem;
+    struct profile profile;
+    assert_ok(pose_problem(&problem, A, &options));
+    assert_ok(profile_problem(&profile, &problem));
+    problem.profile = &profile;
+    const struct problem blocks = problem_for(&problem, OPERATION_SPMM);
+    count += emit_candidates(&problem) + emit_candidates(&blocks);
+    profile_free(&profile);
+    spmv_matrix_free(A);
+  }
+  ck_assert_int_gt(count, 0);
 }
 END_TEST
 
@@ -58,6 +143,12 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, conditionals_on_constants_are_resolved_and_the_rest_are_kept);
+  tcase_add_loop_test(tests, a_mistake_in_a_template_is_an_error_in_the_source, 0,
+                      COUNT_OF(mistakes));
+  tcase_add_loop_test(tests, a_description_that_outgrows_its_arrays_is_an_error_in_the_source, 0,
+                      4);
+  tcase_add_loop_test(tests, a_strategy_describes_every_constant_that_its_templates_test, 0,
+                      strategy_count);
   tcase_add_test(tests, definitions_that_nothing_uses_are_dropped_with_their_comments);
   tcase_add_loop_test(tests, nothing_is_left_that_the_recipe_has_decided, 0, COUNT_OF(requests));
   return NULL;

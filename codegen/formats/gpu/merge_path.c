@@ -47,6 +47,7 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_constant(kernel, "TILE_DEPTH", recipe_get(&choice->recipe, &depth_parameter),
                     "steps for each lane");
   describe_index_types(kernel, problem->matrix);
+  describe_constant(kernel, "EMPTY_ROWS", false, "tiles pass over the rows that have no entries");
   describe_cuda(kernel, problem,
                 (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_path.cuh", NULL});
   describe_residents(kernel, problem, 3);
@@ -78,6 +79,7 @@ static void describe_spmm(const struct problem *problem, const struct candidate 
   describe_constant(kernel, "TILE_ITEMS", items_for_spmm(problem),
                     "entries and rows for one thread");
   describe_index_types(kernel, problem->matrix);
+  describe_constant(kernel, "EMPTY_ROWS", false, "tiles pass over the rows that have no entries");
   describe_cuda(kernel, problem,
                 (const char *[]){"cuda/csr.cuh", "cuda/tiles.cuh", "cuda/merge_spmm.cuh", NULL});
 }

@@ -129,6 +129,9 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
   const struct recipe *recipe = &choice->recipe;
   const bool general = kernel->purpose == FOR_PREBUILDING;
   describe_constant(kernel, "ANY_STENCIL", general, "a stencil's offsets are data");
+  describe_constant(kernel, "SHAPES",
+                    slicing->shaping && !general ? slicing->shaping->stencil->shapes : 0,
+                    "sets of diagonals with code of their own");
   describe_constant(kernel, "LISTED_REMAINDER", slicing->lists_remainder,
                     "what fits no shape is listed");
   describe_constant(kernel, "RUNS", general || slicing->fill > 0,
@@ -138,6 +141,7 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
   describe_constant(kernel, "WIDE", general || problem->matrix->cols > NARROW_SPAN,
                     "a column may need more than 16 bits");
   describe_constant(kernel, "SKIP_PADDING", slicing->skips_gaps, "the gaps in a run have no slots");
+  describe_cpu_arithmetic(kernel, problem->matrix, SLICE_LANES);
   describe_constant(kernel, "SMALL_TABLE", table_fits_register(problem, recipe),
                     "the table of values fits in a register");
   describe_constant(kernel, "HARDWARE_GATHER",
@@ -146,7 +150,6 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
   describe_constant(kernel, "STREAMED_STORES",
                     !general && recipe_get(recipe, &stores_parameter) == STORES_STREAMED,
                     "y is written past the caches");
-  describe_cpu_arithmetic(kernel, problem->matrix, SLICE_LANES);
   const int64_t packets = constant_value(kernel, "PACKETS");
   describe_constant(kernel, "RUNNING_SUMS", kernel->reproducible || packets > 2 ? 1 : 4 - packets,
                     "vectors that take a stencil's points in turn");
