@@ -1,6 +1,6 @@
 /* What strategies share in proposing candidates: encodings, instruction sets, and prices. */
 #include "codegen/encodings/encoding.h"
-#include "codegen/strategy.h"
+#include "codegen/prebuilt.h"
 
 /* A layout may have this many slots for each entry, and more only while it is small anyway. */
 enum { MOST_SLOTS_PER_ENTRY = 4, HARMLESS_SLOTS = 1 << 18 };
@@ -56,9 +56,8 @@ void add_packed(struct candidates *candidates, const struct problem *problem,
   recipe_choose(recipe, &problem->wanted, &prefetch_parameter,
                 waits_for_memory(problem, recipe, &candidate.tally) ? ON : OFF);
   add_for_cpu(candidates, problem, candidate);
-  /* Most encodings, and x86's baseline, have prebuilt kernels for only one stream. */
-  if (recipe_get(recipe, &streams_parameter) > 1 &&
-      (encoding_of(recipe) != encodings || simd_of(recipe) == SIMD_SSE2)) {
+  /* A plan that would not wait for the compiler may have to make do with one stream. */
+  if (recipe_get(recipe, &streams_parameter) > 1 && !has_prebuilt_streams(recipe)) {
     recipe_set(recipe, &streams_parameter, 1);
     add_for_cpu(candidates, problem, candidate);
   }

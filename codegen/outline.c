@@ -6,7 +6,7 @@ static bool is_letter(char c) {
 
 bool is_word(struct token token) { return is_letter(*token.text) && *token.text > '9'; }
 
-static bool is(struct token token, const char *word) {
+bool token_is(struct token token, const char *word) {
   return token.length == strlen(word) && memcmp(token.text, word, token.length) == 0;
 }
 
@@ -32,9 +32,9 @@ static bool is_blank(struct token token) {
 /* Reads the rest of a line that began with '#', and returns its change to the nesting. */
 static int read_directive(const char **at, struct item *item, struct buffer *names) {
   const struct token keyword = next_token(at);
-  bool names_next = names && is(keyword, "define");
-  item->is_public |=
-      names && (is(keyword, "pragma") || is(keyword, "include") || is(keyword, "error"));
+  bool names_next = names && token_is(keyword, "define");
+  item->is_public |= names && (token_is(keyword, "pragma") || token_is(keyword, "include") ||
+                               token_is(keyword, "error"));
   while (**at && **at != '\n') {
     const struct token token = next_token(at);
     if (names_next && is_letter(*token.text)) {
@@ -42,7 +42,7 @@ static int read_directive(const char **at, struct item *item, struct buffer *nam
       names_next = false;
     }
   }
-  return strncmp(keyword.text, "if", 2) == 0 ? 1 : is(keyword, "endif") ? -1 : 0;
+  return strncmp(keyword.text, "if", 2) == 0 ? 1 : token_is(keyword, "endif") ? -1 : 0;
 }
 
 /* What has been seen of one declaration. */
@@ -59,14 +59,14 @@ static void read_code(struct token token, struct declaration *on, struct buffer 
                                               "typedef", "struct", "enum",  "template"};
   const char c = *token.text;
   for (int i = 0; !on->begun && i < COUNT_OF(private_words); i++)
-    on->is_private |= is(token, private_words[i]);
-  on->is_enum |= !on->begun && is(token, "enum");
+    on->is_private |= token_is(token, private_words[i]);
+  on->is_enum |= !on->begun && token_is(token, "enum");
   on->begun = true;
-  on->is_private &= !is(token, "operator"); /* Code uses an operator without naming it. */
+  on->is_private &= !token_is(token, "operator"); /* Code uses an operator without naming it. */
   if (is_letter(c) && on->expects_enumerator)
     buffer_append(names, &token, sizeof token);
-  const bool is_keyword = is(token, "typedef") || is(token, "enum") || is(token, "struct") ||
-                          (c == '_' && token.text[1] == '_');
+  const bool is_keyword = token_is(token, "typedef") || token_is(token, "enum") ||
+                          token_is(token, "struct") || (c == '_' && token.text[1] == '_');
   if (is_letter(c) && on->depth == 0 && !on->named && !is_keyword)
     on->last = token;
   if (on->depth == 0 && on->last.length && !on->named && strchr("([{=;", c) &&

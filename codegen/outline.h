@@ -31,6 +31,7 @@ bool outline_read(struct outline *outline, const char *source);
 void outline_free(struct outline *outline);
 
 struct token next_token(const char **at);
+bool token_is(struct token token, const char *word);
 
 /* Whether the token is an identifier or a keyword. */
 bool is_word(struct token token);

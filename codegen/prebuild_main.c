@@ -1,21 +1,64 @@
-/* The program that the build runs to write the source of each prebuilt kernel:
+/* The program that the build runs to write one file of prebuilt kernels:
  *
- *     prebuild FILE NAME OPERATION FLAGS TABLE-SIZE OPTIONS
+ *     prebuild FILE NAME SIMD GROUP
  *
- * FLAGS are a matrix's, and TABLE-SIZE is its number of distinct values. The options give a whole
- * recipe. The file defines `const struct prebuilt_kernel NAME`. */
+ * The file holds the kernels of one group for one instruction set, and defines a table of them,
+ * `const struct prebuilt_kernel NAME[]`, which ends with zeros. */
 #include "base/error.h"
 #include "base/output.h"
 #include "codegen/emit.h"
-#include "codegen/option_words.h"
+#include "codegen/encodings/encoding.h"
+#include "codegen/merge.h"
+#include "codegen/prebuilt.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define OPERATION_NAME(ID, name) #name,
-static const char *const operation_names[] = {FOR_EACH_OPERATION(OPERATION_NAME)};
+enum { PATH = 1, NAME, SIMD, GROUP, ARGUMENTS };
 
-enum { PATH = 1, NAME, OPERATION, FLAGS, TABLE_SIZE, OPTIONS, ARGUMENTS };
+/* The kernels of a group have much code in common, and the build compiles them in the same way. */
+static const char *group_of(const struct prebuilt *kernel) {
+  return kernel->built_in                                   ? "built-in"
+         : encoding_of(&kernel->choice.recipe) != encodings ? "encoded"
+                                                            : type_name(kernel->flags);
+}
+
+static void print_kernel(struct merger *merger, const char *table, const struct prebuilt *kernel) {
+  struct kernel_description description;
+  struct buffer code = {0};
+  describe_prebuilt(&description, kernel);
+  emit_code(&description, NULL, &code);
+  buffer_print(&merger->source, "/* ==== %s, %s: ", operations[kernel->operation]->formula,
+               type_name(kernel->flags));
+  recipe_print(&kernel->choice.recipe, &merger->source);
+  buffer_print(&merger->source, " ==== */\n\n#undef KERNEL_NAME\n#define KERNEL_NAME %s_%d\n\n",
+               table, merger->kernels);
+  merge_kernel(merger, buffer_text(&code));
+  merger->source.failed |= code.failed;
+  buffer_free(&code);
+}
+
+static void print_group(struct merger *merger, const char *table, enum simd simd,
+                        const char *group) {
+  struct buffer list = {0}, rows = {0};
+  list_prebuilt(&list, simd);
+  const struct listed_kernel *listed = (const struct listed_kernel *)list.data;
+  for (size_t i = 0; i < list.size / sizeof *listed; i++)
+    if (strcmp(group_of(&listed[i].kernel), group) == 0) {
+      buffer_print(&rows, "    {%" PRIu64 "U, %s_%d},\n", listed[i].key, table, merger->kernels);
+      print_kernel(merger, table, &listed[i].kernel);
+    }
+  buffer_print(
+      &merger->source,
+      "struct layout;\nstruct call;\nstruct part;\n"
+      "const struct prebuilt_kernel {\n  __UINT64_TYPE__ key;\n"
+      "  void (*function)(const struct layout *, const struct call *, const struct part *);\n"
+      "} %s[] = {\n%s    {0}};\n",
+      table, buffer_text(&rows));
+  merger->source.failed |= list.failed || rows.failed;
+  buffer_free(&list);
+  buffer_free(&rows);
+}
 
 /* A file that is already right is left alone, so that the build does not compile it again. */
 static bool is_up_to_date(const char *path, const struct buffer *source) {
@@ -29,45 +72,24 @@ static bool is_up_to_date(const char *path, const struct buffer *source) {
   return same;
 }
 
-static spmv_status write_kernel(char **arguments) {
-  static struct profile profile;
-  struct options options = {0};
-  const spmv_matrix A = {.flags = (unsigned)strtoul(arguments[FLAGS], NULL, 10)};
-  struct problem problem = {&A, &options, .profile = &profile};
-  profile.values.table.size = (int)strtol(arguments[TABLE_SIZE], NULL, 10);
-  while (problem.operation + 1 < OPERATION_COUNT &&
-         strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
-    problem.operation++;
-  if (strcmp(arguments[OPERATION], operation_names[problem.operation]) != 0)
-    return FAIL(SPMV_ERROR_ARGUMENT, "there is no operation \"%s\"", arguments[OPERATION]);
+static spmv_status write_group(char **arguments) {
+  int64_t simd = 0;
   if (parameter_without_room)
     return FAIL(SPMV_ERROR_ARGUMENT, "a recipe has no room for \"%s\"; raise MOST_PARAMETERS",
                 parameter_without_room->row.key);
-  TRY(options_parse(&options, arguments[OPTIONS]));
-  problem.vectors = options.vectors;
-  const struct candidate choice = {find_strategy(options.wanted.strategy, &options),
-                                   options.wanted};
-  if (!choice.strategy)
-    return SPMV_ERROR_ARGUMENT;
-  struct kernel_description kernel;
-  struct buffer source = {0};
-  describe_kernel(&kernel, &problem, &choice, FOR_PREBUILDING);
-  buffer_print(&source, "#define KERNEL_NAME %s_kernel\n", arguments[NAME]);
-  emit_code(&kernel, NULL, &source);
-  buffer_print(&source,
-               "\nconst struct prebuilt_kernel {\n  __UINT64_TYPE__ key;\n  void (*function)(const "
-               "struct layout *, const struct call *, const struct part *);\n} %s = {%" PRIu64
-               "U, KERNEL_NAME};\n",
-               arguments[NAME], description_key(&kernel));
-  const spmv_status status = source.failed || is_up_to_date(arguments[PATH], &source)
-                                 ? buffer_status(&source)
-                                 : write_file(arguments[PATH], source.data, source.size);
-  buffer_free(&source);
+  TRY(option_parse(&simd_parameter.row, arguments[SIMD], &simd));
+  struct merger merger = {0};
+  const struct buffer *source = &merger.source;
+  print_group(&merger, arguments[NAME], (enum simd)simd, arguments[GROUP]);
+  const spmv_status status = source->failed || is_up_to_date(arguments[PATH], source)
+                                 ? buffer_status(source)
+                                 : write_file(arguments[PATH], source->data, source->size);
+  merger_free(&merger);
   return status;
 }
 
 int main(int count, char **arguments) {
-  if (count == ARGUMENTS && write_kernel(arguments) == SPMV_OK)
+  if (count == ARGUMENTS && write_group(arguments) == SPMV_OK)
     return EXIT_SUCCESS;
   fprintf(stderr, "prebuild: %s\n", count == ARGUMENTS ? spmv_last_error() : "wrong arguments");
   return EXIT_FAILURE;

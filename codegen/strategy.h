@@ -21,6 +21,8 @@ struct candidates {
   const char *refusal; /* why the last strategy added none, if it knows */
 };
 
+struct prebuilt;
+
 /* How a format does one operation. */
 struct strategy_method {
   /* Adds a candidate for each set of parameters that is worth considering. `start` is a blank
@@ -36,6 +38,11 @@ struct strategy_method {
    * sizes, so that matrices can share a kernel. */
   void (*describe)(const struct problem *problem, const struct candidate *choice,
                    struct kernel_description *kernel);
+
+  /* Lists the kernels that should come with the library, as prebuilt.h explains. It is called for
+   * each instruction set, type, and width of offset and index. `start` holds those, and a blank
+   * candidate of this strategy. This may be NULL. */
+  void (*prebuild)(struct buffer *list, struct prebuilt start);
 };
 
 struct strategy {

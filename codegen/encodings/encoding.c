@@ -159,6 +159,13 @@ void list_encoding_words(void) {
     stpcpy(stpcpy(strchr(encoding_words, '\0'), "|"), encodings[i].name);
 }
 
+int encoding_named(const char *name) {
+  int i = 0;
+  while (strcmp(encodings[i].name, name) != 0)
+    i++;
+  return i + 1;
+}
+
 bool table_fits_register(const struct problem *problem, const struct recipe *recipe) {
   const int bytes = simd_bytes(simd_of(recipe));
   return encoding_of(recipe)->decoding == LOOK_UP && bytes >= 32 &&

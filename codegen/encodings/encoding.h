@@ -55,6 +55,9 @@ static inline const struct encoding *encoding_of(const struct recipe *recipe) {
   return &encodings[larger(recipe_get(recipe, &encoding_parameter), 1) - 1];
 }
 
+/* The value of encoding_parameter that stands for the encoding with this name, which must exist. */
+int encoding_named(const char *name);
+
 static inline size_t slot_bytes(const struct encoding *encoding, unsigned type) {
   return encoding->component_bytes == OWN_SIZE
              ? value_size(type)

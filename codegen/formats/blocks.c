@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "codegen/encodings/encoding.h"
+#include "codegen/prebuilt.h"
 
 struct parameter block_parameter = {
     {"block", OPTION_SIDES, "auto", 2, 6, "rows x columns of a block"}, .position = 30};
@@ -298,9 +299,8 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   const int rows = block_rows(&choice->recipe);
   describe_constant(kernel, "BLOCK_ROWS", rows, "rows of a block");
   describe_constant(kernel, "BLOCK_COLS", block_cols(&choice->recipe), "columns of a block");
-  /* Mirrored and encoded blocks are prebuilt only in the form that prefetches, and reads any number
-   * of streams.
-   */
+  /* Mirrored and encoded blocks are for large matrices, so their one prebuilt kernel prefetches,
+   * and reads any number of streams. */
   const bool rare = is_mirrored(&choice->recipe) || encoding_of(&choice->recipe) != encodings;
   if (kernel->purpose == FOR_PREBUILDING && rare) {
     describe_constant(kernel, "ANY_STREAMS", true, "the layout says how many streams there are");
@@ -311,4 +311,25 @@ void describe_blocks(const struct problem *problem, const struct candidate *choi
   describe_template(kernel, "cpu/values.h");
   describe_template(kernel, is_mirrored(&choice->recipe) ? blocking->mirrored_traversal
                                                          : blocking->traversal);
+}
+
+/* Square blocks are prebuilt wherever multiply-adds are fused. Those with the usual unknowns of a
+ * node in mechanics are also mirrored, and hold doubles as floats. */
+void prebuild_blocks(struct buffer *list, struct prebuilt kernel) {
+  if (prebuilt_simd(&kernel) == SIMD_SSE2)
+    return;
+  for (int side = (int)block_parameter.row.least; side <= block_parameter.row.most; side++) {
+    kernel = prebuilt_with(kernel, &block_parameter, 11 * side);
+    add_prebuilt(list, kernel);
+    add_prebuilt_streams(list, kernel);
+    if (kernel.flags & SPMV_COMPLEX || (side != 2 && side != 3 && side != 6))
+      continue;
+    add_prebuilt(list, prebuilt_with(kernel, &mirror_parameter, ON));
+    if (kernel.flags & SPMV_FLOAT)
+      continue;
+    const struct prebuilt narrow =
+        prebuilt_with(kernel, &encoding_parameter, encoding_named("float"));
+    add_prebuilt(list, narrow);
+    add_prebuilt(list, prebuilt_with(narrow, &mirror_parameter, ON));
+  }
 }

@@ -35,5 +35,6 @@ spmv_status pack_blocks(const struct problem *problem, const struct candidate *c
                         struct host_layout *layout);
 void describe_blocks(const struct problem *problem, const struct candidate *choice,
                      struct kernel_description *kernel);
+void prebuild_blocks(struct buffer *list, struct prebuilt kernel);
 
 #endif

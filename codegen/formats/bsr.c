@@ -15,7 +15,8 @@ static const struct blocking by_rows = {pack_block_rows, 0, "cpu/block_rows.h",
 const struct strategy bsr_strategy = {
     "bsr",
     "dense blocks, with one index for each",
-    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks},
-     [OPERATION_SPMM] = {propose_alike_rows, pack_row_major, describe_row_major}},
+    {[OPERATION_SPMV] = {propose_blocks, pack_blocks, describe_blocks, prebuild_blocks},
+     [OPERATION_SPMM] = {propose_alike_rows, pack_row_major, describe_row_major,
+                         prebuild_alike_rows}},
     {&block_parameter, &mirror_parameter},
     &by_rows};

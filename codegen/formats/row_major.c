@@ -5,10 +5,18 @@
 #include "codegen/formats/blocks.h"
 #include "codegen/formats/coefficients.h"
 #include "codegen/formats/in_place.h"
+#include "codegen/prebuilt.h"
 #include "matrix/sample.h"
 
 /* How a row may be like the one before. templates/cpu/spmm.h explains each. */
 enum link { UNLINKED, ALIKE, SHIFTED, REPEATED };
+
+/* The most rows with the same columns that share their loads. More would leave too few registers
+ * for each one's sums. */
+enum { MOST_ALIKE = 3 };
+
+/* The lanes of a vector: a register of doubles in AVX-512, and the unit of the model's steps. */
+enum { MOST_LANES = 8 };
 
 static enum link link_of(const struct recipe *recipe) {
   if (block_rows(recipe))
@@ -57,8 +65,10 @@ static double linked_share(const spmv_matrix *A, const struct recipe *recipe) {
 
 /* The values in one register, or fewer if the block is narrower. A run of repeated rows is wide. */
 static int lanes_for(const struct problem *problem, const struct recipe *recipe, enum simd simd) {
-  const int64_t width = link_of(recipe) == REPEATED || !problem->vectors ? 8 : problem->vectors;
-  int lanes = (int)clamp(simd_bytes(simd) / (int64_t)value_size(problem->matrix->flags), 2, 8);
+  const int64_t width =
+      link_of(recipe) == REPEATED || !problem->vectors ? MOST_LANES : problem->vectors;
+  int lanes =
+      (int)clamp(simd_bytes(simd) / (int64_t)value_size(problem->matrix->flags), 2, MOST_LANES);
   while (lanes > 2 && lanes > width)
     lanes /= 2;
   return lanes;
@@ -110,7 +120,7 @@ spmv_status propose_plain_rows(const struct problem *problem, struct candidate c
 
 spmv_status propose_alike_rows(const struct problem *problem, struct candidate candidate,
                                struct candidates *candidates) {
-  for (int side = 2; side <= 3; side++) {
+  for (int side = 2; side <= MOST_ALIKE; side++) {
     recipe_set(&candidate.recipe, &block_parameter, 11 * side);
     add_rows(candidates, problem, candidate);
   }
@@ -171,9 +181,13 @@ static int64_t sums_used(int64_t width, int lanes, int64_t most) {
   return used;
 }
 
-/* Neither the lanes nor the sums of a pass change the bits. So a prebuilt kernel is for AVX2, which
- * serves AVX-512 too, and only real values with 32-bit indices have one for each number of lanes.
- */
+/* Real values with 32-bit indices have a prebuilt kernel for each format and number of lanes. */
+static bool is_common(unsigned flags, enum simd simd) {
+  return !(flags & (SPMV_COMPLEX | SPMV_OFFSETS_64 | SPMV_INDICES_64)) && simd != SIMD_SSE2;
+}
+
+/* Neither the lanes nor the sums of a pass change the bits. So a prebuilt kernel for AVX2 serves
+ * AVX-512 too. */
 void describe_row_major(const struct problem *problem, const struct candidate *choice,
                         struct kernel_description *kernel) {
   const struct recipe *recipe = &choice->recipe;
@@ -184,12 +198,11 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
   /* SSE2 never fuses, so the built-in kernel gives the same bits. This makes the key match it. */
   if (general && kernel->simd == SIMD_SSE2)
     describe_constant(kernel, "REPRODUCIBLE", true, "terms are added in stored order");
-  const bool common =
-      !(problem->matrix->flags & (SPMV_COMPLEX | SPMV_OFFSETS_64 | SPMV_INDICES_64));
-  const int lanes = !general || (common && kernel->simd != SIMD_SSE2 && !kernel->reproducible)
-                        ? lanes_for(problem, recipe, kernel->simd)
-                    : is_complex(problem) || kernel->simd != SIMD_AVX2 ? 2
-                                                                       : 4;
+  const int lanes =
+      !general || (is_common(problem->matrix->flags, kernel->simd) && !kernel->reproducible)
+          ? lanes_for(problem, recipe, kernel->simd)
+      : is_complex(problem) || kernel->simd != SIMD_AVX2 ? 2
+                                                         : 4;
   describe_index_types(kernel, problem->matrix);
   describe_cpu_arithmetic(kernel, problem->matrix, lanes);
   const bool any_width = general || link == REPEATED;
@@ -209,4 +222,26 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
   describe_constant(kernel, "SHIFTED", link == SHIFTED, "rows share their diagonals");
   describe_constant(kernel, "REPEATED", link == REPEATED, "rows share their diagonals and values");
   describe_template(kernel, "cpu/spmm.h");
+}
+
+static void add_each_width(struct buffer *list, struct prebuilt kernel) {
+  if (is_common(kernel.flags, prebuilt_simd(&kernel)))
+    for (kernel.vectors = 2; kernel.vectors <= MOST_LANES; kernel.vectors *= 2)
+      add_prebuilt(list, kernel);
+}
+
+void prebuild_plain_rows(struct buffer *list, struct prebuilt kernel) {
+  add_built_in(list, kernel);
+  add_prebuilt(list, kernel);
+  add_each_width(list, kernel);
+}
+
+void prebuild_alike_rows(struct buffer *list, struct prebuilt kernel) {
+  for (int side = 2; side <= MOST_ALIKE; side++)
+    add_each_width(list, prebuilt_with(kernel, &block_parameter, 11 * side));
+}
+
+void prebuild_shifted_rows(struct buffer *list, struct prebuilt kernel) {
+  add_each_width(list, prebuilt_with(kernel, &coefficients_parameter, COEFFICIENTS_STORED));
+  add_each_width(list, prebuilt_with(kernel, &coefficients_parameter, COEFFICIENTS_CONSTANT));
 }

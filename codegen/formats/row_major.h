@@ -18,4 +18,8 @@ spmv_status pack_row_major(const struct problem *problem, const struct candidate
 void describe_row_major(const struct problem *problem, const struct candidate *choice,
                         struct kernel_description *kernel);
 
+void prebuild_plain_rows(struct buffer *list, struct prebuilt kernel);
+void prebuild_alike_rows(struct buffer *list, struct prebuilt kernel);
+void prebuild_shifted_rows(struct buffer *list, struct prebuilt kernel);
+
 #endif

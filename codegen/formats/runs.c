@@ -6,7 +6,9 @@
  *     . b . . . f . .     broadcast  5, mask 1011    values e f 0 g    (padding=skipped: e f g)
  *     . . c . . . . h     gather     - - 7 -         values 0 0 h 0
  *     . . . d . g . .                                                                        */
+#include "codegen/encodings/encoding.h"
 #include "codegen/formats/slices/slices.h"
+#include "codegen/prebuilt.h"
 
 enum { PADDING_STORED = 1, PADDING_SKIPPED };
 static struct parameter padding_parameter = {
@@ -72,8 +74,30 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_slices(kernel, problem, choice, &slicing);
 }
 
+/* These kernels serve `sliced` and `stencil` too. All types have one for plain values. Real ones
+ * have every encoding, except on x86's lowest level. */
+static void prebuild(struct buffer *list, struct prebuilt kernel) {
+  add_prebuilt(list, kernel);
+  add_prebuilt_streams(list, kernel);
+  if (kernel.flags & SPMV_COMPLEX || prebuilt_simd(&kernel) == SIMD_SSE2)
+    return;
+  if (prebuilt_simd(&kernel) == SIMD_AVX512)
+    add_prebuilt(list, prebuilt_with(kernel, &padding_parameter, PADDING_SKIPPED));
+  for (int i = 1; i < encoding_count; i++) {
+    struct prebuilt encoded = prebuilt_with(kernel, &encoding_parameter, i + 1);
+    if (encodings[i].rounds && kernel.flags & SPMV_FLOAT)
+      continue;
+    add_prebuilt(list, encoded);
+    /* storage=float is asked for when a matrix comes from main memory, where streams pay. */
+    if (encodings[i].rounds)
+      add_prebuilt(list, prebuilt_with(encoded, &streams_parameter, 2));
+    encoded.few_values = true;
+    add_prebuilt(list, encoded);
+  }
+}
+
 const struct strategy runs_strategy = {
     "runs",
     "slices of 8 consecutive rows, loading x by whole diagonals and columns",
-    {[OPERATION_SPMV] = {propose, pack, describe}},
+    {[OPERATION_SPMV] = {propose, pack, describe, prebuild}},
     {&fill_parameter, &padding_parameter, &pairs_parameter, SLICE_PARAMETERS}};

@@ -76,6 +76,6 @@ const struct strategy sliced_strategy = {
     "sliced",
     "slices of 8 rows of like length, gathering x",
     {[OPERATION_SPMV] = {propose, pack, describe},
-     [OPERATION_TRSV] = {propose_levels, pack_levels, describe_levels}},
+     [OPERATION_TRSV] = {propose_levels, pack_levels, describe_levels, prebuild_sweeps}},
     {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},
     .reproducible = true};

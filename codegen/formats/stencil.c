@@ -14,6 +14,7 @@
 #include "codegen/formats/row_major.h"
 #include "codegen/formats/slices/slices.h"
 #include "codegen/formats/sweeps/sweeps.h"
+#include "codegen/prebuilt.h"
 
 enum { REMAINDER_SLICED = 1, REMAINDER_LISTED };
 
@@ -270,11 +271,17 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_slices(kernel, problem, choice, &slicing);
 }
 
+/* A stencil whose remainder is sliced uses the kernels of `runs`. */
+static void prebuild(struct buffer *list, struct prebuilt kernel) {
+  add_prebuilt(list, prebuilt_with(kernel, &remainder_parameter, REMAINDER_LISTED));
+}
+
 const struct strategy stencil_strategy = {
     "stencil",
     "slices on a few fixed diagonals, whose offsets are compiled in",
-    {[OPERATION_SPMV] = {propose, pack, describe},
-     [OPERATION_SPMM] = {propose_shifted_rows, pack_row_major, describe_row_major},
-     [OPERATION_TRSV] = {propose_diagonals, pack_diagonals, describe_diagonals}},
+    {[OPERATION_SPMV] = {propose, pack, describe, prebuild},
+     [OPERATION_SPMM] = {propose_shifted_rows, pack_row_major, describe_row_major,
+                         prebuild_shifted_rows},
+     [OPERATION_TRSV] = {propose_diagonals, pack_diagonals, describe_diagonals, prebuild_sweeps}},
     {&fill_parameter, &coefficients_parameter, &remainder_parameter, SLICE_PARAMETERS},
     .reproducible = true};

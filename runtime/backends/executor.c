@@ -9,9 +9,10 @@
 
 static kernel_function *find_prebuilt(const struct kernel_description *kernel) {
   const uint64_t key = description_key(kernel);
-  for (const struct prebuilt_kernel *const *next = prebuilt_kernels; *next; next++)
-    if ((*next)->key == key)
-      return (*next)->function;
+  for (const struct prebuilt_kernel *const *table = prebuilt_tables; *table; table++)
+    for (const struct prebuilt_kernel *next = *table; next->function; next++)
+      if (next->key == key)
+        return next->function;
   return NULL;
 }
 

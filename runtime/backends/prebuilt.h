@@ -1,5 +1,5 @@
 /* The kernels that come with the library, and so need no compiler. The build makes them from the
- * same descriptions and templates as the JIT's; cmake/prebuilt.cmake lists them. */
+ * same descriptions and templates as the JIT's; codegen/prebuilt.h lists them. */
 #ifndef SPMV_RUNTIME_BACKENDS_PREBUILT_H
 #define SPMV_RUNTIME_BACKENDS_PREBUILT_H
 
@@ -12,7 +12,8 @@ struct prebuilt_kernel {
   kernel_function *function;
 };
 
-/* The build writes this list, which ends with NULL. */
-extern const struct prebuilt_kernel *const prebuilt_kernels[];
+/* The build writes a table for each file of kernels. A table ends with a NULL function, and this
+ * list of them with NULL. */
+extern const struct prebuilt_kernel *const prebuilt_tables[];
 
 #endif

@@ -81,6 +81,7 @@ INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
 #else
     v.packet[p] = (packet)(pairs){PAIR(0), PAIR(1), PAIR(2), PAIR(3)};
 #endif
+#undef PAIR
   return v;
 #endif
 #endif

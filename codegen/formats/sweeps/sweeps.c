@@ -1,6 +1,7 @@
 #include "codegen/formats/sweeps/sweeps.h"
 
 #include "codegen/encodings/encoding.h"
+#include "codegen/prebuilt.h"
 #include "matrix/number.h"
 
 /* Padding is a stored zero, so only the encodings with slots apply. Four lanes have no use for
@@ -44,4 +45,12 @@ void describe_sweep(struct kernel_description *kernel, const struct problem *pro
   describe_cpu_arithmetic(kernel, problem->matrix, SWEEP_LANES);
   describe_template(kernel, "cpu/values.h");
   describe_template(kernel, "cpu/sweep.h");
+}
+
+void prebuild_sweeps(struct buffer *list, struct prebuilt kernel) {
+  add_prebuilt(list, kernel);
+  if (kernel.flags & TYPE_FLAGS || prebuilt_simd(&kernel) == SIMD_SSE2)
+    return;
+  add_prebuilt(list, prebuilt_with(kernel, &encoding_parameter, encoding_named("float")));
+  add_prebuilt(list, prebuilt_with(kernel, &encoding_parameter, encoding_named("byte")));
 }

@@ -48,4 +48,7 @@ void fill_pivots(struct host_layout *layout, const struct triangle *T);
 /* Adds what the packed kernels begin with. */
 void describe_sweep(struct kernel_description *kernel, const struct problem *problem);
 
+/* Lists the packed kernels that come with the library. */
+void prebuild_sweeps(struct buffer *list, struct prebuilt kernel);
+
 #endif
