@@ -18,6 +18,14 @@ enum { MOST_ALIKE = 3 };
 /* The lanes of a vector: a register of doubles in AVX-512, and the unit of the model's steps. */
 enum { MOST_LANES = 8 };
 
+/* The vectors of sums for a row in one pass. Eight registers cover the latency of two multiply-add
+ * units. The rows of a bundle fill the registers with fewer each. */
+enum { MOST_SUM_REGISTERS = 8, MOST_BUNDLED_SUMS = 4 };
+
+/* Rows of X are prefetched only if each fills a cache line. With shorter ones the core has enough
+ * loads in flight by itself, and the extra instructions made products up to 1.45 times as slow. */
+enum { LEAST_PREFETCHED_BYTES = 64 };
+
 static enum link link_of(const struct recipe *recipe) {
   if (block_rows(recipe))
     return ALIKE;
@@ -63,13 +71,16 @@ static double linked_share(const spmv_matrix *A, const struct recipe *recipe) {
   return found / (double)larger(samples, 1);
 }
 
-/* The values in one register, or fewer if the block is narrower. A run of repeated rows is wide. */
+/* The values in one register. */
+static int widest_lanes(const spmv_matrix *A, enum simd simd) {
+  return (int)clamp(simd_bytes(simd) / (int64_t)value_size(A->flags), 2, MOST_LANES);
+}
+
+/* There are fewer lanes if the block is narrower than a register. A run of repeated rows is wide.
+ */
 static int lanes_for(const struct problem *problem, const struct recipe *recipe, enum simd simd) {
-  const int64_t width =
-      link_of(recipe) == REPEATED || !problem->vectors ? MOST_LANES : problem->vectors;
-  int lanes =
-      (int)clamp(simd_bytes(simd) / (int64_t)value_size(problem->matrix->flags), 2, MOST_LANES);
-  while (lanes > 2 && lanes > width)
+  int lanes = widest_lanes(problem->matrix, simd);
+  while (link_of(recipe) != REPEATED && problem->vectors && lanes > 2 && lanes > problem->vectors)
     lanes /= 2;
   return lanes;
 }
@@ -78,7 +89,9 @@ static void add_rows(struct candidates *candidates, const struct problem *proble
                      struct candidate candidate) {
   struct recipe *recipe = &candidate.recipe;
   const enum link link = link_of(recipe);
-  const bool x_misses = problem->profile->core_cache.natural > 0.1 && link <= ALIKE;
+  const bool x_misses =
+      problem->profile->core_cache.natural > 0.1 && link <= ALIKE &&
+      problem->vectors * (int64_t)value_size(problem->matrix->flags) >= LEAST_PREFETCHED_BYTES;
   recipe_choose(recipe, &problem->wanted, &simd_parameter, (int)problem->target.simd);
   recipe_choose(recipe, &problem->wanted, &prefetch_parameter, x_misses ? ON : OFF);
   if (!target_runs(&problem->target, simd_of(recipe)))
@@ -90,10 +103,7 @@ static void add_rows(struct candidates *candidates, const struct problem *proble
                vectors = (double)divide_up(problem->vectors, lanes), passes = ceil(vectors / 4),
                entries = (double)A->entries, rows = (double)A->rows;
   /* A step is the work of eight lanes. A narrow vector takes as long as a whole register. */
-  const double steps =
-                   vectors *
-                   (double)larger(lanes, lanes_for(&(struct problem){A}, recipe, simd_of(recipe))) /
-                   8,
+  const double steps = vectors * (double)widest_lanes(A, simd_of(recipe)) / 8,
                linked_steps = link == REPEATED
                                   ? (double)problem->vectors / 8
                                   : steps * (link == ALIKE ? 1 / sqrt(bundle_of(recipe)) : 1);
@@ -131,7 +141,12 @@ spmv_status propose_shifted_rows(const struct problem *problem, struct candidate
                                  struct candidates *candidates) {
   const int last =
       problem->options->values == VALUES_CHANGING ? COEFFICIENTS_STORED : COEFFICIENTS_CONSTANT;
-  for (int from = COEFFICIENTS_STORED; from <= last; from++) {
+  /* Shifted rows share only their indices. That is not worth more passes, each of which would take
+   * a short piece of several rows of X and Y, and so defeat the core's prefetcher. */
+  const bool too_wide =
+      !*problem->wanted.strategy &&
+      problem->vectors > MOST_BUNDLED_SUMS * widest_lanes(problem->matrix, problem->target.simd);
+  for (int from = too_wide ? COEFFICIENTS_CONSTANT : COEFFICIENTS_STORED; from <= last; from++) {
     recipe_set(&candidate.recipe, &coefficients_parameter, from);
     add_rows(candidates, problem, candidate);
   }
@@ -181,9 +196,15 @@ static int64_t sums_used(int64_t width, int lanes, int64_t most) {
   return used;
 }
 
-/* Real values with 32-bit indices have a prebuilt kernel for each format and number of lanes. */
-static bool is_common(unsigned flags, enum simd simd) {
-  return !(flags & (SPMV_COMPLEX | SPMV_OFFSETS_64 | SPMV_INDICES_64)) && simd != SIMD_SSE2;
+/* Whether the prebuilt kernels have the lanes and sums of compiled ones. The others, which are
+ * seldom used, have one small kernel for every width. */
+static bool is_common(unsigned flags, enum simd simd, bool reproducible) {
+  return !(flags & SPMV_COMPLEX) && simd != SIMD_SSE2 && !reproducible;
+}
+
+/* These have a prebuilt kernel for every format, and not only for plain rows. */
+static bool is_commonest(unsigned flags, enum simd simd) {
+  return is_common(flags, simd, false) && !(flags & (SPMV_OFFSETS_64 | SPMV_INDICES_64));
 }
 
 /* Neither the lanes nor the sums of a pass change the bits. So a prebuilt kernel for AVX2 serves
@@ -198,17 +219,22 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
   /* SSE2 never fuses, so the built-in kernel gives the same bits. This makes the key match it. */
   if (general && kernel->simd == SIMD_SSE2)
     describe_constant(kernel, "REPRODUCIBLE", true, "terms are added in stored order");
-  const int lanes =
-      !general || (is_common(problem->matrix->flags, kernel->simd) && !kernel->reproducible)
-          ? lanes_for(problem, recipe, kernel->simd)
-      : is_complex(problem) || kernel->simd != SIMD_AVX2 ? 2
-                                                         : 4;
+  const bool small =
+                 general && !is_common(problem->matrix->flags, kernel->simd, kernel->reproducible),
+             any_width = general || link == REPEATED;
+  const int lanes = small ? 2 : lanes_for(problem, recipe, kernel->simd);
   describe_index_types(kernel, problem->matrix);
   describe_cpu_arithmetic(kernel, problem->matrix, lanes);
-  const bool any_width = general || link == REPEATED;
-  const int64_t most = link == REPEATED || (link == UNLINKED && !general)
-                           ? 8 / constant_value(kernel, "PACKETS")
-                           : 4;
+  /* A block that cannot fill a register needs two vectors at most. */
+  const bool narrow = !small && lanes < widest_lanes(problem->matrix, kernel->simd);
+  const int64_t most = narrow ? 2
+                       : small || bundle_of(recipe) > 1
+                           ? MOST_BUNDLED_SUMS
+                           : MOST_SUM_REGISTERS / constant_value(kernel, "PACKETS");
+  if (general && !small && !narrow && link == UNLINKED &&
+      is_commonest(problem->matrix->flags, kernel->simd))
+    describe_constant(kernel, "PREFETCH", recipe_get(recipe, &prefetch_parameter) == ON,
+                      "data is fetched ahead of its use");
   describe_constant(kernel, "VECTORS", general ? 0 : problem->vectors,
                     "columns of X and Y, or 0 for any");
   describe_constant(kernel, "MOST_SUMS", most, "vectors of sums for a row in one pass");
@@ -225,15 +251,16 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
 }
 
 static void add_each_width(struct buffer *list, struct prebuilt kernel) {
-  if (is_common(kernel.flags, prebuilt_simd(&kernel)))
+  if (is_commonest(kernel.flags, prebuilt_simd(&kernel)) ||
+      link_of(&kernel.choice.recipe) == UNLINKED)
     for (kernel.vectors = 2; kernel.vectors <= MOST_LANES; kernel.vectors *= 2)
       add_prebuilt(list, kernel);
 }
 
 void prebuild_plain_rows(struct buffer *list, struct prebuilt kernel) {
   add_built_in(list, kernel);
-  add_prebuilt(list, kernel);
   add_each_width(list, kernel);
+  add_each_width(list, prebuilt_with(kernel, &prefetch_parameter, ON));
 }
 
 void prebuild_alike_rows(struct buffer *list, struct prebuilt kernel) {

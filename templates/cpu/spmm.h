@@ -13,9 +13,6 @@
  * gaps, a run of such rows is computed as if it were one very wide row. */
 #endif
 
-/* Each pass goes over this many rows before the next does, while they are still in the cache. */
-enum { STRETCH_ROWS = 48 };
-
 /* If X is too large for the caches, each row of it is prefetched this many entries before its
  * use. */
 enum { AHEAD = 48 };
@@ -37,66 +34,131 @@ struct block {
 /* With few vectors there are few sums, and each multiply-add would wait for the one before. So the
  * terms of a row then go to two sums in turn. The rule depends only on the number of vectors, so
  * that every kernel gives the same bits. */
-INLINE int takes_turns(int64_t vectors) { return TAKES_TURNS && vectors <= 8; }
+INLINE int takes_turns(int64_t vectors) { return TAKES_TURNS && vectors * sizeof(scalar) <= 64; }
 
-/* One pass over a bundle of rows. The last vector of sums begins at element `last`, and so may
- * overlap the one before. Both then compute the same for the elements that they share. */
-INLINE void multiply_bundle(const struct block *b, int64_t row, int rows, int sums, int64_t last,
-                            int in_turn) {
-  const int64_t begin = b->offsets[row] - b->base, length = b->offsets[row + 1] - b->offsets[row];
-  vector sum[BUNDLE][MOST_SUMS], resting[MOST_SUMS];
-  UNROLLED_FOR (int i = 0; i < rows * sums; i++)
-    sum[i / sums][i % sums] = resting[i % sums] = broadcast(zero);
-  for (int64_t k = begin; k < begin + length; k++) {
-    const scalar *x = b->on.x + b->columns[k] * b->ldx;
-#if PREFETCH
-    if (k <= b->last_ahead) {
-      const scalar *soon = b->on.x + b->columns[k + AHEAD] * b->ldx;
-      UNROLLED_FOR (int byte = 0; byte < sums * (int)sizeof(vector); byte += 64)
-        __builtin_prefetch((const char *)soon + byte);
-      __builtin_prefetch(soon + last + LANES - 1);
-    }
-#endif
-    UNROLLED_FOR (int r = 0; r < rows; r++) {
-      const vector value = broadcast(b->values[k + r * length]);
-      UNROLLED_FOR (int s = 0; s < sums; s++) {
-        const vector latest = accumulate(
-            sum[r][s], value, load(x + SHIFTED * r * b->ldx + (s < sums - 1 ? s * LANES : last)));
-        sum[r][s] = in_turn ? resting[s] : latest;
-        resting[s] = latest;
-      }
-    }
+/* An array of sums is kept in registers only if its loops are unrolled, and a compiler may try that
+ * before it inlines. So these loops have constant bounds, and skip what is not in use. */
+#define FOR_EACH_ROW(r)                                                                            \
+  UNROLLED_FOR (int r = 0; r < BUNDLE; r++)                                                        \
+    if (r < rows)
+#define FOR_EACH_SUM(s)                                                                            \
+  UNROLLED_FOR (int s = 0; s < MOST_SUMS; s++)                                                     \
+    if (s < sums)
+
+/* Where vector s of a pass begins. The last begins at element `last`, and so may overlap the one
+ * before. Both then compute the same for the elements that they share. */
+INLINE int64_t start_of(int s, int sums, int64_t last) { return s < sums - 1 ? s * LANES : last; }
+
+/* Y is read before any of it is written, since the last two vectors may overlap. */
+INLINE void finish_sums(const struct block *b, int64_t row, vector sum[MOST_SUMS], int sums,
+                        int64_t last) {
+  scalar *y = b->on.y + row * b->ldy;
+  FOR_EACH_SUM (s)
+    sum[s] = multiply_vectors(broadcast(b->on.alpha), sum[s]);
+  if (b->on.reads_y) {
+    FOR_EACH_SUM (s)
+      sum[s] = accumulate(sum[s], broadcast(b->on.beta), load(y + start_of(s, sums, last)));
   }
-  UNROLLED_FOR (int r = 0; r < rows; r++) {
-    scalar *y = b->on.y + (row + r) * b->ldy;
-    UNROLLED_FOR (int s = 0; s < sums; s++)
-      sum[r][s] = multiply_vectors(broadcast(b->on.alpha),
-                                   in_turn ? add_vectors(sum[r][s], resting[s]) : sum[r][s]);
-    if (b->on.reads_y)
-      UNROLLED_FOR (int s = 0; s < sums; s++)
-        sum[r][s] = accumulate(sum[r][s], broadcast(b->on.beta),
-                               load(y + (s < sums - 1 ? s * LANES : last)));
-    UNROLLED_FOR (int s = 0; s < sums; s++)
-      store(y + (s < sums - 1 ? s * LANES : last), sum[r][s]);
-  }
+  FOR_EACH_SUM (s)
+    store(y + start_of(s, sums, last), sum[s]);
 }
 
+/* The row of X that entry k multiplies. */
+INLINE const scalar *row_of_x(const struct block *b, int64_t k, int sums, int64_t last) {
+#if PREFETCH
+  if (k <= b->last_ahead) {
+    const scalar *soon = b->on.x + b->columns[k + AHEAD] * b->ldx;
+    FOR_EACH_SUM (s)
+      if (s * sizeof(vector) % 64 == 0)
+        __builtin_prefetch(soon + s * LANES);
+    __builtin_prefetch(soon + last + LANES - 1);
+  }
+#else
+  (void)sums, (void)last;
+#endif
+  return b->on.x + b->columns[k] * b->ldx;
+}
+
+/* Adds the term of entry k to the sums of its row. */
+INLINE void add_term(const struct block *b, int64_t k, vector sum[MOST_SUMS], int sums,
+                     int64_t last) {
+  const scalar *x = row_of_x(b, k, sums, last);
+  const vector value = broadcast(b->values[k]);
+  FOR_EACH_SUM (s)
+    sum[s] = accumulate(sum[s], value, load(x + start_of(s, sums, last)));
+}
+
+/* One pass over one row. */
+INLINE void multiply_row(const struct block *b, int64_t row, int sums, int64_t last) {
+  vector sum[MOST_SUMS];
+  FOR_EACH_SUM (s)
+    sum[s] = broadcast(zero);
+  for (int64_t k = b->offsets[row] - b->base, end = b->offsets[row + 1] - b->base; k < end; k++)
+    add_term(b, k, sum, sums, last);
+  finish_sums(b, row, sum, sums, last);
+}
+
+/* The same, with the terms going to two sums in turn. */
+INLINE void multiply_row_in_turn(const struct block *b, int64_t row, int sums, int64_t last) {
+  const int64_t end = b->offsets[row + 1] - b->base;
+  int64_t k = b->offsets[row] - b->base;
+  vector even[MOST_SUMS], odd[MOST_SUMS];
+  FOR_EACH_SUM (s)
+    even[s] = odd[s] = broadcast(zero);
+  for (; k + 1 < end; k += 2) {
+    add_term(b, k, even, sums, last);
+    add_term(b, k + 1, odd, sums, last);
+  }
+  if (k < end)
+    add_term(b, k, even, sums, last);
+  FOR_EACH_SUM (s)
+    even[s] = add_vectors(even[s], odd[s]);
+  finish_sums(b, row, even, sums, last);
+}
+
+#if ALIKE || SHIFTED
+/* One pass over a bundle of linked rows. */
+INLINE void multiply_bundle(const struct block *b, int64_t row, int rows, int sums, int64_t last) {
+  const int64_t begin = b->offsets[row] - b->base, length = b->offsets[row + 1] - b->offsets[row];
+  vector sum[BUNDLE][MOST_SUMS];
+  UNROLLED_FOR (int i = 0; i < BUNDLE * MOST_SUMS; i++)
+    sum[i / MOST_SUMS][i % MOST_SUMS] = broadcast(zero);
+  for (int64_t k = begin; k < begin + length; k++) {
+    const scalar *x = row_of_x(b, k, sums, last);
+    FOR_EACH_SUM (s)
+      FOR_EACH_ROW (r)
+        sum[r][s] = accumulate(sum[r][s], broadcast(b->values[k + r * length]),
+                               load(x + SHIFTED * r * b->ldx + start_of(s, sums, last)));
+  }
+  FOR_EACH_ROW (r)
+    finish_sums(b, row + r, sum[r], sums, last);
+}
+#endif
+
 INLINE void multiply_pass(const struct block *b, int64_t row, int64_t end, int sums, int64_t last,
-                          int in_turn) {
+                          int64_t vectors) {
+  last = sums == 1 ? 0 : last;
+#if TAKES_TURNS
+  if (takes_turns(sums * LANES) && takes_turns(vectors))
+    for (; row < end; row++)
+      multiply_row_in_turn(b, row, sums, last);
+#else
+  (void)vectors;
+#endif
   while (row < end) {
 #if ALIKE || SHIFTED
     /* The sums of a bundle must fit in the registers. */
     const int rows = BUNDLE * sums > 12 ? 2 : BUNDLE;
     int whole = row + rows <= end;
-    UNROLLED_FOR (int r = 1; r < rows; r++)
-      whole = whole && b->linked[row + r];
+    FOR_EACH_ROW (r)
+      whole = whole && (r == 0 || b->linked[row + r]);
     if (whole) {
-      multiply_bundle(b, row, rows, sums, last, 0);
+      multiply_bundle(b, row, rows, sums, last);
       row += rows;
       continue;
     }
 #endif
-    multiply_bundle(b, row++, 1, sums, last, in_turn);
+    multiply_row(b, row++, sums, last);
   }
 }
 
@@ -115,24 +177,22 @@ INLINE void multiply_narrow(const struct block *b, int64_t row, int64_t end, int
     }
 }
 
-/* Only the last pass can overlap itself, so it is never left with less than a whole vector. Bit s
- * of SUMS_USED is set if some pass has s sums. */
-INLINE void multiply_rows(struct block b, int64_t row, int64_t end, int64_t width) {
-  const int in_turn = takes_turns(width);
-  if (width < LANES)
-    multiply_narrow(&b, row, end, width);
-  while (width >= LANES) {
+/* Only the last pass can overlap itself, so it is never left with less than a whole vector. */
+INLINE void multiply_rows(struct block b, int64_t row, int64_t end, int64_t vectors) {
+  if (vectors < LANES)
+    multiply_narrow(&b, row, end, vectors);
+  for (int64_t width = vectors; width >= LANES;) {
     const int64_t needed = (width + LANES - 1) / LANES,
                   sums = needed <= MOST_SUMS ? needed : MOST_SUMS - (needed == MOST_SUMS + 1),
                   last = (needed == sums ? width : sums * LANES) - LANES;
-    UNROLLED_FOR (int s = 1; s <= MOST_SUMS; s++) {
-      if (!(SUMS_USED >> s & 1) || s != sums)
-        continue;
-      if (TAKES_TURNS && (s - 1) * LANES < 8 && in_turn)
-        multiply_pass(&b, row, end, s, s == 1 ? 0 : last, 1);
-      else
-        multiply_pass(&b, row, end, s, s == 1 ? 0 : last, 0);
-    }
+    /* Each number of sums gets code of its own, if its bit is set in SUMS_USED. */
+#define PASS(n)                                                                                    \
+  if (SUMS_USED >> (n) & 1 && sums == (n))                                                         \
+  multiply_pass(&b, row, end, n, last, vectors)
+    /* clang-format off */
+    PASS(1); PASS(2); PASS(3); PASS(4); PASS(5); PASS(6); PASS(7); PASS(8);
+    /* clang-format on */
+#undef PASS
     b.on.x += last + LANES;
     b.on.y += last + LANES;
     width -= last + LANES;
@@ -161,7 +221,13 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
       end++;
     multiply_rows(b, row, row + 1, (end - row) * vectors);
 #else
-    end = row + STRETCH_ROWS < end_row ? row + STRETCH_ROWS : end_row;
+    /* If there are several passes, each bundle has them all before the next. X and Y are then read
+     * in long pieces, which the core's prefetcher can follow. */
+    end = vectors > MOST_SUMS * LANES ? row + 1 : end_row;
+#if ALIKE || SHIFTED
+    while (end < end_row && end < row + BUNDLE && b.linked[end])
+      end++;
+#endif
     multiply_rows(b, row, end, vectors);
 #endif
   }
