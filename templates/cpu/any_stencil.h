@@ -1,88 +1,123 @@
-/* ---- Slices that lie on any stencil, whose offsets are read as data ----
- * These add the same terms in the same order as the code that has the offsets compiled in. */
+/* ---- Any constant or symmetric stencil, whose offsets are read as data ----
+ * This adds the same terms in the same order as the code that has the offsets compiled in. It reads
+ * no slots, so the kernels for all encodings share it. */
 
-/* The points and values of one shape, which are loaded once for a group of slices. */
-struct coefficients {
-  int points;
-  const struct stencil_point *point;
-  const scalar *constants, *planes; /* One of these is set, unless the values are in slots. */
-  int64_t plane_size;
+/* Loading a point's offset and value takes as long as using them for one slice, so slices are
+ * summed two at a time where they can be. The loops over them have a constant bound, so that any
+ * compiler keeps the sums in registers. */
+enum { TOGETHER = 2 };
+#define FOR_EACH_SLICE(t)                                                                          \
+  UNROLLED_FOR (int t = 0; t < TOGETHER; t++)                                                      \
+    if (t < count)
 
-  /* These list the points by their shifted accumulator, if the shape uses those. */
-  int first[ACCUMULATORS + 1];
-  int32_t offset[64];
-  scalar value[64];
+struct listed_point {
+  int64_t offset;
+  scalar value[SHARING_POINTS]; /* for each accumulator that uses the load at that offset */
 };
 
-enum source { FROM_SLOTS, FROM_CONSTANTS, FROM_PLANES };
+/* The points of one shape, which are looked up once for a group of slices. */
+struct coefficients {
+  int points;
+  int64_t offset[MOST_POINTS];
+  scalar constant[MOST_POINTS];
+  const scalar *plane[MOST_POINTS]; /* the values of each point from row 0 on, if it has a plane */
 
-INLINE vector point_values(const struct operands *on, struct cursor *at,
-                           const struct coefficients *given, enum source source, int j,
+  /* If the shape uses shifted accumulators, these list the last of each three points that share a
+   * load, and the points that share none. */
+  int shared_count, unshared_count;
+  int even; /* The first and last of each three have the same value. */
+  struct listed_point shared[MOST_POINTS / SHARING_POINTS], unshared[MOST_POINTS];
+};
+
+enum source { FROM_CONSTANTS, FROM_PLANES };
+
+INLINE vector point_values(const struct coefficients *given, enum source source, int64_t j,
                            int64_t row) {
-#if LISTED_REMAINDER
-  (void)on, (void)at;
-#else
-  if (source == FROM_SLOTS)
-    return next_values(on, &at->value);
-#endif
-  if (source == FROM_CONSTANTS)
-    return broadcast(given->constants[j]);
-  const int offset = given->point[j].offset;
-  return load(given->planes + given->point[j].source * given->plane_size + row +
-              (offset < 0 ? offset : 0));
+  return source == FROM_PLANES ? load(given->plane[j] + row) : broadcast(given->constant[j]);
 }
 
-INLINE vector sum_points(const struct operands *on, struct cursor *at,
-                         const struct coefficients *given, enum source source, int64_t row,
-                         int masked) {
-  vector sum[RUNNING_SUMS];
-  UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++)
-    sum[s] = broadcast(zero);
-  for (int first = 0; first < given->points; first += RUNNING_SUMS)
-    UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++) {
-      const int j = first + s;
-      if (s > 0 && j >= given->points)
-        continue;
-      const vector values = point_values(on, at, given, source, j, row),
-                   elements = load(on->x + row + given->point[j].offset);
-      sum[s] = masked ? accumulate_where(at->step[j], sum[s], values, elements)
-                      : accumulate(sum[s], values, elements);
-    }
-  at->step += masked ? given->points : 0;
+/* Adds point j of the slice. `masks` is read only if `masked` is set. */
+INLINE vector add_point(vector sum, vector values, const scalar *x, const uint8_t *masks, int64_t j,
+                        int masked) {
+  return masked ? accumulate_where(masks[j], sum, values, load(x))
+                : accumulate(sum, values, load(x));
+}
+
+/* Does the statement for each point j, whose running sum is s. A test of j inside the main loop
+ * would cost as much as the point. */
+#define DO_EACH_POINT(points, ...)                                                                 \
+  do {                                                                                             \
+    int64_t j = 0;                                                                                 \
+    while (j + RUNNING_SUMS <= (points))                                                           \
+      UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++, j++)                                         \
+        __VA_ARGS__;                                                                               \
+    UNROLLED_FOR (int s = 0; s < RUNNING_SUMS - 1; s++, j++)                                       \
+      if (j < (points))                                                                            \
+        __VA_ARGS__;                                                                               \
+  } while (0)
+
+INLINE vector add_running_sums(vector sum[RUNNING_SUMS]) {
   UNROLLED_FOR (int s = 1; s < RUNNING_SUMS; s++)
     sum[0] = add_vectors(sum[0], sum[s]);
   return sum[0];
 }
 
-INLINE vector sum_clipped(const struct operands *on, struct cursor *at,
+/* Sums `count` slices from `row` on. Only a slice that is alone may be masked. */
+INLINE void sum_points(const struct operands *on, const uint8_t *masks,
+                       const struct coefficients *given, enum source source, int64_t row,
+                       int masked, int count, vector totals[TOGETHER]) {
+  vector sum[TOGETHER][RUNNING_SUMS];
+  UNROLLED_FOR (int i = 0; i < TOGETHER * RUNNING_SUMS; i++)
+    sum[i / RUNNING_SUMS][i % RUNNING_SUMS] = broadcast(zero);
+  DO_EACH_POINT(given->points, {
+    const scalar *x = on->x + row + given->offset[j];
+    FOR_EACH_SLICE (t)
+      sum[t][s] = add_point(sum[t][s], point_values(given, source, j, row + t * LANES),
+                            x + t * LANES, masks, j, masked);
+  });
+  FOR_EACH_SLICE (t)
+    totals[t] = add_running_sums(sum[t]);
+}
+
+INLINE vector sum_clipped(const struct operands *on, const uint8_t **step,
                           const struct coefficients *given, enum source source, int64_t row) {
   vector sum = broadcast(zero);
-  for (int j = 0; j < given->points; j++, at->step++) {
-    const vector values =
-        *at->step || source == FROM_SLOTS ? point_values(on, at, given, source, j, row) : sum;
-    if (*at->step)
-      sum = accumulate_where(*at->step, sum, values, load(on->x + row + given->point[j].offset));
-  }
+  for (int j = 0; j < given->points; j++)
+    if ((*step)[j])
+      sum = add_point(sum, point_values(given, source, j, row), on->x + row + given->offset[j],
+                      *step, j, 1);
+  *step += given->points;
   return sum;
 }
 
+/* One shared accumulator's sums for the rows from `row` on. */
 INLINE vector sum_accumulator(const struct operands *on, const struct coefficients *given,
                               int64_t row, int shape, int accumulator) {
   vector sum = broadcast(zero);
   (void)shape;
-  for (int i = given->first[accumulator]; i < given->first[accumulator + 1]; i++)
-    sum = accumulate(sum, broadcast(given->value[i]), load(on->x + row + given->offset[i]));
+  for (const struct listed_point *p = given->shared; p < given->shared + given->shared_count; p++)
+    sum = accumulate(sum, broadcast(p->value[accumulator]),
+                     load(on->x + row + p->offset - accumulator));
   return sum;
 }
 
-INLINE void list_by_accumulator(struct coefficients *given) {
-  int count = given->first[0] = 0;
-  for (int accumulator = 0; accumulator < ACCUMULATORS; accumulator++) {
-    for (int j = 0; j < given->points; j++)
-      if (given->point[j].accumulator == accumulator) {
-        given->offset[count] = given->point[j].offset;
-        given->value[count++] = given->constants[j];
-      }
-    given->first[accumulator + 1] = count;
-  }
+/* The sums of every accumulator in `count` slices, each for the rows that it works on.
+ * Slices go together only if the shape is even. Its outer accumulators then have the same sums, and
+ * computing those once leaves enough registers. */
+INLINE void sum_accumulators(const struct operands *on, const struct coefficients *given,
+                             int64_t row, int count, vector sums[TOGETHER][ACCUMULATORS]) {
+  UNROLLED_FOR (int i = 0; i < TOGETHER * ACCUMULATORS; i++)
+    sums[i / ACCUMULATORS][i % ACCUMULATORS] = broadcast(zero);
+  for (const struct listed_point *p = given->shared; p < given->shared + given->shared_count; p++)
+    FOR_EACH_SLICE (t)
+      UNROLLED_FOR (int s = 0; s < SHARING_POINTS; s++)
+        sums[t][s] = count > 1 && s == SHARING_POINTS - 1
+                         ? sums[t][0]
+                         : accumulate(sums[t][s], broadcast(p->value[s]),
+                                      load(on->x + row + t * LANES + p->offset));
+  for (const struct listed_point *p = given->unshared; p < given->unshared + given->unshared_count;
+       p++)
+    FOR_EACH_SLICE (t)
+      sums[t][UNSHARED] = accumulate(sums[t][UNSHARED], broadcast(*p->value),
+                                     load(on->x + row + t * LANES + p->offset));
 }

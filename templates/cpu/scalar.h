@@ -44,9 +44,7 @@ struct operands {
 #if STREAMED_STORES
   int streams_y;
 #endif
-#if HAS_TABLE
-  const scalar *table;
-#endif
+  const scalar *table; /* the values that an encoding refers to, if it has any */
 };
 
 INLINE struct operands operands_of(const struct layout *layout, const struct call *call) {

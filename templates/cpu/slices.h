@@ -79,11 +79,19 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
 #endif
   for (struct counts group; (group = next_group(&at)).kind != GROUP_END;) {
 #if ANY_STENCIL
-    if (group.kind >= GROUP_SHAPE) {
-      const struct walk walk = multiply_any_shape(layout, on, (struct walk){at, done}, group.slices,
-                                                  group.kind - GROUP_SHAPE);
+    if (group.kind >= GROUP_SHAPE && layout->array[COEFFICIENTS].bytes) {
+      const struct walk walk = multiply_any_shape(layout, on, (struct walk){at.step, done},
+                                                  group.slices, group.kind - GROUP_SHAPE);
+      at.step = walk.step;
+      done = walk.done;
+#if !LISTED_REMAINDER
+    } else if (group.kind >= GROUP_SHAPE) {
+      const struct stored_walk walk =
+          multiply_stored_shape(layout->array[LENGTHS].data, on, (struct stored_walk){at, done},
+                                group.slices, group.kind - GROUP_SHAPE);
       at = walk.at;
       done = walk.done;
+#endif
     }
 #elif SHAPES > 0
     if (group.kind == GROUP_SHAPE)

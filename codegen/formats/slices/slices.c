@@ -132,6 +132,8 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
   describe_constant(kernel, "SHAPES",
                     slicing->shaping && !general ? slicing->shaping->stencil->shapes : 0,
                     "sets of diagonals with code of their own");
+  if (general)
+    describe_constant(kernel, "MOST_POINTS", MOST_SHAPE_POINTS, "diagonals in the largest shape");
   describe_constant(kernel, "LISTED_REMAINDER", slicing->lists_remainder,
                     "what fits no shape is listed");
   describe_constant(kernel, "RUNS", general || slicing->fill > 0,
@@ -166,5 +168,7 @@ void describe_slices(struct kernel_description *kernel, const struct problem *pr
     describe_template(kernel, "cpu/shifted.h");
     describe_template(kernel, general ? "cpu/any_shapes.h" : "cpu/shapes.h");
   }
+  if (general && !slicing->lists_remainder)
+    describe_template(kernel, "cpu/any_stored.h");
   describe_template(kernel, "cpu/slices.h");
 }
