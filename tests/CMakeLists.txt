@@ -66,7 +66,7 @@ endforeach()
 
 file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
 list(JOIN clangs " " clangs)
-target_compile_definitions(test-loading PRIVATE SPMV_JIT_TESTED_CLANGS="${clangs}")
+set_property(TARGET test-loading test-spills APPEND PROPERTY COMPILE_DEFINITIONS SPMV_JIT_TESTED_CLANGS="${clangs}")
 target_link_options(test-allocations PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free)
 add_dependencies(test-host spmv_jit) # One of its tests loads the shared library.

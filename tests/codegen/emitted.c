@@ -2,6 +2,7 @@
 #include "codegen/conditionals.h"
 #include "codegen/emit.h"
 #include "codegen/live_code.h"
+#include "codegen/merge.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/plan/analysis.h"
@@ -44,7 +45,7 @@ START_TEST(a_mistake_in_a_template_is_an_error_in_the_source) {
 END_TEST
 
 START_TEST(a_description_that_outgrows_its_arrays_is_an_error_in_the_source) {
-  static char names[MOST_CONSTANTS + 1][8];
+  static char names[MOST_CONSTANTS + 1][NAME_BYTES];
   const int room[] = {MOST_CONSTANTS, MOST_TYPES, MOST_TABLES, MOST_TEMPLATES};
   struct kernel_description kernel = {.simd = SIMD_CUDA};
   for (int i = 0; i <= room[_i]; i++) {
@@ -119,6 +120,28 @@ START_TEST(definitions_that_nothing_uses_are_dropped_with_their_comments) {
 }
 END_TEST
 
+/* The second kernel's `get` has the text of the first's, but another `box` and so another meaning.
+ */
+START_TEST(merged_kernels_share_a_definition_only_if_it_means_the_same) {
+  static const char *const types[] = {"char", "int", "char"};
+  struct merger merger = {0};
+  start_afresh();
+  for (int i = 0; i < COUNT_OF(types); i++)
+    merge_kernel(&merger, text("static int twice(int n) { return 2 * n; }\n"
+                               "struct box {\n  %s get;\n};\n"
+                               "static int get(struct box *b) { return twice(sizeof b->get); }\n"
+                               "int kernel%d(void) { return get(0); }\n",
+                               types[i], i));
+  buffer_print(&merger.source,
+               "int main(void) { return 10 * kernel1() + kernel0() + kernel2(); }\n");
+  save_text("merged.c", buffer_text(&merger.source));
+  shell(84, "cc merged.c && ./a.out");
+  ck_assert_str_eq(shell(0, "grep -o '^static int [a-z_0-9]*' merged.c"),
+                   "static int twice\nstatic int get\nstatic int get_1\n");
+  merger_free(&merger);
+}
+END_TEST
+
 static const char *const requests[] = {"laplace2d:50",
                                        "stencil27:12 --type complex-float",
                                        "laplace3d:20:symmetric --coefficients symmetric",
@@ -150,6 +173,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_strategy_describes_every_constant_that_its_templates_test, 0,
                       strategy_count);
   tcase_add_test(tests, definitions_that_nothing_uses_are_dropped_with_their_comments);
+  tcase_add_test(tests, merged_kernels_share_a_definition_only_if_it_means_the_same);
   tcase_add_loop_test(tests, nothing_is_left_that_the_recipe_has_decided, 0, COUNT_OF(requests));
   return NULL;
 }

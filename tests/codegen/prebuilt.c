@@ -1,8 +1,10 @@
 /* Each prebuilt kernel gives the same bits as the one that is compiled to replace it. */
+#include "codegen/prebuilt.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/backends/executor.h"
 #include "runtime/calls/plan.h"
+#include "runtime/backends/prebuilt.h"
 #include "runtime/plan/analysis.h"
 #include "tests/support/products.h"
 
@@ -106,7 +108,7 @@ START_TEST(prebuilt_and_compiled_products_have_the_same_bits) {
 END_TEST
 
 START_TEST(prebuilt_and_compiled_blocks_have_the_same_bits) {
-  static const int widths[] = {2, 3, 7, 8, 9, 37, 66};
+  static const int widths[] = {2, 3, 7, 8, 9, 16, 17, 37, 66};
   const char *simd = instruction_sets[_i / TYPES];
   if (!runs_here(simd))
     return;
@@ -140,7 +142,50 @@ START_TEST(prebuilt_and_compiled_blocks_have_the_same_bits) {
 }
 END_TEST
 
+static int copies_in_library(uint64_t key) {
+  int count = 0;
+  for (const struct prebuilt_kernel *const *table = prebuilt_tables; *table; table++)
+    for (const struct prebuilt_kernel *next = *table; next->function; next++)
+      count += next->key == key;
+  return count;
+}
+
+/* That includes the kernels for instruction sets that this CPU lacks. */
+START_TEST(the_library_has_each_kernel_that_the_strategies_list) {
+  const bool arm = host_target().simd == SIMD_NEON;
+  for (enum simd simd = arm ? SIMD_NEON : SIMD_SSE2; simd <= (arm ? SIMD_NEON : SIMD_AVX512);
+       simd++) {
+    struct buffer list = {0};
+    list_prebuilt(&list, simd);
+    const struct listed_kernel *listed = (const struct listed_kernel *)list.data;
+    ck_assert_uint_gt(list.size, 0);
+    for (size_t i = 0; i < list.size / sizeof *listed; i++)
+      ck_assert_int_eq(copies_in_library(listed[i].key), 1);
+    buffer_free(&list);
+  }
+}
+END_TEST
+
+/* The last two cases have a convection term, so that a point's two neighbours have unlike values.
+ */
+START_TEST(prebuilt_and_compiled_box_stencils_have_the_same_bits) {
+  spmv_matrix *box = matrix_generate("stencil27:43x6x5");
+  for (int64_t row = 0; _i / 2 && row < box->rows; row++)
+    for (int64_t k = row_begin(box, row); k < row_begin(box, row + 1); k++)
+      ((double *)box->values)[k] += column_of(box, k) == row + 1 ? 0.3 : 0;
+  spmv_matrix *A = matrix_with_type(box, _i % 2 ? SPMV_FLOAT : 0);
+  struct buffer seen = {0};
+  ck_assert_int_ge(
+      compare_candidates(A, "strategy=stencil coefficients=constant encoding=plain", &seen), 1);
+  buffer_free(&seen);
+  spmv_matrix_free(A);
+  spmv_matrix_free(box);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
+  tcase_add_test(tests, the_library_has_each_kernel_that_the_strategies_list);
+  tcase_add_loop_test(tests, prebuilt_and_compiled_box_stencils_have_the_same_bits, 0, 4);
   add_loop_sampling_every(tests, CASES, prebuilt_and_compiled_products_have_the_same_bits, CASES);
   add_loop_sampling_every(tests, 7, prebuilt_and_compiled_blocks_have_the_same_bits, CASES);
   return NULL;
