@@ -16,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/requirements.cmake)
+include(cmake/quick.cmake)
 include(GNUInstallDirs)
 # Installed files find each other by relative paths, but some packagers give absolute ones.
 foreach(folder CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)

@@ -18,7 +18,7 @@ function(prebuild simd group)
   string(MAKE_C_IDENTIFIER "prebuilt_${simd}_${group}" name)
   set(source ${generated}/${name}.c)
   add_custom_command(OUTPUT ${source} VERBATIM COMMENT "Writing ${name}.c" DEPENDS spmv_jit_prebuild
-    COMMAND spmv_jit_prebuild ${source} ${name} ${simd} ${group})
+    COMMAND spmv_jit_prebuild ${source} ${name} ${simd} ${group} $<IF:$<BOOL:${quick}>,this,any>)
   set(sanitized OFF)
   if(group STREQUAL built-in OR (SPMV_JIT_SANITIZE STREQUAL address AND name MATCHES "(avx2|neon)_double"))
     set(sanitized ON)

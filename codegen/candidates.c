@@ -21,7 +21,7 @@ bool next_encoding(const struct problem *problem, struct recipe *recipe) {
 }
 
 /* AVX2 can beat AVX-512 where a CPU has both. SSE2 never beats AVX2. */
-static bool is_worth_considering(const struct problem *problem, enum simd simd) {
+bool is_worth_considering(const struct problem *problem, enum simd simd) {
   return (simd == simd_of(&problem->wanted) || simd == problem->target.simd || simd == SIMD_AVX2) &&
          target_runs(&problem->target, simd);
 }

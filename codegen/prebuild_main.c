@@ -1,9 +1,10 @@
 /* The program that the build runs to write one file of prebuilt kernels:
  *
- *     prebuild FILE NAME SIMD GROUP
+ *     prebuild FILE NAME SIMD GROUP MACHINES
  *
  * The file holds the kernels of one group for one instruction set, and defines a table of them,
- * `const struct prebuilt_kernel NAME[]`, which ends with zeros. */
+ * `const struct prebuilt_kernel NAME[]`, which ends with zeros. MACHINES is "any", or else "this"
+ * to leave out the kernels that no plan on this machine would choose unasked. */
 #include "base/error.h"
 #include "base/output.h"
 #include "codegen/emit.h"
@@ -14,7 +15,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { PATH = 1, NAME, SIMD, GROUP, ARGUMENTS };
+enum { PATH = 1, NAME, SIMD, GROUP, MACHINES, ARGUMENTS };
 
 /* The kernels of a group have much code in common, and the build compiles them in the same way. */
 static const char *group_of(const struct prebuilt *kernel) {
@@ -38,10 +39,12 @@ static void print_kernel(struct merger *merger, const char *table, const struct 
   buffer_free(&code);
 }
 
-static void print_group(struct merger *merger, const char *table, enum simd simd,
-                        const char *group) {
+static void print_group(struct merger *merger, const char *table, enum simd simd, const char *group,
+                        bool for_any_machine) {
   struct buffer list = {0}, rows = {0};
-  list_prebuilt(&list, simd);
+  const struct problem here = {.target = host_target()};
+  if (for_any_machine || strcmp(group, "built-in") == 0 || is_worth_considering(&here, simd))
+    list_prebuilt(&list, simd);
   const struct listed_kernel *listed = (const struct listed_kernel *)list.data;
   for (size_t i = 0; i < list.size / sizeof *listed; i++)
     if (strcmp(group_of(&listed[i].kernel), group) == 0) {
@@ -80,7 +83,8 @@ static spmv_status write_group(char **arguments) {
   TRY(option_parse(&simd_parameter.row, arguments[SIMD], &simd));
   struct merger merger = {0};
   const struct buffer *source = &merger.source;
-  print_group(&merger, arguments[NAME], (enum simd)simd, arguments[GROUP]);
+  print_group(&merger, arguments[NAME], (enum simd)simd, arguments[GROUP],
+              strcmp(arguments[MACHINES], "this") != 0);
   const spmv_status status = source->failed || is_up_to_date(arguments[PATH], source)
                                  ? buffer_status(source)
                                  : write_file(arguments[PATH], source->data, source->size);

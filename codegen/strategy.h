@@ -84,6 +84,9 @@ static inline spmv_status decline(struct candidates *candidates, const char *rea
 /* Declines, and returns true, if a layout with so many slots would be mostly padding. */
 bool refuses_padding(struct candidates *candidates, const struct problem *problem, double slots);
 
+/* Whether candidates for this instruction set should be proposed. */
+bool is_worth_considering(const struct problem *problem, enum simd simd);
+
 /* These are iterators. next_encoding sets the recipe's next encoding that the values allow, and
  * starts from a recipe that has none. next_variant does that for each instruction set that is worth
  * considering. Both return false when there are no more. */
