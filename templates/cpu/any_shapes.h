@@ -27,6 +27,13 @@ INLINE void multiply_shifted(const struct operands *on, struct walk *at,
     const int masking = *at->step++;
     finish_slice(on, &at->done, add_shifted(sums[t], shifted, &at->step, masking));
   }
+  shifted->running = 1;
+}
+
+/* Whether neither of the next two slices has a mask for each point. */
+INLINE int can_go_together(const uint8_t *step, int shifts) {
+  return *step != MASK_EACH_POINT &&
+         step[shifts && *step == MASK_EACH_SHIFT ? 1 + ACCUMULATORS : 1] != MASK_EACH_POINT;
 }
 
 INLINE struct walk multiply_slices(struct operands on, struct walk at,
@@ -38,36 +45,38 @@ INLINE struct walk multiply_slices(struct operands on, struct walk at,
     finish_slice(&on, &at.done, sum_clipped(&on, &at.step, given, source, at.done.row));
   }
   while (slices > 0) {
-    const int masking = *at.step;
-    /* Complex sums leave too few registers for two slices. */
-    const int together = !COMPLEX && (!shifts || given->even) && slices > 1 &&
-                         masking != MASK_EACH_POINT &&
-                         at.step[masking == UNMASKED ? 1 : 1 + ACCUMULATORS] != MASK_EACH_POINT;
-    if (together && shifts)
-      multiply_shifted(&on, &at, given, &shifted, TOGETHER);
-    else if (together)
-      multiply_points(&on, &at, given, source, 0, TOGETHER);
-    else if (masking == MASK_EACH_POINT)
+    while (TOGETHER > 1 && (!shifts || given->even) && slices > 1 &&
+           can_go_together(at.step, shifts)) {
+      if (shifts)
+        multiply_shifted(&on, &at, given, &shifted, TOGETHER);
+      else
+        multiply_points(&on, &at, given, source, 0, TOGETHER);
+      slices -= TOGETHER;
+    }
+    if (slices-- == 0)
+      break;
+    if (*at.step == MASK_EACH_POINT) {
       multiply_points(&on, &at, given, source, 1, 1);
-    else if (shifts)
+      shifted.running = 0;
+    } else if (shifts) {
       multiply_shifted(&on, &at, given, &shifted, 1);
-    else
+    } else {
       multiply_points(&on, &at, given, source, 0, 1);
-    shifted.running = masking != MASK_EACH_POINT;
-    slices -= together ? TOGETHER : 1;
+    }
   }
   return at;
 }
 
 INLINE void list_by_accumulator(struct coefficients *given, const struct stencil_point *point) {
-  given->shared_count = given->unshared_count = 0;
+  given->shared_end = given->shared;
+  given->unshared_end = given->unshared;
   given->even = 1;
   for (int j = 0; j < given->points; j++) {
     const scalar *value = given->constant + j;
     if (point[j].accumulator == UNSHARED)
-      given->unshared[given->unshared_count++] = (struct listed_point){point[j].offset, {*value}};
+      *given->unshared_end++ = (struct listed_point){point[j].offset, {*value}};
     if (point[j].accumulator == 0) {
-      given->shared[given->shared_count++] =
+      *given->shared_end++ =
           (struct listed_point){point[j].offset, {value[0], value[-1], value[-2]}};
       given->even &= point[j].source == point[j - 2].source;
     }
@@ -83,19 +92,29 @@ APART struct walk multiply_any_shape(const struct layout *layout, struct operand
   const struct stencil_point *point = table->point + first;
   struct coefficients given;
   given.points = table->first_point[shape + 1] - first;
+  /* Copies on the stack are quicker to index than the table, and take no register. */
+  int64_t offset[MOST_POINTS];
+  scalar constant[MOST_POINTS];
   for (int j = 0; j < given.points; j++)
-    given.offset[j] = point[j].offset;
+    offset[j] = point[j].offset;
+  given.offset = offset;
   if (table->planes) {
+    const scalar *plane[MOST_POINTS];
     const int64_t plane_size = array->bytes / (int64_t)sizeof(scalar) / table->planes;
     for (int j = 0; j < given.points; j++)
-      given.plane[j] =
+      plane[j] =
           values + point[j].source * plane_size + (point[j].offset < 0 ? point[j].offset : 0);
+    given.plane = plane;
     return multiply_slices(on, walk, &given, FROM_PLANES, 0, slices);
   }
   for (int j = 0; j < given.points; j++)
-    given.constant[j] = values[first + j];
+    constant[j] = values[first + j];
+  given.constant = constant;
   if (!(table->shifted_shapes >> shape & 1))
     return multiply_slices(on, walk, &given, FROM_CONSTANTS, 0, slices);
+  struct listed_point shared[MOST_POINTS / SHARING_POINTS], unshared[MOST_POINTS];
+  given.shared = shared;
+  given.unshared = unshared;
   list_by_accumulator(&given, point);
   return multiply_slices(on, walk, &given, FROM_CONSTANTS, 1, slices);
 }

@@ -2,10 +2,10 @@
  * This adds the same terms in the same order as the code that has the offsets compiled in. It reads
  * no slots, so the kernels for all encodings share it. */
 
-/* Loading a point's offset and value takes as long as using them for one slice, so slices are
- * summed two at a time where they can be. The loops over them have a constant bound, so that any
- * compiler keeps the sums in registers. */
-enum { TOGETHER = 2 };
+/* Loading a point's offset and value takes as long as using them for a slice that fills one or two
+ * registers. So such slices are summed two at a time where they can be. The loops over them have a
+ * constant bound, so that any compiler keeps the sums in registers. */
+enum { TOGETHER = PACKETS <= 2 && !COMPLEX ? 2 : 1 };
 #define FOR_EACH_SLICE(t)                                                                          \
   UNROLLED_FOR (int t = 0; t < TOGETHER; t++)                                                      \
     if (t < count)
@@ -15,18 +15,18 @@ struct listed_point {
   scalar value[SHARING_POINTS]; /* for each accumulator that uses the load at that offset */
 };
 
-/* The points of one shape, which are looked up once for a group of slices. */
+/* The points of one shape, which are looked up once for a group of slices. The arrays lie
+ * outside, so that the rest can be kept in registers. */
 struct coefficients {
-  int points;
-  int64_t offset[MOST_POINTS];
-  scalar constant[MOST_POINTS];
-  const scalar *plane[MOST_POINTS]; /* the values of each point from row 0 on, if it has a plane */
+  int64_t points;
+  const int64_t *offset;
+  const scalar *constant;
+  const scalar *const *plane; /* the values of each point from row 0 on, if there are planes */
 
   /* If the shape uses shifted accumulators, these list the last of each three points that share a
    * load, and the points that share none. */
-  int shared_count, unshared_count;
+  struct listed_point *shared, *shared_end, *unshared, *unshared_end;
   int even; /* The first and last of each three have the same value. */
-  struct listed_point shared[MOST_POINTS / SHARING_POINTS], unshared[MOST_POINTS];
 };
 
 enum source { FROM_CONSTANTS, FROM_PLANES };
@@ -47,13 +47,17 @@ INLINE vector add_point(vector sum, vector values, const scalar *x, const uint8_
  * would cost as much as the point. */
 #define DO_EACH_POINT(points, ...)                                                                 \
   do {                                                                                             \
-    int64_t j = 0;                                                                                 \
-    while (j + RUNNING_SUMS <= (points))                                                           \
-      UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++, j++)                                         \
+    int64_t first = 0;                                                                             \
+    for (; first + RUNNING_SUMS <= (points); first += RUNNING_SUMS)                                \
+      UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++) {                                            \
+        const int64_t j = first + s;                                                               \
         __VA_ARGS__;                                                                               \
-    UNROLLED_FOR (int s = 0; s < RUNNING_SUMS - 1; s++, j++)                                       \
+      }                                                                                            \
+    UNROLLED_FOR (int s = 0; s < RUNNING_SUMS - 1; s++) {                                          \
+      const int64_t j = first + s;                                                                 \
       if (j < (points))                                                                            \
         __VA_ARGS__;                                                                               \
+    }                                                                                              \
   } while (0)
 
 INLINE vector add_running_sums(vector sum[RUNNING_SUMS]) {
@@ -95,7 +99,7 @@ INLINE vector sum_accumulator(const struct operands *on, const struct coefficien
                               int64_t row, int shape, int accumulator) {
   vector sum = broadcast(zero);
   (void)shape;
-  for (const struct listed_point *p = given->shared; p < given->shared + given->shared_count; p++)
+  for (const struct listed_point *p = given->shared; p < given->shared_end; p++)
     sum = accumulate(sum, broadcast(p->value[accumulator]),
                      load(on->x + row + p->offset - accumulator));
   return sum;
@@ -108,15 +112,14 @@ INLINE void sum_accumulators(const struct operands *on, const struct coefficient
                              int64_t row, int count, vector sums[TOGETHER][ACCUMULATORS]) {
   UNROLLED_FOR (int i = 0; i < TOGETHER * ACCUMULATORS; i++)
     sums[i / ACCUMULATORS][i % ACCUMULATORS] = broadcast(zero);
-  for (const struct listed_point *p = given->shared; p < given->shared + given->shared_count; p++)
+  for (const struct listed_point *p = given->shared; p < given->shared_end; p++)
     FOR_EACH_SLICE (t)
       UNROLLED_FOR (int s = 0; s < SHARING_POINTS; s++)
         sums[t][s] = count > 1 && s == SHARING_POINTS - 1
                          ? sums[t][0]
                          : accumulate(sums[t][s], broadcast(p->value[s]),
                                       load(on->x + row + t * LANES + p->offset));
-  for (const struct listed_point *p = given->unshared; p < given->unshared + given->unshared_count;
-       p++)
+  for (const struct listed_point *p = given->unshared; p < given->unshared_end; p++)
     FOR_EACH_SLICE (t)
       sums[t][UNSHARED] = accumulate(sums[t][UNSHARED], broadcast(*p->value),
                                      load(on->x + row + t * LANES + p->offset));
