@@ -17,11 +17,13 @@
 
 enum { PATH = 1, NAME, SIMD, GROUP, MACHINES, ARGUMENTS };
 
-/* The kernels of a group have much code in common, and the build compiles them in the same way. */
+/* The kernels of a group have much code in common, and the build compiles them in the same way.
+ * Each type has a group for plain values with 32-bit indices. */
 static const char *group_of(const struct prebuilt *kernel) {
-  return kernel->built_in                                   ? "built-in"
-         : encoding_of(&kernel->choice.recipe) != encodings ? "encoded"
-                                                            : type_name(kernel->flags);
+  if (kernel->built_in)
+    return "built-in";
+  const bool plain = encoding_of(&kernel->choice.recipe) == encodings;
+  return plain && kernel->flags <= TYPE_FLAGS ? type_name(kernel->flags) : "other";
 }
 
 static void print_kernel(struct merger *merger, const char *table, const struct prebuilt *kernel) {
