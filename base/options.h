@@ -36,7 +36,8 @@ enum {
   X(SGS, sgs, sequence)                                                                            \
   X(ILU0, ilu0, sequence)                                                                          \
   X(IC0, ic0, sequence)                                                                            \
-  X(CHEBYSHEV, chebyshev, polynomial)
+  X(CHEBYSHEV, chebyshev, polynomial)                                                              \
+  X(AMG, amg, amg)
 #define FOR_EACH_INVERSE(X)                                                                        \
   FOR_EACH_PRECONDITIONER(X) X(LOWER, lower, sequence) X(UPPER, upper, sequence)
 /* clang-format on */
@@ -69,7 +70,8 @@ struct options {
   bool from_command_line;  /* Advice spells an option as --name=value. */
   bool waits_for_compiler; /* jit=auto compiles before the first product, as the tool does. */
   bool renumbers_once;     /* The caller will work in the plan's numbering, as a solver does. */
-  bool trusts_symmetry;    /* ic0 need not check it, since a solver checks its own answer. */
+  bool localises; /* The product is for use beside multigrid, and is reordered as that needs. */
+  bool trusts_symmetry; /* ic0 need not check it, since a solver checks its own answer. */
 };
 
 static inline bool on_gpu(const struct options *options) { return options->device > 0; }

@@ -18,11 +18,17 @@ endforeach()
 file(GENERATE OUTPUT ${generated}/templates.c CONTENT
   "#include \"codegen/emit.h\"\nconst struct template_file template_files[] = {\n${rows}  {0}};\n")
 
-# for_each_type(SOURCES TABLE HEADER DECLARATION) includes HEADER_of_type.h once for each
+# for_each_type(SOURCES TABLE HEADER DECLARATION [IN_DOUBLE]) includes HEADER_of_type.h once for each
 # type's flags, and defines a table of what those define. It adds the files to the list SOURCES.
+# Under IN_DOUBLE, the table gives a float type the code for its double type.
 function(for_each_type sources table header declaration)
   set(files ${generated}/${table}.c)
   foreach(flags RANGE 3)
+    if(ARGN AND flags MATCHES "1|3")
+      list(GET names -1 wide)
+      list(APPEND names ${wide})
+      continue()
+    endif()
     list(APPEND names ${table}_${flags})
     list(APPEND files ${generated}/${table}_${flags}.c)
     file(GENERATE OUTPUT ${generated}/${table}_${flags}.c CONTENT
@@ -38,7 +44,10 @@ endfunction()
 set(generated_for_codegen ${generated}/templates.c)
 for_each_type(generated_for_codegen spmv_steps codegen/operations/spmv_steps "const struct spmv_steps")
 for_each_type(generated_for_codegen factorings matrix/factors "const struct factoring")
-for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion)
+for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion IN_DOUBLE)
+for_each_type(generated_for_runtime level_functions multigrid/level "const struct level_functions" IN_DOUBLE)
+for_each_type(generated_for_runtime relaxation_functions multigrid/relaxation "const struct relaxation_functions")
+for_each_type(generated_for_codegen multipliers matrix/multiply "const struct multiplier")
 for_each_type(generated_for_runtime scatterings runtime/operators/scatter scattering)
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)
 

@@ -82,6 +82,28 @@ unsigned spmv_matrix_flags(const spmv_matrix *matrix);
 spmv_status spmv_matrix_arrays(const spmv_matrix *matrix, const void **offsets,
                                const void **indices, const void **values);
 
+/* Returns the sparse product A B for the caller to free, as general CSR with sorted columns; or
+ * NULL on failure. A and B have one type. An entry whose terms cancel is kept as a zero. The bits
+ * do not depend on the number of threads. Of the options, which may be NULL, it heeds `threads`,
+ * and `op`, which applies to A. A product that is too large for the memory is refused with
+ * SPMV_ERROR_MEMORY before it is built. */
+spmv_matrix *spmv_matrix_multiply(const spmv_matrix *A, const spmv_matrix *B, const char *options);
+
+/* Gives such a product the values for new A and B with the same patterns, in place and with the
+ * same bits. Its plans then need spmv_update_matrix. If A B has an entry that C lacks, this fails
+ * with SPMV_ERROR_MATRIX, and C's values mean nothing until it succeeds. */
+spmv_status spmv_matrix_multiply_again(const spmv_matrix *A, const spmv_matrix *B, spmv_matrix *C);
+
+/* Each gives a square matrix some vectors of its own type, stored one after another, in the place
+ * of any that it had. They are copied, and need not be orthogonal. Plans and solvers that are made
+ * afterwards use them. A count of 0 removes them.
+ *
+ * A near null space is what A nearly annihilates, such as the rigid-body modes of a solid, and
+ * `amg` builds its coarse levels to reproduce it. It has at most 12 vectors. A null space is what A
+ * annihilates exactly, and a solver leaves it out of x. */
+spmv_status spmv_matrix_set_near_null_space(spmv_matrix *matrix, int64_t vectors, const void *B);
+spmv_status spmv_matrix_set_null_space(spmv_matrix *matrix, int64_t vectors, const void *N);
+
 void spmv_matrix_free(spmv_matrix *matrix);
 
 /* ---- Plans ---- */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/threads/parallel.h"
+#include "matrix/spaces.h"
 #include "matrix/walk.h"
 
 bool matrix_is_csr(const spmv_matrix *A, int64_t op) {
@@ -89,6 +90,7 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
     for (int64_t i = 0; i <= rows; i++)
       set_row_begin(B, i, next[i]);
     place_entries(B, A, op, next);
+    carry_spaces(B, A);
     B->mirrored =
         A->flags & (A->flags & SPMV_COMPLEX ? SPMV_SYMMETRIC : SPMV_SYMMETRIC | SPMV_HERMITIAN);
   } else {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "matrix/spaces.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -106,6 +107,8 @@ spmv_matrix *matrix_share(const spmv_matrix *A) {
                        .values = A->values,
                        .references = 1,
                        .parent = matrix_retain(A)};
+  if (B)
+    carry_spaces(B, A);
   return B;
 }
 
@@ -151,11 +154,14 @@ spmv_matrix *matrix_with_type(const spmv_matrix *A, unsigned type) {
   return B;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a space has no spaces */
 void spmv_matrix_free(spmv_matrix *matrix) {
   while (matrix && atomic_fetch_sub(&matrix->references, 1) == 1) {
     spmv_matrix *parent = matrix->parent;
     for (int i = 0; i < COUNT_OF(matrix->owned); i++)
       free(matrix->owned[i]);
+    for (int kind = 0; kind < SPACES; kind++)
+      spmv_matrix_free(matrix->spaces[kind]);
     free(matrix);
     matrix = parent;
   }

@@ -16,6 +16,8 @@ enum { MATRIX_SKEW = 1 << 16, MIRROR_FLAGS = SPMV_SYMMETRIC | SPMV_HERMITIAN | M
 
 enum format { FORMAT_CSR, FORMAT_CSC, FORMAT_COO };
 
+enum { NEAR_NULL_SPACE, NULL_SPACE, SPACES };
+
 struct spmv_matrix {
   enum format format;
   unsigned flags;
@@ -32,7 +34,17 @@ struct spmv_matrix {
   /* After reordering: the old number of each row, followed by the new number of each old row. */
   const int32_t *ordering;
 
+  /* The caller's number for each row, for messages, if this stands in for a reordered matrix. */
+  const int32_t *numbered_as;
+
   bool mirrored; /* It was expanded from one triangle, so it equals its transpose. */
+
+  struct product_options {
+    bool is_one; /* spmv_matrix_multiply made it, with these options. */
+    int op, threads;
+  } as_product;
+
+  spmv_matrix *spaces[SPACES]; /* as spaces.h explains; each may be NULL */
 
   atomic_int references;
   void *owned[5];               /* freed with the matrix */

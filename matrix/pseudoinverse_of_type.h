@@ -42,11 +42,8 @@ static real find_pivot(const struct table *t, int64_t *row, int64_t *column) {
   }
 }
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void
-add_multiple(number *restrict to, number factor, const number *restrict from, int64_t n) {
+VECTORISED static void add_multiple(number *restrict to, number factor, const number *restrict from,
+                                    int64_t n) {
   for (int64_t j = 0; j < n; j++)
     to[j] += factor * from[j];
 }

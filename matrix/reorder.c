@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/threads/parallel.h"
 #include "matrix/sample.h"
+#include "matrix/spaces.h"
 
 /* Rows are visited in an order that is known a little beforehand, but scattered over memory. So a
  * row's offset is fetched twice this many rows ahead, and its entries this many. */
@@ -238,7 +239,10 @@ spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool
   for (int64_t i = 0; i < A->rows; i++)
     position[ordering[i]] = (int32_t)i;
   copy_in_order(B, A, ordering, position, threads);
-  return B;
+  if (!carry_spaces(B, A))
+    return B;
+  spmv_matrix_free(B);
+  return NULL;
 }
 
 spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,

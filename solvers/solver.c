@@ -215,6 +215,9 @@ const char *spmv_solver_info(const spmv_solver *solver, const char *key) {
     return preconditioner_name(solver);
   if (strcmp(key, "outcome") == 0)
     return outcome_name(solver->outcome);
+  if (strcmp(key, "reason") == 0 && solver->preconditioner.own)
+    return operator_info(solver->preconditioner.own, &solver->options_of_A, 0,
+                         (struct answers *)&solver->answers, key);
   return solver->A ? operator_info(solver->A, &solver->options_of_A, solver->setup_seconds,
                                    (struct answers *)&solver->answers, key)
                    : NULL;

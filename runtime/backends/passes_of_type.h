@@ -10,13 +10,8 @@
 
 #include "templates/sums.h"
 
+#include "base/common.h"
 #include "runtime/backends/passes.h"
-
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define FOR_EACH_LEVEL __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_LEVEL
-#endif
 
 #define JOINED(name, flags) name##_loop##flags
 #define LOOP_NAME(name, flags) JOINED(name, flags)
@@ -33,8 +28,8 @@
 
 /* The loop is written twice, so that each copy knows whether the last operand is NULL. */
 #define PASS_LOOP(name)                                                                            \
-  FOR_EACH_LEVEL static void name##_clones(const void *operands, int64_t begin, int64_t end,       \
-                                           double *sums) {                                         \
+  VECTORISED static void name##_clones(const void *operands, int64_t begin, int64_t end,           \
+                                       double *sums) {                                             \
     const struct name on = *(const struct name *)operands;                                         \
     const void *last;                                                                              \
     double re = 0, im = 0, size = 0;                                                               \

@@ -1,6 +1,7 @@
 #include "runtime/calls/build.h"
 
 #include "base/error.h"
+#include "runtime/operators/localised.h"
 #include "runtime/operators/scatter.h"
 #include "runtime/operators/wrappers.h"
 #include "runtime/plan/analysis.h"
@@ -16,8 +17,16 @@ const struct operator_kind *kind_of_inverse(int64_t inverse) {
   return kinds[inverse];
 }
 
+static struct linop *make_local(const spmv_matrix *A, const struct options *options) {
+  return options->inverse
+             ? operator_for_host(kind_of_inverse(options->inverse)->create(A, options, NULL))
+             : operator_build(A, options, NULL, backend_stopwatch);
+}
+
 static struct linop *build(const spmv_matrix *given, const struct options *options,
                            struct linop *product, stopwatch *clock) {
+  if (options->localises || (options->inverse && kind_of_inverse(options->inverse)->needs_locality))
+    return check_runs_here(given, options) ? NULL : localised_create(given, options, make_local);
   if (can_adapt(options))
     return adaptive_create(given, options);
   if (options->inverse)

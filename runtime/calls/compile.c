@@ -14,7 +14,7 @@ spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struc
                        double start) {
   spmv_plan *plan = root ? allocate(1, sizeof *plan) : NULL;
   if (plan)
-    *plan = (spmv_plan){root, * options, given ? matrix_retain(given) : NULL, backend_stopwatch,
+    *plan = (spmv_plan){root, *options, given ? matrix_retain(given) : NULL, backend_stopwatch,
                         .setup_seconds = clock_seconds() - start};
   else
     operator_free(root);
@@ -65,7 +65,7 @@ spmv_plan *spmv_multigrid(int levels, const spmv_matrix *const A[], const spmv_m
   fenv_t host;
   feholdexcept(&host);
   spmv_plan *plan =
-      plan_around(operator_for_host(cycle_create(&(struct hierarchy){levels, A, P, R}, &parsed)),
+      plan_around(operator_for_host(cycle_create(&(struct given_levels){levels, A, P, R}, &parsed)),
                   NULL, &parsed, start);
   fesetenv(&host);
   return plan;

@@ -2,15 +2,10 @@
 #ifndef SPMV_RUNTIME_OPERATORS_CYCLE_H
 #define SPMV_RUNTIME_OPERATORS_CYCLE_H
 
+#include "multigrid/given.h"
 #include "runtime/operators/operator.h"
 
-/* The arguments of spmv_multigrid. */
-struct hierarchy {
-  int levels;
-  const spmv_matrix *const *A, *const *P, *const *R;
-};
-
 /* Returns NULL on failure. */
-struct linop *cycle_create(const struct hierarchy *hierarchy, const struct options *options);
+struct linop *cycle_create(const struct given_levels *hierarchy, const struct options *options);
 
 #endif

@@ -65,6 +65,15 @@ spmv_status operator_apply_apart(struct linop *self, const struct request *reque
   return operator_run_pass(self, request->workspace, request->epilogue);
 }
 
+spmv_status apply_alpha(const struct linop *self, const struct request *request) {
+  const double *alpha = request->alpha;
+  return alpha[0] == 1 && alpha[1] == 0
+             ? SPMV_OK
+             : operator_run_pass(
+                   self, NULL,
+                   PASS(scaling, self->rows, NULL, {alpha[0], alpha[1]}, request->y, request->y));
+}
+
 struct arrangement arrange_as_given(struct linop *self, const struct request *request) {
   (void)self;
   return (struct arrangement){request->order, request->vectors};

@@ -22,6 +22,7 @@ struct arrangement {
 struct numbering {
   struct linop *inner;
   const int32_t *ordering;
+  const spmv_matrix *matrix; /* in that numbering, if it is at hand */
 };
 
 /* Only `apply` and `describe` are needed. */
@@ -31,6 +32,7 @@ struct operator_kind {
   struct linop *(*create)(const spmv_matrix *given, const struct options *options,
                           struct linop *product);
   bool multiplies;
+  bool needs_locality; /* It is given op(given) in CSR, reordered as localised.h describes. */
 
   /* Calls may overlap. There is no beta unless the kind `adds`, and no epilogue unless it `fuses`.
    */
@@ -94,6 +96,9 @@ spmv_status operator_run_pass(const struct linop *self, struct workspace *worksp
 
 /* Calls `apply`, and then runs the epilogue if that has not. */
 spmv_status operator_apply_apart(struct linop *self, const struct request *request);
+
+/* y = alpha y, for the end of an application that has left alpha out. */
+spmv_status apply_alpha(const struct linop *self, const struct request *request);
 
 /* The vectors must be as the operator takes them. */
 static inline spmv_status operator_apply(struct linop *self, const struct request *request) {

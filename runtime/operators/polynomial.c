@@ -76,5 +76,5 @@ static void release(struct linop *self) {
   operator_free(polynomial_of(self)->A);
 }
 
-const struct operator_kind polynomial_kind = {create, true,     apply,  .numbering = numbering,
-                                              update, describe, release};
+const struct operator_kind polynomial_kind = {
+    create, true, .apply = apply, .numbering = numbering, update, describe, release};

@@ -27,11 +27,7 @@ INLINE void scatter(const struct scattered on, size_t size, int64_t vectors) {
 }
 
 /* Constant arguments give each common case a loop without branches. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void
-scatter_any(const struct scattered *on) {
+VECTORISED static void scatter_any(const struct scattered *on) {
   if (on->vectors > 1)
     scatter(*on, index_size(on->flags), on->vectors);
   else if (index_size(on->flags) == 4)

@@ -16,15 +16,6 @@
 static const double safety = 1.1, chance_of_miss = 1e-4;
 enum { MOST_LANCZOS_ITERATIONS = 60 };
 
-spmv_status apply_alpha(const struct linop *self, const struct request *request) {
-  const double *alpha = request->alpha;
-  return alpha[0] == 1 && alpha[1] == 0
-             ? SPMV_OK
-             : operator_run_pass(
-                   self, NULL,
-                   PASS(scaling, self->rows, NULL, {alpha[0], alpha[1]}, request->y, request->y));
-}
-
 /* ---- The top of the spectrum ---- */
 
 struct row_sums {

@@ -23,7 +23,4 @@ spmv_status smoother_set_up(struct smoother *smoother, struct linop *A, int degr
 spmv_status smooth(const struct smoother *smoother, const void *b, void *const ring[3],
                    bool from_zero);
 
-/* y = alpha y, for the end of an application that has left alpha out. */
-spmv_status apply_alpha(const struct linop *self, const struct request *request);
-
 #endif

@@ -3,11 +3,7 @@
 #include "base/threads/parallel.h"
 #include "solvers/direct/band.h"
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void
-subtract_in_simd(double *y, double factor, const double *x, int64_t length) {
+VECTORISED static void subtract_in_simd(double *y, double factor, const double *x, int64_t length) {
 #pragma omp simd
   for (int64_t i = 0; i < length; i++)
     y[i] -= factor * x[i];

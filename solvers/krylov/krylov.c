@@ -225,6 +225,9 @@ spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
   struct options own = *options;
   own.renumbers_once = true;
   own.degree = 0;
+  own.localises = own.preconditioner == INVERSE_AMG && own.memory != MEMORY_IN_PLACE;
+  if (own.localises && !own.calls)
+    own.calls = CALLS_ADAPTIVE;
   solver->weights = weights;
   TRY(solver_build(solver, A, &own));
   return preconditioner_refresh(solver);

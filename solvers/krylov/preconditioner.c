@@ -55,8 +55,10 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
                                    struct linop *shared) {
   struct preconditioner *M = &solver->preconditioner;
   const int64_t rows = solver->matrix->rows;
-  spmv_matrix *A = matrix_renumbered(solver->matrix, ordering, ordering,
-                                     usable_threads(solver->options.threads));
+  const spmv_matrix *at_hand = ordering ? operator_numbering(solver->A).matrix : NULL;
+  spmv_matrix *A = at_hand ? matrix_retain(at_hand)
+                           : matrix_renumbered(solver->matrix, ordering, ordering,
+                                               usable_threads(solver->options.threads));
   if (!A)
     return SPMV_ERROR_MEMORY;
   spmv_status status = SPMV_OK;
@@ -87,9 +89,12 @@ spmv_status preconditioner_refresh(spmv_solver *solver) {
   const struct numbering product = operator_numbering(solver->A);
   if (kind_of_inverse(kind)->multiplies && product.inner->kind == &product_kind)
     return invert_in_order(solver, NULL, product.inner);
-  const int32_t *ordering = solver->options.reproducible ? NULL : product.ordering;
+  const int32_t *ordering =
+      solver->options.reproducible && !product.matrix ? NULL : product.ordering;
   const spmv_status status = invert_in_order(solver, ordering, NULL);
-  return status == SPMV_ERROR_MATRIX && ordering ? invert_in_order(solver, NULL, NULL) : status;
+  return status == SPMV_ERROR_MATRIX && ordering && !product.matrix
+             ? invert_in_order(solver, NULL, NULL)
+             : status;
 }
 
 void preconditioner_free(struct preconditioner *M) {

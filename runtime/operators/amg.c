@@ -1,0 +1,203 @@
+#include "runtime/operators/amg.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/threads/parallel.h"
+#include "multigrid/relaxation.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* A level as the cycle reads it. */
+struct stage {
+  struct relaxation relaxation;
+  struct blocks P, R;
+  int visits;
+};
+
+struct amg {
+  struct linop base;
+  struct hierarchy hierarchy;
+  bool may_round;
+
+  /* The stages are for the matrix times `unit`, in this type. The last level's inverse stays in
+   * double. */
+  unsigned type;
+  double unit;
+  struct stage stages[MOST_LEVELS];
+  struct blocks inverse;
+};
+
+static struct amg *amg_of(struct linop *self) { return (struct amg *)self; }
+
+/* ---- Setting up ---- */
+
+static spmv_status pack_stages(struct amg *amg) {
+  const struct hierarchy *hierarchy = &amg->hierarchy;
+  const int threads = hierarchy->threads;
+  const bool rounds = amg->may_round && is_safe_in_floats(hierarchy);
+  amg->type = (amg->base.type & SPMV_COMPLEX) | (rounds ? SPMV_FLOAT : 0);
+  amg->unit = rounds ? hierarchy->levels->unit : 1;
+  for (int n = 0; n < hierarchy->count; n++) {
+    const struct level *level = &hierarchy->levels[n];
+    struct stage *stage = &amg->stages[n];
+    stage->visits =
+        n && !level[-1].smoothed && 5 * work_of(&level->A) < 2 * work_of(&level[-1].A) ? 2 : 1;
+    TRY(relaxation_pack(&stage->relaxation, level, amg->type, amg->unit, threads));
+    if (n + 1 == hierarchy->count || (stage->R.values && stage->R.type == amg->type))
+      continue;
+    blocks_free(&stage->P);
+    blocks_free(&stage->R);
+    TRY(blocks_converted(&stage->P, &level->P, amg->type, threads));
+    TRY(blocks_converted(&stage->R, &level->R, amg->type, threads));
+  }
+  blocks_free(&amg->inverse);
+  return hierarchy->inverse ? blocks_of_csr(&amg->inverse, hierarchy->inverse, 1, 1) : SPMV_OK;
+}
+
+static struct amg *open_amg(const spmv_matrix *A, const struct options *options) {
+  struct amg *amg = operator_allocate_for(&amg_kind, sizeof *amg, A, options);
+  if (amg) {
+    amg->hierarchy.threads = (int)options->threads;
+    amg->may_round = options->storage == STORAGE_FLOAT || A->flags & SPMV_FLOAT;
+  }
+  return amg;
+}
+
+static struct linop *finish(struct amg *amg, spmv_status status) {
+  return operator_unless(status ? status : pack_stages(amg), &amg->base);
+}
+
+static struct linop *create(const spmv_matrix *A, const struct options *options,
+                            struct linop *product) {
+  struct amg *amg = open_amg(A, options);
+  (void)product;
+  return amg ? finish(amg, hierarchy_build(&amg->hierarchy, A)) : NULL;
+}
+
+/* Such a cycle has `storage=float` by default, which promises vectors of the matrix's own type. */
+struct linop *amg_over(const struct given_levels *given, const struct options *options) {
+  struct amg *amg = open_amg(given->A[0], options);
+  if (amg)
+    amg->may_round = amg->base.type & SPMV_FLOAT;
+  return amg ? finish(amg, hierarchy_adopt(&amg->hierarchy, given, options->op)) : NULL;
+}
+
+static spmv_status update(struct linop *self, const spmv_matrix *A) {
+  TRY(hierarchy_update(&amg_of(self)->hierarchy, A));
+  return pack_stages(amg_of(self));
+}
+
+/* ---- The cycle ---- */
+
+static int64_t unknowns_at(const struct amg *amg, int n) {
+  return amg->stages[n].relaxation.links.rows * amg->stages[n].relaxation.links.height;
+}
+
+/* A level's vector has room for the zeros that P's padding reads. */
+static int64_t bytes_at(const struct amg *amg, int n) {
+  return vector_bytes(unknowns_at(amg, n) + MOST_SIDE, amg->type);
+}
+
+static void solve_last(const struct amg *amg, const void *b, void *x, char *scratch) {
+  const struct blocks *inverse = &amg->inverse;
+  char *wide_x = scratch + vector_bytes(inverse->rows, inverse->type);
+  convert_values(scratch, inverse->type, b, amg->type, inverse->rows, 1 / amg->unit, 1);
+  multiply_blocks(inverse, scratch, wide_x, false, 1);
+  convert_values(x, amg->type, wide_x, inverse->type, inverse->rows, 1, 1);
+}
+
+/* x = the cycle's approximation to A^-1 b, on level n. Each level takes four vectors of the
+ * scratch. */
+/* NOLINTNEXTLINE(misc-no-recursion): it is as deep as the hierarchy */
+static void descend(const struct amg *amg, int n, const void *b, void *x, char *scratch) {
+  const struct stage *stage = &amg->stages[n];
+  const int threads = amg->hierarchy.threads;
+  const bool last = n + 1 == amg->hierarchy.count;
+  if (last && amg->inverse.offsets) {
+    solve_last(amg, b, x, scratch);
+    return;
+  }
+  for (int visit = 0; visit < stage->visits; visit++) {
+    char *residual = scratch, *change = visit ? scratch + bytes_at(amg, n) : x;
+    relax(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit}, threads);
+    if (!last) {
+      char *coarse_b = scratch + 2 * bytes_at(amg, n), *coarse_x = coarse_b + bytes_at(amg, n + 1);
+      residual_after(&stage->relaxation, change, residual, threads);
+      multiply_blocks(&stage->R, residual, coarse_b, false, threads);
+      descend(amg, n + 1, coarse_b, coarse_x, coarse_x + bytes_at(amg, n + 1));
+      memset(coarse_x + (size_t)unknowns_at(amg, n + 1) * value_size(amg->type), 0,
+             MOST_SIDE * value_size(amg->type));
+      multiply_blocks(&stage->P, coarse_x, x, true, threads);
+    }
+    relax(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
+  }
+}
+
+static spmv_status apply(struct linop *self, const struct request *request) {
+  const struct amg *amg = amg_of(self);
+  const int threads = amg->hierarchy.threads;
+  struct lease *lease = NULL;
+  int64_t bytes = 2 * vector_bytes(amg->inverse.rows, amg->inverse.type);
+  for (int n = 0; n < amg->hierarchy.count; n++)
+    bytes += 4 * bytes_at(amg, n);
+  TRY(scratch_take(&self->scratch, self->place, bytes, &lease));
+  char *b = lease->memory, *x = b + bytes_at(amg, 0), *rest = x + bytes_at(amg, 0);
+  if (amg->type == self->type && !(amg->type & SPMV_FLOAT)) {
+    descend(amg, 0, request->x, request->y, rest);
+  } else {
+    const double size = power_of_two_above(request->x, self->type, self->rows, threads);
+    convert_values(b, amg->type, request->x, self->type, self->rows, 1 / size, threads);
+    descend(amg, 0, b, x, rest);
+    convert_values(request->y, self->type, x, amg->type, self->rows, size * amg->unit, threads);
+  }
+  scratch_return(&self->scratch, self->place, lease);
+  return apply_alpha(self, request);
+}
+
+/* ---- The rest of the operator ---- */
+
+static double bytes_of(const struct blocks *M) {
+  return M->offsets ? (double)block_count(M) * (double)(block_bytes(M) + sizeof *M->columns) : 0;
+}
+
+static void describe(struct linop *self, struct question *question) {
+  const struct amg *amg = amg_of(self);
+  const struct hierarchy *hierarchy = &amg->hierarchy;
+  struct buffer *text = &question->text;
+  if (question->fact == FACT_STRATEGY)
+    buffer_print(text, "amg");
+  if (question->fact == FACT_ORIGIN)
+    buffer_print(text, "built-in");
+  if (question->fact == FACT_THREADS)
+    question->number = threads_for_pass(hierarchy->threads, hierarchy->matrix->entries);
+  for (int n = 0; question->fact == FACT_BYTES && n < hierarchy->count; n++)
+    question->number += (amg->type & SPMV_FLOAT ? 1.5 : 1) *
+                        (bytes_of(&hierarchy->levels[n].A) + 2 * bytes_of(&hierarchy->levels[n].R));
+  if (question->fact != FACT_REASON)
+    return;
+  buffer_print(text, "the hierarchy has levels of ");
+  for (int n = 0; n < hierarchy->count; n++)
+    buffer_print(text, "%s%" PRId64,
+                 !n                         ? ""
+                 : n + 1 < hierarchy->count ? ", "
+                                            : " and ",
+                 unknowns_at(amg, n));
+  buffer_print(
+      text, " unknowns, %d to a node of the first, and %.2f times its entries; the cycle is in %s",
+      hierarchy->levels->A.height, operator_complexity(hierarchy), type_name(amg->type));
+}
+
+static void release(struct linop *self) {
+  struct amg *amg = amg_of(self);
+  for (int n = 0; n < amg->hierarchy.count; n++) {
+    relaxation_free(&amg->stages[n].relaxation);
+    blocks_free(&amg->stages[n].P);
+    blocks_free(&amg->stages[n].R);
+  }
+  blocks_free(&amg->inverse);
+  hierarchy_free(&amg->hierarchy);
+}
+
+const struct operator_kind amg_kind = {
+    create, .needs_locality = true, apply, .update = update, describe, release};
