@@ -21,9 +21,12 @@ enum { SYMMETRY_EXACT, SYMMETRY_ASSUME };
 enum { STORAGE_EXACT, STORAGE_FLOAT };
 enum { CALLS_ADAPTIVE = -1 };
 enum {
+  METHOD_AUTO,
   METHOD_BICGSTAB,
   METHOD_CG,
   METHOD_GMRES,
+  METHOD_MINRES,
+  METHOD_DIRECT,
   METHOD_D4_BICGSTAB,
   METHOD_D4_DIRECT,
   METHOD_WALK
@@ -63,7 +66,8 @@ struct options {
   struct recipe wanted;
 
   /* These are for a solver. */
-  int64_t method, preconditioner, iterations, grid[3];
+  int64_t method, preconditioner, /* The second is 0 for auto, or else one more than an inverse. */
+      iterations, grid[3];
   double tolerance, restart;
 
   /* No option words set these. */
@@ -73,6 +77,10 @@ struct options {
   bool localises; /* The product is for use beside multigrid, and is reordered as that needs. */
   bool trusts_symmetry; /* ic0 need not check it, since a solver checks its own answer. */
 };
+
+static inline int64_t named_inverse(const struct options *options) {
+  return options->preconditioner ? options->preconditioner - 1 : INVERSE_NONE;
+}
 
 static inline bool on_gpu(const struct options *options) { return options->device > 0; }
 

@@ -27,6 +27,8 @@ void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
     report_text(report, "strategy", spmv_solver_info(solver, "strategy"));
     report_text(report, "origin", spmv_solver_info(solver, "origin"));
   }
+  if (solver->chooser.count)
+    report_text(report, "reason", spmv_solver_info(solver, "reason"));
   report_text(report, "outcome", spmv_solver_info(solver, "outcome"));
   report_truth(report, "converged", solver->outcome == SPMV_CONVERGED);
   report_count(report, "iterations", spmv_solver_iterations(solver));

@@ -1,4 +1,4 @@
-# The plug-ins, which keep libarchive, zlib, LLVM, CUDA and LAPACK out of the core library. The first
+# The plug-ins, which keep libarchive, zlib, LLVM, CUDA, LAPACK and KLU out of the core library. The first
 # is always built, and each of the others is built if its library is found.
 
 # Any program that uses the core's objects needs the plug-ins too. They hang on a custom target,
@@ -97,4 +97,14 @@ if(SPMV_JIT_LAPACK)
   target_link_libraries(spmv_jit_lapack PRIVATE ${SPMV_JIT_LAPACK})
 else()
   message(STATUS "spmv-jit: no LAPACK was found, so d4-direct will not run on the CPU")
+endif()
+
+find_path(SPMV_JIT_KLU_INCLUDE klu.h PATH_SUFFIXES suitesparse)
+find_library(SPMV_JIT_KLU klu)
+if(SPMV_JIT_KLU AND SPMV_JIT_KLU_INCLUDE)
+  spmv_jit_add_plugin(klu solvers/direct/klu_plugin.c)
+  target_include_directories(spmv_jit_klu SYSTEM PRIVATE ${SPMV_JIT_KLU_INCLUDE})
+  target_link_libraries(spmv_jit_klu PRIVATE ${SPMV_JIT_KLU})
+else()
+  message(WARNING "spmv-jit: no KLU (libsuitesparse-dev) was found, so a solver has no sparse LU to fall back on")
 endif()

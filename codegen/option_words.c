@@ -46,7 +46,7 @@ static const struct plain_option {
 } plain_options[] = {
     {FIELD(method),
      SOLVING,
-     {"method", OPTION_WORD, "bicgstab|cg|gmres|d4-bicgstab|d4-direct|walk",
+     {"method", OPTION_WORD, "auto|bicgstab|cg|gmres|minres|direct|d4-bicgstab|d4-direct|walk",
       .help = "cg is for a symmetric definite matrix, and d4 for a grid"}},
     {FIELD(tolerance),
      SOLVING,
@@ -58,7 +58,7 @@ static const struct plain_option {
      {"iterations", OPTION_COUNT, "", 1, INT64_MAX, "the most allowed"}},
     {FIELD(preconditioner),
      SOLVING,
-     {"preconditioner", OPTION_WORD, "none" FOR_EACH_PRECONDITIONER(WORD_OF_INVERSE),
+     {"preconditioner", OPTION_WORD, "auto|none" FOR_EACH_PRECONDITIONER(WORD_OF_INVERSE),
       .help = "ic0 is for cg, and ilu0 for the others"}},
     {FIELD(grid),
      SOLVING,

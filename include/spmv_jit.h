@@ -186,6 +186,14 @@ spmv_status spmv_apply_chebyshev_z(spmv_plan *plan, int64_t terms, const void *c
 spmv_status spmv_apply_chebyshev_c(spmv_plan *plan, int64_t terms, const void *coefficients,
                                    float low, float high, const void *x, void *y);
 
+/* y = exp(t A) x, for a symmetric or Hermitian A; any other is refused with SPMV_ERROR_MATRIX. It
+ * finds its own bounds and coefficients, and takes about |t| products for each unit of the
+ * spectrum's radius, or fewer if t is real. For a complex matrix, t is complex too. */
+spmv_status spmv_apply_exponential(spmv_plan *plan, double t, const double *x, double *y);
+spmv_status spmv_apply_exponential_s(spmv_plan *plan, float t, const float *x, float *y);
+spmv_status spmv_apply_exponential_z(spmv_plan *plan, const void *t, const void *x, void *y);
+spmv_status spmv_apply_exponential_c(spmv_plan *plan, const void *t, const void *x, void *y);
+
 /* ---- On a GPU ----
  * These are for a plan made with device=cuda. The calls above then take host pointers, copy and
  * wait. These take device pointers, and only enqueue on a CUDA stream (NULL is the default one), so

@@ -1,6 +1,6 @@
 /* Solvers on top of spmv-jit: linear systems, and random walks on graphs.
  *
- *     spmv_solver *solver = spmv_solver_create(A, "method=cg tolerance=1e-10");
+ *     spmv_solver *solver = spmv_solver_create(A, "tolerance=1e-10");
  *     if (!solver || spmv_solve(solver, b, x) != SPMV_OK)
  *       fprintf(stderr, "%s\n", spmv_last_error());
  *
@@ -31,16 +31,20 @@ typedef enum spmv_outcome {
 
 /* Takes the options of spmv_jit_compile_with, and these, defaults first:
  *
- *   method=bicgstab|cg|gmres|d4-bicgstab|d4-direct|walk
+ *   method=auto|bicgstab|cg|gmres|minres|direct|d4-bicgstab|d4-direct|walk
  *   tolerance=1e-8           on |b - A x| / |b| (1e-5 for float), or on a walk's change in a step
  *   iterations=N             the most allowed; by default ten for each unknown, or as many as a
  *                            walk's restart and tolerance call for, and at least 1000
- *   preconditioner=none|jacobi|sgs|ilu0|ic0|chebyshev
+ *   preconditioner=auto|none|jacobi|sgs|ilu0|ic0|chebyshev|amg
  *   grid=NxM or NxMxK        for d4, with the first side running fastest; detected by default
  *   restart=30               the iterations of gmres between restarts
  *   restart=0.15             the chance that a walk starts again, at each step
  *
- * The matrix is borrowed as by a plan. The d4 methods and walks are for real double matrices. */
+ * auto starts cheaply, and moves on to a stronger preconditioner, another method or sparse LU when
+ * the rate of convergence says that it will pay. It never overrules what is named.
+ *
+ * Returns a solver for the caller to free, or NULL on failure. The matrix is borrowed as by a plan.
+ * The d4 methods and walks are for real double matrices. */
 spmv_solver *spmv_solver_create(const spmv_matrix *matrix, const char *options);
 void spmv_solver_free(spmv_solver *solver);
 
@@ -75,9 +79,17 @@ spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const c
                                               spmv_progress *report, void *context);
 
 /* Solves A x = b, starting from the x given. Both are on the host, and of the matrix's type.
- * Success means that the exact residual of x meets the tolerance. Without convergence, x is the
- * last iterate. After SPMV_NOT_FINITE or any other error, x is as it was given. */
+ * Success means that the exact residual of x meets the tolerance, and does so too with each row
+ * divided by its largest entry; rounding in the heaviest rows is excused from the first test. If
+ * the matrix was given a null space, x has no part in it, and any part of b that cannot be met is
+ * left out. Without convergence, x is the last iterate. After SPMV_NOT_FINITE or any other error, x
+ * is as it was given. */
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
+
+/* The same for each of some right-hand sides, laid out as for spmv_apply_many. It stops at the
+ * first that fails, and the calls below then describe that one, or else the last. */
+spmv_status spmv_solve_many(spmv_solver *solver, spmv_order order, int64_t vectors, const void *B,
+                            int64_t ldb, void *X, int64_t ldx);
 
 /* Ranks a graph's nodes, for a solver with method=walk. Entry (i, j) is the weight of an edge from
  * i to j. Query q restarts at nodes[q], counted from 0, or anywhere if that is -1, which is

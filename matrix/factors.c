@@ -39,22 +39,11 @@ static spmv_status sgs(struct triangle *L, struct triangle *U, const spmv_matrix
   return SPMV_OK;
 }
 
-static bool has_diagonal_entry(const spmv_matrix *A, int64_t i) {
-  for (int64_t k = row_begin(A, i); k < row_begin(A, i + 1); k++)
-    if (column_of(A, k) == i)
-      return true;
-  return false;
-}
-
-/* Elimination may make a pivot of a zero that is stored, but one that is not lies outside the
- * pattern. */
+/* The whole diagonal counts as part of the pattern, so elimination may make a pivot of a zero. */
 static spmv_status ilu0(struct triangle *L, struct triangle *U, const spmv_matrix *A, int threads) {
   TRY(triangle_of(L, A, false, threads));
   TRY(triangle_of(U, A, true, threads));
   triangle_make_unit(L);
-  for (int64_t i = 0; i < A->rows; i++)
-    if (number_at(U->diagonal, A->flags, i) == 0 && !has_diagonal_entry(A, i))
-      return check_pivot(U->diagonal, A->flags, i, "ilu0");
   void *work = allocate_zeroed(2 * A->rows, value_size(A->flags));
   const spmv_status status =
       work ? factorings[A->flags & TYPE_FLAGS]->ilu0(L, U, work) : SPMV_ERROR_MEMORY;

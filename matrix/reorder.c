@@ -104,7 +104,7 @@ static bool follows_diagonals(const spmv_matrix *A, int64_t side) {
 
 /* Most of a ball in a mesh is interior, but most of one in a graph with hubs is surface. So this
  * grows a few balls, and compares the nodes that they reach with those inside. */
-spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
+spmv_status is_like_mesh(const spmv_matrix *A, int side, bool *answer) {
   enum { BALLS = 3, BALL_NODES = 1024, MOST_REACHED = 4 };
   struct search search;
   const spmv_status status = search_open(&search, A, side);
@@ -120,9 +120,14 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
       expand(&search, search.head + 1);
     inside += search.head - first;
   }
-  *answer =
-      inside > 0 && search.tail <= MOST_REACHED * inside && !follows_diagonals(A, search.side);
+  *answer = inside > 0 && search.tail <= MOST_REACHED * inside;
   search_close(&search);
+  return status;
+}
+
+spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
+  const spmv_status status = is_like_mesh(A, side, answer);
+  *answer = *answer && !follows_diagonals(A, side > 1 && A->rows % side == 0 ? side : 1);
   return status;
 }
 

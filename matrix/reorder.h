@@ -5,6 +5,9 @@
 
 #include "matrix/matrix.h"
 
+/* Whether the graph is like that of a mesh or a grid, judged from a sample. `side` is as below. */
+spmv_status is_like_mesh(const spmv_matrix *A, int side, bool *answer);
+
 /* Whether some numbering would keep most neighbours close, judged from a sample. That is so for a
  * mesh, and not for a social or web graph. Nor does a matrix count whose entries already lie along
  * diagonals. `side` is as below. */

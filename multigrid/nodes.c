@@ -74,6 +74,13 @@ static double complex element(const spmv_matrix *A, int64_t row, int64_t column)
   return sum;
 }
 
+static bool fixes_its_unknown(const spmv_matrix *A, int64_t row) {
+  for (int64_t k = row_begin(A, row); k < row_begin(A, row + 1); k++)
+    if (column_of(A, k) != row && number_at(A->values, A->flags, k) != 0)
+      return false;
+  return true;
+}
+
 /* Each pair is measured against its two diagonal elements, so that no few large ones decide. */
 double sampled_asymmetry(const spmv_matrix *A) {
   const int64_t samples = smaller(4 * (int64_t)SAMPLES, A->entries);
@@ -86,7 +93,7 @@ double sampled_asymmetry(const spmv_matrix *A) {
     const double complex a = element(A, i, j), mirror = conj(element(A, j, i));
     const double size = magnitude_of(a) + magnitude_of(mirror),
                  unit = size + magnitude_of(element(A, i, i)) + magnitude_of(element(A, j, j));
-    if (size > 0) {
+    if (size > 0 && (mirror != 0 || !fixes_its_unknown(A, j))) {
       odd += magnitude_of(a - mirror) / unit;
       whole += size / unit;
     }

@@ -15,6 +15,9 @@
  * explains, and about 2.5 for the blocks of elasticity. */
 static const double scalar_omega = 0.75, block_omega = 0.6;
 
+/* Under convection, more than this makes coarse rows that outweigh their diagonals. */
+static const double convecting_omega = 2.0 / 3;
+
 /* A block of P that is smaller than this share of T's is dropped. So a hub's row keeps only its
  * own. */
 static const double least_kept = 0.04;
@@ -108,7 +111,9 @@ INLINE int64_t sum_row(const struct prolonging *on, const struct level *level, i
       add_multiple(cells + c * b * b, 1, values + k * b * b, b * b);
     }
   }
-  double scale = m == 1 && b == 1 ? -scalar_omega : -block_omega;
+  double scale = m > 1 || b > 1    ? -block_omega
+                 : level->convects ? -convecting_omega
+                                   : -scalar_omega;
   if (m == 1 && b == 1) {
     const double size = size_of(&lumped, 1),
                  D = (size > strong ? size : strong) * size_of(inverse, 1);

@@ -44,7 +44,7 @@ install_from_pypi() {
 }
 
 install_for_running() {
-  install_packages gcc libc6-dev cmake ninja-build pkg-config libarchive-dev zlib1g-dev libxxhash-dev libjansson-dev libopenblas-dev
+  install_packages gcc libc6-dev cmake ninja-build pkg-config libarchive-dev zlib1g-dev libxxhash-dev libjansson-dev libopenblas-dev libsuitesparse-dev
   local headers version
   for headers in /usr/lib/llvm-*/include/llvm-c/LLJIT.h; do
     version=${headers//[^0-9]/}

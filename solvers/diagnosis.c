@@ -27,7 +27,7 @@ bool looks_singular(const struct residual *residual) {
 static bool is_float(const spmv_solver *solver) { return solver->workspace.type & SPMV_FLOAT; }
 
 static bool could_use_jacobi(const spmv_solver *solver) {
-  if (is_preconditioned(solver) || solver->method == &d4_direct_method)
+  if (is_preconditioned(solver) || solver->method->is_direct)
     return false;
   const spmv_matrix *A = solver->matrix;
   void *diagonal = diagonal_of(A, 1);
@@ -47,6 +47,8 @@ static spmv_status blame_singularity(spmv_solver *solver, const struct residual 
 }
 
 static spmv_status blame_rounding(spmv_solver *solver, const struct residual *residual) {
+  solver->is_hopeless =
+      !solver->null.basis && residual->rounding < large_condition * epsilon_of(solver);
   /* The exact solution, rounded to the type, has a residual of at most half of `rounding`. */
   const double reachable = fmax(2 * (residual->size + residual->error), residual->rounding / 2);
   return give_up_with(solver, SPMV_NOT_CONVERGED,
@@ -89,7 +91,7 @@ static void describe_ending(const spmv_solver *solver, const struct residual *re
 static void advise(const spmv_solver *solver, bool stalls, struct buffer *text) {
   const struct solver_method *method = solver->method;
   const int trouble = (int)solver->iteration.trouble;
-  if (stalls && method == &cg_method &&
+  if (stalls && method->is_symmetric &&
       check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX) {
     buffer_print(text, ", and the matrix is not symmetric: %s; use %smethod=bicgstab",
                  spmv_last_error(), dashes(solver));
@@ -104,7 +106,12 @@ static void advise(const spmv_solver *solver, bool stalls, struct buffer *text) 
     buffer_print(text, "; raise %siterations, or", dashes(solver));
   else
     buffer_print(text, ";");
-  if (could_use_jacobi(solver))
+  if (!solver->options.preconditioner && solver->chooser.count > 1)
+    buffer_print(text,
+                 solver->options.method ? " try %smethod=auto"
+                                        : " give it a preconditioner of your own%.0s",
+                 dashes(solver));
+  else if (could_use_jacobi(solver))
     buffer_print(text, " try %spreconditioner=jacobi", dashes(solver));
   else
     buffer_print(text, " try a better preconditioner");
@@ -134,6 +141,7 @@ static spmv_status check_values(spmv_solver *solver) {
   for (struct walk w = walk_start(A); walk_next(&w);)
     for (int part = 0; part < parts; part++) {
       const double value = real_at(A->values, A->flags, w.entry * parts + part);
+      solver->is_hopeless = !isfinite(value);
       if (!isfinite(value))
         return give_up_with(solver, SPMV_NOT_FINITE,
                             "the matrix holds an Inf or NaN in row %" PRId64 " and column %" PRId64

@@ -9,6 +9,8 @@ spmv_status start_call(spmv_solver *solver) {
   solver->history.size = 0;
   solver->history.failed = false;
   solver->earlier_iterations = 0;
+  solver->is_hopeless = false;
+  solver->imbalance = 0;
   solver->outcome = SPMV_UNSOLVED;
   solver->goal = (struct norms){solver->options.tolerance, solver->options.tolerance};
   solver->residual = (struct norms){NAN, NAN};

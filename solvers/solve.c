@@ -11,6 +11,8 @@
 #include "base/memory.h"
 #include "solvers/diagnosis.h"
 
+#include <inttypes.h>
+
 /* Refinement ends when this many corrections in a row have failed to halve the residual. */
 enum { MOST_VAIN_CORRECTIONS = 3 };
 
@@ -24,7 +26,7 @@ struct system {
   unsigned type;
   int64_t reals; /* in each vector; a complex element has two */
   size_t bytes;
-  double scale;
+  double scale, guess_scale;  /* The second is 0 if the guess is of no use. */
   void *x;                    /* the caller's own array; the rest belong to the system */
   void *b, *guess;            /* the guess is kept as it was given */
   void *r, *previous;         /* made only if they are needed, to refine x */
@@ -171,14 +173,31 @@ static spmv_status settle(spmv_solver *solver, struct system *system, double bef
   return is_solved(solver, verdict) ? SPMV_OK : explain_failure(solver, &verdict.residual);
 }
 
+/* x has no part in a null space that was given. In one that was found, it has the part that the
+ * guess had. */
+static void leave_out_null_space(const spmv_solver *solver, const struct system *system) {
+  for (int sign = -1; sign <= 1; sign += 2) {
+    for (int64_t i = 0; !solver->null.is_given && i < system->reals; i++)
+      set_real(system->x, system->type, i,
+               real_at(system->x, system->type, i) +
+                   sign * system->guess_scale * real_at(system->guess, system->type, i));
+    if (sign < 0)
+      null_share(&solver->null, system->x, system->type, true);
+  }
+}
+
 static spmv_status solve_and_refine(spmv_solver *solver, struct system *system) {
   spmv_status status = solver->method->solve(solver, system->b, system->x);
   double least = INFINITY, before = INFINITY;
   for (int vain = 0; !status || status == SPMV_ERROR_NO_CONVERGENCE;) {
+    if (solver->iteration.trouble == TOO_SLOW)
+      return status;
+    if (solver->null.basis)
+      leave_out_null_space(solver, system);
     if (is_uneven(&solver->rows.weights))
       solve_boundary_rows(&solver->rows, solver->matrix, system->b, system->x);
     const bool out_of_range = round_as_returned(system);
-    if (!status && !out_of_range && is_surely_solved(solver, system))
+    if (!status && !out_of_range && !solver->null.basis && is_surely_solved(solver, system))
       return SPMV_OK;
     if (!system->r)
       TRY(prepare_to_measure(solver, system));
@@ -187,7 +206,7 @@ static spmv_status solve_and_refine(spmv_solver *solver, struct system *system) 
     if (!status && out_of_range && !isfinite(verdict.bound))
       return refuse_range(solver, SPMV_NOT_FINITE, "large");
     /* The direct method has no estimates of its own, so its history holds the true residuals. */
-    if (solver->method == &d4_direct_method && !status)
+    if (solver->method->is_direct && !status)
       status = note_residual(solver, verdict.bound, verdict.bound <= solver->options.tolerance);
     if (status && (status != SPMV_ERROR_NO_CONVERGENCE || solver->outcome == SPMV_STOPPED))
       return status;
@@ -227,11 +246,60 @@ static void scale_system(spmv_solver *solver, struct system *system, const void 
   solver->size_of_b = (struct norms){sqrt(squares.plain) * (system->scale / first_scale),
                                      sqrt(squares.scaled) * (system->scale / first_scale)};
   scale_vector(system, system->b, b, system->scale);
-  scale_vector(system, system->x, system->guess, system->scale);
+}
+
+static void start_from_guess(const spmv_solver *solver, struct system *system) {
+  scale_vector(system, system->x, system->guess, system->guess_scale = system->scale);
   solve_boundary_rows(&solver->rows, solver->matrix, system->b, system->x);
   /* A guess that overflows is far worse than none. */
-  if (!isfinite(largest_in(system, system->x)))
+  if (!isfinite(largest_in(system, system->x))) {
     memset(system->x, 0, system->bytes);
+    system->guess_scale = 0;
+  }
+}
+
+/* Each attempt starts where the last one ended, unless that made the residual larger. CG lessens
+ * the error even then. */
+static spmv_status try_in_turn(spmv_solver *solver, struct system *system) {
+  TRY(chooser_begin(solver));
+  start_from_guess(solver, system);
+  for (;;) {
+    spmv_status status = solve_and_refine(solver, system);
+    const struct iteration last = solver->iteration;
+    const bool has_gained =
+        last.trouble == TOO_SLOW
+            ? solver->method == &cg_method || last.estimate < last.first
+            : solver->residual.scaled < 1 && solver->outcome == SPMV_NOT_CONVERGED;
+    if (!chooser_moves_on(solver, &status))
+      return status;
+    if (!has_gained)
+      start_from_guess(solver, system);
+    free(system->previous);
+    system->previous = NULL;
+    solver->iteration = (struct iteration){0};
+    solver->outcome = SPMV_UNSOLVED;
+    solver->goal = (struct norms){solver->options.tolerance, solver->options.tolerance};
+  }
+}
+
+/* The part of b in the adjoint's null space cannot be met. It is left out if the caller has named
+ * that space. */
+static spmv_status balance(spmv_solver *solver, struct system *system) {
+  const struct null_space *null = &solver->null;
+  const double share =
+      null->is_left ? null_share(null, system->b, system->type, null->is_given) : 0;
+  if (null->is_given && share > 0.5) /* What is left must not be the rounding of what was taken. */
+    null_share(null, system->b, system->type, true);
+  solver->imbalance = null->is_given ? share : 0;
+  if (null->is_given || share <= solver->options.tolerance)
+    return SPMV_OK;
+  return give_up_with(
+      solver, SPMV_BREAKDOWN,
+      "b is out of balance. The matrix looks singular, since its rows and columns sum to zero, so "
+      "b "
+      "must too; but its "
+      "mean is %.1e of its size. Subtract that mean, or give the constant vector as the null space",
+      share);
 }
 
 static spmv_status solve_system(spmv_solver *solver, struct system *system, const void *b) {
@@ -244,7 +312,8 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
   }
   if (!isfinite(largest))
     return give_up_with(solver, SPMV_NOT_FINITE, "b holds an Inf or NaN");
-  if (solver->method != &d4_direct_method && !isfinite(largest_in(system, system->x)))
+  if (!(solver->options.method && solver->method->is_direct) &&
+      !isfinite(largest_in(system, system->x)))
     return give_up_with(solver, SPMV_NOT_FINITE,
                         "x holds an Inf or NaN; it is the first guess, so set it to 0 if there is "
                         "none");
@@ -256,7 +325,10 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
   if (!system->b || !system->guess)
     return SPMV_ERROR_MEMORY;
   scale_system(solver, system, b, largest);
-  const spmv_status status = solve_and_refine(solver, system);
+  spmv_status status = balance(solver, system);
+  if (!status)
+    status = try_in_turn(solver, system);
+  chooser_end(solver, status);
   const bool has_iterate =
       !status || (status == SPMV_ERROR_NO_CONVERGENCE && solver->outcome != SPMV_NOT_FINITE &&
                   isfinite(solver->residual.plain));
@@ -287,5 +359,42 @@ spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x) {
   free(system.previous);
   if (status != SPMV_ERROR_NO_CONVERGENCE)
     solver->outcome = status ? SPMV_UNSOLVED : SPMV_CONVERGED;
+  return status;
+}
+
+/* Copies one vector of a block. */
+static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                         int64_t rows, size_t size) {
+  for (int64_t i = 0; i < rows; i++)
+    copy_value(to + (size_t)(i * to_stride) * size, from + (size_t)(i * from_stride) * size, size);
+}
+
+spmv_status spmv_solve_many(spmv_solver *solver, spmv_order order, int64_t vectors, const void *B,
+                            int64_t ldb, void *X, int64_t ldx) {
+  TRY(start_call(solver));
+  const bool by_rows = order == SPMV_ROW_MAJOR;
+  const int64_t rows = solver->matrix->rows, least = by_rows ? vectors : rows;
+  const size_t size = value_size(solver->workspace.type);
+  if (!by_rows && order != SPMV_COLUMN_MAJOR)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the order is %d, which is neither of the two", (int)order);
+  if (vectors < 0 || ldb < least || ldx < least)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "vectors must be at least 0, and ldb and ldx at least %" PRId64, least);
+  if (rows && vectors && !(B && X))
+    return FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", B ? "X" : "B");
+  char *b = allocate(2 * rows, size), *x = b ? b + (size_t)rows * size : NULL;
+  spmv_status status = b ? SPMV_OK : SPMV_ERROR_MEMORY;
+  solver->outcome = status ? SPMV_UNSOLVED : SPMV_CONVERGED;
+  for (int64_t v = 0; !status && rows && v < vectors; v++) {
+    char *column = (char *)X + (size_t)(by_rows ? v : v * ldx) * size;
+    copy_strided(b, 1, (const char *)B + (size_t)(by_rows ? v : v * ldb) * size, by_rows ? ldb : 1,
+                 rows, size);
+    copy_strided(x, 1, column, by_rows ? ldx : 1, rows, size);
+    if ((status = spmv_solve(solver, b, x)))
+      record_failure(status, "%s (for vector %" PRId64 ", counting from 1)", spmv_last_error(),
+                     v + 1);
+    copy_strided(column, by_rows ? ldx : 1, x, 1, rows, size);
+  }
+  free(b);
   return status;
 }

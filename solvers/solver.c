@@ -6,6 +6,7 @@
 #include "matrix/convert.h"
 #include "matrix/pattern.h"
 #include "runtime/plan/option_validation.h"
+#include "solvers/direct/sparse_lu.h"
 #include "solvers/krylov/preconditioner.h"
 
 #include <inttypes.h>
@@ -17,43 +18,54 @@ static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
     return SPMV_ERROR_MEMORY;
   spmv_matrix_free(solver->matrix);
   solver->matrix = matrix;
+  if (solver->options.method != METHOD_WALK &&
+      (solver->options.memory != MEMORY_IN_PLACE || matrix->spaces[NULL_SPACE]))
+    TRY(null_space_find(&solver->null, matrix));
   return rows_measure(&solver->rows, matrix, solver->workspace.threads);
 }
 
 static const struct solver_method *const methods[] = {
     [METHOD_BICGSTAB] = &bicgstab_method,   [METHOD_CG] = &cg_method,
     [METHOD_GMRES] = &gmres_method,         [METHOD_D4_BICGSTAB] = &d4_bicgstab_method,
-    [METHOD_D4_DIRECT] = &d4_direct_method, [METHOD_WALK] = &walk_method};
+    [METHOD_D4_DIRECT] = &d4_direct_method, [METHOD_WALK] = &walk_method,
+    [METHOD_MINRES] = &minres_method,       [METHOD_DIRECT] = &direct_method};
+
+const struct solver_method *named_method(const struct options *options) {
+  return methods[options->method];
+}
 
 /* Returns an option that was given, but that the method has no use for; or NULL. */
 static const char *unused_option(const struct options *options) {
   const int64_t method = options->method;
   const bool walk = method == METHOD_WALK, direct = method == METHOD_D4_DIRECT;
+  const int64_t inverse = named_inverse(options);
   /* A walk's error is bounded from its own products, so those must be with the true weights. */
   if (walk && (options->storage || options->symmetry))
     return options->storage ? "storage=float" : "symmetry=assume";
-  if (options->preconditioner && (direct || walk))
+  if (inverse && (direct || walk || method == METHOD_DIRECT))
     return "preconditioner";
-  if (options->preconditioner > INVERSE_JACOBI && method == METHOD_D4_BICGSTAB)
+  if (inverse > INVERSE_JACOBI && method == METHOD_D4_BICGSTAB)
     return "preconditioner but jacobi";
   if (options->grid[0] && !direct && method != METHOD_D4_BICGSTAB)
     return "grid";
-  return options->restart != 0 && !walk && method != METHOD_GMRES ? "restart" : NULL;
+  return options->restart != 0 && !walk && method != METHOD_GMRES && method != METHOD_AUTO
+             ? "restart"
+             : NULL;
 }
 
 spmv_status check_solver_options(const struct options *options) {
   const bool walk = options->method == METHOD_WALK;
   const double restart = options->restart;
   if (unused_option(options))
-    return FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s", methods[options->method]->name,
-                unused_option(options));
+    return FAIL(SPMV_ERROR_ARGUMENT, "method=%s has no %s",
+                options->method ? methods[options->method]->name : "auto", unused_option(options));
   if (walk ? restart > 1 : restart != floor(restart))
     return FAIL(SPMV_ERROR_ARGUMENT, "restart=%g is not valid; restart takes %s", restart,
                 walk ? "a number above 0 and at most 1" : "a whole number of iterations for gmres");
   if (options->inverse)
     return FAIL(SPMV_ERROR_ARGUMENT, "a solver takes its inverse as the option preconditioner");
   struct options with_inverse = *options;
-  with_inverse.inverse = options->preconditioner > INVERSE_JACOBI ? options->preconditioner : 0;
+  with_inverse.inverse = named_inverse(options) > INVERSE_JACOBI ? named_inverse(options) : 0;
   return check_options(&with_inverse);
 }
 
@@ -73,15 +85,15 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   if (options->tolerance == 0 && options->method != METHOD_WALK)
     options->tolerance = A->flags & SPMV_FLOAT ? 1e-5 : 1e-8;
   if (options->restart == 0)
-    options->restart = options->method == METHOD_GMRES ? 30 : 0.15;
+    options->restart = options->method == METHOD_WALK ? 0.15 : 30;
   solver->names_iterations = options->iterations;
   if (!options->iterations && options->method != METHOD_WALK)
     options->iterations = larger(1000, 10 * A->rows);
   if (A->rows != A->cols)
     return FAIL(SPMV_ERROR_MATRIX,
                 "%s needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                solver->method->name, A->rows, A->cols);
-  if (!is_krylov(solver) && (A->flags & TYPE_FLAGS))
+                options->method ? solver->method->name : "a solver", A->rows, A->cols);
+  if (options->method >= METHOD_D4_BICGSTAB && (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s is for double matrices, and this one is %s%s",
                 solver->method->name, type_name(A->flags),
                 options->method == METHOD_WALK ? "" : "; use cg or bicgstab");
@@ -90,7 +102,10 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   options->op = OP_NONE;
   TRY(workspace_open(&solver->workspace, options, A->flags));
   TRY(take_matrix(solver, A));
-  return solver->method->set_up(solver);
+  solver->inverse = named_inverse(options);
+  return !options->method || (is_krylov(solver) && !options->preconditioner)
+             ? chooser_set_up(solver)
+             : solver->method->set_up(solver);
 }
 
 spmv_solver *solver_create(const spmv_matrix *matrix, const struct options *options,
@@ -132,6 +147,7 @@ static void tear_down(spmv_solver *solver) {
   if (solver->state)
     solver->method->release(solver);
   preconditioner_free(&solver->preconditioner);
+  sparse_lu_free(solver);
   operator_free(solver->A);
   workspace_close(&solver->workspace);
   buffer_free(&solver->basis);
@@ -146,6 +162,8 @@ void spmv_solver_free(spmv_solver *solver) {
     return;
   tear_down(solver);
   rows_free(&solver->rows);
+  spmv_matrix_free(solver->null.basis);
+  buffer_free(&solver->chooser.story);
   spmv_matrix_free(solver->matrix);
   spmv_matrix_free(solver->given);
   buffer_free(&solver->history);
@@ -155,6 +173,8 @@ void spmv_solver_free(spmv_solver *solver) {
 
 static spmv_status update(spmv_solver *solver, const spmv_matrix *A) {
   TRY(take_matrix(solver, A));
+  if (solver->chooser.count)
+    return chooser_update(solver);
   if (solver->method->update)
     return solver->method->update(solver);
   tear_down(solver);
@@ -202,6 +222,30 @@ spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report,
   return SPMV_OK;
 }
 
+/* The chooser's story comes first, and then what the product and the preconditioner say. */
+static const char *tell_reason(spmv_solver *solver) {
+  struct linop *const parts[] = {solver->method->is_direct ? NULL : solver->A,
+                                 solver->preconditioner.own};
+  struct question question = {FACT_REASON};
+  struct buffer *text = &question.text;
+  buffer_print(text, "%s", buffer_text(&solver->chooser.story));
+  if (solver->imbalance > solver->options.tolerance)
+    buffer_print(text,
+                 "%sb was out of balance, and %.1e of it lay in the null space and was left out",
+                 text->size ? "; " : "", solver->imbalance);
+  for (int n = 0; n < COUNT_OF(parts); n++)
+    if (parts[n]) {
+      buffer_print(text, "%s",
+                   n            ? "; for the preconditioner, "
+                   : text->size ? "; for the product, "
+                                : "");
+      parts[n]->kind->describe(parts[n], &question);
+    }
+  const char *answer = text->size ? answers_keep(&solver->answers, "reason", text) : NULL;
+  buffer_free(text);
+  return answer;
+}
+
 const char *spmv_solver_info(const spmv_solver *solver, const char *key) {
   if (!solver || !key)
     return NULL;
@@ -215,9 +259,8 @@ const char *spmv_solver_info(const spmv_solver *solver, const char *key) {
     return preconditioner_name(solver);
   if (strcmp(key, "outcome") == 0)
     return outcome_name(solver->outcome);
-  if (strcmp(key, "reason") == 0 && solver->preconditioner.own)
-    return operator_info(solver->preconditioner.own, &solver->options_of_A, 0,
-                         (struct answers *)&solver->answers, key);
+  if (strcmp(key, "reason") == 0)
+    return tell_reason((spmv_solver *)solver);
   return solver->A ? operator_info(solver->A, &solver->options_of_A, solver->setup_seconds,
                                    (struct answers *)&solver->answers, key)
                    : NULL;

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "runtime/calls/plan.h"
+#include "solvers/auto/chooser.h"
+#include "solvers/null_space.h"
 #include "solvers/rows.h"
 #include "solvers/traps.h"
 #include "spmv_jit_solve.h"
@@ -23,10 +25,12 @@ struct solver_method {
   void (*release)(spmv_solver *solver);
   /* Follows new values in solver->matrix. A method that has no such function is set up again. */
   spmv_status (*update)(spmv_solver *solver);
+  bool is_symmetric; /* It needs a Hermitian matrix, so the rows cannot be scaled for it. */
+  bool is_direct;    /* It takes no guess, and has no estimate of its residual. */
 };
 
-extern const struct solver_method cg_method, bicgstab_method, gmres_method, d4_bicgstab_method,
-    d4_direct_method, walk_method;
+extern const struct solver_method cg_method, bicgstab_method, gmres_method, minres_method,
+    direct_method, d4_bicgstab_method, d4_direct_method, walk_method;
 
 enum { KRYLOV_VECTORS = 14, MOST_FACTS = 5 };
 
@@ -39,6 +43,7 @@ struct preconditioner {
   /* Jacobi's method is fused with the passes. Any other is an operator. */
   void *inverse_diagonal; /* on the host */
   struct linop *own;
+  bool is_filled;         /* Its matrix was given entries in its empty rows. */
   struct options options; /* of `own` */
   struct linop *shared;   /* the solver's product, if `own` uses that too */
   int32_t *ordering;      /* of the matrix that `own` was made from, if that was reordered */
@@ -53,13 +58,17 @@ struct iteration {
   int64_t began, last_halved; /* the iterations at which it began, and last halved `least` */
   double least;
   int64_t patience; /* the iterations that may pass without that, or 0 if it is not yet known */
-  enum { NO_TROUBLE, DIVERGES, STAGNATES, LOSES_CONJUGACY } trouble;
+  enum { NO_TROUBLE, DIVERGES, STAGNATES, LOSES_CONJUGACY, TOO_SLOW } trouble;
 };
 
 /* It owns all that it points to, apart from what the caller has lent. */
 struct spmv_solver {
-  struct options options; /* with the defaults filled in */
-  const struct solver_method *method;
+  struct options options;             /* with the defaults filled in */
+  const struct solver_method *method; /* These two are the ones in use. */
+  int64_t inverse;
+  struct chooser chooser;
+  struct null_space null;
+  struct sparse_lu *lu;
   bool names_iterations; /* The limit is the caller's, and not the default. */
   spmv_matrix *given;    /* as the caller made it */
   int64_t op;
@@ -90,10 +99,16 @@ struct spmv_solver {
   struct traps traps;
   struct norms size_of_b, goal, residual; /* A walk uses only the plain ones. */
   struct iteration iteration;
-  int64_t earlier_iterations; /* of earlier batches of walks; they do not count towards the limit */
+  int64_t earlier_iterations; /* of earlier attempts, or batches of walks; they do not count towards
+                                 the limit */
   spmv_outcome outcome;
+  bool is_hopeless; /* No other method would do better. */
+  double imbalance; /* the share of b that was left out, because it lay in a given null space */
   struct buffer history; /* a double for the guess, and one for each iteration */
 };
+
+/* NULL for method=auto. */
+const struct solver_method *named_method(const struct options *options);
 
 /* Refuses options that do not go together. */
 spmv_status check_solver_options(const struct options *options);
@@ -146,7 +161,10 @@ spmv_status note_set_up(spmv_solver *solver, double fraction);
 
 /* ---- What d4-bicgstab uses for its reduced system ---- */
 
-/* Plans the product with A, and the preconditioner. The weights of A's rows are borrowed. */
+/* The first plans the product with A, and the second the preconditioner too. The weights of A's
+ * rows are borrowed. */
+spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,
+                        const struct row_weights *weights, const struct options *options);
 spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
                           const struct row_weights *weights, const struct options *options);
 

@@ -6,6 +6,7 @@
 #include "codegen/option_words.h"
 #include "runtime/backends/workspace.h"
 #include "runtime/calls/build.h"
+#include "runtime/operators/series.h"
 
 enum { INFO_KEYS = 13 };
 
@@ -45,6 +46,12 @@ spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struc
 spmv_status plan_check(const spmv_plan *plan, unsigned type, const struct request *request);
 spmv_status plan_apply(spmv_plan *plan, unsigned type, const struct request *request);
 
+/* The same for a Chebyshev series. */
+spmv_status plan_check_series(const spmv_plan *plan, unsigned type, const struct series *series,
+                              const void *x, void *y);
+spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series *series,
+                            const void *x, void *y);
+
 /* Fails if the plan is NULL, or has no values. */
 spmv_status plan_check_ready(const spmv_plan *plan);
 
@@ -57,6 +64,9 @@ extern const char *const plan_info_keys[];
 /* spmv_plan_info for any operator, made with these options in so many seconds. */
 const char *operator_info(struct linop *root, const struct options *options, double setup_seconds,
                           struct answers *answers, const char *key);
+
+/* Returns a lasting copy of an answer for one of those keys, or NULL on failure. */
+const char *answers_keep(struct answers *answers, const char *key, const struct buffer *text);
 void answers_free(struct answers *answers);
 
 #endif

@@ -8,10 +8,11 @@
 #define FOR_EACH_KEY(X)                                                                            \
   X(strategy, FACT_STRATEGY)                                                                       \
   X(recipe, FACT_RECIPE)                                                                           \
-  X(origin, FACT_ORIGIN) X(reason, FACT_REASON) X(fingerprint, FACT_FINGERPRINT)                   \
-      X(target, FACT_TARGET) X(threads, FACT_THREADS) X(bytes, FACT_BYTES)                         \
-          X(setup_seconds, FACT_LATER_SECONDS) X(break_even_calls, FACT_SAVING)                    \
-              X(tuning, FACT_TUNERS) X(rounds, FACT_ROUNDS) X(source, FACT_SOURCE)
+  X(origin, FACT_ORIGIN)                                                                           \
+  X(reason, FACT_REASON)                                                                           \
+  X(fingerprint, FACT_FINGERPRINT) X(target, FACT_TARGET) X(threads, FACT_THREADS)                 \
+      X(bytes, FACT_BYTES) X(setup_seconds, FACT_LATER_SECONDS) X(break_even_calls, FACT_SAVING)   \
+          X(tuning, FACT_TUNERS) X(rounds, FACT_ROUNDS) X(source, FACT_SOURCE)
 #define NAME_OF_KEY(key, fact) #key,
 #define FACT_OF_KEY(key, fact) fact,
 const char *const plan_info_keys[INFO_KEYS + 1] = {FOR_EACH_KEY(NAME_OF_KEY)};
@@ -82,11 +83,25 @@ void answers_free(struct answers *answers) {
   }
 }
 
-const char *operator_info(struct linop *root, const struct options *options, double setup_seconds,
-                          struct answers *answers, const char *key) {
+static int index_of_key(const char *key) {
   int index = 0;
   while (key && plan_info_keys[index] && strcmp(key, plan_info_keys[index]) != 0)
     index++;
+  return index;
+}
+
+const char *answers_keep(struct answers *answers, const char *key, const struct buffer *text) {
+  lock_acquire(&answers->lock);
+  const char *kept = buffer_status(text)
+                         ? NULL
+                         : keep_answer(&answers->of_key[index_of_key(key)], buffer_text(text));
+  lock_release(&answers->lock);
+  return kept;
+}
+
+const char *operator_info(struct linop *root, const struct options *options, double setup_seconds,
+                          struct answers *answers, const char *key) {
+  const int index = index_of_key(key);
   if (!key || !plan_info_keys[index]) {
     record_failure(SPMV_ERROR_ARGUMENT, "a plan has no information called \"%s\"",
                    key ? key : "NULL");
@@ -97,11 +112,7 @@ const char *operator_info(struct linop *root, const struct options *options, dou
   feholdexcept(&host);
   answer(root, options, setup_seconds, &question);
   fesetenv(&host);
-  lock_acquire(&answers->lock);
-  const char *text = buffer_status(&question.text)
-                         ? NULL
-                         : keep_answer(&answers->of_key[index], buffer_text(&question.text));
-  lock_release(&answers->lock);
+  const char *text = answers_keep(answers, key, &question.text);
   buffer_free(&question.text);
   return text;
 }

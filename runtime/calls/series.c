@@ -10,8 +10,8 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-static spmv_status check_series(const spmv_plan *plan, unsigned type, const struct series *series,
-                                const void *x, void *y) {
+spmv_status plan_check_series(const spmv_plan *plan, unsigned type, const struct series *series,
+                              const void *x, void *y) {
   TRY(plan_check(plan, type, &(struct request){{1}, .x = x, .y = y}));
   const struct linop *A = plan->root;
   if (A->rows != A->cols)
@@ -47,9 +47,9 @@ static spmv_status open_workspace(void *context) {
 }
 
 /* A device's passes must be in the plan's context, whichever is current by now. */
-static spmv_status check_and_sum(spmv_plan *plan, unsigned type, const struct series *series,
-                                 const void *x, void *y) {
-  TRY(check_series(plan, type, series, x, y));
+spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series *series,
+                            const void *x, void *y) {
+  TRY(plan_check_series(plan, type, series, x, y));
   struct linop *A = plan->root;
   if (!series->terms || !A->rows) {
     dense_scale(y, A->rows, (double[2]){0}, type);
@@ -63,7 +63,7 @@ static spmv_status check_and_sum(spmv_plan *plan, unsigned type, const struct se
 static spmv_status sum_series(spmv_plan *plan, unsigned type, struct series series, const void *x,
                               void *y) {
   const unsigned long mode = mask_traps();
-  const spmv_status status = check_and_sum(plan, type, &series, x, y);
+  const spmv_status status = plan_sum_series(plan, type, &series, x, y);
   restore_traps(mode);
   return status;
 }

@@ -20,7 +20,7 @@ static struct polynomial *polynomial_of(struct linop *self) { return (struct pol
 static spmv_status fit(struct polynomial *polynomial, int degree) {
   free(polynomial->smoother.inverse_diagonal);
   return smoother_set_up(&polynomial->smoother, polynomial->A, degree, 4.0 * degree * degree,
-                         false);
+                         polynomial->shares);
 }
 
 extern const struct operator_kind polynomial_kind;

@@ -5,8 +5,7 @@
 #include "runtime/operators/operator.h"
 
 /* The sum over k < terms of coefficients[k] T_k(B), where B is the operator with [low, high] mapped
- * to
- * [-1, 1]. The coefficients have the operator's type. */
+ * to [-1, 1]. The coefficients have the operator's type. */
 struct series {
   int64_t terms;
   const void *coefficients;

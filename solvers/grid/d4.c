@@ -55,7 +55,7 @@ static spmv_status plan_reduced(spmv_solver *solver, const spmv_matrix *S) {
   if (status == SPMV_ERROR_UNSUPPORTED)
     status = krylov_set_up(solver, S, weights, given);
   /* Jacobi's own message would name a row of S, which the caller has never seen. */
-  return status == SPMV_ERROR_MATRIX && solver->options.preconditioner
+  return status == SPMV_ERROR_MATRIX && solver->inverse
              ? FAIL(status,
                     "the matrix looks singular or indefinite: its reduced system has a zero on the "
                     "diagonal, which Jacobi's preconditioner divides by; leave that out")
@@ -133,4 +133,5 @@ static void release(spmv_solver *solver) {
 }
 
 const struct solver_method d4_bicgstab_method = {"d4-bicgstab", set_up, solve, release},
-                           d4_direct_method = {"d4-direct", set_up, solve, release};
+                           d4_direct_method = {"d4-direct", set_up, solve, release,
+                                               .is_direct = true};

@@ -17,14 +17,17 @@ static spmv_status descend(spmv_solver *solver, double complex alpha, struct sum
 }
 
 /* Whatever the rounding, each p is conjugate to the one before if A and M are Hermitian. That takes
- * a dot to check, so it is done only now and then, and only while the residual is not falling. */
+ * a dot to check, so it is done only now and then, and only while the residual is not falling, or
+ * at the start if CG was only a guess. */
 static spmv_status check_conjugacy(spmv_solver *solver, double last_curvature) {
   enum { PERIOD = 100 };
   const double most_overlap = 0.01;
   const int64_t idle = watchdog_idle_iterations(solver);
   void *const *v = solver->vectors;
   struct sums overlap;
-  if (idle == 0 || idle % PERIOD || last_curvature == 0)
+  const bool on_trial =
+      !solver->options.method && spmv_solver_iterations(solver) - solver->iteration.began < 3;
+  if ((!on_trial && (idle == 0 || idle % PERIOD)) || last_curvature == 0)
     return SPMV_OK;
   TRY(RUN(dot, &overlap, v[P], v[Q]));
   return cabs(dot_in(overlap)) > most_overlap * fabs(last_curvature)
@@ -84,4 +87,5 @@ static spmv_status solve(spmv_solver *solver, void *b, void *x) {
   return krylov_solve(solver, iterate_cg, b, x);
 }
 
-const struct solver_method cg_method = {"cg", krylov_set_up_whole, solve, .update = krylov_update};
+const struct solver_method cg_method = {"cg", krylov_set_up_whole, solve, .update = krylov_update,
+                                        .is_symmetric = true};

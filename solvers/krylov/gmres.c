@@ -1,5 +1,6 @@
 /* Restarted GMRES (Saad and Schultz, 1986), preconditioned on the right, so that it minimises the
- * true residual. The basis is made by modified Gram-Schmidt. */
+ * true residual. The basis is made by modified Gram-Schmidt. It keeps the result of each call of
+ * the preconditioner, so that may vary (Saad, 1993). */
 #include "solvers/krylov/krylov.h"
 #include "solvers/krylov/preconditioner.h"
 #include "solvers/krylov/watchdog.h"
@@ -44,14 +45,23 @@ static bool rotate(struct least_squares *problem, double below, double epsilon) 
   return true;
 }
 
-static void *basis_vector(const spmv_solver *solver, int64_t j) {
-  return j ? ((void **)solver->basis.data)[j - 1] : solver->vectors[R];
+/* Each vector of the basis but the first is followed by M^-1 times the one before, if that takes a
+ * call. */
+static int64_t place_in_basis(const spmv_solver *solver, int64_t j) {
+  return applies_preconditioner(solver) ? 2 * j - 2 : j - 1;
 }
 
-static spmv_status need_basis_vector(spmv_solver *solver, int64_t j) {
+static void *basis_vector(const spmv_solver *solver, int64_t j) {
+  return j ? ((void **)solver->basis.data)[place_in_basis(solver, j)] : solver->vectors[R];
+}
+
+static void *direction(const spmv_solver *solver, int64_t j) {
+  return applies_preconditioner(solver) ? ((void **)solver->basis.data)[2 * j + 1]
+                                        : basis_vector(solver, j);
+}
+
+static spmv_status add_to_basis(spmv_solver *solver) {
   void *vector = NULL;
-  if (solver->basis.size / sizeof vector >= (size_t)j)
-    return SPMV_OK;
   TRY(vector_allocate(&solver->workspace,
                       solver->matrix->rows * (int64_t)value_size(solver->workspace.type), &vector));
   buffer_append(&solver->basis, (const void *)&vector, sizeof vector);
@@ -60,25 +70,26 @@ static spmv_status need_basis_vector(spmv_solver *solver, int64_t j) {
   return status;
 }
 
-/* Replaces *v with M^-1 v, which is left in Z if there is a preconditioner. */
-static spmv_status apply_inverse(spmv_solver *solver, void **v) {
+/* Replaces *v with the fused diagonal times v, which is left in Z, if there is one. */
+static spmv_status apply_diagonal(spmv_solver *solver, void **v) {
   void *given = *v;
-  if (!is_preconditioned(solver))
+  if (!fused_diagonal(solver))
     return SPMV_OK;
   *v = solver->vectors[Z];
-  if (applies_preconditioner(solver))
-    return precondition(solver, given, *v);
   return RUN(scaling, NULL, {1}, *v, given, fused_diagonal(solver));
 }
 
 /* Normalises basis vector j, whose length is `*norm`, and makes the next one orthogonal to all so
  * far. Each subtraction takes the dot for the next in the same pass. */
 static spmv_status extend_basis(spmv_solver *solver, int64_t j, double complex *h, double *norm) {
-  TRY(need_basis_vector(solver, j + 1));
+  while ((int64_t)(solver->basis.size / sizeof(void *)) < place_in_basis(solver, j + 2))
+    TRY(add_to_basis(solver));
   void *v = basis_vector(solver, j), *w = basis_vector(solver, j + 1);
   struct sums sums;
   TRY(RUN(scaling, NULL, {1 / *norm}, v, v));
-  TRY(apply_inverse(solver, &v));
+  TRY(precondition(solver, v, direction(solver, j)));
+  v = direction(solver, j);
+  TRY(apply_diagonal(solver, &v));
   TRY(multiply(solver, v, w, WHOLE(dot, &sums, basis_vector(solver, 0), w)));
   for (int64_t i = 0; i <= j; i++) {
     h[i] = dot_in(sums);
@@ -122,9 +133,9 @@ static spmv_status advance(spmv_solver *solver, struct least_squares *problem) {
     const double complex *h = column_of_triangle(problem, j), y = rows[j].right_side / h[j];
     for (int64_t i = 0; i < j; i++)
       rows[i].right_side -= h[i] * y;
-    TRY(RUN(addition, NULL, PARTS(y), change, basis_vector(solver, j)));
+    TRY(RUN(addition, NULL, PARTS(y), change, direction(solver, j)));
   }
-  TRY(apply_inverse(solver, &change));
+  TRY(apply_diagonal(solver, &change));
   return RUN(addition, NULL, {1}, solver->vectors[X], change);
 }
 
@@ -136,7 +147,7 @@ static spmv_status iterate_gmres(spmv_solver *solver) {
     return give_up_with(
         solver, SPMV_BREAKDOWN,
         "a cycle has raised the residual to %.1e, so the preconditioner is unstable "
-        "for this matrix, or is not linear; try %spreconditioner=jacobi",
+        "for this matrix; try %spreconditioner=auto",
         residual, dashes(solver));
   if (!(residual < solver->iteration.at_restart))
     return give_up_with(solver, SPMV_BREAKDOWN,
@@ -155,7 +166,7 @@ static spmv_status iterate_gmres(spmv_solver *solver) {
 }
 
 static spmv_status solve(spmv_solver *solver, void *b, void *x) {
-  if (is_preconditioned(solver))
+  if (solver->preconditioner.inverse_diagonal)
     TRY(need_vector(solver, Z));
   return krylov_solve(solver, iterate_gmres, b, x);
 }

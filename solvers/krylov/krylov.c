@@ -220,16 +220,21 @@ spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b
   return status;
 }
 
-spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
-                          const struct row_weights *weights, const struct options *options) {
+spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,
+                        const struct row_weights *weights, const struct options *options) {
   struct options own = *options;
   own.renumbers_once = true;
   own.degree = 0;
-  own.localises = own.preconditioner == INVERSE_AMG && own.memory != MEMORY_IN_PLACE;
+  own.localises |= solver->inverse == INVERSE_AMG;
   if (own.localises && !own.calls)
     own.calls = CALLS_ADAPTIVE;
   solver->weights = weights;
-  TRY(solver_build(solver, A, &own));
+  return solver_build(solver, A, &own);
+}
+
+spmv_status krylov_set_up(spmv_solver *solver, const spmv_matrix *A,
+                          const struct row_weights *weights, const struct options *options) {
+  TRY(krylov_plan(solver, A, weights, options));
   return preconditioner_refresh(solver);
 }
 

@@ -20,7 +20,7 @@ static inline double complex dot_in(struct sums sums) { return sums.re + sums.im
 
 /* Whether the method's matrix is W A. */
 static inline bool scales_rows(const spmv_solver *solver) {
-  return is_uneven(solver->weights) && solver->method != &cg_method;
+  return is_uneven(solver->weights) && !solver->method->is_symmetric;
 }
 
 /* The norm of the method's own right-hand side. */

@@ -47,6 +47,13 @@ struct projection {
   void *w;
   const void *v, *next;
 };
+
+/* For MINRES: to = own to + first u + second v. Gives |to|^2. */
+struct combination {
+  double own[2], first[2], second[2];
+  void *to;
+  const void *u, *v;
+};
 #if PASS_BODIES
 
 INLINE struct sums weighing_at(const struct weighing *on, int64_t i) {
@@ -90,5 +97,11 @@ INLINE struct sums stabilisation_at(const struct stabilisation *on, int64_t i) {
 INLINE struct sums projection_at(const struct projection *on, int64_t i) {
   const scalar w = AT(on->w) = minus(AT(on->w), on->alpha, AT(on->v));
   return with_size(dot_of(AT(on->next), w), w);
+}
+
+INLINE struct sums combination_at(const struct combination *on, int64_t i) {
+  return with_size(no_sums(), AT(on->to) = plus(plus(multiply(to_scalar(on->own), AT(on->to)),
+                                                     on->first, AT(on->u)),
+                                                on->second, AT(on->v)));
 }
 #endif

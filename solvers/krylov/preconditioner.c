@@ -5,6 +5,7 @@
 #include "matrix/number.h"
 #include "matrix/reorder.h"
 #include "runtime/operators/product.h"
+#include "runtime/operators/sequence.h"
 
 #include <inttypes.h>
 
@@ -18,8 +19,42 @@ static bool same_ordering(const int32_t *a, const int32_t *b, int64_t rows) {
 
 /* ---- The solver's own ---- */
 
+static bool is_empty_row(const spmv_matrix *A, int64_t i) {
+  for (int64_t k = row_begin(A, i); k < row_begin(A, i + 1); k++)
+    if (number_at(A->values, A->flags, k) != 0)
+      return false;
+  return true;
+}
+
+/* An unknown that is in no equation would be a zero pivot. So the matrix that is factored has the
+ * diagonal of the first other row there. This takes over the caller's reference. */
+static spmv_matrix *with_empty_rows_filled(spmv_matrix *A) {
+  int64_t empty = 0, count = 0;
+  double complex filler = 0;
+  for (int64_t i = 0; A && i < A->rows; i++) {
+    empty += is_empty_row(A, i);
+    for (int64_t k = row_begin(A, i); filler == 0 && k < row_begin(A, i + 1); k++)
+      filler = column_of(A, k) == i ? number_at(A->values, A->flags, k) : 0;
+  }
+  if (!empty)
+    return A;
+  spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries + empty, A->flags);
+  for (int64_t i = 0; B && i <= A->rows; i++) {
+    set_row_begin(B, i, count);
+    for (int64_t k = row_begin(A, i), end = i < A->rows ? row_begin(A, i + 1) : k;
+         k < end + (i < A->rows && k == end && is_empty_row(A, i)); k++) {
+      ((int32_t *)B->columns)[count] = (int32_t)(k < end ? column_of(A, k) : i);
+      set_number((void *)B->values, B->flags, count++,
+                 k < end ? number_at(A->values, A->flags, k) : filler);
+    }
+  }
+  spmv_matrix_free(A);
+  return B;
+}
+
 /* An empty row, such as the padding of a reduced grid, gets 1. So does any zero, unless the caller
- * has asked for Jacobi's method. */
+ * has asked for Jacobi's method. MINRES needs a definite one, so it gets the magnitudes, and for a
+ * zero the largest of its row. */
 static spmv_status refresh_jacobi(spmv_solver *solver) {
   const spmv_matrix *A = iterated_matrix(solver);
   void *diagonal = solver->preconditioner.inverse_diagonal =
@@ -27,8 +62,11 @@ static spmv_status refresh_jacobi(spmv_solver *solver) {
   if (!diagonal)
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < A->rows; i++) {
-    const double complex element = number_at(diagonal, A->flags, i);
-    if (element == 0 && row_length(A, i) && solver->options.preconditioner)
+    double complex element = number_at(diagonal, A->flags, i);
+    if (solver->method == &minres_method)
+      element = element == 0 ? solver->weights->largest / weight_of(solver->weights, A->flags, i)
+                             : magnitude_of(element);
+    if (element == 0 && !is_empty_row(A, i) && named_inverse(&solver->options))
       return FAIL(SPMV_ERROR_MATRIX,
                   "Jacobi's preconditioner divides by the diagonal, which is zero in row %" PRId64
                   ", counting from 1; leave it out, or reorder the rows",
@@ -40,11 +78,11 @@ static spmv_status refresh_jacobi(spmv_solver *solver) {
 
 static struct options own_options(const spmv_solver *solver) {
   struct options options = options_for_child(&solver->options_of_A);
-  options.inverse = solver->options.preconditioner;
+  options.inverse = solver->inverse;
   options.degree = solver->options.degree;
   options.symmetry = solver->options.symmetry;
   options.reorder = REORDER_OFF;
-  options.trusts_symmetry = solver->method == &cg_method;
+  options.trusts_symmetry = solver->method->is_symmetric;
   if (solver->matrix->entries >= FEWEST_ROUNDED_ENTRIES && !options.reproducible)
     options.storage = STORAGE_FLOAT;
   return options;
@@ -59,15 +97,20 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
   spmv_matrix *A = at_hand ? matrix_retain(at_hand)
                            : matrix_renumbered(solver->matrix, ordering, ordering,
                                                usable_threads(solver->options.threads));
+  if (kind_of_inverse(solver->inverse) == &sequence_kind)
+    A = with_empty_rows_filled(A);
   if (!A)
     return SPMV_ERROR_MEMORY;
   spmv_status status = SPMV_OK;
-  if (M->own && M->shared == shared && same_ordering(M->ordering, ordering, rows)) {
+  const bool was_filled = M->is_filled, is_filled = A->entries > solver->matrix->entries;
+  if (M->own && !was_filled && !is_filled && M->shared == shared &&
+      same_ordering(M->ordering, ordering, rows)) {
     status = operator_follow(&M->own, A, &M->options, backend_stopwatch);
   } else {
     preconditioner_free(M);
     M->options = own_options(solver);
     M->shared = shared;
+    M->is_filled = is_filled;
     if ((ordering && !(M->ordering = allocate_copy(ordering, rows, sizeof *ordering))) ||
         !(M->own = operator_build(A, &M->options, shared, backend_stopwatch)))
       status = spmv_last_status();
@@ -80,8 +123,8 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
  * as its products, and an incomplete factor is usually better too. If a pivot fails there, the
  * caller's numbering is tried, so that any error names the caller's row. */
 spmv_status preconditioner_refresh(spmv_solver *solver) {
-  const int64_t kind = solver->options.preconditioner;
-  const bool scales_both_sides = is_uneven(solver->weights) && solver->method == &cg_method;
+  const int64_t kind = solver->inverse;
+  const bool scales_both_sides = is_uneven(solver->weights) && solver->method->is_symmetric;
   free(solver->preconditioner.inverse_diagonal);
   solver->preconditioner.inverse_diagonal = NULL;
   if (kind <= INVERSE_JACOBI)
@@ -106,11 +149,15 @@ void preconditioner_free(struct preconditioner *M) {
 
 /* ---- Using it ---- */
 
-const char *preconditioner_name(const spmv_solver *solver) {
+const char *inverse_name(int64_t inverse) {
 #define WORD_OF(ID, word, kind) #word,
   static const char *const names[] = {"none", FOR_EACH_PRECONDITIONER(WORD_OF)};
+  return names[inverse];
+}
+
+const char *preconditioner_name(const spmv_solver *solver) {
   const struct preconditioner *M = &solver->preconditioner;
-  return M->callback ? "callback" : M->borrowed ? "plan" : names[solver->options.preconditioner];
+  return M->callback ? "callback" : M->borrowed ? "plan" : inverse_name(solver->inverse);
 }
 
 /* A callback needs the caller's numbering. Reordering is repeatable, so a multigrid cycle usually
@@ -144,19 +191,30 @@ spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z) {
 
 /* ---- The caller's ---- */
 
-spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
-                                           void *context) {
+static spmv_status set_callers(spmv_solver *solver, spmv_preconditioner *apply, void *context,
+                               spmv_plan *plan) {
   if (!solver)
     return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
-  if (!is_krylov(solver))
+  if (!is_krylov(solver) && !solver->chooser.count)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "%s does not iterate with the caller's matrix, so it cannot use the caller's "
                 "preconditioner",
                 solver->method->name);
+  const bool had_one = has_callers_preconditioner(solver);
   solver->preconditioner.callback = apply;
   solver->preconditioner.context = context;
-  solver->preconditioner.borrowed = NULL;
-  return SPMV_OK;
+  solver->preconditioner.borrowed = plan;
+  if (!solver->chooser.count || had_one == has_callers_preconditioner(solver))
+    return SPMV_OK;
+  traps_mask(&solver->traps);
+  const spmv_status status = chooser_reconsider(solver);
+  traps_restore(&solver->traps);
+  return status;
+}
+
+spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditioner *apply,
+                                           void *context) {
+  return set_callers(solver, apply, context, NULL);
 }
 
 static spmv_status check_plan(const spmv_solver *solver, const spmv_plan *plan) {
@@ -178,7 +236,5 @@ static spmv_status check_plan(const spmv_solver *solver, const spmv_plan *plan) 
 spmv_status spmv_solver_set_preconditioner_plan(spmv_solver *solver, spmv_plan *plan) {
   if (solver && plan)
     TRY(check_plan(solver, plan));
-  TRY(spmv_solver_set_preconditioner(solver, NULL, NULL));
-  solver->preconditioner.borrowed = plan;
-  return SPMV_OK;
+  return set_callers(solver, NULL, NULL, plan);
 }

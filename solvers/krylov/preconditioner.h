@@ -8,12 +8,16 @@
 spmv_status preconditioner_refresh(spmv_solver *solver);
 void preconditioner_free(struct preconditioner *M);
 
+const char *inverse_name(int64_t inverse);
 const char *preconditioner_name(const spmv_solver *solver);
+
+static inline bool has_callers_preconditioner(const spmv_solver *solver) {
+  return solver->preconditioner.callback || solver->preconditioner.borrowed;
+}
 
 /* Whether M^-1 takes a call of `precondition`. */
 static inline bool applies_preconditioner(const spmv_solver *solver) {
-  const struct preconditioner *M = &solver->preconditioner;
-  return M->callback || M->borrowed || M->own;
+  return has_callers_preconditioner(solver) || solver->preconditioner.own;
 }
 
 static inline bool is_preconditioned(const spmv_solver *solver) {

@@ -44,6 +44,8 @@ spmv_status watchdog_note(spmv_solver *solver) {
   /* The rounding errors in x are by now as large as the solution. */
   if (iteration->estimate * epsilon_of(solver) > fmax(iteration->first, 1))
     return watchdog_give_up(solver, DIVERGES);
+  if (!arrived && chooser_is_impatient(solver))
+    return watchdog_give_up(solver, TOO_SLOW);
   const int64_t idle =
       watchdog_idle_iterations(solver) / (solver->method == &cg_method ? TRUST_IN_CG : 1);
   if (arrived ||

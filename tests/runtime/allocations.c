@@ -121,6 +121,14 @@ static bool is_right(int64_t stride) {
   return true;
 }
 
+static bool square(const char *options) {
+  spmv_matrix *C = spmv_matrix_multiply(grid, grid, options);
+  const bool done = C && !spmv_matrix_multiply_again(grid, grid, C) &&
+                    !spmv_matrix_set_near_null_space(C, VECTORS, x);
+  spmv_matrix_free(C);
+  return done;
+}
+
 static bool multiply(const char *options) {
   spmv_matrix *A =
       spmv_matrix_csr(POINTS, POINTS, grid->offsets, grid->columns, grid->values, SPMV_COPY);
@@ -244,7 +252,11 @@ START_TEST(in_solvers) {
   prepare();
   fail_each_allocation(solve, "method=cg preconditioner=jacobi");
   fail_each_allocation(solve, "method=cg preconditioner=jacobi reorder=on");
-  fail_each_allocation(solve, "method=bicgstab");
+  fail_each_allocation(solve, "method=bicgstab preconditioner=none");
+  fail_each_allocation(solve, "method=minres preconditioner=amg reorder=on");
+  fail_each_allocation(solve, "method=direct");
+  fail_each_allocation(solve, "");
+  fail_each_allocation(square, "op=transpose");
   fail_each_allocation(solve, "method=d4-bicgstab");
   fail_each_allocation(solve, "method=d4-direct");
 }

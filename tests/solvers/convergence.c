@@ -96,7 +96,7 @@ static double exact_residual(const struct system *system) { return exact_norm(sy
  * finite, and a claim of convergence must be true. */
 static bool solve(struct system *system, const char *options, double tolerance) {
   spmv_solver *solver = spmv_solver_create(
-      system->A, on_tested_device(text("%s tolerance=%.17g %s", options, tolerance,
+      system->A, on_tested_device(text(PLAINLY "%s tolerance=%.17g %s", options, tolerance,
                                        testing_gpu() ? "strategy=csr-scalar" : "jit=off")));
   system->outcome = SPMV_UNSOLVED;
   if (!solver) { /* Jacobi's preconditioner met a zero in the reduced system */
@@ -211,7 +211,7 @@ START_TEST(a_residual_too_deep_to_compute_is_not_taken_for_zero) {
       (double[]){heavy, 0x1p55, 1, -heavy, -0x1p55, heavy, heavy, heavy, heavy}, SPMV_COPY)};
   fill(system.b, system.A, (double[]){0, 1, 1, 1, 1}, heavy);
   fill(system.x, system.A, NULL, 1);
-  spmv_solver *solver = spmv_solver_create(system.A, "tolerance=1e-40");
+  spmv_solver *solver = spmv_solver_create(system.A, PLAINLY "tolerance=1e-40");
   ck_assert_int_eq(spmv_solve(solver, system.b, system.x), SPMV_ERROR_NO_CONVERGENCE);
   spmv_solver_free(solver);
   spmv_matrix_free(system.A);
@@ -222,7 +222,7 @@ END_TEST
 START_TEST(values_changed_in_place_are_judged_afresh) {
   double values[] = {1e-40, 0, 0, 1e-40}, x[] = {0x1p52, 0x1p52};
   spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1}, values, 0);
-  spmv_solver *solver = spmv_solver_create(A, "memory=in-place jit=off");
+  spmv_solver *solver = spmv_solver_create(A, PLAINLY "memory=in-place jit=off");
   memcpy(values, (double[]){1, -1, -1, 1 + 0x1p-52}, sizeof values);
   assert_refused(spmv_solve(solver, (double[]){0, 1}, x), SPMV_ERROR_NO_CONVERGENCE, "singular");
   spmv_solver_free(solver);
@@ -245,7 +245,7 @@ static int spoil_after_arrival(void *arrived, const void *r, void *z) {
 START_TEST(a_correction_that_does_harm_is_undone) {
   spmv_matrix *real = matrix_generate("laplace2d:20");
   struct system system = {matrix_with_type(real, SPMV_FLOAT)};
-  spmv_solver *solver = spmv_solver_create(system.A, "method=cg tolerance=1e-8 jit=off");
+  spmv_solver *solver = spmv_solver_create(system.A, PLAINLY "method=cg tolerance=1e-8 jit=off");
   bool arrived = false;
   fill(system.b, system.A, NULL, 1);
   assert_ok(spmv_solver_set_progress(solver, note_arrival, &arrived));
@@ -323,7 +323,8 @@ END_TEST
 
 START_TEST(a_guess_that_is_not_finite_matters_only_to_iterations) {
   struct system system = chain(2, (double[]){2, -1, -1, 2}, NULL, 0);
-  spmv_solver *solver = spmv_solver_create(system.A, on_tested_device(method_of(variants[_i])));
+  spmv_solver *solver =
+      spmv_solver_create(system.A, on_tested_device(text(PLAINLY "%s", method_of(variants[_i]))));
   system.x[1] = NAN;
   if (strcmp(methods[_i], "d4-direct") == 0)
     assert_ok(spmv_solve(solver, system.b, system.x));
@@ -481,7 +482,7 @@ START_TEST(the_tool_names_rounding_and_a_tolerance_that_works) {
   assert_contains(output, "rounding in float keeps the residual at ");
   assert_contains(output, "use --tolerance=");
   shell(0, "%s %s", command, advice_in(output));
-  assert_contains(shell(1, "spmv-jit solve gen:laplace2d:60 --iterations 5"),
+  assert_contains(shell(1, "spmv-jit solve gen:laplace2d:60 --preconditioner none --iterations 5"),
                   "raise --iterations, or try --preconditioner=jacobi");
 }
 END_TEST
@@ -493,7 +494,8 @@ START_TEST(a_walks_default_limit_follows_from_its_restart_and_tolerance) {
                                    (double[]){1, 1, 1}, SPMV_COPY);
   const double c = _i ? 0.004 : 0.01, d = 1 - c, first = c / 3 * (1 + 2 * d) / (1 - d * d);
   spmv_solver *solver = spmv_solver_create(
-      A, on_tested_device(text("method=walk restart=%g tolerance=%g", c, _i ? 1e-11 : 1e-8)));
+      A,
+      on_tested_device(text(PLAINLY "method=walk restart=%g tolerance=%g", c, _i ? 1e-11 : 1e-8)));
   const int64_t nodes[] = {-1, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2};
   double scores[3 * COUNT_OF(nodes)];
   assert_ok(spmv_rank(solver, _i ? COUNT_OF(nodes) : 1, nodes, scores));

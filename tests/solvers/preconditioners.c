@@ -83,8 +83,8 @@ START_TEST(a_cycle_needs_few_iterations_in_any_numbering) {
     P[k] = interpolation((64 >> k) - 1);
   }
   spmv_plan *cycle = spmv_multigrid(LEVELS, A, P, NULL, _i & 1 ? "reorder=on" : "");
-  spmv_solver *solver =
-      spmv_solver_create(A[0], text("method=%s %s", methods[_i % 3], _i & 2 ? "reorder=on" : ""));
+  spmv_solver *solver = spmv_solver_create(
+      A[0], text(PLAINLY "method=%s %s", methods[_i % 3], _i & 2 ? "reorder=on" : ""));
   assert_made(cycle);
   assert_ok(spmv_solver_set_preconditioner_plan(solver, cycle));
   ck_assert_int_le(solve_and_check(solver, A[0]), 12);
@@ -109,19 +109,20 @@ START_TEST(gmres_needs_a_restart_as_long_as_a_cycle) {
   for (int i = 0; i < 12; i++)
     shift.at[(i + 1) % 12][i] = 1;
   spmv_matrix *A = dense_to_sparse(&shift, FORMAT_CSR, 0);
-  spmv_solver *whole = spmv_solver_create(A, "method=gmres"),
-              *brief = spmv_solver_create(A, "method=gmres restart=11");
+  spmv_solver *whole = spmv_solver_create(A, PLAINLY "method=gmres"),
+              *brief = spmv_solver_create(A, PLAINLY "method=gmres restart=11");
   double b[12] = {1}, x[12] = {0};
   assert_refused(spmv_solve(brief, b, x), SPMV_ERROR_NO_CONVERGENCE, "raise restart");
   ck_assert_int_eq(spmv_solver_iterations(brief), 11);
   assert_ok(spmv_solve(whole, b, x));
   ck_assert_int_eq(spmv_solver_iterations(whole), 12);
   ck_assert_double_eq_tol(x[11], 1, 1e-14);
-  assert_refused(!spmv_solver_create(A, "method=gmres restart=0.5"), SPMV_ERROR_ARGUMENT, "whole");
+  assert_refused(!spmv_solver_create(A, PLAINLY "method=gmres restart=0.5"), SPMV_ERROR_ARGUMENT,
+                 "whole");
   assert_refused(!spmv_solver_create(A, "method=walk restart=2"), SPMV_ERROR_ARGUMENT, "at most 1");
   assert_refused(!spmv_solver_create(A, "inverse=sgs"), SPMV_ERROR_ARGUMENT, "preconditioner");
-  assert_refused(!spmv_solver_create(A, "preconditioner=ilu0 reorder=on"), SPMV_ERROR_MATRIX,
-                 "row 1,");
+  assert_refused(!spmv_solver_create(A, PLAINLY "preconditioner=ilu0 reorder=on"),
+                 SPMV_ERROR_MATRIX, "row 1,");
   spmv_solver_free(whole);
   spmv_solver_free(brief);
   spmv_matrix_free(A);
@@ -131,7 +132,7 @@ END_TEST
 START_TEST(gmres_ends_within_the_size_of_a_general_matrix) {
   const struct dense dense = dense_random(30, 2, 7, (unsigned)_i, false);
   spmv_matrix *A = dense_to_sparse(&dense, FORMAT_CSR, (unsigned)_i);
-  spmv_solver *solver = spmv_solver_create(A, "method=gmres");
+  spmv_solver *solver = spmv_solver_create(A, PLAINLY "method=gmres");
   const int64_t iterations = solve_and_check(solver, A);
   const double *history = spmv_solver_history(solver, NULL);
   ck_assert_int_le(iterations, 30);
@@ -202,8 +203,8 @@ START_TEST(a_failure_blames_the_preconditioner_or_the_lack_of_symmetry) {
     for (int64_t k = row_begin(A, i); k < row_begin(A, i + 1); k++)
       if (column_of(A, k) != i)
         ((double *)A->values)[k] += (column_of(A, k) < i ? -1 : 1) * (_i ? 0.3 : 20);
-  spmv_solver *solver =
-      spmv_solver_create(A, _i ? "method=cg iterations=200" : "method=gmres preconditioner=ilu0");
+  spmv_solver *solver = spmv_solver_create(A, _i ? PLAINLY "method=cg iterations=200"
+                                                 : "method=gmres preconditioner=ilu0");
   assert_made(solver);
   assert_refused(spmv_solve(solver, b, x), SPMV_ERROR_NO_CONVERGENCE,
                  _i ? "the matrix is not symmetric" : "the preconditioner is unstable");

@@ -86,7 +86,8 @@ static double error_of_solve(const spmv_matrix *A, const char *options, double g
     set_real(x, A->flags, i * parts, guess * sin((double)i));
   }
   spmv_solver *solver = spmv_solver_create(
-      A, on_tested_device(text("%s %s", options, testing_gpu() ? "strategy=csr-scalar" : "")));
+      A,
+      on_tested_device(text(PLAINLY "%s %s", options, testing_gpu() ? "strategy=csr-scalar" : "")));
   assert_made(solver);
   double error = spmv_solve(solver, b, x) ? NAN : 0;
   for (int64_t i = 0; i < POINTS; i++)
@@ -142,7 +143,7 @@ START_TEST(a_stiff_body_in_soft_surroundings_is_placed_rightly_or_not_at_all) {
   void *b = calloc(POINTS, 8), *x = calloc(POINTS, 8);
   for (int64_t i = 0; i < POINTS; i++)
     set_real(b, type, i, 1e-2 * ((i < SIDE || i >= POINTS - SIDE) + (i % SIDE % (SIDE - 1) == 0)));
-  spmv_solver *solver = spmv_solver_create(A, _i / 2 ? "method=cg" : "method=bicgstab");
+  spmv_solver *solver = spmv_solver_create(A, _i / 2 ? PLAINLY "method=cg" : PLAINLY);
   ck_assert_int_eq(spmv_solve(solver, b, x), type ? SPMV_ERROR_NO_CONVERGENCE : SPMV_OK);
   for (int64_t i = 0; !type && i < POINTS; i++)
     ck_assert_double_eq_tol(real_at(x, type, i), 1, 1e-4);
@@ -211,7 +212,7 @@ START_TEST(a_long_chain_is_not_taken_to_stagnate) {
     ((double *)A->values)[w.entry] = w.row == w.column ? 2 : -1;
     b[w.row] = 1;
   }
-  spmv_solver *solver = spmv_solver_create(A, _i ? "method=cg" : "method=bicgstab");
+  spmv_solver *solver = spmv_solver_create(A, _i ? PLAINLY "method=cg" : PLAINLY);
   assert_ok(spmv_solve(solver, b, x));
   ck_assert_double_eq_tol(x[0], LENGTH / 2.0, 1e-3);
   spmv_solver_free(solver);

@@ -134,8 +134,8 @@ START_TEST(overflow_in_a_solver_raises_no_signal) {
   if (turn_traps_on()) {
     if (_i % 2)
       check_traps_are_on();
-    spmv_solver *solver =
-        spmv_solver_create(A, text("method=%s threads=2 jit=off iterations=5", methods[_i / 2]));
+    spmv_solver *solver = spmv_solver_create(
+        A, text(PLAINLY "method=%s threads=2 jit=off iterations=5", methods[_i / 2]));
     assert_made(solver);
     ck_assert_int_eq(spmv_solve(solver, b, x), SPMV_ERROR_NO_CONVERGENCE);
     check_traps_are_on();
@@ -150,7 +150,7 @@ START_TEST(callbacks_run_with_the_callers_traps) {
   spmv_matrix *A = matrix_generate("laplace2d:10"), *graph = matrix_generate("rmat:4");
   int calls = 0;
   if (turn_traps_on()) {
-    spmv_solver *solver = spmv_solver_create(A, "threads=2 jit=off"),
+    spmv_solver *solver = spmv_solver_create(A, PLAINLY "threads=2 jit=off"),
                 *walk = spmv_solver_create(graph, "method=walk restart=1 threads=2 jit=off");
     assert_ok(spmv_solver_set_progress(solver, check_in_progress, &calls));
     assert_ok(spmv_solver_set_preconditioner(solver, check_in_preconditioner, &(size_t){sizeof b}));

@@ -50,7 +50,7 @@ static double distance_from_exact(const spmv_matrix *A, const void *b, const voi
 }
 
 static spmv_solver *solver_for(const spmv_matrix *A, const char *options) {
-  spmv_solver *solver = spmv_solver_create(A, on_tested_device(options));
+  spmv_solver *solver = spmv_solver_create(A, on_tested_device(text(PLAINLY "%s", options)));
   assert_made(solver);
   return solver;
 }
@@ -152,7 +152,8 @@ static void expect_refusal(const char *spec, const char *options, spmv_status st
     ((double *)A->values)[0] = 0;
   if (strstr(words, "negative"))
     ((double *)A->values)[0] = -2;
-  assert_refused(!spmv_solver_create(A, on_tested_device(options)), status, words);
+  assert_refused(!spmv_solver_create(A, on_tested_device(text(PLAINLY "%s", options))), status,
+                 words);
   spmv_matrix_free(A);
 }
 
@@ -244,7 +245,7 @@ static int refuse(void *context, const void *r, void *z) { return !context && r 
 START_TEST(the_callers_preconditioner_is_used) {
   static double b[400] = {1, 2}, x[400];
   spmv_matrix *A = matrix_generate("laplace2d:20:symmetric");
-  spmv_solver *solver = solver_for(A, _i ? "method=cg" : "method=bicgstab"),
+  spmv_solver *solver = solver_for(A, _i ? PLAINLY "method=cg" : PLAINLY),
               *direct = solver_for(A, "method=d4-direct");
   assert_ok(spmv_solver_set_preconditioner(solver, refuse, NULL));
   assert_refused(spmv_solve(solver, b, x), SPMV_ERROR_ARGUMENT,

@@ -41,6 +41,9 @@ void start_afresh(void);
  * its output and errors, which last until the next call. */
 const char *shell(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Options that leave a solver nothing to choose. Later words override them. */
+#define PLAINLY "method=bicgstab preconditioner=none "
+
 #define assert_ok(call) ck_assert_msg((call) == SPMV_OK, "%s: %s", #call, spmv_last_error())
 #define assert_made(pointer) ck_assert_msg((pointer) != NULL, "%s: %s", #pointer, spmv_last_error())
 #define assert_contains(whole, part) check_contains(whole, part, __FILE__, __LINE__)

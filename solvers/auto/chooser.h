@@ -1,0 +1,52 @@
+/* method=auto and preconditioner=auto. The chooser lists some attempts, from the cheapest to the
+ * surest, and leaves one for the next when it fails, or when its rate says that the next would
+ * finish sooner. It counts work and never reads a clock, so a run repeats. Whatever the caller has
+ * named is in every attempt. */
+#ifndef SPMV_SOLVERS_AUTO_CHOOSER_H
+#define SPMV_SOLVERS_AUTO_CHOOSER_H
+
+#include "base/buffer.h"
+#include "solvers/auto/traits.h"
+#include "spmv_jit_solve.h"
+
+enum { MOST_ATTEMPTS = 8 };
+
+struct attempt {
+  const struct solver_method *method;
+  int64_t inverse;
+  bool ruled_out; /* It cannot be set up for the present values. */
+};
+
+/* It starts zeroed, and has no attempts if the caller has named both. */
+struct chooser {
+  struct traits traits;
+  struct attempt attempts[MOST_ATTEMPTS];
+  int count;
+  int current, remembered; /* The second is where the next solve starts. */
+  int next;                /* the one that an impatient chooser has in mind */
+  bool ready;              /* The current one has been set up. */
+  int64_t began;           /* the iteration at which it did */
+  double forgone;          /* the products that multigrid would have saved in the solves so far */
+  struct buffer story;     /* for `reason` */
+};
+
+/* Lists the attempts for the solver's matrix, and sets up the first if the caller has named its
+ * preconditioner. Otherwise that waits for a solve, since the caller may yet give one. */
+spmv_status chooser_set_up(spmv_solver *solver);
+
+/* Follows new values, or a new preconditioner from the caller. */
+spmv_status chooser_update(spmv_solver *solver);
+spmv_status chooser_reconsider(spmv_solver *solver);
+
+/* These come before and after each solve. */
+spmv_status chooser_begin(spmv_solver *solver);
+void chooser_end(spmv_solver *solver, spmv_status status);
+
+/* Whether the attempt should be left now, judged from the history. */
+bool chooser_is_impatient(spmv_solver *solver);
+
+/* After an attempt has ended with `*status`, this sets up another and returns true, if that could
+ * do better. */
+bool chooser_moves_on(spmv_solver *solver, spmv_status *status);
+
+#endif

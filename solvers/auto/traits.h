@@ -1,0 +1,19 @@
+/* What a sample of a matrix suggests about how to solve it. A wrong guess costs only time. */
+#ifndef SPMV_SOLVERS_AUTO_TRAITS_H
+#define SPMV_SOLVERS_AUTO_TRAITS_H
+
+#include "matrix/matrix.h"
+
+struct traits {
+  bool hermitian;         /* up to rounding, and but for its boundary rows */
+  bool has_diagonal;      /* No row that has entries has a zero there. */
+  bool one_sign;          /* The diagonal is real, and has one sign. */
+  bool constant_diagonal; /* Jacobi's preconditioner would then do nothing. */
+  bool diffusive;         /* The rows nearly sum to zero, as those of an elliptic operator do. */
+  bool narrow;            /* Its band is so narrow that factoring costs only a few products. */
+};
+
+/* A is square, in general CSR. */
+struct traits sample_traits(const spmv_matrix *A);
+
+#endif

@@ -1,0 +1,42 @@
+/* method=direct: sparse LU by SuiteSparse's KLU, in double precision and on the host. */
+#ifndef SPMV_SOLVERS_DIRECT_SPARSE_LU_H
+#define SPMV_SOLVERS_DIRECT_SPARSE_LU_H
+
+#include "spmv_jit_solve.h"
+
+#include <stdbool.h>
+
+/* Orders the solver's matrix, unless that has been done, and predicts the time of factoring in
+ * multiplications of a product. It fails if the factors would not fit in memory. */
+spmv_status sparse_lu_analyse(spmv_solver *solver, double *work);
+
+/* If it `is_wary`, a matrix that is singular to working precision is refused too. */
+spmv_status sparse_lu_factor(spmv_solver *solver, bool is_wary);
+void sparse_lu_free(spmv_solver *solver);
+
+/* ---- The plug-in ---- */
+
+/* A square matrix in CSR with no repeats, and its factors. */
+struct lu {
+  int64_t rows;
+  int64_t *offsets, *columns;
+  double *values;
+  bool is_complex;
+  bool pivots_freely; /* The ordering must then bound the fill for any exchange of rows. */
+
+  double entries, operations; /* of the factors, as the analysis predicts */
+  double pivot_ratio;         /* of the least to the greatest, once the rows are scaled */
+  void *symbolic, *numeric;
+};
+
+/* The first two return SPMV_ERROR_MEMORY, or SPMV_ERROR_MATRIX for a singular matrix, and record
+ * nothing. */
+struct lu_plugin {
+  const char *version;
+  spmv_status (*analyse)(struct lu *lu);
+  spmv_status (*factor)(struct lu *lu);
+  void (*solve)(const struct lu *lu, double *x); /* in place */
+  void (*release)(struct lu *lu);
+};
+
+#endif

@@ -1,0 +1,189 @@
+/* A solver with no options; and the methods, null spaces and blocks that serve it. */
+#include "tests/support/dense.h"
+#include "tests/support/systems.h"
+
+static const struct {
+  struct grid_system system;
+  const char *method, *preconditioner;
+} cases[] = {{{4}, "direct", "none"},
+             {{60, .shift = 1}, "cg", "jacobi"},
+             {{120}, "cg", "amg"},
+             {{120, .shuffled = true, .anisotropy = 1000}, "cg", "amg"},
+             {{80, .scaling = 3.5}, "cg", "amg"},
+             {{120, .wind = 10}, "bicgstab", "amg"},
+             {{50, .shift = -1.2345}, "direct", "none"},
+             {{120, .floats = true, .cliques = 100}, "cg", "amg"},
+             {{4, .floats = true}, "cg", "jacobi"},
+             {{30, .wind = 1, .shift = -3.21}, "direct", "none"}};
+
+START_TEST(it_ends_on_a_good_choice_and_remembers_it) {
+  spmv_matrix *A = grid_matrix(cases[_i / 2].system, _i % 2 ? SPMV_COMPLEX : 0);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  const int64_t first = check_solver(solver, A);
+  const char *reason = spmv_solver_info(solver, "reason");
+  ck_assert_msg(
+      strcmp(spmv_solver_info(solver, "method"), cases[_i / 2].method) == 0 &&
+          strcmp(spmv_solver_info(solver, "preconditioner"), cases[_i / 2].preconditioner) == 0,
+      "%s", reason);
+  ck_assert_msg(first < 400, "%d iterations: %s", (int)first, reason);
+  ck_assert_int_le(check_solver(solver, A), 40);
+  ck_assert_int_eq(check_solve_with(A, "threads=1"), first);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(what_is_named_is_never_overruled) {
+  static const char *const named[][2] = {{"method", "gmres"},          {"method", "minres"},
+                                         {"method", "direct"},         {"preconditioner", "none"},
+                                         {"preconditioner", "jacobi"}, {"preconditioner", "ilu0"}};
+  spmv_matrix *A = grid_matrix((struct grid_system){24, .shift = -0.05}, 0);
+  spmv_solver *solver = spmv_solver_create(A, text("%s=%s", named[_i][0], named[_i][1]));
+  check_solver(solver, A);
+  ck_assert_str_eq(spmv_solver_info(solver, named[_i][0]), named[_i][1]);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(new_values_of_another_kind_get_another_choice) {
+  const struct grid_system series[] = {{110},
+                                       {110, .wind = 5},
+                                       {110, .shift = -2.345},
+                                       {110, .shift = -2.3},
+                                       {110, .shift = 3},
+                                       {110, .floats = true}};
+  spmv_matrix *first = grid_matrix(series[0], 0);
+  spmv_solver *solver = spmv_solver_create(first, NULL);
+  for (int k = 0; k < COUNT_OF(series); k++) {
+    spmv_matrix *A = grid_matrix(series[k], 0);
+    assert_ok(spmv_solver_update_matrix(solver, A));
+    ck_assert_int_le(check_solver(solver, A), 1500);
+    spmv_matrix_free(A);
+  }
+  ck_assert_str_eq(spmv_solver_info(solver, "preconditioner"), "amg");
+  spmv_solver_free(solver);
+  spmv_matrix_free(first);
+}
+END_TEST
+
+START_TEST(minres_and_direct_solve_indefinite_systems_of_each_type) {
+  struct dense dense = dense_random(40, 5, 6, (unsigned)_i, true);
+  for (int i = 0; i < dense.rows; i += 3)
+    dense.at[i][i] *= -1;
+  spmv_matrix *A = dense_to_sparse(&dense, FORMAT_CSR, (unsigned)_i);
+  ck_assert_int_le(check_solve_with(A, "method=minres preconditioner=none"), 70);
+  ck_assert_int_le(check_solve_with(A, "method=minres preconditioner=jacobi"), 50);
+  ck_assert_int_eq(check_solve_with(A, "method=direct"), 1);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+START_TEST(an_empty_row_or_a_missing_diagonal_stops_no_factorisation) {
+  static const char *const inverses[] = {"amg", "ic0", "sgs", "chebyshev", "ilu0", "jacobi"};
+  spmv_matrix *A = grid_matrix((struct grid_system){20, .cliques = 1}, 0);
+  check_solve_with(A, text("method=%s preconditioner=%s", _i % 2 ? "minres" : "cg", inverses[_i]));
+  struct dense saddle = dense_random(20, 1, 2, 0, true);
+  saddle.at[19][19] = 0;
+  saddle.at[19][3] = saddle.at[3][19] = 1;
+  spmv_matrix *B = dense_to_sparse(&saddle, FORMAT_CSR, 0);
+  check_solve_with(B, "method=gmres preconditioner=ilu0");
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+}
+END_TEST
+
+/* It weighs the elements differently at each call. */
+static int vary(void *calls, const void *r, void *z) {
+  const int call = (*(int *)calls)++;
+  for (int i = 0; i < 400; i++)
+    ((double *)z)[i] = ((const double *)r)[i] * (1 + 0.2 * sin(i * (call + 1.0)));
+  return 0;
+}
+
+START_TEST(a_preconditioner_may_vary) {
+  spmv_matrix *A = grid_matrix((struct grid_system){20, .shift = 1}, 0);
+  spmv_solver *solver = spmv_solver_create(A, _i ? "method=gmres" : NULL);
+  assert_ok(spmv_solver_set_preconditioner(solver, vary, &(int){0}));
+  ck_assert_int_le(check_solver(solver, A), 60);
+  ck_assert_str_ne(spmv_solver_info(solver, "method"), "cg");
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+static double mean_of(const double *v, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += v[i];
+  return sum / n;
+}
+
+START_TEST(an_imbalance_is_named_or_left_out) {
+  enum { N = 900 };
+  spmv_matrix *A = grid_matrix((struct grid_system){30, .floats = true}, 0);
+  double *balanced = consistent_side(A, 1), b[N], x[N], ones[N];
+  for (int i = 0; i < N; i++)
+    b[i] = balanced[i] + 1e-6, x[i] = ones[i] = 7;
+  spmv_solver *found = spmv_solver_create(A, NULL);
+  assert_refused(spmv_solve(found, b, x), SPMV_ERROR_NO_CONVERGENCE, "b is out of balance");
+  assert_ok(spmv_solve(found, balanced, x));
+  ck_assert_double_eq_tol(mean_of(x, N), 7, 1e-12);
+
+  assert_ok(spmv_matrix_set_null_space(A, 1, ones));
+  spmv_solver *given = spmv_solver_create(A, NULL);
+  assert_ok(spmv_solve(given, b, x));
+  assert_contains(spmv_solver_info(given, "reason"), "b was out of balance");
+  ck_assert_double_eq_tol(mean_of(x, N), 0, 1e-12);
+  ck_assert_double_le(relative_residual(A, balanced, x), 1.01e-8);
+
+  assert_ok(spmv_matrix_set_null_space(A, 1, balanced));
+  assert_refused(!spmv_solver_create(A, NULL), SPMV_ERROR_MATRIX, "does not annihilate");
+  spmv_solver_free(found);
+  spmv_solver_free(given);
+  spmv_matrix_free(A);
+  free(balanced);
+}
+END_TEST
+
+START_TEST(each_vector_of_a_block_is_solved) {
+  enum { N = 400, VECTORS = 3, LD = N + 1 };
+  static double B[LD * (VECTORS + 1)], X[LD * (VECTORS + 1)], x[N];
+  const int ld = _i ? LD : VECTORS + 1, down = _i ? 1 : ld, across = _i ? ld : 1;
+  spmv_matrix *A = grid_matrix((struct grid_system){20}, 0);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  double *b[VECTORS];
+  memset(X, 0, sizeof X);
+  for (int v = 0; v < VECTORS; v++) {
+    b[v] = consistent_side(A, (uint64_t)v);
+    for (int i = 0; i < N; i++)
+      B[i * down + v * across] = b[v][i];
+  }
+  assert_ok(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, ld, X, ld));
+  for (int v = 0; v < VECTORS; v++) {
+    for (int i = 0; i < N; i++)
+      x[i] = X[i * down + v * across];
+    ck_assert_double_le(relative_residual(A, b[v], x), 1e-8);
+    free(b[v]);
+  }
+  B[across] = NAN;
+  assert_refused(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, ld, X, ld),
+                 SPMV_ERROR_NO_CONVERGENCE, "for vector 2,");
+  assert_refused(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, 2, X, ld), SPMV_ERROR_ARGUMENT,
+                 "at least");
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, it_ends_on_a_good_choice_and_remembers_it, 0, 2 * COUNT_OF(cases));
+  tcase_add_loop_test(tests, what_is_named_is_never_overruled, 0, 6);
+  tcase_add_test(tests, new_values_of_another_kind_get_another_choice);
+  tcase_add_loop_test(tests, minres_and_direct_solve_indefinite_systems_of_each_type, 0, 4);
+  tcase_add_loop_test(tests, an_empty_row_or_a_missing_diagonal_stops_no_factorisation, 0, 6);
+  tcase_add_loop_test(tests, a_preconditioner_may_vary, 0, 2);
+  tcase_add_test(tests, an_imbalance_is_named_or_left_out);
+  tcase_add_loop_test(tests, each_vector_of_a_block_is_solved, 0, 2);
+  return NULL;
+}
