@@ -138,8 +138,9 @@ int64_t spmv_plan_cols(const spmv_plan *plan);
 spmv_status spmv_update_values(spmv_plan *plan, const void *values);
 
 /* Takes new values from a matrix with the same pattern and type, in any order or format. They are
- * copied, unless the plan has memory=in-place and they are stored as its own were. Another pattern
- * is refused with SPMV_ERROR_MATRIX, and leaves the plan as it was. */
+ * copied, unless they are stored as the plan's own were, and either lie in the array that it
+ * borrows already or it has memory=in-place. Another pattern is refused with SPMV_ERROR_MATRIX, and
+ * leaves the plan as it was. */
 spmv_status spmv_update_matrix(spmv_plan *plan, const spmv_matrix *matrix);
 
 void spmv_plan_free(spmv_plan *plan);

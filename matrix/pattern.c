@@ -79,7 +79,10 @@ static spmv_status match_row(const spmv_matrix *old, const spmv_matrix *new, int
 }
 
 static spmv_status match_rows(const spmv_matrix *A, const spmv_matrix *B, void *values) {
-  spmv_matrix *old = matrix_to_csr(A, OP_NONE, true), *new = matrix_to_csr(B, OP_NONE, false);
+  /* The caller may have freed A's own values after an earlier update, so they must not be read. */
+  spmv_matrix *pattern = matrix_with_values(A, values, false),
+              *old = pattern ? matrix_to_csr(pattern, OP_NONE, true) : NULL,
+              *new = matrix_to_csr(B, OP_NONE, false);
   struct element *row = allocate_zeroed(A->cols, sizeof *row);
   spmv_status status = old && new && row ? SPMV_OK : SPMV_ERROR_MEMORY;
   for (int64_t i = 0; !status && i < A->rows; i++)
@@ -87,6 +90,7 @@ static spmv_status match_rows(const spmv_matrix *A, const spmv_matrix *B, void *
   free(row);
   spmv_matrix_free(new);
   spmv_matrix_free(old);
+  spmv_matrix_free(pattern);
   return status;
 }
 
@@ -108,7 +112,7 @@ spmv_matrix *matrix_with_values_of(const spmv_matrix *A, const spmv_matrix *B, b
   if (stored_alike(A, B))
     return B->flags & (SPMV_COPY | SPMV_DEVICE) ? matrix_retain(B)
                                                 : matrix_with_values(A, B->values, !may_borrow);
-  void *values = allocate(A->entries, value_size(A->flags));
+  void *values = allocate_zeroed(A->entries, value_size(A->flags));
   spmv_matrix *C = values && !match_rows(A, B, values) ? matrix_share(A) : NULL;
   if (C)
     C->values = C->owned[0] = values;

@@ -14,8 +14,12 @@ spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struc
                        double start) {
   spmv_plan *plan = root ? allocate(1, sizeof *plan) : NULL;
   if (plan)
-    *plan = (spmv_plan){root, *options, given ? matrix_retain(given) : NULL, backend_stopwatch,
-                        .setup_seconds = clock_seconds() - start};
+    *plan = (spmv_plan){root,
+                        *options,
+                        given ? matrix_retain(given) : NULL,
+                        backend_stopwatch,
+                        .setup_seconds = clock_seconds() - start,
+                        .latest_values = given ? given->values : NULL};
   else
     operator_free(root);
   return plan;

@@ -21,7 +21,8 @@ struct spmv_plan {
   struct options options;
   spmv_matrix *given; /* as the caller first made it; NULL for a multigrid cycle */
   stopwatch *clock;
-  bool stale; /* The last update failed. */
+  bool stale;                /* The last update failed. */
+  const void *latest_values; /* where its values lie; this is only compared, and never read */
   double setup_seconds;
   struct answers answers;
 

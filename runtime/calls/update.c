@@ -34,6 +34,7 @@ static spmv_status follow(spmv_plan *plan, spmv_matrix *given) {
   const spmv_status status = operator_follow(&plan->root, given, &plan->options, plan->clock);
   fesetenv(&host);
   plan->stale = status != SPMV_OK;
+  plan->latest_values = status ? NULL : given->values;
   spmv_matrix_free(given);
   return status;
 }
@@ -57,9 +58,10 @@ spmv_status spmv_update_matrix(spmv_plan *plan, const spmv_matrix *matrix) {
     return record_missing_matrix(), SPMV_ERROR_ARGUMENT;
   fenv_t host;
   feholdexcept(&host);
-  spmv_matrix *given = matrix_with_values_of(
-      plan->given, matrix,
-      !keeps_values(plan) || plan->options.memory == MEMORY_IN_PLACE || can_adapt(&plan->options));
+  spmv_matrix *given =
+      matrix_with_values_of(plan->given, matrix,
+                            !keeps_values(plan) || plan->options.memory == MEMORY_IN_PLACE ||
+                                matrix->values == plan->latest_values);
   fesetenv(&host);
   return follow(plan, given);
 }

@@ -1,0 +1,182 @@
+/* calls=adaptive is right at every rung, through updates and overlapping calls, and repeats its
+ * bits from run to run. */
+#include "base/random.h"
+#include "tests/support/products.h"
+
+#include <pthread.h>
+
+enum { TYPES = 4, FORMATS = 3, OPS = 3, SIDE = 3000, ENOUGH_CALLS = 3000 };
+
+/* The rows are long enough for a scatter to be shared among threads. Some are empty. */
+static struct test_matrix long_rows(void) {
+  struct test_matrix sample = {"long rows", SIDE, SIDE - 101, .random = 5};
+  for (int64_t i = 0; i < sample.rows; i++)
+    for (int k = 0; i % 50 && k < 24; k++)
+      test_matrix_add(&sample, i, (i + (int64_t)(300 * random_unit(&sample.random))) % sample.cols);
+  test_matrix_fill(&sample, ANY_VALUES);
+  return sample;
+}
+
+static bool is_in_place(spmv_plan *plan) {
+  return strcmp(spmv_plan_info(plan, "origin"), "built-in") == 0;
+}
+
+static void multiply_until_packed(spmv_plan *plan, unsigned type) {
+  static double x[2 * SIDE], y[2 * SIDE];
+  for (int call = 0; is_in_place(plan); call++) {
+    if (call == ENOUGH_CALLS || apply_as(plan, type, (double[]){1, 0}, x, (double[]){0, 0}, y))
+      ck_abort_msg("it was never packed: %s", spmv_plan_info(plan, "reason"));
+  }
+}
+
+static void check_against(spmv_plan *plan, const struct test_matrix *sample, unsigned flags, int op,
+                          const char *context) {
+  spmv_matrix *A = test_matrix_operator(sample, flags, op);
+  check_products(plan, A, context);
+  check_dot(plan, A, context);
+  check_spmm(plan, A, 3, context);
+  spmv_matrix_free(A);
+}
+
+START_TEST(each_rung_is_right_before_and_after_updates) {
+  const unsigned type = (unsigned)_i % TYPES,
+                 flags = type | (_i % 5 == 1 ? SPMV_INDICES_64 | SPMV_ONE_BASED : 0);
+  const int format = _i / TYPES % FORMATS, op = _i / TYPES / FORMATS;
+  struct test_matrix sample = long_rows();
+  spmv_matrix *A = test_matrix_build(&sample, (enum format)format, flags);
+  spmv_plan *plan = spmv_jit_compile_with(A, text("calls=adaptive threads=2 op=%s", op_words[op]));
+  spmv_matrix_free(A);
+  assert_made(plan);
+  for (int round = 0; round < 3; round++) {
+    ck_assert(is_in_place(plan));
+    check_against(plan, &sample, flags, op, "from the first rung");
+    multiply_until_packed(plan, type);
+    check_against(plan, &sample, flags, op, "once packed");
+    test_matrix_fill(&sample, round ? ANY_VALUES : THREE_VALUES);
+    A = test_matrix_build(&sample, (enum format)((format + round) % FORMATS), flags);
+    assert_ok(round ? spmv_update_matrix(plan, A) : spmv_update_values(plan, A->values));
+    spmv_matrix_free(A);
+  }
+  check_against(plan, &sample, flags, op, "after the last update");
+  spmv_plan_free(plan);
+  test_matrix_free(&sample);
+}
+END_TEST
+
+/* memory=in-place keeps a product by columns on the first rung. */
+START_TEST(a_scatter_is_right_for_any_shape) {
+  struct test_matrix sample = _i < awkward_count ? awkward_matrix(_i) : long_rows();
+  test_matrix_fill(&sample, ANY_VALUES);
+  const unsigned type = (unsigned)_i % TYPES;
+  const int op = _i % OPS;
+  spmv_matrix *A = test_matrix_build(&sample, op ? FORMAT_CSR : FORMAT_CSC, type);
+  spmv_plan *plan = spmv_jit_compile_with(
+      A, text("calls=adaptive memory=in-place threads=2 op=%s", op_words[op]));
+  assert_made(plan);
+  check_against(plan, &sample, type, op, sample.name);
+  ck_assert(_i < awkward_count || strcmp(spmv_plan_info(plan, "threads"), "2") == 0);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  test_matrix_free(&sample);
+}
+END_TEST
+
+/* The values that the caller gave first, and those of an update's matrix, may both be freed. */
+START_TEST(an_update_from_a_matrix_keeps_no_array_of_the_callers) {
+  static const int32_t offsets[] = {0, 2, 3}, indices[] = {0, 1, 1}, swapped[] = {1, 0, 1};
+  struct guarded first = guarded_vector(3, 0, true, &(uint64_t){1});
+  double second[] = {1, 2, 3}, third[] = {10, 20, 30}, y[2];
+  spmv_matrix *A = spmv_matrix_csc(2, 2, offsets, indices, first.data, 0),
+              *B = spmv_matrix_csc(2, 2, offsets, _i ? swapped : indices, third, 0);
+  spmv_plan *plan = spmv_jit_compile_with(A, "calls=adaptive");
+  assert_ok(spmv_update_values(plan, second));
+  guarded_free(&first);
+  assert_ok(spmv_update_matrix(plan, B));
+  memset(third, 0, sizeof third);
+  assert_ok(spmv_apply(plan, 1, (double[]){1, 100}, 0, y));
+  ck_assert(y[0] == (_i ? 20 : 10) && y[1] == (_i ? 3010 : 3020));
+  spmv_plan_free(plan);
+  spmv_matrix_free(B);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+enum { CALLS = 600, CALLERS = 3 };
+
+struct caller {
+  spmv_plan *plan;
+  double x[SIDE], sums[CALLS]; /* of each product's elements */
+};
+
+static void *keep_calling(void *argument) {
+  struct caller *caller = argument;
+  double y[SIDE] = {0};
+  for (int i = 0; i < SIDE; i++)
+    caller->x[i] = 1 / (1.0 + i % 13);
+  for (int call = 0; call < CALLS; call++) {
+    caller->sums[call] = spmv_apply(caller->plan, 1, caller->x, 0, y) ? NAN : 0;
+    for (int i = 0; i < SIDE; i++)
+      caller->sums[call] += fabs(y[i]);
+  }
+  return NULL;
+}
+
+static spmv_plan *plan_long_rows(const char *calls, int op) {
+  struct test_matrix sample = long_rows();
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
+  spmv_plan *plan = spmv_jit_compile_with(A, text("calls=%s op=%s", calls, op_words[op]));
+  assert_made(plan);
+  spmv_matrix_free(A);
+  test_matrix_free(&sample);
+  return plan;
+}
+
+START_TEST(calls_may_overlap_while_it_climbs) {
+  static struct caller callers[CALLERS], plain;
+  pthread_t threads[CALLERS];
+  spmv_plan *plan = plan_long_rows("adaptive", _i);
+  for (int i = 0; i < CALLERS; i++) {
+    callers[i].plan = plan;
+    ck_assert_int_eq(pthread_create(&threads[i], NULL, keep_calling, &callers[i]), 0);
+  }
+  plain.plan = plan_long_rows("1", _i);
+  keep_calling(&plain);
+  double error = 0;
+  for (int i = 0; i < CALLERS; i++) {
+    pthread_join(threads[i], NULL);
+    for (int call = 0; call < CALLS; call++)
+      error = worse(error, fabs(callers[i].sums[call] / plain.sums[0] - 1));
+  }
+  ck_assert_double_lt(error, 1e-12);
+  ck_assert(!is_in_place(plan));
+  spmv_plan_free(plan);
+  spmv_plan_free(plain.plan);
+}
+END_TEST
+
+/* The second run finds a warm cache and running threads, so its clock differs. */
+START_TEST(two_runs_have_the_same_bits) {
+  static double x[SIDE], first[CALLS][SIDE], y[SIDE];
+  start_afresh();
+  for (int i = 0; i < SIDE; i++)
+    x[i] = 1 / (1.0 + i % 13);
+  for (int run = 0; run < 2; run++) {
+    spmv_plan *plan = plan_long_rows("adaptive", _i);
+    for (int call = 0; call < CALLS; call++)
+      if (spmv_apply(plan, 1, x, 0, run ? y : first[call]) ||
+          (run && memcmp((char *)y, (char *)first[call], sizeof y) != 0))
+        ck_abort_msg("product %d differs", call);
+    ck_assert(!is_in_place(plan));
+    spmv_plan_free(plan);
+  }
+}
+END_TEST
+
+const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, each_rung_is_right_before_and_after_updates, 0, TYPES * FORMATS * OPS);
+  tcase_add_loop_test(tests, a_scatter_is_right_for_any_shape, 0, awkward_count + TYPES * OPS);
+  tcase_add_loop_test(tests, an_update_from_a_matrix_keeps_no_array_of_the_callers, 0, 2);
+  tcase_add_loop_test(tests, calls_may_overlap_while_it_climbs, 0, 2);
+  tcase_add_loop_test(tests, two_runs_have_the_same_bits, 0, 2);
+  return NULL;
+}
