@@ -2,15 +2,10 @@
 
 #include <petsc/private/petscimpl.h> /* only for PetscObjectStateGet */
 
-/* A matrix that nobody asked to plan is expected to have as many more products as it has had. The
- * library is told that number, and spends only what it would repay. That is first tried after about
- * the fewest that ever repay packing, since preconditioners make many matrices that are used only
- * once or twice. It is tried again each time the count doubles, until the matrix is packed. After
- * that, a much larger count may justify more, such as reordering. */
-enum { FIRST_TRY = 20, REPLAN_FACTOR = 8, LAST_TRY = 10000 };
-
-/* Updating a plan's values takes about as long as the plan saves in this many products. */
-enum { PRODUCTS_FOR_UPDATE = 6 };
+/* Looking at a matrix takes about as long as a product, and preconditioners make many that are used
+ * only once or twice. So one that nobody asked to plan is looked at only when it has had this many
+ * products with no change. */
+enum { PRODUCTS_FOR_LOOK = 4 };
 
 static void explain(const struct block *block, bool transpose, const char *reason) {
   note_left_alone(block->options, "%s %" PetscInt_FMT " x %" PetscInt_FMT " matrix to PETSc: %s",
@@ -18,18 +13,17 @@ static void explain(const struct block *block, bool transpose, const char *reaso
 }
 
 void block_explain(const struct block *block) {
-  for (int i = 0; i < 2; i++)
-    if (block->unasked && block->side[i].products > 0 && block->side[i].products <= FIRST_TRY)
-      explain(block, i, "it had too few products to repay planning");
+  if (block->unchecked_products && !block->offsets)
+    explain(block, false, "it had too few products to repay planning");
 }
 
 PetscErrorCode block_forget(struct block *block) {
   PetscFunctionBeginUser;
   for (int i = 0; i < 2; i++) {
-    spmv_plan_free(block->side[i].plan);
-    block->side[i] = (struct side){0};
+    spmv_plan_free(block->plan[i]);
+    block->plan[i] = NULL;
+    block->declined[i] = false;
   }
-  block_mark_changed(block);
   PetscCall(PetscFree2(block->offsets, block->columns));
   PetscFunctionReturn(0);
 }
@@ -57,183 +51,101 @@ static PetscErrorCode uses_callers_arrays(Mat A, bool *callers) {
 
 /* The block that couples a rank to the others often has mostly empty rows. A plan would gain less
  * on its entries than it lost on visiting every row. */
-static bool is_mostly_empty(const PetscInt *offsets, PetscInt rows) {
+static bool is_mostly_empty(const struct arrays *of) {
   double filled = 0;
-  for (PetscInt i = 0; i < rows; i++)
-    filled += offsets[i + 1] > offsets[i];
-  return (double)offsets[rows] + 4 * filled < 2.5 * (double)rows;
+  for (PetscInt i = 0; i < of->rows; i++)
+    filled += of->offsets[i + 1] > of->offsets[i];
+  return (double)of->offsets[of->rows] + 4 * filled < 2.5 * (double)of->rows;
 }
 
-/* Marks the plans as stale if only the values have changed. Otherwise it drops them, and copies the
- * new pattern. */
-static PetscErrorCode compare_patterns(struct block *block, Mat A) {
-  PetscInt rows = 0, cols = 0;
-  const PetscInt *offsets = NULL, *columns = NULL;
-  PetscBool given = PETSC_FALSE, same = PETSC_FALSE;
+/* Returns false if there is no plan, or if one refuses the matrix, as it does another pattern. */
+static bool update_plans(struct block *block, const struct arrays *now) {
+  spmv_matrix *matrix = block->plan[0] || block->plan[1] ? matrix_on(now, 0) : NULL;
+  bool updated = matrix != NULL;
+  for (int i = 0; i < 2; i++)
+    updated = updated && (!block->plan[i] || spmv_update_matrix(block->plan[i], matrix) == SPMV_OK);
+  spmv_matrix_free(matrix);
+  return updated;
+}
+
+static PetscErrorCode take_pattern(struct block *block, const struct arrays *now) {
+  const PetscInt entries = now->offsets[now->rows];
+  PetscFunctionBeginUser;
+  PetscCall(block_forget(block));
+  if (is_mostly_empty(now)) {
+    block->declined[0] = block->declined[1] = true;
+    explain(block, false, "most of its rows are empty");
+    PetscFunctionReturn(0);
+  }
+  PetscCall(PetscMalloc2(now->rows + 1, &block->offsets, entries, &block->columns));
+  PetscCall(PetscArraycpy(block->offsets, now->offsets, now->rows + 1));
+  PetscCall(PetscArraycpy(block->columns, now->columns, entries));
+  PetscFunctionReturn(0);
+}
+
+/* Gives the plans the matrix's present values, or else starts again with its pattern. */
+static PetscErrorCode follow_changes(struct block *block, Mat A) {
+  struct arrays now;
   bool callers = false;
   PetscFunctionBeginUser;
   PetscCall(uses_callers_arrays(A, &callers));
-  PetscCall(MatGetLocalSize(A, NULL, &cols));
-  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
-  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "spmv-jit: PETSc did not give the matrix's rows");
-  const PetscInt entries = offsets[rows];
-  if (block->offsets && rows == block->rows && cols == block->cols &&
-      callers == block->on_callers_arrays)
-    PetscCall(PetscArraycmp(offsets, block->offsets, rows + 1, &same));
-  if (same && entries)
-    PetscCall(PetscArraycmp(columns, block->columns, entries, &same));
-  if (same) {
-    block->side[0].stale = block->side[1].stale = true;
-  } else {
-    const bool is_first = !block->offsets; /* If so, the products counted so far still count. */
-    const struct side counted[2] = {block->side[0], block->side[1]};
-    PetscCall(block_forget(block));
-    for (int i = 0; is_first && i < 2; i++)
-      block->side[i].products = counted[i].products;
-    PetscCall(PetscMalloc2(rows + 1, &block->offsets, entries, &block->columns));
-    PetscCall(PetscArraycpy(block->offsets, offsets, rows + 1));
-    PetscCall(PetscArraycpy(block->columns, columns, entries));
-    block->rows = rows;
-    block->cols = cols;
-    block->on_callers_arrays = callers;
-    if ((block->mostly_empty = is_mostly_empty(offsets, rows)))
-      explain(block, false, "most of its rows are empty");
-  }
-  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
+  PetscCall(arrays_borrow(A, &now));
+  if (callers != block->on_callers_arrays || !update_plans(block, &now))
+    PetscCall(take_pattern(block, &now));
+  PetscCall(arrays_return(A, &now));
+  block->on_callers_arrays = callers;
+  block->unchecked_products = 0;
   PetscFunctionReturn(0);
 }
 
 static spmv_plan *compile(const struct block *block, const PetscScalar *values, bool transpose,
                           bool in_place) {
-  char options[OPTIONS_BYTES + 128], calls[32] = "";
-  if (block->unasked)
-    snprintf(calls, sizeof calls, "calls=%lld", (long long)block->side[transpose].products);
-  snprintf(options, sizeof options, "threads=1 %s %s %s %s op=%s", calls,
-           block->values_change ? "values=changing" : "", in_place ? "memory=in-place" : "",
+  char options[OPTIONS_BYTES + 128];
+  snprintf(options, sizeof options, "threads=1 %s %s %s op=%s",
+           block->unasked ? "calls=adaptive" : "", in_place ? "memory=in-place" : "",
            block->options, transpose ? "transpose" : "none");
-  spmv_matrix *matrix = spmv_matrix_csr(block->rows, block->cols, block->offsets, block->columns,
-                                        values, matrix_flags);
+  spmv_matrix *matrix = matrix_on(
+      &(struct arrays){block->rows, block->cols, block->offsets, block->columns, values}, 0);
   spmv_plan *plan = matrix ? spmv_jit_compile_with(matrix, options) : NULL;
   spmv_matrix_free(matrix);
   return plan;
 }
 
-/* Gives the side a plan or marks it as declined, and returns false after an error. A plan for the
- * caller's own arrays works in place, so that every product reads the values as they are then. */
-static bool make_plan(struct block *block, const PetscScalar *values, bool transpose) {
-  struct side *side = &block->side[transpose];
-  side->plan = compile(block, values, transpose, block->on_callers_arrays);
-  if (side->plan)
-    return true;
-  if (transpose && spmv_last_status() == SPMV_ERROR_UNSUPPORTED) {
-    side->declined = true; /* No plan multiplies by the transpose in place. */
-  } else if (block->on_callers_arrays) {
-    /* Options that are valid by themselves, but need a copy of the values, are no error. */
-    spmv_plan *copying = compile(block, values, transpose, false);
-    side->declined = copying != NULL;
-    spmv_plan_free(copying);
-  }
-  return side->declined;
-}
-
-static bool is_idle(const spmv_plan *plan) {
-  return strcmp(spmv_plan_info(plan, "origin"), "built-in") == 0 &&
-         strcmp(spmv_plan_info(plan, "tuning"), "done") == 0 &&
-         strcmp(spmv_plan_info(plan, "threads"), "1") == 0;
-}
-
-/* Whether planning again, with more products to pay for it, could find nothing better. */
-static bool is_settled(const spmv_plan *plan) {
-  return strstr(spmv_plan_info(plan, "reason"), "reordered") ||
-         strcmp(spmv_plan_info(plan, "strategy"), "stencil") == 0 ||
-         strcmp(spmv_plan_info(plan, "origin"), "prebuilt") != 0;
-}
-
-/* Values are taken to be fixed, and so may be compressed, until the first time that they change. */
-static PetscErrorCode refresh(struct block *block, Mat A, bool transpose) {
-  struct side *side = &block->side[transpose];
+/* A plan for the caller's own arrays works in place, so that every product reads the values as they
+ * are then. Options that are valid by themselves, but need a copy of the values, are no error. */
+static PetscErrorCode make_plan(struct block *block, Mat A, bool transpose) {
   const PetscScalar *values = NULL;
   PetscFunctionBeginUser;
-  if (side->plan && !block->values_change) {
-    block->values_change = true;
-    for (int i = 0; i < 2; i++) {
-      spmv_plan_free(block->side[i].plan);
-      block->side[i].plan = NULL;
-    }
-  }
-  const bool is_new = !side->plan;
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
-  const bool refreshed = side->plan ? spmv_update_values(side->plan, values) == SPMV_OK
-                                    : make_plan(block, values, transpose);
+  block->plan[transpose] = compile(block, values, transpose, block->on_callers_arrays);
+  if (!block->plan[transpose] && block->on_callers_arrays) {
+    spmv_plan *copying = compile(block, values, transpose, false);
+    block->declined[transpose] = copying != NULL;
+    spmv_plan_free(copying);
+  }
   PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
-  REQUIRE(refreshed);
-  side->stale = false;
-  side->idle = side->plan && is_idle(side->plan);
-  if (side->declined)
+  REQUIRE(block->plan[transpose] || block->declined[transpose]);
+  if (block->declined[transpose])
     explain(block, transpose, "its values are the caller's, and could change unseen");
-  if (is_new && side->idle)
-    explain(block, transpose, spmv_plan_info(side->plan, "reason"));
-  if (is_new && side->plan)
-    side->next_try = side->idle               ? 2 * side->products
-                     : is_settled(side->plan) ? INT64_MAX
-                                              : REPLAN_FACTOR * side->products;
   PetscFunctionReturn(0);
-}
-
-/* Compares the matrix with what the block knows of it, if it may have changed. */
-static PetscErrorCode follow_changes(struct block *block, Mat A) {
-  bool changed = false;
-  PetscFunctionBeginUser;
-  if (block->unchecked)
-    PetscCall(compare_patterns(block, A));
-  /* compare_patterns may have reset the recorded state. */
-  PetscCall(block_note_state(block, A, &changed));
-  block->unchecked = false;
-  PetscFunctionReturn(0);
-}
-
-/* Whether the products so far justify looking at the matrix. */
-static bool is_due(const struct block *block, const struct side *side) {
-  if (!block->unasked)
-    return true;
-  if (side->products <= FIRST_TRY || (side->idle && side->products < side->next_try))
-    return false;
-  return !block->unchecked || side->last_span >= PRODUCTS_FOR_UPDATE ||
-         side->products - side->changed_at >= PRODUCTS_FOR_UPDATE;
-}
-
-static bool could_do_better(const struct block *block, const struct side *side) {
-  return block->unasked && side->plan && side->products >= side->next_try &&
-         (side->idle || side->products < LAST_TRY);
 }
 
 PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan **plan) {
-  struct side *side = &block->side[transpose];
   bool changed = false;
   PetscFunctionBeginUser;
   *plan = NULL;
   PetscCall(block_note_state(block, A, &changed));
-  for (struct side *each = block->side; changed && each < block->side + 2; each++) {
-    each->last_span = each->products - each->changed_at;
-    each->changed_at = each->products;
-  }
-  block->unchecked |= changed;
-  if (!block->offsets)
+  if (changed || block->unchecked_products) {
+    block->unchecked_products = changed ? 1 : block->unchecked_products + 1;
     PetscCall(MatGetLocalSize(A, &block->rows, &block->cols));
-  side->products++;
-  if (!is_due(block, side))
-    PetscFunctionReturn(0);
-  PetscCall(follow_changes(block, A));
-  if (side->declined || block->mostly_empty || !is_due(block, side))
-    PetscFunctionReturn(0);
-  if (could_do_better(block, side)) {
-    spmv_plan_free(side->plan);
-    side->plan = NULL;
+    if (block->unasked && block->unchecked_products < PRODUCTS_FOR_LOOK)
+      PetscFunctionReturn(0);
+    PetscCall(follow_changes(block, A));
+    PetscCall(block_note_state(block, A, &changed));
   }
-  if (!side->plan || side->stale)
-    PetscCall(refresh(block, A, transpose));
-  *plan = side->idle ? NULL : side->plan;
+  if (!block->plan[transpose] && !block->declined[transpose])
+    PetscCall(make_plan(block, A, transpose));
+  *plan = block->plan[transpose];
   PetscFunctionReturn(0);
 }
 

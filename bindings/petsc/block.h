@@ -5,38 +5,26 @@
 
 #include "bindings/petsc/plans.h"
 
-/* What is kept for products with the matrix, or for those with its transpose. */
-struct side {
-  spmv_plan *plan;
-  bool stale;    /* The plan has older values than the matrix. */
-  bool idle;     /* The plan has only the built-in kernel, which PETSc's own loop can match. */
-  bool declined; /* No plan could be kept current, so PETSc does these products. */
-
-  /* These count products since the pattern last changed. */
-  PetscInt64 products;
-  PetscInt64 next_try;   /* when to plan, or to plan again with more products to pay for it */
-  PetscInt64 changed_at; /* when the values last changed */
-  PetscInt64 last_span;  /* how many there were between that change and the one before */
-};
-
 struct block {
   char options[OPTIONS_BYTES];
-  bool unasked; /* It spends on set-up only what the products so far would have repaid. */
+  bool unasked; /* Nobody called spmv_petsc_use, so its plans have calls=adaptive. */
 
   /* The matrix and its object state when they were last looked at. A state means nothing without
    * its matrix, since MatHeaderReplace moves a block from one matrix to another. */
   Mat matrix;
   PetscObjectState state;
-  bool unchecked; /* It may have changed since its pattern was compared. */
+  int unchecked_products; /* since its last change, if the plans have not yet followed that */
 
-  bool mostly_empty;      /* PETSc skips its empty rows, and a plan would not. */
-  bool values_change;     /* They have changed before, so plans are made for quick updates. */
   bool on_callers_arrays; /* The caller may write to the values without PETSc's knowledge. */
 
   /* The pattern is copied, because PETSc may free or rewrite its own at any time. The values are
    * borrowed again after each change. */
   PetscInt rows, cols, *offsets, *columns;
-  struct side side[2]; /* For the matrix, and for its transpose. */
+
+  /* Each is for the matrix, and then for its transpose. PETSc does the products that are declined.
+   */
+  spmv_plan *plan[2];
+  bool declined[2];
 };
 
 /* Sets `changed` if A may have changed since the last call, and records its present state. */

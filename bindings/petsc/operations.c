@@ -1,7 +1,6 @@
 /* Replaces the products of an AIJ matrix. A parallel matrix keeps PETSc's own, which overlap the
  * halo exchange with the products of its two sequential blocks, and the blocks' are replaced. */
 #include "bindings/petsc/block.h"
-#include "bindings/petsc/other_types.h"
 #include "bindings/petsc/unrecorded.h"
 
 #include <petsc/private/matimpl.h> /* for the table of operations */
@@ -241,7 +240,7 @@ PetscErrorCode spmv_petsc_plan(Mat A, const spmv_plan **plan) {
     PetscCall(MatMPIAIJGetSeqAIJ(A, &A, NULL, NULL));
   if (A)
     PetscCall(find_block(A, &block));
-  *plan = block ? block->side[0].plan : NULL;
+  *plan = block ? block->plan[0] : NULL;
   PetscFunctionReturn(0);
 }
 
@@ -263,7 +262,6 @@ PetscErrorCode PetscDLLibraryRegister_spmv_jit_petsc(void) {
       PetscCall(PetscFunctionListFind(MatList, type_names[type], &own_constructors[type]));
     PetscCall(MatRegister(type_names[type], ours[type]));
   }
-  PetscCall(watch_other_types());
   PetscCall(spmv_petsc_register_preconditioner());
   PetscFunctionReturn(0);
 }

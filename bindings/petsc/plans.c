@@ -1,8 +1,34 @@
 #include "bindings/petsc/plans.h"
 
-const unsigned matrix_flags = (sizeof(PetscReal) == 4 ? SPMV_FLOAT : 0) |
-                              (PetscDefined(USE_COMPLEX) ? SPMV_COMPLEX : 0) |
-                              (sizeof(PetscInt) == 8 ? SPMV_OFFSETS_64 | SPMV_INDICES_64 : 0);
+static const unsigned matrix_flags =
+    (sizeof(PetscReal) == 4 ? SPMV_FLOAT : 0) | (PetscDefined(USE_COMPLEX) ? SPMV_COMPLEX : 0) |
+    (sizeof(PetscInt) == 8 ? SPMV_OFFSETS_64 | SPMV_INDICES_64 : 0);
+
+PetscErrorCode arrays_borrow(Mat A, struct arrays *arrays) {
+  PetscBool given = PETSC_FALSE;
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, NULL, &arrays->cols));
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &arrays->rows, &arrays->offsets,
+                        &arrays->columns, &given));
+  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "spmv-jit: PETSc did not give the matrix's rows");
+  PetscCall(MatSeqAIJGetArrayRead(A, &arrays->values));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode arrays_return(Mat A, struct arrays *arrays) {
+  PetscBool given = PETSC_FALSE;
+  PetscFunctionBeginUser;
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &arrays->values));
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &arrays->rows, &arrays->offsets,
+                            &arrays->columns, &given));
+  PetscFunctionReturn(0);
+}
+
+spmv_matrix *matrix_on(const struct arrays *arrays, unsigned flags) {
+  return spmv_matrix_csr(arrays->rows, arrays->cols, arrays->offsets, arrays->columns,
+                         arrays->values, matrix_flags | flags);
+}
 
 static spmv_status apply(spmv_plan *plan, const PetscScalar *x, PetscScalar beta, PetscScalar *y) {
 #if defined(PETSC_USE_COMPLEX)

@@ -12,7 +12,18 @@
 
 enum { OPTIONS_BYTES = 512 };
 
-extern const unsigned matrix_flags;
+/* The arrays of a sequential AIJ matrix. */
+struct arrays {
+  PetscInt rows, cols;
+  const PetscInt *offsets, *columns;
+  const PetscScalar *values;
+};
+
+PetscErrorCode arrays_borrow(Mat A, struct arrays *arrays);
+PetscErrorCode arrays_return(Mat A, struct arrays *arrays);
+
+/* `flags` is 0 or SPMV_COPY. Returns NULL on failure. */
+spmv_matrix *matrix_on(const struct arrays *arrays, unsigned flags);
 
 #define REQUIRE(success)                                                                           \
   PetscCheck(success, PETSC_COMM_SELF, PETSC_ERR_LIB, "spmv-jit: %s", spmv_last_error())

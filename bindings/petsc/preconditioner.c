@@ -44,19 +44,11 @@ static PetscErrorCode read_options(PC pc, struct inverse *inverse) {
 
 /* Copies a sequential AIJ matrix. */
 static PetscErrorCode copy_matrix(Mat A, spmv_matrix **copy) {
-  PetscInt rows = 0, cols = 0;
-  const PetscInt *offsets = NULL, *columns = NULL;
-  const PetscScalar *values = NULL;
-  PetscBool given = PETSC_FALSE;
+  struct arrays arrays;
   PetscFunctionBeginUser;
-  PetscCall(MatGetLocalSize(A, NULL, &cols));
-  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
-  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "spmv-jit: PETSc did not give the matrix's rows");
-  PetscCall(MatSeqAIJGetArrayRead(A, &values));
-  *copy = spmv_matrix_csr(rows, cols, offsets, columns, values, matrix_flags | SPMV_COPY);
-  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
-  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &columns, &given));
+  PetscCall(arrays_borrow(A, &arrays));
+  *copy = matrix_on(&arrays, SPMV_COPY);
+  PetscCall(arrays_return(A, &arrays));
   REQUIRE(*copy);
   PetscFunctionReturn(0);
 }

@@ -38,7 +38,8 @@ START_TEST(solvers_converge_as_they_do_without_it) {
        "-snes_error_if_not_converged")};
   static const char *const ways[] = {"-bind -spmv_jit_options log=on",
                                      "-dll_append '" BINDING_LIBRARY
-                                     "' -spmv_jit_options 'log=on jit=required'"};
+                                     "' -spmv_jit_options 'log=on jit=required'",
+                                     "-dll_append '" BINDING_LIBRARY "' -spmv_jit_options log=on"};
   const int ranks = 1 + _i % 2;
   const char *task = tasks[_i / 2], *output = shell(0, "%s drive-petsc %s", on_ranks(ranks), task);
   ck_assert_ptr_null(strstr(output, "spmv-jit:"));
@@ -94,10 +95,10 @@ END_TEST
 
 START_TEST(the_log_says_what_was_left_alone_and_why) {
   static const char *const cases[][2] = {
-      {"-dm_mat_type baij", "leaving a mpibaij matrix to PETSc: only seqaij and mpiaij"},
-      {"-ksp_max_it 5", "it had too few products to repay planning"},
+      {"-ksp_max_it 2", "it had too few products to repay planning"},
       {"-pc_type none", "most of its rows are empty"},
-      {"-pc_type none", "packing would not repay itself in 21 products"}};
+      {"-pc_type none -ksp_max_it 10", "packing would not repay itself"},
+      {"-pc_type none", "using strategy=stencil"}};
   assert_contains(shell(0, "%s drive-petsc -task linear " PLUG_IN " -spmv_jit_options log=on %s",
                         on_ranks(2), cases[_i][0]),
                   cases[_i][1]);
@@ -107,7 +108,7 @@ END_TEST
 START_TEST(the_command_line_can_turn_off_the_log) {
   ck_assert(!strstr(shell(0,
                           "%s drive-petsc -task linear " PLUG_IN
-                          " -ksp_max_it 5 -spmv_jit_options 'log=on log=off'",
+                          " -ksp_max_it 2 -spmv_jit_options 'log=on log=off'",
                           on_ranks(1)),
                     "leaving"));
 }
