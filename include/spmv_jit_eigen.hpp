@@ -68,31 +68,29 @@ public:
   template <typename Source> Planned(const Source &source, const std::string &options) {
     sparse_ = source;
     sparse_.makeCompressed();
-    spmv_matrix *matrix =
-        spmv_matrix_csr(sparse_.rows(), sparse_.cols(), sparse_.outerIndexPtr(),
-                        sparse_.innerIndexPtr(), sparse_.valuePtr(), flags_of(Scalar()));
-    plan_.reset(matrix ? spmv_jit_compile_with(matrix, options.c_str()) : nullptr);
-    spmv_matrix_free(matrix);
+    const auto matrix = view_of(sparse_);
+    plan_.reset(matrix ? spmv_jit_compile_with(matrix.get(), options.c_str()) : nullptr);
   }
 
   const Sparse &sparse() const { return sparse_; }
   spmv_plan *plan() const { return plan_.get(); }
 
-  /* Gives the plan the values of a matrix with the same pattern. Returns false if it has another.
-   */
-  template <typename Source> bool update(const Source &source, spmv_status &status) {
+  /* Gives the plan the values of a matrix with the same pattern, as spmv_update_matrix does. */
+  template <typename Source> spmv_status update(const Source &source) {
     Sparse next;
     next = source;
     next.makeCompressed();
-    if (next.rows() != sparse_.rows() || next.cols() != sparse_.cols() ||
-        !std::equal(next.outerIndexPtr(), next.outerIndexPtr() + next.rows() + 1,
-                    sparse_.outerIndexPtr()) ||
-        !std::equal(next.innerIndexPtr(), next.innerIndexPtr() + next.nonZeros(),
-                    sparse_.innerIndexPtr()))
-      return false;
-    sparse_.coeffs() = next.coeffs();
-    status = spmv_update_values(plan(), sparse_.valuePtr());
-    return true;
+    const auto matrix = view_of(next);
+    const spmv_status status =
+        matrix ? spmv_update_matrix(plan(), matrix.get()) : spmv_last_status();
+    if (status == SPMV_OK) {
+      sparse_.swap(next);
+      if (!first_) {
+        first_ = std::make_unique<Sparse>();
+        first_->swap(next);
+      }
+    }
+    return status;
   }
 
   /* y = alpha A x + beta y. An operand that is not plain columns in memory is copied. */
@@ -105,6 +103,12 @@ public:
   }
 
 private:
+  static std::unique_ptr<spmv_matrix, void (*)(spmv_matrix *)> view_of(const Sparse &A) {
+    return {spmv_matrix_csr(A.rows(), A.cols(), A.outerIndexPtr(), A.innerIndexPtr(), A.valuePtr(),
+                            flags_of(Scalar())),
+            spmv_matrix_free};
+  }
+
   template <typename Y>
   void apply_to(Scalar alpha, const Eigen::Ref<const Block> &x, Scalar beta, Y &y,
                 std::true_type) const {
@@ -122,6 +126,7 @@ private:
   }
 
   Sparse sparse_;
+  std::unique_ptr<Sparse> first_; /* after an update, for the pattern that the plan borrows */
   std::unique_ptr<spmv_plan, void (*)(spmv_plan *)> plan_{nullptr, spmv_plan_free};
 };
 
@@ -151,9 +156,9 @@ public:
 
   /* Takes the values of a matrix with the same pattern. A solver must then `compute` again. */
   template <typename Source> void update(const Source &source) {
-    spmv_status status = SPMV_OK;
-    if (!planned_.update(source, status))
-      throw std::invalid_argument("spmv-jit: the new matrix has another pattern");
+    const spmv_status status = planned_.update(source);
+    if (status == SPMV_ERROR_MATRIX)
+      throw std::invalid_argument(std::string("spmv-jit: ") + spmv_last_error());
     adjoint_.reset();
     detail::require(status == SPMV_OK);
   }
@@ -215,10 +220,9 @@ public:
 
   /* This only factors again if the pattern is as it was. */
   template <typename Source> Preconditioner &factorize(const Source &A) {
-    spmv_status status = SPMV_OK;
-    if (!planned_ || !planned_->plan() || !planned_->update(A, status))
+    if (!planned_ || !planned_->plan() || planned_->update(A) != SPMV_OK)
       planned_ = std::make_unique<detail::Planned<Scalar>>(A, "inverse=ilu0 " + options_);
-    error_ = status == SPMV_OK && planned_->plan() ? "" : spmv_last_error();
+    error_ = planned_->plan() ? "" : spmv_last_error();
     return *this;
   }
 

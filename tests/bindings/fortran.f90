@@ -212,8 +212,8 @@ contains
     real(real64), parameter :: ones(n) = 1, exact(n) = [(i * (n + 1 - i) / 2d0, i=1, n)]
     real(real64) :: u(n), scores(n, 1), weights(n, 1), personal(n, 1)
     complex(real32) :: z(n)
-    type(spmv_matrix) :: A(2), P(1)
-    type(spmv_plan) :: plan
+    type(spmv_matrix) :: A(2), P(1), other
+    type(spmv_plan) :: plan, product
     type(spmv_solver) :: solver
     A(1) = spmv_matrix_coo(n, n, rows, cols, second)
     A(2) = spmv_matrix_coo(3, 3, [1, 2, 3, 2, 3, 1, 2], [1, 2, 3, 1, 2, 2, 3], [1d0, 1d0, 1d0, (-0.5d0, i=1, 4)])
@@ -236,6 +236,21 @@ contains
     call check(spmv_solver_update_values(solver, 2 * second) == SPMV_OK, 'new values')
     call check(spmv_solve(solver, ones, u) == SPMV_OK .and. spmv_solver_iterations(solver) > 0, 'again')
     call check(maxval(abs(2 * u - exact)) < 1d-10, 'the answer for the new values')
+    other = spmv_matrix_coo(n, n, cols, rows, 4 * second)
+    call check(spmv_solver_update_matrix(solver, other) == SPMV_OK, 'a new matrix in another order')
+    call check(spmv_solve(solver, ones, u) == SPMV_OK, 'a solve with the new matrix')
+    call check(maxval(abs(4 * u - exact)) < 1d-10, 'the answer for the new matrix')
+    call refused(spmv_solver_update_matrix(solver, A(2)) /= SPMV_OK, 'another pattern')
+    product = spmv_jit_compile(A(1))
+    call check(spmv_update_matrix(product, other) == SPMV_OK, 'a new matrix for a plan')
+    call check(spmv_apply(product, 1d0, exact, 0d0, u) == SPMV_OK, 'a product with the new matrix')
+    call check(maxval(abs(u - 4)) < 1d-12, 'its result')
+    call spmv_plan_free(product)
+    call spmv_matrix_free(other)
+    call spmv_set_thread_limit(1)
+    call check(spmv_thread_limit() == 1, 'a limit on threads')
+    call spmv_set_thread_limit(0)
+    call check(spmv_version() == SPMV_JIT_VERSION, 'the version')
     call refused(spmv_solve(solver, ones(2:), u) /= SPMV_OK, 'size(b) is 6')
     call refused(spmv_solve(solver, cmplx(ones, kind=real32), z) /= SPMV_OK, 'same type and kind')
     call refused(.not. spmv_valid(spmv_multigrid(A, P(:0))), 'size(P) is 0')
