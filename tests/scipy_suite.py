@@ -9,13 +9,12 @@ import pytest
 import spmv_jit
 from scipy.sparse import SparseEfficiencyWarning
 from scipy.sparse.tests import test_base as scipys
-from spmv_jit import _payback, _storage
+from spmv_jit import _storage
 
 
 @pytest.fixture(autouse=True)
 def planned_at_once(monkeypatch):
-    monkeypatch.setattr(_payback, "_PLANNING_PRODUCTS", (0, 0))
-    monkeypatch.setattr(_payback, "_PLANNING_ENTRIES", 0)
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced")
     monkeypatch.setattr(_storage, "_PRODUCTS_FOR_CHECKSUM", 1)
 
 

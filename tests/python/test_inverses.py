@@ -121,7 +121,7 @@ def test_a_solver_takes_new_values(laplacian, preconditioner, copy):
     A.data *= 4
     solver.update_values(A.data)
     assert np.allclose(4 * solver.solve(b).x, first.x)
-    with pytest.raises(ValueError, match="same entries"):
+    with pytest.raises(ValueError, match="another pattern"):
         solver.update_values(A + sp.eye(400, k=7))
 
 

@@ -164,7 +164,7 @@ def test_misuse_raises_with_its_cause(matrix, integers):
         (lambda: square.dot(x, out=x), ValueError, "overlap"),
         (lambda: operator.update_values(A.data[1:]), ValueError, "shape"),
         (lambda: operator.update_values(1j * A.data), TypeError, "complex128"),
-        (lambda: operator.update_values(matrix()), ValueError, "same entries"),
+        (lambda: operator.update_values(matrix()), ValueError, "another pattern"),
         (lambda: operator.T.update_values(A.data), ValueError, "that compile returned"),
         (lambda: spmv_jit.compile(A.tobsr()).update_values(A.data), TypeError, "converted"),
         (lambda: operator.info("colour"), ValueError, "colour"),

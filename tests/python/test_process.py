@@ -1,6 +1,7 @@
 """The package lives with its host: threads, other processes, pickles and another LLVM."""
 
 import multiprocessing
+import os
 import pickle
 import subprocess
 import sys
@@ -121,6 +122,44 @@ def test_it_runs_beside_the_llvm_of_numba(first):
     pytest.importorskip("numba")
     program = first + OURS.format("csr") + NUMBA + OURS.format("sliced")
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+several_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is one core")
+
+
+def run_with(program, **variables):
+    environment = {key: text for key, text in os.environ.items() if not key.startswith("OMP_")}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment | variables)
+
+
+THREADS = """
+import scipy.sparse, threadpoolctl
+def openmp(key):
+    return [lib[key] for lib in threadpoolctl.threadpool_info() if lib["user_api"] == "openmp"]
+def threads():
+    return int(spmv_jit.compile(scipy.sparse.eye(10**6, format="csr")).info("threads"))
+"""
+
+
+@several_cores
+def test_threadpoolctl_limits_its_threads_with_no_openmp_in_the_process():
+    run_with(f"""import spmv_jit{THREADS}
+assert openmp("internal_api") == ["spmv_jit"]
+with threadpoolctl.threadpool_limits(1, "openmp"):
+    assert threads() == 1
+assert threads() > 1
+""")
+
+
+@several_cores
+@pytest.mark.parametrize("modules", ["spmv_jit, sklearn.cluster", "sklearn.cluster, spmv_jit"])
+def test_it_and_scikit_learn_both_keep_their_threads_when_those_are_bound(modules):
+    program = f"""import {modules}{THREADS}
+assert threads() > 1
+counts = openmp("num_threads")
+assert len(counts) >= 2 and min(counts) > 1, counts
+"""
+    run_with(program, OMP_PROC_BIND="true")
 
 
 def test_the_wheel_carries_the_tool():

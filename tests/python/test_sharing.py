@@ -2,7 +2,6 @@
 update or a solver gives the right result or an error."""
 
 import copy
-import gc
 import pickle
 
 import numpy as np
@@ -15,14 +14,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWa
 
 N = 6
 X = 10.0 ** np.arange(N)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def small_heap():
-    """Compiling an unsorted matrix searches the heap, most of which belongs to other modules."""
-    gc.freeze()
-    yield
-    gc.unfreeze()
 
 
 def make(format, shuffled, kind="array", index_type=np.int32):
@@ -142,6 +133,37 @@ def test_triplets_are_updated_in_their_own_order_with_no_matrix_kept():
     operator = spmv_jit.compile(sp.coo_array(([1.0, 2, 4], (rows, columns))))
     operator.update_values([10.0, 200, 3000])
     assert_array_equal(operator @ [0, 1], [200, 3010])
+
+
+def test_triplets_that_the_caller_holds_are_updated_in_their_own_order():
+    rows, columns, values = np.array([1, 0, 1]), np.array([1, 1, 0]), np.array([1.0, 2, 4])
+    operator = spmv_jit.compile(sp.coo_array((values, (rows, columns))))
+    values = 10 * values
+    operator.update_values(values)
+    assert_array_equal(operator @ [1, 100], [2000, 1040])
+
+
+def test_a_second_operator_does_not_hide_a_sort_from_the_first():
+    B = make("coo", True)
+    operators = [spmv_jit.compile(B.T) for _ in range(2)]
+    for operator in operators:
+        operator.update_values(B.T.data)
+        operator.update_values(B.T)
+    B.sum_duplicates()
+    for operator in operators:
+        with pytest.raises(ValueError, match="reordered"):
+            operator.update_values(B.T.data)
+
+
+@pytest.mark.parametrize("make_one", [spmv_jit.compile, spmv_jit.Solver])
+def test_another_pattern_is_refused_and_changes_nothing(make_one):
+    A = make("csc", False) + 40 * sp.eye(N)
+    made, other = make_one(A), A.copy()
+    move_an_entry(other)
+    for one in (made, pickle.loads(pickle.dumps(made))) if hasattr(made, "T") else (made,):
+        with pytest.raises(ValueError, match="another pattern"):
+            one.update_values(other)
+        assert_allclose(one @ X if hasattr(one, "T") else one.solve(A @ A @ X).x, A @ X, 1e-3)
 
 
 def test_a_transpose_that_shares_only_the_values_is_watched():

@@ -14,14 +14,13 @@ import pytest
 import scipy.sparse as sp
 import spmv_jit
 from scipy.sparse.linalg import aslinearoperator
-from spmv_jit import _payback, _plans, _sparse
+from spmv_jit import _plans, _sparse
 
 
 @pytest.fixture
 def eager(monkeypatch):
-    """Small matrices are planned as soon as large ones are, and use threads as they do."""
-    monkeypatch.setattr(_payback, "_PLANNING_ENTRIES", 0)
-    monkeypatch.setattr(_payback, "_LEAST_THREADED_ENTRIES", 0)
+    """Even a small matrix is packed at once, so that a stale plan would give a wrong product."""
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced")
 
 
 def is_planned(A, transposed=False):
@@ -65,15 +64,27 @@ def test_products_have_scipys_values_types_shapes_and_order(
     assert ours._storage._watch.plans.made
 
 
-def test_a_few_products_make_no_plan_and_many_make_one(laplacian):
+def test_a_few_products_pack_nothing_and_many_pack_both_sides(laplacian):
     A = spmv_jit.csr_array(laplacian(200))
     x = np.ones(A.shape[0])
     A @ x
-    assert A._storage._watch is None and A._storage._loop is None
-    for _ in range(30):
-        A.T @ (A @ x)
-        assert A.nnz and A.dtype and A.shape
-    assert is_planned(A) and is_planned(A, transposed=True)
+    assert A._storage._watch is None
+    for steps, packed in (3, False), (400, True):
+        for _ in range(steps):
+            A.T @ (A @ x)
+            assert A.nnz and A.dtype and A.shape
+        plans = A._storage._watch.plans.made.values()
+        assert [plan.info("origin") != "built-in" for plan in plans] == [packed, packed]
+
+
+def test_edits_are_followed_at_every_rung(laplacian):
+    theirs, x = laplacian(150), np.arange(150.0**2) % 7
+    ours = spmv_jit.csr_array(theirs)
+    for products in 1, 2, 5, 300, 1, 2, 40, 3:
+        for A in ours, theirs:
+            A.data[products] += 1
+        wanted = theirs @ x, x @ theirs
+        assert all(np.array_equal((ours @ x, x @ ours), wanted) for _ in range(products))
 
 
 @pytest.mark.parametrize("options", ["tune=measure", "reorder=on", "strategy=sliced"])
@@ -200,7 +211,9 @@ HOLDS = [lambda a: a, lambda a: a[::2], memoryview, lambda a: np.frombuffer(a, a
 @pytest.mark.parametrize("hold", HOLDS)
 @pytest.mark.parametrize("name", ["data", "indices"])
 @pytest.mark.parametrize("side", [6, 150])
-def test_a_view_that_was_taken_earlier_is_followed(eager, laplacian, hold, name, side):
+def test_a_view_that_was_taken_earlier_is_followed(laplacian, monkeypatch, hold, name, side):
+    """The larger matrix is multiplied in place by threads, and the smaller is packed at once."""
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced" if side == 6 else "threads=2")
     A = spmv_jit.csr_array(laplacian(side))
     view = hold(getattr(A, name))
     for value in (3, 5):
@@ -277,7 +290,7 @@ def test_scipy_makes_the_product_when_memory_runs_out(eager, matrix, monkeypatch
     check(A, dense)
     A *= 2
 
-    def fail(*arguments):
+    def fail(*arguments, **keywords):
         tries.append(step)
         raise MemoryError
 
@@ -400,9 +413,8 @@ def replace_two_arrays(A, X):
         replace_two_arrays,
     ],
 )
-def test_no_switch_of_threads_leaves_it_stale(eager, matrix, integers, monkeypatch, race):
+def test_no_switch_of_threads_leaves_it_stale(eager, matrix, integers, race):
     """Each race yields what two threads do, and is told whether the second came to run."""
-    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced")  # It packs even a small matrix.
     source, X = matrix(), integers((17, 8))
     for line in itertools.count():
         A = spmv_jit.csr_array(source)

@@ -63,19 +63,45 @@ void buffer_view_close(struct buffer_view *view) {
   Py_XDECREF(view->arrays);
 }
 
-bool buffer_view_offer(struct buffer_view *view, PyObject *array, const void **values) {
+static bool has_same_indices(const struct buffer_view *view, long long rows, long long cols,
+                             PyObject *const arrays[3], unsigned flags) {
+  return arrays[0] == PyList_GET_ITEM(view->arrays, 0) &&
+         arrays[1] == PyList_GET_ITEM(view->arrays, 1) && rows == spmv_matrix_rows(view->matrix) &&
+         cols == spmv_matrix_cols(view->matrix) && flags == spmv_matrix_flags(view->matrix);
+}
+
+static bool find_values(const struct buffer_view *view, PyObject *array, const void **values) {
   Py_buffer buffer;
   if (PyObject_GetBuffer(array, &buffer, PyBUF_SIMPLE))
     return false;
-  const bool kept = holds(&buffer, spmv_matrix_entries(view->matrix),
-                          value_bytes(spmv_matrix_flags(view->matrix))) &&
-                    !PyList_Append(view->arrays, array);
+  const bool fits = holds(&buffer, spmv_matrix_entries(view->matrix),
+                          value_bytes(spmv_matrix_flags(view->matrix)));
   *values = buffer.buf;
   PyBuffer_Release(&buffer);
+  return fits;
+}
+
+bool buffer_view_offer(struct buffer_view *view, PyObject *description, struct offer *offer) {
+  const char *format = NULL;
+  long long rows = 0, cols = 0;
+  unsigned flags = 0;
+  PyObject *arrays[3];
+  *offer = (struct offer){0};
+  const bool kept = PyArg_ParseTuple(description, "sLLOOOI", &format, &rows, &cols, &arrays[0],
+                                     &arrays[1], &arrays[2], &flags) &&
+                    (has_same_indices(view, rows, cols, arrays, flags)
+                         ? find_values(view, arrays[2], &offer->values)
+                         : buffer_view_open(&offer->other, description)) &&
+                    !PyList_Append(view->arrays, arrays[2]);
+  if (!kept)
+    buffer_view_close(&offer->other);
   return kept;
 }
 
-PyObject *buffer_view_settle(struct buffer_view *view, spmv_status status) {
+PyObject *buffer_view_settle(struct buffer_view *view, struct offer *offer, spmv_status status) {
+  buffer_view_close(&offer->other);
+  if (PyErr_Occurred())
+    return NULL;
   if (status)
     return raise_last_error();
   return PyList_SetSlice(view->arrays, 2, PyList_GET_SIZE(view->arrays) - 1, NULL)

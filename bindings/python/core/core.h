@@ -36,11 +36,18 @@ struct buffer_view {
 bool buffer_view_open(struct buffer_view *view, PyObject *description);
 void buffer_view_close(struct buffer_view *view);
 
-/* These go before and after an update. The first checks and keeps an array of new values, and finds
- * its address. The second lets the old values go, and returns None; or raises the failure. The
+/* What an update gives the library: bare values if the description has the view's own index arrays,
+ * and otherwise a matrix, whose pattern the library compares. */
+struct offer {
+  const void *values;
+  struct buffer_view other;
+};
+
+/* These go before and after an update. The first checks a description, and keeps its values. The
+ * second closes the offer, lets the old values go, and returns None; or raises the failure. The
  * library may then point at either array, so both are kept. */
-bool buffer_view_offer(struct buffer_view *view, PyObject *array, const void **values);
-PyObject *buffer_view_settle(struct buffer_view *view, spmv_status status);
+bool buffer_view_offer(struct buffer_view *view, PyObject *description, struct offer *offer);
+PyObject *buffer_view_settle(struct buffer_view *view, struct offer *offer, spmv_status status);
 
 /* Keeps a Plan from being updated while a solver uses it. Both need the GIL. The first returns
  * NULL, with an exception, if the plan is being updated or is not for the CPU. */

@@ -13,6 +13,7 @@ struct plan {
   unsigned type;
   bool on_gpu;
   pthread_rwlock_t lock;
+  bool paused; /* The lock guards it. */
 
   /* The GIL guards these. A solver cannot hold the lock, since its callbacks may use the plan. */
   int loans;
@@ -143,7 +144,8 @@ static spmv_status multiply(const struct plan *self, bool by_rows, int64_t vecto
   }
 }
 
-/* apply(x, y, vectors=1, by_rows=False, alpha=1, beta=0) */
+/* apply(x, y, vectors=1, by_rows=False, alpha=1, beta=0). While the plan is paused, it does
+ * nothing and returns False. */
 static PyObject *apply(PyObject *object, PyObject *arguments) {
   struct plan *self = (struct plan *)object;
   Py_buffer x, y;
@@ -155,10 +157,13 @@ static PyObject *apply(PyObject *object, PyObject *arguments) {
   if (holds(&x, self->cols * vectors, value_bytes(self->type)) &&
       holds(&y, self->rows * vectors, value_bytes(self->type))) {
     PyThreadState *thread = enter(self, self->on_gpu);
-    spmv_status status = multiply(self, by_rows, vectors, (double[]){alpha.real, alpha.imag}, x.buf,
-                                  (double[]){beta.real, beta.imag}, y.buf);
+    const bool paused = self->paused;
+    const spmv_status status =
+        paused ? SPMV_OK
+               : multiply(self, by_rows, vectors, (double[]){alpha.real, alpha.imag}, x.buf,
+                          (double[]){beta.real, beta.imag}, y.buf);
     leave(self, thread);
-    result = status ? raise_last_error() : Py_NewRef(Py_None);
+    result = status ? raise_last_error() : PyBool_FromLong(!paused);
   }
   PyBuffer_Release(&x);
   PyBuffer_Release(&y);
@@ -205,20 +210,34 @@ static PyObject *check_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
   Py_RETURN_NONE;
 }
 
-/* update(values), from one thread at a time. */
-static PyObject *update(PyObject *object, PyObject *array) {
+/* pause(whether). It waits for the products that have begun. */
+static PyObject *set_paused(PyObject *object, PyObject *whether) {
+  struct plan *self = (struct plan *)object;
+  if (self->paused != (whether == Py_True)) {
+    PyThreadState *thread = enter(self, true);
+    self->paused = whether == Py_True;
+    leave(self, thread);
+  }
+  Py_RETURN_NONE;
+}
+
+/* update(description), from one thread at a time. */
+static PyObject *update(PyObject *object, PyObject *description) {
   struct plan *self = (struct plan *)object;
   if (self->loans)
     return check_unused(object, NULL);
-  const void *values = NULL;
-  if (!buffer_view_offer(&self->view, array, &values))
-    return NULL;
+  struct offer offer;
   self->updating = true;
+  if (!buffer_view_offer(&self->view, description, &offer)) {
+    self->updating = false;
+    return NULL;
+  }
   PyThreadState *thread = enter(self, true);
-  const spmv_status status = spmv_update_values(self->plan, values);
+  const spmv_status status = offer.other.matrix ? spmv_update_matrix(self->plan, offer.other.matrix)
+                                                : spmv_update_values(self->plan, offer.values);
   leave(self, thread);
   self->updating = false;
-  return buffer_view_settle(&self->view, status);
+  return buffer_view_settle(&self->view, &offer, status);
 }
 
 static PyObject *info(PyObject *object, PyObject *arguments) {
@@ -248,6 +267,7 @@ static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
                                 {"chebyshev", chebyshev, METH_VARARGS},
                                 {"multigrid", multigrid, METH_VARARGS | METH_CLASS},
                                 {"check_unused", check_unused, METH_NOARGS},
+                                {"pause", set_paused, METH_O},
                                 {"update", update, METH_O},
                                 {"info", info, METH_VARARGS},
                                 {"abandon_if_busy", abandon_if_busy, METH_NOARGS},

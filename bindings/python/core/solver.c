@@ -174,17 +174,24 @@ static PyObject *rank(PyObject *object, PyObject *arguments) {
   return result;
 }
 
-/* update(values) */
-static PyObject *update(PyObject *object, PyObject *array) {
+/* update(description) */
+static PyObject *update(PyObject *object, PyObject *description) {
   struct solver *self = (struct solver *)object;
-  const void *values = NULL;
-  if (!is_idle(self) || !buffer_view_offer(&self->view, array, &values))
+  struct offer offer;
+  if (!is_idle(self))
     return NULL;
+  self->busy = true; /* The offer lets other threads run. */
+  if (!buffer_view_offer(&self->view, description, &offer)) {
+    self->busy = false;
+    return NULL;
+  }
   enter(self, Py_None, Py_None);
-  const spmv_status status = spmv_solver_update_values(self->solver, values);
+  const spmv_status status = offer.other.matrix
+                                 ? spmv_solver_update_matrix(self->solver, offer.other.matrix)
+                                 : spmv_solver_update_values(self->solver, offer.values);
   PyEval_RestoreThread(self->thread);
   self->busy = false;
-  return PyErr_Occurred() ? NULL : buffer_view_settle(&self->view, status);
+  return buffer_view_settle(&self->view, &offer, status);
 }
 
 static PyObject *info(PyObject *object, PyObject *arguments) {

@@ -4,7 +4,7 @@
 >>> M = spmv_jit.compile(A, inverse="ilu0")  # a LinearOperator
 """
 
-from . import _core
+from . import _core, _threads  # noqa: F401
 from ._core import Error
 from ._multigrid import multigrid
 from ._operator import Operator, compile

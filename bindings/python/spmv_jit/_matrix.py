@@ -95,11 +95,9 @@ class Matrix:
     def for_updates(cls, A: Any, copy: bool) -> "Matrix":
         """The same as `of`, but it also watches the order of A's entries."""
         matrix = cls.of(A, copy)
-        return (
-            replace(matrix, order=Order.of(A, matrix.canonical))
-            if not matrix.needs_matrix
-            else matrix
-        )
+        if matrix.needs_matrix:
+            return matrix
+        return replace(matrix, order=Order.of(A, matrix.canonical))
 
     def check_lent_pattern(self) -> None:
         if self.lent is not None and checksum(self.outer, self.inner) != self.lent:
@@ -107,17 +105,11 @@ class Matrix:
                 "the pattern of the matrix lent with copy=False has changed; compile it again"
             )
 
-    def _pattern(self) -> Any:
-        ones = np.ones(len(self.values), bool)
-        if self.format == "coo":
-            return csr_array((ones, (self.outer, self.inner)), self.shape)
-        shape = self.shape[:: -1 if self.format == "csc" else 1]
-        return csr_array((ones, self.inner, self.outer), (shape[0], shape[1]), copy=True)
-
     def with_values(self, new: Any, copy: bool) -> "Matrix":
         """`new` is a sparse matrix of the same pattern, or its `data` alone.
 
         The result shares `inner` with this matrix, unless the entries now come in another order.
+        Its pattern is then unchecked until the library has taken it in an update.
         """
         self.check_lent_pattern()
         return self._with_matrix(new, copy) if is_sparse(new) else self._with_data(new, copy)
@@ -128,10 +120,6 @@ class Matrix:
         reordered = not (np.array_equal(outer, self.outer) and np.array_equal(inner, self.inner))
         if reordered or B.shape != self.shape:
             result = Matrix.of(B, copy and B is new)
-            if B.shape != self.shape or (result._pattern() != self._pattern()).nnz:
-                raise ValueError(
-                    "the new matrix does not store the same entries; make a new operator or solver"
-                )
             values = self._unrounded(result.values)
             needs_matrix = B is not new
         else:
@@ -167,6 +155,9 @@ class Matrix:
         if values.shape != self.values.shape:
             raise ValueError(f"the new values have shape {values.shape}, not {self.values.shape}")
         return values
+
+    def has_indices_of(self, other: "Matrix") -> bool:
+        return self.outer is other.outer and self.inner is other.inner and self.shape == other.shape
 
     def copy(self) -> "Matrix":
         """A matrix with arrays of its own, which watches the same matrices of the caller."""

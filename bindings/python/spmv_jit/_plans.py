@@ -79,22 +79,30 @@ class Plans:
             for plan in self.made.values():
                 plan.check_unused()
             matrix = self.matrix.with_values(new, self._copy)
-            same_order = matrix.inner is self.matrix.inner
-            # Whatever happens, no plan is left to multiply by the old values.
-            outdated = list(self.made.items())
+            outdated: list[tuple[tuple[View, DType], Plan]] = []
             try:
                 self._updating = True
                 self.version += 1
+                checked = None if matrix.has_indices_of(self.matrix) else self._check(matrix)
+                # From here on, whatever happens, no plan is left to multiply by the old values.
+                outdated = [item for item in self.made.items() if item[1] is not checked]
                 self.matrix = matrix
-                while same_order and outdated:
+                while outdated:
                     key, plan = outdated[-1]
-                    plan.update(values_for(matrix, *key))
+                    plan.update(matrix.description(values_for(matrix, *key)))
                     outdated.pop()
             finally:
                 for key, _ in outdated:
                     del self.made[key]
                 self.version += 1
                 self._updating = False
+
+    def _check(self, matrix: Matrix) -> Plan:
+        """Updates one plan, and returns it. It refuses another pattern, and stays as it was."""
+        key = next(iter(self.made), (View(), matrix.values.dtype))
+        plan = self.made.get(key) or self._make(*key, "calls=1")
+        plan.update(matrix.description(values_for(matrix, *key)))
+        return plan
 
     def __reduce__(self) -> tuple[Any, ...]:
         m = self.matrix

@@ -1,10 +1,15 @@
 """Whether anybody else can reach an array's memory. NumPy cannot report a write, but its reference
 counts show who could make one."""
 
+from types import SimpleNamespace
+from typing import Any, TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ._core import count_references
-from ._matrix import Array
+
+Array: TypeAlias = NDArray[Any]
 
 
 def owns_memory(array: object) -> bool:
@@ -27,6 +32,23 @@ def _count_when_private(of_base: bool) -> int:
 
 
 _PRIVATE_OWNER, _PRIVATE_BASE = _count_when_private(False), _count_when_private(True)
+
+
+def _count_of_attribute(owner: object, name: str) -> int:
+    array = getattr(owner, name)
+    return count_references(array) + (
+        0 if array.base is None else count_references(array.base) - _ONE_VIEW
+    )
+
+
+_SAMPLE = SimpleNamespace(owner=np.empty(1), view=np.empty(1)[:])
+_ONE_VIEW = count_references(_SAMPLE.view.base)
+_ONE_HOLDER = _count_of_attribute(_SAMPLE, "owner")
+
+
+def other_holders(owner: object, name: str) -> int:
+    """How many others refer to the array that is this attribute, or to the memory that it views."""
+    return _count_of_attribute(owner, name) - _ONE_HOLDER
 
 
 def is_private(arrays: list[Array], i: int) -> bool:

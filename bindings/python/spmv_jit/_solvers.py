@@ -168,8 +168,10 @@ class Solver:
         lent = self._lent[0] if self._lent else None
         is_lent = lent is not None and (values is lent or values is lent.data)
         matrix = self._matrix.with_values(values, not is_lent)
-        if matrix.inner is self._matrix.inner and matrix.values.dtype == self._dtype:
-            self._solver.update(lendable(matrix.values, self._latest))
+        keeps_type = matrix.values.dtype == self._dtype
+        if keeps_type or not matrix.has_indices_of(self._matrix):  # It refuses another pattern.
+            self._solver.update(matrix.description(lendable(matrix.values, self._latest)))
+        if keeps_type:
             self._solvers = {self._latest: self._solver}  # Others are set up again when used.
         else:
             self._set_up(matrix)

@@ -44,20 +44,18 @@ def _in_c_order(x: Array, dtype: DType) -> Array:
     return x.astype(dtype, "C")
 
 
-def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array:
-    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered."""
-    if x.ndim == 1:
-        y = np.empty(rows, dtype)
-        plan.apply(_in_c_order(x, dtype), y)
-        return y
-    width = x.shape[1]
-    if x.flags.f_contiguous and rows <= len(x):
+def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array | None:
+    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered.
+
+    It is None if another thread has just paused the plan.
+    """
+    width = x.shape[1] if x.ndim == 2 else 1
+    if x.ndim == 2 and x.flags.f_contiguous and rows <= len(x):
         columns = np.empty((width, rows), dtype)
-        plan.apply(_in_c_order(x.T, dtype), columns, width, False)
-        return _in_c_order(columns.T, dtype)
-    y = np.empty((rows, width), dtype)
-    plan.apply(_in_c_order(x, dtype), y, width, True)
-    return y
+        is_done = plan.apply(_in_c_order(x.T, dtype), columns, width, False)
+        return _in_c_order(columns.T, dtype) if is_done else None
+    y = np.empty((rows, *x.shape[1:]), dtype)
+    return y if plan.apply(_in_c_order(x, dtype), y, width, x.ndim == 2) else None
 
 
 class _Planned(_Base):  # type: ignore[misc]

@@ -9,15 +9,17 @@ import numpy as np
 from ._core import Error, Plan
 from ._fork import call_after_fork
 from ._matrix import DType, Matrix
-from ._payback import Payback, ThreadedLoop
 from ._plans import View
 from ._privacy import is_private, owns_memory
-from ._watch import Watch
+from ._watch import InPlace, Watch
 
 DATA, INDICES, INDPTR = range(3)
 
 # A checksum takes about as long as one of SciPy's products, so it is taken only for this many.
 _PRODUCTS_FOR_CHECKSUM = 3
+
+# After memory has run out, SciPy makes this many products before a plan is tried again.
+_PRODUCTS_AFTER_FAILURE = 100
 
 _VIEWS = (View(transposed=False), View(transposed=True))
 
@@ -41,8 +43,8 @@ def _is_same_memory(a: Any, b: Any) -> bool:
 class Storage:
     """It is shared by a matrix and its transposes. The arrays are read as CSR.
 
-    Its state changes only under its lock. A product runs outside the lock, on a plan that was
-    current when the product began.
+    Its state changes only under its lock. A product runs outside the lock, on a plan that declines
+    it unless it is current.
     """
 
     def __init__(self, arrays: list[Any], lock: "threading.RLock | None" = None) -> None:
@@ -50,26 +52,30 @@ class Storage:
         self.arrays = arrays  # These may be read. Only `hand_out` may give one to anybody.
         self._is_shared = False
         self._is_claimed = False
+        self._watch: Watch | None = None
         self._forget()
         call_after_fork(self)
 
-    def _forget(self, failures: int = 0) -> None:
+    def _forget(self) -> None:
+        if self._watch is not None:
+            self._watch.pause(True)  # Another thread may be about to use one of its plans.
         self._matrix: Matrix | None = None  # It has one view of each array, which the plans borrow.
-        self._watch: Watch | None = None
-        self._loop: ThreadedLoop | None = None
-        self._payback = Payback(failures)
+        self._watch = None
+        self._in_place: InPlace | None = None
+        self._products = 0
         self._unchecked_products = 0
 
     def after_fork(self) -> None:
         if self.lock.acquire(blocking=False):
             self.lock.release()
         else:
-            self.lock = threading.RLock()
+            self.lock, self._watch = threading.RLock(), None
             self._forget()
 
     def after_memory_error(self) -> None:
         with self.lock:
-            self._forget(self._payback.failures + 1)
+            self._forget()
+            self._products = -_PRODUCTS_AFTER_FAILURE
 
     def hand_out(self, i: int) -> Any:
         with self.lock:
@@ -115,17 +121,17 @@ class Storage:
             plans = watch.plans if watch is not None and watch.is_current else None
             if plans and plans.matrix.shape == shape and (plan := plans.made.get((view, dtype))):
                 return plan
-            size = len(self.arrays[DATA]) + shape[0]
-            threads_pay, packing_pays = self._payback.count(transposed, width, size)
-            if not (threads_pay or packing_pays) or (matrix := self._as_matrix(shape)) is None:
-                return None
+            self._products += width
             self._unchecked_products += width
-            if packing_pays and (watch := self._checked_watch(matrix, width)) is not None:
-                return watch.plans.get(view, dtype)
-            if not threads_pay or matrix is not self._matrix:
+            # Many a matrix is used once, and checking its indices takes as long as that.
+            if self._products < 2 or (matrix := self._as_matrix(shape)) is None:
                 return None
-            self._loop = self._loop or ThreadedLoop()
-            return self._loop.plan(matrix, dtype)
+            if (watch := self._checked_watch(matrix)) is not None:
+                return watch.plans.get(view, dtype)
+            if matrix is not self._matrix:
+                return None
+            self._in_place = self._in_place or InPlace()
+            return self._in_place.plan(matrix, view, dtype)
 
     def _as_matrix(self, shape: tuple[int, int]) -> Matrix | None:
         """The arrays as the library can borrow them, or None if it cannot."""
@@ -144,18 +150,18 @@ class Storage:
             self._forget()
         return self._matrix
 
-    def _checked_watch(self, matrix: Matrix, width: int) -> Watch | None:
-        """Plans that match the arrays as they are now, or None if checking would not pay."""
-        if self._watch is not None and self._watch.is_current:
-            return self._watch
-        if self._unchecked_products < _PRODUCTS_FOR_CHECKSUM:
+    def _checked_watch(self, matrix: Matrix) -> Watch | None:
+        """Plans that match the arrays until one is next handed out, or None."""
+        watch = self._watch
+        if watch is not None and watch.is_current:
+            return watch
+        if watch is not None and self._unchecked_products < _PRODUCTS_FOR_CHECKSUM:
             return None
-        private = all(is_private(self.arrays, i) for i in range(3))
-        if not private and width < _PRODUCTS_FOR_CHECKSUM:
-            return None  # Arrays that others hold must be checked at every call.
-        if self._watch is None:
-            self._watch = Watch(matrix, private)
-        elif not self._watch.resume(private):
+        if not all(is_private(self.arrays, i) for i in range(3)):
+            return None
+        if watch is None:
+            self._watch = Watch(matrix)
+        elif not watch.resume():
             self._forget()
         return self._watch
 

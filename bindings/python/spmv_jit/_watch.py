@@ -1,50 +1,84 @@
-"""Plans that are never stale, though the arrays that they were packed from may be edited.
+"""Plans that are never stale, though the arrays that they were made from may be edited.
 
-Whenever an array is handed out, the plans are suspended. They are resumed once a checksum has shown
-what changed. If the arrays are private by then, nothing can change until one is handed out again,
-and products need no check at all.
+A `Watch` is for arrays that are private. Whenever one is handed out, its plans are paused, and they
+are resumed once the arrays are private again and a checksum has shown what changed. In between,
+products need no check at all. `InPlace` is for arrays that others can reach.
 """
 
-from ._core import digest
-from ._matrix import Matrix, working_type
+from dataclasses import replace
+
+import numpy as np
+
+from ._core import Error, Plan
+from ._matrix import DType, Matrix, working_type
 from ._order import Checksum, checksum
-from ._plans import Plans
-
-
-def _checksum_of(matrix: Matrix) -> Checksum:
-    return checksum(matrix.values, matrix.outer, matrix.inner)
+from ._plans import Plans, View
 
 
 class Watch:
     """The plans of a matrix that views a `Storage`'s arrays. That storage's lock guards it."""
 
-    def __init__(self, matrix: Matrix, is_private: bool) -> None:
-        # While others hold the arrays, the plans are packed from a copy. Otherwise another thread
-        # could make an edit during the packing and undo it, and no checksum would show that.
-        source = matrix if is_private else matrix.copy()
-        self.plans = Plans(source.as_type(working_type(source.values.dtype)), "", copy=False)
-        self.is_current = is_private  # It lasts until `suspend`.
+    def __init__(self, matrix: Matrix) -> None:
+        source = matrix.as_type(working_type(matrix.values.dtype))
+        self.plans = Plans(source, "calls=adaptive", copy=False)
+        self.is_current = True
         self._matrix = matrix
-        self._borrows = is_private
-        self._planned = None if is_private else _checksum_of(source)
+        self._planned: Checksum | None = None
+
+    def _checksum(self) -> Checksum:
+        return checksum(self._matrix.values, self._matrix.outer, self._matrix.inner)
+
+    def pause(self, paused: bool) -> None:
+        for plan in self.plans.made.values():
+            plan.pause(paused)
 
     def suspend(self) -> None:
-        """Comes before an array is handed out. Until then, a checksum was not needed."""
-        if self._planned is None:
-            self._planned = _checksum_of(self._matrix)
-        self.is_current = False
+        """Comes before an array is handed out. Until then, a checksum was not needed.
 
-    def resume(self, is_private: bool) -> bool:
+        It waits for products that have begun, since any of them may be packing the arrays.
+        """
+        self.is_current = False
+        self.pause(True)
+        if self._planned is None:
+            self._planned = self._checksum()
+
+    def resume(self) -> bool:
         """Gives the plans any new values. Returns False if they are of no more use."""
-        if not self._planned or (self._borrows and not is_private):
-            return False
-        now = _checksum_of(self._matrix)
-        if now[1:] != self._planned[1:]:
+        now = self._checksum()
+        if not self._planned or now[1:] != self._planned[1:]:
             return False
         if now != self._planned:
-            values = self._matrix.values if self._borrows else self._matrix.values.copy()
             self._planned = ()  # If the update is interrupted, no checksum will match.
-            self.plans.update(values)
-            self._planned = now if self._borrows else (digest(values), *now[1:])
-        self.is_current = is_private
+            self.plans.update(self._matrix.values)
+            self._planned = now
+        self.pause(False)
+        self.is_current = True
         return True
+
+
+class InPlace:
+    """Plain loops on threads. They read the columns and values afresh, so they are never stale."""
+
+    def __init__(self) -> None:
+        self.plans: Plans | None = None
+        self._useless: set[View] = set()
+
+    def plan(self, matrix: Matrix, view: View, dtype: DType) -> Plan | None:
+        """The loop's plan, or None if SciPy's own loop would do as well."""
+        if view in self._useless or dtype != matrix.values.dtype:
+            return None
+        if self.plans is None or not np.array_equal(self.plans.matrix.outer, matrix.outer):
+            # The rows are divided among the threads by their offsets, so the plans have their own.
+            matrix = replace(matrix, outer=matrix.outer.copy())
+            self.plans = Plans(matrix, "memory=in-place jit=off tune=model reorder=off", copy=False)
+        if (plan := self.plans.made.get((view, dtype))) is not None:
+            return plan
+        try:
+            plan = self.plans.get(view, dtype, first=True)
+        except (ValueError, Error):
+            plan = None  # SPMV_JIT_OPTIONS may name a recipe. Any other fault recurs in a Watch.
+        if plan is None or plan.info("threads") == "1":
+            self._useless.add(view)
+            self.plans.made.pop((view, dtype), None)
+            return None
+        return plan
