@@ -48,6 +48,7 @@ for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_
 for_each_type(generated_for_runtime level_functions multigrid/level "const struct level_functions" IN_DOUBLE)
 for_each_type(generated_for_runtime relaxation_functions multigrid/relaxation "const struct relaxation_functions")
 for_each_type(generated_for_codegen multipliers matrix/multiply "const struct multiplier")
+for_each_type(generated_for_runtime sddmm_ranges matrix/sddmm range_body)
 for_each_type(generated_for_runtime scatterings runtime/operators/scatter scattering)
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)
 

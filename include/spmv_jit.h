@@ -187,6 +187,14 @@ spmv_status spmv_apply_chebyshev_z(spmv_plan *plan, int64_t terms, const void *c
 spmv_status spmv_apply_chebyshev_c(spmv_plan *plan, int64_t terms, const void *coefficients,
                                    float low, float high, const void *x, void *y);
 
+/* The sampled dense product (SDDMM), which is the gradient of SpMM with respect to the matrix. For
+ * stored entry k of the pattern, in row i and column j, values[k] = the sum over v < vectors of
+ * U[i * ldu + v] conj(V[j * ldv + v]). All three arrays are on the host, have the pattern's type,
+ * and `values` overlaps neither block. The pattern's own values are not read. Of the options, which
+ * may be NULL, only `threads` matters, and the result does not depend on it. */
+spmv_status spmv_sddmm(const spmv_matrix *pattern, int64_t vectors, const void *U, int64_t ldu,
+                       const void *V, int64_t ldv, void *values, const char *options);
+
 /* ---- On a GPU ----
  * These are for a plan made with device=cuda. The calls above then take host pointers, copy and
  * wait. These take device pointers, and only enqueue on a CUDA stream (NULL is the default one), so
