@@ -21,6 +21,8 @@ endfunction()
 
 if(NOT spmv_jit_mpi_left_out)
   spmv_jit_add_c_binding(mpi MPI::MPI_C)
+  # An installed copy finds MPI for itself, in spmv_jit-config.cmake.
+  target_link_libraries(spmv_jit_mpi INTERFACE $<BUILD_INTERFACE:MPI::MPI_C>)
 endif()
 if(NOT spmv_jit_petsc_left_out)
   spmv_jit_add_c_binding(petsc "PkgConfig::SPMV_JIT_PETSC;MPI::MPI_C")

@@ -23,10 +23,16 @@ namespace spmv_jit {
 template <typename Scalar> class Matrix;
 }
 
-/* This makes Eigen treat it as sparse. */
+/* This makes Eigen treat it as sparse, and give a product the storage order of the dense operand.
+ */
 template <typename Scalar>
 struct Eigen::internal::traits<spmv_jit::Matrix<Scalar>>
-    : traits<Eigen::SparseMatrix<Scalar, Eigen::RowMajor>> {};
+    : traits<Eigen::SparseMatrix<Scalar, Eigen::RowMajor>> {
+  enum {
+    Flags = traits<Eigen::SparseMatrix<Scalar, Eigen::RowMajor>>::Flags |
+            Eigen::NoPreferredStorageOrderBit
+  };
+};
 
 namespace spmv_jit {
 
@@ -37,21 +43,45 @@ constexpr unsigned flags_of(float) { return SPMV_FLOAT; }
 constexpr unsigned flags_of(std::complex<double>) { return SPMV_COMPLEX; }
 constexpr unsigned flags_of(std::complex<float>) { return SPMV_COMPLEX | SPMV_FLOAT; }
 
-/* Y = alpha A X + beta Y, for columns that are `ldx` and `ldy` apart. */
-inline spmv_status apply(spmv_plan *plan, int64_t vectors, double alpha, const double *X,
-                         int64_t ldx, double beta, double *Y, int64_t ldy) {
-  return spmv_apply_many(plan, SPMV_COLUMN_MAJOR, vectors, alpha, X, ldx, beta, Y, ldy);
+/* Y = alpha A X + beta Y, as spmv_apply_many takes it. */
+inline spmv_status apply(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
+                         const double *X, int64_t ldx, double beta, double *Y, int64_t ldy) {
+  return spmv_apply_many(plan, order, vectors, alpha, X, ldx, beta, Y, ldy);
 }
-inline spmv_status apply(spmv_plan *plan, int64_t vectors, float alpha, const float *X, int64_t ldx,
-                         float beta, float *Y, int64_t ldy) {
-  return spmv_apply_many_s(plan, SPMV_COLUMN_MAJOR, vectors, alpha, X, ldx, beta, Y, ldy);
+inline spmv_status apply(spmv_plan *plan, spmv_order order, int64_t vectors, float alpha,
+                         const float *X, int64_t ldx, float beta, float *Y, int64_t ldy) {
+  return spmv_apply_many_s(plan, order, vectors, alpha, X, ldx, beta, Y, ldy);
 }
 template <typename Real>
-spmv_status apply(spmv_plan *plan, int64_t vectors, std::complex<Real> alpha,
+spmv_status apply(spmv_plan *plan, spmv_order order, int64_t vectors, std::complex<Real> alpha,
                   const std::complex<Real> *X, int64_t ldx, std::complex<Real> beta,
                   std::complex<Real> *Y, int64_t ldy) {
   return (sizeof(Real) == sizeof(float) ? spmv_apply_many_c : spmv_apply_many_z)(
-      plan, SPMV_COLUMN_MAJOR, vectors, &alpha, X, ldx, &beta, Y, ldy);
+      plan, order, vectors, &alpha, X, ldx, &beta, Y, ldy);
+}
+
+template <typename Dense> constexpr int order_of() {
+  return Dense::IsRowMajor && Dense::ColsAtCompileTime != 1 ? Eigen::RowMajor : Eigen::ColMajor;
+}
+
+/* The elements from one row or column to the next. Eigen's own number may be less, if there is only
+ * one. */
+template <typename Dense> int64_t leading_size(const Dense &A) {
+  return A.outerSize() > 1 ? A.outerStride() : A.innerSize();
+}
+
+/* Returns Eigen::Lower or Eigen::Upper if a square matrix has only that triangle, and otherwise 0.
+ */
+template <typename Sparse> int only_triangle(const Sparse &A) {
+  bool has_lower = false, has_upper = false;
+  for (Eigen::Index i = 0; i < A.outerSize() && !(has_lower && has_upper); i++)
+    for (typename Sparse::InnerIterator entry(A, i); entry; ++entry) {
+      has_lower |= entry.row() > entry.col();
+      has_upper |= entry.row() < entry.col();
+    }
+  if (has_lower == has_upper || A.rows() != A.cols())
+    return 0;
+  return has_lower ? Eigen::Lower : Eigen::Upper;
 }
 
 inline void require(bool success) {
@@ -63,7 +93,7 @@ inline void require(bool success) {
 template <typename Scalar> class Planned {
 public:
   using Sparse = Eigen::SparseMatrix<Scalar, Eigen::RowMajor>;
-  using Block = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
+  template <int Order> using Block = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Order>;
 
   template <typename Source> Planned(const Source &source, const std::string &options) {
     sparse_ = source;
@@ -93,13 +123,15 @@ public:
     return status;
   }
 
-  /* y = alpha A x + beta y. An operand that is not plain columns in memory is copied. */
+  /* y = alpha A x + beta y. An operand is copied unless it lies in memory in the order of x. */
   template <typename X, typename Y> void apply(Scalar alpha, const X &x, Scalar beta, Y &y) const {
     if (x.rows() != sparse_.cols() || y.rows() != sparse_.rows() || x.cols() != y.cols())
       throw std::invalid_argument("spmv-jit: the sizes of the operands do not fit the matrix");
-    constexpr bool is_plain = (Y::Flags & Eigen::DirectAccessBit) &&
-                              !(Y::Flags & Eigen::RowMajorBit) && Y::InnerStrideAtCompileTime == 1;
-    apply_to(alpha, Eigen::Ref<const Block>(x), beta, y, std::integral_constant<bool, is_plain>());
+    constexpr int order = order_of<X>();
+    constexpr bool is_plain = (Y::Flags & Eigen::DirectAccessBit) && order_of<Y>() == order &&
+                              Y::InnerStrideAtCompileTime == 1;
+    apply_to(alpha, Eigen::Ref<const Block<order>>(x), beta, y,
+             std::integral_constant<bool, is_plain>());
   }
 
 private:
@@ -109,18 +141,16 @@ private:
             spmv_matrix_free};
   }
 
-  template <typename Y>
-  void apply_to(Scalar alpha, const Eigen::Ref<const Block> &x, Scalar beta, Y &y,
-                std::true_type) const {
-    const bool one = x.cols() == 1;
-    require(detail::apply(plan(), x.cols(), alpha, x.data(), one ? x.rows() : x.outerStride(), beta,
-                          y.data(), one ? y.rows() : y.outerStride()) == SPMV_OK);
+  template <typename X, typename Y>
+  void apply_to(Scalar alpha, const X &x, Scalar beta, Y &y, std::true_type) const {
+    require(detail::apply(plan(), X::IsRowMajor ? SPMV_ROW_MAJOR : SPMV_COLUMN_MAJOR, x.cols(),
+                          alpha, x.data(), leading_size(x), beta, y.data(),
+                          leading_size(y)) == SPMV_OK);
   }
 
-  template <typename Y>
-  void apply_to(Scalar alpha, const Eigen::Ref<const Block> &x, Scalar beta, Y &y,
-                std::false_type) const {
-    Block copy = y;
+  template <typename X, typename Y>
+  void apply_to(Scalar alpha, const X &x, Scalar beta, Y &y, std::false_type) const {
+    Block<order_of<X>()> copy = y;
     apply_to(alpha, x, beta, copy, std::true_type());
     y = copy;
   }
@@ -171,8 +201,11 @@ public:
   /* It is for spmv_plan_info and the other calls of the C library. */
   spmv_plan *plan() const { return planned_.plan(); }
 
+  /* Eigen would turn a multiple of a DefaultProduct into a product with a multiple of the matrix.
+   */
   template <typename X>
-  Eigen::Product<Matrix, X, Eigen::DefaultProduct> operator*(const Eigen::MatrixBase<X> &x) const {
+  Eigen::Product<Matrix, X, Eigen::AliasFreeProduct>
+  operator*(const Eigen::MatrixBase<X> &x) const {
     return {*this, x.derived()};
   }
 
@@ -200,8 +233,9 @@ private:
 };
 
 /* One of the library's inverses, as the preconditioner of a solver for Eigen's matrices or for the
- * one above. It is inverse=ilu0 unless setOptions names another. After a failure, info() is
- * NumericalIssue and error() says why. */
+ * one above. It is inverse=ilu0 unless setOptions names another. A matrix that has only one
+ * triangle stands for a self-adjoint one, as ConjugateGradient allows, unless the options name the
+ * inverse lower, upper or ilu0. After a failure, info() is NumericalIssue and error() says why. */
 template <typename Scalar> class Preconditioner {
 public:
   using StorageIndex = int;
@@ -220,10 +254,17 @@ public:
 
   /* This only factors again if the pattern is as it was. */
   template <typename Source> Preconditioner &factorize(const Source &A) {
-    if (!planned_ || !planned_->plan() || planned_->update(A) != SPMV_OK)
-      planned_ = std::make_unique<detail::Planned<Scalar>>(A, "inverse=ilu0 " + options_);
-    error_ = planned_->plan() ? "" : spmv_last_error();
-    return *this;
+    const auto names = [&](const char *word) { return options_.find(word) != std::string::npos; };
+    Sparse given, whole;
+    given = A;
+    const int triangle = detail::only_triangle(given);
+    if (!triangle || names("inverse=lower") || names("inverse=upper") || names("inverse=ilu0"))
+      return take(given);
+    if (triangle == Eigen::Lower)
+      whole = given.template selfadjointView<Eigen::Lower>();
+    else
+      whole = given.template selfadjointView<Eigen::Upper>();
+    return take(whole).error_.empty() ? *this : take(given);
   }
 
   Eigen::ComputationInfo info() const {
@@ -239,7 +280,7 @@ public:
 
   /* Some of Eigen's solvers precondition a vector in place. */
   template <typename B, typename X> void _solve_impl(const B &b, X &x) const {
-    using Block = typename detail::Planned<Scalar>::Block;
+    using Block = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic>;
     if (!planned_ || !error_.empty())
       throw std::runtime_error("spmv-jit: the preconditioner has not been computed. " + error_);
     const Eigen::Ref<const Block> plain(b);
@@ -250,11 +291,27 @@ public:
   }
 
 private:
+  using Sparse = typename detail::Planned<Scalar>::Sparse;
+
+  Preconditioner &take(const Sparse &A) {
+    if (!planned_ || !planned_->plan() || planned_->update(A) != SPMV_OK)
+      planned_ = std::make_unique<detail::Planned<Scalar>>(A, "inverse=ilu0 " + options_);
+    error_ = planned_->plan() ? "" : spmv_last_error();
+    return *this;
+  }
+
   std::string options_, error_;
   std::unique_ptr<detail::Planned<Scalar>> planned_;
 };
 
 } // namespace spmv_jit
+
+/* So `x = A * x` goes through a temporary, as with Eigen's own matrices. */
+template <typename Scalar, typename X>
+struct Eigen::internal::evaluator_assume_aliasing<
+    Eigen::Product<spmv_jit::Matrix<Scalar>, X, Eigen::AliasFreeProduct>, Eigen::DenseShape> {
+  static const bool value = true;
+};
 
 /* Eigen calls this for each product in an expression. */
 template <typename Scalar, typename X, int Kind>

@@ -19,6 +19,7 @@ cp "$source/examples/multiply.c" user/
 awk '/^```c$/ { copying = 1; next } /^```/ && copying { exit } copying' "$source/README.md" >user/readme.c
 printf '%%%%MatrixMarket matrix coordinate real general\n1 2 2\n1 1 3\n1 2 4\n' >'user/a b.mtx'
 printf '#include "tiny.h"\nint main(void) { double y; tiny_apply(1, (double[]){1, 10}, 0, &y); return y != 43; }\n' >user/ahead.c
+printf '#include <spmv_jit_mpi.h>\nvoid *volatile call = spmv_mpi_compile;\nint main(void) { return !call; }\n' >user/ranks.c
 cat >user/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.22)
 project(user C)
@@ -36,6 +37,10 @@ foreach(name multiply readme)
   target_link_libraries(${name} spmv_jit::spmv_jit)
 endforeach()
 spmv_jit_add_kernel(tiny MATRIX "a b.mtx" OPTIONS --strategy sliced)
+if(NOT URL AND TARGET spmv_jit::mpi)
+  add_executable(ranks ranks.c)
+  target_link_libraries(ranks spmv_jit::mpi)
+endif()
 add_executable(ahead ahead.c)
 target_link_libraries(ahead tiny)
 END
@@ -61,7 +66,7 @@ build "$source/examples" examples -DCMAKE_PREFIX_PATH="$PWD/moved"
 if [ -e moved/lib/libspmv_jit_fortran.a ]; then quietly examples/example-poisson; else echo "Fortran is skipped: it was not built"; fi
 if [ -e moved/lib/libspmv_jit_mpi.so ]; then
   read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit_mpi)"
-  printf '#include <spmv_jit_mpi.h>\nvoid *volatile call = spmv_mpi_compile;\nint main(void) { return !call; }\n' >user/ranks.c
+  found/ranks
   quietly mpicc user/ranks.c "${flags[@]}" -o with-mpi
   ./with-mpi
 else

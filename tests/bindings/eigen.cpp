@@ -1,4 +1,5 @@
 // The Eigen header agrees with Eigen's own products and solvers, in both storage orders.
+#define EIGEN_RUNTIME_NO_MALLOC
 #include <spmv_jit_eigen.hpp>
 
 #include <iostream>
@@ -44,6 +45,23 @@ template <typename Scalar, int Order> void products() {
   const Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> by_rows =
       fast.adjoint() * Y;
   CHECK(by_rows.isApprox(A.adjoint() * Y));
+  CHECK(Dense<Scalar>(Y - Scalar(0.5) * (fast * X)).isApprox(Y - Scalar(0.5) * A * X));
+  using ByRows = Eigen::Matrix<Scalar, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const ByRows rows = X;
+  ByRows wide = ByRows::Zero(30, 5);
+  static_assert(decltype(fast * rows)::IsRowMajor, "a product has the order of its operand");
+  Eigen::internal::set_is_malloc_allowed(false);
+  wide.leftCols(2).noalias() = fast * rows.rightCols(2);
+  Eigen::internal::set_is_malloc_allowed(true);
+  wide.col(2) = fast * rows.col(0);
+  wide.rightCols(1) = fast * rows.leftCols(1);
+  CHECK(wide.leftCols(2).isApprox(A * X.rightCols(2)) && wide.col(2).isApprox(A * X.col(0)));
+  CHECK(wide.col(3).isZero() && wide.col(4).isApprox(wide.col(2)));
+  CHECK(Dense<Scalar>(fast * rows).isApprox(A * X));
+  Dense<Scalar> itself = X;
+  itself = fast * itself;
+  CHECK(itself.isApprox(A * X));
+  fast.update(sparse * Scalar(3));
   fast.update(sparse * Scalar(2));
   CHECK(Dense<Scalar>(fast.adjoint() * Y).isApprox(by_rows * Scalar(2)));
   sparse.coeffRef(0, 1) = 1;
@@ -75,6 +93,8 @@ void solvers() {
   Eigen::ConjugateGradient<Sparse, Eigen::Lower, spmv_jit::Preconditioner<double>> factored;
   factored.preconditioner().setOptions("inverse=ic0");
   CHECK(solve(factored, lower, S) < own_cg.iterations());
+  Eigen::ConjugateGradient<Sparse, Eigen::Upper, spmv_jit::Preconditioner<double>> by_default;
+  CHECK(solve(by_default, Sparse(lower.transpose()), S) < own_cg.iterations());
   Eigen::LeastSquaresConjugateGradient<Fast> least_squares;
   solve(least_squares, thin, tall);
   Eigen::GMRES<Fast, spmv_jit::Preconditioner<double>> gmres;
