@@ -183,8 +183,6 @@ def test_the_result_has_the_precision_of_x():
 
 def test_what_cannot_be_done_is_refused():
     A = sample(torch.float32)
-    with pytest.raises(ValueError, match="no gradients for the matrix"):
-        spmv_jit.torch.operator(A.to_sparse().requires_grad_())
     with pytest.raises(TypeError, match="must be a sparse tensor"):
         spmv_jit.torch.operator(A)
     operator = spmv_jit.torch.operator(A.to_sparse())

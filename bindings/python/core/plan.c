@@ -204,6 +204,32 @@ static PyObject *chebyshev(PyObject *object, PyObject *arguments) {
   return result;
 }
 
+/* sddmm(vectors, U, V, values, options), on the pattern of the matrix that the plan was given. */
+static PyObject *sddmm(PyObject *object, PyObject *arguments) {
+  const struct plan *self = (struct plan *)object;
+  const spmv_matrix *A = self->view.matrix;
+  const size_t size = value_bytes(self->type);
+  const char *options = NULL;
+  Py_buffer U, V, values;
+  int vectors = 0;
+  if (!PyArg_ParseTuple(arguments, "iy*y*w*s", &vectors, &U, &V, &values, &options))
+    return NULL;
+  PyObject *result = NULL;
+  if (holds(&U, spmv_matrix_rows(A) * vectors, size) &&
+      holds(&V, spmv_matrix_cols(A) * vectors, size) &&
+      holds(&values, spmv_matrix_entries(A), size)) {
+    PyThreadState *thread = PyEval_SaveThread();
+    const spmv_status status =
+        spmv_sddmm(A, vectors, U.buf, vectors, V.buf, vectors, values.buf, options);
+    PyEval_RestoreThread(thread);
+    result = status ? raise_last_error() : Py_NewRef(Py_None);
+  }
+  PyBuffer_Release(&U);
+  PyBuffer_Release(&V);
+  PyBuffer_Release(&values);
+  return result;
+}
+
 static PyObject *check_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
   if (((struct plan *)object)->loans)
     return PyErr_Format(PyExc_RuntimeError, "a solver is using the operator as its preconditioner");
@@ -265,6 +291,7 @@ static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing))
 
 static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
                                 {"chebyshev", chebyshev, METH_VARARGS},
+                                {"sddmm", sddmm, METH_VARARGS},
                                 {"multigrid", multigrid, METH_VARARGS | METH_CLASS},
                                 {"check_unused", check_unused, METH_NOARGS},
                                 {"pause", set_paused, METH_O},

@@ -17,6 +17,31 @@ from ._operator import Operator
 _KEY_BYTES = 16  # No two processes draw the same key, so a saved graph never finds a wrong matrix.
 
 _operators: dict[bytes, Operator] = {}
+_library = torch.library.Library("spmv_jit", "DEF")
+
+
+def operator_of(handle: Any) -> Operator:
+    operator = _operators.get(handle.numpy().tobytes())
+    if operator is None:
+        raise Error(
+            "the graph names a spmv_jit operator that this process does not have; "
+            "save the model and not its graph, and trace it again after loading"
+        )
+    return operator
+
+
+def register(name: str, kernel: Any, fake: Any, derivatives: Any) -> None:
+    """`torch.library.custom_op` would register a backward pass alone. Its operators lose a tangent
+    in silence, and `torch.func.grad` refuses them. So autograd and `torch.func` get a Function."""
+    torch.library.register_kernel(f"spmv_jit::{name}", "cpu", kernel, lib=_library)
+    torch.library.register_fake(f"spmv_jit::{name}", fake, lib=_library)
+    _library.impl(name, derivatives.apply, "Autograd")
+    _library.impl(name, derivatives.apply, "FuncTorchDynamicLayerFrontMode")
+
+
+def define(name: str, signature: str) -> Any:
+    _library.define(name + signature, tags=[torch.Tag.pt2_compliant_tag])
+    return getattr(torch.ops.spmv_jit, name).default
 
 
 def handle_for(operator: Operator) -> Any:
@@ -31,24 +56,17 @@ def handle_for(operator: Operator) -> Any:
 # Y = A X, for a matrix X. A is the handle's matrix, transposed and conjugated as the flags say, and
 # `rows` and `dtype` are those of Y. The second result is A's version. A derivative gives that back
 # as `version`, and is refused if A has been updated since.
-_library = torch.library.Library("spmv_jit", "DEF")
-_library.define(
-    "product(Tensor X, Tensor handle, Tensor? version, bool transpose, bool conjugate, "
+product = define(
+    "product",
+    "(Tensor X, Tensor handle, Tensor? version, bool transpose, bool conjugate, "
     "SymInt rows, ScalarType dtype) -> (Tensor, Tensor)",
-    tags=[torch.Tag.pt2_compliant_tag],
 )
-product = torch.ops.spmv_jit.product.default
 
 
 def _multiply(
     X: Any, handle: Any, version: Any, transpose: bool, conjugate: bool, rows: int, dtype: Any
 ) -> tuple[Any, Any]:
-    operator = _operators.get(handle.numpy().tobytes())
-    if operator is None:
-        raise Error(
-            "the graph names a spmv_jit operator that this process does not have; "
-            "save the model and not its graph, and trace it again after loading"
-        )
+    operator = operator_of(handle)
     x = X.to(dtype).contiguous().numpy(force=True)
     before = operator._plans.version
     y = operator._derive(transpose, conjugate, x.dtype).apply(x)
@@ -99,9 +117,4 @@ class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
         return (Y.unflatten(1, X.shape[1:]), version), (2, None)
 
 
-torch.library.register_kernel("spmv_jit::product", "cpu", _multiply, lib=_library)
-torch.library.register_fake("spmv_jit::product", _fake, lib=_library)
-# `torch.library.custom_op` would register a backward pass alone. Its operators lose a tangent in
-# silence, and `torch.func.grad` refuses them. So autograd and `torch.func` are given the Function.
-_library.impl("product", _Derivatives.apply, "Autograd")
-_library.impl("product", _Derivatives.apply, "FuncTorchDynamicLayerFrontMode")
+register("product", _multiply, _fake, _Derivatives)
