@@ -136,6 +136,43 @@ def test_conversions_keep_the_plans_coming(eager, matrix, convert):
     assert is_planned(B) and is_planned(B, transposed=True)
 
 
+EXPRESSIONS = [
+    "A - I", "I - 2 * A", "I + A", "D @ A", "A @ D", "D @ A @ D", "D * A", "A.T @ A", "D @ A.T",
+    "S - A", "S + A", "S @ A", "S * A", "A - S", "A @ S", "A.multiply(d[:, None])", "A.multiply(d)",
+    "A.multiply(S)", "A / 2",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+@pytest.mark.parametrize("expression", [*EXPRESSIONS, "A / d[:, None]"])
+def test_an_expression_keeps_the_type_and_has_scipys_result(eager, matrix, kind, expression):
+    d, S = 2.0 ** (np.arange(17) % 3), getattr(sp, f"csr_{kind}")(matrix(shape=(17, 17)))
+    names = {"d": d, "S": S}
+    names |= {n: getattr(sp, f"dia_{kind}")((v, 0), (17, 17)) for n, v in (("D", d), ("I", d / d))}
+    theirs = getattr(sp, f"csr_{kind}")(matrix(shape=(17, 17)))
+    ours = getattr(spmv_jit, f"csr_{kind}")(theirs)
+    got, wanted = (eval(expression, names | {"A": A}) for A in (ours, theirs))
+    if not sp.issparse(wanted):
+        pytest.skip("this release of SciPy makes the result dense")
+    assert type(got).__module__ == "spmv_jit" != type(wanted).__module__
+    assert sp.isspmatrix(got) == sp.isspmatrix(wanted)
+    check(got, wanted.toarray())
+    assert is_planned(got)
+    check(ours, theirs.toarray())
+    assert is_planned(ours)
+
+
+def test_it_says_what_makes_its_products(laplacian):
+    A, x = spmv_jit.csr_array(laplacian(60)), np.ones(3600)
+    assert A.info()["strategy"] == "scipy" and "too few products" in repr(A)
+    for _ in range(2000):
+        A @ x
+    assert A.info()["strategy"] == A.info("strategy") == "stencil" and "stencil" in repr(A)
+    assert A.info()["bytes"] > 0 and A.T.info("strategy") == "scipy"
+    held = A.data
+    assert "other code holds" in A.info()["reason"] and held.size
+
+
 def scale(A):
     A.data *= 2
 

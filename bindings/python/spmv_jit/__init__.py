@@ -6,17 +6,22 @@
 
 from . import _core, _threads  # noqa: F401
 from ._core import Error
+from ._facts import Info
 from ._multigrid import multigrid
 from ._operator import Operator, compile
+from ._options import Options, SolveOptions
 from ._solvers import NoConvergence, Solution, Solver, rank, solve
 from ._sparse import csc_array, csc_matrix, csr_array, csr_matrix
 
 __version__: str = _core.version
 __all__ = [
     "Error",
+    "Info",
     "NoConvergence",
     "Operator",
+    "Options",
     "Solution",
+    "SolveOptions",
     "Solver",
     "compile",
     "csc_array",

@@ -1,16 +1,19 @@
 """A compiled matrix as a SciPy LinearOperator."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
+from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
-from ._options import option_words
+from ._options import Options, option_words
 from ._plans import Plans, View
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     _Base = LinearOperator[Any]
 else:
     _Base = LinearOperator
@@ -18,7 +21,9 @@ else:
 _OPS = {"none": View(), "transpose": View(True), "adjoint": View(True, True)}
 
 
-def compile(A: Any, *, copy: bool = True, op: str = "none", **options: object) -> "Operator":
+def compile(
+    A: Any, *, copy: bool = True, op: str = "none", **options: "Unpack[Options]"
+) -> "Operator":
     """Plan products with a SciPy sparse array or matrix.
 
     The options are the library's, as in ``threads=4, calls=200``. With one such as
@@ -53,7 +58,7 @@ class Operator(_Base):
         self._key = (self._view, dtype)
 
     def apply(
-        self, x: ArrayLike, out: Array | None = None, *, alpha: complex = 1, beta: complex = 0
+        self, x: ArrayLike, out: Array | None = None, alpha: complex = 1, beta: complex = 0
     ) -> Array:
         """Return ``alpha * (A @ x) + beta * out``, for a vector or matrix x, in `out` if given."""
         if is_sparse(x):
@@ -172,9 +177,22 @@ class Operator(_Base):
             raise ValueError("update the operator that compile returned; its transposes follow")
         self._plans.update(values)
 
-    def info(self, key: str) -> str:
-        """What the plan knows: "strategy", "recipe", "origin", "reason", "source" and the rest."""
-        return self._plans.get(*self._key).info(key)
+    def diagonal(self, k: int = 0) -> Array:
+        """Diagonal k of the matrix, as SciPy's sparse types give it."""
+        if not self._plans.multiplies:
+            raise TypeError("the operator is an inverse, whose entries are not known")
+        transposed, conjugated = self._view
+        diagonal: Array = self._plans.matrix.to_scipy().diagonal(-k if transposed else k)
+        return (diagonal.conj() if conjugated else diagonal).astype(self._key[1], copy=False)
+
+    @overload
+    def info(self) -> Info: ...
+    @overload
+    def info(self, key: str) -> str: ...
+    def info(self, key: str | None = None) -> Info | str:
+        """What the plan knows, as a dictionary; or the text for one key, such as "reason"."""
+        plan = self._plans.get(*self._key)
+        return all_facts(plan.info) if key is None else plan.info(key)
 
     def __repr__(self) -> str:
         plan = "not planned until its first use"

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
 from ._multigrid import CyclePlans, algebraic_multigrid
 from ._operator import Operator, compile
-from ._options import option_words
+from ._options import IterationOptions, SolveOptions, option_words
 from ._order import Checksum, checksum, index_arrays
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Progress: TypeAlias = Callable[[int, float], object] | None
 Weights: TypeAlias = ArrayLike | Mapping[int, float] | None
@@ -27,7 +31,9 @@ _NAMES_FOR_SCIPYS = {
     "maxiter": "iterations",
     "M": "preconditioner",
     "callback": "progress",
+    "atol": "tolerance (relative to b)",
 }
+_NAMES_FOR_NETWORKXS = {"max_iter": "iterations", "alpha": "restart (1 - alpha)"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +104,18 @@ class Solver:
     _outlives_the_call = True
 
     def __init__(
-        self, A: Any, *, copy: bool = True, preconditioner: Any = None, **options: object
+        self,
+        A: Any,
+        *,
+        copy: bool = True,
+        preconditioner: Any = None,
+        **given: "Unpack[IterationOptions]",
     ) -> None:
-        for theirs, ours in _NAMES_FOR_SCIPYS.items():
-            if options.get(theirs) is not None:
-                raise ValueError(f"SciPy's {theirs} is called {ours} here")
+        options: dict[str, Any] = dict(given)
+        for whose, names in ("SciPy", _NAMES_FOR_SCIPYS), ("NetworkX", _NAMES_FOR_NETWORKXS):
+            for theirs, ours in names.items():
+                if options.get(theirs) is not None:
+                    raise ValueError(f"{whose}'s {theirs} is called {ours} here")
         A = _as_sparse(A)
         matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
         if options.get("method") == "walk":
@@ -260,9 +273,13 @@ class Solver:
         report = self._solver.rank(queries, restarts, weighted, scores, _stopping_on_true(progress))
         return _conclude(scores, report).x
 
-    def info(self, key: str) -> str | None:
-        """The method, the outcome, or what the plan that does the work knows."""
-        return self._solver.info(key)
+    @overload
+    def info(self) -> Info: ...
+    @overload
+    def info(self, key: str) -> str | None: ...
+    def info(self, key: str | None = None) -> Info | str | None:
+        """The method, the outcome and what the plan knows: a dictionary, or one key's text."""
+        return all_facts(self._solver.info, True) if key is None else self._solver.info(key)
 
     def __repr__(self) -> str:
         return f"<spmv_jit.Solver of {self._rows} {self._dtype} unknowns by {self.info('method')}>"
@@ -275,7 +292,11 @@ class _SolverForOneCall(Solver):
 
 
 def solve(
-    A: Any, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None, **options: Any
+    A: Any,
+    b: ArrayLike,
+    guess: ArrayLike | None = None,
+    progress: Progress = None,
+    **options: "Unpack[SolveOptions]",
 ) -> Solution:
     """Solve A x = b once, in the common type of A, b and the guess. The options are `Solver`'s."""
     A, b = _as_sparse(A), np.asarray(b)
@@ -284,7 +305,8 @@ def solve(
     M = options.get("preconditioner")
     if isinstance(getattr(M, "_plans", None), CyclePlans) or (isinstance(M, str) and M == "amg"):
         options.setdefault("calls", _CYCLE_ITERATIONS)
-    return _SolverForOneCall(A, **{"copy": False, **options}).solve(b, guess, progress)
+    options.setdefault("copy", False)
+    return _SolverForOneCall(A, **options).solve(b, guess, progress)
 
 
 def rank(
@@ -293,8 +315,9 @@ def rank(
     progress: Progress = None,
     *,
     personalization: Weights = None,
-    **options: Any,
+    **options: "Unpack[SolveOptions]",
 ) -> Array:
     """Random walk with restart from `source`, or PageRank. A[i, j] weighs the edge from i to j."""
-    solver = _SolverForOneCall(A, **{"copy": False, **options}, method="walk")
+    options.setdefault("copy", False)
+    solver = _SolverForOneCall(A, **options, method="walk")  # type: ignore[misc]
     return solver.rank(source, progress, personalization=personalization)

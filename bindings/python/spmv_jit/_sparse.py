@@ -1,12 +1,14 @@
 """Subclasses of SciPy's CSR and CSC types, whose products are planned once they are frequent."""
 
 from abc import ABCMeta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import scipy.sparse as sp
 
 from ._core import Plan
+from ._expressions import wrap_diagonal_operators
+from ._facts import Info, all_facts
 from ._matrix import Array, DType, is_sparse
 from ._storage import DATA, INDICES, INDPTR, Storage
 
@@ -66,6 +68,7 @@ class _Planned(_Base):  # type: ignore[misc]
     _scipy_type: type
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        wrap_diagonal_operators(_Planned)
         self = object.__new__(cls)
         self._storage = Storage([None] * 3)
         return self
@@ -118,8 +121,71 @@ class _Planned(_Base):  # type: ignore[misc]
         """SciPy's own type over these arrays, for a method that neither writes nor keeps them."""
         plain: Any = object.__new__(self._scipy_type)
         plain.data, plain.indices, plain.indptr = self._storage.arrays
-        plain._shape = self._shape
+        plain._shape, plain.maxprint = self._shape, self.maxprint
         return plain
+
+    @staticmethod
+    def _adopt(result: Any) -> Any:
+        """A new result of SciPy's as one of these types. COO, which has none, becomes CSR."""
+        if not is_sparse(result) or isinstance(result, _Planned) or result.ndim > 2:
+            return result
+        plain = result if result.format == "csc" else result.tocsr()
+        kind = _FOR_SCIPYS.get(type(plain))
+        return plain if kind is None else kind(plain, copy=False)
+
+    # SciPy's own would hand out the arrays of both operands, and copy the second.
+    def _binopt(self, other: Any, op: str) -> Any:
+        return self._adopt(self._for_reading()._binopt(_plain(other), op))
+
+    def _matmul_sparse(self, other: Any) -> Any:
+        return self._adopt(self._for_reading()._matmul_sparse(_plain(other)))
+
+    def multiply(self, other: Any) -> Any:
+        return self._adopt(super().multiply(other))
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._adopt(super().__truediv__(other))
+
+    # Python asks these first if the left operand is of the type that this one extends.
+    def __radd__(self, other: Any) -> Any:
+        return self._adopt(other + _plain(self)) if is_sparse(other) else super().__radd__(other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._adopt(other - _plain(self)) if is_sparse(other) else super().__rsub__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return self._adopt(other * _plain(self)) if is_sparse(other) else super().__rmul__(other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._adopt(other @ _plain(self)) if is_sparse(other) else super().__rmatmul__(other)
+
+    def __matmul__(self, other: Any) -> Any:
+        if type(other) is np.ndarray:
+            y = self._storage.times_vector(self._shape, self.format == "csc", other)
+            if y is not None:
+                return y
+        return super().__matmul__(other)
+
+    @overload
+    def info(self) -> Info: ...
+    @overload
+    def info(self, key: str) -> str | None: ...
+    def info(self, key: str | None = None) -> Info | str | None:
+        """What makes its products now, and why: a dictionary, or the text for one key.
+
+        With no plan the strategy is "scipy", and there is only a reason besides.
+        """
+        plan = self._storage.plan_in_use(self.format == "csc")
+        ask = {"strategy": "scipy", "reason": plan}.get if isinstance(plan, str) else plan.info
+        return all_facts(ask) if key is None else ask(key)
+
+    def __repr__(self) -> str:
+        plan = self._storage.plan_in_use(self.format == "csc")
+        if isinstance(plan, str):
+            state = f"SciPy multiplies, since {plan}"
+        else:
+            state = f"{plan.info('recipe')} ({plan.info('origin')}), threads={plan.info('threads')}"
+        return f"{super().__repr__()[:-1]}\n\tspmv_jit.{type(self).__name__}: {state}>"
 
     def diagonal(self, k: int = 0) -> Any:
         return self._for_reading().diagonal(k)
@@ -174,16 +240,8 @@ class _Planned(_Base):  # type: ignore[misc]
         return csc_array if isinstance(self, csr_array | csc_array) else csc_matrix
 
 
-class csr_array(_Planned, _CsrArray):  # type: ignore[misc]
-    """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
-
-    _scipy_type = sp.csr_array
-
-
-class csc_array(_Planned, _CscArray):  # type: ignore[misc]
-    """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
-
-    _scipy_type = sp.csc_array
+def _plain(A: Any) -> Any:
+    return A._for_reading() if isinstance(A, _Planned) else A
 
 
 class _PlannedMatrix(_Planned):
@@ -197,7 +255,8 @@ class _PlannedMatrix(_Planned):
 class _EqualToSciPys(ABCMeta):
     """Makes a class compare equal to SciPy's own, which it extends.
 
-    scikit-network tests ``type(A) in {scipy.sparse.csr_matrix, ...}``, and refuses any subclass.
+    scikit-network tests ``type(A) in {scipy.sparse.csr_matrix, ...}``, and anndata looks the type
+    up in a dictionary. Both would refuse a subclass.
     """
 
     # ABCMeta would cache these answers by equality, and so confuse the two classes.
@@ -208,7 +267,8 @@ class _EqualToSciPys(ABCMeta):
         return type.__subclasscheck__(cls, subclass)
 
     def _original(cls) -> type:
-        return cls.__bases__[-1] if cls.__bases__[0] is _PlannedMatrix else cls
+        original: type = cls.__dict__.get("_scipy_type", cls)
+        return original
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or other is cls._original()
@@ -217,18 +277,47 @@ class _EqualToSciPys(ABCMeta):
         return type.__hash__(cls._original())
 
 
-class csr_matrix(_PlannedMatrix, _CsrMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
+# `help` would go round for ever if a class were equal to one of its own direct bases.
+class _PlannedCsrArray(_Planned, _CsrArray): ...  # type: ignore[misc]
+
+
+class _PlannedCscArray(_Planned, _CscArray): ...  # type: ignore[misc]
+
+
+class _PlannedCsrMatrix(_PlannedMatrix, _CsrMatrix): ...  # type: ignore[misc]
+
+
+class _PlannedCscMatrix(_PlannedMatrix, _CscMatrix): ...  # type: ignore[misc]
+
+
+class csr_array(_PlannedCsrArray, metaclass=_EqualToSciPys):
+    """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
+
+    _scipy_type = sp.csr_array
+
+
+class csc_array(_PlannedCscArray, metaclass=_EqualToSciPys):
+    """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
+
+    _scipy_type = sp.csc_array
+
+
+class csr_matrix(_PlannedCsrMatrix, metaclass=_EqualToSciPys):
     """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough."""
 
     _scipy_type = sp.csr_matrix
 
 
-class csc_matrix(_PlannedMatrix, _CscMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
+class csc_matrix(_PlannedCscMatrix, metaclass=_EqualToSciPys):
     """The same for `scipy.sparse.csc_matrix`. It is the transpose of a `csr_matrix`."""
 
     _scipy_type = sp.csc_matrix
 
 
+_FOR_SCIPYS: dict[type, type[_Planned]] = {
+    kind._scipy_type: kind for kind in (csr_array, csc_array, csr_matrix, csc_matrix)
+}
+
 # Pickles name the types by these public names.
-for _kind in (csr_array, csc_array, csr_matrix, csc_matrix):
+for _kind in _FOR_SCIPYS.values():
     _kind.__module__ = "spmv_jit"

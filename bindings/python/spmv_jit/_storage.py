@@ -8,7 +8,7 @@ import numpy as np
 
 from ._core import Error, Plan
 from ._fork import call_after_fork
-from ._matrix import DType, Matrix
+from ._matrix import Array, DType, Matrix
 from ._plans import View
 from ._privacy import is_private, owns_memory
 from ._watch import InPlace, Watch
@@ -111,6 +111,40 @@ class Storage:
         arrays[i] = array
         return Storage(arrays, self.lock)
 
+    def times_vector(self, shape: tuple[int, ...], transposed: bool, x: Array) -> Array | None:
+        """The product in the common case, with the least overhead. Any other case gives None.
+
+        It needs no lock, since a plan that is not current declines.
+        """
+        if (watch := self._watch) is None:
+            return None
+        plan = watch.plans.made.get((_VIEWS[transposed], x.dtype))
+        if plan is None or watch.shapes[transposed] != shape or x.shape != shape[1:]:
+            return None
+        if not x.flags.carray:
+            return None
+        try:
+            y = np.empty(shape[0], x.dtype)
+            return y if plan.apply(x, y) else None
+        except MemoryError:
+            return None
+
+    def plan_in_use(self, transposed: bool) -> Plan | str:
+        """The latest plan for that side, or else the reason why SciPy makes its products."""
+        with self.lock:
+            watch = self._watch
+            owner = watch if watch is not None and watch.is_current else self._in_place
+            made = owner.plans.made if owner is not None and owner.plans is not None else {}
+            for (view, _), plan in reversed(made.items()):
+                if view.transposed == transposed:
+                    return plan
+            if self._matrix is not None and not self._is_private():
+                return "other code holds its arrays, and could edit them unseen"
+            return "it has had too few products since it was made or its arrays were read"
+
+    def _is_private(self) -> bool:
+        return all(is_private(self.arrays, i) for i in range(3))
+
     def plan(
         self, shape: tuple[int, int], transposed: bool, dtype: DType, width: int
     ) -> Plan | None:
@@ -157,7 +191,7 @@ class Storage:
             return watch
         if watch is not None and self._unchecked_products < _PRODUCTS_FOR_CHECKSUM:
             return None
-        if not all(is_private(self.arrays, i) for i in range(3)):
+        if not self._is_private():
             return None
         if watch is None:
             self._watch = Watch(matrix)

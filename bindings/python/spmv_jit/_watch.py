@@ -22,6 +22,7 @@ class Watch:
         source = matrix.as_type(working_type(matrix.values.dtype))
         self.plans = Plans(source, "calls=adaptive", copy=False)
         self.is_current = True
+        self.shapes = (matrix.shape, matrix.shape[::-1])  # of the matrix, and of its transpose
         self._matrix = matrix
         self._planned: Checksum | None = None
 
