@@ -21,6 +21,8 @@ import numpy as np
 
 SETTINGS = ("OMP_", "GOMP_", "GOTO_", "KMP_", "MKL_", "OPENBLAS_", "SPMV_JIT_")
 MESHES = ("poisson_p1", "poisson_p2", "elasticity_p1", "elasticity_p2")
+GRAPH_JOBS = ("gcn", "edge_weights", "graph_svd", "pagerank")
+FLOAT_JOBS = ("gcn", "edge_weights", "logistic")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Places:
     graph: Path
 
     def python(self, job: str, matrix: str, side: str) -> list[str]:
-        path = self.graph if job == "gcn" else self.matrices / f"{matrix}.npz"
+        path = self.graph if job in GRAPH_JOBS else self.matrices / f"{matrix}.npz"
         return [
             sys.executable,
             str(Path(__file__).with_name("python_jobs.py")),
@@ -66,11 +68,14 @@ class Places:
 def python_jobs(at: Places) -> Iterator[Job]:
     cases = [("cg", mesh) for mesh in MESHES[:3]]
     cases += [("eigsh", "heisenberg22"), ("svds", "tfidf"), ("lsqr", "tfidf")]
-    cases += [("truncated_svd", "tfidf"), ("propagation", "xxz18"), ("gcn", at.graph.stem)]
+    cases += [("truncated_svd", "tfidf"), ("propagation", "xxz18")]
+    cases += [("logistic", "tfidf"), ("ridge", "tfidf")]
+    cases += [("gmres", MESHES[0]), ("kernel_polynomials", MESHES[0])]
+    cases += [(job, at.graph.stem) for job in GRAPH_JOBS]
     cases += [(job, mesh) for job in ("sgs", "amg") for mesh in MESHES]
     for job, matrix in cases:
         without, ours = (at.python(job, matrix, side) for side in ("without", "with"))
-        yield Job(f"{job} {matrix}", without, ours, tolerance=1e-3 if job == "gcn" else 1e-5)
+        yield Job(f"{job} {matrix}", without, ours, tolerance=1e-3 if job in FLOAT_JOBS else 1e-5)
 
 
 def petsc_jobs(at: Places) -> Iterator[Job]:
@@ -151,7 +156,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench jobs", description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the names")
     parser.add_argument("--runs", type=int, default=3, help="of each side; 3 by default")
-    parser.add_argument("--graph", type=Path, help="a Matrix Market file for gcn; R-MAT by default")
+    parser.add_argument("--graph", type=Path, help="a Matrix Market graph; R-MAT by default")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--matrices", type=Path, required=True, help=argparse.SUPPRESS)
     given = parser.parse_args()

@@ -85,6 +85,111 @@ def truncated_svd(path: Path, ours: bool) -> Work:
     return lambda: {"answer": model.fit(drop_in(A, ours)).singular_values_.tolist()}
 
 
+def graph_svd(path: Path, ours: bool) -> Work:
+    from sklearn.decomposition import TruncatedSVD
+
+    A = read_graph(path)
+    model = TruncatedSVD(32, random_state=0)
+    return lambda: {"answer": model.fit(drop_in(A, ours)).singular_values_.tolist()}
+
+
+def classes_for(A: Any, count: int) -> Any:
+    """Labels that a linear model can learn."""
+    return (A @ np.random.default_rng(0).standard_normal((A.shape[1], count))).argmax(1)
+
+
+def logistic(path: Path, ours: bool) -> Work:
+    from sklearn.linear_model import LogisticRegression
+
+    A = sp.load_npz(path).astype(np.float32)
+    labels, model = classes_for(A, 12), LogisticRegression(tol=0, max_iter=15)
+    return lambda: {"answer": [float(np.linalg.norm(model.fit(drop_in(A, ours), labels).coef_))]}
+
+
+def ridge(path: Path, ours: bool) -> Work:
+    from sklearn.linear_model import RidgeClassifier
+
+    A = sp.load_npz(path)
+    labels, model = classes_for(A, 3), RidgeClassifier(tol=1e-7)
+    return lambda: {"answer": [float(np.linalg.norm(model.fit(drop_in(A, ours), labels).coef_))]}
+
+
+def read_graph(path: Path) -> Any:
+    """The graph made undirected, with a loop at each node and weights of 1."""
+    graph: Any = sp.csr_array(scipy.io.mmread(path))
+    return ((graph + graph.T + sp.eye_array(graph.shape[0])) != 0).astype(np.float64)
+
+
+def pagerank(path: Path, ours: bool) -> Work:
+    """100 steps, as NetworkX writes them."""
+    graph = read_graph(path)
+    start = np.full(graph.shape[0], 1 / graph.shape[0])
+
+    def work() -> dict[str, Any]:
+        A, x = drop_in(graph, ours), start
+        A = sp.diags_array(1 / A.sum(axis=1)).tocsr() @ A
+        for _ in range(100):
+            x = 0.85 * (x @ A) + 0.15 * start
+        return solution(x, 0)
+
+    return work
+
+
+def gmres(path: Path, ours: bool) -> Work:
+    """200 iterations, with Jacobi."""
+    A, b, _ = problem(path)
+    M = sp.diags_array(1 / A.diagonal())
+    return lambda: solution(linalg.gmres(drop_in(A, ours), b, rtol=0, maxiter=10, M=M)[0], 0)
+
+
+def kernel_polynomials(path: Path, ours: bool) -> Work:
+    """60 moments of a real matrix, from 8 complex vectors."""
+    H: Any = sp.load_npz(path)
+    H = H / abs(H).sum(1).max()
+    X = np.exp(1j * start_vector(8 * H.shape[0])).reshape(-1, 8)
+
+    def work() -> dict[str, Any]:
+        A = drop_in(H, ours)
+        before, latest, moments = X, A @ X, []
+        for _ in range(60):
+            before, latest = latest, 2 * (A @ latest) - before
+            moments.append(abs(np.vdot(X, latest)))
+        return {"answer": [float(sum(moments))]}
+
+    return work
+
+
+def edge_weights(path: Path, ours: bool) -> Work:
+    """20 steps that learn a graph's weights, with 32 features. The peer is `index_add_`."""
+    import torch
+
+    A = read_graph(path).astype(np.float32)
+    rows, columns = (torch.from_numpy(indices).long() for indices in A.tocoo().coords)
+    torch.manual_seed(0)
+    X = torch.randn(A.shape[0], 32, requires_grad=True)
+    weights = torch.rand(A.nnz, requires_grad=True)
+    optimiser = torch.optim.SGD([X, weights], 0.1)
+
+    def work() -> dict[str, Any]:
+        if ours:
+            import spmv_jit.torch
+
+            graph = spmv_jit.torch.operator(A)
+        for _ in range(20):
+            optimiser.zero_grad()
+            if ours:
+                Y = graph.with_values(weights) @ X
+            else:
+                messages = weights[:, None] * X.index_select(0, columns)
+                Y = torch.zeros_like(X).index_add_(0, rows, messages)
+            loss = Y.square().mean()
+            loss.backward()
+            optimiser.step()
+        return {"answer": [loss.item()]}
+
+    return work
+
+
 def propagation(path: Path, ours: bool) -> Work:
     """exp(-i H t) x, as a Chebyshev series of 240 terms."""
     H: Any = sp.load_npz(path)
@@ -111,8 +216,7 @@ def gcn(path: Path, ours: bool) -> Work:
     """100 epochs of a two-layer graph convolutional network, with 64 features and 32 hidden."""
     import torch
 
-    graph: Any = sp.csr_array(scipy.io.mmread(path))
-    graph = ((graph + graph.T + sp.eye_array(graph.shape[0])) != 0).astype(np.float32)
+    graph = read_graph(path).astype(np.float32)
     scale = sp.diags_array(graph.sum(1) ** -0.5)
     A = (scale @ graph @ scale).tocsr()
     arrays = (torch.from_numpy(array) for array in (A.indptr, A.indices, A.data))
@@ -196,7 +300,25 @@ def sgs(path: Path, ours: bool) -> Work:
     return work
 
 
-JOBS = (cg, eigsh, svds, lsqr, truncated_svd, propagation, gcn, amg, ic0, sgs)
+JOBS = (
+    cg,
+    eigsh,
+    svds,
+    lsqr,
+    truncated_svd,
+    graph_svd,
+    logistic,
+    ridge,
+    pagerank,
+    gmres,
+    kernel_polynomials,
+    edge_weights,
+    propagation,
+    gcn,
+    amg,
+    ic0,
+    sgs,
+)
 
 
 def main() -> None:
