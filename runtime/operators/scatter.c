@@ -16,7 +16,7 @@ enum { ENTRIES_PER_ROW = 4 };
 struct scatter {
   struct linop base;
   struct linop *transpose;
-  bool conjugates;
+  bool conjugates, has_all_threads;
   int shares;
 };
 
@@ -115,6 +115,14 @@ static void release(struct linop *self) { operator_free(((struct scatter *)self)
 static const struct operator_kind scatter_kind = {
     .apply = apply, .adds = true, .arrange = arrange, .update = update, describe, release};
 
+/* While y stays in each core's cache and all the threads take part, little is left to gain. */
+double scatter_saving(const struct linop *self, int64_t vectors) {
+  const struct scatter *scatter = (const struct scatter *)self;
+  const int64_t cache = ((const struct product *)scatter->transpose)->problem.target.core_cache;
+  return scatter->has_all_threads && vector_bytes(self->rows * vectors, self->type) <= cache ? 0.2
+                                                                                             : 0.8;
+}
+
 static int64_t opposite(int64_t op) { return op == OP_NONE ? OP_TRANSPOSE : OP_NONE; }
 
 bool can_scatter(const spmv_matrix *given, const struct options *options) {
@@ -128,9 +136,9 @@ struct linop *scatter_create(const spmv_matrix *given, const struct options *opt
     return NULL;
   const int64_t most = given->entries / larger(ENTRIES_PER_ROW * scatter->base.rows, 1);
   scatter->conjugates = options->op == OP_ADJOINT;
-  scatter->shares = options->reproducible
-                        ? 1
-                        : (int)clamp(most, 1, threads_for_pass(options->threads, given->entries));
+  const int threads = threads_for_pass(options->threads, given->entries);
+  scatter->shares = options->reproducible ? 1 : (int)clamp(most, 1, threads);
+  scatter->has_all_threads = most >= threads && scatter->shares == threads;
   scatter->transpose = product_create(
       given, &(struct options){.op = opposite(options->op), .threads = 1, .jit = JIT_OFF}, NULL);
   return operator_unless(scatter->transpose ? SPMV_OK : SPMV_ERROR_MEMORY, &scatter->base);

@@ -60,9 +60,10 @@ static bool repays_packing(const struct problem *problem, double built_in_second
   const struct options *options = problem->options;
   const double packing = analysis_seconds + packing_products * built_in_seconds,
                kernel = options->jit == JIT_CACHED ? load_seconds : compile_seconds;
-  /* With no stated calls, a matrix is packed whenever a long job would gain much by it. */
-  return must_specialise(options) || affords(problem, LONG_JOB, saving, packing + kernel) ||
-         (!compiles && affords(problem, SHORT_JOB, saving, packing));
+  /* With no stated calls, a matrix is packed whenever a long job would gain much by it. That is
+   * asked last, since a refusal in the ledger would have the same plan made again. */
+  return must_specialise(options) || (!compiles && affords(problem, SHORT_JOB, saving, packing)) ||
+         affords(problem, LONG_JOB, saving, packing + kernel);
 }
 
 static void explain(const struct options *options, bool compiles, char why_not[MESSAGE_BYTES]) {
@@ -114,8 +115,8 @@ const struct candidate *best_for_job(const struct analysis *analysis, char why_n
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = starts_prebuilt(options) ? best_prebuilt(analysis) : NULL;
   const bool compiles = (!quick && implies_compiling(options)) ||
-                        (worth_waiting(&analysis->problem, best, &built_in) &&
-                         (!quick || worth_waiting(&analysis->problem, best, quick)));
+                        ((!quick || worth_waiting(&analysis->problem, best, quick)) &&
+                         worth_waiting(&analysis->problem, best, &built_in));
   const struct candidate *choice = compiles ? best : quick;
   if (quick && !compiles && analysis->problem.ledger)
     note_passed_over(analysis, quick);

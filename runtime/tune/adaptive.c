@@ -38,6 +38,7 @@ struct adaptive {
   spmv_matrix *given, *csr;      /* with the latest values; the second is made when first needed */
   struct linop *higher;          /* the best rung so far, or NULL */
   bool stale;                    /* The higher rung and `csr` have older values than `given`. */
+  bool scatters;                 /* The operator in place is a scatter. */
   double next_calls;             /* at which the next rung is planned */
   int64_t updated_at, last_span; /* the calls at the last update, and between the last two */
   struct linop *retired[MOST_RETIRED];
@@ -110,17 +111,26 @@ static void ascend(struct adaptive *adaptive, int64_t calls) {
     log_line(&adaptive->options, "staying as it is: %s", spmv_last_error());
 }
 
+/* A scatter has no ledger, so the step from it is priced here. */
+static double calls_for_next_rung(struct adaptive *adaptive, int64_t vectors) {
+  if (!adaptive->scatters || adaptive->higher)
+    return adaptive->next_calls;
+  const double saving = scatter_saving(operator_numbering(adaptive->in_place).inner, vectors);
+  return fmax(adaptive->next_calls, 2 * break_even_calls(saving, transposing_products));
+}
+
 /* Returns the calls at which to look again. */
-static double climb(struct adaptive *adaptive, int64_t calls) {
+static double climb(struct adaptive *adaptive, int64_t calls, int64_t vectors) {
   const double span = break_even_calls(0.5, refilling_products);
   if ((double)larger(adaptive->last_span, calls - adaptive->updated_at) < span)
     return (double)adaptive->updated_at + span;
   if (adaptive->stale)
     refresh(adaptive);
-  if ((double)calls >= adaptive->next_calls && adaptive->retired_count < MOST_RETIRED - 1)
+  if ((double)calls >= calls_for_next_rung(adaptive, vectors) &&
+      adaptive->retired_count < MOST_RETIRED - 1)
     ascend(adaptive, calls);
   adaptive->current = adaptive->higher ? adaptive->higher : adaptive->in_place;
-  return adaptive->next_calls;
+  return calls_for_next_rung(adaptive, vectors);
 }
 
 static void free_retired(struct adaptive *adaptive) {
@@ -129,14 +139,14 @@ static void free_retired(struct adaptive *adaptive) {
 }
 
 /* The choice must not depend on how the caller rounds. */
-static void look_at_ladder(struct adaptive *adaptive, int64_t calls) {
+static void look_at_ladder(struct adaptive *adaptive, int64_t calls, int64_t vectors) {
   if (atomic_flag_test_and_set(&adaptive->climbing))
     return;
   const double start = clock_seconds();
   fenv_t host;
   fegetenv(&host);
   fesetenv(FE_DFL_ENV);
-  const double due = climb(adaptive, calls);
+  const double due = climb(adaptive, calls, vectors);
   if (adaptive->users == 0)
     free_retired(adaptive);
   adaptive->due = adaptive->retired_count ? 0 : (int64_t)ceil(fmin(due, 0x1p62));
@@ -154,7 +164,7 @@ static spmv_status apply(struct linop *self, const struct request *request) {
       atomic_load_explicit(&adaptive->calls, memory_order_relaxed) + larger(request->vectors, 1);
   atomic_store_explicit(&adaptive->calls, calls, memory_order_relaxed);
   if (calls >= atomic_load_explicit(&adaptive->due, memory_order_relaxed))
-    look_at_ladder(adaptive, calls);
+    look_at_ladder(adaptive, calls, larger(request->vectors, 1));
   adaptive->users++;
   const spmv_status status = operator_apply(adaptive->current, request);
   adaptive->users--;
@@ -212,9 +222,8 @@ static spmv_status start(struct adaptive *adaptive, const spmv_matrix *given) {
   if (can_scatter(given, options)) {
     TRY(check_runs_here(given, options));
     adaptive->in_place = operator_for_host(scatter_create(given, options));
-    adaptive->next_calls = options->memory == MEMORY_IN_PLACE
-                               ? INFINITY
-                               : 2 * break_even_calls(0.8, transposing_products);
+    adaptive->scatters = true;
+    adaptive->next_calls = options->memory == MEMORY_IN_PLACE ? INFINITY : 0;
   } else {
     adaptive->in_place = plan_rung(adaptive, given, options->op, 1);
   }

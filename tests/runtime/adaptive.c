@@ -172,11 +172,29 @@ START_TEST(two_runs_have_the_same_bits) {
 }
 END_TEST
 
+/* A mesh is packed within a few hundred calls, and nothing better is in reach for long after. */
+START_TEST(a_plan_is_not_made_again_to_no_purpose) {
+  enum { ROWS = 300 * 300 };
+  static double x[ROWS], y[ROWS];
+  spmv_plan *plan = checked_plan("gen:laplace2d:300:variable", "calls=adaptive threads=1");
+  char seconds[32] = "";
+  for (int call = 0; call < 8000; call++) {
+    if (spmv_apply(plan, 1, x, 0, y))
+      ck_abort_msg("%s", spmv_last_error());
+    if (!*seconds && !is_in_place(plan))
+      snprintf(seconds, sizeof seconds, "%s", spmv_plan_info(plan, "setup_seconds"));
+  }
+  ck_assert_str_eq(spmv_plan_info(plan, "setup_seconds"), seconds);
+  spmv_plan_free(plan);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_rung_is_right_before_and_after_updates, 0, TYPES * FORMATS * OPS);
   tcase_add_loop_test(tests, a_scatter_is_right_for_any_shape, 0, awkward_count + TYPES * OPS);
   tcase_add_loop_test(tests, an_update_from_a_matrix_keeps_no_array_of_the_callers, 0, 2);
   tcase_add_loop_test(tests, calls_may_overlap_while_it_climbs, 0, 2);
+  tcase_add_test(tests, a_plan_is_not_made_again_to_no_purpose);
   tcase_add_loop_test(tests, two_runs_have_the_same_bits, 0, 2);
   return NULL;
 }
