@@ -1,5 +1,6 @@
 """Inverses, the multigrid cycle and Chebyshev series, against SciPy, pyamg and NetworkX."""
 
+import inspect
 import pickle
 import runpy
 import subprocess
@@ -34,7 +35,8 @@ def test_sweeps_agree_with_scipy_and_pyamg(matrix, integers, dtype):
 
 def count_iterations(A, b, M):
     steps = []
-    x, info = cg(A, b, rtol=1e-8, M=M, callback=steps.append)
+    relative = "rtol" if "rtol" in inspect.signature(cg).parameters else "tol"
+    x, info = cg(A, b, **{relative: 1e-8}, atol=0, M=M, callback=steps.append)
     assert info == 0 and np.allclose(A @ x, b, atol=1e-6)
     return len(steps)
 
@@ -68,7 +70,7 @@ def test_the_cycle_needs_no_more_iterations_than_pyamgs(laplacian, elastic):
     b = np.ones(A.shape[0])
     smoother = ("chebyshev", {"degree": 2})
     hierarchy = pyamg.smoothed_aggregation_solver(
-        A, modes, presmoother=smoother, postsmoother=smoother
+        A if elastic else sp.csr_matrix(A), modes, presmoother=smoother, postsmoother=smoother
     )
     levels = hierarchy.levels
     cycle = spmv_jit.multigrid(hierarchy)

@@ -185,7 +185,7 @@ def test_scipy_solvers_take_it(laplacian, matrix, integers):
     A, b = laplacian(12), integers(144)
     operator = spmv_jit.compile(A, jit="required")
     for method in sla.cg, sla.gmres:
-        x, info = method(operator, b)
+        x, info = method(operator, b, atol=0)
         assert info == 0 and np.linalg.norm(A @ x - b) <= 2e-5 * np.linalg.norm(b)
     largest = sla.eigsh(operator, k=1, v0=b, return_eigenvectors=False)
     assert_allclose(largest, np.linalg.eigvalsh(A.toarray())[-1])
@@ -209,7 +209,9 @@ def test_updates_are_right_after_scipy_sorts_the_matrix(matrix, integers, format
     assert_same(operator @ x, 2 * (A @ x))
     with pytest.raises(ValueError, match="reordered"):
         operator.update_values(3 * A.data)
-    operator.update_values(3 * A)
+    tripled = A.copy()
+    tripled.data *= 3
+    operator.update_values(tripled)
     assert_same(operator @ x, 3 * (A @ x))
     operator.update_values(4 * A.data)
     assert_same(operator @ x, 4 * (A @ x))

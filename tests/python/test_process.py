@@ -63,6 +63,7 @@ def test_a_pickle_keeps_the_options_the_latest_values_and_the_transposes(matrix,
 
 
 def test_a_pickle_of_format_1_opens():
+    pytest.importorskip("numpy._core", reason="the pickle holds arrays of NumPy 2")
     operator = pickle.loads((Path(__file__).parent / "format1.pickle").read_bytes())
     assert_array_equal(operator @ [1, 10], [1, 30, 2])
 

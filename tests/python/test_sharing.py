@@ -42,7 +42,7 @@ def move_an_entry(B):
         B.data[0] = 0
         B.eliminate_zeros()
         B.data = np.append(B.data, 99.0)
-        B.row, B.col = np.append(B.row, 5), np.append(B.col, 4)
+        B.row, B.col = np.append(B.row, np.int32(5)), np.append(B.col, np.int32(4))
     else:
         B.data[0] = 0
         B.eliminate_zeros()

@@ -315,6 +315,7 @@ def test_copies_share_what_scipys_do(eager, laplacian, clone, relative):
 
 
 def test_a_pickle_of_format_1_opens_with_its_transpose_apart():
+    pytest.importorskip("numpy._core", reason="the pickle holds arrays of NumPy 2")
     A, transpose = pickle.loads((Path(__file__).parent / "sparse_format1.pickle").read_bytes())
     A *= 2
     assert np.array_equal(A @ [1, 10], [42, 60]) and np.array_equal(transpose @ [1, 10], [1, 32])

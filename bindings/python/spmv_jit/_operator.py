@@ -116,6 +116,16 @@ class Operator(_Base):
         y = self._times_vector(x, None)
         return super().__matmul__(x) if y is None else y
 
+    # Before SciPy 1.11, a LinearOperator has neither of these, and so cannot be on the right.
+    __array_ufunc__ = None
+
+    def __rmatmul__(self, x: Any) -> Any:
+        return (
+            self._transpose().apply(x.T).T
+            if type(x) is np.ndarray and x.ndim in (1, 2)
+            else super().__rmatmul__(x)
+        )
+
     def matvec(self, x: Any, out: Array | None = None) -> Any:
         if (y := self._times_vector(x, out)) is not None:
             return y

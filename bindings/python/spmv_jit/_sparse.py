@@ -130,15 +130,22 @@ class _Planned(_Base):  # type: ignore[misc]
         if not is_sparse(result) or isinstance(result, _Planned) or result.ndim > 2:
             return result
         plain = result if result.format == "csc" else result.tocsr()
-        kind = _FOR_SCIPYS.get(type(plain))
-        return plain if kind is None else kind(plain, copy=False)
+        if (kind := _FOR_SCIPYS.get(type(plain))) is None:
+            return plain
+        state, adopted = dict(plain.__dict__), object.__new__(kind)
+        arrays = [state.pop(name) for name in ("data", "indices", "indptr")]
+        adopted.__dict__.update(state, _storage=Storage(arrays))
+        return adopted
 
-    # SciPy's own would hand out the arrays of both operands, and copy the second.
+    # SciPy's own would hand out the arrays of both operands, and copy a plain second one.
     def _binopt(self, other: Any, op: str) -> Any:
         return self._adopt(self._for_reading()._binopt(_plain(other), op))
 
     def _matmul_sparse(self, other: Any) -> Any:
         return self._adopt(self._for_reading()._matmul_sparse(_plain(other)))
+
+    def _mul_scalar(self, other: Any) -> Any:
+        return self._adopt(self._for_reading()._mul_scalar(other))
 
     def multiply(self, other: Any) -> Any:
         return self._adopt(super().multiply(other))
