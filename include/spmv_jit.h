@@ -138,8 +138,9 @@ int64_t spmv_plan_cols(const spmv_plan *plan);
 spmv_status spmv_update_values(spmv_plan *plan, const void *values);
 
 /* Takes new values from a matrix with the same pattern and type, in any order or format. They are
- * copied, unless the plan has memory=in-place and they are stored as its own were. Another pattern
- * is refused with SPMV_ERROR_MATRIX, and leaves the plan as it was. */
+ * copied, unless they are stored as the plan's own were, and either lie in the array that it
+ * borrows already or it has memory=in-place. Another pattern is refused with SPMV_ERROR_MATRIX, and
+ * leaves the plan as it was. */
 spmv_status spmv_update_matrix(spmv_plan *plan, const spmv_matrix *matrix);
 
 void spmv_plan_free(spmv_plan *plan);
@@ -193,6 +194,14 @@ spmv_status spmv_apply_exponential(spmv_plan *plan, double t, const double *x, d
 spmv_status spmv_apply_exponential_s(spmv_plan *plan, float t, const float *x, float *y);
 spmv_status spmv_apply_exponential_z(spmv_plan *plan, const void *t, const void *x, void *y);
 spmv_status spmv_apply_exponential_c(spmv_plan *plan, const void *t, const void *x, void *y);
+
+/* The sampled dense product (SDDMM), which is the gradient of SpMM with respect to the matrix. For
+ * stored entry k of the pattern, in row i and column j, values[k] = the sum over v < vectors of
+ * U[i * ldu + v] conj(V[j * ldv + v]). All three arrays are on the host, have the pattern's type,
+ * and `values` overlaps neither block. The pattern's own values are not read. Of the options, which
+ * may be NULL, only `threads` matters, and the result does not depend on it. */
+spmv_status spmv_sddmm(const spmv_matrix *pattern, int64_t vectors, const void *U, int64_t ldu,
+                       const void *V, int64_t ldv, void *values, const char *options);
 
 /* ---- On a GPU ----
  * These are for a plan made with device=cuda. The calls above then take host pointers, copy and

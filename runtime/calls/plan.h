@@ -22,7 +22,8 @@ struct spmv_plan {
   struct options options;
   spmv_matrix *given; /* as the caller first made it; NULL for a multigrid cycle */
   stopwatch *clock;
-  bool stale; /* The last update failed. */
+  bool stale;                /* The last update failed. */
+  const void *latest_values; /* They may be read only if the operator reads them in place. */
   double setup_seconds;
   struct answers answers;
 

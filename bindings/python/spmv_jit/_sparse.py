@@ -1,12 +1,14 @@
 """Subclasses of SciPy's CSR and CSC types, whose products are planned once they are frequent."""
 
 from abc import ABCMeta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import scipy.sparse as sp
 
 from ._core import Plan
+from ._expressions import wrap_diagonal_operators
+from ._facts import Info, all_facts
 from ._matrix import Array, DType, is_sparse
 from ._storage import DATA, INDICES, INDPTR, Storage
 
@@ -44,20 +46,18 @@ def _in_c_order(x: Array, dtype: DType) -> Array:
     return x.astype(dtype, "C")
 
 
-def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array:
-    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered."""
-    if x.ndim == 1:
-        y = np.empty(rows, dtype)
-        plan.apply(_in_c_order(x, dtype), y)
-        return y
-    width = x.shape[1]
-    if x.flags.f_contiguous and rows <= len(x):
+def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array | None:
+    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered.
+
+    It is None if another thread has just paused the plan.
+    """
+    width = x.shape[1] if x.ndim == 2 else 1
+    if x.ndim == 2 and x.flags.f_contiguous and rows <= len(x):
         columns = np.empty((width, rows), dtype)
-        plan.apply(_in_c_order(x.T, dtype), columns, width, False)
-        return _in_c_order(columns.T, dtype)
-    y = np.empty((rows, width), dtype)
-    plan.apply(_in_c_order(x, dtype), y, width, True)
-    return y
+        is_done = plan.apply(_in_c_order(x.T, dtype), columns, width, False)
+        return _in_c_order(columns.T, dtype) if is_done else None
+    y = np.empty((rows, *x.shape[1:]), dtype)
+    return y if plan.apply(_in_c_order(x, dtype), y, width, x.ndim == 2) else None
 
 
 class _Planned(_Base):  # type: ignore[misc]
@@ -68,6 +68,7 @@ class _Planned(_Base):  # type: ignore[misc]
     _scipy_type: type
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        wrap_diagonal_operators(_Planned)
         self = object.__new__(cls)
         self._storage = Storage([None] * 3)
         return self
@@ -120,8 +121,78 @@ class _Planned(_Base):  # type: ignore[misc]
         """SciPy's own type over these arrays, for a method that neither writes nor keeps them."""
         plain: Any = object.__new__(self._scipy_type)
         plain.data, plain.indices, plain.indptr = self._storage.arrays
-        plain._shape = self._shape
+        plain._shape, plain.maxprint = self._shape, self.maxprint
         return plain
+
+    @staticmethod
+    def _adopt(result: Any) -> Any:
+        """A new result of SciPy's as one of these types. COO, which has none, becomes CSR."""
+        if not is_sparse(result) or isinstance(result, _Planned) or result.ndim > 2:
+            return result
+        plain = result if result.format == "csc" else result.tocsr()
+        if (kind := _FOR_SCIPYS.get(type(plain))) is None:
+            return plain
+        state, adopted = dict(plain.__dict__), object.__new__(kind)
+        arrays = [state.pop(name) for name in ("data", "indices", "indptr")]
+        adopted.__dict__.update(state, _storage=Storage(arrays))
+        return adopted
+
+    # SciPy's own would hand out the arrays of both operands, and copy a plain second one.
+    def _binopt(self, other: Any, op: str) -> Any:
+        return self._adopt(self._for_reading()._binopt(_plain(other), op))
+
+    def _matmul_sparse(self, other: Any) -> Any:
+        return self._adopt(self._for_reading()._matmul_sparse(_plain(other)))
+
+    def _mul_scalar(self, other: Any) -> Any:
+        return self._adopt(self._for_reading()._mul_scalar(other))
+
+    def multiply(self, other: Any) -> Any:
+        return self._adopt(super().multiply(other))
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._adopt(super().__truediv__(other))
+
+    # Python asks these first if the left operand is of the type that this one extends.
+    def __radd__(self, other: Any) -> Any:
+        return self._adopt(other + _plain(self)) if is_sparse(other) else super().__radd__(other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._adopt(other - _plain(self)) if is_sparse(other) else super().__rsub__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return self._adopt(other * _plain(self)) if is_sparse(other) else super().__rmul__(other)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._adopt(other @ _plain(self)) if is_sparse(other) else super().__rmatmul__(other)
+
+    def __matmul__(self, other: Any) -> Any:
+        if type(other) is np.ndarray:
+            y = self._storage.times_vector(self._shape, self.format == "csc", other)
+            if y is not None:
+                return y
+        return super().__matmul__(other)
+
+    @overload
+    def info(self) -> Info: ...
+    @overload
+    def info(self, key: str) -> str | None: ...
+    def info(self, key: str | None = None) -> Info | str | None:
+        """What makes its products now, and why: a dictionary, or the text for one key.
+
+        With no plan the strategy is "scipy", and there is only a reason besides.
+        """
+        plan = self._storage.plan_in_use(self.format == "csc")
+        ask = {"strategy": "scipy", "reason": plan}.get if isinstance(plan, str) else plan.info
+        return all_facts(ask) if key is None else ask(key)
+
+    def __repr__(self) -> str:
+        plan = self._storage.plan_in_use(self.format == "csc")
+        if isinstance(plan, str):
+            state = f"SciPy multiplies, since {plan}"
+        else:
+            state = f"{plan.info('recipe')} ({plan.info('origin')}), threads={plan.info('threads')}"
+        return f"{super().__repr__()[:-1]}\n\tspmv_jit.{type(self).__name__}: {state}>"
 
     def diagonal(self, k: int = 0) -> Any:
         return self._for_reading().diagonal(k)
@@ -176,16 +247,8 @@ class _Planned(_Base):  # type: ignore[misc]
         return csc_array if isinstance(self, csr_array | csc_array) else csc_matrix
 
 
-class csr_array(_Planned, _CsrArray):  # type: ignore[misc]
-    """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
-
-    _scipy_type = sp.csr_array
-
-
-class csc_array(_Planned, _CscArray):  # type: ignore[misc]
-    """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
-
-    _scipy_type = sp.csc_array
+def _plain(A: Any) -> Any:
+    return A._for_reading() if isinstance(A, _Planned) else A
 
 
 class _PlannedMatrix(_Planned):
@@ -199,7 +262,8 @@ class _PlannedMatrix(_Planned):
 class _EqualToSciPys(ABCMeta):
     """Makes a class compare equal to SciPy's own, which it extends.
 
-    scikit-network tests ``type(A) in {scipy.sparse.csr_matrix, ...}``, and refuses any subclass.
+    scikit-network tests ``type(A) in {scipy.sparse.csr_matrix, ...}``, and anndata looks the type
+    up in a dictionary. Both would refuse a subclass.
     """
 
     # ABCMeta would cache these answers by equality, and so confuse the two classes.
@@ -210,7 +274,8 @@ class _EqualToSciPys(ABCMeta):
         return type.__subclasscheck__(cls, subclass)
 
     def _original(cls) -> type:
-        return cls.__bases__[-1] if cls.__bases__[0] is _PlannedMatrix else cls
+        original: type = cls.__dict__.get("_scipy_type", cls)
+        return original
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or other is cls._original()
@@ -219,18 +284,47 @@ class _EqualToSciPys(ABCMeta):
         return type.__hash__(cls._original())
 
 
-class csr_matrix(_PlannedMatrix, _CsrMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
+# `help` would go round for ever if a class were equal to one of its own direct bases.
+class _PlannedCsrArray(_Planned, _CsrArray): ...  # type: ignore[misc]
+
+
+class _PlannedCscArray(_Planned, _CscArray): ...  # type: ignore[misc]
+
+
+class _PlannedCsrMatrix(_PlannedMatrix, _CsrMatrix): ...  # type: ignore[misc]
+
+
+class _PlannedCscMatrix(_PlannedMatrix, _CscMatrix): ...  # type: ignore[misc]
+
+
+class csr_array(_PlannedCsrArray, metaclass=_EqualToSciPys):
+    """A `scipy.sparse.csr_array` whose products become fast once there have been enough."""
+
+    _scipy_type = sp.csr_array
+
+
+class csc_array(_PlannedCscArray, metaclass=_EqualToSciPys):
+    """The same for `scipy.sparse.csc_array`. It is the transpose of a `csr_array`."""
+
+    _scipy_type = sp.csc_array
+
+
+class csr_matrix(_PlannedCsrMatrix, metaclass=_EqualToSciPys):
     """A `scipy.sparse.csr_matrix` whose products become fast once there have been enough."""
 
     _scipy_type = sp.csr_matrix
 
 
-class csc_matrix(_PlannedMatrix, _CscMatrix, metaclass=_EqualToSciPys):  # type: ignore[misc]
+class csc_matrix(_PlannedCscMatrix, metaclass=_EqualToSciPys):
     """The same for `scipy.sparse.csc_matrix`. It is the transpose of a `csr_matrix`."""
 
     _scipy_type = sp.csc_matrix
 
 
+_FOR_SCIPYS: dict[type, type[_Planned]] = {
+    kind._scipy_type: kind for kind in (csr_array, csc_array, csr_matrix, csc_matrix)
+}
+
 # Pickles name the types by these public names.
-for _kind in (csr_array, csc_array, csr_matrix, csc_matrix):
+for _kind in _FOR_SCIPYS.values():
     _kind.__module__ = "spmv_jit"
