@@ -20,65 +20,81 @@ static char *read_text(const char *path, char *text, size_t size) {
   return text;
 }
 
-static int64_t quota = INT32_MAX, most_memory = INT64_MAX;
+/* Reads one of a control group's files. `controller` is empty for version 2. */
+static char *read_setting(const char *controller, const char *group, const char *file,
+                          char text[64]) {
+  char path[PATH_MAX + 64];
+  snprintf(path, sizeof path, "/sys/fs/cgroup/%s%s/%s", controller, group, file);
+  return read_text(path, text, 64);
+}
 
-/* Version 2 of control groups gives the time and its period in one file, and version 1 in two. */
-static void apply_quota_of(const char *group) {
-  char path[PATH_MAX + 64], text[64], *rest = NULL;
-  snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
-  int64_t time = strtoll(read_text(path, text, sizeof text), &rest, 10),
-          period = strtoll(rest, NULL, 10);
-  if (!*text) {
-    snprintf(path, sizeof path, "/sys/fs/cgroup/cpu%s/cpu.cfs_quota_us", group);
-    time = strtoll(read_text(path, text, sizeof text), NULL, 10);
-    snprintf(path, sizeof path, "/sys/fs/cgroup/cpu%s/cpu.cfs_period_us", group);
-    period = time > 0 ? strtoll(read_text(path, text, sizeof text), NULL, 10) : 0;
-  }
-  if (time > 0 && period > 0)
-    quota = smaller(quota, divide_up(time, period));
+/* Version 2 gives the time and its period in one file, and version 1 in two. */
+static int64_t cores_of(const char *controller, const char *group) {
+  char text[64], *rest = NULL;
+  const int64_t time =
+      strtoll(read_setting(controller, group, *controller ? "cpu.cfs_quota_us" : "cpu.max", text),
+              &rest, 10);
+  if (time > 0 && *controller)
+    rest = read_setting(controller, group, "cpu.cfs_period_us", text);
+  const int64_t period = time > 0 ? strtoll(rest, NULL, 10) : 0;
+  return period > 0 ? divide_up(time, period) : 0;
 }
 
 /* A group with no limit says "max" in version 2, and gives a huge number in version 1. */
-static void apply_memory_limit_of(const char *group) {
-  char path[PATH_MAX + 64], text[64];
-  snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
-  if (!*read_text(path, text, sizeof text)) {
-    snprintf(path, sizeof path, "/sys/fs/cgroup/memory%s/memory.limit_in_bytes", group);
-    read_text(path, text, sizeof text);
-  }
-  const int64_t bytes = strtoll(text, NULL, 10);
-  if (bytes > 0)
-    most_memory = smaller(most_memory, bytes);
+static int64_t bytes_of(const char *controller, const char *group) {
+  char text[64];
+  return strtoll(
+      read_setting(controller, group, *controller ? "memory.limit_in_bytes" : "memory.max", text),
+      NULL, 10);
 }
 
-/* Each line is NUMBER:CONTROLLERS:GROUP, and the limits of a group's ancestors bind it too. Version
- * 2 names no controller. */
-static void find_limits(void) {
-  char text[PATH_MAX];
+/* Whether a list of names with commas between them has this one. */
+static bool lists(char *names, const char *name) {
+  for (const char *next = NULL; (next = strsep(&names, ","));)
+    if (strcmp(next, name) == 0)
+      return true;
+  return false;
+}
+
+/* Each line is NUMBER:CONTROLLERS:GROUP. A controller that no line names belongs to version 2,
+ * whose line names none. The limits of a group's ancestors bind it too. */
+static int64_t least_limit(const char *controller, int64_t least,
+                           int64_t (*limit_of)(const char *controller, const char *group)) {
+  char text[PATH_MAX], *group = NULL;
+  bool named = false;
   for (char *rest = read_text("/proc/self/cgroup", text, sizeof text), *line = NULL;
-       (line = strsep(&rest, "\n"));) {
-    const bool all = strstr(line, "::"), cpu = strstr(line, "cpu,") || strstr(line, "cpu:"),
-               memory = strstr(line, "memory:");
-    char *group = strchr(line, '/');
-    for (char *end = group ? strchr(group, '\0') : NULL; end; end = strrchr(group, '/')) {
-      *end = '\0';
-      if (all || cpu)
-        apply_quota_of(group);
-      if (all || memory)
-        apply_memory_limit_of(group);
-    }
+       !named && (line = strsep(&rest, "\n"));) {
+    strsep(&line, ":");
+    char *names = strsep(&line, ":");
+    if (line && (!*names || (named = lists(names, controller))))
+      group = line;
   }
+  if (group && strcmp(group, "/") == 0)
+    *group = '\0';
+  for (char *end = group ? strchr(group, '\0') : NULL; end; end = strrchr(group, '/')) {
+    *end = '\0';
+    const int64_t limit = limit_of(named ? controller : "", group);
+    least = limit > 0 ? smaller(least, limit) : least;
+  }
+  return least;
 }
 
-static pthread_once_t limits_found = PTHREAD_ONCE_INIT;
+/* Each is read when first wanted, since most programs never want the second. */
+static int64_t most_cores, most_memory;
+
+static void find_cpu_quota(void) { most_cores = least_limit("cpu", INT32_MAX, cores_of); }
+
+static void find_memory_quota(void) { most_memory = least_limit("memory", INT64_MAX, bytes_of); }
 
 int64_t cpu_quota(void) {
-  pthread_once(&limits_found, find_limits);
-  return quota;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_cpu_quota);
+  return most_cores;
 }
 
 int64_t memory_quota(void) {
-  pthread_once(&limits_found, find_limits);
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_memory_quota);
   return most_memory;
 }
 

@@ -40,6 +40,45 @@ static inline void fetch_value(spmv_matrix *B, int64_t k, const void *values, in
     negate((void *)B->values, B->flags, 2 * k + 1);
 }
 
+/* ---- A counting sort of the entries by row ----
+ * Each thread has a stretch of the entries, and its own position in each row. */
+
+struct conversion {
+  const spmv_matrix *from;
+  spmv_matrix *to;
+  int64_t op, rows, stretches;
+  int64_t *next; /* for each stretch: how many entries it has in each row, then where they go */
+};
+
+static struct walk walk_stretch(const struct conversion *on, int64_t stretch, int64_t *end) {
+  *end = share_begin(on->from->entries, on->stretches, stretch + 1);
+  return walk_from(on->from, share_begin(on->from->entries, on->stretches, stretch));
+}
+
+/* If the rows of the result are the minor indices of a whole matrix, this returns those. */
+static const int32_t *transposed_rows(const struct conversion *on) {
+  const spmv_matrix *A = on->from;
+  if (!A->offsets || (A->flags & (MIRROR_FLAGS | SPMV_INDICES_64 | SPMV_ONE_BASED)) ||
+      (A->format == FORMAT_CSR) != (on->op != OP_NONE))
+    return NULL;
+  return A->format == FORMAT_CSR ? A->columns : A->row_indices;
+}
+
+static void count_stretch(void *context, int64_t stretch, int thread) {
+  const struct conversion on = *(const struct conversion *)context;
+  const int32_t *rows = transposed_rows(&on);
+  int64_t *count = memset(on.next + stretch * on.rows, 0, (size_t)on.rows * sizeof *count), end = 0;
+  struct walk w = walk_stretch(&on, stretch, &end);
+  (void)thread;
+  for (int64_t k = w.entry + 1; rows && k < end; k++)
+    count[rows[k]]++;
+  while (!rows && walk_next(&w) && w.entry < end) {
+    count[on.op ? w.column : w.row]++;
+    if ((on.from->flags & MIRROR_FLAGS) && w.row != w.column)
+      count[on.op ? w.row : w.column]++;
+  }
+}
+
 static inline void place(spmv_matrix *B, int64_t k, int64_t column, const struct walk *from,
                          bool conjugate) {
   int64_t origin = conjugate && (B->flags & SPMV_COMPLEX) ? ~from->entry : from->entry;
@@ -49,47 +88,94 @@ static inline void place(spmv_matrix *B, int64_t k, int64_t column, const struct
     ((int64_t *)B->origin)[k] = origin;
 }
 
-/* The second half of a counting sort: next[i] is where row i's next entry goes. */
-static void place_entries(spmv_matrix *B, const spmv_matrix *A, int64_t op, int64_t *next) {
-  bool conjugate = op == OP_ADJOINT;
-  for (struct walk w = walk_start(A); walk_next(&w);) {
-    int64_t row = op ? w.column : w.row, column = op ? w.row : w.column;
-    place(B, next[row]++, column, &w, conjugate);
-    if (!(A->flags & MIRROR_FLAGS) || row == column)
+static void place_any(const struct conversion *on, int64_t *next, struct walk w, int64_t end) {
+  const unsigned flags = on->from->flags;
+  const bool conjugate = on->op == OP_ADJOINT;
+  while (walk_next(&w) && w.entry < end) {
+    const int64_t row = on->op ? w.column : w.row, column = on->op ? w.row : w.column;
+    place(on->to, next[row]++, column, &w, conjugate);
+    if (!(flags & MIRROR_FLAGS) || row == column)
       continue;
-    int64_t k = next[column]++;
-    place(B, k, row, &w, conjugate != ((A->flags & SPMV_HERMITIAN) != 0));
-    for (int c = 0; (A->flags & MATRIX_SKEW) && c < components(A->flags); c++)
-      negate((void *)B->values, B->flags, k * components(A->flags) + c);
+    const int64_t k = next[column]++;
+    place(on->to, k, row, &w, conjugate != ((flags & SPMV_HERMITIAN) != 0));
+    for (int c = 0; (flags & MATRIX_SKEW) && c < components(flags); c++)
+      negate((void *)on->to->values, flags, k * components(flags) + c);
   }
 }
 
-/* Leaves the start of each row in next[0..rows]. */
-static void count_rows(const spmv_matrix *A, int64_t op, int64_t rows, int64_t *next) {
-  for (struct walk w = walk_start(A); walk_next(&w);) {
-    next[(op ? w.column : w.row) + 1]++;
-    if ((A->flags & MIRROR_FLAGS) && w.row != w.column)
-      next[(op ? w.row : w.column) + 1]++;
-  }
-  for (int64_t i = 0; i < rows; i++)
-    next[i + 1] += next[i];
+/* This is place_any for a plain transpose. Each entry goes to two cache lines that are far from the
+ * last one's, so those are fetched some entries ahead. */
+__attribute__((always_inline)) static inline void place_transposed(const struct conversion *on,
+                                                                   int64_t *next, struct walk w,
+                                                                   int64_t end, size_t size) {
+  enum { AHEAD = 16 };
+  const spmv_matrix from = arrays_of(on->from);
+  const int32_t *rows = transposed_rows(on);
+  int32_t *columns = (int32_t *)on->to->columns;
+  int64_t *origin = (int64_t *)on->to->origin;
+  char *values = (char *)on->to->values;
+  for (int64_t k = w.entry + 1, line = w.line + 1; k < end; line++)
+    for (const int64_t line_end = smaller(row_begin(&from, line + 1), end); k < line_end; k++) {
+      const int64_t later = next[rows[smaller(k + AHEAD, end - 1)]], to = next[rows[k]]++;
+      __builtin_prefetch(columns + later, 1);
+      __builtin_prefetch(values + (size_t)later * size, 1);
+      columns[to] = (int32_t)line;
+      memcpy(values + (size_t)to * size, (const char *)from.values + (size_t)k * size, size);
+      if (origin)
+        origin[to] = k;
+    }
 }
 
-spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
+static void place_stretch(void *context, int64_t stretch, int thread) {
+  const struct conversion *on = context;
+  int64_t *next = on->next + stretch * on->rows, end = 0;
+  const struct walk w = walk_stretch(on, stretch, &end);
+  const size_t size = value_size(on->from->flags);
+  (void)thread;
+  if (!transposed_rows(on) || (on->op == OP_ADJOINT && (on->from->flags & SPMV_COMPLEX)))
+    place_any(on, next, w, end);
+  else if (size == 8)
+    place_transposed(on, next, w, end, 8);
+  else if (size == 4)
+    place_transposed(on, next, w, end, 4);
+  else
+    place_transposed(on, next, w, end, 16);
+}
+
+/* Turns the counts into positions, and returns the number of entries. */
+static int64_t add_up_counts(const struct conversion *on) {
+  int64_t total = 0;
+  for (int64_t i = 0; i < on->rows; i++)
+    for (int64_t *next = on->next + i; next < on->next + on->stretches * on->rows;
+         next += on->rows) {
+      const int64_t count = *next;
+      *next = total;
+      total += count;
+    }
+  return total;
+}
+
+spmv_matrix *matrix_to_csr_on(const spmv_matrix *A, int64_t op, bool keep_origin,
+                              int64_t most_threads) {
   if (matrix_is_csr(A, op))
     return op == OP_NONE ? matrix_retain(A) : view_transpose(A);
-  int64_t rows = op ? A->cols : A->rows;
-  int64_t *next = allocate_zeroed(rows + 1, sizeof *next);
-  if (!next)
+  /* A thread's counts must cost much less, in time and in memory, than its entries do. */
+  enum { LEAST_ENTRIES_PER_COUNT = 2 };
+  const int64_t rows = op ? A->cols : A->rows;
+  const int threads = (int)clamp(A->entries / (LEAST_ENTRIES_PER_COUNT * (rows + 1)), 1,
+                                 threads_for_pass(most_threads, A->entries));
+  struct conversion on = {A, NULL, op, rows, threads, allocate(threads * rows, sizeof *on.next)};
+  if (!on.next)
     return NULL;
-  count_rows(A, op, rows, next);
-  spmv_matrix *B = matrix_allocate(rows, op ? A->rows : A->cols, next[rows], A->flags);
+  parallel_for(threads, threads, count_stretch, &on);
+  spmv_matrix *B = on.to =
+      matrix_allocate(rows, op ? A->rows : A->cols, add_up_counts(&on), A->flags);
   if (B && keep_origin)
     B->origin = B->owned[3] = allocate(B->entries, sizeof *B->origin);
   if (B && (B->origin || !keep_origin)) {
     for (int64_t i = 0; i <= rows; i++)
-      set_row_begin(B, i, next[i]);
-    place_entries(B, A, op, next);
+      set_row_begin(B, i, i < rows ? on.next[i] : B->entries);
+    parallel_for(threads, threads, place_stretch, &on);
     carry_spaces(B, A);
     B->mirrored =
         A->flags & (A->flags & SPMV_COMPLEX ? SPMV_SYMMETRIC : SPMV_SYMMETRIC | SPMV_HERMITIAN);
@@ -97,9 +183,11 @@ spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
     spmv_matrix_free(B);
     B = NULL;
   }
-  free(next);
+  free(on.next);
   return B;
 }
+
+/* ---- New values ---- */
 
 struct refill {
   spmv_matrix *copy;
@@ -123,13 +211,15 @@ spmv_status matrix_follow(spmv_matrix **csr, const spmv_matrix *given, int64_t o
     matrix_refill(*csr, given->values, threads_for_pass(threads, (*csr)->entries));
     return SPMV_OK;
   }
-  spmv_matrix *next = matrix_to_csr(given, op, keep_origin);
+  spmv_matrix *next = matrix_to_csr_on(given, op, keep_origin, threads);
   if (!next)
     return SPMV_ERROR_MEMORY;
   spmv_matrix_free(*csr);
   *csr = next;
   return SPMV_OK;
 }
+
+/* ---- Sorting rows ---- */
 
 struct sorted_entry {
   int64_t column, position;

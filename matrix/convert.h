@@ -8,8 +8,15 @@
 bool matrix_is_csr(const spmv_matrix *A, int64_t op);
 
 /* op(A). Within a row, entries keep the caller's order. With `keep_origin`, a copy remembers where
- * its entries came from, for matrix_refill. */
-spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin);
+ * its entries came from, for matrix_refill. `most_threads` is 0 for the default, and does not
+ * change the result. */
+spmv_matrix *matrix_to_csr_on(const spmv_matrix *A, int64_t op, bool keep_origin,
+                              int64_t most_threads);
+
+/* The same on the caller's thread alone. */
+static inline spmv_matrix *matrix_to_csr(const spmv_matrix *A, int64_t op, bool keep_origin) {
+  return matrix_to_csr_on(A, op, keep_origin, 1);
+}
 
 /* Overwrites the values of a copy that kept its origin, from the caller's new ones. */
 void matrix_refill(spmv_matrix *copy, const void *values, int threads);

@@ -15,6 +15,15 @@ static inline struct walk walk_start(const spmv_matrix *A) {
   return (struct walk){.matrix = A, .entry = -1, .line = -1};
 }
 
+/* A walk whose first entry will be this one. */
+static inline struct walk walk_from(const spmv_matrix *A, int64_t entry) {
+  const spmv_matrix lines = {.flags = A->flags,
+                             .rows = A->format == FORMAT_CSC ? A->cols : A->rows,
+                             .offsets = A->offsets};
+  return (struct walk){
+      .matrix = A, .entry = entry - 1, .line = A->offsets ? row_of_entry(&lines, entry) - 1 : -1};
+}
+
 static inline bool walk_next(struct walk *walk) {
   const spmv_matrix *A = walk->matrix;
   if (++walk->entry >= A->entries)

@@ -10,8 +10,6 @@
 #include "codegen/formats/sweeps/sweeps.h"
 #include "codegen/prebuilt.h"
 
-extern const struct strategy csr_strategy;
-
 static struct row_form form_of(const struct problem *problem, const struct candidate *candidate) {
   return candidate->strategy == &csr_strategy
              ? PLAIN_ROWS

@@ -34,8 +34,7 @@ struct tally tally_in_place(const struct problem *problem, struct row_form form)
   return tally;
 }
 
-/* Scalar code gains nothing from AVX-512, and on some CPUs loses clock speed by it. */
-static enum simd scalar_simd(const struct problem *problem) {
+enum simd narrow_simd(const struct problem *problem) {
   const enum simd wanted = simd_of(&problem->wanted);
   if (wanted && target_runs(&problem->target, wanted))
     return wanted;
@@ -45,7 +44,7 @@ static enum simd scalar_simd(const struct problem *problem) {
 void add_in_place(struct candidates *candidates, const struct problem *problem,
                   struct candidate candidate, struct row_form form) {
   candidate.tally = tally_in_place(problem, form);
-  recipe_set(&candidate.recipe, &simd_parameter, (int)scalar_simd(problem));
+  recipe_set(&candidate.recipe, &simd_parameter, (int)narrow_simd(problem));
   add_for_cpu(candidates, problem, candidate);
 }
 

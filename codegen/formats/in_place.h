@@ -25,6 +25,15 @@ static inline int bytes_to_hold(int64_t most) {
  * priced before anything is measured. */
 struct tally tally_in_place(const struct problem *problem, struct row_form form);
 
+/* The same for csr-simd, and whether that would be quicker than the plain loop. */
+extern const struct strategy csr_strategy, csr_simd_strategy;
+struct tally tally_csr_simd(const struct problem *problem);
+bool csr_simd_beats_plain(const spmv_matrix *A);
+
+/* The instruction set for code that fills 32 bytes of a register at most. That gains nothing from
+ * AVX-512, and on some CPUs loses clock speed by it. */
+enum simd narrow_simd(const struct problem *problem);
+
 /* These are a strategy's `propose`, `pack` and `describe`, for a given form of row. */
 void add_in_place(struct candidates *candidates, const struct problem *problem,
                   struct candidate candidate, struct row_form form);

@@ -37,8 +37,8 @@ static struct executor *complete(struct executor *executor, const struct problem
   return NULL;
 }
 
-struct candidate built_in_candidate(const struct problem *problem) {
-  struct candidate candidate = blank_candidate(strategies[0]);
+static struct candidate plain_candidate(const struct problem *problem) {
+  struct candidate candidate = blank_candidate(&csr_strategy);
   recipe_set(&candidate.recipe, &simd_parameter,
              problem->target.simd == SIMD_NEON ? SIMD_NEON : SIMD_SSE2);
   candidate.tally = tally_in_place(problem, PLAIN_ROWS);
@@ -46,11 +46,25 @@ struct candidate built_in_candidate(const struct problem *problem) {
   return candidate;
 }
 
+/* With two lanes to a register, summing a row in lanes gains nothing. */
+struct candidate built_in_candidate(const struct problem *problem) {
+  const struct options *options = problem->options;
+  if (problem->operation != OPERATION_SPMV || options->reproducible || options->jit == JIT_OFF ||
+      !target_runs(&problem->target, SIMD_AVX2) || !csr_simd_beats_plain(problem->matrix))
+    return plain_candidate(problem);
+  struct candidate candidate = blank_candidate(&csr_simd_strategy);
+  recipe_set(&candidate.recipe, &simd_parameter, SIMD_AVX2);
+  candidate.tally = tally_csr_simd(problem);
+  candidate.estimate = estimate_product(problem, &candidate.recipe, &candidate.tally);
+  return candidate;
+}
+
 struct executor *executor_built_in(const struct problem *given) {
   struct problem problem = *given;
-  problem.options = &(struct options){.reproducible = true, .threads = given->options->threads};
   problem.vectors = 0;
   const struct candidate choice = built_in_candidate(&problem);
+  problem.options = &(struct options){.reproducible = choice.strategy->reproducible,
+                                      .threads = given->options->threads};
   struct executor *executor = new_executor(&problem, &choice, FOR_PREBUILDING);
   if (!executor)
     return NULL;

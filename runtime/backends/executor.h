@@ -31,8 +31,9 @@ struct executor {
   struct resident *resident;
 };
 
-/* The built-in kernel is plain CSR in place. It sums in stored order without fusing, so it can also
- * serve reproducible=yes. This is what it would cost. */
+/* A built-in kernel reads CSR in place, and needs no analysis. It is csr-simd where that is
+ * quicker. Otherwise, and always under reproducible=yes or jit=off, it is the plain loop, which
+ * sums in stored order without fusing. This says which it would be, and what it would cost. */
 struct candidate built_in_candidate(const struct problem *problem);
 
 /* Both return NULL on failure. A built-in kernel takes any number of vectors. */

@@ -86,7 +86,7 @@ static spmv_status set_up(struct product *product, const spmv_matrix *given) {
   TRY(check_runs_here(given, options));
   TRY(check_in_place(given, options));
   product->base.matrix = product->matrix =
-      matrix_to_csr(given, options->op, options->values == VALUES_CHANGING);
+      matrix_to_csr_on(given, options->op, options->values == VALUES_CHANGING, options->threads);
   if (!product->matrix)
     return SPMV_ERROR_MEMORY;
   TRY(pose_problem(&product->problem, product->matrix, options));

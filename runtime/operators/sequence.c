@@ -58,7 +58,8 @@ static spmv_status set_up(struct sequence *sequence, const spmv_matrix *given) {
     return FAIL(
         SPMV_ERROR_UNSUPPORTED,
         "this inverse is defined by the caller's own numbering, so it cannot have reorder=on");
-  if (!(sequence->matrix = matrix_to_csr(given, options->op, options->values == VALUES_CHANGING)))
+  if (!(sequence->matrix = matrix_to_csr_on(given, options->op, options->values == VALUES_CHANGING,
+                                            options->threads)))
     return SPMV_ERROR_MEMORY;
   TRY(pose_problem(&sequence->problem, sequence->matrix, options));
   return factor(sequence);

@@ -24,7 +24,7 @@ static void print_source(const struct executor *executor, struct problem problem
 }
 
 static void print_recipe(const struct executor *executor, struct buffer *text) {
-  if (executor_is_built_in(executor))
+  if (executor_is_built_in(executor) && executor->choice.strategy->reproducible)
     buffer_print(text, "strategy=%s jit=off", executor->choice.recipe.strategy);
   else
     recipe_print(&executor->choice.recipe, text);

@@ -8,8 +8,10 @@
 
 static const double compile_seconds = 0.25, load_seconds = 0.03;
 
-/* Analysis and packing take this long, and about as long again as this many built-in products. */
-static const double analysis_seconds = 60e-6, packing_products = 14;
+/* Analysis takes this long, and about as long again as the first number of built-in products. The
+ * quickest packer takes the second number, and that for a triangular solve takes the third. */
+static const double analysis_seconds = 60e-6, analysis_products = 3, least_packing_products = 5,
+                    sweep_packing_products = 14;
 
 bool may_fall_back(const struct options *options) {
   return options->jit != JIT_REQUIRED && backend_of(options)->has_built_in;
@@ -55,10 +57,10 @@ const struct candidate *best_prebuilt(const struct analysis *analysis) {
   return best;
 }
 
-static bool repays_packing(const struct problem *problem, double built_in_seconds, double saving,
-                           bool compiles) {
+static bool repays_packing(const struct problem *problem, double built_in_seconds,
+                           double packing_seconds, double saving, bool compiles) {
   const struct options *options = problem->options;
-  const double packing = analysis_seconds + packing_products * built_in_seconds,
+  const double packing = analysis_seconds + analysis_products * built_in_seconds + packing_seconds,
                kernel = options->jit == JIT_CACHED ? load_seconds : compile_seconds;
   /* With no stated calls, a matrix is packed whenever a long job would gain much by it. */
   return must_specialise(options) || affords(problem, LONG_JOB, saving, packing + kernel) ||
@@ -71,7 +73,7 @@ static void explain(const struct options *options, bool compiles, char why_not[M
 }
 
 bool worth_packing_sweep(const struct problem *problem) {
-  return must_specialise(problem->options) || affords(problem, LONG_JOB, 1, packing_products);
+  return must_specialise(problem->options) || affords(problem, LONG_JOB, 1, sweep_packing_products);
 }
 
 bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES]) {
@@ -82,9 +84,9 @@ bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES])
   }
   /* Few matrices gain more than this share of the built-in kernel's time. */
   const double built_in_seconds = built_in_candidate(problem).estimate.seconds,
-               most_gain = stated_calls(options) ? 0.8 : 1;
-  if (repays_packing(problem, built_in_seconds, most_gain * built_in_seconds,
-                     implies_compiling(options)))
+               most_gain = stated_calls(options) ? 0.6 : 1;
+  if (repays_packing(problem, built_in_seconds, least_packing_products * built_in_seconds,
+                     most_gain * built_in_seconds, implies_compiling(options)))
     return true;
   explain(options, implies_compiling(options), why_not);
   return false;
@@ -120,6 +122,7 @@ const struct candidate *best_for_job(const struct analysis *analysis, char why_n
   if (quick && !compiles && analysis->problem.ledger)
     note_passed_over(analysis, quick);
   if (choice && repays_packing(&analysis->problem, built_in_seconds,
+                               seconds_to_pack(&analysis->problem, choice),
                                options->vectors > 1 ? built_in_seconds / 2
                                                     : built_in_seconds - choice->estimate.seconds,
                                compiles))

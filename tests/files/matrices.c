@@ -1,5 +1,7 @@
 /* Arrays at the door, and the generators. */
+#include "base/random.h"
 #include "files/generate.h"
+#include "matrix/convert.h"
 #include "matrix/profile.h"
 #include "matrix/walk.h"
 #include "tests/support/products.h"
@@ -166,7 +168,45 @@ START_TEST(a_fingerprint_is_of_the_pattern_and_the_class_of_values) {
 }
 END_TEST
 
+/* A conversion on several threads must equal that on one, in which no stretch begins inside a row.
+ */
+START_TEST(a_conversion_does_not_depend_on_its_threads) {
+  enum { SIDE = 3000, ENTRIES = 200000 };
+  static int32_t starts[SIDE + 1], rows[ENTRIES], minor[ENTRIES];
+  static double numbers[2 * ENTRIES];
+  static const unsigned kinds[] = {0, SPMV_FLOAT, SPMV_COMPLEX, SPMV_SYMMETRIC};
+  uint64_t random = 1;
+  for (int k = 0; k < ENTRIES; k++) {
+    rows[k] = (int32_t)((int64_t)k * SIDE / ENTRIES) & ~1; /* The odd rows are empty. */
+    minor[k] = (int32_t)random_below(&random, rows[k] + 1);
+    starts[rows[k] + 1] = starts[rows[k] + 2] = k + 1;
+    numbers[k] = numbers[ENTRIES + k] = k;
+  }
+  spmv_matrix *coo = spmv_matrix_coo(SIDE, SIDE, ENTRIES, rows, minor, numbers, kinds[_i]),
+              *csr = spmv_matrix_csr(SIDE, SIDE, starts, minor, numbers, kinds[_i]),
+              *csc = spmv_matrix_csc(SIDE, SIDE, starts, minor, numbers, kinds[_i]);
+  spmv_matrix *one = matrix_to_csr(coo, OP_TRANSPOSE, true),
+              *many[] = {matrix_to_csr_on(coo, OP_TRANSPOSE, true, 3),
+                         matrix_to_csr_on(csr, OP_TRANSPOSE, true, 5),
+                         matrix_to_csr_on(csc, OP_NONE, true, 4)};
+  const size_t entries = (size_t)one->entries;
+  for (int i = 0; i < COUNT_OF(many); i++) {
+    ck_assert_int_eq(many[i]->longest, one->longest);
+    ck_assert(!memcmp(many[i]->offsets, one->offsets, sizeof starts));
+    ck_assert(!memcmp(many[i]->columns, one->columns, entries * sizeof *minor));
+    ck_assert(!memcmp(many[i]->values, one->values, entries * value_size(kinds[_i])));
+    ck_assert(!memcmp(many[i]->origin, one->origin, entries * sizeof *one->origin));
+    spmv_matrix_free(many[i]);
+  }
+  spmv_matrix_free(one);
+  spmv_matrix_free(coo);
+  spmv_matrix_free(csr);
+  spmv_matrix_free(csc);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, a_conversion_does_not_depend_on_its_threads, 0, 4);
   tcase_add_loop_test(tests, a_small_product_is_what_arithmetic_says, 0, 2);
   tcase_add_test(tests, invalid_arrays_are_refused_by_row_and_value);
   tcase_add_test(tests, a_stored_triangle_must_be_one_triangle);

@@ -90,6 +90,16 @@ START_TEST(nothing_is_compiled_that_would_not_repay_itself) {
 }
 END_TEST
 
+START_TEST(a_longer_job_buys_a_better_layout) {
+  const char *mesh = "gen:mesh:60000";
+  const struct target host = host_target();
+  expect(mesh, "calls=1 threads=1", "strategy", target_runs(&host, SIMD_AVX2) ? "csr-simd" : "csr");
+  expect(mesh, "calls=1 reproducible=yes", "recipe", "strategy=csr jit=off");
+  expect("gen:laplace2d:300", "calls=1", "recipe", "strategy=csr jit=off");
+  expect(mesh, "calls=60 threads=1", "strategy", "sell");
+}
+END_TEST
+
 START_TEST(off_suits_every_format_that_lacks_the_feature) {
   static const char *const features[] = {"pairs=off",    "columns=natural", "padding=stored",
                                          "prefetch=off", "stores=cached",   "gather=loads",
@@ -171,6 +181,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, each_class_of_matrix_gets_its_strategy);
   tcase_add_test(tests, each_family_of_cpu_gets_what_suits_it);
   tcase_add_test(tests, nothing_is_compiled_that_would_not_repay_itself);
+  tcase_add_test(tests, a_longer_job_buys_a_better_layout);
   tcase_add_test(tests, off_suits_every_format_that_lacks_the_feature);
   tcase_add_test(tests, a_search_that_timed_nothing_is_not_remembered);
   tcase_add_loop_test(tests, the_width_of_trips_follows_the_longest_row, 0, 4);

@@ -2,45 +2,20 @@
  * place that will have it: a shape, a run, a gather in its own slice, or the window. */
 #include "codegen/formats/slices/slicer.h"
 
-/* Moving a slice's entries to the window costs about one more step, so it pays only to avoid more
- * padding than this. */
-enum { TOLERATED_PADDING = 6 };
-
-static const int32_t *load_columns(struct slicer *slicer, int entries) {
-  const spmv_matrix *A = slicer->packing->problem->matrix;
-  const int32_t *position = slicer->slicing->position;
-  const int64_t first = slicer->part->first_entry;
-  if (!position && !(A->flags & (SPMV_INDICES_64 | SPMV_ONE_BASED)))
-    return (const int32_t *)A->columns + first;
-  const spmv_matrix view = {.flags = A->flags,
-                            .columns = A->columns}; /* No store can alter this. */
-  for (int k = 0; k < entries; k++)
-    slicer->converted[k] = (int32_t)column_of(&view, first + k);
-  for (int k = 0; position && k < entries; k++)
-    slicer->converted[k] = position[slicer->converted[k]];
-  return slicer->converted;
-}
-
 static void load_part(struct slicer *slicer) {
   const struct part *part = slicer->part;
   const spmv_matrix *A = slicer->packing->problem->matrix;
-  const spmv_matrix view = {.flags = A->flags, .offsets = A->offsets};
-  const int64_t first_row = part->first_row, first_entry = part->first_entry;
-  const int entries = (int)(part->end_entry - first_entry), rows = part->end_row - part->first_row;
-  slicer->rows = rows;
-  slicer->row_begin[0] = slicer->left_begin[0] = 0;
-  for (int i = 1; i < rows; i++)
-    slicer->row_begin[i] = (uint16_t)(row_begin(&view, first_row + i) - first_entry);
-  for (int i = rows; i <= rows + SLICE_LANES; i++)
-    slicer->row_begin[i] = (uint16_t)entries;
-  const int32_t *column = slicer->column = load_columns(slicer, entries);
-  int32_t lowest = INT32_MAX, highest = 0;
-  for (int k = 0, end = A->cols > NARROW_SPAN ? entries : 0; k < end; k++) {
-    lowest = column[k] < lowest ? column[k] : lowest;
-    highest = column[k] > highest ? column[k] : highest;
-  }
-  slicer->lowest = lowest;
-  slicer->highest = highest;
+  const int32_t *position = slicer->slicing->position,
+                *column = columns_of_part(A, part, slicer->converted);
+  const int entries = (int)(part->end_entry - part->first_entry);
+  slicer->rows = part->end_row - part->first_row;
+  slicer->left_begin[0] = 0;
+  find_row_begins(slicer->row_begin, A, part);
+  for (int k = 0; position && k < entries; k++)
+    slicer->converted[k] = position[column[k]];
+  slicer->column = position ? slicer->converted : column;
+  find_column_range(slicer->column, A->cols > NARROW_SPAN ? entries : 0, &slicer->lowest,
+                    &slicer->highest);
 }
 
 /* Where columns are numbered by use, a row's list begins with those that 16 bits can reach. */
@@ -87,22 +62,11 @@ void drop_taken(struct slicer *slicer, int row) {
     begin[lane] = (uint16_t)(*begin + new_place[begin[lane] - *begin]);
 }
 
-/* The idle slots if the 8 rows whose lists start at begin[0..8] were one slice. */
-static int padding_of(const uint16_t *begin) {
-  int64_t longest = 0;
-  for (int lane = 0; lane < SLICE_LANES; lane++)
-    longest = larger(longest, begin[lane + 1] - begin[lane]);
-  return (int)longest * SLICE_LANES - (begin[SLICE_LANES] - begin[0]);
-}
-
 /* Without runs, a part is sorted as a whole or not at all, which keeps its groups long. */
 static bool needs_sorting(const struct slicer *slicer) {
   if (slicer->slicing->sorting != SORT_IF_IT_PAYS)
     return slicer->slicing->sorting == SORT_ALWAYS;
-  int padding = 0;
-  for (int row = 0; row < slicer->rows; row += SLICE_LANES)
-    padding += padding_of(slicer->row_begin + row);
-  return padding * SLICE_LANES > TOLERATED_PADDING * slicer->rows;
+  return sorting_pays(slicer->row_begin, slicer->rows);
 }
 
 /* Moves the entries that are left into the slice, so that the window will not see them. */

@@ -3,11 +3,10 @@
 #ifndef SPMV_CODEGEN_FORMATS_SLICES_SLICER_H
 #define SPMV_CODEGEN_FORMATS_SLICES_SLICER_H
 
-#include "codegen/formats/slices/slices.h"
+#include "codegen/formats/slices/rows.h"
 
 enum {
-  NARROW_SPAN = 1 << 16, /* the columns that 16 bits can reach from a base */
-  RUN_REACH = 1 << 23,   /* how far a run may be from its row */
+  RUN_REACH = 1 << 23, /* how far a run may be from its row */
   MOST_ENTRIES = MOST_PART_WORK + SLICE_LANES
 };
 
@@ -61,7 +60,7 @@ struct slicer {
   enum run_kind first_kind; /* the kind that saved more, when both were last tried */
 
   /* Rows past the last are empty. The second array is for `left`. */
-  uint16_t row_begin[WINDOW_ROWS + SLICE_LANES + 1], left_begin[WINDOW_ROWS + SLICE_LANES + 1];
+  uint16_t row_begin[ROW_BEGINS], left_begin[ROW_BEGINS];
   uint16_t
       left[MOST_ENTRIES + SLICE_LANES]; /* the entries that no shape or run has taken, row by row */
   int32_t converted[MOST_ENTRIES];

@@ -1,18 +1,8 @@
 /* The second section of a part: the entries that are left, with their rows sorted by length. */
-#include "codegen/formats/row_key.h"
 #include "codegen/formats/slices/slicer.h"
 
-#include <stdlib.h>
-
-enum {
-  /* Lengths up to this are sorted by counting; the few rows beyond, by comparison. */
-  COUNTED_LENGTHS = 128,
-  /* A row alone wastes half a step and takes about two more to add up. In a slice it wastes about
-   * half of what it has over the slice's shortest row. */
-  LONE_ROW_EXCESS = 32,
-  /* Shorter rows do not repay adding up their lanes, even with runs. */
-  SHORTEST_DENSE_ROW = 24
-};
+/* Shorter rows do not repay adding up their lanes, even with runs. */
+enum { SHORTEST_DENSE_ROW = 24 };
 
 static int length_of(const struct slicer *slicer, int row) {
   return slicer->left_begin[row + 1] - slicer->left_begin[row];
@@ -35,41 +25,13 @@ static void write_along(struct slicer *slicer, int row) {
   write_slice(slicer, &slice);
 }
 
-_Static_assert(WINDOW_ROWS <= 1 << ROW_KEY_BITS, "a row must fit in its key");
-
-/* A stable counting sort, largest first. Returns how many rows have at least the largest rank. */
-static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank) {
-  int next[COUNTED_LENGTHS + 2] = {0};
-  for (int row = 0; row < count; row++)
-    next[COUNTED_LENGTHS + 1 - rank[row]]++;
-  for (int bin = 0; bin <= COUNTED_LENGTHS; bin++)
-    next[bin + 1] += next[bin];
-  for (int i = 0; i < count; i++) {
-    uint16_t row = rows ? rows[i] : (uint16_t)i;
-    sorted[next[COUNTED_LENGTHS - rank[row]]++] = row;
-  }
-  return next[0];
-}
-
 /* By length, and then by pairs. Returns how many rows are not empty. */
-static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
-  uint16_t by_pairs[WINDOW_ROWS], by_length[WINDOW_ROWS];
-  uint8_t rank[WINDOW_ROWS] = {0};
-  int count = slicer->rows;
-  for (int row = 0; slicer->slicing->pairs && row < count; row++)
-    rank[row] = (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[row],
-                                     (int)smaller(length_of(slicer, row), COUNTED_LENGTHS));
-  if (slicer->slicing->pairs)
-    sort_by_rank(NULL, by_pairs, count, rank);
-  for (int row = 0; row < count; row++)
-    rank[row] = (uint8_t)smaller(length_of(slicer, row), COUNTED_LENGTHS);
-  int long_rows = sort_by_rank(slicer->slicing->pairs ? by_pairs : NULL, by_length, count, rank);
-  while (count > 0 && !rank[by_length[count - 1]])
-    count--;
-  for (int i = 0; i < count; i++)
-    keys[i] = row_key(length_of(slicer, by_length[i]), by_length[i]);
-  qsort(keys, (size_t)long_rows, sizeof *keys, descending);
-  return count;
+static int sort_rows_left(const struct slicer *slicer, uint32_t *keys) {
+  uint8_t pairs[WINDOW_ROWS];
+  for (int row = 0; slicer->slicing->pairs && row < slicer->rows; row++)
+    pairs[row] = (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[row],
+                                      (int)smaller(length_of(slicer, row), COUNTED_LENGTHS));
+  return sort_rows(slicer->left_begin, slicer->rows, slicer->slicing->pairs ? pairs : NULL, keys);
 }
 
 /* Writes the rows that do better with runs along them, and returns how many others there are. */
@@ -103,13 +65,11 @@ void write_window(struct slicer *slicer) {
     return;
   }
   uint32_t keys[WINDOW_ROWS];
-  int count = sort_rows(slicer, keys);
+  int count = sort_rows_left(slicer, keys);
   if (slicer->slicing->fill)
     count = write_dense_rows(slicer, keys, count);
   for (int i = 0; i < count;) {
-    int shortest = i + SLICE_LANES <= count ? key_length(keys[i + SLICE_LANES - 1]) : 0;
-    if (key_length(keys[i]) - shortest > LONE_ROW_EXCESS &&
-        !slicer->packing->problem->options->reproducible &&
+    if (stands_alone(keys + i, count - i) && !slicer->packing->problem->options->reproducible &&
         slicer->slicing->sorting != SORT_ALWAYS) {
       write_along(slicer, key_row(keys[i++]));
     } else {
