@@ -40,10 +40,15 @@ static void take_part(void *context, int thread) {
   const bool is_timed = thread == 0 && loop->governor;
   const double start = is_timed ? clock_seconds() : 0;
   int64_t done = 0;
-  for (int step = 0; step < loop->threads; step++) {
+  /* The caller must look at every stretch. A worker gives up after this many in a row are empty. */
+  const int patience = thread == 0 ? loop->threads : 8;
+  for (int step = 0, last_useful = 0; step < loop->threads && step - last_useful <= patience;
+       step++) {
     struct stretch *stretch = &running.stretches[(thread + step) % loop->threads];
-    for (int64_t index = 0; (index = claim(stretch, loop->backward == (step == 0))) >= 0; done++)
+    for (int64_t index = 0; (index = claim(stretch, loop->backward == (step == 0))) >= 0; done++) {
       loop->body(loop->context, index, thread);
+      last_useful = step;
+    }
   }
   if (is_timed && done)
     *running.alone = (clock_seconds() - start) * (double)loop->count / (double)done;

@@ -21,16 +21,33 @@ static const double retry_seconds = 1;
 /* Tasks need little stack, and a thousand default stacks would exhaust a limited address space. */
 enum { STACK_BYTES = 512 << 10 };
 
-/* The caller moves a worker from IDLE to INVITED, and back if it is still so at the end. The worker
- * moves itself to WORKING, and then to IDLE. AWAITED is WORKING, with the caller asleep. An
- * invitation to no task tells it to end. */
+/* Each thread invites this many others, so that 128 are at work after four rounds of waking. */
+enum { GUESTS = 4 };
+
+/* An offer of the core that lasts this long was taken by a thread that keeps it for a whole time
+ * slice, as one of OpenMP's does while it spins. A worker that has yielded to it cannot be woken,
+ * whereas one that sleeps gets the core back as soon as it is invited. So it then sleeps without
+ * spinning, for the second time. */
+static const double lost_core_seconds = 500e-6, crowded_seconds = 0.1;
+
+/* One call of pool_run. */
+struct meeting {
+  pool_task *task;
+  void *context;
+  int seats, workers; /* Only that many of the first workers may be hired. */
+  int cpu;            /* where the caller is, or -1 */
+  const cpu_set_t *other_cores;
+};
+
+/* The host of a worker is the thread that invites it. The host moves it from IDLE to INVITED, and
+ * back if it is still so at the end. The worker moves itself to WORKING, and then to IDLE. AWAITED
+ * is WORKING, with the host asleep. An invitation to no task tells it to end. */
 enum { IDLE, INVITED, WORKING, AWAITED };
 
 struct worker {
   _Alignas(64) atomic_int state;
   atomic_int asleep;
-  pool_task *task;
-  void *context;
+  struct meeting meeting;
   int seat;
 
   /* The worker never looks at this, so it lies in another cache line than the one it spins on. */
@@ -63,6 +80,7 @@ static void wake(atomic_int *word) {
 
 /* Returns whether the worker reached the state before the time to spin was up. */
 static bool spin_until(const struct worker *worker, int state) {
+  static _Thread_local double crowded_until;
   enum { SPINS_PER_LOOK = 64 }; /* A look at the clock costs as much as a few spins. */
   double start = 0;
   for (int spins = 1; atomic_load_explicit(&worker->state, memory_order_acquire) != state;
@@ -70,16 +88,21 @@ static bool spin_until(const struct worker *worker, int state) {
     relax();
     if (spins % SPINS_PER_LOOK)
       continue;
+    const double now = clock_seconds();
     if (spins == SPINS_PER_LOOK)
-      start = clock_seconds();
-    const double spent = clock_seconds() - start;
-    if (spent > spin_seconds)
+      start = now;
+    if (now - start > (now < crowded_until ? selfish_seconds : spin_seconds))
       return false;
-    if (spent > selfish_seconds)
-      sched_yield();
+    if (now - start <= selfish_seconds)
+      continue;
+    sched_yield();
+    if (clock_seconds() - now > lost_core_seconds)
+      crowded_until = clock_seconds() + crowded_seconds;
   }
   return true;
 }
+
+static void take_seat(const struct meeting *meeting, int seat);
 
 static void *serve(void *argument) {
   struct worker *worker = argument;
@@ -94,9 +117,9 @@ static void *serve(void *argument) {
     }
     if (!atomic_compare_exchange_strong(&worker->state, &(int){INVITED}, WORKING))
       continue;
-    if (!worker->task)
+    if (!worker->meeting.task)
       return NULL;
-    worker->task(worker->context, worker->seat);
+    take_seat(&worker->meeting, worker->seat);
     if (atomic_exchange(&worker->state, IDLE) == AWAITED)
       wake(&worker->state);
   }
@@ -116,20 +139,16 @@ static bool start(struct worker *worker) {
 /* Linux often wakes a thread on the CPU of the one that woke it, above all in a virtual machine,
  * and moves it only milliseconds later. So a worker may run wherever its caller may, except where
  * the caller now is. */
-static void keep_apart(struct worker *worker) {
-  const int cpu = sched_getcpu();
-  if (cpu == worker->avoided_cpu || cpu < 0)
+static void keep_apart(struct worker *worker, const struct meeting *meeting) {
+  if (meeting->cpu == worker->avoided_cpu || meeting->cpu < 0)
     return;
-  worker->avoided_cpu = cpu;
-  cpu_set_t allowed = usable_cores();
-  CPU_CLR((size_t)cpu, &allowed);
-  if (CPU_COUNT(&allowed) > 0)
-    pthread_setaffinity_np(worker->thread, sizeof allowed, &allowed);
+  worker->avoided_cpu = meeting->cpu;
+  if (CPU_COUNT(meeting->other_cores) > 0)
+    pthread_setaffinity_np(worker->thread, sizeof *meeting->other_cores, meeting->other_cores);
 }
 
-static void invite(struct worker *worker, pool_task *task, void *context, int seat) {
-  worker->task = task;
-  worker->context = context;
+static void invite(struct worker *worker, const struct meeting *meeting, int seat) {
+  worker->meeting = *meeting;
   worker->seat = seat;
   worker->state = INVITED;
   if (worker->asleep && atomic_exchange(&worker->asleep, false))
@@ -146,6 +165,36 @@ static void dismiss(struct worker *worker) {
   atomic_store_explicit(&worker->hired, false, memory_order_release);
 }
 
+/* A seat has the same worker at every call, unless calls overlap. So its data stays in that core's
+ * cache, and near it in memory. Returns NULL if no worker is free, or none can be started. */
+static struct worker *hire(const struct meeting *meeting, int seat) {
+  for (int i = 0; i < meeting->workers; i++) {
+    struct worker *worker = &workers[(seat - 1 + i) % meeting->workers];
+    if (atomic_exchange(&worker->hired, true))
+      continue;
+    if (worker->started || start(worker))
+      return worker;
+    worker->hired = false;
+    break;
+  }
+  return NULL;
+}
+
+/* The seats form a tree. Each thread invites the seats below its own, and waits for them. */
+static void take_seat(const struct meeting *meeting, int seat) {
+  struct worker *guests[GUESTS];
+  int count = 0;
+  for (int next = GUESTS * seat + 1;
+       count < GUESTS && next < meeting->seats && (guests[count] = hire(meeting, next));
+       next++, count++) {
+    keep_apart(guests[count], meeting);
+    invite(guests[count], meeting, next);
+  }
+  meeting->task(meeting->context, seat);
+  for (int i = 0; i < count; i++)
+    dismiss(guests[i]);
+}
+
 /* A process lives as long as any of its threads does. So the workers end with their last caller,
  * which may be a `main` that has called pthread_exit. A worker that is hired has a new caller. */
 static void forget_caller(void *unused) {
@@ -157,7 +206,7 @@ static void forget_caller(void *unused) {
     if (atomic_exchange(&worker->hired, true))
       continue;
     if (worker->started) {
-      invite(worker, NULL, NULL, 0);
+      invite(worker, &(struct meeting){0}, 0);
       pthread_join(worker->thread, NULL);
     }
     worker->started = false;
@@ -195,21 +244,17 @@ void pool_run(pool_task *task, void *context, int seats) {
       available = seats - 1;
   if (!is_counted && !count_caller())
     available = 0;
-  struct worker *hired[seats];
-  int count = 0;
-  for (struct worker *worker = workers; count + 1 < seats && worker < workers + available;
-       worker++) {
-    if (atomic_exchange(&worker->hired, true))
-      continue;
-    if (!worker->started && !start(worker)) {
-      worker->hired = false;
-      break;
-    }
-    hired[count++] = worker;
-    keep_apart(worker);
-    invite(worker, task, context, count);
+  /* Asking which cores may be used is a system call, so it is done again only after a change. The
+   * meeting has a copy, since its task may call this again. */
+  static _Thread_local cpu_set_t known_cores;
+  static _Thread_local int known_cpu = -1, known_workers;
+  const int cpu = sched_getcpu();
+  if (cpu >= 0 && (cpu != known_cpu || available > known_workers)) {
+    known_cores = usable_cores();
+    CPU_CLR((size_t)cpu, &known_cores);
+    known_cpu = cpu;
+    known_workers = available;
   }
-  task(context, 0);
-  for (int i = 0; i < count; i++)
-    dismiss(hired[i]);
+  const cpu_set_t other_cores = known_cores;
+  take_seat(&(struct meeting){task, context, seats, available, cpu, &other_cores}, 0);
 }

@@ -9,7 +9,8 @@
 typedef void pool_task(void *context, int seat);
 
 /* Invites a worker to each of the seats from 1 to `seats` - 1, as far as workers are free or can be
- * started, and takes seat 0. Any number of threads may call this at once. */
+ * started, and takes seat 0. Workers pass the invitations on, so the caller makes only a few
+ * itself. Any number of threads may call this at once. */
 void pool_run(pool_task *task, void *context, int seats);
 
 /* Tells the core that this is one turn of a loop that only waits. */
