@@ -69,6 +69,7 @@ struct options {
   /* No option words set these. */
   bool from_command_line;  /* Advice spells an option as --name=value. */
   bool waits_for_compiler; /* jit=auto compiles before the first product, as the tool does. */
+  bool only_loads;         /* A kernel is taken from the cache, or not at all. */
   bool renumbers_once;     /* The caller will work in the plan's numbering, as a solver does. */
   bool localises; /* The product is for use beside multigrid, and is reordered as that needs. */
   bool trusts_symmetry; /* ic0 need not check it, since a solver checks its own answer. */

@@ -83,6 +83,8 @@ spmv_status obtain_object(const struct compilation *compilation, const struct op
     return FAIL(SPMV_ERROR_COMPILER, "the kernel is not in the cache, and jit=cached starts no "
                                      "compiler; \"spmv-jit cache warm\" adds it");
   }
+  if (options->only_loads)
+    return FAIL(SPMV_ERROR_COMPILER, "the kernel is not in the cache");
   if (!found)
     TRY(find(&compiler)); /* The search is repeated to record its error. */
   double start = clock_seconds();

@@ -117,13 +117,17 @@ static spmv_status run(struct executor *executor, const struct request *request)
                         .first_part = executor->first_part,
                         .backward = next_direction(executor, request->workspace),
                         .governor = &executor->governor};
-  if (executor->upgrade)
-    upgrade_note_run(executor->upgrade);
   if (operation->scratch_bytes && operation->scratch_bytes(&executor->layout, run.epilogue) &&
       !(run.scratch = atomic_exchange(&executor->scratch, NULL)) &&
       !(run.scratch = allocate(operation->scratch_bytes(&executor->layout, true), 1)))
     return SPMV_ERROR_MEMORY;
+  const struct turn turn =
+      executor->upgrade ? upgrade_begin_run(executor->upgrade) : (struct turn){0};
+  if (turn.takes_old)
+    run.kernel = executor->prebuilt;
   operation->run(&run);
+  if (turn.start > 0)
+    upgrade_end_run(executor->upgrade, turn);
   if (run.scratch)
     free(atomic_exchange(&executor->scratch, run.scratch));
   return SPMV_OK;

@@ -113,7 +113,7 @@ struct executor *executor_prebuilt(const struct problem *problem, const struct c
   if (!executor)
     return NULL;
   executor->source = PREBUILT;
-  executor->function = prebuilt_for(problem, choice);
+  executor->function = executor->prebuilt = prebuilt_for(problem, choice);
   if (upgrades)
     executor->upgrade =
         upgrade_create(swap_kernel, executor, problem->options, choice->estimate.seconds,

@@ -20,6 +20,7 @@ struct executor {
 
   /* These are for the CPU. */
   _Atomic(kernel_function *) function;
+  kernel_function *prebuilt; /* the function that it started with, if that was prebuilt */
   struct kernel *kernel;
   struct upgrade *upgrade; /* if it started on a prebuilt kernel that may be replaced */
   int32_t *first_part;     /* of each of its threads */

@@ -18,9 +18,16 @@ typedef spmv_status upgrade_work(void *subject, const struct options *options,
 struct upgrade *upgrade_create(upgrade_work *work, void *subject, const struct options *options,
                                double run_seconds, bool particular);
 
-/* Counts one run, and starts or ends the compilation when that is due. It never waits. Any number
- * of threads may call this at once. */
-void upgrade_note_run(struct upgrade *upgrade);
+/* How one run should go. */
+struct turn {
+  bool takes_old; /* It uses the prebuilt kernel, although the new one has come. */
+  double start;   /* If this is not zero, the run is being timed. */
+};
+
+/* The first is called before each run, and never waits. The second is called after one that is
+ * timed. Runs may overlap. */
+struct turn upgrade_begin_run(struct upgrade *upgrade);
+void upgrade_end_run(struct upgrade *upgrade, struct turn turn);
 
 /* Whether its executor has been run, and the compile that more runs will bring has not yet ended.
  */
