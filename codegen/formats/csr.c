@@ -32,15 +32,17 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_in_place(kernel, problem, form_of(problem, choice));
 }
 
-const struct strategy csr_strategy = {"csr",
-                                      "CSR in place, row by row",
-                                      {[OPERATION_SPMV] = {propose, pack, describe, add_built_in},
-                                       [OPERATION_SPMM] = {propose_plain_rows, pack_row_major,
-                                                           describe_row_major, prebuild_plain_rows},
-                                       [OPERATION_TRSV] = {propose_plain_sweep, pack_plain_sweep,
-                                                           describe_plain_sweep, add_built_in}},
-                                      .in_place = true,
-                                      .reproducible = true};
+const struct strategy csr_strategy = {
+    "csr",
+    "CSR in place, row by row",
+    {[OPERATION_SPMV] = {propose, pack, describe, add_built_in},
+     [OPERATION_SPMM] = {propose_plain_rows, pack_row_major, describe_row_major,
+                         prebuild_plain_rows},
+     [OPERATION_TRSV] = {propose_plain_sweep, pack_plain_sweep, describe_plain_sweep, add_built_in},
+     [OPERATION_TRSM] = {propose_plain_sweep, pack_plain_sweep, describe_block_sweep,
+                         prebuild_block_sweep}},
+    .in_place = true,
+    .reproducible = true};
 const struct strategy csr_len_strategy = {"csr-len",
                                           "CSR in place, with narrow row lengths for offsets",
                                           {[OPERATION_SPMV] = {propose, pack, describe}},

@@ -10,7 +10,7 @@
 #include "codegen/parameters.h"
 
 /* The list of operations. Each is defined in the file of its name. Every plan has the first. */
-#define FOR_EACH_OPERATION(X) X(SPMV, spmv) X(SPMM, spmm) X(TRSV, trsv)
+#define FOR_EACH_OPERATION(X) X(SPMV, spmv) X(SPMM, spmm) X(TRSV, trsv) X(TRSM, trsm)
 
 #define OPERATION_ID(ID, name) OPERATION_##ID,
 enum operation_id { FOR_EACH_OPERATION(OPERATION_ID) OPERATION_COUNT };

@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "matrix/factors.h"
 #include "matrix/reference.h"
 #include "runtime/operators/sweep.h"
 #include "runtime/plan/analysis.h"
+
+#include <fenv.h>
 
 struct sequence {
   struct linop base;
@@ -15,6 +18,10 @@ struct sequence {
   struct problem problem;
   struct linop *sweeps[MOST_FACTORS];
   double shift;
+
+  /* Sweeps take blocks from a second copy of their triangles, which is made when first wanted. */
+  struct lock lock;
+  atomic_bool takes_blocks;
 };
 
 static struct sequence *sequence_of(struct linop *self) { return (struct sequence *)self; }
@@ -38,6 +45,13 @@ static spmv_status take_factors(struct sequence *sequence, struct factors *facto
   return SPMV_OK;
 }
 
+static bool prepare_blocks(struct sequence *sequence, const struct factors *factors) {
+  for (int n = 0; n < factors->count; n++)
+    if (!sweep_prepare_blocks(sequence->sweeps[n], &factors->triangle[n]))
+      return false;
+  return true;
+}
+
 static spmv_status factor(struct sequence *sequence) {
   struct factors factors;
   TRY(check_assumptions(&sequence->problem));
@@ -45,6 +59,7 @@ static spmv_status factor(struct sequence *sequence) {
       factors_of(&factors, sequence->matrix, &sequence->options, sequence->problem.threads);
   if (!status)
     status = take_factors(sequence, &factors);
+  sequence->takes_blocks = sequence->takes_blocks && !status && prepare_blocks(sequence, &factors);
   factors_free(&factors);
   return status;
 }
@@ -76,11 +91,56 @@ static struct linop *create(const spmv_matrix *given, const struct options *opti
   return operator_unless(set_up(sequence, given), &sequence->base);
 }
 
+/* The factors must not depend on how the caller rounds. */
+static bool takes_blocks(struct sequence *sequence) {
+  if (sequence->takes_blocks)
+    return true;
+  fenv_t host;
+  fegetenv(&host);
+  fesetenv(FE_DFL_ENV);
+  lock_acquire(&sequence->lock);
+  if (!sequence->takes_blocks) {
+    struct factors factors;
+    sequence->takes_blocks =
+        !factors_of(&factors, sequence->matrix, &sequence->options, sequence->problem.threads) &&
+        prepare_blocks(sequence, &factors);
+    factors_free(&factors);
+  }
+  lock_release(&sequence->lock);
+  fesetenv(&host);
+  return sequence->takes_blocks;
+}
+
+/* Solving vectors together saves about half of the time of each, and factoring again takes as long
+ * as some tens of solves. Columns must be copied into rows and back, which pays only if there are
+ * many of them, and many entries in a row. */
+static struct arrangement arrange(struct linop *self, const struct request *request) {
+  enum { FACTORING_SOLVES = 20, LEAST_COLUMNS = 8, LEAST_ROW_LENGTH = 16, MOST_COPIED = 16 };
+  struct sequence *sequence = sequence_of(self);
+  const spmv_matrix *A = sequence->matrix;
+  const int64_t vectors = request->vectors;
+  const bool by_rows = is_row_major(request),
+             suits = by_rows ||
+                     (vectors >= LEAST_COLUMNS && sequence->options.inverse != INVERSE_JACOBI &&
+                      A->entries >= LEAST_ROW_LENGTH * A->rows);
+  if (!suits || !affords(&sequence->problem, LONG_JOB, (double)vectors / 2, FACTORING_SOLVES) ||
+      !takes_blocks(sequence))
+    return (struct arrangement){SPMV_COLUMN_MAJOR, 1};
+  return (struct arrangement){
+      SPMV_ROW_MAJOR, by_rows ? vectors : divide_up(vectors, divide_up(vectors, MOST_COPIED))};
+}
+
 static spmv_status apply(struct linop *self, const struct request *request) {
   struct linop *const *sweeps = sequence_of(self)->sweeps;
   TRY(operator_apply(sweeps[0], request));
   for (int n = 1; n < MOST_FACTORS && sweeps[n]; n++)
-    TRY(operator_apply(sweeps[n], &(struct request){{1}, .x = request->y, .y = request->y}));
+    TRY(operator_apply(sweeps[n], &(struct request){{1},
+                                                    .x = request->y,
+                                                    request->y,
+                                                    request->vectors,
+                                                    request->ldy,
+                                                    request->ldy,
+                                                    request->order}));
   return SPMV_OK;
 }
 
@@ -108,8 +168,8 @@ static void release(struct linop *self) {
   spmv_matrix_free(sequence_of(self)->matrix);
 }
 
-const struct operator_kind sequence_kind = {create, .apply = apply, .update = update, describe,
-                                            release};
+const struct operator_kind sequence_kind = {create,           .apply = apply, .arrange = arrange,
+                                            .update = update, describe,       release};
 
 spmv_status check_sweeps(struct linop *self, const void *x, double *error, int64_t *row) {
   const struct sequence *sequence = sequence_of(self);

@@ -1,6 +1,7 @@
 #include "runtime/operators/sweep.h"
 
 #include "base/threads/threads.h"
+#include "codegen/formats/in_place.h"
 #include "codegen/formats/sweeps/sweeps.h"
 #include "runtime/plan/payback.h"
 
@@ -99,6 +100,27 @@ static spmv_status decide(struct decision *decision, const struct problem *whole
   return executor ? SPMV_OK : spmv_last_status();
 }
 
+/* ---- Blocks of vectors ---- */
+
+/* The kernel has nothing to gain from being compiled for one triangle. */
+bool sweep_prepare_blocks(struct linop *self, const struct triangle *T) {
+  enum { LIKELY_VECTORS = 8 };
+  struct sweep *sweep = (struct sweep *)self;
+  struct problem problem = sweep_problem(sweep->whole, T);
+  problem.operation = OPERATION_TRSM;
+  struct candidate choice = built_in_candidate(&problem);
+  recipe_set(&choice.recipe, &simd_parameter, (int)narrow_simd(&problem));
+  choice.estimate.threads =
+      threads_for_pass(problem.threads, LIKELY_VECTORS * (T->strict->entries + T->strict->rows));
+  struct executor *executor = problem.options->jit != JIT_OFF && has_prebuilt(&problem, &choice)
+                                  ? executor_prebuilt(&problem, &choice, false)
+                                  : executor_built_in(&problem);
+  executor_free(atomic_exchange(&sweep->decision.executors[OPERATION_TRSM], executor));
+  return executor;
+}
+
+/* ---- The operator ---- */
+
 bool sweep_refill(struct linop *self, const struct triangle *T) {
   struct sweep *sweep = (struct sweep *)self;
   struct executor *executor = sweep->decision.executors[0];
@@ -112,7 +134,8 @@ bool sweep_refill(struct linop *self, const struct triangle *T) {
 }
 
 static spmv_status apply(struct linop *self, const struct request *request) {
-  return executor_run(((struct sweep *)self)->decision.executors[0], request);
+  struct decision *decision = &((struct sweep *)self)->decision;
+  return executor_run(decision->executors[is_row_major(request) ? OPERATION_TRSM : 0], request);
 }
 
 static void describe(struct linop *self, struct question *question) {

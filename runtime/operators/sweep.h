@@ -25,4 +25,8 @@ spmv_status analyse_sweep(struct sweep_analysis *analysis, const struct problem 
                           struct triangle *T);
 void sweep_analysis_free(struct sweep_analysis *analysis);
 
+/* Lets the sweep take row-major blocks, with this triangle's values. It must be called again after
+ * a refill. Returns false if there is not enough memory. */
+bool sweep_prepare_blocks(struct linop *self, const struct triangle *T);
+
 #endif

@@ -86,6 +86,62 @@ START_TEST(each_inverse_follows_its_definition_through_updates) {
 }
 END_TEST
 
+/* Solves a block with gaps between its lines, and compares each vector with its own solve. */
+static void check_block(spmv_plan *plan, unsigned type, spmv_order order, int64_t vectors,
+                        double tolerance) {
+  const bool by_rows = order == SPMV_ROW_MAJOR;
+  const int64_t n = spmv_plan_rows(plan), ldx = (by_rows ? vectors : n) + 1, ldy = ldx + 2,
+                lines = by_rows ? n : vectors;
+  char *X = calloc((size_t)(lines * (ldx + ldy) + 2 * n), value_size(type)),
+       *Y = X + (size_t)(lines * ldx) * value_size(type),
+       *x = Y + (size_t)(lines * ldy) * value_size(type), *y = x + (size_t)n * value_size(type);
+  uint64_t random = 1;
+  for (int64_t i = 0; i < lines * ldx * components(type); i++)
+    set_real(X, type, i, random_unit(&random));
+  assert_ok(plan_apply(plan, type, &(struct request){{-0.5}, {0}, X, Y, vectors, ldx, ldy, order}));
+  double worst = 0;
+  for (int64_t v = 0; v < vectors; v++) {
+    for (int64_t i = 0; i < n; i++)
+      set_number(x, type, i, number_at(X, type, by_rows ? i * ldx + v : v * ldx + i));
+    assert_ok(plan_apply(plan, type, &(struct request){{-0.5}, {0}, x, y}));
+    for (int64_t i = 0; i < n; i++) {
+      const double error =
+          cabs(number_at(Y, type, by_rows ? i * ldy + v : v * ldy + i) - number_at(y, type, i));
+      worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
+    }
+  }
+  ck_assert_double_le(worst, tolerance);
+  for (int64_t line = 0; line < lines; line++)
+    ck_assert(number_at(Y, type, line * ldy + ldx - 1) == 0);
+  free(X);
+}
+
+START_TEST(a_block_is_solved_as_its_vectors_are_through_updates) {
+  static const char *const options[] = {"threads=3", "reproducible=yes", "values=changing"};
+  static const int64_t widths[] = {2, 7, 29, 67};
+  const unsigned type = (unsigned)_i / 6;
+  const int variant = (_i + (int)type) % 3;
+  spmv_matrix *given[] = {matrix_load("gen:stencil27:10"),
+                          matrix_load("gen:stencil27:10:symmetric")},
+              *A = matrix_with_type(given[0], type), *B = matrix_with_type(given[1], type);
+  spmv_plan *plan =
+      spmv_jit_compile_with(A, text("inverse=%s %s", names[_i % 6], options[variant]));
+  assert_made(plan);
+  const double tolerance = variant == 1 ? 0 : 100 * epsilon_of_type(type);
+  for (int updated = 0; updated < 2; updated++) {
+    for (int w = 0; w < COUNT_OF(widths); w++)
+      check_block(plan, type, SPMV_ROW_MAJOR, widths[w], tolerance);
+    check_block(plan, type, SPMV_COLUMN_MAJOR, 19, tolerance);
+    assert_ok(spmv_update_values(plan, B->values));
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+  spmv_matrix_free(given[0]);
+  spmv_matrix_free(given[1]);
+}
+END_TEST
+
 /* The factorisations search in a row that is far longer than the one that meets it. */
 START_TEST(a_dense_row_is_factored_rightly) {
   enum { SIZE = 200000, HUB = SIZE / 2 };
@@ -364,6 +420,7 @@ START_TEST(the_tool_runs_emits_and_solves_with_them) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, a_block_is_solved_as_its_vectors_are_through_updates, 0, 24);
   tcase_add_loop_test(tests, each_inverse_follows_its_definition_through_updates, 0, 24);
   tcase_add_loop_test(tests, a_dense_row_is_factored_rightly, 0, 2);
   tcase_add_test(tests, ic0_shifts_when_it_must_and_says_so);

@@ -1,7 +1,9 @@
-/* csr, for a sweep: a copy of the triangle, and the plain loop on one thread. */
+/* csr, for a sweep: a copy of the triangle, and the plain loop. That for one vector runs on one
+ * thread. */
 #include "base/error.h"
 #include "codegen/formats/in_place.h"
 #include "codegen/formats/sweeps/sweeps.h"
+#include "codegen/prebuilt.h"
 
 spmv_status propose_plain_sweep(const struct problem *problem, struct candidate candidate,
                                 struct candidates *candidates) {
@@ -34,6 +36,8 @@ spmv_status pack_plain_sweep(const struct problem *problem, const struct candida
   TRY(copy_array(layout, COLUMNS, A->columns, A->entries, index_size(A->flags)));
   TRY(copy_array(layout, VALUES, A->values, A->entries, value_size(A->flags)));
   fill_pivots(layout, problem->triangle);
+  if (problem->operation == OPERATION_TRSM)
+    return SPMV_OK;
   pipeline_add_task(&layout->pipeline, true, part_work(&whole));
   return pipeline_finish(&layout->pipeline);
 }
@@ -45,4 +49,28 @@ void describe_plain_sweep(const struct problem *problem, const struct candidate 
   describe_cpu_arithmetic(kernel, problem->matrix, 2);
   describe_template(kernel, "cpu/sweep.h");
   describe_template(kernel, "cpu/sweep_rows.h");
+}
+
+/* The kernel takes any number of vectors, and gains nothing from AVX-512. */
+void describe_block_sweep(const struct problem *problem, const struct candidate *choice,
+                          struct kernel_description *kernel) {
+  (void)choice;
+  if (kernel->simd == SIMD_AVX512)
+    kernel->simd = SIMD_AVX2;
+  describe_index_types(kernel, problem->matrix);
+  describe_cpu_arithmetic(
+      kernel, problem->matrix,
+      (int)clamp(simd_bytes(kernel->simd) / (int64_t)value_size(problem->matrix->flags), 2, 4));
+  describe_constant(kernel, "MOST_SUMS", 4, "vectors of sums for a row in one pass");
+  describe_template(kernel, "cpu/sweep.h");
+  describe_template(kernel, "cpu/sweep_block.h");
+}
+
+/* A triangle's columns always have 32 bits. */
+void prebuild_block_sweep(struct buffer *list, struct prebuilt kernel) {
+  if (kernel.flags & SPMV_INDICES_64)
+    return;
+  add_built_in(list, kernel);
+  if (prebuilt_simd(&kernel) != SIMD_SSE2 && !(kernel.flags & SPMV_OFFSETS_64))
+    add_prebuilt(list, kernel);
 }

@@ -13,6 +13,11 @@ spmv_status pack_plain_sweep(const struct problem *problem, const struct candida
 void describe_plain_sweep(const struct problem *problem, const struct candidate *choice,
                           struct kernel_description *kernel);
 
+/* The first two of those also serve a block of vectors, with these. */
+void describe_block_sweep(const struct problem *problem, const struct candidate *choice,
+                          struct kernel_description *kernel);
+void prebuild_block_sweep(struct buffer *list, struct prebuilt kernel);
+
 /* sliced: slices of independent rows, and dense blocks, in levels.c */
 spmv_status propose_levels(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates);
