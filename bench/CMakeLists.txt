@@ -6,7 +6,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 file(GLOB modes CONFIGURE_DEPENDS modes/*.c)
 add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peers/plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects OpenMP::OpenMP_C)
-set_source_files_properties(peers/plain.c peers/eigen.cpp modes/peers.c modes/sweeps.c PROPERTIES
+set_source_files_properties(peers/plain.c peers/eigen.cpp modes/peers.c modes/survey.c modes/sweeps.c PROPERTIES
   COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
 
 # gnu_thread puts MKL on the same OpenMP runtime as the other peers.

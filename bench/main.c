@@ -73,6 +73,7 @@ static void hide_compiler(void) {
   static struct buffer options;
   buffer_print(&options, "%s cache=off", settings.options);
   settings.options = buffer_text(&options);
+  compiler_is_hidden = true;
   setenv("SPMV_JIT_CLANG", "/dev/null/clang", 1);
 }
 
@@ -161,6 +162,8 @@ int main(int argc, char **argv) {
   for (int i = 0; (settings.large || optind == argc) && benchmark.large_set[i]; i++)
     measure_matrix(benchmark.large_set[i]);
   table_summarise(&table);
+  if (settings.mode->lists_losses)
+    table_list_losses(&table);
   if (settings.csv)
     table_write_csv(&table, settings.csv);
   if (settings.chart)

@@ -16,6 +16,7 @@ struct mode {
   int charted; /* the column to draw */
   struct column columns[MOST_COLUMNS + 1];
   void (*draw)(const char *path); /* if it has a chart of its own, in place of that column's */
+  bool lists_losses;
 };
 
 /* One program's modes and generated matrices; both lists end with NULL. */
@@ -29,6 +30,9 @@ extern const struct benchmark {
 
 /* The peers that this build lacks are NULL. */
 extern const struct method *const mkl_if_built, *const eigen_if_built;
+
+/* Each of its products comes after an update. Its setting is this library's option words. */
+extern const struct method updating_method;
 
 static inline double plan_number(const spmv_plan *plan, const char *key) {
   return strtod(spmv_plan_info(plan, key), NULL);

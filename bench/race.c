@@ -10,14 +10,19 @@
 #include "runtime/calls/plan.h"
 #include "runtime/operators/sweep.h"
 
+#include <glob.h>
 #include <math.h>
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+#include <sched.h>
 #include <stdio.h>
 
-enum { ROUNDS = 11, WARM_UP_PRODUCTS = 3, LEAST_PRODUCTS = 4 };
-static const double warm_up_seconds = 1e-3, batch_seconds = 5e-3, most_seconds_for_kernel = 120;
+enum { ROUNDS = 11, LEAST_ROUNDS = 3, WARM_UP_PRODUCTS = 3, LEAST_PRODUCTS = 4 };
+static const double warm_up_seconds = 1e-3, batch_seconds = 5e-3, seconds_for_rounds = 2,
+                    most_seconds_for_kernel = 120;
+
+bool compiler_is_hidden;
 
 void give_up(void) {
   fprintf(stderr, "spmv-bench: %s\n", spmv_last_error());
@@ -79,16 +84,24 @@ void task_free(struct task *task) {
   driver->close(task->device);
 }
 
-static double error_from_expected(const struct task *task, int64_t *worst_row) {
-  const double *y = task->host_y, tolerance = 1e-10;
-  double largest = 0, worst = 0;
+static double error_from_reference(const struct task *task, const struct claim *claim,
+                                   int64_t *worst_row) {
+  const double tolerance = 1e-10;
+  double *x = allocate(2 * (int64_t)task->rows, sizeof *x), largest = 0, worst = 0;
+  require(x);
+  double *expected = x + task->rows;
+  for (int64_t i = 0; i < task->rows; i++)
+    x[i] = ((const double *)claim->x)[i * claim->x_stride];
+  task->reference(task, x, expected);
   for (int64_t i = 0; i < task->rows; i++) {
-    largest = fmax(largest, fabs(task->expected[i]));
-    if (!(fabs(y[i] - task->expected[i]) <= worst)) {
-      worst = isnan(y[i]) ? INFINITY : fabs(y[i] - task->expected[i]);
+    const double error = fabs(((const double *)claim->y)[i * claim->y_stride] - expected[i]);
+    largest = fmax(largest, fabs(expected[i]));
+    if (!(error <= worst)) {
+      worst = isnan(error) ? INFINITY : error;
       *worst_row = i;
     }
   }
+  free(x);
   return worst / (tolerance * largest);
 }
 
@@ -106,16 +119,17 @@ static void check_result(struct runner *runner, const struct task *task, const s
                           .y = (char *)task->host_y + v * (columns ? A->rows : 1) * size,
                           .x_stride = columns ? 1 : task->vectors,
                           .y_stride = columns ? 1 : task->vectors};
-    if (runner->method->release == our_method.release)
+    if (runner->method->release == release_plan)
       allow_for_options(&claim, A, &((const spmv_plan *)runner->state)->options);
     else if (strstr(runner->setting, "symmetric"))
       allow_for_options(&claim, A, &(struct options){.symmetry = SYMMETRY_ASSUME});
     int64_t row = 0;
-    if ((task->expected ? error_from_expected(task, &row) : worst_error(A, &claim, &row)) <= 1)
+    if ((task->reference ? error_from_reference(task, &claim, &row)
+                         : worst_error(A, &claim, &row)) <= 1)
       continue;
     record_failure(SPMV_ERROR_ARGUMENT, "\"%s\" is wrong in row %lld", runner->setting,
                    (long long)row);
-    require(runner->method->release != our_method.release);
+    require(runner->method->release != release_plan);
     puts(spmv_last_error());
     race_finish(runner, 1);
     runner->state = NULL;
@@ -137,6 +151,32 @@ static double time_batch(const struct runner *runner, const struct task *task, d
   return elapsed / products;
 }
 
+/* A thread's state follows its name, which is in brackets. The caller itself is running. */
+static bool others_are_running(void) {
+  glob_t threads = {0};
+  int running = 0;
+  glob("/proc/self/task/*/stat", 0, NULL, &threads);
+  for (size_t i = 0; i < threads.gl_pathc; i++) {
+    char line[128];
+    FILE *file = fopen(threads.gl_pathv[i], "re");
+    running += file && fgets(line, sizeof line, file) && strstr(line, ") R ");
+    if (file)
+      fclose(file);
+  }
+  globfree(&threads);
+  return running > 1;
+}
+
+/* OpenMP's threads spin for some milliseconds after a peer's turn, on the cores that the next
+ * runner needs. This waits until no other thread is running, unless they spin for ever. */
+void let_threads_sleep(void) {
+  enum { MOST_LOOKS = 100 };
+  const double look_seconds = 200e-6;
+  for (int look = 0; look < MOST_LOOKS && others_are_running(); look++)
+    for (const double end = clock_seconds() + look_seconds; clock_seconds() < end;)
+      sched_yield();
+}
+
 const struct executor *timed_executor(const spmv_plan *plan) {
   const struct decision *decision = operator_decision(plan->root);
   const struct executor *for_blocks = decision->executors[OPERATION_SPMM];
@@ -144,7 +184,7 @@ const struct executor *timed_executor(const spmv_plan *plan) {
 }
 
 static bool awaits_kernel(const spmv_plan *plan) {
-  return operator_number(plan->root, FACT_UPGRADES) > 0;
+  return !compiler_is_hidden && operator_number(plan->root, FACT_UPGRADES) > 0;
 }
 
 /* A plan that starts on a prebuilt kernel is kept busy until its own has been compiled, or has
@@ -174,25 +214,30 @@ void race(struct runner *runners, int count, const struct task *given) {
   require(reference && times);
   for (struct runner *runner = runners; runner < runners + count; runner++) {
     struct task own = task_of(runner, given), *task = &own;
+    let_threads_sleep();
     double start = clock_seconds();
     runner->state = runner->method ? runner->method->prepare(task, runner->setting) : NULL;
     runner->setup_seconds = clock_seconds() - start;
     if (runner->state)
       check_result(runner, task, reference);
-    if (runner->state && runner->method->release == our_method.release) {
+    if (runner->state && runner->method->release == release_plan) {
       await_final_kernel(runner, task);
       check_result(runner, task, reference);
     }
   }
-  for (int round = 0; round < ROUNDS; round++)
+  const double deadline = clock_seconds() + seconds_for_rounds;
+  int round = 0;
+  for (; round < ROUNDS && (round < LEAST_ROUNDS || clock_seconds() < deadline); round++)
     for (int i = 0; i < count; i++)
       if (runners[i].state) {
         const struct task task = task_of(&runners[i], given);
+        if (runners[i].method->release == release_plan)
+          let_threads_sleep();
         time_batch(&runners[i], &task, warm_up_seconds, WARM_UP_PRODUCTS);
         times[i][round] = time_batch(&runners[i], &task, batch_seconds, LEAST_PRODUCTS);
       }
   for (int i = 0; i < count; i++)
-    runners[i].seconds = runners[i].state ? median(times[i], ROUNDS) : NAN;
+    runners[i].seconds = runners[i].state ? median(times[i], round) : NAN;
   free(times);
   spmv_matrix_free(reference);
 }
@@ -245,8 +290,8 @@ static void multiply_separately(void *plan, const struct task *task) {
                                           .y = (char *)task->y + v * spmv_plan_rows(plan) * size}));
 }
 
-static void release(void *plan) { spmv_plan_free(plan); }
+void release_plan(void *plan) { spmv_plan_free(plan); }
 
-const struct method our_method = {prepare, multiply, release},
-                    unplanned_method = {prepare_unplanned, multiply, release},
-                    separate_method = {prepare_unplanned, multiply_separately, release};
+const struct method our_method = {prepare, multiply, release_plan},
+                    unplanned_method = {prepare_unplanned, multiply, release_plan},
+                    separate_method = {prepare_unplanned, multiply_separately, release_plan};

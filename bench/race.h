@@ -23,7 +23,9 @@ struct task {
   void *host_x, *host_y;
   struct device *device;
   bool column_major;
-  const double *expected; /* y, if the task is not a product */
+
+  /* If the task is not a product, this computes one vector of it, in doubles. */
+  void (*reference)(const struct task *task, const double *x, double *y);
 };
 
 struct method {
@@ -37,6 +39,9 @@ struct method {
  * and the latter may be followed by the number of products to expect. Either may come after "bsr "
  * or "symmetric ", or both, for MKL's products with those forms of the matrix. */
 extern const struct method our_method, plain_method, mkl_method, eigen_method, cusparse_method;
+
+/* A method is this library's if this is its `release`. */
+void release_plan(void *plan);
 
 /* These take this library's option words too. With the first, the plan is not told the width of a
  * block. The second multiplies each vector by itself, and needs a column-major task. */
@@ -64,9 +69,14 @@ void task_free(struct task *task);
 /* The part of one of our plans that does the task's product. */
 const struct executor *timed_executor(const spmv_plan *plan);
 
-/* Our plans are timed on their final kernels, however long those take to arrive. */
+/* Our plans are timed on their final kernels, however long those take to arrive, unless this says
+ * that none can. */
+extern bool compiler_is_hidden;
 void race(struct runner *runners, int count, const struct task *given);
 void race_finish(struct runner *runners, int count);
+
+/* Waits for the threads that a peer has left spinning. */
+void let_threads_sleep(void);
 
 #define require(condition) ((condition) ? (void)0 : give_up())
 __attribute__((noreturn)) void give_up(void);

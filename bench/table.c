@@ -88,6 +88,27 @@ void table_summarise(const struct table *table) {
   }
 }
 
+void table_list_losses(const struct table *table) {
+  enum { MOST_LISTED = 30 };
+  double last = 0;
+  for (int listed = 0; listed < MOST_LISTED; listed++) {
+    const struct line *worst = NULL;
+    const char *column = NULL;
+    double least = 1;
+    for (const struct line *line = table->lines; line < table->lines + table->count; line++)
+      for (int c = 0; table->columns[c].name; c++)
+        if (table->columns[c].shows_worst && line->cell[c] > last && line->cell[c] < least) {
+          worst = line;
+          column = table->columns[c].name;
+          least = line->cell[c];
+        }
+    if (!worst)
+      return;
+    printf("%s%.2f  %-10s %s\n", listed ? "" : "\nThe worst gaps:\n", least, column, worst->name);
+    last = least;
+  }
+}
+
 void table_write_csv(const struct table *table, const char *path) {
   struct output csv;
   require(!output_open(&csv, path));

@@ -30,6 +30,10 @@ void table_start(struct table *table, const struct column *columns);
 void table_add(struct table *table, const char *name, const double cells[MOST_COLUMNS],
                const char *note);
 void table_summarise(const struct table *table);
+
+/* Prints the worst of the speed-ups that are below 1, in order. */
+void table_list_losses(const struct table *table);
+
 void table_write_csv(const struct table *table, const char *path);
 
 /* Bars for one column of ratios, with a rule at 1. */

@@ -85,43 +85,61 @@ static void sweep_both_ways(void *state, const struct task *task) {
 
 /* ---- The race ---- */
 
+static void solve_plainly(const struct task *given, const double *x, double *y, bool symmetric) {
+  struct task task = *given;
+  void *pivots = find_pivots(given, NULL);
+  task.x = (void *)x;
+  task.y = y;
+  (symmetric ? sweep_both_ways : sweep_forward)(pivots, &task);
+  free(pivots);
+}
+
+static void lower_reference(const struct task *task, const double *x, double *y) {
+  solve_plainly(task, x, y, false);
+}
+
+static void sgs_reference(const struct task *task, const double *x, double *y) {
+  solve_plainly(task, x, y, true);
+}
+
 static void measure(const struct task *given, const char *options, bool symmetric, double *cells,
                     struct buffer *note) {
-  enum { OURS, PLAIN, MKL_PLAIN, MKL_OPTIMISED, RUNNERS };
-  if (given->rows != given->cols || given->type || given->vectors > 1 || given->transpose) {
-    buffer_print(note, "skipped: this is for one vector of doubles, and a square matrix");
+  enum { OURS, PLAIN, MKL_PLAIN, MKL_OPTIMISED, SEPARATE, RUNNERS };
+  if (given->rows != given->cols || given->type || given->transpose) {
+    buffer_print(note, "skipped: this is for doubles, and a square matrix");
     return;
   }
   spmv_matrix *A = with_pivots(given, symmetric);
-  struct task task = task_create(A, false, 1, given->threads, false);
+  struct task task = task_create(A, false, given->vectors, given->threads, false);
   const struct method plain = {find_pivots, symmetric ? sweep_both_ways : sweep_forward, free};
-  void *pivots = find_pivots(&task, NULL);
-  plain.multiply(pivots, &task);
-  double *expected = allocate_copy(task.y, A->rows, sizeof *expected);
-  require(task.expected = expected);
+  task.column_major = given->column_major;
+  task.reference = symmetric ? sgs_reference : lower_reference;
   char words[256];
   snprintf(words, sizeof words, "inverse=%s %s", symmetric ? "sgs" : "lower", options);
-  struct runner runners[] = {{&our_method, words},
-                             {&plain, "plain loop"},
-                             {symmetric ? symgs : trsv, "plain"},
-                             {symmetric ? symgs : trsv, "optimised"}};
+  /* A block is raced only against this library's separate solves. */
+  const bool one = task.vectors == 1;
+  const struct method *mkl = symmetric ? symgs : trsv;
+  struct runner runners[] = {{&unplanned_method, words},
+                             {one ? &plain : NULL, "plain loop"},
+                             {one ? mkl : NULL, "plain"},
+                             {one ? mkl : NULL, "optimised"},
+                             {one ? NULL : &separate_method, words}};
   race(runners, RUNNERS, &task);
   const spmv_plan *plan = runners[OURS].state;
   require(plan);
   const double ours = runners[OURS].seconds,
-               mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds),
+               best_mkl = fmin(runners[MKL_PLAIN].seconds, runners[MKL_OPTIMISED].seconds),
                row[] = {(double)A->entries,
                         1e6 * ours,
-                        mkl / ours,
+                        best_mkl / ours,
                         runners[PLAIN].seconds / ours,
                         plan_number(plan, "bytes") / (double)A->entries,
-                        runners[OURS].setup_seconds / mkl};
+                        runners[OURS].setup_seconds / best_mkl,
+                        runners[SEPARATE].seconds / ours};
   memcpy(cells, row, sizeof row);
   buffer_print(note, "%s threads=%s (%s)", spmv_plan_info(plan, "recipe"),
                spmv_plan_info(plan, "threads"), spmv_plan_info(plan, "origin"));
   race_finish(runners, RUNNERS);
-  free(pivots);
-  free(expected);
   task_free(&task);
   spmv_matrix_free(A);
 }
@@ -139,8 +157,9 @@ static void measure_sgs(const struct task *task, const char *options, double *ce
 #define COLUMNS                                                                                    \
   {                                                                                                \
     {"entries"}, {"us", 1}, {"x_mkl", 2, GEOMETRIC_MEAN, true},                                    \
-        {"x_plain", 2, GEOMETRIC_MEAN, true}, {"bytes/nz", 2, MEDIAN}, {                           \
-      "setup_in_mkl", 1, MEDIAN                                                                    \
+        {"x_plain", 2, GEOMETRIC_MEAN, true}, {"bytes/nz", 2, MEDIAN},                             \
+        {"setup_in_mkl", 1, MEDIAN}, {                                                             \
+      "x_separate", 2, GEOMETRIC_MEAN, true                                                        \
     }                                                                                              \
   }
 

@@ -23,6 +23,8 @@ static void update_and_multiply(void *plan, const struct task *task) {
   our_method.multiply(plan, task);
 }
 
+const struct method updating_method = {prepare, update_and_multiply, release_plan};
+
 /* The task's values, each times a random factor, so that an update really changes them. */
 static void *other_values;
 
