@@ -58,6 +58,7 @@ END_TEST
 
 START_TEST(each_class_of_matrix_gets_its_strategy) {
   expect("gen:stencil27:40", "", "recipe", "coefficients=constant");
+  assert_contains(shell(0, "spmv-jit emit gen:laplace3d:24 --target znver3"), "strategy=stencil");
   expect("gen:laplace3d:80:symmetric", "", "recipe", "coefficients=symmetric");
   expect("gen:mesh:8000:unknowns=3", "", "recipe", "block=3x3");
   expect("gen:rmat:19:degree=4", "target=x86-64 jit=required", "recipe",

@@ -188,7 +188,9 @@ static void write_masks(struct slicer *slicer, int shape, const struct match *ma
   }
   buffer_append(&slicer->packing->steps, &masking, 1);
   buffer_append(&slicer->packing->steps, masks, (size_t)count);
-  count_event(slicer, MASKINGS, count);
+  /* A gather waits for its mask, but a point's is built while the other points are loaded. */
+  const double exposed_share = 0.55;
+  count_event(slicer, MASKINGS, exposed_share * count);
 }
 
 bool write_on_shape(struct slicer *slicer, int row) {
