@@ -21,8 +21,9 @@ struct request {
   /* Whoever keeps vectors in a workspace gives it here. On a GPU, an epilogue needs one. */
   struct workspace *workspace;
 
-  bool rereads_y; /* The caller reads y at once, so it should stay in the cache. */
-  bool on_device; /* x and y are in the device's memory, and need no staging. */
+  bool rereads_y;  /* The caller reads y at once, so it should stay in the cache. */
+  bool unpermuted; /* A reordered operator is given this block in the caller's numbering. */
+  bool on_device;  /* x and y are in the device's memory, and need no staging. */
   void *stream;
 };
 

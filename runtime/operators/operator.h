@@ -14,7 +14,8 @@
 struct arrangement {
   spmv_order order;
   int64_t vectors;
-  bool compact; /* They should be copied, even if they already have that order. */
+  bool compact;    /* They should be copied, even if they already have that order. */
+  bool unpermuted; /* They keep the caller's numbering, and the request says so. */
 };
 
 /* `inner` is the operator without its wrappers. `ordering` is the caller's number for each of its

@@ -26,6 +26,8 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
                                  struct arrangement wanted, int64_t first, int64_t vectors,
                                  struct scratch *scratch) {
   struct linop *inner = child.inner;
+  if (wanted.unpermuted)
+    child.ordering = NULL;
   const bool copies = child.ordering || wanted.compact, by_rows = wanted.order == SPMV_ROW_MAJOR;
   struct operand x = arrange_operand(
                      vectors_from(request, inner->type, request->x, request->ldx, first),
@@ -54,7 +56,8 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
                                by_rows ? y.own.row_stride : y.own.vector_stride,
                                wanted.order,
                                .workspace = request->workspace,
-                               .rereads_y = y.bytes});
+                               .rereads_y = y.bytes,
+                               .unpermuted = wanted.unpermuted});
   if (y.bytes && !status)
     copy_block(&(struct block_copy){y.given,
                                     y.own,

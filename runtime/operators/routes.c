@@ -35,7 +35,7 @@ static struct route by_columns(struct decision *decision, const struct problem *
 }
 
 /* A wide X that is too large for the shared cache may fit in it a batch at a time. Copying the
- * batchs costs little if each of their rows is then used many times. */
+ * batches costs little if each of their rows is then used many times. */
 static bool is_better_in_batches(struct decision *decision, const struct problem *problem,
                                  const struct request *request) {
   enum { LEAST_USES = 24 };
@@ -55,7 +55,7 @@ static struct route by_rows(struct decision *decision, const struct problem *pro
                       decision->executors[OPERATION_SPMV]->layout.ordering;
   const int64_t vectors = request->vectors,
                 batch = copies ? divide_up(vectors, divide_up(vectors, MOST_TRANSPOSED)) : vectors;
-  struct executor *executor = executor_for_width(decision, problem, batch);
+  struct executor *executor = executor_for_width(decision, problem, batch, false);
   if (!executor)
     return (struct route){{SPMV_ROW_MAJOR, batch, copies}, INFINITY};
   const double priced_for =
@@ -63,6 +63,20 @@ static struct route by_rows(struct decision *decision, const struct problem *pro
   return (struct route){{SPMV_ROW_MAJOR, batch, copies},
                         executor->choice.estimate.seconds * (double)vectors / priced_for +
                             (copies ? copying_seconds(problem, vectors, batch) : 0)};
+}
+
+/* Permuting a row-major block costs a miss for each row of X and of Y. It saves a miss for each
+ * entry, but those are cheap while X stays in the shared cache, so only long rows then repay it. */
+static bool is_better_unpermuted(const struct decision *decision, const struct problem *problem,
+                                 const struct request *request) {
+  enum { LEAST_REPAYING_LENGTH = 20 };
+  const spmv_matrix *A = problem->matrix;
+  return request->order == SPMV_ROW_MAJOR &&
+         executor_ordering(decision->executors[OPERATION_SPMV]) &&
+         problem->options->reorder == REORDER_AUTO && !problem->options->renumbers_once &&
+         A->entries < LEAST_REPAYING_LENGTH * A->rows &&
+         A->cols * request->vectors * (int64_t)value_size(A->flags) <
+             problem->target.shared_cache / 4;
 }
 
 /* A caller who has named a recipe, or ruled out copies, gets the kernel for the block's own order.
@@ -73,6 +87,9 @@ struct arrangement choose_route(struct decision *decision, const struct problem 
   if (asks_for_recipe(options) || options->jit == JIT_OFF || options->memory == MEMORY_IN_PLACE)
     return (request->order == SPMV_ROW_MAJOR ? by_rows : by_columns)(decision, problem, request)
         .arrangement;
+  if (is_better_unpermuted(decision, problem, request) &&
+      executor_for_width(decision, problem, request->vectors, true))
+    return (struct arrangement){SPMV_ROW_MAJOR, request->vectors, .unpermuted = true};
   const struct route rows = by_rows(decision, problem, request),
                      columns = by_columns(decision, problem, request);
   return rows.seconds < columns.seconds || isinf(rows.seconds) ? rows.arrangement

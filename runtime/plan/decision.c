@@ -68,13 +68,15 @@ void log_decision(const struct decision *decision, const struct options *options
 }
 
 void decision_forget_widths(struct decision *decision) {
-  if (!decision->profile && !decision->reordered)
+  if (!has_widths(decision))
     return;
   for (int i = OPERATION_COUNT; i < COUNT_OF(decision->executors); i++)
     executor_free(atomic_exchange(&decision->executors[i], NULL));
-  free(decision->profile);
+  for (int set = 0; set < COUNT_OF(decision->profiles); set++) {
+    free(decision->profiles[set]);
+    decision->profiles[set] = NULL;
+  }
   spmv_matrix_free(decision->reordered);
-  decision->profile = NULL;
   decision->reordered = NULL;
 }
 

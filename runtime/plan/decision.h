@@ -7,20 +7,21 @@
 #include "runtime/backends/executor.h"
 
 /* Wider blocks share the executor for this width, on its prebuilt kernel. */
-enum { MOST_WIDTH = 65 };
+enum { MOST_WIDTH = 65, FIRST_UNPERMUTED = OPERATION_COUNT + MOST_WIDTH + 1 };
 
 /* It starts zeroed. */
 struct decision {
   /* The first are by operation. SpMV always has one, and any other only if the options asked for
-   * it. The rest are by the width of a block, and each is made when that is first met. */
-  _Atomic(struct executor *) executors[OPERATION_COUNT + MOST_WIDTH + 1];
+   * it. The rest are by the width of a block, and each is made when that is first met. If the
+   * one for SpMV is reordered, a second set of those keeps the caller's numbering. */
+  _Atomic(struct executor *) executors[FIRST_UNPERMUTED + MOST_WIDTH + 1];
 
   /* It guards the making of those, and all below while a tuner may change the decision. */
   struct lock lock;
 
   /* The executors for blocks are made from these. */
-  struct profile *profile;
-  spmv_matrix *reordered; /* the copy that they read, if the one for SpMV has been reordered */
+  struct profile *profiles[2]; /* for each set */
+  spmv_matrix *reordered;      /* the copy that they read, if the one for SpMV has been reordered */
   /* The time of the built-in SpMV kernel, by that profile. Its own estimate counts no cache misses.
    */
   _Atomic double built_in_seconds;
@@ -33,6 +34,10 @@ struct decision {
   double later_seconds; /* that a tuner has spent since the first decision */
   int rounds;           /* the number of rounds of timing so far */
 };
+
+static inline bool has_widths(const struct decision *decision) {
+  return decision->profiles[0] || decision->profiles[1] || decision->reordered;
+}
 
 /* Gives the built-in kernel to a decision that has no executor for SpMV yet. */
 spmv_status decision_use_built_in(struct decision *decision, const struct problem *problem,

@@ -15,7 +15,8 @@ static const double measuring_products = 5, usual_gain = 0.2;
 
 /* No format for blocks compresses the values, so the profile leaves them out. It stays empty if
  * measuring would not be repaid. */
-static spmv_status measure(struct decision *decision, const struct problem *problem) {
+static spmv_status measure(struct decision *decision, const struct problem *problem,
+                           bool unpermuted) {
   struct profile *profile = allocate_zeroed(1, sizeof *profile);
   if (!profile)
     return SPMV_ERROR_MEMORY;
@@ -29,14 +30,14 @@ static spmv_status measure(struct decision *decision, const struct problem *prob
     return status;
   }
   struct problem one = problem_for(problem, OPERATION_SPMV);
-  one.profile = decision->profile = profile;
+  one.profile = decision->profiles[unpermuted] = profile;
   decision->built_in_seconds = built_in_candidate(&one).estimate.seconds;
   return SPMV_OK;
 }
 
-static struct executor *make(struct decision *decision, const struct problem *first,
-                             int64_t width) {
-  const int32_t *order = decision->executors[OPERATION_SPMV]->layout.ordering;
+static struct executor *make(struct decision *decision, const struct problem *first, int64_t width,
+                             bool unpermuted) {
+  const int32_t *order = unpermuted ? NULL : decision->executors[OPERATION_SPMV]->layout.ordering;
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;
@@ -46,9 +47,9 @@ static struct executor *make(struct decision *decision, const struct problem *fi
     return NULL;
   if (order)
     problem.matrix = decision->reordered;
-  if (!decision->profile && measure(decision, &problem))
+  if (!decision->profiles[unpermuted] && measure(decision, &problem, unpermuted))
     return NULL;
-  problem.profile = decision->profile;
+  problem.profile = decision->profiles[unpermuted];
   const struct candidate *choice = NULL;
   if (problem.options->jit != JIT_OFF && !rank_candidates(&ranking, &problem))
     choice = fastest_prebuilt(&ranking, &problem);
@@ -62,7 +63,7 @@ static struct executor *make(struct decision *decision, const struct problem *fi
 }
 
 struct executor *executor_for_width(struct decision *decision, const struct problem *problem,
-                                    int64_t width) {
+                                    int64_t width, bool unpermuted) {
   struct executor *planned = decision->executors[OPERATION_SPMM],
                   *for_one = decision->executors[OPERATION_SPMV];
   if (planned && planned->vectors == width)
@@ -70,7 +71,8 @@ struct executor *executor_for_width(struct decision *decision, const struct prob
   if (for_one->backend->arranges_vectors)
     return for_one;
   _Atomic(struct executor *) *kept =
-      &decision->executors[OPERATION_COUNT + smaller(width, MOST_WIDTH)];
+      &decision->executors[(unpermuted ? FIRST_UNPERMUTED : OPERATION_COUNT) +
+                           smaller(width, MOST_WIDTH)];
   if (*kept)
     return *kept;
   /* The choice must not depend on how the caller rounds. */
@@ -79,7 +81,7 @@ struct executor *executor_for_width(struct decision *decision, const struct prob
   fesetenv(FE_DFL_ENV);
   lock_acquire(&decision->lock);
   if (!*kept)
-    *kept = make(decision, problem, smaller(width, MOST_WIDTH));
+    *kept = make(decision, problem, smaller(width, MOST_WIDTH), unpermuted);
   lock_release(&decision->lock);
   fesetenv(&host);
   return *kept;
@@ -94,7 +96,8 @@ void widths_update(struct decision *decision, const struct problem *given) {
                   threads_for_pass(given->threads, given->matrix->entries));
     problem.matrix = decision->reordered;
   }
-  for (int i = OPERATION_COUNT; decision->profile && i < COUNT_OF(decision->executors); i++)
-    if (decision->executors[i] && !executor_update(decision->executors[i], &problem))
+  for (int i = OPERATION_COUNT; has_widths(decision) && i < COUNT_OF(decision->executors); i++)
+    if (decision->executors[i] &&
+        !executor_update(decision->executors[i], i < FIRST_UNPERMUTED ? &problem : given))
       executor_free(atomic_exchange(&decision->executors[i], NULL));
 }

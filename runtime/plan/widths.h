@@ -5,17 +5,17 @@
 
 #include "runtime/plan/decision.h"
 
-/* The executor for row-major blocks of this width, which reads the matrix in the same numbering as
- * that for one vector. `problem` is the one for SpMV. Calls may overlap. Returns NULL if there is
- * not enough memory. */
+/* The executor for row-major blocks of this width. It reads the matrix in the same numbering as
+ * that for one vector, unless `unpermuted` is set. `problem` is the one for SpMV. Calls may
+ * overlap. Returns NULL if there is not enough memory. */
 struct executor *executor_for_width(struct decision *decision, const struct problem *problem,
-                                    int64_t width);
+                                    int64_t width, bool unpermuted);
 
 static inline struct executor *select_executor(struct decision *decision,
                                                const struct problem *problem,
                                                const struct request *request) {
   return is_row_major(request) && reads_x(request) && problem->matrix->cols
-             ? executor_for_width(decision, problem, request->vectors)
+             ? executor_for_width(decision, problem, request->vectors, request->unpermuted)
              : decision->executors[OPERATION_SPMV];
 }
 

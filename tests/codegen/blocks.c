@@ -14,8 +14,9 @@ static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
 static const char *recipe_for(spmv_plan *plan, int64_t width) {
   struct product *product = (struct product *)operator_numbering(plan->root).inner;
   struct buffer words = {0};
-  recipe_print(&executor_for_width(&product->decision, &product->problem, width)->choice.recipe,
-               &words);
+  recipe_print(
+      &executor_for_width(&product->decision, &product->problem, width, false)->choice.recipe,
+      &words);
   const char *kept = text("%s", buffer_text(&words));
   buffer_free(&words);
   return kept;

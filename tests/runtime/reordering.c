@@ -104,6 +104,29 @@ START_TEST(callers_see_their_own_numbering) {
 }
 END_TEST
 
+/* The target fixes the sizes of the caches, on which the choices depend. */
+START_TEST(a_narrow_block_keeps_the_callers_numbering_through_updates) {
+  const bool arm = host_target().simd == SIMD_NEON;
+  spmv_matrix *A = matrix_generate("mesh:100000:shuffled"),
+              *B = matrix_generate("mesh:100000:shuffled:variable");
+  spmv_plan *plan = spmv_jit_compile_with(
+      A, text("values=changing calls=5000 target=%s", arm ? "cortex-a72" : "x86-64"));
+  assert_made(plan);
+  ck_assert(is_reordered(plan));
+  for (int updated = 0; updated < 2; updated++) {
+    check_spmm(plan, updated ? B : A, 2, "a narrow block");
+    check_spmm(plan, updated ? B : A, 5, "a wider block");
+    assert_ok(spmv_update_values(plan, B->values));
+  }
+  const struct decision *decision = operator_decision(plan->root);
+  ck_assert(arm || (decision->executors[FIRST_UNPERMUTED + 2] &&
+                    !decision->executors[FIRST_UNPERMUTED + 5]));
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+}
+END_TEST
+
 START_TEST(reordering_keeps_the_bits_of_a_reproducible_plan) {
   spmv_matrix *A = matrix_generate("mesh:3000:shuffled:variable");
   struct guarded x = guarded_vector(A->cols, 0, true, &(uint64_t){1}), y[2];
@@ -188,6 +211,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, only_a_mesh_is_found_to_have_a_local_numbering);
   tcase_add_loop_test(tests, the_model_reorders_only_where_the_job_repays_it, 0, 7);
   tcase_add_loop_test(tests, callers_see_their_own_numbering, 0, 5);
+  tcase_add_test(tests, a_narrow_block_keeps_the_callers_numbering_through_updates);
   tcase_add_test(tests, reordering_keeps_the_bits_of_a_reproducible_plan);
   tcase_add_loop_test(tests, a_solver_gives_the_same_answer_in_as_many_iterations, 0, 4);
   tcase_add_test(tests, what_cannot_be_reordered_is_refused);
