@@ -78,6 +78,11 @@ enum { SPMV_SETTING_UP = -1 };
 spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const char *options,
                                               spmv_progress *report, void *context);
 
+/* Later solves end once |b - A x| is at most `relative` times |b|, or at most `absolute`. A
+ * negative `relative` stands for the option `tolerance`. It fails if both are 0, if `relative` is 1
+ * or more, if `absolute` is negative, and for method=walk. */
+spmv_status spmv_solver_set_tolerance(spmv_solver *solver, double relative, double absolute);
+
 /* Solves A x = b, starting from the x given. Both are on the host, and of the matrix's type.
  * Success means that the exact residual of x meets the tolerance, and does so too with each row
  * divided by its largest entry; rounding in the heaviest rows is excused from the first test. If

@@ -302,6 +302,16 @@ static spmv_status balance(spmv_solver *solver, struct system *system) {
       share);
 }
 
+/* An absolute tolerance above |b| is met by the relative one of 1. */
+static void choose_tolerance(spmv_solver *solver, const struct system *system) {
+  if (solver->relative_tolerance == 0 && solver->absolute_tolerance == 0)
+    return;
+  const double share = solver->absolute_tolerance * (system->scale / solver->size_of_b.plain),
+               tolerance = fmax(fmax(solver->relative_tolerance, fmin(share, 1)), DBL_MIN);
+  solver->options.tolerance = tolerance;
+  solver->goal = (struct norms){tolerance, tolerance};
+}
+
 static spmv_status solve_system(spmv_solver *solver, struct system *system, const void *b) {
   const double largest = largest_in(system, b);
   if (largest == 0) {
@@ -325,6 +335,7 @@ static spmv_status solve_system(spmv_solver *solver, struct system *system, cons
   if (!system->b || !system->guess)
     return SPMV_ERROR_MEMORY;
   scale_system(solver, system, b, largest);
+  choose_tolerance(solver, system);
   spmv_status status = balance(solver, system);
   if (!status)
     status = try_in_turn(solver, system);
@@ -351,7 +362,9 @@ spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x) {
   const unsigned type = solver->workspace.type;
   struct system system = {type, rows * components(type), (size_t)rows * value_size(type), .x = x};
   traps_mask(&solver->traps);
+  const double tolerance = solver->options.tolerance;
   const spmv_status status = solve_system(solver, &system, b);
+  solver->options.tolerance = tolerance;
   traps_restore(&solver->traps);
   free(system.b);
   free(system.guess);

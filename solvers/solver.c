@@ -222,6 +222,22 @@ spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report,
   return SPMV_OK;
 }
 
+spmv_status spmv_solver_set_tolerance(spmv_solver *solver, double relative, double absolute) {
+  if (!solver)
+    return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
+  if (solver->options.method == METHOD_WALK)
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "a solver with method=walk is for spmv_rank, and keeps its tolerance");
+  if (!(relative < 1 && absolute >= 0) || (relative == 0 && absolute == 0))
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "the tolerances are %g and %g; the relative one must be below 1, the absolute one "
+                "at least 0, and one of them above 0",
+                relative, absolute);
+  solver->relative_tolerance = relative < 0 ? solver->options.tolerance : relative;
+  solver->absolute_tolerance = absolute;
+  return SPMV_OK;
+}
+
 /* The chooser's story comes first, and then what the product and the preconditioner say. */
 static const char *tell_reason(spmv_solver *solver) {
   struct linop *const parts[] = {solver->method->is_direct ? NULL : solver->A,

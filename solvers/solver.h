@@ -92,6 +92,10 @@ struct spmv_solver {
     char text[64];
   } facts[MOST_FACTS]; /* the method's answers for spmv_solver_info */
 
+  /* These are from spmv_solver_set_tolerance, or else both are 0. During a solve, options.tolerance
+   * holds what they come to for its b. */
+  double relative_tolerance, absolute_tolerance;
+
   spmv_progress *progress;
   void *progress_context;
 
