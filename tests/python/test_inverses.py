@@ -87,6 +87,31 @@ def test_the_cycle_needs_no_more_iterations_than_pyamgs(laplacian, elastic):
         cycle.update_values(A)
 
 
+def test_a_near_null_space_makes_multigrid_stronger():
+    A, modes = pyamg.gallery.linear_elasticity((40, 40), format="csr")
+    b = np.ones(A.shape[0])
+    M = spmv_jit.compile(A, inverse="amg", near_null_space=modes)
+    assert count_iterations(A, b, M) < count_iterations(A, b, spmv_jit.compile(A, inverse="amg"))
+    assert np.allclose(pickle.loads(pickle.dumps(M)) @ (1j * b), 1j * (M @ b), 1e-3)
+    plain = spmv_jit.solve(A, b, preconditioner="amg").iterations
+    assert spmv_jit.solve(A, 1j * b, preconditioner="amg", near_null_space=modes).iterations < plain
+
+
+@pytest.mark.parametrize("t", [-0.7, 0.3, 2j, -1 + 1j])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
+def test_the_exponential_agrees_with_a_dense_one(matrix, integers, t, dtype):
+    A, X = matrix(dtype, (20, 20)), integers((20, 2), dtype)
+    A = ((A + A.T.conj()) / 8).astype(dtype)
+    values, vectors = np.linalg.eigh(A.toarray().astype(complex))
+    exact = (vectors * np.exp(t * values)) @ vectors.T.conj() @ X
+    error = 1000 * np.finfo(dtype).eps * abs(exact).max()
+    assert np.allclose(spmv_jit.expm_multiply(A, X, t), exact, 0, error)
+    y = spmv_jit.expm_multiply(spmv_jit.compile(A), X[:, 0], t)
+    assert y.real.dtype == X.real.dtype and np.allclose(y, exact[:, 0], 0, error)
+    with pytest.raises(ValueError, match=r"symmetric|Hermitian"):
+        spmv_jit.expm_multiply(sp.triu(A), X, t)
+
+
 def test_a_problem_with_no_boundary_value_is_solved(laplacian):
     A = laplacian(40)
     A = sp.csr_array(A - sp.diags(A @ np.ones(1600)))

@@ -85,7 +85,11 @@ def test_failures_raise_with_their_cause(laplacian, integers):
     A, b = laplacian(5), integers(25)
     solver = spmv_jit.Solver(A)
     for call, error, words in [
-        (lambda: spmv_jit.solve(A, b, iterations=2), spmv_jit.NoConvergence, "no convergence"),
+        (
+            lambda: spmv_jit.solve(A, b, method="cg", iterations=2),
+            spmv_jit.NoConvergence,
+            "no convergence",
+        ),
         (lambda: solver.solve(b * np.nan), spmv_jit.NoConvergence, "not finite"),
         (lambda: solver.solve(b[1:]), ValueError, r"b has shape \(24,\)"),
         (lambda: solver.solve(b.astype(np.longdouble)), TypeError, "there are kernels for"),
@@ -103,6 +107,83 @@ def test_failures_raise_with_their_cause(laplacian, integers):
         with pytest.raises(error, match=words):
             call()
     assert solver.solve(b).outcome == "converged"
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("method", [None, "minres", "direct"])
+def test_each_column_is_solved(laplacian, integers, order, method):
+    A, B = laplacian(8), np.asarray(integers((64, 3), np.complex128), order=order)
+    solution = spmv_jit.solve(A, B, method=method, tolerance=1e-12)
+    assert_allclose(solution.x, np.linalg.solve(A.toarray(), B), atol=1e-9)
+    solver = spmv_jit.Solver(A, method=method)
+    assert_allclose(solver.solve(B, solution.x).x, solution.x, atol=1e-9)
+    assert solver.solve(B[:, :1]).x.shape == (64,) and solver.solve(B[:, :0]).x.shape == (64, 0)
+    assert solver.info()["method"] == (method or solver.info("method")) and "Solver" in repr(solver)
+    with pytest.raises(ValueError, match="the guess has shape"):
+        solver.solve(B, B[:, 0])
+    B[0, 1] = np.nan
+    with pytest.raises(spmv_jit.NoConvergence, match="for vector 2"):
+        solver.solve(B)
+
+
+def test_a_call_has_tolerances_of_its_own(laplacian, integers):
+    A, b = laplacian(30), 1e6 * integers(900)
+    options = {"method": "cg", "preconditioner": "none"}
+    solver, size = spmv_jit.Solver(A, **options), np.linalg.norm(b)
+    for keywords, most in [
+        ({"tolerance": 1e-3}, 1e-3 * size),
+        ({}, 1e-8 * size),
+        ({"tolerance": 1e-12}, 1e-12 * size),
+        ({"atol": 1e3}, 1e3),
+        ({"tolerance": 0, "atol": 1e-3}, 1e-3),
+    ]:
+        assert most / 10 < np.linalg.norm(b - A @ solver.solve(b, **keywords).x) <= most
+    assert 1e2 < np.linalg.norm(b - A @ spmv_jit.solve(A, b, atol=1e3, **options).x) <= 1e3
+    assert spmv_jit.solve(A, b, atol=2 * size).outcome == "converged"
+    for wrong in {"tolerance": 0}, {"tolerance": -1}, {"tolerance": np.nan}, {"atol": -1}:
+        with pytest.raises(ValueError, match="tolerance"):
+            solver.solve(b, **wrong)
+
+
+@pytest.mark.parametrize("op", ["none", "transpose", "adjoint"])
+def test_a_solver_is_the_inverse_as_an_operator_and_in_a_pickle(laplacian, integers, op):
+    A, B = sp.csr_array(laplacian(5) + 0.5j * sp.eye(25, k=1)), integers((25, 2), np.complex128)
+    inverse = np.linalg.inv({"none": A, "transpose": A.T, "adjoint": A.T.conj()}[op].toarray())
+    first = spmv_jit.Solver(2 * A, op=op, tolerance=1e-12, preconditioner=sp.eye(25))
+    assert_allclose(first.H @ B, inverse.T.conj() @ B / 2, atol=1e-9)
+    first.update_values(A)
+    for solver in first, pickle.loads(pickle.dumps(first)):
+        assert_allclose(sla.aslinearoperator(solver) @ B, inverse @ B, atol=1e-9)
+        assert_allclose(solver @ B[:, 0], inverse @ B[:, 0], atol=1e-9)
+        assert_allclose(solver.rmatvec(B[:, 0]), inverse.T.conj() @ B[:, 0], atol=1e-9)
+        assert_allclose(solver.T @ B, inverse.T @ B, atol=1e-9)
+
+
+def test_progress_can_be_printed(laplacian, capsys):
+    solution = spmv_jit.solve(laplacian(5), np.ones(25), progress=True, method="cg")
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0] == "iteration 0: residual 1.0e+00"
+    assert lines[-1].startswith(f"iteration {solution.iterations}:") and "converged" in lines[-1]
+
+
+def test_a_null_space_lasts_through_pickles_updates_and_wider_types(laplacian, integers):
+    A = laplacian(6)
+    A = sp.csr_array(sp.block_diag([A - sp.diags(A @ np.ones(36))] * 2))
+    N, b = np.kron(np.eye(2), np.ones((36, 1))), integers(72, np.complex128)
+    exact, options = np.linalg.pinv(A.toarray(), 1e-10) @ b, {"tolerance": 1e-11}
+    operator = pickle.loads(pickle.dumps(spmv_jit.compile(A, null_space=N)))
+    solver = spmv_jit.Solver(2 * A, null_space=N, **options)
+    order = np.lexsort((-A.indices, A.tocoo().row))
+    solver.update_values(sp.csr_array((A.data[order], A.indices[order], A.indptr)))
+    for x in (
+        spmv_jit.solve(A, b, null_space=N, **options).x,
+        spmv_jit.solve(operator, b, **options).x,
+        solver @ b.real + 1j * (solver @ b.imag),
+        pickle.loads(pickle.dumps(solver)) @ b,
+    ):
+        assert_allclose(x, exact, atol=1e-8)
+    with pytest.raises(ValueError, match="needs columns of length 72"):
+        spmv_jit.solve(A, b, null_space=N.T)
 
 
 def test_an_interrupt_stops_a_long_walk():

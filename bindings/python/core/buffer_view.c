@@ -43,19 +43,36 @@ static spmv_matrix *make_matrix(const char *format, int64_t rows, int64_t cols,
   return matrix;
 }
 
+static bool give_space(spmv_matrix *matrix, PyObject *space,
+                       spmv_status (*set)(spmv_matrix *, int64_t, const void *)) {
+  Py_buffer buffer;
+  if (space == Py_None)
+    return true;
+  const Py_ssize_t vectors = PyObject_Length(space);
+  if (vectors < 0 || PyObject_GetBuffer(space, &buffer, PyBUF_SIMPLE))
+    return false;
+  const bool given =
+      holds(&buffer, vectors * spmv_matrix_rows(matrix), value_bytes(spmv_matrix_flags(matrix))) &&
+      (!set(matrix, vectors, buffer.buf) || raise_last_error());
+  PyBuffer_Release(&buffer);
+  return given;
+}
+
 bool buffer_view_open(struct buffer_view *view, PyObject *description) {
   const char *format = NULL;
   long long rows = 0, cols = 0;
   unsigned flags = 0;
   Py_buffer arrays[3];
-  if (!PyArg_ParseTuple(description, "sLLy*y*y*I", &format, &rows, &cols, &arrays[0], &arrays[1],
-                        &arrays[2], &flags))
+  PyObject *spaces[2];
+  if (!PyArg_ParseTuple(description, "sLLy*y*y*IOO", &format, &rows, &cols, &arrays[0], &arrays[1],
+                        &arrays[2], &flags, &spaces[0], &spaces[1]))
     return false;
   view->arrays = Py_BuildValue("[OOO]", arrays[0].obj, arrays[1].obj, arrays[2].obj);
   view->matrix = view->arrays ? make_matrix(format, rows, cols, arrays, flags) : NULL;
   for (int i = 0; i < 3; i++)
     PyBuffer_Release(&arrays[i]);
-  return view->matrix;
+  return view->matrix && give_space(view->matrix, spaces[0], spmv_matrix_set_near_null_space) &&
+         give_space(view->matrix, spaces[1], spmv_matrix_set_null_space);
 }
 
 void buffer_view_close(struct buffer_view *view) {
@@ -85,10 +102,10 @@ bool buffer_view_offer(struct buffer_view *view, PyObject *description, struct o
   const char *format = NULL;
   long long rows = 0, cols = 0;
   unsigned flags = 0;
-  PyObject *arrays[3];
+  PyObject *arrays[3], *spaces[2];
   *offer = (struct offer){0};
-  const bool kept = PyArg_ParseTuple(description, "sLLOOOI", &format, &rows, &cols, &arrays[0],
-                                     &arrays[1], &arrays[2], &flags) &&
+  const bool kept = PyArg_ParseTuple(description, "sLLOOOIOO", &format, &rows, &cols, &arrays[0],
+                                     &arrays[1], &arrays[2], &flags, &spaces[0], &spaces[1]) &&
                     (has_same_indices(view, rows, cols, arrays, flags)
                          ? find_values(view, arrays[2], &offer->values)
                          : buffer_view_open(&offer->other, description)) &&

@@ -9,7 +9,9 @@
 #include <spmv_jit_solve.h>
 #include <stdbool.h>
 
-extern PyTypeObject plan_type, solver_type;
+extern PyTypeObject plan_type, solver_type, product_array_type;
+
+PyObject *multiply_matrices(PyObject *module, PyObject *arguments);
 
 /* Raises this thread's last failure, and returns NULL. */
 PyObject *raise_last_error(void);
@@ -31,8 +33,9 @@ struct buffer_view {
   PyObject *arrays;
 };
 
-/* The description is (format, rows, cols, offsets or row indices, indices, values, flags). The
- * caller closes the view even if this fails. */
+/* The description is (format, rows, cols, offsets or row indices, indices, values, flags, near null
+ * space, null space). Each space is None or has a vector in each row. The caller closes the view
+ * even if this fails. */
 bool buffer_view_open(struct buffer_view *view, PyObject *description);
 void buffer_view_close(struct buffer_view *view);
 

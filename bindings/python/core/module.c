@@ -44,8 +44,10 @@ static PyObject *count_references(PyObject *Py_UNUSED(module), PyObject *target)
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-  static PyMethodDef functions[] = {
-      {"digest", digest, METH_O}, {"count_references", count_references, METH_O}, {0}};
+  static PyMethodDef functions[] = {{"digest", digest, METH_O},
+                                    {"count_references", count_references, METH_O},
+                                    {"multiply", multiply_matrices, METH_VARARGS},
+                                    {0}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "spmv_jit._core", .m_size = -1,
                                    functions};
   PyObject *weakref = PyImport_ImportModule("weakref");
@@ -57,9 +59,10 @@ PyMODINIT_FUNC PyInit__core(void) {
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
       PyExc_RuntimeError, NULL);
   PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
-  if (module && (PyModule_AddObjectRef(module, "Error", error_type) ||
-                 PyModule_AddType(module, &plan_type) || PyModule_AddType(module, &solver_type) ||
-                 PyModule_AddStringConstant(module, "version", spmv_version())))
+  if (module &&
+      (PyModule_AddObjectRef(module, "Error", error_type) || PyModule_AddType(module, &plan_type) ||
+       PyModule_AddType(module, &solver_type) || PyModule_AddType(module, &product_array_type) ||
+       PyModule_AddStringConstant(module, "version", spmv_version())))
     Py_CLEAR(module);
   return module;
 }

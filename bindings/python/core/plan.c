@@ -204,6 +204,37 @@ static PyObject *chebyshev(PyObject *object, PyObject *arguments) {
   return result;
 }
 
+static spmv_status exponentiate(const struct plan *self, const double t[2], const void *x,
+                                void *y) {
+  const float tf[] = {(float)t[0], (float)t[1]};
+  switch (self->type) {
+  case 0: return spmv_apply_exponential(self->plan, *t, x, y);
+  case SPMV_FLOAT: return spmv_apply_exponential_s(self->plan, *tf, x, y);
+  case SPMV_COMPLEX: return spmv_apply_exponential_z(self->plan, t, x, y);
+  default: return spmv_apply_exponential_c(self->plan, tf, x, y);
+  }
+}
+
+/* exponential(t, x, y) */
+static PyObject *exponential(PyObject *object, PyObject *arguments) {
+  struct plan *self = (struct plan *)object;
+  const size_t size = value_bytes(self->type);
+  Py_buffer x, y;
+  Py_complex t = {0, 0};
+  if (!PyArg_ParseTuple(arguments, "Dy*w*", &t, &x, &y))
+    return NULL;
+  PyObject *result = NULL;
+  if (holds(&x, self->cols, size) && holds(&y, self->rows, size)) {
+    PyThreadState *thread = enter(self, self->on_gpu);
+    const spmv_status status = exponentiate(self, (double[]){t.real, t.imag}, x.buf, y.buf);
+    leave(self, thread);
+    result = status ? raise_last_error() : Py_NewRef(Py_None);
+  }
+  PyBuffer_Release(&x);
+  PyBuffer_Release(&y);
+  return result;
+}
+
 /* sddmm(vectors, U, V, values, options), on the pattern of the matrix that the plan was given. */
 static PyObject *sddmm(PyObject *object, PyObject *arguments) {
   const struct plan *self = (struct plan *)object;
@@ -291,6 +322,7 @@ static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing))
 
 static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
                                 {"chebyshev", chebyshev, METH_VARARGS},
+                                {"exponential", exponential, METH_VARARGS},
                                 {"sddmm", sddmm, METH_VARARGS},
                                 {"multigrid", multigrid, METH_VARARGS | METH_CLASS},
                                 {"check_unused", check_unused, METH_NOARGS},

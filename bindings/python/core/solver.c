@@ -121,36 +121,42 @@ static PyObject *leave(struct solver *self, spmv_status status) {
       text_or_none(status ? spmv_last_error() : NULL));
 }
 
-static PyObject *solve_with_plan(struct solver *self, const void *b, void *x, PyObject *progress,
-                                 PyObject *preconditioner) {
-  spmv_plan *plan = plan_lend(preconditioner);
-  if (!plan)
+static PyObject *solve_block(struct solver *self, int64_t vectors, const void *B, void *X,
+                             PyObject *progress, PyObject *preconditioner) {
+  const bool is_plan = PyObject_TypeCheck(preconditioner, &plan_type);
+  spmv_plan *plan = is_plan ? plan_lend(preconditioner) : NULL;
+  if (is_plan && !plan)
     return NULL;
-  enter(self, progress, Py_None);
-  const spmv_status status = spmv_solver_set_preconditioner_plan(self->solver, plan);
-  PyObject *result = leave(self, status ? status : spmv_solve(self->solver, b, x));
-  plan_take_back(preconditioner);
+  enter(self, progress, preconditioner);
+  spmv_status status = plan ? spmv_solver_set_preconditioner_plan(self->solver, plan) : SPMV_OK;
+  if (!status)
+    status = vectors == 1 ? spmv_solve(self->solver, B, X)
+                          : spmv_solve_many(self->solver, SPMV_COLUMN_MAJOR, vectors, B, self->rows,
+                                            X, self->rows);
+  PyObject *result = leave(self, status);
+  if (plan)
+    plan_take_back(preconditioner);
   return result;
 }
 
-/* solve(b, x, progress, preconditioner). If the preconditioner is a Plan at one call, it must be at
- * all. */
+/* solve(vectors, B, X, relative tolerance, absolute tolerance, progress, preconditioner), with the
+ * vectors one after another. If the preconditioner is a Plan at one call, it must be at all. */
 static PyObject *solve(PyObject *object, PyObject *arguments) {
   struct solver *self = (struct solver *)object;
   PyObject *progress = NULL, *preconditioner = NULL, *result = NULL;
-  Py_buffer b, x;
-  if (!PyArg_ParseTuple(arguments, "y*w*OO", &b, &x, &progress, &preconditioner))
+  Py_buffer B, X;
+  int vectors = 0;
+  double relative = 0, absolute = 0;
+  if (!PyArg_ParseTuple(arguments, "iy*w*ddOO", &vectors, &B, &X, &relative, &absolute, &progress,
+                        &preconditioner))
     return NULL;
-  if (is_idle(self) && holds(&b, self->rows, self->size) && holds(&x, self->rows, self->size)) {
-    if (PyObject_TypeCheck(preconditioner, &plan_type)) {
-      result = solve_with_plan(self, b.buf, x.buf, progress, preconditioner);
-    } else {
-      enter(self, progress, preconditioner);
-      result = leave(self, spmv_solve(self->solver, b.buf, x.buf));
-    }
-  }
-  PyBuffer_Release(&b);
-  PyBuffer_Release(&x);
+  if (is_idle(self) && holds(&B, vectors * self->rows, self->size) &&
+      holds(&X, vectors * self->rows, self->size))
+    result = spmv_solver_set_tolerance(self->solver, relative, absolute)
+                 ? raise_last_error()
+                 : solve_block(self, vectors, B.buf, X.buf, progress, preconditioner);
+  PyBuffer_Release(&B);
+  PyBuffer_Release(&X);
   return result;
 }
 

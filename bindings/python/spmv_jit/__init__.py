@@ -6,11 +6,13 @@
 
 from . import _core, _threads  # noqa: F401
 from ._core import Error
+from ._exponential import expm_multiply
 from ._facts import Info
 from ._multigrid import multigrid
+from ._one_call import rank, solve
 from ._operator import Operator, compile
 from ._options import Options, SolveOptions
-from ._solvers import NoConvergence, Solution, Solver, rank, solve
+from ._solvers import NoConvergence, Solution, Solver
 from ._sparse import csc_array, csc_matrix, csr_array, csr_matrix
 
 __version__: str = _core.version
@@ -28,6 +30,7 @@ __all__ = [
     "csc_matrix",
     "csr_array",
     "csr_matrix",
+    "expm_multiply",
     "multigrid",
     "rank",
     "solve",

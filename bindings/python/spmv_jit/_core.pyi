@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
-_Description: TypeAlias = tuple[str, int, int, _Array, _Array, _Array, int]
+_Description: TypeAlias = tuple[
+    str, int, int, _Array, _Array, _Array, int, _Array | None, _Array | None
+]
 _Progress: TypeAlias = Callable[[int, float], object] | None
 _Report: TypeAlias = tuple[str, float, bytearray, str | None]
 
@@ -13,6 +15,12 @@ version: str
 
 def digest(array: _Array, /) -> bytes: ...
 def count_references(target: object, /) -> int: ...
+def multiply(
+    A: _Description, B: _Description, options: str, /
+) -> tuple[ProductArray, int, ProductArray, int, ProductArray]: ...
+
+class ProductArray:
+    def __buffer__(self, flags: int, /) -> memoryview: ...
 
 class Error(RuntimeError): ...
 
@@ -36,6 +44,7 @@ class Plan:
     def chebyshev(
         self, coefficients: _Array, low: float, high: float, x: _Array, y: _Array, /
     ) -> None: ...
+    def exponential(self, t: complex, x: _Array, y: _Array, /) -> None: ...
     def sddmm(
         self, vectors: int, U: _Array, V: _Array, values: _Array, options: str, /
     ) -> None: ...
@@ -48,8 +57,11 @@ class Solver:
     def __init__(self, matrix: _Description, options: str, preconditioned: bool, /) -> None: ...
     def solve(
         self,
-        b: _Array,
-        x: _Array,
+        vectors: int,
+        B: _Array,
+        X: _Array,
+        relative: float,
+        absolute: float,
         progress: _Progress,
         preconditioner: Callable[[bytearray], _Array] | Plan,
         /,

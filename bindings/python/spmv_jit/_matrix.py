@@ -1,7 +1,7 @@
 """A SciPy matrix as the three arrays that the library borrows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from ._order import Checksum, Order, checksum, index_arrays, is_canonical
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
+Description: TypeAlias = tuple[str, int, int, Array, Array, Array, int, Array | None, Array | None]
 
 # The flags of spmv_jit.h.
 _TYPE_FLAGS = {np.dtype(code): flags for flags, code in enumerate("dfDF")}
@@ -39,7 +40,7 @@ def lendable(array: ArrayLike, dtype: DType, copy: bool = False) -> Array:
     A conversion that would drop an imaginary part raises TypeError.
     """
     converted = np.asarray(array).astype(dtype, order="C", casting="same_kind", copy=copy)
-    return np.require(converted, requirements="A")
+    return converted if converted.flags.aligned else converted.copy()
 
 
 def _index_type(*arrays: Array) -> DType:
@@ -56,6 +57,22 @@ def _in_format(A: Any, format: str | None) -> Any:
     return A if A.format == format else getattr(A, f"to{format}")(copy=True)
 
 
+class Spaces(NamedTuple):
+    """What a matrix nearly annihilates, and what it does exactly. Each row is a vector."""
+
+    near_null_space: Array | None = None
+    null_space: Array | None = None
+
+
+def _space(given: ArrayLike | None, name: str, rows: int) -> Array | None:
+    if given is None:
+        return None
+    columns = np.asarray(given)
+    if columns.ndim not in (1, 2) or len(columns) != rows:
+        raise ValueError(f"{name} has shape {columns.shape}, and needs columns of length {rows}")
+    return lendable(np.atleast_2d(columns.T), working_type(columns.dtype), copy=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """The arrays that plans and solvers borrow. They are the caller's own if `lent` is set."""
@@ -69,6 +86,7 @@ class Matrix:
     canonical: bool = True  # SciPy will not reorder the caller's matrix unasked.
     lent: Checksum | None = None  # Of the index arrays, when they were borrowed.
     order: Order = field(default_factory=Order)
+    spaces: Spaces = field(default_factory=Spaces)
 
     @classmethod
     def of(cls, A: Any, copy: bool, format: str | None = None) -> "Matrix":
@@ -99,6 +117,14 @@ class Matrix:
             return matrix
         return replace(matrix, order=Order.of(A, matrix.canonical))
 
+    def with_spaces(self, near: ArrayLike | None, null: ArrayLike | None) -> "Matrix":
+        """Takes copies of the caller's vectors, of which there is one in each column."""
+        if near is None and null is None:
+            return self
+        rows = self.shape[0]
+        spaces = Spaces(_space(near, "near_null_space", rows), _space(null, "null_space", rows))
+        return replace(self, spaces=spaces)
+
     def check_lent_pattern(self) -> None:
         if self.lent is not None and checksum(self.outer, self.inner) != self.lent:
             raise ValueError(
@@ -119,7 +145,7 @@ class Matrix:
         outer, inner = index_arrays(B)
         reordered = not (np.array_equal(outer, self.outer) and np.array_equal(inner, self.inner))
         if reordered or B.shape != self.shape:
-            result = Matrix.of(B, copy and B is new)
+            result = replace(Matrix.of(B, copy and B is new), spaces=self.spaces)
             values = self._unrounded(result.values)
             needs_matrix = B is not new
         else:
@@ -176,8 +202,14 @@ class Matrix:
         B = kind((self.values, self.inner, self.outer), self.shape)
         return B if is_canonical(B) else B.copy()
 
-    def description(self, values: Array) -> tuple[str, int, int, Array, Array, Array, int]:
-        """What the extension takes, with these values in place of the matrix's own."""
+    def description(self, dtype: DType | None = None, conjugated: bool = False) -> Description:
+        """What the extension takes for this matrix or its conjugate, in its own type or another."""
+        dtype = self.values.dtype if dtype is None else dtype
+
+        def converted(array: Array) -> Array:
+            return lendable(array.conj() if conjugated else array, dtype)
+
         wide = _OFFSETS_64 | _INDICES_64 if self.inner.itemsize == 8 else 0
-        flags = _TYPE_FLAGS[values.dtype] | wide
-        return (self.format, *self.shape, self.outer, self.inner, values, flags)
+        near, null = (None if space is None else converted(space) for space in self.spaces)
+        arrays = self.outer, self.inner, converted(self.values)
+        return (self.format, *self.shape, *arrays, _TYPE_FLAGS[dtype] | wide, near, null)

@@ -1,15 +1,13 @@
 """A multigrid cycle over a hierarchy from pyamg, or from the caller."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from ._core import Error, Plan
 from ._matrix import DType, Matrix, is_sparse, working_type
 from ._operator import Operator
 from ._options import option_words
-from ._plans import Plans, View, matrix_from, values_for
+from ._plans import Plans, View, describe, matrix_from
 
 
 class CyclePlans(Plans):
@@ -24,7 +22,7 @@ class CyclePlans(Plans):
         return False
 
     def _make(self, view: View, dtype: DType, options: str) -> Plan:
-        descriptions = tuple(m.description(values_for(m, view, dtype)) for m in self._matrices)
+        descriptions = tuple(describe(m, view, dtype) for m in self._matrices)
         return Plan.multigrid(self._levels, descriptions, options)
 
     def update(self, new: Any) -> None:
@@ -90,32 +88,3 @@ def multigrid(levels: Any, **options: object) -> Operator:
     cycle = Operator(CyclePlans(len(triples), matrices, option_words(options)), False, False)
     cycle._plans.get(*cycle._key, first=True)
     return cycle
-
-
-def _is_hermitian(A: Any) -> bool:
-    x = np.random.default_rng(0).random(A.shape[0])
-    rounding = 1e3 * np.finfo(A.dtype).eps * (abs(A) @ x)
-    return bool(np.all(abs(A @ x - (x @ A).conj()) <= rounding))
-
-
-def algebraic_multigrid(A: Any, options: Mapping[str, object]) -> Operator:
-    """A cycle over pyamg's smoothed aggregation, for a solver with these options."""
-    try:
-        import pyamg
-    except ImportError as error:
-        raise ImportError(
-            'preconditioner="amg" needs pyamg: pip install "spmv-jit[amg]"'
-        ) from error
-    A = {"transpose": A.T, "adjoint": A.T.conj(copy=False)}.get(str(options.get("op")), A)
-    A = A.tocsr(copy=True)
-    A.indices, A.indptr = A.indices.astype(np.int32), A.indptr.astype(np.int32)
-    hermitian = options.get("method") == "cg" or _is_hermitian(A)
-    # pyamg's own smoothers are not used, so it need not set them up.
-    hierarchy = pyamg.smoothed_aggregation_solver(
-        A,
-        symmetry="hermitian" if hermitian else "nonsymmetric",
-        presmoother=None,
-        postsmoother=None,
-    )
-    shared = ("threads", "degree", "jit", "cache", "log", "reproducible", "storage")
-    return multigrid(hierarchy, **{key: options.get(key) for key in shared})

@@ -22,17 +22,26 @@ _OPS = {"none": View(), "transpose": View(True), "adjoint": View(True, True)}
 
 
 def compile(
-    A: Any, *, copy: bool = True, op: str = "none", **options: "Unpack[Options]"
+    A: Any,
+    *,
+    copy: bool = True,
+    op: str = "none",
+    near_null_space: ArrayLike | None = None,
+    null_space: ArrayLike | None = None,
+    **options: "Unpack[Options]",
 ) -> "Operator":
     """Plan products with a SciPy sparse array or matrix.
 
     The options are the library's, as in ``threads=4, calls=200``. With one such as
     ``inverse="ilu0"``, the result is a preconditioner to pass as `M`. With ``copy=False`` the
     arrays of A are borrowed where they can be, and must not change but through `update_values`.
+    `near_null_space` and `null_space` have a vector in each column, for ``inverse="amg"`` and for
+    solvers that are given this operator.
     """
     if op not in _OPS:
         raise ValueError(f"op={op} is not valid; op takes {'|'.join(_OPS)}")
-    operator = Operator(Plans(Matrix.for_updates(A, copy), option_words(options), copy), *_OPS[op])
+    matrix = Matrix.for_updates(A, copy).with_spaces(near_null_space, null_space)
+    operator = Operator(Plans(matrix, option_words(options), copy), *_OPS[op])
     operator._plans.get(*operator._key, first=True)  # Errors and set-up time come now.
     return operator
 

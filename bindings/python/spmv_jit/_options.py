@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Options(TypedDict, total=False):
@@ -67,6 +68,9 @@ class SolveOptions(IterationOptions, total=False):
 
     copy: bool
     preconditioner: object
+    atol: float
+    near_null_space: ArrayLike | None
+    null_space: ArrayLike | None
 
 
 _SWITCHES = {"reproducible": ("no", "yes"), "jit": ("off", "auto")}

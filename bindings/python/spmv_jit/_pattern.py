@@ -62,8 +62,4 @@ class Pattern:
         keywords: dict[str, Any] = dict(
             w.split("=", 1) for w in f"{self._options} {options}".split()
         )
-        solver = Solver(A.T if transposed else A, **keywords)
-        X = np.empty(B.shape, B.dtype)
-        for column in range(B.shape[1]):
-            X[:, column] = solver.solve(B[:, column]).x
-        return X
+        return np.ascontiguousarray(Solver(A.T if transposed else A, **keywords).matmat(B))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ._core import Error, Plan
 from ._fork import call_after_fork
-from ._matrix import Array, DType, Matrix, lendable
+from ._matrix import Description, DType, Matrix, Spaces, lendable
 
 
 class View(NamedTuple):
@@ -15,10 +15,9 @@ class View(NamedTuple):
     conjugated: bool = False
 
 
-def values_for(matrix: Matrix, view: View, dtype: DType) -> Array:
+def describe(matrix: Matrix, view: View, dtype: DType) -> Description:
     """The library has no `op` for the conjugate alone, so that is applied to the values."""
-    values = lendable(matrix.values, dtype)
-    return values.conj() if view == View(conjugated=True) else values
+    return matrix.description(dtype, view == View(conjugated=True))
 
 
 class Plans:
@@ -53,7 +52,7 @@ class Plans:
         return all(w == "inverse=none" for w in self._options.split() if w.startswith("inverse="))
 
     def _make(self, view: View, dtype: DType, options: str) -> Plan:
-        return Plan(self.matrix.description(values_for(self.matrix, view, dtype)), options)
+        return Plan(describe(self.matrix, view, dtype), options)
 
     def get(self, view: View, dtype: DType, first: bool = False) -> Plan:
         """Returns the plan for a view and a type, and makes it if need be.
@@ -89,7 +88,7 @@ class Plans:
                 self.matrix = matrix
                 while outdated:
                     key, plan = outdated[-1]
-                    plan.update(matrix.description(values_for(matrix, *key)))
+                    plan.update(describe(matrix, *key))
                     outdated.pop()
             finally:
                 for key, _ in outdated:
@@ -101,27 +100,31 @@ class Plans:
         """Updates one plan, and returns it. It refuses another pattern, and stays as it was."""
         key = next(iter(self.made), (View(), matrix.values.dtype))
         plan = self.made.get(key) or self._make(*key, "calls=1")
-        plan.update(matrix.description(values_for(matrix, *key)))
+        plan.update(describe(matrix, *key))
         return plan
 
     def __reduce__(self) -> tuple[Any, ...]:
-        m = self.matrix
-        m.check_lent_pattern()
-        # A pickle cannot watch the caller's matrix, so it refuses bare values if that may change.
-        needs_matrix = m.needs_matrix or not m.canonical or not m.order.holds()
-        fields = (m.format, m.shape, m.outer, m.inner, m.values, needs_matrix)
-        return unpickle, (1, fields, self._options)
+        return unpickle, (2, fields_of(self.matrix), self._options)
 
 
 def unpickle(version: int, fields: Any, options: str) -> Plans:
     """Pickles name this function. They hold no code, so they can move between machines."""
-    if version != 1:
+    if version > 2:
         raise Error(f"the pickle is of format {version}, from a later spmv_jit")
     return Plans(matrix_from(fields), options, copy=True)
 
 
+def fields_of(m: Matrix) -> tuple[Any, ...]:
+    """A matrix as a pickle holds it. Format 1 ends before the spaces."""
+    m.check_lent_pattern()
+    # A pickle cannot watch the caller's matrix, so it refuses bare values if that may change.
+    needs_matrix = m.needs_matrix or not m.canonical or not m.order.holds()
+    return (m.format, m.shape, m.outer, m.inner, m.values, needs_matrix, *m.spaces)
+
+
 def matrix_from(fields: Any) -> Matrix:
-    format, shape, *arrays, needs_matrix = fields
+    format, shape, *arrays, needs_matrix = fields[:6]
     # The arrays are copied, since buffers that were sent out of band may still be the caller's.
     outer, inner, values = (lendable(a, a.dtype.newbyteorder("="), copy=True) for a in arrays)
-    return Matrix(format, shape, outer, inner, values, needs_matrix)
+    spaces = Spaces(*(None if space is None else space.copy() for space in fields[6:]))
+    return Matrix(format, shape, outer, inner, values, needs_matrix, spaces=spaces)

@@ -7,17 +7,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import count_references
+from ._core import ProductArray, count_references
 
 Array: TypeAlias = NDArray[Any]
 
 
 def owns_memory(array: object) -> bool:
-    """An array that was unpickled keeps its elements in a `bytes`, which nothing else can write."""
+    """An array that was unpickled, or is a product's, has a base that nothing else writes to."""
     if type(array) is not np.ndarray:
         return False
     base: object = array.base
-    return array.flags.owndata or type(base) is bytes
+    return array.flags.owndata or type(base) in (bytes, ProductArray)
 
 
 def _count(arrays: list[Array], i: int, of_base: bool) -> int:

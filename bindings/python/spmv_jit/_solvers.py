@@ -1,28 +1,30 @@
-"""Linear systems and random walks, iterated in the library and not in Python."""
+"""The Solver class. It iterates in the library, and not in Python."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse.linalg import LinearOperator
 
 from . import _core
 from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
-from ._multigrid import CyclePlans, algebraic_multigrid
 from ._operator import Operator, compile
-from ._options import IterationOptions, SolveOptions, option_words
+from ._options import IterationOptions, option_words
 from ._order import Checksum, checksum, index_arrays
+from ._plans import fields_of, matrix_from
+from ._progress import Progress, callback_for
+from ._restarts import Weights, restart_nodes, restart_weights
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Progress: TypeAlias = Callable[[int, float], object] | None
-Weights: TypeAlias = ArrayLike | Mapping[int, float] | None
-
-# One solve with a multigrid cycle takes about this many products, which repay little set-up.
-_CYCLE_ITERATIONS = 30
+    _Base = LinearOperator[Any]
+else:
+    _Base = LinearOperator
 
 _NAMES_FOR_SCIPYS = {
     "x0": "guess",
@@ -31,13 +33,14 @@ _NAMES_FOR_SCIPYS = {
     "maxiter": "iterations",
     "M": "preconditioner",
     "callback": "progress",
-    "atol": "tolerance (relative to b)",
 }
 _NAMES_FOR_NETWORKXS = {"max_iter": "iterations", "alpha": "restart (1 - alpha)"}
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """For several right-hand sides, all but x describe the one that failed, or else the last."""
+
     x: Array
     outcome: str  # converged, no convergence, breakdown, not finite, or stopped
     residual: float  # worked out afresh from x, and relative to b
@@ -54,21 +57,19 @@ class NoConvergence(_core.Error):
     solution: Solution
 
 
-def _conclude(x: Array, report: tuple[str, float, bytearray, str | None]) -> Solution:
+def _conclude(
+    x: Array, report: tuple[str, float, bytearray, str | None], progress: Progress
+) -> Solution:
     outcome, residual, history, why_not = report
     solution = Solution(x, outcome, residual, np.frombuffer(history))
+    if progress is True:
+        line = f"iteration {solution.iterations}: residual {residual:.1e}, {outcome}"
+        print(line, file=sys.stderr)
     if why_not is not None:
         error = NoConvergence(why_not)
         error.solution = solution
         raise error
     return solution
-
-
-def _stopping_on_true(progress: Progress) -> Progress:
-    """Only True stops a solver, since a callback that just reports may return a count or such."""
-    if progress is None:
-        return None
-    return lambda *at: isinstance(answer := progress(*at), bool | np.bool_) and answer
 
 
 def _checksum_of(A: Any) -> Checksum:
@@ -90,13 +91,24 @@ def _as_sparse(A: Any) -> Any:
     return B.conj() if A._view.conjugated else B
 
 
-class Solver:
+def _spaces_of(A: Any) -> dict[str, Array]:
+    """The null spaces that an Operator was given, as keywords. They are not its transpose's."""
+    if not isinstance(A, Operator) or A._view.transposed:
+        return {}
+    spaces = A._plans.matrix.spaces._asdict().items()
+    return {name: v.T.conj() if A._view.conjugated else v.T for name, v in spaces if v is not None}
+
+
+class Solver(_Base):
     """Set up once, and used for many right-hand sides or queries, by one thread at a time.
 
     A is a sparse matrix or an `Operator`. The options are the library's, as in
     ``method="cg", tolerance=1e-10``. A `preconditioner` is "jacobi", "sgs", "ilu0", "ic0",
     "chebyshev" or "amg"; or else, as SciPy's `M` is, an operator, sparse matrix or function that
-    approximates the inverse of A.
+    approximates the inverse of A. A residual whose norm is at most `atol` is small enough, whatever
+    the tolerance. `near_null_space` and `null_space` have a vector in each column.
+
+    As a LinearOperator it is the inverse of A.
     With ``copy=False`` the arrays of A are borrowed, and once they change its calls are refused
     until `update_values`.
     """
@@ -109,6 +121,9 @@ class Solver:
         *,
         copy: bool = True,
         preconditioner: Any = None,
+        atol: float = 0,
+        near_null_space: ArrayLike | None = None,
+        null_space: ArrayLike | None = None,
         **given: "Unpack[IterationOptions]",
     ) -> None:
         options: dict[str, Any] = dict(given)
@@ -116,40 +131,55 @@ class Solver:
             for theirs, ours in names.items():
                 if options.get(theirs) is not None:
                     raise ValueError(f"{whose}'s {theirs} is called {ours} here")
-        A = _as_sparse(A)
+        inherited, A = _spaces_of(A), _as_sparse(A)
         matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
+        matrix = matrix.with_spaces(
+            inherited.get("near_null_space") if near_null_space is None else near_null_space,
+            inherited.get("null_space") if null_space is None else null_space,
+        )
         if options.get("method") == "walk":
             matrix = matrix.as_type(working_type(matrix.values.dtype, np.dtype(np.float64)))
-        self._rows = matrix.shape[0]
-        self._options = options
-        self._builds_hierarchy = isinstance(preconditioner, str) and preconditioner == "amg"
-        self._inverse: Any = None
-        if preconditioner is None or (isinstance(preconditioner, str) and preconditioner != "amg"):
+        inverse: Any = None
+        if preconditioner is None or isinstance(preconditioner, str):
             options["preconditioner"] = preconditioner
         elif str(options.get("device")).startswith("cuda"):
             raise ValueError("a preconditioner in Python cannot run on the GPU")
         elif is_sparse(preconditioner):
-            self._inverse = compile(preconditioner, threads=options.get("threads"))
+            inverse = compile(preconditioner, threads=options.get("threads"))
         elif callable(preconditioner):
-            self._inverse = preconditioner
-        elif not self._builds_hierarchy:
+            inverse = preconditioner
+        else:
             raise TypeError(
                 "the preconditioner must be a name, a function, a sparse matrix or a LinearOperator"
             )
+        self._begin(matrix, options, inverse, float(atol), A)
+
+    def _begin(
+        self, matrix: Matrix, options: dict[str, Any], inverse: Any, atol: float, A: Any
+    ) -> None:
+        super().__init__(matrix.values.dtype, matrix.shape)  # type: ignore[call-arg]
+        self._rows = matrix.shape[0]
+        self._options, self._inverse, self._atol = options, inverse, atol
         self._set_up(matrix)
         self._take(matrix, A)
+
+    @staticmethod
+    def _from_parts(matrix: Matrix, options: dict[str, Any], inverse: Any, atol: float) -> "Solver":
+        solver = object.__new__(Solver)
+        solver._begin(matrix, options, inverse, atol, None)
+        return solver
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._check_lent_matrix()
+        return unpickle, (1, fields_of(self._matrix), self._options, self._inverse, self._atol)
 
     @property
     def _dtype(self) -> DType:
         return self._matrix.values.dtype
 
     def _make(self, matrix: Matrix) -> _core.Solver:
-        options = {**self._options, "degree": None} if self._builds_hierarchy else self._options
-        return _core.Solver(
-            matrix.description(matrix.values),
-            option_words(options),
-            self._inverse is not None or self._builds_hierarchy,
-        )
+        words = option_words(self._options)
+        return _core.Solver(matrix.description(), words, self._inverse is not None)
 
     def _set_up(self, matrix: Matrix) -> None:
         self._solvers = {matrix.values.dtype: self._make(matrix)}
@@ -168,10 +198,10 @@ class Solver:
 
     def _take(self, matrix: Matrix, A: Any) -> None:
         """Ends a set-up or an update. A is the caller's matrix, if its arrays may be borrowed."""
-        if self._builds_hierarchy:
-            self._inverse = algebraic_multigrid(matrix.to_scipy(), self._options)
         self._matrix = matrix
-        is_watched = matrix.lent is not None and self._outlives_the_call
+        self.dtype = matrix.values.dtype  # type: ignore[misc]
+        self._adjoint_solver: Solver | None = None
+        is_watched = matrix.lent is not None and A is not None and self._outlives_the_call
         self._lent = (A, _checksum_of(A)) if is_watched else None
 
     def update_values(self, values: Any) -> None:
@@ -183,7 +213,7 @@ class Solver:
         matrix = self._matrix.with_values(values, not is_lent)
         keeps_type = matrix.values.dtype == self._dtype
         if keeps_type or not matrix.has_indices_of(self._matrix):  # It refuses another pattern.
-            self._solver.update(matrix.description(lendable(matrix.values, self._latest)))
+            self._solver.update(matrix.description(self._latest))
         if keeps_type:
             self._solvers = {self._latest: self._solver}  # Others are set up again when used.
         else:
@@ -216,37 +246,60 @@ class Solver:
         )
 
     def solve(
-        self, b: ArrayLike, guess: ArrayLike | None = None, progress: Progress = None
+        self,
+        b: ArrayLike,
+        guess: ArrayLike | None = None,
+        progress: Progress = None,
+        *,
+        tolerance: float | None = None,
+        atol: float | None = None,
     ) -> Solution:
         """Solve A x = b, in the common type of A, b and the guess.
 
-        ``progress(iteration, residual)`` stops it by returning True.
+        b is a vector, or has one in each column; a single column gives a vector. `tolerance` and
+        `atol` replace the solver's own for this call. ``progress(iteration, residual)`` stops it by
+        returning True, and ``progress=True`` prints to standard error.
         """
         self._check_lent_matrix()
+        if tolerance is not None and tolerance < 0:
+            raise ValueError(f"the tolerance is {tolerance}, and must not be negative")
+        b = np.asarray(b)
+        if b.ndim not in (1, 2) or len(b) != self._rows:
+            raise ValueError(f"b has shape {b.shape}, and the matrix has {self._rows} rows")
         dtype = _common_type(self._dtype, b, guess)
-        b = self._vector(b, "b", dtype)
-        x = np.zeros_like(b) if guess is None else self._vector(guess, "the guess", dtype, True)
+        B = lendable(b.T if b.ndim == 2 else b[None], dtype)
+        if guess is None:
+            X = np.zeros(B.shape, dtype)
+        elif len(B) == 1:
+            X = self._vector(guess, "the guess", dtype, True)[None]
+        elif np.shape(guess) == b.shape:
+            X = lendable(np.transpose(guess), dtype, copy=True)
+        else:
+            raise ValueError(f"the guess has shape {np.shape(guess)}, not {b.shape}")
+        tolerances = -1 if tolerance is None else tolerance, self._atol if atol is None else atol
         solver, inverse = self._use(dtype), self._preconditioner(dtype)
-        return _conclude(x, solver.solve(b, x, _stopping_on_true(progress), inverse))
+        report = solver.solve(len(B), B, X, *tolerances, callback_for(progress), inverse)
+        return _conclude(X[0] if len(X) == 1 else X.T, report, progress)
 
-    def _weights(self, given: Weights) -> Array:
-        if isinstance(given, Mapping):
-            weights = np.zeros(self._rows)
-            weights[self._nodes(list(given))] = list(given.values())
-            return weights
-        weights = lendable(np.asarray(given), np.dtype(np.float64))
-        if weights.shape[-1:] != (self._rows,):
-            raise ValueError(f"the personalization has shape {weights.shape}, not {(self._rows,)}")
-        return weights
+    def _matmat(self, B: Any) -> Any:
+        return self.solve(B).x.reshape(B.shape)
 
-    def _nodes(self, given: ArrayLike) -> Array:
-        nodes = np.asarray(given)
-        if nodes.size and nodes.dtype.kind not in "iu":
-            raise TypeError(f"nodes are integers, not {nodes.dtype}")
-        outside = nodes[(nodes < 0) | (nodes >= self._rows)]
-        if outside.size:
-            raise ValueError(f"node {outside[0]} is outside 0..{self._rows - 1}")
-        return nodes.astype(np.int64, "C")
+    def _rmatmat(self, B: Any) -> Any:
+        """The adjoint has a solver of its own, which is set up on first use."""
+        self._check_lent_matrix()
+        op = self._options.get("op") or "none"
+        if self._adjoint_solver is None:
+            M = self._inverse
+            if M is not None:
+                if not isinstance(M, LinearOperator):
+                    raise NotImplementedError("the preconditioner is a function, with no adjoint")
+                M = M.T if op == "transpose" else M.H
+            options = {**self._options, "op": "adjoint" if op == "none" else "none"}
+            self._adjoint_solver = self._from_parts(self._matrix, options, M, self._atol)
+        solve = self._adjoint_solver._matmat
+        return solve(B.conj()).conj() if op == "transpose" else solve(B)
+
+    _matvec, _rmatvec = _matmat, _rmatmat
 
     def rank(
         self,
@@ -265,13 +318,15 @@ class Solver:
         if weighted and source is not None:
             raise ValueError("source and personalization both say where to restart")
         if weighted:
-            restarts = self._weights(personalization)
+            restarts = restart_weights(personalization, self._rows)
         else:
-            restarts = np.array(-1, np.int64) if source is None else self._nodes(source)
+            restarts = (
+                np.array(-1, np.int64) if source is None else restart_nodes(source, self._rows)
+            )
         scores = np.empty(restarts.shape if weighted else (*restarts.shape, self._rows))
         queries = scores.size // self._rows
-        report = self._solver.rank(queries, restarts, weighted, scores, _stopping_on_true(progress))
-        return _conclude(scores, report).x
+        report = self._solver.rank(queries, restarts, weighted, scores, callback_for(progress))
+        return _conclude(scores, report, progress).x
 
     @overload
     def info(self) -> Info: ...
@@ -285,39 +340,8 @@ class Solver:
         return f"<spmv_jit.Solver of {self._rows} {self._dtype} unknowns by {self.info('method')}>"
 
 
-class _SolverForOneCall(Solver):
-    """It is used at once and then dropped, so it is spared the checksums of a borrowed matrix."""
-
-    _outlives_the_call = False
-
-
-def solve(
-    A: Any,
-    b: ArrayLike,
-    guess: ArrayLike | None = None,
-    progress: Progress = None,
-    **options: "Unpack[SolveOptions]",
-) -> Solution:
-    """Solve A x = b once, in the common type of A, b and the guess. The options are `Solver`'s."""
-    A, b = _as_sparse(A), np.asarray(b)
-    if is_sparse(A) and (dtype := _common_type(A.dtype, b, guess)) != A.dtype:
-        A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
-    M = options.get("preconditioner")
-    if isinstance(getattr(M, "_plans", None), CyclePlans) or (isinstance(M, str) and M == "amg"):
-        options.setdefault("calls", _CYCLE_ITERATIONS)
-    options.setdefault("copy", False)
-    return _SolverForOneCall(A, **options).solve(b, guess, progress)
-
-
-def rank(
-    A: Any,
-    source: ArrayLike | None = None,
-    progress: Progress = None,
-    *,
-    personalization: Weights = None,
-    **options: "Unpack[SolveOptions]",
-) -> Array:
-    """Random walk with restart from `source`, or PageRank. A[i, j] weighs the edge from i to j."""
-    options.setdefault("copy", False)
-    solver = _SolverForOneCall(A, **options, method="walk")  # type: ignore[misc]
-    return solver.rank(source, progress, personalization=personalization)
+def unpickle(version: int, fields: Any, options: Any, inverse: Any, atol: float) -> Solver:
+    """Pickles name this function."""
+    if version != 1:
+        raise _core.Error(f"the pickle is of format {version}, from a later spmv_jit")
+    return Solver._from_parts(matrix_from(fields), options, inverse, atol)

@@ -10,6 +10,7 @@ from ._core import Plan
 from ._expressions import wrap_diagonal_operators
 from ._facts import Info, all_facts
 from ._matrix import Array, DType, is_sparse
+from ._product import sparse_product
 from ._storage import DATA, INDICES, INDPTR, Storage
 
 if TYPE_CHECKING:
@@ -142,7 +143,9 @@ class _Planned(_Base):  # type: ignore[misc]
         return self._adopt(self._for_reading()._binopt(_plain(other), op))
 
     def _matmul_sparse(self, other: Any) -> Any:
-        return self._adopt(self._for_reading()._matmul_sparse(_plain(other)))
+        A, B = self._for_reading(), _plain(other)
+        C = sparse_product(A, B)
+        return self._adopt(A._matmul_sparse(B) if C is None else C)
 
     def _mul_scalar(self, other: Any) -> Any:
         return self._adopt(self._for_reading()._mul_scalar(other))
