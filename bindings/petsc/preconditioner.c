@@ -53,6 +53,35 @@ static PetscErrorCode copy_matrix(Mat A, spmv_matrix **copy) {
   PetscFunctionReturn(0);
 }
 
+/* Gives the block this rank's part of the matrix's near null space. Vectors that the library
+ * refuses, as it does if that part is all zero, leave multigrid to its own. */
+static PetscErrorCode take_near_null_space(PC pc, spmv_matrix *block) {
+  const int64_t rows = spmv_matrix_rows(block);
+  MatNullSpace space = NULL;
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = 0;
+  const Vec *vectors = NULL;
+  PetscScalar *all = NULL;
+  PetscFunctionBeginUser;
+  PetscCall(MatGetNearNullSpace(pc->pmat, &space));
+  if (!space)
+    PetscFunctionReturn(0);
+  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
+  PetscCall(PetscMalloc1((count + 1) * rows, &all));
+  for (PetscInt v = 0; v < count; v++) {
+    const PetscScalar *elements = NULL;
+    PetscCall(VecGetArrayRead(vectors[v], &elements));
+    PetscCall(PetscArraycpy(all + v * rows, elements, rows));
+    PetscCall(VecRestoreArrayRead(vectors[v], &elements));
+  }
+  for (int64_t i = 0; i < rows; i++)
+    all[count * rows + i] = 1;
+  if (spmv_matrix_set_near_null_space(block, count + (has_constant ? 1 : 0), all) != SPMV_OK)
+    PetscCall(PetscInfo(pc, "spmv-jit: %s\n", spmv_last_error()));
+  PetscCall(PetscFree(all));
+  PetscFunctionReturn(0);
+}
+
 /* A matrix that cannot be factored is no error of the program's. As with PETSc's own
  * factorisations, it leaves no plan, and is reported through the solver. */
 static PetscErrorCode need_plan(PC pc, bool transpose) {
@@ -99,6 +128,7 @@ static PetscErrorCode set_up(PC pc) {
   if (!pc->setupcalled)
     PetscCall(reset(pc));
   PetscCall(take_matrix(inverse, block));
+  PetscCall(take_near_null_space(pc, inverse->matrix));
   if (!inverse->plan[0])
     PetscCall(read_options(pc, inverse));
   pc->failedreason = PC_NOERROR;

@@ -118,6 +118,25 @@ static PetscErrorCode change_and_compare(Mat A) {
   PetscFunctionReturn(0);
 }
 
+/* Under -rough_modes the near null space alternates in sign, which is of no use to multigrid. */
+static PetscErrorCode give_modes_if_asked(Mat A) {
+  PetscBool asked = PETSC_FALSE;
+  PetscInt first = 0, end = 0;
+  Vec mode = NULL;
+  MatNullSpace space = NULL;
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-rough_modes", &asked));
+  if (!asked)
+    PetscFunctionReturn(0);
+  PetscCall(MatCreateVecs(A, &mode, NULL) || VecGetOwnershipRange(mode, &first, &end));
+  for (PetscInt i = first; i < end; i++)
+    PetscCall(VecSetValue(mode, i, i % 2 ? 1 : -1, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(mode) || VecAssemblyEnd(mode) || VecNormalize(mode, NULL));
+  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_FALSE, 1, &mode, &space));
+  PetscCall(MatSetNearNullSpace(A, space) || MatNullSpaceDestroy(&space) || VecDestroy(&mode));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode solve(DM grid, Mat A, PetscBool linear) {
   SNES snes = NULL;
   KSP ksp = NULL;
@@ -129,7 +148,7 @@ static PetscErrorCode solve(DM grid, Mat A, PetscBool linear) {
   PetscCall(SNESCreate(PETSC_COMM_WORLD, &snes));
   PetscCall(SNESGetKSP(snes, &ksp));
   if (linear) {
-    PetscCall(VecSet(b, load));
+    PetscCall(VecSet(b, load) || give_modes_if_asked(A));
     PetscCall(KSPSetOperators(ksp, A, A));
     PetscCall(KSPSetFromOptions(ksp));
     PetscCall(KSPSolve(ksp, b, u));

@@ -93,6 +93,8 @@ void solvers() {
   Eigen::ConjugateGradient<Sparse, Eigen::Lower, spmv_jit::Preconditioner<double>> factored;
   factored.preconditioner().setOptions("inverse=ic0");
   CHECK(solve(factored, lower, S) < own_cg.iterations());
+  factored.preconditioner().setOptions("inverse=amg");
+  CHECK(solve(factored, lower, S) <= 3); /* So small a matrix is its own coarsest level. */
   Eigen::ConjugateGradient<Sparse, Eigen::Upper, spmv_jit::Preconditioner<double>> by_default;
   CHECK(solve(by_default, Sparse(lower.transpose()), S) < own_cg.iterations());
   Eigen::LeastSquaresConjugateGradient<Fast> least_squares;

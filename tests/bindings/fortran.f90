@@ -1,5 +1,32 @@
 ! The Fortran module infers what it should, agrees with matmul, and refuses arrays that do not fit.
+module callbacks
+  use, intrinsic :: iso_c_binding
+  implicit none
+contains
+  ! The inverse of the second difference on 7 points.
+  integer(c_int) function invert(context, r, z) bind(C)
+    type(c_ptr), value :: context, r, z
+    real(c_double), pointer :: from(:), to(:)
+    integer :: i, j
+    call c_f_pointer(r, from, [7])
+    call c_f_pointer(z, to, [7])
+    to = [(sum([(min(i, j) * (8 - max(i, j)) * from(j), j=1, 7)]) / 8, i=1, 7)]
+    invert = merge(1, 0, c_associated(context))
+  end function
+
+  integer(c_int) function stop_at_two(context, iteration, residual) bind(C)
+    type(c_ptr), value :: context
+    integer(c_int64_t), value :: iteration
+    real(c_double), value :: residual
+    real(c_double), pointer :: last
+    call c_f_pointer(context, last)
+    last = residual
+    stop_at_two = merge(1, 0, iteration == 2)
+  end function
+end module
+
 program test_fortran
+  use callbacks
   use, intrinsic :: iso_fortran_env, only: int64, real32, real64
   use spmv_jit
   implicit none
@@ -18,6 +45,8 @@ program test_fortran
   call borrowing_and_updates
   call refusals
   call solvers_and_inverses
+  call callbacks_and_blocks
+  call products_and_null_spaces
   print '(2a)', 'passed, with version ', spmv_version()
 
 contains
@@ -280,5 +309,67 @@ contains
     call check(spmv_rank_personalized(solver, weights, personal) == SPMV_OK, 'a walk by weights')
     call check(maxloc(scores(:, 1), 1) == 2 .and. maxval(abs(scores - personal)) < 1d-12, 'its scores')
     call spmv_solver_free(solver)
+  end subroutine
+
+  subroutine callbacks_and_blocks
+    integer :: i
+    real(real64), parameter :: ones(7) = 1, exact(7) = [(i * (8 - i) / 2d0, i=1, 7)]
+    real(real64) :: u(7), block(7, 2)
+    real(real64), target :: last
+    real(real64), allocatable :: history(:)
+    type(spmv_matrix) :: A
+    type(spmv_solver) :: solver
+    A = spmv_matrix_coo(7, 7, [(i, i=1, 7), (i, i=2, 7)], [(i, i=1, 7), (i, i=1, 6)], &
+      [(2d0, i=1, 7), (-1d0, i=1, 6)], SPMV_SYMMETRIC)
+    solver = spmv_solver_create(A, 'method=cg preconditioner=none')
+    call check(size(spmv_solver_history(solver)) == 0, 'no history yet')
+    call check(spmv_solver_set_progress(solver, stop_at_two, c_loc(last)) == SPMV_OK, 'progress')
+    u = 0
+    call refused(spmv_solve(solver, ones, u) == SPMV_ERROR_NO_CONVERGENCE, 'stopped')
+    call check(spmv_solver_outcome(solver) == SPMV_STOPPED, 'the outcome')
+    history = spmv_solver_history(solver)
+    call check(size(history) == 3 .and. abs(history(3) - last) < 1d-15, 'the history')
+    call check(spmv_solver_set_progress(solver) == SPMV_OK, 'no progress')
+    block = 0
+    call check(spmv_solve_many(solver, reshape([ones, 3 * ones], [7, 2]), block) == SPMV_OK, 'a block')
+    call check(maxval(abs(block - reshape([exact, 3 * exact], [7, 2]))) < 1d-9, 'its answers')
+    call refused(spmv_solve(solver, block(:, :1), block) /= SPMV_OK, 'shaped as b')
+    call check(spmv_solver_set_preconditioner(solver, invert) == SPMV_OK, 'a preconditioner')
+    u = 0
+    call check(spmv_solve(solver, ones, u) == SPMV_OK, 'a solve with it')
+    call check(spmv_solver_iterations(solver) == 1 .and. maxval(abs(u - exact)) < 1d-9, 'one step')
+    call check(spmv_solver_set_tolerance(solver, absolute=1d0) == SPMV_OK, 'a loose tolerance')
+    u = 1.1d0 * exact
+    call check(spmv_solve(solver, ones, u) == SPMV_OK, 'a solve to it')
+    call check(spmv_solver_iterations(solver) == 0, 'no step')
+    call spmv_solver_free(solver)
+    call spmv_matrix_free(A)
+  end subroutine
+
+  ! A is the Laplacian of one edge, so A A = 2 A.
+  subroutine products_and_null_spaces
+    real(real64) :: u(2)
+    type(spmv_matrix) :: A, B, C
+    type(spmv_plan) :: plan
+    type(spmv_solver) :: solver
+    A = spmv_matrix_csr(2, 2, [1, 3, 5], [1, 2, 1, 2], [1d0, -1d0, -1d0, 1d0])
+    B = spmv_matrix_csr(2, 2, [1, 3, 5], [1, 2, 1, 2], [3d0, -3d0, -3d0, 3d0])
+    C = spmv_matrix_multiply(A, A)
+    call gives(spmv_jit_compile(C), [1, 0], [2, -2], 'a sparse product')
+    call check(spmv_matrix_multiply_again(A, B, C) == SPMV_OK, 'a product again')
+    call gives(plan_of(C), [1, 0], [6, -6], 'its new values')
+    plan = plan_of(B)
+    call check(spmv_apply_exponential(plan, -0.5d0, [1d0, -1d0], u) == SPMV_OK, 'an exponential')
+    call check(maxval(abs(u - exp(-3d0) * [1, -1])) < 1d-12, 'its result')
+    call spmv_plan_free(plan)
+    call refused(spmv_matrix_set_near_null_space(A, reshape([0d0, 0d0], [2, 1])) /= SPMV_OK, 'all zero')
+    call refused(spmv_matrix_set_null_space(A, reshape([1., 1.], [2, 1])) /= SPMV_OK, 'same type')
+    call check(spmv_matrix_set_null_space(A, reshape([1d0, 1d0], [2, 1])) == SPMV_OK, 'a null space')
+    solver = spmv_solver_create(A)
+    u = 0
+    call check(spmv_solve(solver, [3d0, 1d0], u) == SPMV_OK, 'a load that is out of balance')
+    call check(maxval(abs(u - [0.5d0, -0.5d0])) < 1d-9, 'its answer')
+    call spmv_solver_free(solver)
+    call spmv_matrix_free(A)
   end subroutine
 end program

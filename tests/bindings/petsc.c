@@ -93,6 +93,21 @@ START_TEST(the_preconditioner_follows_the_pattern_and_reports_a_zero_pivot_on_ev
 }
 END_TEST
 
+START_TEST(multigrid_takes_the_near_null_space) {
+  static const char *const ways[] = {"ic0", "amg", "amg -rough_modes"};
+  struct solution found[3];
+  for (int way = 0; way < 3; way++) {
+    found[way] = solution_in(shell(0,
+                                   "%s drive-petsc -task linear " PLUG_IN " -ksp_type cg -ksp_rtol "
+                                   "1e-10 -pc_type spmv_jit -pc_spmv_jit_inverse %s",
+                                   on_ranks(1 + _i), ways[way]));
+    ck_assert_double_eq_tol(found[way].peak, found[0].peak, 2e-6);
+  }
+  ck_assert_int_lt(found[1].iterations, found[0].iterations);
+  ck_assert_int_lt(found[1].iterations, found[2].iterations);
+}
+END_TEST
+
 START_TEST(the_log_says_what_was_left_alone_and_why) {
   static const char *const cases[][2] = {
       {"-ksp_max_it 2", "it had too few products to repay planning"},
@@ -137,6 +152,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, the_preconditioner_has_the_factors_of_petsc, 0, 4);
   tcase_add_loop_test(
       tests, the_preconditioner_follows_the_pattern_and_reports_a_zero_pivot_on_every_rank, 0, 6);
+  tcase_add_loop_test(tests, multigrid_takes_the_near_null_space, 0, 2);
   tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 4);
   tcase_add_test(tests, the_command_line_can_turn_off_the_log);
   tcase_add_test(tests, the_example_runs);
