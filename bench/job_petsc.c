@@ -1,6 +1,6 @@
-/* job_petsc FILE [-solves N] [PETSc's options]: an ordinary PETSc program, which knows nothing of
- * this library. The file holds A, b and the near null space, in PETSc's binary format. It solves,
- * and prints its times and the norm of x as JSON. */
+/* job_petsc FILE [-solves N] [-unsymmetric] [PETSc's options]: an ordinary PETSc program, which
+ * knows nothing of this library. The file holds A, b and the near null space, in PETSc's binary
+ * format. It solves, and prints its times and the norm of x as JSON. */
 #include <petscksp.h>
 
 enum { MOST_MODES = 6 };
@@ -24,12 +24,15 @@ static PetscErrorCode load_modes(Mat A, PetscViewer file, PetscInt count) {
 static PetscErrorCode load(const char *path, Mat *A, Vec *b, Vec *x) {
   PetscViewer file = NULL;
   PetscInt side = 1;
+  PetscBool unsymmetric = PETSC_FALSE;
   PetscFunctionBeginUser;
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_READ, &file));
   PetscCall(MatCreate(PETSC_COMM_WORLD, A));
   PetscCall(MatSetType(*A, MATAIJ));
   PetscCall(MatLoad(*A, file));
-  PetscCall(MatSetOption(*A, MAT_SPD, PETSC_TRUE));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-unsymmetric", &unsymmetric));
+  if (!unsymmetric)
+    PetscCall(MatSetOption(*A, MAT_SPD, PETSC_TRUE));
   PetscCall(MatGetBlockSize(*A, &side));
   PetscCall(MatCreateVecs(*A, x, b));
   PetscCall(VecLoad(*b, file));

@@ -22,6 +22,20 @@ import numpy as np
 SETTINGS = ("OMP_", "GOMP_", "GOTO_", "KMP_", "MKL_", "OPENBLAS_", "SPMV_JIT_")
 MESHES = ("poisson_p1", "poisson_p2", "elasticity_p1", "elasticity_p2")
 GRAPH_JOBS = ("gcn", "edge_weights", "graph_svd", "pagerank")
+SYSTEMS = (*MESHES[:3], "layered", "convection")
+# BoomerAMG as it is usually set for three dimensions.
+HYPRE = "-pc_type hypre " + " ".join(
+    f"-pc_hypre_boomeramg_{setting}"
+    for setting in (
+        "coarsen_type HMIS",
+        "interp_type ext+i",
+        "P_max 4",
+        "agg_nl 1",
+        "no_CF",
+        "relax_type_down l1-Gauss-Seidel",
+        "relax_type_up backward-l1-Gauss-Seidel",
+    )
+)
 FLOAT_JOBS = ("gcn", "edge_weights", "logistic")
 
 
@@ -54,9 +68,10 @@ class Places:
         launcher = ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
         return [*launcher, str(self.build / "bin" / program), *operands, *options.split()]
 
-    def petsc_cg(self, ranks: int, matrix: str, options: str) -> list[str]:
+    def petsc_solve(self, ranks: int, matrix: str, options: str) -> list[str]:
         side = 3 if matrix.startswith("elasticity") else 1
-        options += f" -matload_block_size {side} -ksp_type cg -ksp_rtol 1e-8"
+        method = "bcgs -ksp_pc_side right -unsymmetric" if matrix == "convection" else "cg"
+        options += f" -matload_block_size {side} -ksp_type {method} -ksp_rtol 1e-8"
         options += " -ksp_norm_type unpreconditioned -ksp_error_if_not_converged"
         return self.petsc(ranks, "job-petsc", options, str(self.matrices / f"{matrix}.petsc"))
 
@@ -73,6 +88,7 @@ def python_jobs(at: Places) -> Iterator[Job]:
     cases += [("gmres", MESHES[0]), ("kernel_polynomials", MESHES[0])]
     cases += [(job, at.graph.stem) for job in GRAPH_JOBS]
     cases += [(job, mesh) for job in ("sgs", "amg") for mesh in MESHES]
+    cases += [("square", mesh) for mesh in MESHES[::2]]
     for job, matrix in cases:
         without, ours = (at.python(job, matrix, side) for side in ("without", "with"))
         yield Job(f"{job} {matrix}", without, ours, tolerance=1e-3 if job in FLOAT_JOBS else 1e-5)
@@ -80,14 +96,14 @@ def python_jobs(at: Places) -> Iterator[Job]:
 
 def petsc_jobs(at: Places) -> Iterator[Job]:
     for matrix in (*MESHES, "laplace3d"):
-        icc = at.petsc_cg(1, matrix, "-pc_type icc")
+        icc = at.petsc_solve(1, matrix, "-pc_type icc")
         yield Job(f"ic0 {matrix}", icc, at.python("ic0", matrix, "with"))
     for mesh in MESHES:
-        gamg = at.petsc_cg(2, mesh, "-pc_type gamg -solves 2")
+        gamg = at.petsc_solve(2, mesh, "-pc_type gamg -solves 2")
         yield Job(f"further-solve {mesh}", gamg, at.python("amg", mesh, "with"), "last")
     for solves in (1, 5):
         for mesh in MESHES:
-            gamg = at.petsc_cg(2, mesh, f"-pc_type gamg -solves {solves}")
+            gamg = at.petsc_solve(2, mesh, f"-pc_type gamg -solves {solves}")
             yield Job(f"gamg-{solves} {mesh}", gamg, gamg + at.plug_in, "solving")
     # The tutorials print neither a time nor an answer, so PETSc is asked for both.
     shown = "-log_view -ksp_converged_reason -ksp_rtol 1e-8"
@@ -98,6 +114,16 @@ def petsc_jobs(at: Places) -> Iterator[Job]:
         command = at.petsc(1, program, f"{size} {shown} -ksp_type cg -ksp_view_solution binary")
         ours = [*command, "-pc_type", "spmv_jit", *at.plug_in]
         yield Job(f"ilu {program}", [*command, "-pc_type", "ilu"], ours)
+
+
+def solve_jobs(at: Places) -> Iterator[Job]:
+    """From the matrix to the solution, against three multigrid libraries."""
+    for matrix in SYSTEMS:
+        ours = at.python("solve", matrix, "with")
+        stronger = " -pc_hypre_boomeramg_strong_threshold 0.5" * (matrix == "convection")
+        yield Job(f"solve-hypre {matrix}", at.petsc_solve(2, matrix, HYPRE + stronger), ours)
+        yield Job(f"solve-gamg {matrix}", at.petsc_solve(2, matrix, "-pc_type gamg"), ours)
+        yield Job(f"solve-pyamg {matrix}", at.python("solve", matrix, "without"), ours)
 
 
 def eigen_jobs(at: Places) -> Iterator[Job]:
@@ -165,7 +191,7 @@ def main() -> None:
     print(
         f"{'job':<28} {'without':>8} {'with':>8} {'ratio':>6} {'least':>6} {'most':>6}  iterations"
     )
-    for job in (*python_jobs(at), *petsc_jobs(at), *eigen_jobs(at)):
+    for job in (*python_jobs(at), *petsc_jobs(at), *solve_jobs(at), *eigen_jobs(at)):
         if re.search(given.pattern, job.name):
             measure(job, given.runs)
 

@@ -272,6 +272,45 @@ def amg(path: Path, ours: bool) -> Work:
     return work if ours else by_pyamg
 
 
+def solve(path: Path, ours: bool) -> Work:
+    """Set-up and one solve, with no options but a solid's rigid-body modes. The peer is pyamg."""
+    import pyamg
+
+    A, b, modes = problem(path)
+    is_solid, is_symmetric = modes.shape[1] == 6, path.stem != "convection"
+    np.random.seed(0)
+
+    def by_pyamg() -> dict[str, Any]:
+        hierarchy = pyamg.smoothed_aggregation_solver(
+            A.tobsr((3, 3)) if is_solid else A,
+            B=modes,
+            symmetry="hermitian" if is_symmetric else "nonsymmetric",
+            max_coarse=100,
+        )
+        residuals: list[float] = []
+        method = "cg" if is_symmetric else "bicgstab"
+        x = hierarchy.solve(b, tol=TOLERANCE, accel=method, maxiter=1000, residuals=residuals)
+        return solution(x, len(residuals) - 1)
+
+    def work() -> dict[str, Any]:
+        found = library().solve(A, b, near_null_space=modes if is_solid else None)
+        return solution(found.x, found.iterations)
+
+    return work if ours else by_pyamg
+
+
+def square(path: Path, ours: bool) -> Work:
+    A = sp.load_npz(path)
+
+    def work() -> dict[str, Any]:
+        start = time.perf_counter()
+        B = library().csr_array(A, copy=False) if ours else A
+        C = B @ B
+        return {"seconds": time.perf_counter() - start} | solution(C.data, 0)
+
+    return work
+
+
 def ic0(path: Path, _: bool) -> Work:
     """Its peer is PETSc, so this runs only with the library."""
     A, b, _modes = problem(path)
@@ -316,6 +355,8 @@ JOBS = (
     propagation,
     gcn,
     amg,
+    solve,
+    square,
     ic0,
     sgs,
 )

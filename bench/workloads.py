@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import scipy.io
+import scipy.ndimage
 import scipy.sparse as sp
 import skfem
 from meshpy.tet import MeshInfo, build
@@ -105,6 +106,62 @@ def laplace3d(side: int = 100) -> tuple[Any, Array, Array]:
     return sp.kronsum(sp.kronsum(line, line), line, format="csr"), ones, ones[:, None]
 
 
+def finite_volumes(conductance: Callable[[int], tuple[Array, Array]], outflow: Array) -> Any:
+    """A grid of cells. Along each axis, `conductance` gives what every cell takes from the next
+    one, and what that takes from it. `outflow` is each cell's loss through the walls."""
+    cells = np.arange(outflow.size).reshape(outflow.shape)
+    links = sp.csr_array((outflow.size, outflow.size))
+    for axis in range(3):
+        low, high = (side.ravel() for side in neighbours(cells, axis))
+        values = np.concatenate(conductance(axis), axis=None)
+        links = links + sp.csr_array((values, (np.r_[low, high], np.r_[high, low])), links.shape)
+    return (sp.diags_array(links.sum(1) + outflow.ravel()) - links).tocsr()
+
+
+def neighbours(field: Array, axis: int) -> tuple[Array, Array]:
+    return np.delete(field, -1, axis), np.delete(field, 0, axis)
+
+
+def layered(side: int = 84) -> tuple[Any, Array, Array]:
+    """Flow between two faces of a rock with twelve layers. Its permeability spans six decades, and
+    is a hundred times less across the layers."""
+    rng = np.random.default_rng(0)
+    noise = scipy.ndimage.gaussian_filter(rng.normal(size=(side,) * 3), (0.5, 3, 3))
+    level = noise / noise.std() + rng.normal(0, 2, 12)[np.arange(side) * 12 // side, None, None]
+    permeability = 1e6 ** ((level - level.mean()) / np.ptp(level))
+
+    def conductance(axis: int) -> tuple[Array, Array]:
+        low, high = neighbours(permeability, axis)
+        harmonic = 2 / (1 / low + 1 / high) * (1 if axis else 0.01)
+        return harmonic, harmonic
+
+    at = np.arange(side)
+    inflow, outflow = (2 * permeability * np.isin(at, ends) for ends in ([0], [0, side - 1]))
+    return finite_volumes(conductance, outflow), inflow.ravel(), np.ones((side**3, 1))
+
+
+def convection(side: int = 80, diffusion: float = 1e-3) -> tuple[Any, Array, Array]:
+    """A source in a closed box with a vortex, by upwind differences. The walls are held at zero."""
+    places = np.indices((side,) * 3)
+    (sx, sy, sz), (cx, cy, cz) = (f(np.pi * (places + 0.5) / side) for f in (np.sin, np.cos))
+    velocity = 2 * sx * cy * cz, -cx * sy * cz, -cx * cy * sz
+
+    def conductance(axis: int) -> tuple[Array, Array]:
+        flux = np.add(*neighbours(velocity[axis], axis)) / (2 * side)
+        return diffusion - np.minimum(flux, 0), diffusion + np.maximum(flux, 0)
+
+    walls = np.isin(places, [0, side - 1]).sum(0)
+    ones = np.ones(side**3)
+    return finite_volumes(conductance, 2 * diffusion * walls), ones / side**2, ones[:, None]
+
+
+GRIDS: dict[str, Callable[[], tuple[Any, Array, Array]]] = {
+    "laplace3d": laplace3d,
+    "layered": layered,
+    "convection": convection,
+}
+
+
 def write_for_petsc(path: Path, a: Any, b: Array, modes: Array) -> None:
     """PETSc's binary format is big-endian. It wants the near null space to be orthonormal."""
     matrix_class, vector_class = 1211216, 1211214
@@ -122,7 +179,7 @@ def write(folder: Path, name: str) -> None:
         a = OTHERS[name]()
     else:
         elastic = name.startswith("elasticity")
-        a, b, modes = finite_elements(*MESHES[name], elastic) if name in MESHES else laplace3d()
+        a, b, modes = finite_elements(*MESHES[name], elastic) if name in MESHES else GRIDS[name]()
         a.sum_duplicates()
         np.savez(folder / f"{name}_vectors", b=b, B=modes)
         write_for_petsc(folder / f"{name}.petsc", a, b, modes)
@@ -141,7 +198,7 @@ def main() -> None:
     parser.add_argument("--meshes", action="store_true", help="write only the finite elements")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for name in [*MESHES] if arguments.meshes else [*MESHES, "laplace3d", *OTHERS]:
+    for name in [*MESHES] if arguments.meshes else [*MESHES, *GRIDS, *OTHERS]:
         if not (arguments.folder / f"{name}.npz").exists():
             print(f"Making {name}", flush=True)
             write(arguments.folder, name)
