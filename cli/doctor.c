@@ -74,6 +74,9 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
               plugin_open("unpack.so", SPMV_ERROR_FILE)
                   ? "compressed files and archives can be read"
                   : NULL);
+  report_part(parts, "sparse lu",
+              plugin_open("klu.so", SPMV_ERROR_UNSUPPORTED) ? "KLU loads, for method=direct"
+                                                            : NULL);
 
   json_t *list = report_list(report, "strategies");
   for (int i = 0; i < strategy_count; i++) {

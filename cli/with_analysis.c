@@ -15,7 +15,8 @@ static spmv_matrix *load_csr(const struct invocation *invocation, const char *na
 spmv_status with_analysis(const struct invocation *invocation, const char *name, analysis_user *use,
                           json_t *report) {
   if (invocation->options.inverse)
-    return FAIL(SPMV_ERROR_ARGUMENT, "--inverse is for run; or for emit and aot, except chebyshev");
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "--inverse is for run; or for emit and aot, except chebyshev and amg");
   spmv_matrix *A = load_csr(invocation, name);
   struct problem problem;
   show_progress("analysing");

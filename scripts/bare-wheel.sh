@@ -23,6 +23,7 @@ A, x = sp.kronsum(line, line, 'csr'), np.arange(90000.0)
 operator = spmv_jit.compile(A, jit='$2', cache=False)
 print(operator)
 assert operator.info('origin') == '$1' and np.array_equal(operator @ x, A @ x)
+assert spmv_jit.solve(A, x, method='direct').residual <= 1e-8
 assert spmv_jit.solve(A, x, method='cg', preconditioner='ic0').residual <= 1e-8"
 }
 

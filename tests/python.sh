@@ -20,8 +20,9 @@ rm -rf origin
 quietly "$source/scripts/repair-wheel.sh" "$python" ./*.whl repaired
 quietly "$python" -m pip install --no-deps --target installed repaired/*.whl
 test -e installed/spmv_jit/py.typed
-# The extension and the linker need only the C library and what the wheel holds.
-ldd installed/spmv_jit/_core*.so installed/spmv_jit/spmv-jit/orc-*.so >needed
+test -e installed/spmv_jit-*.dist-info/licenses/bindings/python/licenses/SuiteSparse.txt
+# The extension, the linker and the sparse LU need only the C library and what the wheel holds.
+ldd installed/spmv_jit/_core*.so installed/spmv_jit/spmv-jit/{orc-*,klu}.so >needed
 if grep '=>' needed | grep -v -e "$PWD/installed" -e 'lib[cm]\.so'; then false; fi
 
 export PYTHONPATH=$PWD/installed PYTHONDONTWRITEBYTECODE=1

@@ -135,8 +135,21 @@ START_TEST(a_generated_file_is_the_generated_matrix) {
 }
 END_TEST
 
+START_TEST(multigrid_runs_and_solves_but_has_no_source) {
+  run_for_report(0, "run gen:laplace2d:60 --inverse amg");
+  ck_assert(reported_number("correct") == 1);
+  run_for_report(0, "solve gen:laplace2d:60 --preconditioner amg");
+  ck_assert(reported_number("iterations") < 25 && reported_number("residual") <= 1e-8);
+  static const char *const refused[] = {"emit", "analyze", "aot --output k"};
+  for (int i = 0; i < COUNT_OF(refused); i++)
+    assert_contains(shell(0, "! spmv-jit %s gen:laplace2d:60 --inverse amg", refused[i]),
+                    "except chebyshev and amg");
+}
+END_TEST
+
 START_TEST(doctor_says_what_is_missing) {
   run_for_report(0, "doctor");
+  shell(0, "spmv-jit doctor | grep '^  sparse lu  *yes.*KLU'");
   ck_assert(reported_number("parts.2.works") == 1 && reported_number("strategies") >= 8);
   assert_contains(
       shell(0, "PATH=$(dirname \"$(command -v spmv-jit)\") SPMV_JIT_CLANG= spmv-jit doctor"),
@@ -176,6 +189,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, a_file_name_stays_text);
   tcase_add_loop_test(tests, emitted_source_compiles_by_itself_for_any_target, 0, 3);
   tcase_add_test(tests, a_generated_file_is_the_generated_matrix);
+  tcase_add_test(tests, multigrid_runs_and_solves_but_has_no_source);
   tcase_add_test(tests, doctor_says_what_is_missing);
   tcase_add_test(tests, output_to_a_standard_stream_keeps_what_that_holds);
   tcase_add_test(tests, the_doctor_is_not_misled_by_the_environment);
