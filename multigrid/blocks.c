@@ -275,7 +275,7 @@ spmv_status blocks_converted(struct blocks *copy, const struct blocks *M, unsign
                              int threads) {
   *copy = (struct blocks){M->rows, M->cols,    M->height,  M->width,
                           type,    M->offsets, M->columns, M->values};
-  if (type == M->type)
+  if (type == M->type && M->owned[2])
     return SPMV_OK;
   if (!(copy->values = copy->owned[2] = allocate_values(block_count(M), block_bytes(copy))))
     return SPMV_ERROR_MEMORY;

@@ -41,7 +41,7 @@ spmv_status blocks_of_csr(struct blocks *M, const spmv_matrix *A, int side, int 
 /* The conjugate transpose, without the padding. */
 spmv_status blocks_adjoint(struct blocks *adjoint, const struct blocks *M, int threads);
 
-/* M in any precision. It borrows what it can from M. */
+/* M in any precision, with room for a SIMD load past its values. It borrows what it can from M. */
 spmv_status blocks_converted(struct blocks *copy, const struct blocks *M, unsigned type,
                              int threads);
 

@@ -29,10 +29,37 @@ typedef double wide;
       sum[r] += total[r];                                                                          \
   } while (0)
 
+/* Real scalars are summed four at a time, so that a row has few additions to wait for, and few
+ * lengths to mispredict. The last four are masked, and load x only for the row's own columns. */
+INLINE real sum_in_fours(const real *values, const int32_t *columns, int64_t begin, int64_t end,
+                         const real *x) {
+  typedef real four
+      __attribute__((vector_size(4 * sizeof(real)), aligned(sizeof(real)), may_alias));
+  static const four places = {0, 1, 2, 3};
+  if (begin == end)
+    return 0;
+  const int64_t last = (end - 1 - begin) & 3, tail = end - 1 - last;
+  four total = {0};
+  for (int64_t k = begin; k < tail; k += 4) {
+    uint64_t low = 0, high = 0;
+    memcpy(&low, columns + k, sizeof low);
+    memcpy(&high, columns + k + 2, sizeof high);
+    total += *(const four *)(values + k) *
+             (four){x[(uint32_t)low], x[low >> 32], x[(uint32_t)high], x[high >> 32]};
+  }
+  const int32_t *rest = columns + tail;
+  const __typeof__(places <= places) kept = places <= (real)last;
+  total += (four)((__typeof__(kept))*(const four *)(values + tail) & kept) *
+           (four){x[*rest], x[rest[last > 0]], x[rest[last & 2]], x[rest[last]]};
+  return (total[0] + total[2]) + (total[1] + total[3]);
+}
+
 /* sum += the blocks from `begin` to `end`, each times its part of x. */
 INLINE void add_blocks(number *restrict sum, const number *values, const int32_t *columns,
                        int64_t begin, int64_t end, const number *x, int64_t h, int64_t w) {
-  if (h == 1 || h > 8 || FLAGS & SPMV_COMPLEX)
+  if (h == 1 && w == 1 && !(FLAGS & SPMV_COMPLEX))
+    *sum += sum_in_fours((const real *)values, columns, begin, end, (const real *)x);
+  else if (h == 1 || h > 8 || FLAGS & SPMV_COMPLEX)
     for (int64_t k = begin; k < end; k++)
       add_product(sum, values + k * h * w, x + columns[k] * w, h, w, 1);
   else if (h <= 4)
@@ -82,8 +109,7 @@ INLINE void pack_rows(const struct relaxation *relaxation, const struct level *l
       back -= ahead > 0;
     }
   }
-  if (b > 1)
-    clear(values + front * b * b, (back - front) * b * b);
+  clear(values + front * b * b, (back - front) * b * b);
 }
 
 VECTORISED static void pack(const struct relaxation *relaxation, const struct level *level,

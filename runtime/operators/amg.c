@@ -19,13 +19,14 @@ struct amg {
   struct linop base;
   struct hierarchy hierarchy;
   bool may_round;
+  int sweeps; /* on each side of a correction */
 
   /* The stages are for the matrix times `unit`, in this type. The last level's inverse stays in
    * double. */
   unsigned type;
   double unit;
   struct stage stages[MOST_LEVELS];
-  struct blocks inverse;
+  struct blocks inverse, given_inverse;
 };
 
 static struct amg *amg_of(struct linop *self) { return (struct amg *)self; }
@@ -51,14 +52,19 @@ static spmv_status pack_stages(struct amg *amg) {
     TRY(blocks_converted(&stage->P, &level->P, amg->type, threads));
     TRY(blocks_converted(&stage->R, &level->R, amg->type, threads));
   }
+  if (!hierarchy->inverse)
+    return SPMV_OK;
   blocks_free(&amg->inverse);
-  return hierarchy->inverse ? blocks_of_csr(&amg->inverse, hierarchy->inverse, 1, 1) : SPMV_OK;
+  blocks_free(&amg->given_inverse);
+  TRY(blocks_of_csr(&amg->given_inverse, hierarchy->inverse, 1, 1));
+  return blocks_converted(&amg->inverse, &amg->given_inverse, amg->given_inverse.type, 1);
 }
 
 static struct amg *open_amg(const spmv_matrix *A, const struct options *options) {
   struct amg *amg = operator_allocate_for(&amg_kind, sizeof *amg, A, options);
   if (amg) {
     amg->hierarchy.threads = (int)options->threads;
+    amg->sweeps = (int)larger(options->degree, 1);
     amg->may_round = options->storage == STORAGE_FLOAT || A->flags & SPMV_FLOAT;
   }
   return amg;
@@ -119,8 +125,9 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
     return;
   }
   for (int visit = 0; visit < stage->visits; visit++) {
-    char *residual = scratch, *change = visit ? scratch + bytes_at(amg, n) : x;
-    relax(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit}, threads);
+    char *residual = scratch, *change = visit || amg->sweeps > 1 ? scratch + bytes_at(amg, n) : x;
+    for (int k = 0; k < amg->sweeps; k++)
+      relax(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit && !k}, threads);
     if (!last) {
       char *coarse_b = scratch + 2 * bytes_at(amg, n), *coarse_x = coarse_b + bytes_at(amg, n + 1);
       residual_after(&stage->relaxation, change, residual, threads);
@@ -130,7 +137,8 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
              MOST_SIDE * value_size(amg->type));
       multiply_blocks(&stage->P, coarse_x, x, true, threads);
     }
-    relax(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
+    for (int k = 0; k < amg->sweeps; k++)
+      relax(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
   }
 }
 
@@ -196,6 +204,7 @@ static void release(struct linop *self) {
     blocks_free(&amg->stages[n].R);
   }
   blocks_free(&amg->inverse);
+  blocks_free(&amg->given_inverse);
   hierarchy_free(&amg->hierarchy);
 }
 

@@ -26,8 +26,8 @@ static spmv_status check_inverse(const struct options *options) {
   const int64_t inverse = options->inverse;
   if (options->diagonal && inverse != INVERSE_LOWER && inverse != INVERSE_UPPER)
     return FAIL(SPMV_ERROR_ARGUMENT, "diagonal=unit needs inverse=lower or inverse=upper");
-  if (options->degree && inverse != INVERSE_CHEBYSHEV)
-    return FAIL(SPMV_ERROR_ARGUMENT, "degree is for chebyshev, or for a multigrid cycle");
+  if (options->degree && inverse != INVERSE_CHEBYSHEV && inverse != INVERSE_AMG)
+    return FAIL(SPMV_ERROR_ARGUMENT, "degree is for chebyshev, amg or a multigrid cycle");
   if (inverse && !backend_of(options)->has_sweeps)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "an inverse has no kernel for device=cuda");
   return SPMV_OK;

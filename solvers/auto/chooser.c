@@ -84,6 +84,8 @@ static void list_preconditioners(spmv_solver *solver, const struct solver_method
     add(chooser, method, INVERSE_ILU0);
   if (factors && !traits->narrow)
     add(chooser, &direct_method, INVERSE_NONE);
+  if (named && chooser->attempts[chooser->count - 1].inverse > INVERSE_JACOBI)
+    add(chooser, method, plain);
   if (named)
     return;
   if (method == &cg_method)

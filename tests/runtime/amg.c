@@ -51,6 +51,7 @@ START_TEST(it_finds_the_nodes_and_uses_the_modes) {
   const int64_t with = check_solver(solver, A);
   assert_contains(spmv_solver_info(solver, "reason"), "3 to a node");
   ck_assert_int_le(with, 18);
+  ck_assert_int_lt(check_solve_with(A, "method=cg preconditioner=amg degree=3"), with);
   assert_ok(spmv_matrix_set_near_null_space(A, 0, NULL));
   if (!(_i & SPMV_FLOAT))
     ck_assert_int_gt(check_solve_with(A, "method=cg preconditioner=amg"), 3 * with / 2);

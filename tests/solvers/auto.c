@@ -6,7 +6,7 @@ static const struct {
   struct grid_system system;
   const char *method, *preconditioner;
 } cases[] = {{{4}, "direct", "none"},
-             {{60, .shift = 1}, "cg", "jacobi"},
+             {{60, .shift = 1}, "cg", "none"},
              {{120}, "cg", "amg"},
              {{120, .shuffled = true, .anisotropy = 1000}, "cg", "amg"},
              {{80, .scaling = 3.5}, "cg", "amg"},

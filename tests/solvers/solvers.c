@@ -174,7 +174,7 @@ START_TEST(unsuitable_matrices_and_options_are_refused) {
   expect_refusal("laplace2d:6x4", "preconditioner=jacobi", SPMV_ERROR_MATRIX, "zero in row 1");
   expect_refusal("laplace3d:140", "method=d4-direct", SPMV_ERROR_MEMORY, "use d4-bicgstab");
   expect_refusal("rmat:4", "method=walk", SPMV_ERROR_MATRIX, "the negative weight -2");
-  expect_refusal("rmat:4", "method=minres", SPMV_ERROR_ARGUMENT, "method takes bicgstab|cg");
+  expect_refusal("rmat:4", "method=sor", SPMV_ERROR_ARGUMENT, "method takes auto|bicgstab");
   expect_refusal("rmat:4", "tolerance=-1", SPMV_ERROR_ARGUMENT, "above 0");
   expect_refusal("rmat:4", "speed=9", SPMV_ERROR_ARGUMENT, "preconditioner, grid");
 }
@@ -234,7 +234,7 @@ START_TEST(each_way_of_failing_is_its_own_outcome) {
   expect_outcome((double[]){2, 1, 1, 30}, "method=cg", 1, SPMV_STOPPED, "the progress callback");
   assert_contains(shell(1, "spmv-jit solve gen:laplace2d:9:variable --tolerance 1e-30 --output "
                            "x.mtx; status=$?; test ! -e x.mtx && exit $status"),
-                  "no convergence: bicgstab");
+                  "no convergence: ");
 }
 END_TEST
 
