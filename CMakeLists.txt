@@ -70,7 +70,7 @@ target_link_libraries(spmv_jit_codegen PUBLIC spmv_jit_settings PkgConfig::SPMV_
   Threads::Threads ${CMAKE_DL_LIBS} m)
 include(cmake/prebuilt.cmake)
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c multigrid/*.c runtime/*.c solvers/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c multigrid/*.c runtime/*.c solvers/*.c formulas/*.c)
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.

@@ -51,6 +51,11 @@ for_each_type(generated_for_codegen multipliers matrix/multiply "const struct mu
 for_each_type(generated_for_runtime sddmm_ranges matrix/sddmm range_body)
 for_each_type(generated_for_runtime scatterings runtime/operators/scatter scattering)
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)
+for_each_type(generated_for_runtime interpreters formulas/interpreter "const struct interpreter")
+# Otherwise the loops that compare or take square roots are not vectorised. A formula masks all traps.
+foreach(flags RANGE 3)
+  set_source_files_properties(${generated}/interpreters_${flags}.c PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+endforeach()
 
 # The passes, as runtime/backends/passes.h explains: their list, their text for a GPU, and their
 # loops for the CPU.

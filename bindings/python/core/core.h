@@ -9,7 +9,7 @@
 #include <spmv_jit_solve.h>
 #include <stdbool.h>
 
-extern PyTypeObject plan_type, solver_type;
+extern PyTypeObject plan_type, solver_type, formula_type;
 
 /* Raises this thread's last failure, and returns NULL. */
 PyObject *raise_last_error(void);

@@ -57,9 +57,10 @@ PyMODINIT_FUNC PyInit__core(void) {
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",
       PyExc_RuntimeError, NULL);
   PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
-  if (module && (PyModule_AddObjectRef(module, "Error", error_type) ||
-                 PyModule_AddType(module, &plan_type) || PyModule_AddType(module, &solver_type) ||
-                 PyModule_AddStringConstant(module, "version", spmv_version())))
+  if (module &&
+      (PyModule_AddObjectRef(module, "Error", error_type) || PyModule_AddType(module, &plan_type) ||
+       PyModule_AddType(module, &solver_type) || PyModule_AddType(module, &formula_type) ||
+       PyModule_AddStringConstant(module, "version", spmv_version())))
     Py_CLEAR(module);
   return module;
 }

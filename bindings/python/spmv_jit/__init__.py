@@ -7,6 +7,7 @@
 from . import _core, _threads  # noqa: F401
 from ._core import Error
 from ._facts import Info
+from ._formula import Formula, formula
 from ._multigrid import multigrid
 from ._operator import Operator, compile
 from ._options import Options, SolveOptions
@@ -16,6 +17,7 @@ from ._sparse import csc_array, csc_matrix, csr_array, csr_matrix
 __version__: str = _core.version
 __all__ = [
     "Error",
+    "Formula",
     "Info",
     "NoConvergence",
     "Operator",
@@ -28,6 +30,7 @@ __all__ = [
     "csc_matrix",
     "csr_array",
     "csr_matrix",
+    "formula",
     "multigrid",
     "rank",
     "solve",

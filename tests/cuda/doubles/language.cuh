@@ -34,6 +34,18 @@ template <typename T> static T rounded(volatile T product) { return product; }
 static inline float __fmul_rn(float a, float b) { return rounded<float>(a * b); }
 static inline double __dmul_rn(double a, double b) { return rounded<double>(a * b); }
 template <typename T> static T min(T a, T b) { return a < b ? a : b; }
+#define MATH_FUNCTION(name)                                                                        \
+  static inline float name(float a) { return __builtin_##name##f(a); }                             \
+  static inline double name(double a) { return __builtin_##name(a); }
+MATH_FUNCTION(fabs)
+MATH_FUNCTION(sqrt)
+MATH_FUNCTION(exp)
+MATH_FUNCTION(log)
+MATH_FUNCTION(sin)
+MATH_FUNCTION(cos)
+MATH_FUNCTION(tanh)
+static inline float pow(float a, float b) { return __builtin_powf(a, b); }
+static inline double pow(double a, double b) { return __builtin_pow(a, b); }
 static inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 static inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 static inline void __syncthreads() { this_machine->barrier(); }

@@ -1,0 +1,22 @@
+/* Writes a formula's routines as C or CUDA. What a compiler is given is made only from the table of
+ * operations and the numbers of cells. Even the formula's constants reach it as data, so formulas
+ * that differ only in those, or in their names, share one compiled object. */
+#ifndef SPMV_FORMULAS_SOURCE_H
+#define SPMV_FORMULAS_SOURCE_H
+
+#include "base/target.h"
+#include "formulas/routine.h"
+
+/* Appends the source. For a reader, comments give the formula's own names and numbers. On a GPU,
+ * each routine is a kernel, whose name is print_routine_name's. */
+void write_source(const struct schedule *schedule, const struct routines *routines, enum simd simd,
+                  bool for_reader, struct buffer *source);
+
+void print_routine_name(const struct routines *routines, int r, struct buffer *text);
+
+/* Whether a routine has any code. An empty one has not, and nor has a product. */
+static inline bool has_code(const struct routine *routine) {
+  return routine->count && !is_product(routine);
+}
+
+#endif
