@@ -201,7 +201,9 @@ def main(arguments: list[str]) -> None:
             measure(case)
     else:
         table = [[measure(case) for case in over_entries(Path(path))] for path in arguments]
-        for name, column in zip(["sine", "flux", "min_plus"], zip(*table, strict=True), strict=True):
+        for name, column in zip(
+            ["sine", "flux", "min_plus"], zip(*table, strict=True), strict=True
+        ):
             means = {key: geometric_mean(row[key] for row in column) for key in column[0]}
             report(f"{name + ', geometric mean':35}", means)
 

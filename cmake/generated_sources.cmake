@@ -54,7 +54,7 @@ for_each_type(generated_for_runtime copying_functions runtime/backends/copying c
 for_each_type(generated_for_runtime interpreters formulas/interpreter "const struct interpreter")
 # Otherwise the loops that compare or take square roots are not vectorised. A formula masks all traps.
 foreach(flags RANGE 3)
-  set_source_files_properties(${generated}/interpreters_${flags}.c PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+  set_source_files_properties(${generated}/interpreters_${flags}.c PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-funroll-loops")
 endforeach()
 
 # The passes, as runtime/backends/passes.h explains: their list, their text for a GPU, and their

@@ -41,14 +41,33 @@ static void library(int code, void *result, const void *first, const void *secon
   switch (code) { FOR_EACH_FUNCTION(CASE_OF) }
 }
 
-static void apply(enum opcode code, void *result, const void *const operands[MOST_OPERANDS],
-                  int count) {
+INLINE void apply_plainly(enum opcode code, void *result, const void *const operands[MOST_OPERANDS],
+                          int count) {
   number *out = result;
   const number *a = operands[0], *b = operands[1], *c = operands[2];
   switch (code) {
     FOR_EACH_ARITHMETIC(CASE_OF)
   default: library((int)code, out, a, b, count);
   }
+}
+
+/* The wider instructions halve the time, and change no bit. */
+#ifdef __x86_64__
+static __attribute__((target("avx2"))) void
+apply_with_avx2(enum opcode code, void *result, const void *const operands[MOST_OPERANDS],
+                int count) {
+  apply_plainly(code, result, operands, count);
+}
+#endif
+
+static void apply(enum opcode code, void *result, const void *const operands[MOST_OPERANDS],
+                  int count) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2"))
+    apply_with_avx2(code, result, operands, count);
+  else
+#endif
+    apply_plainly(code, result, operands, count);
 }
 
 #define IDENTITY_OF(ID, function, spelling, identity) [DO_##ID] = (identity),
@@ -122,13 +141,15 @@ static void run_block(struct machine *machine, const struct row_slice *slice, in
   const struct instruction *next = machine->routine->instructions;
   void *const *vectors = machine->on->vectors;
   for (const struct instruction *end = next + machine->routine->count; next < end; next++) {
-    number *out = machine->file + next->result_register * machine->block;
+    number *out = next->stores_at_once ? (number *)vectors[next->cell] + first
+                                       : machine->file + next->result_register * machine->block;
     const number *a = contents_of(machine, next->operand[0]), *result = out;
     switch (next->code) {
     case DO_SCALAR: break;
     case DO_LOAD: result = (const number *)vectors[next->cell] + first; break;
     case DO_STORE:
-      memcpy((number *)vectors[next->cell] + first, a, (size_t)count * sizeof *a);
+      if (a != (number *)vectors[next->cell] + first)
+        memcpy((number *)vectors[next->cell] + first, a, (size_t)count * sizeof *a);
       break;
     case DO_ENTRY: result = (const number *)machine->A->values + first; break;
     case DO_AT_COLUMN: gather(out, vectors[next->cell], machine->A->columns + first, count); break;

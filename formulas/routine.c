@@ -47,6 +47,24 @@ static int obtain(struct writer *writer, int v) {
   return writer->instruction_of[v] = is_made_here ? compute(writer, v) : append(writer, fetch);
 }
 
+/* Whether an instruction after number i reads what is now in this cell. */
+static bool is_read_after(const struct writer *writer, int i, int cell) {
+  for (int later = i + 1; later < writer->routine.count; later++)
+    for (int k = 0; k < operands_in_routine(writer->instructions[later].code); k++) {
+      const struct instruction *operand =
+          &writer->instructions[writer->instructions[later].operand[k]];
+      if (operand->code == DO_LOAD && operand->cell == cell)
+        return true;
+    }
+  return false;
+}
+
+static void add_store(struct writer *writer, int v) {
+  const int i = obtain(writer, v), cell = writer->schedule->of[v].cell;
+  writer->instructions[i].stores_at_once = !is_read_after(writer, i, cell);
+  append(writer, (struct instruction){DO_STORE, .operand = {i}, .value = v, .cell = cell});
+}
+
 static void write_rows(struct writer *writer) {
   const struct schedule *schedule = writer->schedule;
   const int pass = writer->routine.pass;
@@ -62,9 +80,8 @@ static void write_rows(struct writer *writer) {
       obtain(writer, stored[stores++] = v);
     }
   }
-  for (const int *v = stored; v < stored + stores; v++)
-    append(writer, (struct instruction){DO_STORE, .operand = {obtain(writer, *v)}, .value = *v,
-                                        .cell = schedule->of[*v].cell});
+  for (int n = 0; n < stores; n++)
+    add_store(writer, stored[n]);
 }
 
 /* A scalar has a register to itself, since it is filled once for many rounds of the loop. Any other

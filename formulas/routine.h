@@ -13,6 +13,7 @@ struct instruction {
   int operand[MOST_OPERANDS]; /* earlier instructions */
   int value, cell;            /* in the graph, and in memory */
   int uses, result_register;
+  bool stores_at_once; /* Its result may go straight to its cell, which is not read afterwards. */
 };
 
 /* A routine for rows ends with its stores, so that none can spoil a load.

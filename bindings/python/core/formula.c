@@ -1,4 +1,4 @@
-/* The Formula type. Its matrices own their arrays, and it serves one call at a time. */
+/* The Formula type. It serves one call at a time. */
 #include "core.h"
 
 #include <spmv_jit_formula.h>
@@ -6,6 +6,7 @@
 struct formula {
   PyObject base;
   spmv_formula *formula;
+  PyObject *matrices; /* their descriptions, which keep alive the arrays that it borrows */
   size_t value_size;
   bool busy;             /* The GIL guards this. */
   PyThreadState *thread; /* of the call that has let go of the GIL */
@@ -40,6 +41,7 @@ static int check_signals(void *context, int64_t Py_UNUSED(repeats)) {
 }
 
 static bool compile(struct formula *self, const char *text, PyObject *named, const char *options) {
+  self->matrices = Py_NewRef(named);
   struct buffer_view views[SPMV_FORMULA_MOST_MATRICES] = {0};
   const spmv_matrix *matrices[SPMV_FORMULA_MOST_MATRICES] = {0};
   const char *names[SPMV_FORMULA_MOST_MATRICES] = {0};
@@ -66,7 +68,7 @@ static bool compile(struct formula *self, const char *text, PyObject *named, con
   return self->formula;
 }
 
-/* Formula(text, ((name, description), ...), options). The descriptions must have SPMV_COPY. */
+/* Formula(text, ((name, description), ...), options). */
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   const char *text = NULL, *options = NULL;
   PyObject *named = NULL;
@@ -80,6 +82,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *Py_UN
 
 static void destroy(PyObject *object) {
   spmv_formula_free(((struct formula *)object)->formula);
+  Py_XDECREF(((struct formula *)object)->matrices);
   Py_TYPE(object)->tp_free(object);
 }
 

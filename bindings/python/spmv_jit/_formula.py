@@ -12,7 +12,6 @@ from ._fork import call_after_fork
 from ._matrix import Array, Matrix, lendable, working_type
 from ._options import option_words
 
-_COPY = 128  # SPMV_COPY, in spmv_jit.h
 _KEYS = ("names", "assigned", "matrices")
 _KEYS_AFTER_A_RUN = ("scalars", "passes", "schedule", "origin", "reason", "source")
 
@@ -39,8 +38,7 @@ class Formula:
         self._lock = threading.RLock()
 
     def _description(self, matrix: Matrix) -> tuple[str, int, int, Array, Array, Array, int]:
-        description = matrix.description(lendable(matrix.values, self.dtype))
-        return (*description[:-1], description[-1] | _COPY)
+        return matrix.description(lendable(matrix.values, self.dtype))
 
     def _argument(self, name: str, value: Any) -> tuple[str, Array, bool]:
         array = np.asarray(value)
