@@ -118,9 +118,9 @@ def over_entries(path: Path) -> Iterator[Case]:
     x, w = rng.uniform(0, 6, (2, A.shape[0]))
     for name, text, values in [
         ("sine", "x += dt * (w + sum(A[i,j] * sin(x[j] - x[i]) for j in A))", {"w": w, "dt": 1e-4}),
-        ("flux", "x += dt * sum(A[i,j] * (x[j] - x[i]) * abs(x[j] - x[i]) for j in A)", {"dt": 1e-5}),
+        ("flux", "x += dt * sum(A[i,j] * (x[j]-x[i]) * abs(x[j]-x[i]) for j in A)", {"dt": 1e-5}),
         ("min_plus", "x = minimum(x, min(A[i,j] + x[j] for j in A))", {}),
-    ]:  # fmt: skip
+    ]:
         by_numpy, by_numba = getattr(peers, f"{name}_by_numpy"), getattr(peers, name)
         yield Case(
             f"{name} {path.name.split('.')[0]}",
@@ -201,10 +201,8 @@ def main(arguments: list[str]) -> None:
             measure(case)
     else:
         table = [[measure(case) for case in over_entries(Path(path))] for path in arguments]
-        for name, column in zip(
-            ["sine", "flux", "min_plus"], zip(*table, strict=True), strict=True
-        ):
-            means = {key: geometric_mean(row[key] for row in column) for key in column[0]}
+        for n, name in enumerate(["sine", "flux", "min_plus"]):
+            means = {key: geometric_mean(row[n][key] for row in table) for key in table[0][n]}
             report(f"{name + ', geometric mean':35}", means)
 
 

@@ -2,7 +2,9 @@
 #include "codegen/aot.h"
 #include "base/output.h"
 #include "cli/with_analysis.h"
+#include "cli/with_formula.h"
 #include "codegen/option_words.h"
+#include "formulas/aot.h"
 #include "matrix/factors.h"
 
 /* Both files are written in full before either is renamed into place. */
@@ -23,24 +25,20 @@ static spmv_status write_both(char paths[2][PATH_MAX], const struct buffer texts
   return SPMV_ERROR_FILE;
 }
 
-static spmv_status write_files(const struct invocation *invocation, const spmv_matrix *A,
-                               const struct aot_contents *contents, json_t *report) {
+/* `texts` are the source and the header, which were made with this status. They are freed. */
+static spmv_status save(const struct invocation *invocation, struct buffer texts[2],
+                        spmv_status status, json_t *report) {
   const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
   char paths[2][PATH_MAX];
   if (snprintf(paths[0], PATH_MAX, "%s/%s.%s", folder, name,
                on_gpu(&invocation->options) ? "cu" : "c") >= PATH_MAX ||
       snprintf(paths[1], PATH_MAX, "%s/%s.h", folder, name) >= PATH_MAX)
-    return FAIL(SPMV_ERROR_FILE, "the output's path is too long");
-  struct buffer texts[2] = {{0}};
-  show_progress("writing");
-  spmv_status status = write_aot(contents, name, &texts[1], &texts[0]);
+    status = FAIL(SPMV_ERROR_FILE, "the output's path is too long");
   if (!status)
     status = make_folder(folder, 0777);
   if (!status)
     status = write_both(paths, texts);
   if (!status) {
-    report_matrix(report, invocation->operands[0], A);
-    report_recipe(report, &contents->choice->recipe);
     report_text(report, "source", paths[0]);
     report_text(report, "header", paths[1]);
     report_count(report, "source_bytes", (int64_t)texts[0].size);
@@ -48,6 +46,26 @@ static spmv_status write_files(const struct invocation *invocation, const spmv_m
   buffer_free(&texts[0]);
   buffer_free(&texts[1]);
   return status;
+}
+
+static spmv_status write_files(const struct invocation *invocation, const spmv_matrix *A,
+                               const struct aot_contents *contents, json_t *report) {
+  struct buffer texts[2] = {{0}};
+  show_progress("writing");
+  report_matrix(report, invocation->operands[0], A);
+  report_recipe(report, &contents->choice->recipe);
+  return save(invocation, texts,
+              write_aot(contents, flag_value(invocation, "name"), &texts[1], &texts[0]), report);
+}
+
+static spmv_status write_formula(const struct invocation *invocation,
+                                 const struct analysed_formula *formula, json_t *report) {
+  struct buffer texts[2] = {{0}};
+  show_progress("writing");
+  const spmv_status status = write_formula_aot(
+      formula->schedule, &formula->routines, (const spmv_matrix *const *)formula->matrices,
+      flag_value(invocation, "name"), &texts[1], &texts[0]);
+  return save(invocation, texts, status, report);
 }
 
 static spmv_status write_product(const struct invocation *invocation, const char *matrix,
@@ -102,6 +120,9 @@ static spmv_status run(const struct invocation *given, json_t *report) {
   if (!flag_value(given, "name") || !flag_value(given, "output"))
     return FAIL(SPMV_ERROR_ARGUMENT, "aot needs --name NAME and --output FOLDER");
   TRY(check_aot_name(flag_value(given, "name")));
+  if (asks_for_formula(given))
+    return on_gpu(options) ? FAIL(SPMV_ERROR_UNSUPPORTED, "aot writes a formula only for the CPU")
+                           : with_formula(given, true, write_formula, report);
   if (options->tune != TUNE_MODEL || options->vectors > 1)
     return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
                                      "measured recipe, give its words as options");
@@ -136,4 +157,5 @@ const struct command aot_command = {
     true,
     run,
     {{"name", "NAME", "a C identifier, for the files and the function"},
-     {"output", "FOLDER", "where to write them"}}};
+     {"output", "FOLDER", "where to write them"},
+     FORMULA_FLAGS}};

@@ -1,6 +1,9 @@
 /* spmv-jit emit: prints the source of the kernel that would be compiled for a matrix. */
 #include "codegen/emit.h"
 #include "cli/with_analysis.h"
+#include "cli/with_formula.h"
+#include "formulas/runner.h"
+#include "formulas/source.h"
 #include "runtime/backends/executor.h"
 
 static spmv_status print_kernel(const struct invocation *invocation, const spmv_matrix *A,
@@ -47,7 +50,26 @@ static spmv_status emit_sweep(const struct invocation *invocation, const spmv_ma
   return print_kernel(invocation, A, &sweeps->problem, sweeps->ranking.candidates, report);
 }
 
+static spmv_status emit_formula(const struct invocation *invocation,
+                                const struct analysed_formula *formula, json_t *report) {
+  const struct dialect dialect = {on_gpu(&invocation->options), .for_reader = true};
+  struct buffer source = {0};
+  if (dialect.cuda)
+    TRY(check_fits_gpu(formula->schedule));
+  write_source(formula->schedule, &formula->routines, dialect, &source);
+  const spmv_status status = buffer_status(&source);
+  show_progress(NULL);
+  if (!status && invocation->json)
+    report_text(report, "source", buffer_text(&source));
+  else if (!status)
+    fputs(buffer_text(&source), stdout);
+  buffer_free(&source);
+  return status;
+}
+
 static spmv_status run(const struct invocation *invocation, json_t *report) {
+  if (asks_for_formula(invocation))
+    return with_formula(invocation, false, emit_formula, report);
   if (invocation->options.tune != TUNE_MODEL)
     return FAIL(
         SPMV_ERROR_ARGUMENT,
@@ -58,5 +80,5 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
 }
 
 const struct command emit_command = {
-    "emit", "MATRIX", "Print the source that would be compiled for a matrix", 1, 1, true,
-    run,    {{0}}};
+    "emit", "MATRIX",       "Print the source that would be compiled for a matrix", 1, 1, true,
+    run,    {FORMULA_FLAGS}};

@@ -5,7 +5,7 @@ if(NOT TARGET spmv_jit::spmv_jit)
   find_package(spmv_jit REQUIRED)
 endif()
 
-foreach(name multiply heat recommend)
+foreach(name multiply heat recommend wave)
   add_executable(example-${name} ${name}.c)
   target_link_libraries(example-${name} PRIVATE spmv_jit::spmv_jit m)
 endforeach()
@@ -23,9 +23,9 @@ if(TARGET spmv_jit_petsc)
   target_link_libraries(example-petsc PRIVATE spmv_jit::petsc PkgConfig::SPMV_JIT_PETSC MPI::MPI_C)
 endif()
 
-# heat and poisson say by their status whether they agree with the exact solution.
+# heat, wave and poisson say by their status whether they agree with the exact solution.
 if(SPMV_JIT_TESTS)
-  foreach(name recommend heat poisson)
+  foreach(name recommend heat wave poisson)
     if(TARGET example-${name})
       add_test(NAME example_${name} COMMAND example-${name})
       set_tests_properties(example_${name} PROPERTIES ENVIRONMENT "SPMV_JIT_OPTIONS=cache=off;OMP_WAIT_POLICY=passive")

@@ -30,10 +30,10 @@ static void sum_repeats(spmv_matrix *A) {
     }
     set_row_begin(A, i + 1, kept);
   }
+  A->entries = kept;
 }
 
-/* Returns a copy with sorted rows and no repeats, or NULL. */
-static spmv_matrix *without_repeats(const spmv_matrix *A, int threads) {
+spmv_matrix *without_repeats(const spmv_matrix *A, int threads) {
   spmv_matrix *B = matrix_allocate(A->rows, A->cols, A->entries, A->flags & TYPE_FLAGS);
   if (!B)
     return NULL;

@@ -34,6 +34,9 @@ struct entry_layout {
 spmv_status lay_out_entries(struct entry_layout *layout, const spmv_matrix *A, bool may_spread,
                             int threads);
 
+/* Returns a copy of a matrix in CSR, with sorted rows and its repeats summed; or NULL. */
+spmv_matrix *without_repeats(const spmv_matrix *A, int threads);
+
 /* Frees what it holds, and zeroes it. */
 void entry_layout_free(struct entry_layout *layout);
 

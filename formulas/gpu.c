@@ -15,17 +15,16 @@ struct gpu_state {
   void *kernels[];                                     /* for each routine that has code */
 };
 
-static size_t pointer_bytes(const struct runner *runner) {
-  return (size_t)larger(runner->schedule->vector_count, 1) * sizeof(void *);
+static size_t pointer_bytes(const struct schedule *schedule) {
+  return (size_t)larger(schedule->vector_count, 1) * sizeof(void *);
 }
 
-static size_t scalar_bytes(const struct runner *runner) {
-  return (size_t)runner->schedule->scalar_count * value_size(runner->matrices->type);
+static size_t scalar_bytes(const struct schedule *schedule) {
+  return (size_t)schedule->scalar_count * value_size(schedule->graph.signature.type);
 }
 
-static spmv_status check_support(const struct runner *runner) {
-  const struct schedule *schedule = runner->schedule;
-  for (int v = 0; runner->matrices->type & SPMV_COMPLEX && v < schedule->graph.count; v++) {
+spmv_status check_fits_gpu(const struct schedule *schedule) {
+  for (int v = 0; schedule->graph.signature.type & SPMV_COMPLEX && v < schedule->graph.count; v++) {
     const struct value *value = &schedule->graph.values[v];
     if (!schedule->of[v].is_needed || value->length == SCALAR || !is_from_library(value->term.code))
       continue;
@@ -33,7 +32,7 @@ static spmv_status check_support(const struct runner *runner) {
              elementwise[value->term.code].spelling);
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s", spmv_last_error());
   }
-  return pointer_bytes(runner) + scalar_bytes(runner) <= MOST_OPERAND_BYTES
+  return pointer_bytes(schedule) + scalar_bytes(schedule) <= MOST_OPERAND_BYTES
              ? SPMV_OK
              : FAIL(SPMV_ERROR_UNSUPPORTED,
                     "the formula has %d scalars and %d vectors, which are too many for a GPU",
@@ -67,7 +66,7 @@ static spmv_status compile(const struct runner *runner) {
   struct buffer cubin = {0};
   struct target target;
   TRY(gpu_backend.find_target(options, &target));
-  write_source(runner->schedule, &runner->routines, SIMD_CUDA, false, &program.code);
+  write_source(runner->schedule, &runner->routines, (struct dialect){.cuda = true}, &program.code);
   nvrtc_flags(target.capability, options->reproducible, &program.flags);
   program.code.failed |= program.flags.failed;
   const struct compilation compilation = program_compilation(&program);
@@ -84,7 +83,7 @@ static spmv_status compile(const struct runner *runner) {
 }
 
 static spmv_status open_gpu(struct runner *runner) {
-  TRY(check_support(runner));
+  TRY(check_fits_gpu(runner->schedule));
   struct gpu_state *state = runner->state =
       allocate_zeroed(1, sizeof *state + (size_t)runner->routines.count * sizeof(void *));
   if (!state)
@@ -111,7 +110,8 @@ static spmv_status run(struct runner *runner, const struct routine *routine, boo
   _Alignas(16) char operands[MOST_OPERAND_BYTES + 16] = {0};
   memcpy(operands, (void *)runner->operands.vectors,
          (size_t)runner->schedule->vector_count * sizeof(void *));
-  memcpy(operands + pointer_bytes(runner), runner->operands.scalars, scalar_bytes(runner));
+  memcpy(operands + pointer_bytes(runner->schedule), runner->operands.scalars,
+         scalar_bytes(runner->schedule));
   struct entries A = {0};
   int64_t begin = 0, end = rows_of_routine(runner, routine);
   const int64_t blocks = smaller(divide_up(end, BLOCK_THREADS), MOST_VECTOR_BLOCKS);

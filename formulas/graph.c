@@ -131,7 +131,7 @@ static spmv_status value_for(struct graph *graph, struct term term, int *result)
   return append(graph, value, result);
 }
 
-/* ---- Terms that have a cheaper form ---- */
+/* ---- Terms that have another form ---- */
 
 static spmv_status combine(struct graph *graph, enum opcode code, int a, int b, struct position at,
                            int *result) {
@@ -169,6 +169,18 @@ static spmv_status power_for(struct graph *graph, struct term term, int *result)
   int one = 0;
   TRY(value_for(graph, (struct term){DO_NUMBER, .number = {1}, .at = term.at}, &one));
   return combine(graph, DO_DIVIDE, one, *result, term.at, result);
+}
+
+static spmv_status expand_product(struct graph *graph, struct term term, int *result) {
+  int entry = 0;
+  TRY(check_fit(graph, &term, true));
+  TRY(value_for(graph, (struct term){DO_ENTRY, .side = term.side, .at = term.at}, &entry));
+  term.code = DO_AT_COLUMN;
+  TRY(value_for(graph, term, result));
+  TRY(combine(graph, DO_MULTIPLY, entry, *result, term.at, result));
+  return value_for(
+      graph, (struct term){DO_REDUCE_ROW, {*result}, DO_ADD, .side = term.side, .at = term.at},
+      result);
 }
 
 /* ---- Names ---- */
@@ -212,6 +224,10 @@ static spmv_status add_term(struct graph *graph, struct term term, int *result) 
                           graph->syntax->names[term.name]);
   case DO_ASSIGN: return assign(graph, &term);
   case DO_POWER: return power_for(graph, term, result);
+  case DO_PRODUCT:
+    if (graph->signature.expands_products)
+      return expand_product(graph, term, result);
+    break;
   case DO_ABS: term.code = first->is_real ? DO_ABS : DO_MODULUS; break;
   case DO_NEGATE:
     if (first->term.code == DO_NUMBER)

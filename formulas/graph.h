@@ -12,7 +12,8 @@ enum { SCALAR = SPMV_SCALAR, PER_ENTRY = -2, NOT_GIVEN = -3 };
 /* All that the graph depends on, apart from the text. */
 struct signature {
   unsigned type;
-  int64_t rows[MOST_SIDES];    /* The columns of side s are the rows of side s ^ 1. */
+  bool expands_products;    /* A @ x becomes a reduction over entries, which needs no operator. */
+  int64_t rows[MOST_SIDES]; /* The columns of side s are the rows of side s ^ 1. */
   int64_t lengths[MOST_NAMES]; /* of the arguments */
   bool is_real[MOST_NAMES];    /* The argument is known to have no imaginary part. */
 };

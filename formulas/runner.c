@@ -11,12 +11,9 @@
 static void list_scalar_operations(struct runner *runner) {
   const struct schedule *schedule = runner->schedule;
   for (int level = 0; level <= schedule->pass_count; level++)
-    for (int v = 0; v < schedule->graph.count; v++) {
-      const struct value *value = &schedule->graph.values[v];
-      if (value->length == SCALAR && is_elementwise(value->term.code) &&
-          schedule->of[v].is_needed && schedule->of[v].level == level)
+    for (int v = 0; v < schedule->graph.count; v++)
+      if (is_scalar_operation(schedule, v) && schedule->of[v].level == level)
         runner->scalar_operations[runner->scalar_operation_count++] = v;
-    }
 }
 
 static spmv_status make_scalars(struct runner *runner) {

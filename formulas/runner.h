@@ -30,6 +30,9 @@ struct formula_device {
 };
 extern const struct formula_device formula_cpu, formula_gpu;
 
+/* Refuses what a GPU has no kernel for. */
+spmv_status check_fits_gpu(const struct schedule *schedule);
+
 /* It owns all that it points to, except the matrices. */
 struct runner {
   const struct matrices *matrices;

@@ -42,6 +42,11 @@ struct schedule {
 /* Returns a schedule for the caller to free, or NULL on failure. It borrows the syntax. */
 struct schedule *make_schedule(const struct syntax *syntax, const struct signature *signature);
 
+static inline bool is_scalar_operation(const struct schedule *schedule, int v) {
+  const struct value *value = &schedule->graph.values[v];
+  return schedule->of[v].is_needed && value->length == SCALAR && is_elementwise(value->term.code);
+}
+
 static inline bool is_traversal(enum opcode code) {
   return code == DO_PRODUCT || code == DO_REDUCE_ROW;
 }

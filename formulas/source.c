@@ -244,48 +244,73 @@ static void print_entry_point(const struct routines *routines, struct buffer *te
   buffer_print(text, "  }\n}\n");
 }
 
-static void describe(struct kernel_description *kernel, const struct schedule *schedule) {
+static void print_complex_library(struct buffer *text) {
+  buffer_print(text, "\n");
+  for (const struct elementwise *row = elementwise + DO_POWER;
+       row < elementwise + ELEMENTWISE_COUNT; row++)
+    buffer_print(text,
+                 row->operands == 1 ? "#define %s(a) from_c(c%s(to_c(a)))\n"
+                                    : "#define %s(a, b) from_c(c%s(to_c(a), to_c(b)))\n",
+                 row->function, row->function);
+}
+
+static void describe(struct kernel_description *kernel, const struct schedule *schedule,
+                     struct dialect dialect) {
   const unsigned type = schedule->graph.signature.type;
-  const bool cuda = kernel->simd == SIMD_CUDA;
-  describe_constant(kernel, "CUDA", cuda, "the source is for a GPU");
+  const bool aot = dialect.ending;
+  describe_constant(kernel, "CUDA", dialect.cuda, "the source is for a GPU");
+  describe_constant(kernel, "AOT", aot, "the source is a whole program's");
   describe_constant(kernel, "X86_LEVEL", 0, "the compiler's flags choose the instructions");
   describe_constant(kernel, "FLOAT", (type & SPMV_FLOAT) != 0, "single precision");
   describe_constant(kernel, "COMPLEX", (type & SPMV_COMPLEX) != 0, "values have two components");
   describe_constant(kernel, "COMPONENTS", components(type), "reals in a value");
-  describe_constant(kernel, "LANES", cuda ? 1 : SLICE_ROWS, "rows that are done together");
+  describe_constant(kernel, "LANES", dialect.cuda || aot ? 1 : SLICE_ROWS,
+                    "rows that are done together");
   describe_constant(kernel, "VECTORS", larger(schedule->vector_count, 1), "vectors in memory");
   describe_constant(kernel, "SCALARS", larger(schedule->scalar_count, 1), "scalars in memory");
-  describe_template(kernel, "abi.h");
-  if (cuda)
+  if (!aot)
+    describe_template(kernel, "abi.h");
+  if (dialect.cuda)
     describe_template(kernel, "cuda/geometry.h");
   describe_template(kernel, "formula/prelude.h");
   describe_template(kernel, "formula/arithmetic.h");
-  describe_template(kernel, "formula/operands.h");
-  describe_template(kernel, cuda ? "formula/gpu.cuh" : "formula/cpu.h");
+  if (!aot)
+    describe_template(kernel, "formula/operands.h");
+  describe_template(kernel, aot            ? "formula/plain.h"
+                            : dialect.cuda ? "formula/gpu.cuh"
+                                           : "formula/cpu.h");
 }
 
-void write_source(const struct schedule *schedule, const struct routines *routines, enum simd simd,
-                  bool for_reader, struct buffer *source) {
-  struct kernel_description kernel = {FOR_JIT, simd};
+static void print_heading(const struct schedule *schedule, const struct routines *routines,
+                          struct buffer *source) {
+  const struct signature *signature = &schedule->graph.signature;
+  buffer_print(source, "/* A formula for %s, written by spmv-jit " SPMV_JIT_VERSION ".%s\n *\n",
+               type_name(signature->type),
+               signature->expands_products ? "" : " A product has its matrix's own kernel.");
+  print_passes(schedule, routines, " * ", source);
+  buffer_print(source, " */\n\n");
+}
+
+void write_source(const struct schedule *schedule, const struct routines *routines,
+                  struct dialect dialect, struct buffer *source) {
+  struct kernel_description kernel = {FOR_JIT, dialect.cuda ? SIMD_CUDA : SIMD_AUTO};
   struct buffer code = {0};
-  describe(&kernel, schedule);
-  if (simd != SIMD_CUDA)
+  const bool is_loaded = !dialect.cuda && !dialect.ending;
+  describe(&kernel, schedule, dialect);
+  if (is_loaded)
     print_library(&code);
+  else if (dialect.ending && schedule->graph.signature.type & SPMV_COMPLEX)
+    print_complex_library(&code);
   buffer_print(&code, "\n/* ---- The formula ---- */\n");
   for (int r = 0; r < routines->count; r++)
     if (has_code(&routines->list[r]))
-      print_routine((struct printer){&schedule->graph, .for_reader = for_reader, &code}, routines,
-                    r, simd == SIMD_CUDA);
-  if (simd != SIMD_CUDA)
+      print_routine((struct printer){&schedule->graph, .for_reader = dialect.for_reader, &code},
+                    routines, r, dialect.cuda);
+  if (is_loaded)
     print_entry_point(routines, &code);
-  if (for_reader) {
-    buffer_print(source,
-                 "/* A formula for %s, written by spmv-jit " SPMV_JIT_VERSION
-                 ". Each product has its matrix's own kernel.\n *\n",
-                 type_name(schedule->graph.signature.type));
-    print_passes(schedule, routines, " * ", source);
-    buffer_print(source, " */\n\n");
-  }
+  buffer_print(&code, "%s", dialect.ending ? dialect.ending : "");
+  if (dialect.for_reader)
+    print_heading(schedule, routines, source);
   source->failed |= code.failed;
   emit_code(&kernel, buffer_text(&code), source);
   buffer_free(&code);

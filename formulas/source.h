@@ -4,13 +4,18 @@
 #ifndef SPMV_FORMULAS_SOURCE_H
 #define SPMV_FORMULAS_SOURCE_H
 
-#include "base/target.h"
 #include "formulas/routine.h"
 
-/* Appends the source. For a reader, comments give the formula's own names and numbers. On a GPU,
- * each routine is a kernel, whose name is print_routine_name's. */
-void write_source(const struct schedule *schedule, const struct routines *routines, enum simd simd,
-                  bool for_reader, struct buffer *source);
+struct dialect {
+  bool cuda;       /* Each routine is a kernel, whose name is print_routine_name's. */
+  bool for_reader; /* Comments give the formula's own names and numbers. */
+
+  /* If this is set, the source is plain C for ahead-of-time output, and ends with it. */
+  const char *ending;
+};
+
+void write_source(const struct schedule *schedule, const struct routines *routines,
+                  struct dialect dialect, struct buffer *source);
 
 void print_routine_name(const struct routines *routines, int r, struct buffer *text);
 

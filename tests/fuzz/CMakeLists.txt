@@ -2,7 +2,7 @@
 add_library(fuzz_support OBJECT fuzz.c)
 target_link_libraries(fuzz_support PUBLIC spmv_jit_objects)
 add_custom_target(fuzzers)
-foreach(name matrix table options generator cache)
+foreach(name matrix table options generator cache formula)
   if(SPMV_JIT_SANITIZE STREQUAL fuzzer)
     add_executable(fuzz-${name} ${name}.c)
     target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=memory_limit)

@@ -2,9 +2,11 @@
 
 import os
 import re
+import runpy
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -292,3 +294,12 @@ def test_a_vector_that_cannot_be_updated_in_place_is_refused():
             formula.run(1, **values)
     formula.run(1, x=x, y=range(8), unused=None)
     assert list(x) == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [("oscillators", r"is 0\.0\.\n.*is (0\.9|1\.0)"), ("shortest_paths", "Dijkstra's: True")],
+)
+def test_the_examples_run(name, printed, capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))
+    assert re.search(printed, capsys.readouterr().out)

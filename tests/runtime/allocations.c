@@ -3,6 +3,7 @@
 #include "cli/tables/read.h"
 #include "files/generate.h"
 #include "runtime/calls/plan.h"
+#include "spmv_jit_formula.h"
 #include "spmv_jit_solve.h"
 #include "tests/support/combinations.h"
 
@@ -194,6 +195,20 @@ static bool precondition(const char *options) {
   return done;
 }
 
+/* The formula comes to y = A x. */
+static bool run_formula(const char *options) {
+  spmv_formula *formula =
+      spmv_formula_create("t = sum(A[i,j] * x[j] for j in A); y = 2 * t - A.T @ x; s = sum(y)", 1,
+                          (const char *[]){"A"}, &grid, options);
+  const bool done =
+      formula && !spmv_formula_update_values(formula, "A", grid->values) &&
+      !spmv_formula_update_matrix(formula, "A", grid) &&
+      !spmv_formula_run(formula, 2, 2, (spmv_argument[]){{"x", x, POINTS}, {"y", y, POINTS}}) &&
+      is_right(1) && spmv_formula_info(formula, "source") && spmv_formula_info(formula, "matrices");
+  spmv_formula_free(formula);
+  return done;
+}
+
 static bool rank(const char *path) {
   struct graph graph;
   spmv_solver *solver = read_graph(&graph, path, &(struct table_format){.header = -1})
@@ -248,6 +263,12 @@ START_TEST(in_series_and_blocks) {
 }
 END_TEST
 
+START_TEST(in_formulas) {
+  prepare();
+  fail_each_allocation(run_formula, on_tested_device(_i ? "jit=required" : "reorder=on"));
+}
+END_TEST
+
 START_TEST(in_solvers) {
   prepare();
   fail_each_allocation(solve, "method=cg preconditioner=jacobi");
@@ -298,6 +319,7 @@ END_TEST
 const char *add_tests(TCase *tests) {
   add_loop_sampling_every(tests, 5, in_each_strategy, count_strategies());
   add_loop_sampling_every(tests, 2, in_series_and_blocks, 2);
+  add_loop_sampling_every(tests, 2, in_formulas, 2);
   if (testing_gpu())
     return NULL;
   add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));
