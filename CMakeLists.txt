@@ -72,6 +72,9 @@ include(cmake/prebuilt.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c multigrid/*.c runtime/*.c solvers/*.c formulas/*.c)
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(formulas/vector_call.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.
 add_library(spmv_jit_objects OBJECT ${core_sources} ${generated_for_runtime})

@@ -14,4 +14,7 @@ void find_vector_functions(void);
 bool apply_vector_function(int code, bool is_float, void *result, const void *a, const void *b,
                            int count);
 
+/* The part of that which needs AVX2. */
+void call_vector_function(void *function, char *result, const char *a, const char *b, size_t bytes);
+
 #endif

@@ -6,7 +6,11 @@ typedef float real;
 #else
 typedef double real;
 #endif
-#define INFINITE ((real)__builtin_huge_val())
+#if CUDA
+#define INFINITE ((real)__int_as_float(0x7f800000))
+#else
+#define INFINITE ((real)__builtin_inf())
+#endif
 
 #if LANES > 1
 typedef real lanes __attribute__((vector_size(LANES * sizeof(real))));
@@ -16,15 +20,15 @@ typedef int32_t integer;
 typedef int64_t integer;
 #endif
 typedef integer truth __attribute__((vector_size(sizeof(lanes))));
-INLINE lanes all(real a) { return a - (lanes){0}; }
+INLINE lanes broadcast(real a) { return a - (lanes){0}; }
 INLINE lanes choose(truth first, lanes a, lanes b) {
   return (lanes)((first & (truth)a) | (~first & (truth)b));
 }
-INLINE lanes magnitude(lanes a) { return (lanes)((truth)a & ~(truth)all(-(real)0)); }
+INLINE lanes magnitude(lanes a) { return (lanes)((truth)a & ~(truth)broadcast(-(real)0)); }
 #else
 typedef real lanes;
 typedef int truth;
-INLINE lanes all(real a) { return a; }
+INLINE lanes broadcast(real a) { return a; }
 INLINE lanes choose(truth first, lanes a, lanes b) { return first ? a : b; }
 INLINE lanes magnitude(lanes a) { return fabs(a); }
 #endif
@@ -38,7 +42,7 @@ INLINE number pair_of(lanes re, lanes im) {
   const number z = {re, im};
   return z;
 }
-INLINE number from_real(lanes a) { return pair_of(a, all(0)); }
+INLINE number from_real(lanes a) { return pair_of(a, broadcast(0)); }
 INLINE lanes re(number a) { return a.re; }
 INLINE lanes im(number a) { return a.im; }
 INLINE truth same(number a, number b) { return (a.re == b.re) & (a.im == b.im); }
@@ -59,7 +63,7 @@ INLINE number divide(number a, number b) {
   const truth upright = magnitude(b.im) > magnitude(b.re);
   const number top = either(upright, pair_of(a.im, -a.re), a),
                bottom = either(upright, pair_of(b.im, -b.re), b);
-  const lanes ratio = choose(bottom.im == 0, all(0), bottom.im / bottom.re),
+  const lanes ratio = choose(bottom.im == 0, broadcast(0), bottom.im / bottom.re),
               size = bottom.re + bottom.im * ratio;
   return pair_of((top.re + top.im * ratio) / size, (top.im - top.re * ratio) / size);
 }
@@ -67,7 +71,7 @@ INLINE number divide(number a, number b) {
 typedef lanes number;
 INLINE number from_real(lanes a) { return a; }
 INLINE lanes re(number a) { return a; }
-INLINE lanes im(number a) { return (void)a, all(0); }
+INLINE lanes im(number a) { return (void)a, broadcast(0); }
 INLINE truth same(number a, number b) { return a == b; }
 INLINE number either(truth first, number a, number b) { return choose(first, a, b); }
 
@@ -79,7 +83,7 @@ INLINE number multiply(number a, number b) { return a * b; }
 INLINE number divide(number a, number b) { return a / b; }
 #endif
 
-INLINE number constant(real a) { return from_real(all(a)); }
+INLINE number constant(real a) { return from_real(broadcast(a)); }
 INLINE number copy_of(number a) { return a; }
 INLINE number real_part(number a) { return from_real(re(a)); }
 INLINE number imaginary_part(number a) { return from_real(im(a)); }

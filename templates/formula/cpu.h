@@ -16,7 +16,7 @@ typedef int32_t loose_integers __attribute__((vector_size(4 * LANES), aligned(4)
 #if COMPLEX
 INLINE number scalar(struct operands on, int cell) {
   const real *parts = (const real *)on.scalars + 2 * cell;
-  return pair_of(all(parts[0]), all(parts[1]));
+  return pair_of(broadcast(parts[0]), broadcast(parts[1]));
 }
 
 INLINE number load(const real *x, int64_t i) {
@@ -43,7 +43,9 @@ INLINE void store_lane(real *x, int64_t i, number a, int lane) {
   x[2 * i + 1] = a.im[lane];
 }
 #else
-INLINE number scalar(struct operands on, int cell) { return all(((const real *)on.scalars)[cell]); }
+INLINE number scalar(struct operands on, int cell) {
+  return broadcast(((const real *)on.scalars)[cell]);
+}
 INLINE number load(const real *x, int64_t i) { return *(const loose_lanes *)(x + i); }
 INLINE void store(real *x, int64_t i, number a) { *(loose_lanes *)(x + i) = a; }
 

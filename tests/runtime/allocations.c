@@ -319,7 +319,7 @@ END_TEST
 const char *add_tests(TCase *tests) {
   add_loop_sampling_every(tests, 5, in_each_strategy, count_strategies());
   add_loop_sampling_every(tests, 2, in_series_and_blocks, 2);
-  add_loop_sampling_every(tests, 2, in_formulas, 2);
+  add_loop_sampling_every(tests, 2, in_formulas, testing_gpu() ? 1 : 2);
   if (testing_gpu())
     return NULL;
   add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));

@@ -46,6 +46,11 @@ MATH_FUNCTION(cos)
 MATH_FUNCTION(tanh)
 static inline float pow(float a, float b) { return __builtin_powf(a, b); }
 static inline double pow(double a, double b) { return __builtin_pow(a, b); }
+static inline float __int_as_float(int bits) {
+  float value;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
 static inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 static inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 static inline void __syncthreads() { this_machine->barrier(); }
