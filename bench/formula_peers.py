@@ -4,6 +4,8 @@
 A Numba loop takes a matrix as the three arrays of CSR.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit, prange
 
@@ -139,7 +141,7 @@ def primal_dual(repeats, A, T, x, y, c, t, b):
 class Rows:
     """Reduces a term for each entry along the rows of a matrix."""
 
-    def __init__(self, A):
+    def __init__(self, A: Any) -> None:
         self.lengths, self.j, self.values = np.diff(A.indptr), A.indices.astype(np.intp), A.data
         self.filled = np.flatnonzero(self.lengths)
         self.starts = A.indptr[self.filled].astype(np.intp)

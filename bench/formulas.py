@@ -112,7 +112,7 @@ def primal_dual(nodes: int = 50000, arcs: int = 200000) -> Case:
 
 def over_entries(path: Path) -> Iterator[Case]:
     with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as file:
-        A = sp.csr_array(scipy.io.mmread(file), dtype=float)
+        A: Any = sp.csr_array(scipy.io.mmread(file))
     rng = np.random.default_rng(4)
     A.data = rng.uniform(0.5, 1, A.nnz)
     x, w = rng.uniform(0, 6, (2, A.shape[0]))

@@ -22,4 +22,4 @@ d = np.full(n, np.inf)
 d[0] = 0
 while relax.run(5, d=d)["changed"]:
     pass
-print("They agree with Dijkstra's:", np.allclose(d, dijkstra(G, indices=0)))
+print("They agree with Dijkstra's:", np.allclose(d, dijkstra(G, indices=[0])[0]))

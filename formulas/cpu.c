@@ -104,8 +104,10 @@ static void begin_repeat(struct runner *runner) {
 
 static const char *origin(const struct runner *runner, struct buffer *reason) {
   const struct cpu_state *state = runner->state;
-  buffer_print(reason, "%s", state->reason);
-  const char *upgraded = state->upgrade ? upgrade_outcome(state->upgrade, reason) : NULL;
+  const char *failure = state->upgrade ? upgrade_failure(state->upgrade) : NULL;
+  buffer_print(reason, "%s", failure ? failure : state->reason);
+  const char *upgraded =
+      state->upgrade && !failure ? upgrade_outcome(state->upgrade, reason) : NULL;
   return upgraded ? upgraded : state->origin;
 }
 

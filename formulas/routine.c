@@ -7,9 +7,7 @@ struct writer {
   const struct schedule *schedule;
   struct routine routine;
   int instruction_of[MOST_TERMS];
-
-  /* A value takes at most two, of which the second stores it. */
-  struct instruction instructions[2 * MOST_TERMS];
+  struct instruction instructions[MOST_INSTRUCTIONS];
 };
 
 static int append(struct writer *writer, struct instruction instruction) {
@@ -36,15 +34,12 @@ static int compute(struct writer *writer, int v) {
 
 static int obtain(struct writer *writer, int v) {
   const struct value *value = &writer->schedule->graph.values[v];
-  const struct placement *placement = &writer->schedule->of[v];
   if (writer->instruction_of[v] != NONE)
     return writer->instruction_of[v];
-  const bool is_made_here = value->length == PER_ENTRY ||
-                            (value->length != SCALAR && placement->pass == writer->routine.pass &&
-                             !is_traversal(value->term.code));
   const struct instruction fetch = {value->length == SCALAR ? DO_SCALAR : DO_LOAD, .value = v,
-                                    .cell = placement->cell};
-  return writer->instruction_of[v] = is_made_here ? compute(writer, v) : append(writer, fetch);
+                                    .cell = writer->schedule->of[v].cell};
+  return writer->instruction_of[v] =
+             value->length == PER_ENTRY ? compute(writer, v) : append(writer, fetch);
 }
 
 /* Whether an instruction after number i reads what is now in this cell. */
@@ -65,20 +60,19 @@ static void add_store(struct writer *writer, int v) {
   append(writer, (struct instruction){DO_STORE, .operand = {i}, .value = v, .cell = cell});
 }
 
+/* The values are made in the sequence of the text. */
 static void write_rows(struct writer *writer) {
   const struct schedule *schedule = writer->schedule;
-  const int pass = writer->routine.pass;
   int stored[MOST_TERMS], stores = 0;
   for (int v = 0; v < schedule->graph.count; v++) {
     const enum opcode code = schedule->graph.values[v].term.code;
-    if (schedule->of[v].pass != pass || schedule->of[v].cell == NONE || is_traversal(code))
+    if (schedule->of[v].pass != writer->routine.pass || is_traversal(code))
       continue;
-    if (code == DO_REDUCE) {
-      compute(writer, v);
+    writer->instruction_of[v] = compute(writer, v);
+    if (code == DO_REDUCE)
       writer->routine.totals++;
-    } else {
-      obtain(writer, stored[stores++] = v);
-    }
+    else if (schedule->of[v].cell != NONE)
+      stored[stores++] = v;
   }
   for (int n = 0; n < stores; n++)
     add_store(writer, stored[n]);
@@ -88,7 +82,7 @@ static void write_rows(struct writer *writer) {
  * is free again after its last use. */
 static spmv_status assign_registers(struct writer *writer) {
   struct routine *routine = &writer->routine;
-  int uses_left[MOST_REGISTERS];
+  int uses_left[MOST_REGISTERS] = {0};
   for (struct instruction *next = writer->instructions;
        next < writer->instructions + routine->count; next++) {
     for (int k = 0; k < operands_in_routine(next->code); k++) {

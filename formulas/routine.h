@@ -6,7 +6,11 @@
 
 #include "formulas/schedule.h"
 
-enum { MOST_REGISTERS = SPMV_FORMULA_MOST_LIVE, MOST_TOTALS = SPMV_FORMULA_MOST_REDUCTIONS };
+enum {
+  MOST_INSTRUCTIONS = 2 * MOST_TERMS, /* one to make each value, and one to store it */
+  MOST_REGISTERS = SPMV_FORMULA_MOST_LIVE,
+  MOST_TOTALS = SPMV_FORMULA_MOST_REDUCTIONS
+};
 
 struct instruction {
   enum opcode code, reduction;

@@ -10,6 +10,9 @@ struct printer {
   const struct instruction *instructions;
   bool for_reader;
   struct buffer *text;
+
+  /* The operations that are written out where each instruction is used; 0 if it has a variable. */
+  uint8_t inlined[MOST_INSTRUCTIONS];
 };
 
 #define PRINT(printer, ...) buffer_print((printer)->text, __VA_ARGS__)
@@ -27,13 +30,22 @@ static enum precedence precedence_of(const struct printer *printer, enum opcode 
 
 /* An operation is written where it is used if that is in one place, and it has no name. A long
  * chain is broken up, for the sake of readers and of the compiler's limit on nesting. */
-static bool has_variable(const struct printer *printer, int i) {
-  enum { LONGEST_CHAIN = 16 };
-  const struct instruction *instruction = &printer->instructions[i];
-  return !is_elementwise(instruction->code) || instruction->uses > 1 ||
-         i % LONGEST_CHAIN == LONGEST_CHAIN - 1 ||
-         (printer->for_reader && printer->graph->values[instruction->value].name != NONE);
+static void choose_variables(struct printer *printer) {
+  enum { MOST_OPERATIONS = 8 };
+  for (int i = 0; i < printer->routine->count; i++) {
+    const struct instruction *instruction = &printer->instructions[i];
+    int count = 1;
+    for (int k = 0; k < operands_in_routine(instruction->code); k++)
+      count += printer->inlined[instruction->operand[k]];
+    const bool is_named =
+        printer->for_reader && printer->graph->values[instruction->value].name != NONE;
+    const bool is_inlined = is_elementwise(instruction->code) && instruction->uses == 1 &&
+                            !is_named && count < MOST_OPERATIONS;
+    printer->inlined[i] = (uint8_t)(is_inlined ? count : 0);
+  }
 }
+
+static bool has_variable(const struct printer *printer, int i) { return !printer->inlined[i]; }
 
 static void print_variable(const struct printer *printer, int i) {
   const struct instruction *instruction = &printer->instructions[i];
@@ -190,7 +202,7 @@ static void print_entry_loop(const struct printer *printer) {
   PRINT(printer, "  FOR_EACH_SLICE (slice) {\n");
   print_definitions(printer, DO_AT_ROW, "    ");
   print_totals(printer, "    ");
-  PRINT(printer, "    FOR_EACH_STEP (step, slot) {\n");
+  PRINT(printer, "    FOR_EACH_STEP {\n");
   print_body(printer, "      ");
   PRINT(printer, "    }\n    store_rows(vector%d, slice, total%d, %s);\n  }\n", last->cell,
         printer->routine->count - 1, elementwise[last->reduction].function);
@@ -208,6 +220,7 @@ static void print_routine(struct printer printer, const struct routines *routine
                           bool cuda) {
   printer.routine = &routines->list[r];
   printer.instructions = printer.routine->instructions;
+  choose_variables(&printer);
   PRINT(&printer, "\n%s ", cuda ? "KERNEL" : "static void");
   print_routine_name(routines, r, printer.text);
   PRINT(&printer, "(const struct operands on, const struct entries A,\n"

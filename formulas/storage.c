@@ -38,7 +38,7 @@ static void assign_vector(struct schedule *schedule, int holders[MOST_TERMS], in
 
 void assign_cells(struct schedule *schedule) {
   const struct graph *graph = &schedule->graph;
-  int holders[MOST_TERMS];
+  int holders[MOST_TERMS] = {0};
   for (int name = 0; name < graph->syntax->name_count; name++)
     if (graph->first[name] != NONE)
       schedule->of[graph->last[name]].last_read = INT_MAX - 1; /* It outlives the repeat. */

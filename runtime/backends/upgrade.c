@@ -148,6 +148,10 @@ const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remark
   return *upgrade->failure ? NULL : upgrade->provenance.compiled ? "compiled" : "cache";
 }
 
+const char *upgrade_failure(const struct upgrade *upgrade) {
+  return upgrade->has_outcome && *upgrade->failure ? upgrade->failure : NULL;
+}
+
 void upgrade_free(struct upgrade *upgrade) {
   if (!upgrade)
     return;

@@ -37,6 +37,9 @@ bool upgrade_is_approaching(const struct upgrade *upgrade);
  * none; and appends any trouble to `remarks`. Until then it returns NULL. */
 const char *upgrade_outcome(const struct upgrade *upgrade, struct buffer *remarks);
 
+/* Why the compilation failed, or NULL if it has not. */
+const char *upgrade_failure(const struct upgrade *upgrade);
+
 /* Stops a compiler that is running. */
 void upgrade_free(struct upgrade *upgrade);
 

@@ -19,7 +19,7 @@ struct entries {
   const void *values;
 };
 
-#define FOR_EACH_STEP(step, slot)                                                                  \
+#define FOR_EACH_STEP                                                                              \
   for (int64_t step = 0, slot = slice->first_slot; step < slice->steps; step++, slot += SLICE_ROWS)
 
 #if CUDA

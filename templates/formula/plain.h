@@ -13,8 +13,7 @@ struct operands {
 
 #define FOR_EACH_ROW(i) for (int64_t i = begin; i < end; i++)
 #define FOR_EACH_SLICE(slice) FOR_EACH_ROW (slice)
-#define FOR_EACH_STEP(step, slot)                                                                  \
-  for (int64_t slot = A.offsets[slice]; slot < A.offsets[slice + 1]; slot++)
+#define FOR_EACH_STEP for (int64_t slot = A.offsets[slice]; slot < A.offsets[slice + 1]; slot++)
 
 #if COMPLEX
 INLINE number load(const real *x, int64_t i) { return pair_of(x[2 * i], x[2 * i + 1]); }

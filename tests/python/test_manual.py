@@ -11,6 +11,7 @@ import pytest
     [
         ("README.md", "The centre is at 0.0737"),
         ("docs/tutorial.md", "each further solve"),
+        ("docs/formulas.md", "1 pass"),
         ("docs/not-faster.md", "bytes for each entry"),
     ],
 )

@@ -110,7 +110,9 @@ static PyObject *run(PyObject *object, PyObject *arguments) {
   const Py_ssize_t count = PyTuple_GET_SIZE(items);
   spmv_argument *given = PyMem_Calloc((size_t)count, sizeof *given);
   Py_buffer *buffers = PyMem_Calloc((size_t)count, sizeof *buffers);
-  bool ready = (given && buffers) || PyErr_NoMemory();
+  bool ready = given && buffers;
+  if (!ready)
+    PyErr_NoMemory();
   for (Py_ssize_t a = 0; ready && a < count; a++)
     ready = take_argument(self, PyTuple_GET_ITEM(items, a), &given[a], &buffers[a]);
   if (ready && is_free(self)) {
