@@ -102,10 +102,12 @@ INLINE number at_most(number a, number b) { return one_if(re(a) <= re(b)); }
 INLINE number greater(number a, number b) { return one_if(re(a) > re(b)); }
 INLINE number at_least(number a, number b) { return one_if(re(a) >= re(b)); }
 
+INLINE truth is_number(number a) { return same(real_part(a), real_part(a)); }
+
 /* A NaN in either operand gives NaN. */
 INLINE number minimum(number a, number b) {
-  return either(same(a, a), either(re(a) < re(b), a, b), a);
+  return either(is_number(a), either(re(a) < re(b), a, b), a);
 }
 INLINE number maximum(number a, number b) {
-  return either(same(a, a), either(re(a) > re(b), a, b), a);
+  return either(is_number(a), either(re(a) > re(b), a, b), a);
 }

@@ -261,11 +261,11 @@ def test_values_can_be_updated(reorder, laplacian):
     formula = spmv_jit.formula(text, {"A": A}, reorder=reorder)
     for as_given in (lambda B: B.data, sp.coo_array):
         A.data = np.random.default_rng(4).random(A.nnz) + A.data
-        formula.update(A=as_given(A))
+        formula.update_values(A=as_given(A))
         formula.run(1, x=x, y=y)
         np.testing.assert_allclose(y, A.T @ x + A @ x)
-    with pytest.raises(ValueError, match="same entries"):
-        formula.update(A=sp.eye(400))
+    with pytest.raises(ValueError, match="same entries|pattern"):
+        formula.update_values(A=sp.eye(400))
 
 
 def test_ctrl_c_stops_a_run_after_a_whole_repeat():

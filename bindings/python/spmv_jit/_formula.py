@@ -69,7 +69,7 @@ class Formula:
                 for name in self._core.info("scalars").split()
             }
 
-    def update(self, /, **matrices: Any) -> None:
+    def update_values(self, /, **matrices: Any) -> None:
         """Gives matrices new values: each a sparse matrix of the same pattern, or its `data`."""
         with self._lock:
             for name, new in matrices.items():
