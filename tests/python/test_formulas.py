@@ -264,7 +264,7 @@ def test_values_can_be_updated(reorder, laplacian):
         formula.update_values(A=as_given(A))
         formula.run(1, x=x, y=y)
         np.testing.assert_allclose(y, A.T @ x + A @ x)
-    with pytest.raises(ValueError, match="same entries|pattern"):
+    with pytest.raises(ValueError, match=r"same entries|pattern"):
         formula.update_values(A=sp.eye(400))
 
 
