@@ -96,10 +96,11 @@ static void close_cpu(struct runner *runner) {
   free(state);
 }
 
+/* No repeat is timed, so a formula never goes back to the interpreter. */
 static void begin_repeat(struct runner *runner) {
   const struct cpu_state *state = runner->state;
   if (state->upgrade)
-    upgrade_note_run(state->upgrade);
+    upgrade_begin_run(state->upgrade);
 }
 
 static const char *origin(const struct runner *runner, struct buffer *reason) {
