@@ -146,13 +146,32 @@ static spmv_status read_more(struct input *input) {
   return append_bytes(input, READ_BYTES);
 }
 
+static void skip_feed_after_return(struct input *input) {
+  if (input->after_return && input->next < input->end) {
+    input->next += *input->next == '\n';
+    input->after_return = false;
+  }
+}
+
+spmv_status input_peek_lines(struct input *input, char **begin, char **end) {
+  while (!input->drained && input->end - input->next < LONGEST_LINE - READ_BYTES)
+    TRY(read_more(input));
+  skip_feed_after_return(input);
+  char *last = memrchr(input->next, '\n', (size_t)(input->end - input->next));
+  *begin = input->next;
+  *end = last ? last + 1 : input->next;
+  return SPMV_OK;
+}
+
+void input_skip_lines(struct input *input, char *end, int64_t lines) {
+  input->next = end;
+  input->line += lines;
+}
+
 spmv_status input_next_line(struct input *input, char **line) {
   char *stop = NULL;
   for (;;) {
-    if (input->after_return && input->next < input->end) {
-      input->next += *input->next == '\n';
-      input->after_return = false;
-    }
+    skip_feed_after_return(input);
     stop = input->next + strcspn(input->next, "\r\n");
     if (stop < input->end || input->drained)
       break;

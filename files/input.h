@@ -46,6 +46,12 @@ spmv_status input_next_file(struct input *input, bool *found);
  */
 spmv_status input_next_line(struct input *input, char **line);
 
+/* Gives up to about a megabyte of the next lines, each ending in LF, without taking them. There may
+ * be none. The caller may write to them, but must restore those that it does not then take by
+ * input_skip_lines. That takes so many `lines`, which stop at `end`. */
+spmv_status input_peek_lines(struct input *input, char **begin, char **end);
+void input_skip_lines(struct input *input, char *end, int64_t lines);
+
 /* Checksums come last, so nothing that was read can be trusted until this has returned SPMV_OK.
  * `status` is the reader's own outcome. It is returned unless the container proves to be damaged,
  * which is then the real cause of whatever the reader found wrong. */

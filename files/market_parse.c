@@ -2,7 +2,7 @@
  * entries arrive, because the size line may claim more than the file holds. */
 #include "base/number.h"
 #include "files/market.h"
-#include "files/triplets.h"
+#include "files/plain_entries.h"
 #include "matrix/walk.h"
 
 #include <inttypes.h>
@@ -21,7 +21,6 @@ struct parser {
   int value_words; /* 0 for a pattern, 1 for a real value, and 2 for a complex one */
   int64_t rows, cols, entries;
   struct triplets triplets;
-  bool above, below; /* which triangles have entries */
 };
 
 /* Splits the next line that is not blank. A word that begins with '%' starts a comment. */
@@ -181,8 +180,6 @@ static spmv_status parse_entry(struct parser *parser, int64_t row, int64_t colum
   double value[2] = {1, 0};
   for (int c = 0; c < parser->value_words; c++)
     TRY(parse_value(parser, parser->words[expected - parser->value_words + c], &value[c]));
-  parser->above |= row < column;
-  parser->below |= row > column;
   return triplets_add(&parser->triplets, row - 1, column - 1, value)
              ? SPMV_OK
              : input_lacks_memory(parser->input);
@@ -194,9 +191,22 @@ static int64_t first_listed_row(const struct parser *parser, int64_t column) {
   return flags & MATRIX_SKEW ? column + 1 : flags & MIRROR_FLAGS ? column : 1;
 }
 
+/* Plain entries are read many at a time. After a line that is not plain, this many are read singly,
+ * since the text that was read in vain held about as many. */
+enum { ENTRIES_BEFORE_RETRY = 1 << 16 };
+
 static spmv_status parse_entries(struct parser *parser) {
-  int64_t column = 1, row = first_listed_row(parser, column);
+  const struct entry_form form = {parser->rows, parser->cols, parser->value_words,
+                                  parser->precision ? FLT_MAX : DBL_MAX};
+  int64_t column = 1, row = first_listed_row(parser, column), retry = 0;
   for (int64_t k = 0; k < parser->entries; k++) {
+    if (!parser->dense && k == retry) {
+      TRY(read_plain_entries(parser->input, form, parser->entries - k, &parser->triplets));
+      k = parser->triplets.count;
+      retry = k + ENTRIES_BEFORE_RETRY;
+      if (k == parser->entries)
+        break;
+    }
     TRY(next_words(parser));
     if (parser->word_count < 0)
       return INPUT_FAIL(parser->input, "the file ends after %" PRId64 " of its %" PRId64 " entries",
@@ -220,7 +230,8 @@ static spmv_status parse_entries(struct parser *parser) {
 /* A file that says "symmetric" and lists both (i, j) and (j, i) may mean either their sum or one
  * of them. After mirroring, such a pair shows as a repeat. */
 static spmv_status check_unambiguous(const struct parser *parser, const spmv_matrix *A) {
-  if (!(parser->triplets.flags & MIRROR_FLAGS) || !parser->above || !parser->below)
+  if (!(parser->triplets.flags & MIRROR_FLAGS) || !parser->triplets.above ||
+      !parser->triplets.below)
     return SPMV_OK;
   struct walk last = {0};
   for (struct walk w = walk_start(A); walk_next(&w); last = w)

@@ -9,8 +9,13 @@
 struct triplets {
   unsigned flags; /* SPMV_COMPLEX and MIRROR_FLAGS; values are always double */
   int64_t count;
+  bool above, below; /* which triangles have entries */
   struct buffer rows, columns, values;
 };
+
+static inline bool triplets_are_whole(const struct triplets *triplets) {
+  return !(triplets->rows.failed || triplets->columns.failed || triplets->values.failed);
+}
 
 /* Indices count from zero. This returns false once memory has run out. */
 static inline bool triplets_add(struct triplets *triplets, int64_t row, int64_t column,
@@ -20,8 +25,13 @@ static inline bool triplets_add(struct triplets *triplets, int64_t row, int64_t 
   for (int c = 0; c < components(triplets->flags); c++)
     buffer_append(&triplets->values, value + c, sizeof *value);
   triplets->count++;
-  return !(triplets->rows.failed || triplets->columns.failed || triplets->values.failed);
+  triplets->above |= row < column;
+  triplets->below |= row > column;
+  return triplets_are_whole(triplets);
 }
+
+/* The same for all the entries of `from`, which is left empty but keeps its memory. */
+bool triplets_move(struct triplets *to, struct triplets *from);
 
 /* Returns a new matrix in general CSR, with sorted columns and with repeated entries kept apart.
  * It frees the triplets, even if it fails. */

@@ -255,7 +255,35 @@ START_TEST(a_decoder_that_is_short_of_memory_says_so) {
 }
 END_TEST
 
+/* Entry k is (k % 1000 + 1, k / 1000 + 1) and holds k / 8. Line `odd` is given this text first. */
+static void save_long_file(int declared, int odd, const char *odd_text) {
+  FILE *file = fopen("long.mtx", "we");
+  fprintf(file, "%%%%MatrixMarket matrix coordinate real general\r\n1000 300 %d\r\n", declared);
+  for (int k = 0; k < 300000; k++)
+    fprintf(file, "%s%d\t%d  %.3f %s", k + 3 == odd ? odd_text : "", k % 1000 + 1, k / 1000 + 1,
+            k / 8.0, k % 3 ? "\n" : "\r\n");
+  fclose(file);
+}
+
+START_TEST(a_long_file_is_read_on_threads_as_it_would_be_line_by_line) {
+  save_long_file(300000, 100000, "% a comment\n\n+");
+  spmv_matrix *A = spmv_matrix_read("long.mtx");
+  assert_made(A);
+  int64_t wrong = A->entries != 300000;
+  for (int64_t k = 0; k < A->entries; k++)
+    wrong += column_of(A, k) != k % 300 ||
+             8 * real_at(A->values, 0, k) != (double)(int64_t)(k % 300 * 1000 + k / 300);
+  ck_assert_int_eq(wrong, 0);
+  spmv_matrix_free(A);
+  save_long_file(300000, 250001, "1001 1 1\n");
+  assert_refused(!spmv_matrix_read("long.mtx"), SPMV_ERROR_FILE, "long.mtx:250001: row 1001 is");
+  save_long_file(200000, 0, "");
+  assert_refused(!spmv_matrix_read("long.mtx"), SPMV_ERROR_FILE, "long.mtx:200003: there are more");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
+  tcase_add_test(tests, a_long_file_is_read_on_threads_as_it_would_be_line_by_line);
   tcase_add_loop_test(tests, valid_files_read_as_their_matrices, 0, COUNT_OF(valid));
   tcase_add_loop_test(tests, invalid_files_are_refused_by_name_line_and_cause, 0,
                       COUNT_OF(invalid));
