@@ -33,6 +33,14 @@ static bool implies_compiling(const struct options *options) {
          asks_for_recipe(options);
 }
 
+/* What a layout must improve on. A job of unknown length may be long, so it is packed whenever that
+ * gains enough over the plain loop, even if the SIMD kernel in place has gained a part of that. */
+static struct candidate baseline_of(const struct problem *problem) {
+  struct problem plain = *problem;
+  plain.options = &(struct options){.jit = JIT_OFF};
+  return built_in_candidate(stated_calls(problem->options) ? problem : &plain);
+}
+
 static double seconds_to_pack(const struct problem *problem, const struct candidate *candidate) {
   /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a ranking is never empty */
   return candidate->strategy->in_place
@@ -51,7 +59,8 @@ const struct candidate *best_prebuilt(const struct analysis *analysis) {
   for (const struct candidate *next = analysis->ranking.candidates,
                               *end = next + analysis->ranking.count;
        next < end; next++)
-    if ((!best || job_seconds(problem, next) < job_seconds(problem, best)) &&
+    if ((!best || (job_seconds(problem, next) < job_seconds(problem, best) &&
+                   (stated_calls(problem->options) || !next->strategy->in_place))) &&
         has_prebuilt(problem, next))
       best = next;
   return best;
@@ -84,7 +93,7 @@ bool worth_analysing(const struct problem *problem, char why_not[MESSAGE_BYTES])
     return false;
   }
   /* Few matrices gain more than this share of the built-in kernel's time. */
-  const double built_in_seconds = built_in_candidate(problem).estimate.seconds,
+  const double built_in_seconds = baseline_of(problem).estimate.seconds,
                most_gain = stated_calls(options) ? 0.6 : 1;
   if (repays_packing(problem, built_in_seconds, least_packing_products * built_in_seconds,
                      most_gain * built_in_seconds, implies_compiling(options)))
@@ -113,7 +122,7 @@ static void note_passed_over(const struct analysis *analysis, const struct candi
 const struct candidate *best_for_job(const struct analysis *analysis, char why_not[MESSAGE_BYTES]) {
   const struct options *options = analysis->problem.options;
   const struct candidate built_in = built_in_candidate(&analysis->given);
-  const double built_in_seconds = built_in.estimate.seconds;
+  const double built_in_seconds = baseline_of(&analysis->given).estimate.seconds;
   const struct candidate *best = analysis->ranking.candidates,
                          *quick = starts_prebuilt(options) ? best_prebuilt(analysis) : NULL;
   const bool compiles = (!quick && implies_compiling(options)) ||

@@ -15,7 +15,7 @@ bool must_specialise(const struct options *options);
 bool starts_prebuilt(const struct options *options);
 
 /* Of the candidates that have a prebuilt kernel, the one whose packing and products together take
- * least time; or NULL. */
+ * least time; or NULL. With no stated calls, one in place is taken only if it is the fastest. */
 const struct candidate *best_prebuilt(const struct analysis *analysis);
 
 /* Whether specialising could repay itself, as far as that can be told before any analysis. If not,
