@@ -48,7 +48,7 @@ static struct ranges draw_axes(struct buffer *svg, const struct line_chart *char
 /* One path holds both the curve and its sample in the legend. */
 static void draw_series(struct buffer *svg, const struct line_chart *chart, struct ranges ranges,
                         int index) {
-  const struct series *series = &chart->series[index];
+  const struct chart_line *series = &chart->series[index];
   const int legend = LEFT + LEGEND_PITCH * index;
   buffer_print(svg, "<text x='%d' y='%d'>%s</text><path fill='none' stroke='%s' %s d='M%d %dh24",
                legend + 30, TOP - 18, series->name, series->colour,

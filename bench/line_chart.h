@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-struct series {
+struct chart_line {
   const char *name, *colour;
   const double *y;
   bool dashed;
@@ -16,7 +16,7 @@ struct line_chart {
   const char *title, *x_label, *footnotes[2];
   const double *x; /* ascending */
   int points;
-  const struct series *series;
+  const struct chart_line *series;
   int series_count;
 };
 

@@ -61,10 +61,10 @@ static void draw(const char *path) {
            "Jobs were stopped after %g s (oneMKL's after %g s), and extended at their last "
            "measured rate.",
            our_seconds, mkl_seconds);
-  const struct series series[] = {{"spmv-jit", "#2b62a8", ours},
-                                  {"spmv-jit, worst", "#2b62a8", worst, .dashed = true},
-                                  {"oneMKL, optimised", "#c96a12", optimised},
-                                  {"oneMKL, plain", "#444444", plain}};
+  const struct chart_line series[] = {{"spmv-jit", "#2b62a8", ours},
+                                      {"spmv-jit, worst", "#2b62a8", worst, .dashed = true},
+                                      {"oneMKL, optimised", "#c96a12", optimised},
+                                      {"oneMKL, plain", "#444444", plain}};
   write_line_chart(&(struct line_chart){"Times as fast as oneMKL's plain mode, set-up included",
                                         "Products in the job",
                                         {method, limits},
