@@ -1,18 +1,18 @@
 /* calls=adaptive is right at every rung, through updates and overlapping calls, and repeats its
  * bits from run to run. */
-#include "base/random.h"
 #include "tests/support/products.h"
 
 #include <pthread.h>
 
-enum { TYPES = 4, FORMATS = 3, OPS = 3, SIDE = 3000, ENOUGH_CALLS = 3000 };
+enum { TYPES = 4, FORMATS = 3, OPS = 3, SIDE = 7000, ENOUGH_CALLS = 3000 };
 
-/* The rows are long enough for a scatter to be shared among threads. Some are empty. */
+/* The rows are long enough for a scatter to be shared among threads, and regular enough to repay
+ * packing in every type. Some are empty. */
 static struct test_matrix long_rows(void) {
   struct test_matrix sample = {"long rows", SIDE, SIDE - 101, .random = 5};
   for (int64_t i = 0; i < sample.rows; i++)
-    for (int k = 0; i % 50 && k < 24; k++)
-      test_matrix_add(&sample, i, (i + (int64_t)(300 * random_unit(&sample.random))) % sample.cols);
+    for (int k = 0; i % 50 && k < 10; k++)
+      test_matrix_add(&sample, i, (i + (int64_t)7 * k) % sample.cols);
   test_matrix_fill(&sample, ANY_VALUES);
   return sample;
 }
