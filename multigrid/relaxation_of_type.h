@@ -59,7 +59,7 @@ INLINE void add_blocks(number *restrict sum, const number *values, const int32_t
                        int64_t begin, int64_t end, const number *x, int64_t h, int64_t w) {
   if (h == 1 && w == 1 && !(FLAGS & SPMV_COMPLEX))
     *sum += sum_in_fours((const real *)values, columns, begin, end, (const real *)x);
-  else if (h == 1 || h > 8 || FLAGS & SPMV_COMPLEX)
+  else if (h == 1 || h > 8 || (FLAGS & SPMV_COMPLEX) != 0)
     for (int64_t k = begin; k < end; k++)
       add_product(sum, values + k * h * w, x + columns[k] * w, h, w, 1);
   else if (h <= 4)
