@@ -143,6 +143,16 @@ def test_triplets_that_the_caller_holds_are_updated_in_their_own_order():
     assert_array_equal(operator @ [1, 100], [2000, 1040])
 
 
+def test_a_new_view_does_not_hide_a_sort():
+    B = make("coo", True)
+    operator = spmv_jit.compile(B.T)
+    views = [B.T, B.T]
+    B.sum_duplicates()
+    with pytest.raises(ValueError, match="reordered"):
+        operator.update_values(B.T.data)
+    assert views[0].data is not B.data
+
+
 def test_a_second_operator_does_not_hide_a_sort_from_the_first():
     B = make("coo", True)
     operators = [spmv_jit.compile(B.T) for _ in range(2)]

@@ -5,6 +5,7 @@ sorts every matrix that shares their arrays, and it gives a COO matrix new array
 was compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted.
 """
 
+import gc
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,8 +21,9 @@ from ._privacy import other_holders
 Array: TypeAlias = NDArray[Any]
 Checksum: TypeAlias = tuple[bytes, ...]
 
-# The matrices that are kept alive here, by their `id`.
-_kept: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+_SHARING_TYPES = (
+    sp.csr_array, sp.csc_array, sp.coo_array, sp.csr_matrix, sp.csc_matrix, sp.coo_matrix
+)  # fmt: skip
 
 
 def checksum(*arrays: Array) -> Checksum:
@@ -44,40 +46,19 @@ def is_canonical(A: Any) -> bool:
     return bool(in_order.all())
 
 
-def _holders(A: Any) -> list[int]:
-    """For each of a COO matrix's arrays, how many hold it besides the matrices that are kept."""
-    counts = [other_holders(A, name) for name in ("data", "row", "col")]
-    kept = sum(B.format == "coo" and B.col is A.col for B in list(_kept.values()) if B is not A)
-    return [count - kept for count in counts]
-
-
-def _may_be_sorted_unseen(A: Any) -> bool:
-    """Whether an unsorted matrix may be a view that shares only its values, as when a transpose
-    of a `csr_matrix` narrows its indices. Sorting the other then moves only those values."""
-    return bool(
-        isinstance(A, sp.csr_matrix | sp.csc_matrix)
-        and not hasattr(A, "_storage")
-        and other_holders(A, "data")
-        and not other_holders(A, "indices")
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _Shared:
-    """A COO matrix whose arrays others hold too, so that it may be a view of another such matrix.
-
-    Sorting that one leaves no trace here, except that it lets go of all three arrays.
-    """
-
-    matrix: Any
-    holders: list[int]
-
-    def is_as_expected(self) -> bool:
-        A = self.matrix
-        if any(now >= then for now, then in zip(_holders(A), self.holders, strict=True)):
-            return True
-        # A sort would have summed any repeats, and the length of its values would then tell.
-        return bool(A.tocsr().nnz < A.nnz)
+def _sharing_with(A: Any) -> list[Any]:
+    """The other matrices that share A's values. Only the garbage collector can list them."""
+    if not hasattr(A, "_storage") and not other_holders(A, "data"):
+        return []
+    types = (*_SHARING_TYPES, type(A))
+    return [
+        B
+        for B in gc.get_referrers(*types)
+        if type(B) in types
+        and B is not A
+        and np.may_share_memory(getattr(B, "data", ()), A.data)
+        and B.ndim == 2
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +72,8 @@ class _Watched:
     @classmethod
     def of(cls, A: Any) -> "_Watched":
         arrays = index_arrays(A)
-        if A.format == "coo":
-            _kept[id(A)] = A
-        if hasattr(A, "_storage") or A.format == "coo":
-            # This package's own types are not planned while anyone else holds their arrays, and
-            # those who hold a COO matrix's are counted.
+        if hasattr(A, "_storage"):
+            # This package's own types are not planned while anyone else holds their arrays.
             return cls(lambda: A, (), checksum(*arrays))
         return cls(weakref.ref(A), arrays, checksum(*arrays))
 
@@ -108,22 +86,16 @@ class _Watched:
 class Order:
     """The caller's matrices whose `data` might be given as new values."""
 
-    first: tuple[_Watched, ...] = ()  # The one that was compiled.
+    first: tuple[_Watched, ...] = ()  # The one that was compiled, and those that share with it.
     latest: tuple[_Watched, ...] = ()  # The one that the latest update came from, if any.
-    kept: Any = None  # One that SciPy may sort is kept alive, so that a sort is seen.
-    shared: _Shared | None = None
-    is_in_doubt: bool = False
+    kept: tuple[Any, ...] = ()  # One that SciPy may sort is kept alive, so that a sort is seen.
 
     @classmethod
     def of(cls, A: Any, canonical: bool) -> "Order":
         if canonical and A.format != "coo":
             return cls((_Watched.of(A),))
-        if A.format != "coo":
-            is_in_doubt = _may_be_sorted_unseen(A)
-            return cls((_Watched.of(A),), kept=A, is_in_doubt=is_in_doubt)
-        holders = _holders(A)
-        shared = _Shared(A, holders) if not canonical and all(holders) else None
-        return cls((_Watched.of(A),), kept=A, shared=shared)
+        matrices = (A, *_sharing_with(A))
+        return cls(tuple(map(_Watched.of, matrices)), kept=matrices)
 
     def after_update(self, A: Any, canonical: bool, reordered: bool) -> "Order":
         """If A has brought a new order, the first matrices must have come to that order too."""
@@ -131,11 +103,7 @@ class Order:
             return Order.of(A, canonical)
         latest = _Watched.of(A)
         first = tuple(replace(w, expected=latest.expected) if reordered else w for w in self.first)
-        return replace(
-            self, first=first, latest=(latest,), shared=None if reordered else self.shared
-        )
+        return replace(self, first=first, latest=(latest,))
 
     def holds(self) -> bool:
-        if self.is_in_doubt or (self.shared and not self.shared.is_as_expected()):
-            return False
         return all(watched.is_as_expected() for watched in self.first + self.latest)
