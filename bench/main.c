@@ -162,6 +162,7 @@ int main(int argc, char **argv) {
   for (int i = 0; (settings.large || optind == argc) && benchmark.large_set[i]; i++)
     measure_matrix(benchmark.large_set[i]);
   table_summarise(&table);
+  require(settings.mode);
   if (settings.mode->lists_losses)
     table_list_losses(&table);
   if (settings.csv)

@@ -37,7 +37,7 @@ static spmv_status apply_to_some(struct numbering child, const struct request *r
                      inner->rows, vectors, wanted.order, inner->type,
                      copies || (reads_y(request) && !inner->kind->adds));
   struct lease *lease = NULL;
-  if (x.bytes + y.bytes)
+  if (x.bytes || y.bytes)
     TRY(scratch_take(scratch, inner->place, x.bytes + y.bytes, &lease));
   if (x.bytes) {
     x.own.start = lease->memory;
