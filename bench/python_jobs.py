@@ -305,7 +305,7 @@ def square(path: Path, ours: bool) -> Work:
     def work() -> dict[str, Any]:
         start = time.perf_counter()
         B = library().csr_array(A, copy=False) if ours else A
-        C = B @ B
+        C: Any = B @ B
         return {"seconds": time.perf_counter() - start} | solution(C.data, 0)
 
     return work

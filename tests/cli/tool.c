@@ -140,7 +140,7 @@ START_TEST(multigrid_runs_and_solves_but_has_no_source) {
   ck_assert(reported_number("correct") == 1);
   run_for_report(0, "solve gen:laplace2d:60 --preconditioner amg");
   ck_assert(reported_number("iterations") < 25 && reported_number("residual") <= 1e-8);
-  static const char *const refused[] = {"emit", "analyze", "aot --output k"};
+  static const char *const refused[] = {"emit", "analyze", "aot --name k --output k"};
   for (int i = 0; i < COUNT_OF(refused); i++)
     assert_contains(shell(0, "! spmv-jit %s gen:laplace2d:60 --inverse amg", refused[i]),
                     "except chebyshev and amg");

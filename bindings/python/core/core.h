@@ -9,7 +9,7 @@
 #include <spmv_jit_solve.h>
 #include <stdbool.h>
 
-extern PyTypeObject plan_type, solver_type, product_array_type;
+extern PyTypeObject plan_type, solver_type, formula_type, product_array_type;
 
 PyObject *multiply_matrices(PyObject *module, PyObject *arguments);
 

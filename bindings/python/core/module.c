@@ -61,7 +61,8 @@ PyMODINIT_FUNC PyInit__core(void) {
   PyObject *module = error_type ? PyModule_Create(&definition) : NULL;
   if (module &&
       (PyModule_AddObjectRef(module, "Error", error_type) || PyModule_AddType(module, &plan_type) ||
-       PyModule_AddType(module, &solver_type) || PyModule_AddType(module, &product_array_type) ||
+       PyModule_AddType(module, &solver_type) || PyModule_AddType(module, &formula_type) ||
+       PyModule_AddType(module, &product_array_type) ||
        PyModule_AddStringConstant(module, "version", spmv_version())))
     Py_CLEAR(module);
   return module;

@@ -8,6 +8,7 @@ from . import _core, _threads  # noqa: F401
 from ._core import Error
 from ._exponential import expm_multiply
 from ._facts import Info
+from ._formula import Formula, formula
 from ._multigrid import multigrid
 from ._one_call import rank, solve
 from ._operator import Operator, compile
@@ -18,6 +19,7 @@ from ._sparse import csc_array, csc_matrix, csr_array, csr_matrix
 __version__: str = _core.version
 __all__ = [
     "Error",
+    "Formula",
     "Info",
     "NoConvergence",
     "Operator",
@@ -31,6 +33,7 @@ __all__ = [
     "csr_array",
     "csr_matrix",
     "expm_multiply",
+    "formula",
     "multigrid",
     "rank",
     "solve",

@@ -199,7 +199,7 @@ class Solver(_Base):
     def _take(self, matrix: Matrix, A: Any) -> None:
         """Ends a set-up or an update. A is the caller's matrix, if its arrays may be borrowed."""
         self._matrix = matrix
-        self.dtype = matrix.values.dtype  # type: ignore[misc]
+        self.dtype = matrix.values.dtype
         self._adjoint_solver: Solver | None = None
         is_watched = matrix.lent is not None and A is not None and self._outlives_the_call
         self._lent = (A, _checksum_of(A)) if is_watched else None
