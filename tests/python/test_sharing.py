@@ -170,10 +170,10 @@ def test_another_pattern_is_refused_and_changes_nothing(make_one):
     A = make("csc", False) + 40 * sp.eye(N)
     made, other = make_one(A), A.copy()
     move_an_entry(other)
-    for one in (made, pickle.loads(pickle.dumps(made))) if hasattr(made, "T") else (made,):
+    for one in made, pickle.loads(pickle.dumps(made)):
         with pytest.raises(ValueError, match="another pattern"):
             one.update_values(other)
-        assert_allclose(one @ X if hasattr(one, "T") else one.solve(A @ A @ X).x, A @ X, 1e-3)
+        assert_allclose(one @ (X if make_one is spmv_jit.compile else A @ A @ X), A @ X, 1e-3)
 
 
 def test_a_transpose_that_shares_only_the_values_is_watched():
@@ -259,7 +259,7 @@ def test_the_callers_matrix_is_never_reordered(format):
     spmv_jit.compile(A).update_values(A)
     spmv_jit.rank(A)
     with pytest.raises(spmv_jit.NoConvergence):
-        spmv_jit.solve(A, 1j * X, iterations=1)
+        spmv_jit.solve(A, 1j * X, method="bicgstab", preconditioner="none", iterations=1)
     assert_array_equal(A.data, before)
 
 
