@@ -168,7 +168,7 @@ contains
   subroutine text_in_many_threads
     type(spmv_plan) :: plan
     integer :: turn, wrong
-    plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values))
+    plan = plan_of(spmv_matrix_csr(3, 4, offsets, columns, values), 'strategy=csr jit=off')
     wrong = 0
     !$omp parallel do num_threads(4) reduction(+: wrong)
     do turn = 1, 200000
