@@ -17,6 +17,9 @@ Description: TypeAlias = tuple[str, int, int, Array, Array, Array, int, Array | 
 _TYPE_FLAGS = {np.dtype(code): flags for flags, code in enumerate("dfDF")}
 _OFFSETS_64, _INDICES_64 = 4, 8
 
+# Up to this size, copying a matrix is quicker than checking that it is safe to borrow.
+_MOST_ENTRIES_COPIED = 10_000
+
 
 def is_sparse(A: object) -> bool:
     """SciPy's `issparse`, without its type guard: that class declares no attributes for mypy."""
@@ -116,6 +119,17 @@ class Matrix:
         if matrix.needs_matrix:
             return matrix
         return replace(matrix, order=Order.of(A, matrix.canonical))
+
+    @classmethod
+    def for_one_call(cls, A: Any, copy: bool) -> "Matrix":
+        """The same as `of`, for a matrix that will never be updated."""
+        B = _in_format(A, None)
+        if B.format == "coo" or (entries := B.nnz) > _MOST_ENTRIES_COPIED:
+            return cls.of(B, copy and B is A)
+        index_type = _index_type(B.indptr, B.indices)
+        outer, inner = B.indptr.astype(index_type), B.indices[:entries].astype(index_type)
+        values = B.data[:entries].astype(working_type(B.data.dtype))
+        return cls(B.format, B.shape, outer, inner, values, needs_matrix=True)
 
     def with_spaces(self, near: ArrayLike | None, null: ArrayLike | None) -> "Matrix":
         """Takes copies of the caller's vectors, of which there is one in each column."""

@@ -132,7 +132,7 @@ class Solver(_Base):
                 if options.get(theirs) is not None:
                     raise ValueError(f"{whose}'s {theirs} is called {ours} here")
         inherited, A = _spaces_of(A), _as_sparse(A)
-        matrix = Matrix.for_updates(A, copy) if self._outlives_the_call else Matrix.of(A, copy)
+        matrix = (Matrix.for_updates if self._outlives_the_call else Matrix.for_one_call)(A, copy)
         matrix = matrix.with_spaces(
             inherited.get("near_null_space") if near_null_space is None else near_null_space,
             inherited.get("null_space") if null_space is None else null_space,
