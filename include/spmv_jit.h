@@ -58,7 +58,11 @@ enum {
 /* ---- Matrices ----
  * The arrays are checked here and never written. Without SPMV_COPY they must stay alive and
  * unchanged while the matrix or a plan of it lives. Indices may be unsorted or repeated; repeats
- * are summed. A matrix may be freed before its plans. */
+ * are summed. A matrix may be freed before its plans.
+ *
+ * Each constructor returns a matrix for the caller to free. It returns NULL with SPMV_ERROR_MATRIX
+ * if an index or an offset is out of range, and the message names it. `offsets` has one more
+ * element than there are rows in CSR, or columns in CSC. Each side is at most 2^31 - 1. */
 
 spmv_matrix *spmv_matrix_csr(int64_t rows, int64_t cols, const void *offsets, const void *columns,
                              const void *values, unsigned flags);
@@ -68,7 +72,8 @@ spmv_matrix *spmv_matrix_coo(int64_t rows, int64_t cols, int64_t entries, const 
                              const void *column_indices, const void *values, unsigned flags);
 
 /* Reads a Matrix Market file, which may be compressed or in an archive; "-" is standard input.
- * The result is general CSR with sorted columns, in double or complex double. */
+ * The result is general CSR with sorted columns, in double or complex double. A file that cannot be
+ * read gives NULL and SPMV_ERROR_FILE, with the line at fault. */
 spmv_matrix *spmv_matrix_read(const char *path);
 
 /* The three sizes are -1 if the matrix is NULL. */
@@ -104,16 +109,21 @@ spmv_status spmv_matrix_multiply_again(const spmv_matrix *A, const spmv_matrix *
 spmv_status spmv_matrix_set_near_null_space(spmv_matrix *matrix, int64_t vectors, const void *B);
 spmv_status spmv_matrix_set_null_space(spmv_matrix *matrix, int64_t vectors, const void *N);
 
+/* Each of the functions that free takes NULL too. */
 void spmv_matrix_free(spmv_matrix *matrix);
 
 /* ---- Plans ---- */
 
-/* Analyses the matrix, and chooses a storage format and a kernel for it. Returns NULL on
- * failure. */
+/* Analyses the matrix, and chooses a storage format and a kernel for it. Returns a plan for the
+ * caller to free, or NULL on failure. A missing compiler is no failure. The plan gives the same
+ * bits at every call. */
 spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
 
 /* Options are key=value words, as in "threads=4 calls=200". NULL means none. With an option such
- * as inverse=lower or inverse=ilu0, every product below has that inverse in the place of A. */
+ * as inverse=lower or inverse=ilu0, every product below has that inverse in the place of A. With
+ * calls=adaptive the plan starts at once, and gets faster as the calls justify, so its last bits
+ * may change. An unknown key or value is SPMV_ERROR_ARGUMENT, and the message lists the valid ones.
+ * A request that cannot be honoured for this matrix or device is SPMV_ERROR_UNSUPPORTED. */
 spmv_plan *spmv_jit_compile_with(const spmv_matrix *matrix, const char *options);
 
 /* One V-cycle of multigrid from a zero guess, as a plan. A[0] is the finest of `levels` matrices.
@@ -148,7 +158,9 @@ void spmv_plan_free(spmv_plan *plan);
 /* ---- Products ----
  * The suffix names the plan's type: none for double, _s for float, _z for complex double and _c
  * for complex float. Complex scalars go by pointer. x and y must not overlap. Products of one CPU
- * plan may run at the same time in different threads. */
+ * plan may run at the same time in different threads. The wrong suffix, a NULL or overlapping
+ * operand, or a plan whose last update failed is SPMV_ERROR_ARGUMENT, and y is then untouched. A
+ * call that needs scratch memory may also fail with SPMV_ERROR_MEMORY. */
 
 /* y = alpha A x + beta y. With beta = 0, y is not read; with alpha = 0, x is not. */
 spmv_status spmv_apply(spmv_plan *plan, double alpha, const double *x, double beta, double *y);
@@ -177,7 +189,9 @@ spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors
 
 /* y = the sum over k < terms of coefficients[k] T_k(B) x, where T_k is a Chebyshev polynomial and B
  * is the square matrix A with [low, high] mapped to [-1, 1]. The coefficients have the plan's type.
- * On the CPU, each term is one pass over the matrix, and none over the vectors besides. */
+ * On the CPU, each term is one pass over the matrix, and none over the vectors besides. It fails
+ * with SPMV_ERROR_ARGUMENT if the terms grow, as they do when an eigenvalue lies outside the
+ * interval. */
 spmv_status spmv_apply_chebyshev(spmv_plan *plan, int64_t terms, const double *coefficients,
                                  double low, double high, const double *x, double *y);
 spmv_status spmv_apply_chebyshev_s(spmv_plan *plan, int64_t terms, const float *coefficients,

@@ -13,7 +13,7 @@
 
 /* Makes solver->matrix from the caller's matrix, which may have new values. */
 static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
-  spmv_matrix *matrix = matrix_to_csr(A, solver->op, false);
+  spmv_matrix *matrix = matrix_to_csr_on(A, solver->op, false, solver->options.threads);
   if (!matrix)
     return SPMV_ERROR_MEMORY;
   spmv_matrix_free(solver->matrix);

@@ -64,6 +64,9 @@ foreach(name calls governor solver_host)
   target_link_libraries(test-${name} PRIVATE OpenMP::OpenMP_C)
 endforeach()
 
+spmv_jit_run_test(governor_on_openmp test-governor)
+set_property(TEST governor_on_openmp APPEND PROPERTY ENVIRONMENT SPMV_JIT_THREADS=openmp)
+
 file(GLOB clangs /usr/bin/clang /usr/bin/clang-[0-9][0-9])
 list(JOIN clangs " " clangs)
 set_property(TARGET test-loading test-spills APPEND PROPERTY COMPILE_DEFINITIONS SPMV_JIT_TESTED_CLANGS="${clangs}")

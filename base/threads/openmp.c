@@ -5,20 +5,30 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 static struct runtime {
   int (*get_max_threads)(void), (*in_parallel)(void), (*get_num_places)(void),
       (*get_place_num_procs)(int place);
   void (*get_place_proc_ids)(int place, int *cores);
+
+  /* Every runtime has GCC's entry to a region. It is NULL unless the team is to be used. */
+  void (*parallel)(void (*body)(void *), void *argument, unsigned threads, unsigned flags);
+  int (*get_thread_num)(void);
 } runtime;
 static atomic_bool found;
 
 static bool take_runtime(void *library) {
+  const char *threads = secure_getenv("SPMV_JIT_THREADS");
   runtime = (struct runtime){
-      dlsym(library, "omp_get_max_threads"), dlsym(library, "omp_in_parallel"),
-      dlsym(library, "omp_get_num_places"), dlsym(library, "omp_get_place_num_procs"),
-      dlsym(library, "omp_get_place_proc_ids")};
+      dlsym(library, "omp_get_max_threads"),
+      dlsym(library, "omp_in_parallel"),
+      dlsym(library, "omp_get_num_places"),
+      dlsym(library, "omp_get_place_num_procs"),
+      dlsym(library, "omp_get_place_proc_ids"),
+      threads && strcmp(threads, "openmp") == 0 ? dlsym(library, "GOMP_parallel") : NULL,
+      dlsym(library, "omp_get_thread_num")};
   return runtime.get_max_threads && runtime.in_parallel && runtime.get_num_places &&
          runtime.get_place_num_procs && runtime.get_place_proc_ids;
 }
@@ -60,6 +70,26 @@ void openmp_look(void) {
 int openmp_threads(void) { return found ? runtime.get_max_threads() : 0; }
 
 bool openmp_in_parallel(void) { return found && runtime.in_parallel(); }
+
+struct region {
+  pool_task *task;
+  void *context;
+  int seats;
+};
+
+static void join_region(void *argument) {
+  const struct region *region = argument;
+  if (runtime.get_thread_num() < region->seats)
+    region->task(region->context, runtime.get_thread_num());
+}
+
+/* The whole team comes, since GCC's runtime ends the threads that a region leaves out. */
+bool openmp_run(pool_task *task, void *context, int seats) {
+  if (!found || !runtime.parallel)
+    return false;
+  runtime.parallel(join_region, &(struct region){task, context, seats}, 0, 0);
+  return true;
+}
 
 void openmp_add_cores(cpu_set_t *cores) {
   for (int place = 0; found && place < runtime.get_num_places(); place++) {

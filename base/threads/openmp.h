@@ -1,10 +1,13 @@
 /* The host program's OpenMP runtime, if it has one.
  *
- * The library links none, since merely loading one may bind the calling thread to a single core. It
- * never opens a parallel region either, since OpenMP cannot be asked whether that would start a
- * team. It only follows what the host has told its own runtime. */
+ * The library links none, since merely loading one may bind the calling thread to a single core.
+ * OpenMP cannot be asked whether a parallel region would start a team, so it opens one only if the
+ * environment has SPMV_JIT_THREADS=openmp. Otherwise it only follows what the host has told its own
+ * runtime. */
 #ifndef SPMV_BASE_THREADS_OPENMP_H
 #define SPMV_BASE_THREADS_OPENMP_H
+
+#include "base/threads/pool.h"
 
 #include <sched.h>
 #include <stdbool.h>
@@ -17,6 +20,10 @@ void openmp_look(void);
 int openmp_threads(void);
 
 bool openmp_in_parallel(void);
+
+/* Does what pool_run does on the host's team, if that has been asked for. Otherwise it returns
+ * false. */
+bool openmp_run(pool_task *task, void *context, int seats);
 
 /* Adds the cores among which the runtime binds its threads, if it does. */
 void openmp_add_cores(cpu_set_t *cores);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/common.h"
+#include "base/threads/openmp.h"
 #include "base/threads/threads.h"
 
 #include <linux/futex.h>
@@ -238,6 +239,8 @@ static bool count_caller(void) {
 }
 
 void pool_run(pool_task *task, void *context, int seats) {
+  if (openmp_run(task, context, seats))
+    return;
   int available = most_wanted;
   while (available < seats - 1)
     if (atomic_compare_exchange_weak(&most_wanted, &available, seats - 1))

@@ -22,8 +22,8 @@ static spmv_status check_factors(const spmv_matrix *A, const spmv_matrix *B, int
 /* Makes `*C`, or gives it new values if there is one. */
 static spmv_status multiply(const spmv_matrix *A, const spmv_matrix *B, struct product_options how,
                             spmv_matrix **C) {
-  spmv_matrix *left = matrix_to_csr(A, how.op, false),
-              *right = left ? matrix_to_csr(B, OP_NONE, false) : NULL;
+  spmv_matrix *left = matrix_to_csr_on(A, how.op, false, how.threads),
+              *right = left ? matrix_to_csr_on(B, OP_NONE, false, how.threads) : NULL;
   spmv_status status = SPMV_ERROR_MEMORY;
   fenv_t host;
   feholdexcept(&host);

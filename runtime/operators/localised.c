@@ -98,7 +98,7 @@ static spmv_status set_up(struct localised *self, const spmv_matrix *given,
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "multigrid copies the matrix, which memory=in-place forbids");
   const spmv_matrix *A = self->base.matrix = self->matrix =
-      matrix_to_csr(given, self->op, options->values == VALUES_CHANGING);
+      matrix_to_csr_on(given, self->op, options->values == VALUES_CHANGING, options->threads);
   if (!A)
     return SPMV_ERROR_MEMORY;
   const int side = options->reorder == REORDER_OFF ? 1 : find_node_side(A);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "codegen/formats/blocks.h"
 #include "codegen/model/ledger.h"
+#include "codegen/partition.h"
 #include "matrix/reorder.h"
 #include "matrix/sample.h"
 #include "runtime/backends/backend.h"
@@ -105,6 +106,10 @@ spmv_status should_reorder(const struct problem *problem, bool *answer) {
                 "reorder=on needs a square matrix of fewer than 2^31 entries, and this one is "
                 "%" PRId64 " x %" PRId64 " with %" PRId64,
                 A->rows, A->cols, A->entries);
+  /* Only a kernel in place can sum a very long row in its stored order, and the bits are the same.
+   */
+  if (options->reproducible && A->longest > MOST_PART_WORK)
+    return *answer = false, SPMV_OK;
   /* A recipe that was asked for may rely on the caller's numbering, and a stencil always does. */
   if (options->reorder != REORDER_AUTO || !possible || !has_cost_model(problem) ||
       options->memory == MEMORY_IN_PLACE || asks_for_recipe(options) ||

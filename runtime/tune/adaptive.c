@@ -82,7 +82,8 @@ static spmv_status convert(struct adaptive *adaptive) {
   }
   if (adaptive->csr)
     return matrix_follow(&adaptive->csr, adaptive->given, options->op, true, options->threads);
-  adaptive->csr = matrix_to_csr(adaptive->given, options->op, options->values == VALUES_CHANGING);
+  adaptive->csr = matrix_to_csr_on(adaptive->given, options->op, options->values == VALUES_CHANGING,
+                                   options->threads);
   return adaptive->csr ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 

@@ -1,5 +1,6 @@
 /* The governor's rules, on made-up timings. */
 #include "base/threads/governor.h"
+#include "base/threads/parallel.h"
 #include "tests/support/harness.h"
 
 #include <omp.h>
@@ -70,10 +71,26 @@ START_TEST(a_limit_set_by_the_host_holds_unless_threads_were_asked_for) {
 }
 END_TEST
 
+static void note_region(void *in_region, int64_t index, int thread) {
+  (void)thread;
+  ((bool *)in_region)[index] = omp_in_parallel();
+}
+
+/* The variable is read once, so this program is run both with it and without it. */
+START_TEST(the_hosts_team_is_used_only_when_asked_for) {
+  bool in_region[8];
+  omp_set_num_threads(2);
+  parallel_for(COUNT_OF(in_region), spmv_thread_limit(), note_region, in_region);
+  for (int n = 0; n < COUNT_OF(in_region); n++)
+    ck_assert_int_eq(in_region[n], getenv("SPMV_JIT_THREADS") != NULL);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, threads_that_pay_are_kept_through_interruptions);
   tcase_add_loop_test(tests, threads_that_do_not_pay_cost_little_and_come_back_when_they_do, 0, 4);
   tcase_add_test(tests, as_many_threads_are_kept_as_have_cores);
   tcase_add_test(tests, a_limit_set_by_the_host_holds_unless_threads_were_asked_for);
+  tcase_add_test(tests, the_hosts_team_is_used_only_when_asked_for);
   return NULL;
 }

@@ -1,5 +1,6 @@
 /* Plans that renumber the matrix, which their callers must never notice. */
 #include "files/generate.h"
+#include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "matrix/walk.h"
 #include "runtime/calls/plan.h"
@@ -127,6 +128,23 @@ START_TEST(a_narrow_block_keeps_the_callers_numbering_through_updates) {
 }
 END_TEST
 
+START_TEST(a_reproducible_plan_with_a_very_long_row_is_left_in_its_order) {
+  enum { N = 40000 };
+  static int32_t rows[N], columns[N];
+  static double values[N];
+  for (int32_t i = 0; i < N; i++)
+    columns[i] = i, values[i] = 1.0 / (i + 1);
+  spmv_matrix *triplets = spmv_matrix_coo(N, N, N, rows, columns, values, 0),
+              *A = matrix_to_csr(triplets, 0, false);
+  spmv_plan *plan = spmv_jit_compile_with(A, "reproducible=yes reorder=on");
+  assert_made(plan);
+  check_products(plan, A, "a long row");
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(triplets);
+}
+END_TEST
+
 START_TEST(reordering_keeps_the_bits_of_a_reproducible_plan) {
   spmv_matrix *A = matrix_generate("mesh:3000:shuffled:variable");
   struct guarded x = guarded_vector(A->cols, 0, true, &(uint64_t){1}), y[2];
@@ -212,6 +230,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, the_model_reorders_only_where_the_job_repays_it, 0, 7);
   tcase_add_loop_test(tests, callers_see_their_own_numbering, 0, 5);
   tcase_add_test(tests, a_narrow_block_keeps_the_callers_numbering_through_updates);
+  tcase_add_test(tests, a_reproducible_plan_with_a_very_long_row_is_left_in_its_order);
   tcase_add_test(tests, reordering_keeps_the_bits_of_a_reproducible_plan);
   tcase_add_loop_test(tests, a_solver_gives_the_same_answer_in_as_many_iterations, 0, 4);
   tcase_add_test(tests, what_cannot_be_reordered_is_refused);
