@@ -16,8 +16,9 @@
   else
 #define WITH_SHAPE(...)                                                                            \
   IF_SHAPE(1, 1, __VA_ARGS__)                                                                      \
-  IF_SHAPE(2, 3, __VA_ARGS__) IF_SHAPE(3, 3, __VA_ARGS__) IF_SHAPE(3, 6, __VA_ARGS__)              \
-      IF_SHAPE(6, 6, __VA_ARGS__) ANY_SHAPE(__VA_ARGS__)
+  IF_SHAPE(2, 3, __VA_ARGS__)                                                                      \
+  IF_SHAPE(3, 3, __VA_ARGS__)                                                                      \
+  IF_SHAPE(3, 6, __VA_ARGS__) IF_SHAPE(6, 6, __VA_ARGS__) ANY_SHAPE(__VA_ARGS__)
 #define ANY_SHAPE(fine, coarse, function, ...) function(__VA_ARGS__, fine, coarse)
 
 /* The same for a function whose last argument is a block's height. */

@@ -5,18 +5,19 @@
 
 #include <fenv.h>
 
+/* clang-format off */
 #define FOR_EACH_KEY(X)                                                                            \
-  X(strategy, FACT_STRATEGY)                                                                       \
-  X(recipe, FACT_RECIPE)                                                                           \
-  X(origin, FACT_ORIGIN)                                                                           \
-  X(reason, FACT_REASON)                                                                           \
+  X(strategy, FACT_STRATEGY) X(recipe, FACT_RECIPE) X(origin, FACT_ORIGIN) X(reason, FACT_REASON)  \
   X(fingerprint, FACT_FINGERPRINT) X(target, FACT_TARGET) X(threads, FACT_THREADS)                 \
-      X(bytes, FACT_BYTES) X(setup_seconds, FACT_LATER_SECONDS) X(break_even_calls, FACT_SAVING)   \
-          X(tuning, FACT_TUNERS) X(rounds, FACT_ROUNDS) X(source, FACT_SOURCE)
+  X(bytes, FACT_BYTES) X(setup_seconds, FACT_LATER_SECONDS) X(break_even_calls, FACT_SAVING)       \
+  X(tuning, FACT_TUNERS) X(rounds, FACT_ROUNDS) X(source, FACT_SOURCE)
+/* clang-format on */
 #define NAME_OF_KEY(key, fact) #key,
 #define FACT_OF_KEY(key, fact) fact,
 const char *const plan_info_keys[INFO_KEYS + 1] = {FOR_EACH_KEY(NAME_OF_KEY)};
-static const enum fact facts[INFO_KEYS] = {FOR_EACH_KEY(FACT_OF_KEY)};
+static const enum fact facts[INFO_KEYS] = {
+    FOR_EACH_KEY(FACT_OF_KEY),
+};
 
 /* The options that a recipe's executor was made under, and without which it would be another. */
 static void print_conditions(const struct options *given, struct buffer *text) {

@@ -3,8 +3,8 @@
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "runtime/backends/executor.h"
-#include "runtime/calls/plan.h"
 #include "runtime/backends/prebuilt.h"
+#include "runtime/calls/plan.h"
 #include "runtime/plan/analysis.h"
 #include "tests/support/products.h"
 
