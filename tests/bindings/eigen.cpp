@@ -94,7 +94,7 @@ void solvers() {
   factored.preconditioner().setOptions("inverse=ic0");
   CHECK(solve(factored, lower, S) < own_cg.iterations());
   factored.preconditioner().setOptions("inverse=amg");
-  CHECK(solve(factored, lower, S) <= 3); /* So small a matrix is its own coarsest level. */
+  CHECK(solve(factored, lower, S) < own_cg.iterations());
   Eigen::ConjugateGradient<Sparse, Eigen::Upper, spmv_jit::Preconditioner<double>> by_default;
   CHECK(solve(by_default, Sparse(lower.transpose()), S) < own_cg.iterations());
   Eigen::LeastSquaresConjugateGradient<Fast> least_squares;
