@@ -15,9 +15,7 @@
 #define NAME_OF_KEY(key, fact) #key,
 #define FACT_OF_KEY(key, fact) fact,
 const char *const plan_info_keys[INFO_KEYS + 1] = {FOR_EACH_KEY(NAME_OF_KEY)};
-static const enum fact facts[INFO_KEYS] = {
-    FOR_EACH_KEY(FACT_OF_KEY),
-};
+static const enum fact facts[INFO_KEYS] = {FOR_EACH_KEY(FACT_OF_KEY)};
 
 /* The options that a recipe's executor was made under, and without which it would be another. */
 static void print_conditions(const struct options *given, struct buffer *text) {
