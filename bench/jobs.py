@@ -36,6 +36,8 @@ HYPRE = "-pc_type hypre " + " ".join(
         "relax_type_up backward-l1-Gauss-Seidel",
     )
 )
+# With its default smoothing, GAMG breaks BiCGSTAB down on convection.
+UNSYMMETRIC_GAMG = " -pc_gamg_agg_nsmooths 0 -mg_levels_ksp_type richardson -mg_levels_pc_type sor"
 FLOAT_JOBS = ("gcn", "edge_weights", "logistic")
 
 
@@ -122,7 +124,8 @@ def solve_jobs(at: Places) -> Iterator[Job]:
         ours = at.python("solve", matrix, "with")
         stronger = " -pc_hypre_boomeramg_strong_threshold 0.5" * (matrix == "convection")
         yield Job(f"solve-hypre {matrix}", at.petsc_solve(2, matrix, HYPRE + stronger), ours)
-        yield Job(f"solve-gamg {matrix}", at.petsc_solve(2, matrix, "-pc_type gamg"), ours)
+        gamg = "-pc_type gamg" + UNSYMMETRIC_GAMG * (matrix == "convection")
+        yield Job(f"solve-gamg {matrix}", at.petsc_solve(2, matrix, gamg), ours)
         yield Job(f"solve-pyamg {matrix}", at.python("solve", matrix, "without"), ours)
 
 

@@ -19,7 +19,8 @@ def test_the_typed_options_are_those_of_the_library(laplacian):
     with pytest.raises(ValueError, match="colour") as raised:
         spmv_jit.Solver(laplacian(3), colour="red")
     keys = set(re.findall(r"\w+", str(raised.value).rpartition(" are ")[2])) - {"and"}
-    assert keys == set(spmv_jit.SolveOptions.__annotations__) - {"copy"}
+    not_words = {"copy", "atol", "near_null_space", "null_space"}
+    assert keys == set(spmv_jit.SolveOptions.__annotations__) - not_words
 
 
 def test_info_gives_numbers_as_numbers(laplacian):
