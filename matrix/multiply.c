@@ -44,9 +44,9 @@ static void sort_by_digits(int32_t *sorted, int32_t *list, int64_t length, int32
                            int32_t most) {
   enum { MOST_BITS = 11 };
   int32_t *from = list, *to = sorted;
-  const int bits = bit_length((uint64_t)(most - least)),
+  const int bits = (int)larger(1, bit_length((uint64_t)(most - least))),
             digit = (int)divide_up(
-                bits, divide_up(bits, smaller(MOST_BITS, bit_length((uint64_t)length) + 1))),
+                bits, 1 + (bits - 1) / smaller(MOST_BITS, bit_length((uint64_t)length) + 1)),
             mask = (1 << digit) - 1;
   for (int shift = 0; shift < bits; shift += digit) {
     int32_t next[1 << MOST_BITS], *spent = from;

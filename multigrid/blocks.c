@@ -227,6 +227,7 @@ VECTORISED static void convert_range(void *context, int64_t first, int64_t end, 
   const struct conversion on = *(const struct conversion *)context;
   (void)thread;
   switch (2 * (on.to_type & SPMV_FLOAT) + (on.from_type & SPMV_FLOAT)) {
+  /* NOLINTNEXTLINE(bugprone-branch-clone): their types differ */
   case 0: CONVERT(double, double); break;
   case 1: CONVERT(double, float); break;
   case 2: CONVERT(float, double); break;

@@ -40,7 +40,8 @@ static struct colouring colour(const spmv_matrix *A, int side, int64_t work, int
   for (int s = 0; s < colouring.stretches; s++) {
     uint64_t taken = 0;
     for (int other = 0; other < s; other++)
-      taken |= ((on.linked[s] >> other | on.linked[other] >> s) & 1) << colouring.colour[other];
+      taken |= ((on.linked[s] >> other | on.linked[other] >> s) & 1)
+               << (colouring.colour[other] & 63);
     colouring.colour[s] = (uint8_t)__builtin_ctzll(~taken);
     colouring.colours = (int)larger(colouring.colours, colouring.colour[s] + 1);
   }

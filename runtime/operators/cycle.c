@@ -182,7 +182,7 @@ static void describe(struct linop *self, struct question *question) {
     for (int i = 0; i < COUNT_OF(parts); i++)
       if (parts[i] && (is_total(question->fact) || parts[i] == cycle->levels->A))
         parts[i]->kind->describe(parts[i], question);
-    reordered += question->fact == FACT_REASON && ordering_of(level->A);
+    reordered += question->fact == FACT_REASON && level->A && ordering_of(level->A);
   }
   if (question->fact == FACT_REASON)
     buffer_print(&question->text,

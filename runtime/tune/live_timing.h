@@ -44,7 +44,7 @@ void live_timing_challenge(struct live_timing *live, struct executor *challenger
 struct executor *live_timing_end(struct live_timing *live);
 
 static inline bool live_timing_is_busy(const struct live_timing *live) {
-  return live->challenger && !timing_is_over(&live->timing);
+  return live && live->challenger && !timing_is_over(&live->timing);
 }
 
 #endif

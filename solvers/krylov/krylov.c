@@ -92,7 +92,7 @@ spmv_status end_iteration(spmv_solver *solver, double square) {
 
 static spmv_status find_residual(spmv_solver *solver) {
   void *const *v = solver->vectors;
-  struct sums sums;
+  struct sums sums = {0};
   TRY(multiply(solver, v[X], v[R], WHOLE(subtraction, &sums, v[R], v[B])));
   return measure(solver, sums.size, true);
 }

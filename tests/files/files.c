@@ -258,6 +258,8 @@ END_TEST
 /* Entry k is (k % 1000 + 1, k / 1000 + 1) and holds k / 8. Line `odd` is given this text first. */
 static void save_long_file(int declared, int odd, const char *odd_text) {
   FILE *file = fopen("long.mtx", "we");
+  if (!file)
+    abort();
   fprintf(file, "%%%%MatrixMarket matrix coordinate real general\r\n1000 300 %d\r\n", declared);
   for (int k = 0; k < 300000; k++)
     fprintf(file, "%s%d\t%d  %.3f %s", k + 3 == odd ? odd_text : "", k % 1000 + 1, k / 1000 + 1,
@@ -272,7 +274,7 @@ START_TEST(a_long_file_is_read_on_threads_as_it_would_be_line_by_line) {
   int64_t wrong = A->entries != 300000;
   for (int64_t k = 0; k < A->entries; k++)
     wrong += column_of(A, k) != k % 300 ||
-             8 * real_at(A->values, 0, k) != (double)(int64_t)(k % 300 * 1000 + k / 300);
+             8 * real_at(A->values, 0, k) != (double)(k % 300 * 1000) + floor((double)k / 300);
   ck_assert_int_eq(wrong, 0);
   spmv_matrix_free(A);
   save_long_file(300000, 250001, "1001 1 1\n");
