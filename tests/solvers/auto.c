@@ -1,5 +1,6 @@
 /* A solver with no options; and the methods, null spaces and blocks that serve it. */
 #include "tests/support/dense.h"
+#include "tests/support/solves.h"
 #include "tests/support/systems.h"
 
 static const struct {
@@ -176,6 +177,43 @@ START_TEST(each_vector_of_a_block_is_solved) {
 }
 END_TEST
 
+/* Many of these are singular or not finite. Any that is strictly dominant must be solved. */
+START_TEST(an_awkward_system_is_solved_or_refused) {
+  static const char *const options[] = {"iterations=300",
+                                        "preconditioner=amg iterations=60 reorder=on",
+                                        "method=direct", "method=minres iterations=60"};
+  const uint64_t seed = (uint64_t)_i;
+  struct test_matrix sample = _i < awkward_count ? awkward_matrix(_i)
+                              : _i % 2           ? random_matrix(seed, 600)
+                                                 : stencil_matrix(seed);
+  const unsigned flags = (unsigned)(seed * 7 % 32);
+  sample.rows = sample.cols = larger(sample.rows, sample.cols);
+  test_matrix_fill(&sample, (enum filling)(seed % FILLINGS));
+  for (int pass = 0; pass < 1 + (seed % FILLINGS != SOME_NOT_FINITE) && sample.rows < 20000 &&
+                     sample.count < 100000;
+       pass++) {
+    if (pass)
+      add_pivots(&sample);
+    spmv_matrix *given = test_matrix_build(&sample, (enum format)(seed % 3), flags),
+                *A = test_matrix_operator(&sample, flags, 0);
+    void *b = consistent_side(A, seed);
+    for (int n = 0; n < COUNT_OF(options); n++) {
+      void *x = calloc((size_t)A->rows + 1, value_size(flags));
+      spmv_solver *solver = spmv_solver_create(given, options[n]);
+      const bool solved = solver && spmv_solve(solver, b, x) == SPMV_OK;
+      ck_assert_msg(solved || !pass || n == 3, "%s: %s", options[n], spmv_last_error());
+      ck_assert(!solved || !(relative_residual(A, b, x) > 1e-3));
+      spmv_solver_free(solver);
+      free(x);
+    }
+    free(b);
+    spmv_matrix_free(given);
+    spmv_matrix_free(A);
+  }
+  test_matrix_free(&sample);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, it_ends_on_a_good_choice_and_remembers_it, 0, 2 * COUNT_OF(cases));
   tcase_add_loop_test(tests, what_is_named_is_never_overruled, 0, 6);
@@ -185,5 +223,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_preconditioner_may_vary, 0, 2);
   tcase_add_test(tests, an_imbalance_is_named_or_left_out);
   tcase_add_loop_test(tests, each_vector_of_a_block_is_solved, 0, 2);
+  tcase_add_loop_test(tests, an_awkward_system_is_solved_or_refused, 0, awkward_count + 72);
   return NULL;
 }
