@@ -78,7 +78,8 @@ START_TEST(every_parameter_and_encoding_is_lossless) {
   const struct strategy *strategy = with.strategy;
   struct buffer seen = {0};
   for (int trial = 0; trial < FILLINGS + COUNT_OF(switches); trial++) {
-    bool stencil = strcmp(strategy->name, "stencil") == 0;
+    /* ell may refuse a random matrix for its padding. */
+    bool stencil = strcmp(strategy->name, "stencil") == 0 || strcmp(strategy->name, "ell") == 0;
     struct test_matrix sample =
         stencil || trial == ONE_FOR_EACH_COLUMN || trial == ONE_FOR_EACH_ROW
             ? stencil_matrix(1)
