@@ -39,6 +39,8 @@ static void spell_words(const char *text, char words[LONGEST_TEXT]) {
     if (end[-1] != ' ' && (!(isalnum(c[1]) || c[1] > 127) || (islower(*c) && isupper(c[1]))))
       *end++ = ' ';
   }
+  if (end[-1] != ' ') /* A long text was cut within a word. */
+    *end++ = ' ';
   *end = '\0';
 }
 

@@ -560,7 +560,14 @@ START_TEST(an_archive_in_a_named_pipe_is_refused) {
 }
 END_TEST
 
+START_TEST(a_very_long_name_in_the_first_row_is_a_node) {
+  save_text("long.txt", text("n%0400d b\nb c\n", 1));
+  assert_contains(shell(0, "spmv-jit rank long.txt --json"), "\"nodes\": 3");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
+  tcase_add_test(tests, a_very_long_name_in_the_first_row_is_a_node);
   tcase_add_checked_fixture(tests, start_afresh, NULL);
   tcase_add_loop_test(tests, every_way_of_saving_ratings_gives_one_answer, 0, COUNT_OF(ratings));
   tcase_add_test(tests, users_and_items_are_named_apart);
