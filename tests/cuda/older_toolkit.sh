@@ -49,6 +49,6 @@ grep -q "define CUDA_VERSION ${version%.*}0${version#*.}0" "$folder/include/cuda
 mapfile -t sources < <(grep -rlE --include='*.c' \
   '#include (<(cuda|cublas|cusparse|nvrtc)[a-z0-9_]*\.h>|"tests/cuda/)' bench jit runtime solvers tests)
 "${CC:-cc}" -fsyntax-only -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers -Werror \
-  -I. -Iinclude -isystem "$folder/include" -D_GNU_SOURCE \
-  -D{SPMV_JIT_VERSION,SPMV_JIT_LIBDIR,SPMV_JIT_SOURCE,DOUBLES_FOLDER,DOUBLE_FLAGS}='""' "${sources[@]}"
+  -I. -Iinclude -Ibuild/generated/include -isystem "$folder/include" -D_GNU_SOURCE \
+  -D{SPMV_JIT_LIBDIR,SPMV_JIT_SOURCE,DOUBLES_FOLDER,DOUBLE_FLAGS}='""' "${sources[@]}"
 echo "${#sources[@]} files compile against the headers of CUDA $version"
