@@ -17,8 +17,10 @@ target_compile_definitions(test_support PUBLIC SPMV_JIT_LIBDIR="${CMAKE_INSTALL_
 # spmv_jit_run_test(NAME COMMAND...): an exit status of 77 means that the test was skipped.
 function(spmv_jit_run_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  # Tests run side by side, so waiting threads must give up their cores.
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+  # Tests run side by side, so waiting threads must give up their cores. LeakSanitizer guesses where a
+  # plug-in's thread-local storage lies, and crashes when the heap's layout misleads it.
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "OMP_WAIT_POLICY=passive;ASAN_OPTIONS=intercept_tls_get_addr=0")
 endfunction()
 
 function(spmv_jit_skip_test name reason)
