@@ -21,8 +21,7 @@ typedef double wide;
       const real *block = (const real *)values + k * h * w,                                        \
                  *from = (const real *)x + columns[k] * w;                                         \
       lanes term = *(const lanes *)block * from[0];                                                \
-      _Pragma("GCC unroll 6") for (int64_t c = 1; c < w; c++) term +=                              \
-          *(const lanes *)(block + c * h) * from[c];                                               \
+      UNROLLED for (int64_t c = 1; c < w; c++) term += *(const lanes *)(block + c * h) * from[c];  \
       total += term;                                                                               \
     }                                                                                              \
     for (int64_t r = 0; r < h; r++)                                                                \

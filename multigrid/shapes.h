@@ -8,6 +8,14 @@
 
 #define INLINE static inline __attribute__((always_inline, unused))
 
+/* GCC must be told to unroll a block's loops. Clang would unroll those of unknown length too, and
+ * take minutes over them. */
+#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 6")
+#endif
+
 /* Calls a function whose last two arguments are a node's unknowns on a level and on the next. The
  * usual ones are for scalars, and for elasticity in two and three dimensions. */
 #define IF_SHAPE(b, m, fine, coarse, function, ...)                                                \
@@ -36,18 +44,18 @@ enum { MOST_CELLS = MOST_SIDE * MOST_SIDE };
 /* C += A B, where A is height x inner and B is inner x width. */
 INLINE void add_product(number *restrict C, const number *restrict A, const number *restrict B,
                         int64_t height, int64_t inner, int64_t width) {
-#pragma GCC unroll 6
+  UNROLLED
   for (int64_t c = 0; c < width; c++) {
     number column[MOST_SIDE];
-#pragma GCC unroll 6
+    UNROLLED
     for (int64_t r = 0; r < height; r++)
       column[r] = C[c * height + r];
-#pragma GCC unroll 6
+    UNROLLED
     for (int64_t k = 0; k < inner; k++)
-#pragma GCC unroll 6
-      for (int64_t r = 0; r < height; r++)
-        column[r] += A[k * height + r] * B[c * inner + k];
-#pragma GCC unroll 6
+      UNROLLED
+    for (int64_t r = 0; r < height; r++)
+      column[r] += A[k * height + r] * B[c * inner + k];
+    UNROLLED
     for (int64_t r = 0; r < height; r++)
       C[c * height + r] = column[r];
   }

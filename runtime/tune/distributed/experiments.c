@@ -182,7 +182,7 @@ static spmv_status start(struct experiments *e, const spmv_team *team) {
 
 static struct result own_result(struct experiments *e) {
   struct executor *challenger = e->planner.analysis ? live_timing_end(e->live) : NULL;
-  if (!challenger)
+  if (!challenger || !e->live)
     return (struct result){NONE};
   const struct paired_timing *timing = &e->live->timing;
   if (e->stage == CONFIRMING) {
