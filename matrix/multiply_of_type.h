@@ -3,8 +3,6 @@
 #include "matrix/multiply.h"
 #include "matrix/typed.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* Sums row i in the cells, and lists its columns if it `lists`. */
 INLINE void sum_row(const spmv_matrix *A, const spmv_matrix *B, int64_t entries, int64_t i,
                     struct accumulator row, bool lists) {

@@ -7,6 +7,8 @@
 #include <float.h>
 #include <math.h>
 
+#define INLINE static inline __attribute__((always_inline, unused))
+
 #if FLAGS & 1
 typedef float real;
 #define REAL_EPSILON FLT_EPSILON

@@ -6,8 +6,6 @@
 #include "matrix/typed.h"
 #include "multigrid/blocks.h"
 
-#define INLINE static inline __attribute__((always_inline, unused))
-
 /* GCC must be told to unroll a block's loops. Clang would unroll those of unknown length too, and
  * take minutes over them. */
 #if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
