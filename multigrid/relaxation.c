@@ -119,7 +119,7 @@ static void sweep_stretch(void *context, int64_t index, int thread) {
   functions_of(on)->sweep(on->relaxation, &on->sweep, on->stretches[index]);
 }
 
-void relax(const struct relaxation *relaxation, const struct sweep *sweep, int threads) {
+void relax_level(const struct relaxation *relaxation, const struct sweep *sweep, int threads) {
   const struct colouring *colouring = &relaxation->colouring;
   struct relaxing on = {relaxation, .sweep = *sweep};
   for (int turn = 0; turn < colouring->colours; turn++) {

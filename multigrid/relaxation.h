@@ -48,7 +48,7 @@ struct sweep {
   bool from_zero, backward;
 };
 
-void relax(const struct relaxation *relaxation, const struct sweep *sweep, int threads);
+void relax_level(const struct relaxation *relaxation, const struct sweep *sweep, int threads);
 
 /* The residual after a forward sweep that made this change. */
 void residual_after(const struct relaxation *relaxation, const void *change, void *residual,

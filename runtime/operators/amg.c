@@ -127,7 +127,8 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
   for (int visit = 0; visit < stage->visits; visit++) {
     char *residual = scratch, *change = visit || amg->sweeps > 1 ? scratch + bytes_at(amg, n) : x;
     for (int k = 0; k < amg->sweeps; k++)
-      relax(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit && !k}, threads);
+      relax_level(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit && !k},
+                  threads);
     if (!last) {
       char *coarse_b = scratch + 2 * bytes_at(amg, n), *coarse_x = coarse_b + bytes_at(amg, n + 1);
       residual_after(&stage->relaxation, change, residual, threads);
@@ -138,7 +139,7 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
       multiply_blocks(&stage->P, coarse_x, x, true, threads);
     }
     for (int k = 0; k < amg->sweeps; k++)
-      relax(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
+      relax_level(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
   }
 }
 
