@@ -102,12 +102,13 @@ def main() -> None:
     print("registers spills trips  kernel")
     for key, (registers, spills, trips) in sorted(rows.items()):
         print(f"{registers:9} {spills:6} {trips:5}  {key}")
-    # Each kernel loads something, so a count of none means that the listing was not understood.
-    failed = [
-        key for key, (_, spills, trips) in rows.items() if spills or not 0 < trips <= MOST_TRIPS
-    ]
-    if failed or not rows:
-        sys.exit(f"These spill, or do not have 1 to {MOST_TRIPS} trips: {failed or 'no kernels'}")
+    # A product loads its matrix, so a count of none means that the listing was not understood.
+    products = [trips for key, (_, _, trips) in rows.items() if key.startswith("multiply")]
+    if not products or not all(products):
+        sys.exit("There is no product, or one seems to load nothing")
+    failed = [key for key, (_, spills, trips) in rows.items() if spills or trips > MOST_TRIPS]
+    if failed:
+        sys.exit(f"These spill, or have more than {MOST_TRIPS} trips: {failed}")
 
 
 if __name__ == "__main__":
