@@ -8,6 +8,9 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
+/* The templates define this alike, for kernels that include no header. */
+#define INLINE static inline __attribute__((always_inline, unused))
+
 /* Compiles a function for AVX2 too, and has the loader choose. It rounds alike in both forms. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))

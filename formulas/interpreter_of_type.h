@@ -1,4 +1,5 @@
 /* The interpreter, for the type of value whose flags are FLAGS. */
+#include "base/common.h"
 #include "formulas/interpreter.h"
 #include "formulas/vector_math.h"
 
@@ -7,7 +8,6 @@
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS & 2)
 #define LANES 1
-#define INLINE static inline __attribute__((always_inline, unused))
 #include "templates/formula/arithmetic.h"
 
 #define FOR_EACH_ELEMENT(k, count) _Pragma("omp simd") for (int k = 0; k < (count); k++)

@@ -70,7 +70,8 @@ static spmv_status ilu0(struct triangle *L, struct triangle *U, void *work) {
     for (int64_t k = 0; k < upper.length; k++)
       upper.value[k] = w[last - upper.column[k]];
     pivot[i] = w[i];
-    TRY(check_pivot(pivot, FLAGS, i, "ilu0"));
+    if (!isnormal(squared_size(pivot[i])))
+      TRY(check_pivot(pivot, FLAGS, i, "ilu0"));
     inverse[i] = 1 / pivot[i];
   }
   return SPMV_OK;

@@ -2,8 +2,6 @@
  * FLAGS as the type's flags, and NAME as the name to give the function. */
 #include "matrix/sddmm.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 #if FLAGS & 1
 typedef float real;
 #else

@@ -3,11 +3,11 @@
 #ifndef SPMV_MATRIX_TYPED_H
 #define SPMV_MATRIX_TYPED_H
 
+#include "base/common.h"
+
 #include <complex.h>
 #include <float.h>
 #include <math.h>
-
-#define INLINE static inline __attribute__((always_inline, unused))
 
 #if FLAGS & 1
 typedef float real;

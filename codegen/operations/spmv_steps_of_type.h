@@ -2,8 +2,7 @@
  * type's flags, and NAME as the name to give the result. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
-#define INLINE static inline __attribute__((always_inline, unused))
-
+#include "base/common.h"
 #include "codegen/operations/spmv_steps.h"
 
 #include "templates/cpu/scalar.h"

@@ -2,8 +2,6 @@
  * the type's flags, and NAME as the name to give the function. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
-#define INLINE static inline __attribute__((always_inline, unused))
-
 #include "runtime/backends/copying.h"
 #include "templates/abi.h"
 

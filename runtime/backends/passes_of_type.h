@@ -1,16 +1,15 @@
 /* What the passes need in order to be compiled for the CPU, for the type whose flags are FLAGS. */
 #define FLOAT (FLAGS & 1)
 #define COMPLEX (FLAGS >> 1 & 1)
-#define INLINE static inline __attribute__((always_inline, unused))
 #define PASS_BODIES 1
 
+#include "base/common.h"
 #include "templates/abi.h"
 
 #include "templates/cpu/scalar.h"
 
 #include "templates/sums.h"
 
-#include "base/common.h"
 #include "runtime/backends/passes.h"
 
 #define JOINED(name, flags) name##_loop##flags
