@@ -34,6 +34,10 @@ extern const struct method *const mkl_if_built, *const eigen_if_built;
 /* Each of its products comes after an update. Its setting is this library's option words. */
 extern const struct method updating_method;
 
+/* Copies a square matrix of doubles, or only its lower triangle, with a diagonal that dominates its
+ * rows. Those must be sorted. */
+spmv_matrix *with_pivots(const struct task *task, bool whole);
+
 static inline double plan_number(const spmv_plan *plan, const char *key) {
   return strtod(spmv_plan_info(plan, key), NULL);
 }

@@ -51,6 +51,10 @@ extern const struct method unplanned_method, separate_method;
  * is "plain" or "optimised". */
 extern const struct method mkl_trsv_method, mkl_symgs_method;
 
+/* MKL's ILU(0) of the task's matrix, whose pattern it needs counted from 1. */
+void mkl_ilu0(const struct task *task, const int32_t *offsets, const int32_t *columns,
+              double *factors);
+
 /* A state for mkl_method that holds the transpose, made by MKL's own conversion. */
 void *mkl_transposed(const struct task *task, const char *setting);
 

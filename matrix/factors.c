@@ -12,7 +12,8 @@ static spmv_status one_triangle(struct factors *factors, const spmv_matrix *A,
                                 const struct options *options, int threads) {
   /* The triangle is named as it lies in the caller's matrix, of which A may be the transpose. */
   struct triangle *T = factors->triangle;
-  TRY(triangle_of(T, A, (options->inverse == INVERSE_UPPER) != (options->op != OP_NONE), threads));
+  const bool upper = (options->inverse == INVERSE_UPPER) != (options->op != OP_NONE);
+  TRY(triangles_of(upper ? NULL : T, upper ? T : NULL, A, threads));
   if (options->diagonal == DIAGONAL_STORED)
     return check_pivots(T->diagonal, A->flags, A->rows, "a triangular solve");
   triangle_make_unit(T);
@@ -31,19 +32,17 @@ static spmv_status jacobi(struct triangle *T, const spmv_matrix *A, int threads)
 
 /* (D + L) D^-1 (D + U) = (D + L) (I + D^-1 U) */
 static spmv_status sgs(struct triangle *L, struct triangle *U, const spmv_matrix *A, int threads) {
-  TRY(triangle_of(L, A, false, threads));
-  TRY(check_pivots(L->diagonal, A->flags, A->rows, "sgs"));
-  TRY(triangle_of(U, A, true, threads));
+  TRY(triangles_of(L, U, A, threads));
+  TRY(check_pivots(U->diagonal, A->flags, A->rows, "sgs"));
   factorings[A->flags & TYPE_FLAGS]->scale_rows(U);
-  triangle_make_unit(U);
+  L->diagonal = U->diagonal;
+  U->diagonal = NULL;
   return SPMV_OK;
 }
 
 /* The whole diagonal counts as part of the pattern, so elimination may make a pivot of a zero. */
 static spmv_status ilu0(struct triangle *L, struct triangle *U, const spmv_matrix *A, int threads) {
-  TRY(triangle_of(L, A, false, threads));
-  TRY(triangle_of(U, A, true, threads));
-  triangle_make_unit(L);
+  TRY(triangles_of(L, U, A, threads));
   void *work = allocate_zeroed(2 * A->rows, value_size(A->flags));
   const spmv_status status =
       work ? factorings[A->flags & TYPE_FLAGS]->ilu0(L, U, work) : SPMV_ERROR_MEMORY;
@@ -62,7 +61,7 @@ static bool has_upper_entries(const spmv_matrix *A) {
 /* The lower triangle of a Hermitian matrix, of which the caller may have given just either one. */
 static spmv_status hermitian_half(struct triangle *L, const spmv_matrix *A, bool checks,
                                   int threads) {
-  TRY(triangle_of(L, A, false, threads));
+  TRY(triangles_of(L, NULL, A, threads));
   TRY(check_pivots(L->diagonal, A->flags, A->rows, "ic0"));
   if (!has_upper_entries(A))
     return SPMV_OK;
@@ -73,9 +72,9 @@ static spmv_status hermitian_half(struct triangle *L, const spmv_matrix *A, bool
                ? FAIL(status, "ic0 needs a symmetric matrix, but %s; try ilu0", spmv_last_error())
                : status;
   }
-  struct triangle U;
+  struct triangle U = {0};
   triangle_free(L);
-  spmv_status status = triangle_of(&U, A, true, threads);
+  spmv_status status = triangles_of(NULL, &U, A, threads);
   if (!status)
     status = triangle_adjoint(L, &U);
   triangle_free(&U);

@@ -78,10 +78,7 @@ spmv_matrix *matrix_allocate(int64_t rows, int64_t cols, int64_t entries, unsign
 }
 
 void set_row_begin(spmv_matrix *A, int64_t i, int64_t k) {
-  if (A->flags & SPMV_OFFSETS_64)
-    ((int64_t *)A->offsets)[i] = k;
-  else
-    ((int32_t *)A->offsets)[i] = (int32_t)k;
+  set_offset(A, i, k);
   if (i > 0)
     A->longest = larger(A->longest, row_length(A, i - 1));
 }

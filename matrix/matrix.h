@@ -134,6 +134,14 @@ double csr_bytes(const spmv_matrix *A);
 spmv_matrix *matrix_allocate(int64_t rows, int64_t cols, int64_t entries, unsigned type);
 void set_row_begin(spmv_matrix *A, int64_t i, int64_t k);
 
+/* The same in any order, for a maker who sets `longest` too. */
+static inline void set_offset(const spmv_matrix *A, int64_t i, int64_t k) {
+  if (A->flags & SPMV_OFFSETS_64)
+    ((int64_t *)A->offsets)[i] = k;
+  else
+    ((int32_t *)A->offsets)[i] = (int32_t)k;
+}
+
 /* Refuses a matrix that could not be built and multiplied in this machine's memory. */
 spmv_status matrix_check_room(int64_t rows, int64_t cols, double entries, unsigned type);
 

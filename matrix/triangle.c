@@ -10,68 +10,96 @@
 #include <inttypes.h>
 #include <math.h>
 
-struct extraction {
-  const spmv_matrix *matrix;
-  void *diagonal;
-  int64_t *lengths; /* of each row of the triangle, if one is being made */
-  struct triangle *triangle;
-  atomic_bool unsorted;
+/* ---- Splitting a matrix into its triangles and its diagonal ---- */
+
+enum { LOWER, UPPER, PIECES_PER_THREAD = 16 };
+
+/* Some consecutive rows. */
+struct piece {
+  int64_t entries[2]; /* in each triangle: first their number, and then the number before them */
+  int64_t longest[2];
+  bool unsorted;
 };
 
-static void count_rows(void *context, int64_t first, int64_t end, int thread) {
+struct extraction {
+  const spmv_matrix *matrix;
+  spmv_matrix *strict[2]; /* Either may be NULL. */
+  void *diagonal;
+  int64_t piece_count;
+  struct piece *pieces;
+};
+
+/* Constant flags give the commonest kind of matrix a loop of its own. */
+INLINE void count_rows(spmv_matrix A, unsigned flags, int64_t first, int64_t end,
+                       struct piece *piece) {
+  int64_t lower = 0, upper = 0;
+  A.flags = flags;
+  for (int64_t i = first; i < end; i++)
+    for (int64_t k = row_begin(&A, i), stop = row_begin(&A, i + 1); k < stop; k++) {
+      lower += column_of(&A, k) < i;
+      upper += column_of(&A, k) > i;
+    }
+  *piece = (struct piece){{lower, upper}};
+}
+
+INLINE void put_entry(const spmv_matrix *B, int64_t to, int64_t column, const spmv_matrix *A,
+                      int64_t k) {
+  const size_t size = value_size(A->flags);
+  ((int32_t *)B->columns)[to] = (int32_t)column;
+  copy_value((char *)B->values + (size_t)to * size, value_of(A, k), size);
+}
+
+/* In sweep numbering the upper triangle's entries come in reverse, so it is filled from its end. */
+INLINE void copy_rows(const struct extraction *on, spmv_matrix A, unsigned flags, int64_t first,
+                      int64_t end, struct piece *piece) {
+  const spmv_matrix L = on->strict[LOWER] ? arrays_of(on->strict[LOWER]) : (spmv_matrix){0},
+                    U = on->strict[UPPER] ? arrays_of(on->strict[UPPER]) : (spmv_matrix){0};
+  int64_t lower = piece->entries[LOWER], longest_lower = 0, longest_upper = 0,
+          upper = U.offsets ? on->strict[UPPER]->entries - piece->entries[UPPER] : 0;
+  bool unsorted = false;
+  A.flags = flags;
+  for (int64_t i = first; i < end; i++) {
+    const int64_t lower_begin = lower, upper_end = upper;
+    double complex sum = 0;
+    for (int64_t k = row_begin(&A, i), stop = row_begin(&A, i + 1), last = -1; k < stop; k++) {
+      const int64_t j = column_of(&A, k);
+      if (j < i && L.offsets)
+        put_entry(&L, lower++, j, &A, k);
+      else if (j > i && U.offsets)
+        put_entry(&U, --upper, A.rows - 1 - j, &A, k);
+      else if (j == i)
+        sum += number_at(A.values, flags, k);
+      unsorted |= j <= last;
+      last = j;
+    }
+    set_number(on->diagonal, flags, i, sum);
+    if (L.offsets)
+      set_offset(&L, i + 1, lower);
+    if (U.offsets)
+      set_offset(&U, A.rows - i, upper_end);
+    longest_lower = larger(longest_lower, lower - lower_begin);
+    longest_upper = larger(longest_upper, upper_end - upper);
+  }
+  *piece = (struct piece){.longest = {longest_lower, longest_upper}, unsorted};
+}
+
+/* The first pass counts, and the second, for which there is a diagonal, copies. */
+static void visit_piece(void *context, int64_t n, int thread) {
   const struct extraction *on = context;
   const spmv_matrix A = arrays_of(on->matrix);
+  const int64_t first = share_begin(A.rows, on->piece_count, n),
+                end = share_begin(A.rows, on->piece_count, n + 1);
+  const bool is_common =
+      !(A.flags & (TYPE_FLAGS | SPMV_OFFSETS_64 | SPMV_INDICES_64 | SPMV_ONE_BASED));
   (void)thread;
-  for (int64_t i = first; i < end; i++) {
-    const int64_t begin = row_begin(&A, i), stop = row_begin(&A, i + 1);
-    int64_t before = 0, equal = 0, last = 0;
-    for (int64_t k = begin; k < stop; k++) {
-      const int64_t j = column_of(&A, k);
-      before += j < i;
-      equal += j == i;
-      last = j == i ? k : last;
-    }
-    double complex sum = equal ? number_at(A.values, A.flags, last) : 0;
-    for (int64_t k = begin; equal > 1 && k < last; k++)
-      sum += column_of(&A, k) == i ? number_at(A.values, A.flags, k) : 0;
-    set_number(on->diagonal, A.flags, i, sum);
-    if (on->lengths && on->triangle->upper)
-      on->lengths[A.rows - 1 - i] = stop - begin - before - equal;
-    else if (on->lengths)
-      on->lengths[i] = before;
-  }
-}
-
-void *diagonal_of(const spmv_matrix *A, int threads) {
-  struct extraction on = {A, allocate(A->rows, value_size(A->flags))};
-  if (on.diagonal)
-    parallel_ranges(A->rows, threads_for_pass(threads, A->entries), count_rows, &on);
-  return on.diagonal;
-}
-
-/* Each entry is written, and kept only if it is in the triangle, since a branch on that could not
- * be predicted in an unsorted row. A row of an upper triangle is read from its end. */
-static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
-  struct extraction *on = context;
-  const spmv_matrix A = arrays_of(on->matrix), B = arrays_of(on->triangle->strict);
-  const int64_t last = on->triangle->upper ? A.rows - 1 : 0, step = on->triangle->upper ? -1 : 1;
-  int32_t *columns = (int32_t *)B.columns;
-  bool unsorted = false;
-  (void)thread;
-  for (int64_t row = first; row < end; row++) {
-    const int64_t i = last + step * row, begin = row_begin(&B, row), stop = row_begin(&B, row + 1);
-    for (int64_t to = begin, k = step > 0 ? row_begin(&A, i) : row_begin(&A, i + 1) - 1; to < stop;
-         k += step) {
-      const int64_t column = last + step * column_of(&A, k);
-      columns[to] = (int32_t)column;
-      copy_value((void *)value_of(&B, to), value_of(&A, k), value_size(A.flags));
-      to += column < row;
-    }
-    for (int64_t k = begin + 1; k < stop; k++)
-      unsorted |= columns[k - 1] >= columns[k];
-  }
-  if (unsorted)
-    on->unsorted = true;
+  if (!on->diagonal && is_common)
+    count_rows(A, 0, first, end, on->pieces + n);
+  else if (!on->diagonal)
+    count_rows(A, A.flags, first, end, on->pieces + n);
+  else if (is_common)
+    copy_rows(on, A, 0, first, end, on->pieces + n);
+  else
+    copy_rows(on, A, A.flags, first, end, on->pieces + n);
 }
 
 static void sum_repeats(spmv_matrix *B) {
@@ -93,6 +121,76 @@ static void sum_repeats(spmv_matrix *B) {
   B->entries = kept;
 }
 
+static spmv_status allocate_triangle(struct extraction *on, int side, struct triangle *T) {
+  int64_t entries = 0;
+  for (struct piece *piece = on->pieces; piece < on->pieces + on->piece_count; piece++) {
+    entries += piece->entries[side];
+    piece->entries[side] = entries - piece->entries[side];
+  }
+  const spmv_matrix *A = on->matrix;
+  if (!(T->strict = on->strict[side] = matrix_allocate(A->rows, A->rows, entries, A->flags)))
+    return SPMV_ERROR_MEMORY;
+  set_offset(T->strict, 0, 0);
+  return SPMV_OK;
+}
+
+static spmv_status finish_triangle(const struct extraction *on, int side, int threads) {
+  spmv_matrix *B = on->strict[side];
+  bool unsorted = false;
+  for (const struct piece *piece = on->pieces; piece < on->pieces + on->piece_count; piece++) {
+    B->longest = larger(B->longest, piece->longest[side]);
+    unsorted |= piece->unsorted;
+  }
+  if (unsorted) {
+    TRY(matrix_sort_rows(B, threads));
+    sum_repeats(B);
+  }
+  return SPMV_OK;
+}
+
+static spmv_status extract(struct extraction *on, struct triangle *T[2], void *diagonal,
+                           int threads) {
+  if (T[LOWER] || T[UPPER])
+    parallel_for(on->piece_count, threads, visit_piece, on);
+  for (int side = LOWER; side <= UPPER; side++)
+    if (T[side])
+      TRY(allocate_triangle(on, side, T[side]));
+  on->diagonal = diagonal;
+  parallel_for(on->piece_count, threads, visit_piece, on);
+  for (int side = LOWER; side <= UPPER; side++)
+    if (T[side])
+      TRY(finish_triangle(on, side, threads));
+  return SPMV_OK;
+}
+
+/* Returns the diagonal, or NULL on failure. */
+static void *split(const spmv_matrix *A, struct triangle *T[2], int threads) {
+  threads = threads_for_pass(threads, A->entries);
+  struct extraction on = {A, .piece_count = threads > 1 ? PIECES_PER_THREAD * threads : 1};
+  on.pieces = allocate_zeroed(on.piece_count, sizeof *on.pieces);
+  void *diagonal = allocate(A->rows, value_size(A->flags));
+  if (!on.pieces || !diagonal || extract(&on, T, diagonal, threads)) {
+    free(diagonal);
+    diagonal = NULL;
+  }
+  free(on.pieces);
+  return diagonal;
+}
+
+void *diagonal_of(const spmv_matrix *A, int threads) {
+  return split(A, (struct triangle *[2]){0}, threads);
+}
+
+spmv_status triangles_of(struct triangle *lower, struct triangle *upper, const spmv_matrix *A,
+                         int threads) {
+  struct triangle *owner = upper ? upper : lower;
+  owner->upper = upper;
+  owner->diagonal = split(A, (struct triangle *[]){lower, upper}, threads);
+  return owner->diagonal ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+/* ---- Working on a triangle ---- */
+
 /* Gives the triangle rows of these lengths, and leaves in their place where each row begins. */
 static spmv_status allocate_rows(struct triangle *T, int64_t rows, int64_t *lengths,
                                  unsigned type) {
@@ -105,25 +203,6 @@ static spmv_status allocate_rows(struct triangle *T, int64_t rows, int64_t *leng
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i <= rows; i++)
     set_row_begin(T->strict, i, i < rows ? lengths[i] : entries);
-  return SPMV_OK;
-}
-
-spmv_status triangle_of(struct triangle *T, const spmv_matrix *A, bool upper, int threads) {
-  *T = (struct triangle){.diagonal = allocate(A->rows, value_size(A->flags)), .upper = upper};
-  struct extraction on = {A, T->diagonal, allocate(A->rows, sizeof *on.lengths), T};
-  threads = threads_for_pass(threads, A->entries);
-  spmv_status status = on.diagonal && on.lengths ? SPMV_OK : SPMV_ERROR_MEMORY;
-  if (!status) {
-    parallel_ranges(A->rows, threads, count_rows, &on);
-    status = allocate_rows(T, A->rows, on.lengths, A->flags);
-  }
-  free(on.lengths);
-  TRY(status);
-  parallel_ranges(A->rows, threads, copy_rows, &on);
-  if (on.unsorted) {
-    TRY(matrix_sort_rows(T->strict, threads));
-    sum_repeats(T->strict);
-  }
   return SPMV_OK;
 }
 
@@ -165,24 +244,43 @@ void triangle_make_unit(struct triangle *T) {
   T->diagonal = NULL;
 }
 
+/* Diagonals are stored whole, so they may have only this many slots for each entry. */
+static const double most_slots_on_diagonals = 1.5;
+
+/* Most rows of a grid have an entry on each diagonal that is known. */
+static bool has_every_distance(const int32_t *columns, int64_t row, const int32_t *known,
+                               int count) {
+  int32_t differ = 0;
+  for (int d = 0; d < count; d++)
+    differ |= ((int32_t)row - columns[d]) ^ known[d];
+  return !differ;
+}
+
 /* A row and the list of distances are both in order, so they are merged in one pass. */
 void find_diagonals(struct triangle *T) {
   const spmv_matrix A = arrays_of(T->strict);
+  const int32_t *columns = A.columns;
+  const double most = fmin(MOST_DIAGONALS, most_slots_on_diagonals * (double)T->strict->entries /
+                                               (double)larger(A.rows, 1));
   int32_t *known = T->distance;
   int count = 0;
   T->diagonals = -1;
-  for (int64_t i = 0; i < A.rows; i++)
-    for (int64_t k = row_begin(&A, i), end = row_begin(&A, i + 1), at = 0; k < end; k++, at++) {
-      const int32_t distance = (int32_t)(i - column_of(&A, k));
+  for (int64_t i = 0; i < A.rows; i++) {
+    int64_t k = row_begin(&A, i), end = row_begin(&A, i + 1);
+    if (end - k == count && has_every_distance(columns + k, i, known, count))
+      continue;
+    for (int at = 0; k < end; k++, at++) {
+      const int32_t distance = (int32_t)i - columns[k];
       while (at < count && known[at] > distance)
         at++;
       if (at < count && known[at] == distance)
         continue;
-      if (count == MOST_DIAGONALS)
+      if (count + 1 > most)
         return;
       memmove(known + at + 1, known + at, (size_t)(count++ - at) * sizeof *known);
       known[at] = distance;
     }
+  }
   T->diagonals = count;
 }
 

@@ -19,7 +19,7 @@ struct triangle {
   bool upper;
 
   /* find_diagonals sets these: how far each diagonal that holds an entry is from the main one, the
-   * farthest first. The count is -1 if there are too many. */
+   * farthest first. The count is -1 if there are too many, or they are too empty. */
   int diagonals;
   int32_t distance[MOST_DIAGONALS];
 };
@@ -33,8 +33,10 @@ static inline const int32_t *columns_of_row(const struct triangle *T, int64_t ro
   return (const int32_t *)T->strict->columns + row_begin(T->strict, row);
 }
 
-/* Copies one triangle of a square matrix in general CSR, and its diagonal, summing any repeats. */
-spmv_status triangle_of(struct triangle *T, const spmv_matrix *A, bool upper, int threads);
+/* Copies either or both triangles of a square matrix in general CSR, summing any repeats. They must
+ * start zeroed. The diagonal goes to the upper one, or to the lower if `upper` is NULL. */
+spmv_status triangles_of(struct triangle *lower, struct triangle *upper, const spmv_matrix *A,
+                         int threads);
 
 /* Makes the conjugate transpose of T. */
 spmv_status triangle_adjoint(struct triangle *adjoint, const struct triangle *T);

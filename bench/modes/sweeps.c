@@ -11,8 +11,7 @@ static const struct method *const trsv = &mkl_trsv_method, *const symgs = &mkl_s
 static const struct method *const trsv = NULL, *const symgs = NULL;
 #endif
 
-/* Copies A, or only its lower triangle, with the new diagonal. Its rows must be sorted. */
-static spmv_matrix *with_pivots(const struct task *task, bool whole) {
+spmv_matrix *with_pivots(const struct task *task, bool whole) {
   spmv_matrix *B = matrix_allocate(task->rows, task->rows, task->matrix->entries + task->rows, 0);
   require(B);
   const double *given = task->values;

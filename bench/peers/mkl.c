@@ -5,6 +5,7 @@
 #include "matrix/profile.h"
 #include "matrix/symmetry.h"
 
+#include <mkl_rci.h>
 #include <mkl_service.h>
 #include <mkl_spblas.h>
 #include <stdlib.h>
@@ -206,3 +207,13 @@ static void sweep(void *state, const struct task *task) { check(try_sweep(state,
 
 const struct method mkl_trsv_method = {prepare_trsv, sweep, release},
                     mkl_symgs_method = {prepare_symgs, sweep, release};
+
+/* Zeroed parameters have it stop at a zero pivot, and print nothing. */
+void mkl_ilu0(const struct task *task, const int32_t *offsets, const int32_t *columns,
+              double *factors) {
+  const int integers[128] = {0};
+  const double reals[128] = {0};
+  int error = 0;
+  dcsrilu0(&task->rows, task->values, offsets, columns, factors, integers, reals, &error);
+  check(error ? SPARSE_STATUS_EXECUTION_FAILED : SPARSE_STATUS_SUCCESS);
+}

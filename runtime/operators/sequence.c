@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads/parallel.h"
 #include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "matrix/factors.h"
 #include "matrix/reference.h"
 #include "runtime/operators/sweep.h"
 #include "runtime/plan/analysis.h"
+#include "runtime/plan/payback.h"
 
 #include <fenv.h>
 
@@ -26,23 +28,56 @@ struct sequence {
 
 static struct sequence *sequence_of(struct linop *self) { return (struct sequence *)self; }
 
-/* As with a product, values that have changed once are expected to change again. */
-static spmv_status take_factors(struct sequence *sequence, struct factors *factors) {
-  sequence->shift = factors->shift;
-  for (int n = 0; n < factors->count; n++) {
-    struct linop **sweep = &sequence->sweeps[n];
-    if (*sweep && sweep_refill(*sweep, &factors->triangle[n]))
-      continue;
-    if (*sweep)
-      expect_changes(&sequence->options);
-    sequence->problem.wanted = sequence->options.wanted;
-    struct linop *made = sweep_create(&sequence->problem, &factors->triangle[n]);
-    if (!made)
+struct planning {
+  const struct problem *problem;
+  struct factors *factors;
+  bool wanted[MOST_FACTORS];
+  struct linop *made[MOST_FACTORS];
+};
+
+static void plan_sweep(void *context, int64_t n, int thread) {
+  struct planning *on = context;
+  (void)thread;
+  if (on->wanted[n] && !on->made[n])
+    on->made[n] = sweep_create(on->problem, &on->factors->triangle[n]);
+}
+
+/* Scheduling a sweep is serial, so two are planned side by side, unless they need a compiler. A
+ * worker's error is not passed back: what has failed is tried again by the caller. */
+static spmv_status plan_sweeps(struct planning *planning) {
+  const struct problem *problem = planning->problem;
+  const int count = planning->factors->count;
+  if (starts_prebuilt(problem->options) && !must_specialise(problem->options))
+    parallel_for(
+        count,
+        (int)smaller(count, threads_for_pass(problem->threads, 2 * problem->matrix->entries)),
+        plan_sweep, planning);
+  for (int n = 0; n < count; n++) {
+    plan_sweep(planning, n, 0);
+    if (planning->wanted[n] && !planning->made[n])
       return spmv_last_status();
-    operator_free(*sweep);
-    *sweep = made;
   }
   return SPMV_OK;
+}
+
+/* As with a product, values that have changed once are expected to change again. */
+static spmv_status take_factors(struct sequence *sequence, struct factors *factors) {
+  struct linop **sweeps = sequence->sweeps;
+  struct planning planning = {&sequence->problem, factors};
+  sequence->shift = factors->shift;
+  for (int n = 0; n < factors->count; n++) {
+    planning.wanted[n] = !sweeps[n] || !sweep_refill(sweeps[n], &factors->triangle[n]);
+    if (sweeps[n] && planning.wanted[n])
+      expect_changes(&sequence->options);
+  }
+  sequence->problem.wanted = sequence->options.wanted;
+  const spmv_status status = plan_sweeps(&planning);
+  for (int n = 0; n < factors->count; n++)
+    if (planning.made[n]) {
+      operator_free(sweeps[n]);
+      sweeps[n] = planning.made[n];
+    }
+  return status;
 }
 
 static bool prepare_blocks(struct sequence *sequence, const struct factors *factors) {

@@ -48,7 +48,7 @@ spmv_status propose_diagonals(const struct problem *problem, struct candidate ca
                               struct candidates *candidates) {
   const struct triangle *T = problem->triangle;
   const double rows = (double)T->strict->rows, slots = rows * T->diagonals;
-  if (T->diagonals < 0 || slots > 1.5 * (double)T->strict->entries)
+  if (T->diagonals < 0)
     return decline(candidates, "the triangle does not fill a few diagonals");
   if (far_diagonals(T) && T->distance[far_diagonals(T) - 1] < NEAREST_FAR_DIAGONAL)
     return decline(candidates, "a diagonal is too near the main one for a vector of rows");

@@ -87,12 +87,19 @@ static void find_blocks(struct schedule *schedule, const struct triangle *T, int
 
 /* ---- Writing a part ---- */
 
+/* How a column in sweep numbering is written: as origin + step * column, in 16 or 32 bits. It is
+ * passed by value, so that the stores of a loop cannot seem to alter it. */
+struct column_coding {
+  int32_t origin, step;
+  bool wide;
+};
+
 struct writer {
   struct packing *packing;
   const struct triangle *triangle;
   const int32_t *columns;
   int64_t first_entry;
-  struct sweep_frame frame;
+  struct column_coding coding;
   int32_t *ordering; /* the place of the next row */
   struct sweep_group group;
   size_t group_at;
@@ -112,13 +119,13 @@ static void join_group(struct writer *writer, int kind, int64_t steps) {
 }
 
 static void *add_columns(struct writer *writer, int64_t count) {
-  return buffer_extend(&writer->packing->steps, (size_t)count * (writer->frame.wide ? 4 : 2));
+  return buffer_extend(&writer->packing->steps, (size_t)count * (writer->coding.wide ? 4 : 2));
 }
 
-static inline void set_column(const struct writer *writer, void *columns, int64_t at,
+static inline void set_column(struct column_coding coding, void *columns, int64_t at,
                               int32_t column) {
-  const int32_t index = (int32_t)flip_row(writer->triangle, column) - writer->frame.base;
-  if (writer->frame.wide)
+  const int32_t index = coding.origin + coding.step * column;
+  if (coding.wide)
     memcpy((char *)columns + 4 * at, &index, 4);
   else
     memcpy((char *)columns + 2 * at, &(uint16_t){(uint16_t)index}, 2);
@@ -127,14 +134,18 @@ static inline void set_column(const struct writer *writer, void *columns, int64_
 /* Writes a row to every `stride`th of some places. The padding comes first, so that the row's
  * latest column is the last thing to wait for. It repeats a column of the row, so it adds no
  * dependency. */
-static inline void write_row(struct writer *writer, int32_t row, void *columns, uint32_t *slots,
-                             int64_t at, int64_t stride, int64_t places) {
+INLINE void write_row(struct writer *writer, int32_t row, void *columns, uint32_t *slots,
+                      int64_t at, int64_t stride, int64_t places) {
   const int64_t begin = row_begin(writer->triangle->strict, row),
-                end = row_begin(writer->triangle->strict, row + 1);
+                end = row_begin(writer->triangle->strict, row + 1), first = writer->first_entry;
+  const struct column_coding coding = writer->coding;
+  const int32_t *given = writer->columns;
   *writer->ordering++ = (int32_t)flip_row(writer->triangle, row);
-  for (int64_t k = end - places; columns && slots && k < end; k++, at += stride) {
-    set_column(writer, columns, at, writer->columns[larger(k, begin)]);
-    slots[at] = k < begin ? NO_ENTRY : (uint32_t)(k - writer->first_entry);
+  if (!columns || !slots)
+    return;
+  for (int64_t k = end - places; k < end; k++, at += stride) {
+    set_column(coding, columns, at, given[larger(k, begin)]);
+    slots[at] = (uint32_t)(k - first) | -(uint32_t)(k < begin);
   }
 }
 
@@ -168,7 +179,7 @@ static inline int64_t merge_rows(struct writer *writer, int32_t first, int heigh
     if (least == first)
       return width;
     if (slots)
-      set_column(writer, columns, width, least);
+      set_column(writer->coding, columns, width, least);
     for (int i = 0; i < height; i++) {
       if (slots)
         *slots++ = head[i] == least ? (uint32_t)(next[i] - writer->first_entry) : NO_ENTRY;
@@ -177,8 +188,7 @@ static inline int64_t merge_rows(struct writer *writer, int32_t first, int heigh
   }
 }
 
-__attribute__((always_inline)) static inline void write_block(struct writer *writer, int32_t first,
-                                                              int height) {
+INLINE void write_block(struct writer *writer, int32_t first, int height) {
   int64_t next[SWEEP_LANES], begin[SWEEP_LANES], end[SWEEP_LANES];
   for (int i = 0; i < height; i++) {
     next[i] = begin[i] = row_begin(writer->triangle->strict, first + i);
@@ -194,9 +204,9 @@ __attribute__((always_inline)) static inline void write_block(struct writer *wri
   if (!columns || !slots)
     return;
   for (int64_t j = 0; j < padding; j++)
-    set_column(writer, columns, j, writer->columns[begin[0]]);
+    set_column(writer->coding, columns, j, writer->columns[begin[0]]);
   memset(slots, 0xff, (size_t)(padding * height) * sizeof *slots);
-  merge_rows(writer, first, height, begin, end, columns + padding * (writer->frame.wide ? 4 : 2),
+  merge_rows(writer, first, height, begin, end, columns + padding * (writer->coding.wide ? 4 : 2),
              slots + padding * height);
   slots += places * height;
   for (int i = 1; i < height; i++)
@@ -286,14 +296,15 @@ static void pack_part(struct packing *packing, struct part *part) {
   const int64_t highest = supernodes[count - 1].row;
   sort_supernodes(spare, supernodes, count, false, (int32_t *)(spare + count), SORTED_LENGTHS + 2);
   sort_supernodes(supernodes, spare, count, true, (int32_t *)(spare + count), levels);
-  struct writer writer = {
-      packing,
-      T,
-      T->strict->columns,
-      part->first_entry,
-      {(int32_t)flip_row(T, T->upper ? highest : lowest), highest - lowest > UINT16_MAX},
-      shared->ordering + part->first_row};
-  buffer_append(&packing->steps, &writer.frame, sizeof writer.frame);
+  const struct sweep_frame frame = {(int32_t)flip_row(T, T->upper ? highest : lowest),
+                                    highest - lowest > UINT16_MAX};
+  struct writer writer = {packing,
+                          T,
+                          T->strict->columns,
+                          part->first_entry,
+                          {(int32_t)flip_row(T, 0) - frame.base, T->upper ? -1 : 1, frame.wide},
+                          shared->ordering + part->first_row};
+  buffer_append(&packing->steps, &frame, sizeof frame);
   write_supernodes(&writer, supernodes, supernodes + count);
 }
 
