@@ -323,15 +323,9 @@ const char *add_tests(TCase *tests) {
   tcase_add_checked_fixture(tests, start_afresh, NULL);
   tcase_add_checked_fixture(slow_tests(), start_afresh, NULL);
   const int ways = testing_gpu() ? 2 : COUNT_OF(cpu_ways);
-  for (int i = 0; i < count_strategies() * ways; i++) {
-    /* A strategy with no vector code of its own meets a third of the ways to build it. */
-    const struct strategy *strategy = nth_strategy(i / ways);
-    const bool meets_all =
-        strategy->gpu || has_own_vector_code(strategy) || getenv("SPMV_JIT_TEST_THOROUGH");
-    if (is_everyday_build(i) || meets_all || (i / ways + i) % 3 == 0)
-      tcase_add_loop_test(is_everyday_build(i) ? tests : slow_tests(),
-                          every_strategy_builds_cleanly_and_is_right, i, i + 1);
-  }
+  for (int i = 0; i < count_strategies() * ways; i++)
+    tcase_add_loop_test(is_everyday_build(i) ? tests : slow_tests(),
+                        every_strategy_builds_cleanly_and_is_right, i, i + 1);
   if (testing_gpu()) {
     tcase_add_loop_test(tests, reproducible_output_has_no_fused_multiply_add_under_plain_nvcc, 0,
                         2);

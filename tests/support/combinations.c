@@ -50,10 +50,8 @@ static int variants_for(const struct strategy *strategy, int levels) {
   return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : levels;
 }
 
-/* The GPU's strategies are tested in full only under sanitizers, so they keep every type. */
 static int combinations_of(const struct strategy *strategy, int levels) {
-  const bool one_type = sanitized && !strategy->gpu && !has_own_vector_code(strategy);
-  return one_type && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : TYPES * variants_for(strategy, levels);
+  return TYPES * variants_for(strategy, levels);
 }
 
 int count_combinations(void) {
@@ -71,8 +69,6 @@ struct combination nth_combination(int n) {
   int levels = list_variants(names), s = 0;
   for (; n >= combinations_of(nth_strategy(s), levels); s++)
     n -= combinations_of(nth_strategy(s), levels);
-  if (combinations_of(nth_strategy(s), levels) == 1)
-    n = s % TYPES;
   int variants = variants_for(nth_strategy(s), levels);
   struct combination combination = {nth_strategy(s), (unsigned)(n / variants), (n + s) % levels};
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",
