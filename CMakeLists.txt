@@ -74,6 +74,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS files/*.c jit/*.c multigrid/*.c
 list(FILTER core_sources EXCLUDE REGEX "_plugin\\.c$")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(formulas/vector_call.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  # Otherwise GCC clears each request with "rep stos", which takes as long as a tiny product.
+  set_source_files_properties(runtime/calls/apply.c runtime/backends/cpu.c PROPERTIES COMPILE_OPTIONS -mtune=skylake)
 endif()
 
 # The tool, tests and benchmark link the objects themselves, since they use more than is exported.

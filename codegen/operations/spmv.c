@@ -72,11 +72,7 @@ static void finish_epilogue(const struct phases *on) {
   pass_add_shares(on->run.epilogue, on->shares, layout->parts + split_rows(layout));
 }
 
-static void run_one(const struct cpu_run *given) {
-  if (!given->scratch) {
-    run_independent_parts(given);
-    return;
-  }
+static void run_in_phases(const struct cpu_run *given) {
   const struct layout *layout = &given->layout->view;
   char *shares = (char *)given->scratch + prepared_bytes(given->layout);
   struct phases on = {*given, spmv_steps[given->layout->type], (double *)shares};
@@ -118,11 +114,7 @@ static void run_part_for_columns(void *context, int64_t index, int thread) {
 }
 
 /* A part serves every column while it is in the cache, unless the columns need scratch. */
-static void run(const struct cpu_run *given) {
-  if (given->call.vectors <= 1) {
-    run_one(given);
-    return;
-  }
+static void run_columns(const struct cpu_run *given) {
   struct cpu_run column = *given;
   if (!given->scratch)
     parallel_run(&(struct loop){run_part_for_columns, &column, given->layout->view.parts,
@@ -131,8 +123,21 @@ static void run(const struct cpu_run *given) {
   for (int64_t v = 0; given->scratch && v < given->call.vectors; v++) {
     column.call = column_of_call(given, v);
     column.backward = given->backward ^ (v & 1);
-    run_one(&column);
+    run_in_phases(&column);
   }
+}
+
+/* A tiny product is one part, and would take a tenth longer as a parallel loop. */
+static void run(const struct cpu_run *given) {
+  const struct layout *layout = &given->layout->view;
+  if (given->call.vectors > 1)
+    run_columns(given);
+  else if (given->scratch)
+    run_in_phases(given);
+  else if (layout->parts == 1)
+    given->kernel(layout, &given->call, layout_parts(given->layout));
+  else
+    run_independent_parts(given);
 }
 
 const struct operation spmv_operation = {.formula = "y = alpha A x + beta y",

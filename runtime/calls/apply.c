@@ -9,13 +9,6 @@
 
 enum { DOUBLE = 0, COMPLEX_FLOAT = SPMV_COMPLEX | SPMV_FLOAT };
 
-/* A call's arguments, but for its scalars. */
-struct arguments {
-  unsigned type;
-  bool is_block;
-  struct request request;
-};
-
 static spmv_status check_block(const struct request *request) {
   if (request->order != SPMV_ROW_MAJOR && request->order != SPMV_COLUMN_MAJOR)
     return FAIL(SPMV_ERROR_ARGUMENT,
@@ -26,34 +19,36 @@ static spmv_status check_block(const struct request *request) {
              : FAIL(SPMV_ERROR_ARGUMENT, "there cannot be %" PRId64 " vectors", request->vectors);
 }
 
-static spmv_status submit(spmv_plan *plan, struct arguments call, const void *alpha,
-                          const void *beta) {
+INLINE spmv_status set_scalars(struct request *request, unsigned type, const void *alpha,
+                               const void *beta) {
   if (!alpha || !beta)
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", alpha ? "beta" : "alpha");
-  for (int c = 0; c < components(call.type); c++) {
-    call.request.alpha[c] = real_at(alpha, call.type, c);
-    call.request.beta[c] = real_at(beta, call.type, c);
+  for (int c = 0; c < components(type); c++) {
+    request->alpha[c] = real_at(alpha, type, c);
+    request->beta[c] = real_at(beta, type, c);
   }
-  if (call.is_block)
-    TRY(check_block(&call.request));
-  return call.is_block && !call.request.vectors ? plan_check_ready(plan)
-                                                : plan_apply(plan, call.type, &call.request);
+  return SPMV_OK;
 }
 
-static struct arguments one(unsigned type, const void *x, void *y) {
-  return (struct arguments){type, false, {.x = x, .y = y}};
+INLINE spmv_status apply_one(spmv_plan *plan, unsigned type, const void *alpha, const void *beta,
+                             struct request *request) {
+  TRY(set_scalars(request, type, alpha, beta));
+  return plan_apply(plan, type, request);
 }
 
-static struct arguments block(unsigned type, spmv_order order, int64_t vectors, const void *X,
-                              int64_t ldx, void *Y, int64_t ldy) {
-  return (struct arguments){type, true, {.x = X, .y = Y, vectors, ldx, ldy, order}};
+static spmv_status apply_block(spmv_plan *plan, unsigned type, const void *alpha, const void *beta,
+                               struct request *request) {
+  TRY(set_scalars(request, type, alpha, beta));
+  TRY(check_block(request));
+  return request->vectors ? plan_apply(plan, type, request) : plan_check_ready(plan);
 }
 
-static struct arguments on_stream(struct arguments call, void *stream) {
-  call.request.on_device = true;
-  call.request.stream = stream;
-  return call;
-}
+/* The requests for the functions below, whose parameters all have these names. */
+#define ONE(...)                                                                                   \
+  &(struct request) { .x = x, .y = y, __VA_ARGS__ }
+#define BLOCK(...)                                                                                 \
+  &(struct request) { .x = X, .y = Y, vectors, ldx, ldy, order, __VA_ARGS__ }
+#define ON_STREAM .on_device = true, .stream = stream
 
 /* A reproducible dot is summed in fixed blocks, which are the same on any machine. */
 static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void *y, void *dot) {
@@ -82,18 +77,18 @@ static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void
 }
 
 spmv_status spmv_apply(spmv_plan *plan, double alpha, const double *x, double beta, double *y) {
-  return submit(plan, one(DOUBLE, x, y), &alpha, &beta);
+  return apply_one(plan, DOUBLE, &alpha, &beta, ONE());
 }
 spmv_status spmv_apply_s(spmv_plan *plan, float alpha, const float *x, float beta, float *y) {
-  return submit(plan, one(SPMV_FLOAT, x, y), &alpha, &beta);
+  return apply_one(plan, SPMV_FLOAT, &alpha, &beta, ONE());
 }
 spmv_status spmv_apply_z(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
                          void *y) {
-  return submit(plan, one(SPMV_COMPLEX, x, y), alpha, beta);
+  return apply_one(plan, SPMV_COMPLEX, alpha, beta, ONE());
 }
 spmv_status spmv_apply_c(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
                          void *y) {
-  return submit(plan, one(COMPLEX_FLOAT, x, y), alpha, beta);
+  return apply_one(plan, COMPLEX_FLOAT, alpha, beta, ONE());
 }
 
 spmv_status spmv_apply_dot(spmv_plan *plan, const double *x, double *y, double *dot) {
@@ -111,59 +106,55 @@ spmv_status spmv_apply_dot_c(spmv_plan *plan, const void *x, void *y, void *dot)
 
 spmv_status spmv_apply_many(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
                             const double *X, int64_t ldx, double beta, double *Y, int64_t ldy) {
-  return submit(plan, block(DOUBLE, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
+  return apply_block(plan, DOUBLE, &alpha, &beta, BLOCK());
 }
 spmv_status spmv_apply_many_s(spmv_plan *plan, spmv_order order, int64_t vectors, float alpha,
                               const float *X, int64_t ldx, float beta, float *Y, int64_t ldy) {
-  return submit(plan, block(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), &alpha, &beta);
+  return apply_block(plan, SPMV_FLOAT, &alpha, &beta, BLOCK());
 }
 spmv_status spmv_apply_many_z(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy) {
-  return submit(plan, block(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), alpha, beta);
+  return apply_block(plan, SPMV_COMPLEX, alpha, beta, BLOCK());
 }
 spmv_status spmv_apply_many_c(spmv_plan *plan, spmv_order order, int64_t vectors, const void *alpha,
                               const void *X, int64_t ldx, const void *beta, void *Y, int64_t ldy) {
-  return submit(plan, block(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), alpha, beta);
+  return apply_block(plan, COMPLEX_FLOAT, alpha, beta, BLOCK());
 }
 
 spmv_status spmv_apply_device(spmv_plan *plan, double alpha, const double *x, double beta,
                               double *y, void *stream) {
-  return submit(plan, on_stream(one(DOUBLE, x, y), stream), &alpha, &beta);
+  return apply_one(plan, DOUBLE, &alpha, &beta, ONE(ON_STREAM));
 }
 spmv_status spmv_apply_device_s(spmv_plan *plan, float alpha, const float *x, float beta, float *y,
                                 void *stream) {
-  return submit(plan, on_stream(one(SPMV_FLOAT, x, y), stream), &alpha, &beta);
+  return apply_one(plan, SPMV_FLOAT, &alpha, &beta, ONE(ON_STREAM));
 }
 spmv_status spmv_apply_device_z(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
                                 void *y, void *stream) {
-  return submit(plan, on_stream(one(SPMV_COMPLEX, x, y), stream), alpha, beta);
+  return apply_one(plan, SPMV_COMPLEX, alpha, beta, ONE(ON_STREAM));
 }
 spmv_status spmv_apply_device_c(spmv_plan *plan, const void *alpha, const void *x, const void *beta,
                                 void *y, void *stream) {
-  return submit(plan, on_stream(one(COMPLEX_FLOAT, x, y), stream), alpha, beta);
+  return apply_one(plan, COMPLEX_FLOAT, alpha, beta, ONE(ON_STREAM));
 }
 
 spmv_status spmv_apply_many_device(spmv_plan *plan, spmv_order order, int64_t vectors, double alpha,
                                    const double *X, int64_t ldx, double beta, double *Y,
                                    int64_t ldy, void *stream) {
-  return submit(plan, on_stream(block(DOUBLE, order, vectors, X, ldx, Y, ldy), stream), &alpha,
-                &beta);
+  return apply_block(plan, DOUBLE, &alpha, &beta, BLOCK(ON_STREAM));
 }
 spmv_status spmv_apply_many_device_s(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      float alpha, const float *X, int64_t ldx, float beta, float *Y,
                                      int64_t ldy, void *stream) {
-  return submit(plan, on_stream(block(SPMV_FLOAT, order, vectors, X, ldx, Y, ldy), stream), &alpha,
-                &beta);
+  return apply_block(plan, SPMV_FLOAT, &alpha, &beta, BLOCK(ON_STREAM));
 }
 spmv_status spmv_apply_many_device_z(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      const void *alpha, const void *X, int64_t ldx,
                                      const void *beta, void *Y, int64_t ldy, void *stream) {
-  return submit(plan, on_stream(block(SPMV_COMPLEX, order, vectors, X, ldx, Y, ldy), stream), alpha,
-                beta);
+  return apply_block(plan, SPMV_COMPLEX, alpha, beta, BLOCK(ON_STREAM));
 }
 spmv_status spmv_apply_many_device_c(spmv_plan *plan, spmv_order order, int64_t vectors,
                                      const void *alpha, const void *X, int64_t ldx,
                                      const void *beta, void *Y, int64_t ldy, void *stream) {
-  return submit(plan, on_stream(block(COMPLEX_FLOAT, order, vectors, X, ldx, Y, ldy), stream),
-                alpha, beta);
+  return apply_block(plan, COMPLEX_FLOAT, alpha, beta, BLOCK(ON_STREAM));
 }
