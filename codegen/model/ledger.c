@@ -9,6 +9,9 @@ double break_even_calls(double saving, double cost) {
   return saving > 0 ? cost / (confidence * saving) : INFINITY;
 }
 
+/* A refill takes as long as two products in place, of which a packed one usually saves half. */
+double calls_to_repay_refill(void) { return break_even_calls(0.5, 2); }
+
 bool affords(const struct problem *problem, enum credit otherwise, double saving, double cost) {
   const double needed =
       break_even_calls(saving * (double)larger(problem->options->vectors, 1), cost);

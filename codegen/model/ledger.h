@@ -33,6 +33,10 @@ static inline int64_t credit_of(const struct options *options, enum credit other
 /* The calls that repay a cost, if each saves this much. It is infinite if they save nothing. */
 double break_even_calls(double saving, double cost);
 
+/* The calls between two updates that repay refilling a layout, rather than reading the values where
+ * they are. */
+double calls_to_repay_refill(void);
+
 /* Whether the credit repays the cost. A refusal is entered in the problem's ledger, if it has one.
  */
 bool affords(const struct problem *problem, enum credit otherwise, double saving, double cost);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "codegen/model/ledger.h"
 #include "runtime/calls/plan.h"
 #include "runtime/operators/cycle.h"
 #include "runtime/operators/wrappers.h"
@@ -19,7 +20,8 @@ spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struc
                         given ? matrix_retain(given) : NULL,
                         backend_stopwatch,
                         .setup_seconds = clock_seconds() - start,
-                        .latest_values = given ? given->values : NULL};
+                        .latest_values = given ? given->values : NULL,
+                        .usual_calls = 2 * calls_to_repay_refill()};
   else
     operator_free(root);
   return plan;
@@ -84,6 +86,7 @@ void spmv_plan_free(spmv_plan *plan) {
   free(plan->workspace);
   scratch_free(&plan->terms, plan->root->place);
   operator_free(plan->root);
+  operator_free(plan->set_aside);
   spmv_matrix_free(plan->given);
   answers_free(&plan->answers);
   free(plan);

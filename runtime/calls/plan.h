@@ -27,11 +27,24 @@ struct spmv_plan {
   double setup_seconds;
   struct answers answers;
 
+  /* While updates come too often to repay refilling a layout, `root` reads the values in place, and
+   * the operator that was planned waits here. */
+  struct linop *set_aside;
+  _Atomic int64_t calls; /* since the last update, counted in vectors */
+  double usual_calls;    /* between updates */
+
   _Atomic(struct experiments *) experiments; /* while ranks are tuning together */
 
   struct scratch terms;        /* of a Chebyshev series */
   struct workspace *workspace; /* for a series on a device with memory of its own */
 };
+
+/* Calls that overlap may lose a count, which is cheaper than an atomic addition. */
+static inline void plan_count_calls(spmv_plan *plan, int64_t calls) {
+  atomic_store_explicit(&plan->calls,
+                        atomic_load_explicit(&plan->calls, memory_order_relaxed) + calls,
+                        memory_order_relaxed);
+}
 
 /* Each returns a plan for the caller to free, or NULL on failure. */
 spmv_plan *plan_create(const spmv_matrix *matrix, const struct options *options);

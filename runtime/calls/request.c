@@ -9,7 +9,7 @@
 
 static bool is_empty(struct extent extent) { return extent.lines == 0 || extent.length == 0; }
 
-static bool overlap(struct extent a, struct extent b, size_t size) {
+INLINE bool overlap(struct extent a, struct extent b, size_t size) {
   if (is_empty(a) || is_empty(b))
     return false;
   struct extent first = a.start < b.start ? a : b, second = a.start < b.start ? b : a;
@@ -22,12 +22,13 @@ static bool overlap(struct extent a, struct extent b, size_t size) {
          gap % stride + (size_t)second.length * size > stride;
 }
 
-static spmv_status check_operand(struct extent extent, const char *name, const char *ld_name,
+INLINE spmv_status check_operand(struct extent extent, const char *name, const char *ld_name,
                                  size_t size) {
   if (extent.stride < extent.length)
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is %" PRId64 ", and must be at least %" PRId64, ld_name,
                 extent.stride, extent.length);
-  if ((double)extent.stride * (double)extent.lines * (double)size > 0x1p62)
+  if ((extent.stride | extent.lines) >> 28 &&
+      (double)extent.stride * (double)extent.lines * (double)size > 0x1p62)
     return FAIL(SPMV_ERROR_ARGUMENT, "%s is too large for any array", ld_name);
   return extent.start || is_empty(extent) ? SPMV_OK : FAIL(SPMV_ERROR_ARGUMENT, "%s is NULL", name);
 }
@@ -41,7 +42,7 @@ spmv_status plan_check_ready(const spmv_plan *plan) {
              : SPMV_OK;
 }
 
-spmv_status plan_check(const spmv_plan *plan, unsigned type, const struct request *request) {
+INLINE spmv_status check(const spmv_plan *plan, unsigned type, const struct request *request) {
   static const char *const suffixes[] = {"with no suffix", "ending in _s", "ending in _z",
                                          "ending in _c"};
   TRY(plan_check_ready(plan));
@@ -65,6 +66,10 @@ spmv_status plan_check(const spmv_plan *plan, unsigned type, const struct reques
              : SPMV_OK;
 }
 
+spmv_status plan_check(const spmv_plan *plan, unsigned type, const struct request *request) {
+  return check(plan, type, request);
+}
+
 static spmv_status apply_checked(struct linop *A, const struct request *request) {
   if (A->rows == 0)
     return SPMV_OK;
@@ -79,9 +84,11 @@ static spmv_status apply_checked(struct linop *A, const struct request *request)
 
 spmv_status plan_apply(spmv_plan *plan, unsigned type, const struct request *request) {
   const unsigned long mode = mask_traps();
-  spmv_status status = plan_check(plan, type, request);
-  if (!status)
+  spmv_status status = check(plan, type, request);
+  if (!status) {
+    plan_count_calls(plan, larger(request->vectors, 1));
     status = apply_checked(plan->root, request);
+  }
   restore_traps(mode);
   return status;
 }

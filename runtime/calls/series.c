@@ -57,6 +57,7 @@ spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series 
   }
   if (!A->place.backend->shares_memory && !plan->workspace)
     TRY(A->place.backend->within(A->place.device, open_workspace, plan));
+  plan_count_calls(plan, series->terms);
   return apply_series(A, series, plan->workspace, &plan->terms, x, y);
 }
 

@@ -1,10 +1,12 @@
 /* The public functions that give a plan new values. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "matrix/pattern.h"
 #include "runtime/calls/plan.h"
 #include "runtime/operators/product.h"
+#include "runtime/plan/payback.h"
 #include "runtime/tune/adaptive.h"
 
 #include <fenv.h>
@@ -25,14 +27,59 @@ static bool keeps_values(const spmv_plan *plan) {
          plan->options.memory == MEMORY_IN_PLACE;
 }
 
+/* These are the plans that could have been given the built-in kernel, with results that differ only
+ * in their rounding. */
+static bool may_read_in_place(const spmv_plan *plan) {
+  const struct options *options = &plan->options;
+  return matrix_is_csr(plan->given, options->op) && !options->inverse && !can_adapt(options) &&
+         starts_prebuilt(options) && !must_specialise(options) && !options->reproducible &&
+         options->storage != STORAGE_FLOAT && options->symmetry != SYMMETRY_ASSUME &&
+         options->memory != MEMORY_IN_PLACE && !plan->experiments;
+}
+
+/* The choice holds until the next update, so that the same values keep giving the same bits. One
+ * long run of products is therefore remembered through many short ones. */
+static bool expects_few_calls(spmv_plan *plan) {
+  const double fading = 0.9;
+  plan->usual_calls = fmax(fading * plan->usual_calls, (double)plan->calls);
+  atomic_store_explicit(&plan->calls, 0, memory_order_relaxed);
+  return plan->usual_calls < calls_to_repay_refill() && may_read_in_place(plan);
+}
+
+static spmv_status set_aside(spmv_plan *plan, const spmv_matrix *given) {
+  struct options brief = plan->options;
+  brief.calls = brief.vectors = 1;
+  struct linop *in_place = operator_build(given, &brief, NULL, plan->clock);
+  if (!in_place)
+    return spmv_last_status();
+  plan->set_aside = plan->root;
+  plan->root = in_place;
+  return SPMV_OK;
+}
+
+static spmv_status give_values(spmv_plan *plan, const spmv_matrix *given) {
+  const bool in_place = expects_few_calls(plan);
+  if (in_place && plan->set_aside && !plan->root->kind->update(plan->root, given))
+    return SPMV_OK;
+  if (plan->set_aside) {
+    operator_free(plan->root);
+    plan->root = plan->set_aside;
+    plan->set_aside = NULL;
+  }
+  fenv_t host;
+  feholdexcept(&host);
+  const spmv_status status = in_place
+                                 ? set_aside(plan, given)
+                                 : operator_follow(&plan->root, given, &plan->options, plan->clock);
+  fesetenv(&host);
+  return status;
+}
+
 /* Takes over the caller's reference to a matrix, which may be NULL after a failure. */
 static spmv_status follow(spmv_plan *plan, spmv_matrix *given) {
   if (!given)
     return spmv_last_status();
-  fenv_t host;
-  feholdexcept(&host);
-  const spmv_status status = operator_follow(&plan->root, given, &plan->options, plan->clock);
-  fesetenv(&host);
+  const spmv_status status = give_values(plan, given);
   plan->stale = status != SPMV_OK;
   plan->latest_values = status ? NULL : given->values;
   spmv_matrix_free(given);

@@ -18,9 +18,8 @@
 
 #include <fenv.h>
 
-/* These take about as long as so many products in place, of which a packed one saves at most 0.8,
- * and usually half. */
-static const double transposing_products = 24, refilling_products = 2;
+/* Transposing takes about as long as so many products in place. */
+static const double transposing_products = 24;
 
 /* The credit more than doubles at each rung, so few can be waiting to be freed. */
 enum { MOST_RETIRED = 8 };
@@ -122,7 +121,7 @@ static double calls_for_next_rung(struct adaptive *adaptive, int64_t vectors) {
 
 /* Returns the calls at which to look again. */
 static double climb(struct adaptive *adaptive, int64_t calls, int64_t vectors) {
-  const double span = break_even_calls(0.5, refilling_products);
+  const double span = calls_to_repay_refill();
   if ((double)larger(adaptive->last_span, calls - adaptive->updated_at) < span)
     return (double)adaptive->updated_at + span;
   if (adaptive->stale)

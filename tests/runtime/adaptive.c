@@ -38,6 +38,37 @@ static void check_against(spmv_plan *plan, const struct test_matrix *sample, uns
   spmv_matrix_free(A);
 }
 
+/* An explicit plan changes its ways only at an update, so the same values keep their bits. */
+START_TEST(frequent_updates_are_read_in_place_until_products_would_repay_a_refill) {
+  enum { QUICK_UPDATES = 10, MANY_CALLS = 40 };
+  static double x[2 * SIDE], first[2 * SIDE], later[2 * SIDE];
+  const unsigned type = (unsigned)_i % TYPES;
+  const double one[2] = {1}, zero[2] = {0};
+  struct test_matrix sample = long_rows();
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, type);
+  spmv_plan *plan = spmv_jit_compile_with(A, _i < TYPES ? "" : "reproducible=yes");
+  assert_made(plan);
+  for (int64_t i = 0; i < A->cols * components(type); i++)
+    set_real(x, type, i, 1 / (double)(i + 1));
+  for (int round = 0; round < 2; round++) {
+    for (int update = 0; update < (round ? 1 : QUICK_UPDATES); update++) {
+      spmv_matrix_free(A);
+      test_matrix_fill(&sample, ANY_VALUES);
+      A = test_matrix_build(&sample, FORMAT_CSR, type);
+      assert_ok(update % 2 ? spmv_update_matrix(plan, A) : spmv_update_values(plan, A->values));
+      assert_ok(apply_as(plan, type, one, x, zero, first));
+    }
+    for (int call = 0; call < MANY_CALLS; call++)
+      assert_ok(apply_as(plan, type, one, x, zero, later));
+    ck_assert_mem_eq(first, later, (size_t)A->rows * value_size(type));
+    ck_assert(is_in_place(plan) == (round == 0 && _i < TYPES));
+    check_against(plan, &sample, type, OP_NONE, "after quick updates");
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  test_matrix_free(&sample);
+}
+
 START_TEST(each_rung_is_right_before_and_after_updates) {
   const unsigned type = (unsigned)_i % TYPES,
                  flags = type | (_i % 5 == 1 ? SPMV_INDICES_64 | SPMV_ONE_BASED : 0);
@@ -196,5 +227,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, calls_may_overlap_while_it_climbs, 0, 2);
   tcase_add_test(tests, a_plan_is_not_made_again_to_no_purpose);
   tcase_add_loop_test(tests, two_runs_have_the_same_bits, 0, 2);
+  tcase_add_loop_test(tests, frequent_updates_are_read_in_place_until_products_would_repay_a_refill,
+                      0, TYPES + 1);
   return NULL;
 }
