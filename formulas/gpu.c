@@ -93,6 +93,7 @@ static spmv_status open_gpu(struct runner *runner) {
 }
 
 static void close_gpu(struct runner *runner) {
+  vector_free(&runner->workspace, &((struct gpu_state *)runner->state)->totals); /* which waits */
   driver->unload(runner->workspace.place.device, ((struct gpu_state *)runner->state)->module);
   free(runner->state);
 }
@@ -123,7 +124,7 @@ static spmv_status run(struct runner *runner, const struct routine *routine, boo
   TRY(driver->launch(device, kernel_of(runner, routine), blocks, BLOCK_THREADS,
                      (void *[]){operands, &A, &begin, &end, (void *)&state->totals}, NULL));
   if (!reduces)
-    return driver->mark(device, NULL);
+    return SPMV_OK;
   TRY(vector_copy(&runner->workspace, state->shares, state->totals, routine->totals * blocks,
                   TO_HOST));
   take_totals(runner, routine, state->shares, blocks);

@@ -2,13 +2,21 @@
 #include "jit/device.h"
 
 #include <cuda.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* A solver goes round about this many vectors. */
+enum { KNOWN_OPERANDS = 16 };
 
 struct device {
   CUcontext context;
   CUdevice handle;
-  CUevent mark;  /* NULL until the first */
   bool retained; /* it is the primary context, and not the caller's own */
+  atomic_bool has_streams_busy;
+  void *mailbox; /* NULL until it is asked for */
+  _Atomic(const void *) known[KNOWN_OPERANDS];
+  atomic_uint next_known;
 };
 
 static failure_recorder *record;
@@ -23,15 +31,36 @@ static spmv_status checked(CUresult result, const char *action) {
   return status;
 }
 
-static CUresult enter(const struct device *device) { return cuCtxPushCurrent(device->context); }
-static CUresult leave(CUresult result) {
-  cuCtxPopCurrent(&(CUcontext){NULL});
+/* The context that this thread is known to have current, because it is inside WITHIN. */
+static _Thread_local CUcontext entered;
+
+struct visit {
+  CUcontext outer;
+  bool pushed;
+};
+
+static CUresult enter(const struct device *device, struct visit *visit) {
+  CUcontext current = entered;
+  CUresult result = current ? CUDA_SUCCESS : cuCtxGetCurrent(&current);
+  *visit = (struct visit){entered, current != device->context};
+  if (!result && visit->pushed)
+    result = cuCtxPushCurrent(device->context);
+  entered = result ? entered : device->context;
   return result;
 }
+
+static CUresult leave(const struct visit *visit, CUresult result) {
+  if (visit->pushed)
+    cuCtxPopCurrent(&(CUcontext){NULL});
+  entered = visit->outer;
+  return result;
+}
+
 #define WITHIN(device, call)                                                                       \
   __extension__({                                                                                  \
-    CUresult entered = enter(device);                                                              \
-    entered ? entered : leave(call);                                                               \
+    struct visit visit;                                                                            \
+    CUresult refusal = enter(device, &visit);                                                      \
+    refusal ? refusal : leave(&visit, call);                                                       \
   })
 
 static spmv_status refuse(const char *message) {
@@ -112,9 +141,21 @@ static spmv_status open_device(int ordinal, struct device **device) {
   return status;
 }
 
+/* A garbage collector may free a plan in the middle of a capture. CUDA would refuse that, and
+ * invalidate the capture, unless this thread is in the relaxed mode. One argument is not null. */
+static CUresult discard(CUdeviceptr memory, CUmodule module, void *mailbox) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cuThreadExchangeStreamCaptureMode(&mode);
+  const CUresult result = module    ? cuModuleUnload(module)
+                          : mailbox ? cuMemFreeHost(mailbox)
+                                    : cuMemFree(memory);
+  cuThreadExchangeStreamCaptureMode(&mode);
+  return result;
+}
+
 static void close_device(struct device *device) {
-  if (device->mark)
-    WITHIN(device, cuEventDestroy(device->mark));
+  if (device->mailbox)
+    WITHIN(device, discard(0, NULL, device->mailbox));
   if (device->retained)
     cuDevicePrimaryCtxRelease(device->handle);
   free(device);
@@ -131,37 +172,21 @@ static spmv_status find_owner(const void *pointer, int *ordinal) {
   return SPMV_OK;
 }
 
-static CUresult record_mark(struct device *device, CUstream stream) {
+/* Memory that is allocated inside a capture need not be mapped until the graph is launched. */
+static spmv_status find_operand(struct device *device, const void *pointer, void *stream,
+                                int *ordinal) {
+  *ordinal = device->handle;
+  for (int i = 0; i < KNOWN_OPERANDS; i++)
+    if (device->known[i] == pointer)
+      return SPMV_OK;
+  const spmv_status status = find_owner(pointer, ordinal);
   CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-  CUresult result = cuStreamIsCapturing(stream, &capture);
-  if (result || capture != CU_STREAM_CAPTURE_STATUS_NONE)
-    return result;
-  if (!device->mark)
-    result = cuEventCreate(&device->mark, CU_EVENT_DISABLE_TIMING);
-  return result ? result : cuEventRecord(device->mark, stream);
-}
-
-static spmv_status mark(struct device *device, void *stream) {
-  return checked(WITHIN(device, record_mark(device, stream)), "record an event");
-}
-
-static CUresult reach_mark(const struct device *device) {
-  return device->mark ? cuEventSynchronize(device->mark) : CUDA_SUCCESS;
-}
-
-static spmv_status wait_for_mark(struct device *device) {
-  return checked(WITHIN(device, reach_mark(device)), "finish its work");
-}
-
-/* A garbage collector may free a plan in the middle of a capture. Waiting or freeing would then
- * invalidate the capture, unless this thread is in the relaxed mode. */
-static CUresult discard(const struct device *device, CUdeviceptr memory, CUmodule module) {
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  cuThreadExchangeStreamCaptureMode(&mode);
-  reach_mark(device);
-  const CUresult result = module ? cuModuleUnload(module) : cuMemFree(memory);
-  cuThreadExchangeStreamCaptureMode(&mode);
-  return result;
+  if (!status && *ordinal == device->handle)
+    device->known[device->next_known++ % KNOWN_OPERANDS] = pointer;
+  else if (!status && *ordinal < 0 && !WITHIN(device, cuStreamIsCapturing(stream, &capture)) &&
+           capture == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    *ordinal = device->handle;
+  return status;
 }
 
 static spmv_status allocate(struct device *device, int64_t bytes, void **memory) {
@@ -176,7 +201,7 @@ static spmv_status allocate(struct device *device, int64_t bytes, void **memory)
 
 static void release(struct device *device, void *memory) {
   if (memory)
-    WITHIN(device, discard(device, (CUdeviceptr)memory, NULL));
+    WITHIN(device, discard((CUdeviceptr)memory, NULL, NULL));
 }
 
 static CUresult copy_bytes(void *to, const void *from, size_t bytes, enum direction direction) {
@@ -196,7 +221,30 @@ static spmv_status copy(struct device *device, void *to, const void *from, int64
 }
 
 static spmv_status wait_for(struct device *device) {
-  return checked(WITHIN(device, cuCtxSynchronize()), "finish its work");
+  const spmv_status status = checked(WITHIN(device, cuCtxSynchronize()), "finish its work");
+  if (!status)
+    device->has_streams_busy = false;
+  return status;
+}
+
+/* The stream itself may have been destroyed by now, and an event would cost each product two calls.
+ */
+static spmv_status wait_for_streams(struct device *device) {
+  return device->has_streams_busy ? wait_for(device) : SPMV_OK;
+}
+
+static spmv_status open_mailbox(struct device *device, void **address) {
+  const CUresult result = device->mailbox
+                              ? CUDA_SUCCESS
+                              : WITHIN(device, cuMemAllocHost(&device->mailbox, MAILBOX_BYTES));
+  *address = device->mailbox = result ? NULL : device->mailbox;
+  return checked(result, "allocate memory on the host");
+}
+
+static spmv_status read_mailbox(struct device *device, void *to, size_t bytes) {
+  const CUresult result = WITHIN(device, cuStreamSynchronize(NULL));
+  memcpy(to, device->mailbox, bytes);
+  return checked(result, "finish its work");
 }
 
 static CUresult load_functions(const void *cubin, const char *const *names, CUmodule *module,
@@ -221,13 +269,15 @@ static spmv_status load(struct device *device, const void *cubin, const char *co
 
 static void unload(struct device *device, void *module) {
   if (module)
-    WITHIN(device, discard(device, 0, module));
+    WITHIN(device, discard(0, module, NULL));
 }
 
 static spmv_status launch(struct device *device, void *function, int64_t blocks, int threads,
                           void **arguments, void *stream) {
   if (blocks > INT32_MAX)
     return refuse("the kernel needs more than the 2^31 - 1 blocks that a grid can have");
+  if (stream)
+    atomic_store_explicit(&device->has_streams_busy, true, memory_order_relaxed);
   return blocks ? checked(WITHIN(device,
                                  cuLaunchKernel(function, (unsigned)blocks, 1, 1, (unsigned)threads,
                                                 1, 1, 0, stream, arguments, NULL)),
@@ -272,6 +322,6 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
 }
 
 __attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {
-    SPMV_JIT_VERSION, start,    describe, open_device, close_device, ordinal_of,
-    find_owner,       allocate, release,  copy,        wait_for,     mark,
-    wait_for_mark,    load,     unload,   launch,      within,       time_work};
+    SPMV_JIT_VERSION, start,    describe, open_device, close_device, ordinal_of,       find_owner,
+    find_operand,     allocate, release,  copy,        wait_for,     wait_for_streams, open_mailbox,
+    read_mailbox,     load,     unload,   launch,      within,       time_work};

@@ -1,5 +1,5 @@
 /* An NVIDIA GPU, through the plug-in that wraps its driver. Each call makes the device's context
- * current, and puts the caller's back. */
+ * current if it is not, and puts the caller's back. */
 #ifndef SPMV_JIT_DEVICE_H
 #define SPMV_JIT_DEVICE_H
 
@@ -13,6 +13,8 @@ struct device_facts {
   char name[128];
   int ordinal, capability;
 };
+
+enum { MAILBOX_BYTES = 64 };
 
 enum direction { TO_DEVICE, TO_HOST, WITHIN_DEVICE };
 
@@ -35,7 +37,12 @@ struct driver {
   /* Finds the ordinal of the device whose memory a pointer is in, or -1 if there is none. */
   spmv_status (*find_owner)(const void *pointer, int *ordinal);
 
-  /* `release` and `unload` first wait for the mark. They leave any capture of a graph intact. */
+  /* The same for an operand of work on a stream. The last few that were on this device are not
+   * looked up again. One that CUDA does not know is taken on trust during a capture. */
+  spmv_status (*find_operand)(struct device *device, const void *pointer, void *stream,
+                              int *ordinal);
+
+  /* `release` waits as cuMemFree does. CUDA allows it and `unload` during a capture. */
   spmv_status (*allocate)(struct device *device, int64_t bytes, void **memory);
   void (*release)(struct device *device, void *memory);
   /* This uses the default stream. A copy to or from the host is complete when this returns. */
@@ -43,11 +50,14 @@ struct driver {
                       enum direction direction);
   /* Waits until the work on every stream has finished. */
   spmv_status (*wait)(struct device *device);
+  /* The same, but only if this handle has launched on a stream but the default since it last
+   * waited. */
+  spmv_status (*wait_for_streams)(struct device *device);
 
-  /* The first notes the end of the work so far on a stream, unless that is being captured. The
-   * second waits for the last such mark, and for nothing else. */
-  spmv_status (*mark)(struct device *device, void *stream);
-  spmv_status (*wait_for_mark)(struct device *device);
+  /* The mailbox is a little of the host's memory that a kernel can write. The first gives its
+   * address, and the second reads it once the default stream has finished. */
+  spmv_status (*open_mailbox)(struct device *device, void **address);
+  spmv_status (*read_mailbox)(struct device *device, void *to, size_t bytes);
 
   /* Fills `functions` with the kernels named, up to a NULL name. */
   spmv_status (*load)(struct device *device, const void *cubin, const char *const *names,
@@ -57,7 +67,8 @@ struct driver {
   spmv_status (*launch)(struct device *device, void *function, int64_t blocks, int threads,
                         void **arguments, void *stream);
 
-  /* Runs `work` with the context current, for libraries that take it from there. */
+  /* Runs `work` with the context current, for libraries that take it from there. The calls above
+   * then need not ask which is current. */
   spmv_status (*within)(struct device *device, spmv_status (*work)(void *), void *argument);
 
   /* Measures, by the device's own clock, what `work` enqueues on the default stream. */

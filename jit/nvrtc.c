@@ -13,14 +13,16 @@ void nvrtc_flags(int capability, bool reproducible, struct buffer *flags) {
                reproducible ? "false" : "true");
 }
 
-/* A cubin runs on later GPUs of its own major version. For a GPU that is newer than all that NVRTC
- * knows, there is only PTX, which the driver compiles. */
+/* A GPU that NVRTC does not list gets a cubin for the first of its major version, since a later one
+ * may be Tegra's, which runs nowhere else. Failing that it gets PTX, which the driver compiles. */
 static spmv_status choose_architecture(const struct compiler *compiler, long wanted,
                                        char flag[32]) {
   const struct nvrtc_plugin *nvrtc = compiler->plugin;
   int list[MOST_ARCHITECTURES], count = nvrtc->architectures(list, MOST_ARCHITECTURES), best = 0;
   for (int i = 0; i < count; i++)
     best = list[i] <= wanted && list[i] > best ? list[i] : best;
+  for (int i = 0; i < count && best != wanted; i++)
+    best = list[i] / 10 == wanted / 10 && list[i] < best ? list[i] : best;
   snprintf(flag, 32, "-arch=%s_%d", best / 10 == wanted / 10 ? "sm" : "compute", best);
   if (best)
     return SPMV_OK;

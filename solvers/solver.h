@@ -32,7 +32,7 @@ struct solver_method {
 extern const struct solver_method cg_method, bicgstab_method, gmres_method, minres_method,
     direct_method, d4_bicgstab_method, d4_direct_method, walk_method;
 
-enum { KRYLOV_VECTORS = 14, MOST_FACTS = 5 };
+enum { KRYLOV_VECTORS = 15, MOST_FACTS = 5 };
 
 /* A callback or a plan from the caller replaces the one that the options name. */
 struct preconditioner {

@@ -27,6 +27,10 @@ INLINE struct sums with_size(struct sums sums, scalar measured) {
   return sums;
 }
 
+/* The hooks of a pass whose file has none, as passes.h explains. */
+INLINE int plain_begin(void *operands) { return (void)operands, 1; }
+INLINE void plain_end(const void *operands, struct sums sums) { (void)operands, (void)sums; }
+
 /* Element i of a vector. */
 #define AT(vector) (((scalar *)(vector))[i])
 

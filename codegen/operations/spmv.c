@@ -69,7 +69,8 @@ static void finish_epilogue(const struct phases *on) {
   const struct split_row *splits = layout->array[SPLIT_ROWS].data;
   for (int64_t i = 0; i < split_rows(layout); i++)
     run_epilogue(on, splits[i].row, splits[i].row + 1, layout->parts + i);
-  pass_add_shares(on->run.epilogue, on->shares, layout->parts + split_rows(layout));
+  pass_add_shares(on->run.epilogue, on->run.layout->type, on->shares,
+                  layout->parts + split_rows(layout));
 }
 
 static void run_in_phases(const struct cpu_run *given) {

@@ -30,8 +30,8 @@ struct backend {
   spmv_status (*open)(const struct options *options, struct device **device);
   void (*close)(struct device *device);
 
-  /* The first waits for all the device's work. The second waits for the last product or update that
-   * was enqueued through this handle, and is NULL on the host. */
+  /* The first waits for all the device's work. The second sees to it that what was enqueued through
+   * this handle comes before what is put on the default stream next. It is NULL on the host. */
   spmv_status (*wait)(struct device *device);
   spmv_status (*wait_for_own)(struct device *device);
 
@@ -47,7 +47,8 @@ struct backend {
                       enum direction direction);
 
   /* Checks a pointer that was given to one of the _device calls. It may be NULL. */
-  spmv_status (*check_pointer)(struct device *device, const void *pointer, const char *name);
+  spmv_status (*check_pointer)(struct device *device, const void *pointer, void *stream,
+                               const char *name);
 
   /* ---- An executor's life: it gets its kernel, is packed, and has its layout put in place ---- */
 

@@ -11,11 +11,6 @@ struct dot {
   const void *p, *q;
 };
 
-/* Gives p . q and |p|^2. */
-struct dot_and_norm {
-  const void *p, *q;
-};
-
 /* to = alpha D from, for a diagonal D that may be NULL. */
 struct scaling {
   double alpha[2];
@@ -44,10 +39,6 @@ INLINE struct sums zeroing_at(const struct zeroing *on, int64_t i) {
 }
 
 INLINE struct sums dot_at(const struct dot *on, int64_t i) { return dot_of(AT(on->p), AT(on->q)); }
-
-INLINE struct sums dot_and_norm_at(const struct dot_and_norm *on, int64_t i) {
-  return with_size(dot_of(AT(on->p), AT(on->q)), AT(on->p));
-}
 
 INLINE struct sums scaling_at(const struct scaling *on, int64_t i) {
   AT(on->to) = multiply(to_scalar(on->alpha), scaled(on->diagonal, i, AT(on->from)));

@@ -61,8 +61,9 @@ static spmv_status copy(struct device *device, void *to, const void *from, int64
   return SPMV_OK;
 }
 
-static spmv_status check_pointer(struct device *device, const void *pointer, const char *name) {
-  (void)device, (void)pointer, (void)name;
+static spmv_status check_pointer(struct device *device, const void *pointer, void *stream,
+                                 const char *name) {
+  (void)device, (void)pointer, (void)stream, (void)name;
   return FAIL(SPMV_ERROR_ARGUMENT,
               "the plan is for the CPU; a _device call needs one made with device=cuda");
 }

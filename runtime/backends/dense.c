@@ -97,7 +97,7 @@ spmv_status dense_pass(const struct pass *pass, unsigned type, int64_t threads, 
       run_stretch, &(struct running_pass){pass, pass->code->of_type[type], count ? shares : NULL},
       stretches, threads_for_pass(threads, 4 * pass->length * larger(pass->width, 1)), NULL,
       backward, governor});
-  pass_add_shares(pass, shares, count ? stretches : 0);
+  pass_add_shares(pass, type, shares, count ? stretches : 0);
   if (shares != few_shares)
     free(shares);
   return SPMV_OK;

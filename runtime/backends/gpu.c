@@ -5,6 +5,7 @@
 #include "runtime/backends/gpu_executor.h"
 #include "runtime/backends/workspace.h"
 #include "templates/cuda/geometry.h"
+#include "templates/cuda/pass_frame.h"
 
 /* ---- The device and its memory ---- */
 
@@ -28,7 +29,7 @@ static void close_device(struct device *device) {
 
 static spmv_status wait_for(struct device *device) { return driver->wait(device); }
 
-static spmv_status wait_for_own(struct device *device) { return driver->wait_for_mark(device); }
+static spmv_status wait_for_own(struct device *device) { return driver->wait_for_streams(device); }
 
 static spmv_status within(struct device *device, device_work *work, void *argument) {
   return driver->within(device, work, argument);
@@ -50,12 +51,13 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
   return driver->time(device, work, argument, seconds);
 }
 
-static spmv_status check_pointer(struct device *device, const void *pointer, const char *name) {
+static spmv_status check_pointer(struct device *device, const void *pointer, void *stream,
+                                 const char *name) {
   /* A kernel that followed a host pointer would ruin CUDA for the whole process. */
   const int own = driver->ordinal_of(device);
   int owner = own;
   if (pointer)
-    TRY(driver->find_owner(pointer, &owner));
+    TRY(driver->find_operand(device, pointer, stream, &owner));
   if (owner < 0)
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "%s is not in GPU memory; the calls without _device take host pointers", name);
@@ -88,17 +90,16 @@ static void compiler_flags(const struct kernel_description *kernel, struct buffe
 
 /* ---- Passes ---- */
 
-enum { ADD_BLOCKS = PASS_COUNT };
-
-#define KERNEL_OF_PASS(name)                                                                       \
-  "\nKERNEL run_" #name "(const struct " #name " on, const int64_t length, sums *of_blocks) {\n"   \
-  "  run_pass<struct " #name ", " #name "_at>(on, length, of_blocks);\n}\n"
-#define NAME_OF_KERNEL(name) "run_" #name,
+#define KERNEL_OF_PASS(name, hooks)                                                                \
+  "\nKERNEL run_" #name "(const struct " #name " on, const struct pass_frame frame) {\n"           \
+  "  run_pass<struct " #name ", " #name "_at, " #hooks "_begin, " #hooks "_end>(on, frame);\n}\n"
+#define NAME_OF_KERNEL(name, hooks) "run_" #name,
 
 spmv_status write_passes(struct program *program, const struct options *options,
                          struct target target, unsigned type) {
-  static const char *const templates[] = {"cuda/geometry.h", "cuda/prelude.cuh",
-                                          "cuda/arithmetic.cuh", "sums.h", "cuda/passes.cuh"};
+  static const char *const templates[] = {"cuda/geometry.h",     "cuda/prelude.cuh",
+                                          "cuda/arithmetic.cuh", "sums.h",
+                                          "cuda/pass_frame.h",   "cuda/passes.cuh"};
   struct kernel_description kernel;
   struct buffer passes = {0};
   describe_start(&kernel,
@@ -116,7 +117,7 @@ spmv_status write_passes(struct program *program, const struct options *options,
 }
 
 static spmv_status open_workspace(struct workspace *workspace, const struct options *options) {
-  static const char *const names[] = {FOR_EACH_PASS(NAME_OF_KERNEL) "add_blocks", NULL};
+  static const char *const names[] = {FOR_EACH_PASS(NAME_OF_KERNEL) NULL};
   struct program program = {0};
   struct provenance provenance = {0};
   struct buffer cubin = {0};
@@ -133,8 +134,10 @@ static spmv_status open_workspace(struct workspace *workspace, const struct opti
   provenance_free(&provenance);
   buffer_free(&cubin);
   TRY(status);
-  return vector_allocate(workspace, sizeof(struct sums) * MOST_VECTOR_BLOCKS,
-                         &workspace->block_sums);
+  TRY(vector_allocate(workspace, sizeof(struct block_sums), &workspace->block_sums));
+  return driver->copy(workspace->place.device,
+                      &((struct block_sums *)workspace->block_sums)->arrived, &(unsigned){0},
+                      sizeof(unsigned), TO_DEVICE);
 }
 
 static void close_workspace(struct workspace *workspace) {
@@ -144,17 +147,13 @@ static void close_workspace(struct workspace *workspace) {
 
 static spmv_status run_pass(struct workspace *workspace, const struct pass *pass) {
   struct device *device = workspace->place.device;
-  int64_t length = pass->length,
-          blocks = smaller(divide_up(length, BLOCK_THREADS), MOST_VECTOR_BLOCKS);
-  void *sums = pass->sums ? workspace->block_sums : NULL;
-  TRY(driver->launch(device, workspace->kernels[pass->code->number], blocks, BLOCK_THREADS,
-                     (void *[]){(void *)pass->operands, &length, &sums}, NULL));
-  if (!sums)
-    return driver->mark(device, NULL);
-  if (blocks != 1)
-    TRY(driver->launch(device, workspace->kernels[ADD_BLOCKS], 1, BLOCK_THREADS,
-                       (void *[]){&sums, &blocks}, NULL));
-  return driver->copy(device, pass->sums, sums, sizeof(struct sums), TO_HOST);
+  struct pass_frame frame = {pass->length, pass->sums ? workspace->block_sums : NULL};
+  if (pass->sums && !pass->ends_on_device)
+    TRY(driver->open_mailbox(device, &frame.mailbox));
+  TRY(driver->launch(device, workspace->kernels[pass->code->number],
+                     clamp(divide_up(pass->length, BLOCK_THREADS), 1, MOST_VECTOR_BLOCKS),
+                     BLOCK_THREADS, (void *[]){(void *)pass->operands, &frame}, workspace->stream));
+  return frame.mailbox ? driver->read_mailbox(device, pass->sums, sizeof(struct sums)) : SPMV_OK;
 }
 
 const struct backend gpu_backend = {.name = "cuda",

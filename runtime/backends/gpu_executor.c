@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "runtime/backends/workspace.h"
 #include "templates/cuda/geometry.h"
 
 enum { PREPARE, MULTIPLY, JOIN, SCALE, REFILL, RENUMBER, FUNCTIONS };
@@ -183,14 +184,21 @@ static spmv_status run_group(const struct executor *executor, struct call call, 
                             : run_phases(executor, call, stream);
 }
 
+struct running {
+  const struct executor *executor;
+  const struct request *request;
+};
+
 /* A kernel for one vector takes ldx and ldy as the strides between a vector's elements. */
-spmv_status gpu_run(struct executor *executor, const struct request *given) {
+static spmv_status run_groups(void *argument) {
+  const struct executor *executor = ((struct running *)argument)->executor;
+  const struct request *given = ((struct running *)argument)->request;
   const struct resident *resident = executor->resident;
   const unsigned type = executor->layout.type;
   const int64_t size = (int64_t)value_size(type), count = larger(given->vectors, 1);
   const struct strided x = vectors_from(given, type, given->x, given->ldx, 0),
                        y = vectors_from(given, type, given->y, given->ldy, 0);
-  void *stream = given->stream;
+  void *stream = given->workspace ? given->workspace->stream : given->stream;
   struct call call = call_of(given);
   call.ldx = larger(x.row_stride, 1);
   call.ldy = larger(y.row_stride, 1);
@@ -206,7 +214,11 @@ spmv_status gpu_run(struct executor *executor, const struct request *given) {
     call.y = (char *)given->y + first * call.next_y * size;
     TRY(run_group(executor, call, stream));
   }
-  return driver->mark(executor->device, stream);
+  return SPMV_OK;
+}
+
+spmv_status gpu_run(struct executor *executor, const struct request *given) {
+  return driver->within(executor->device, run_groups, &(struct running){executor, given});
 }
 
 spmv_status gpu_refill(struct executor *executor, const void *values, void *stream) {
@@ -214,12 +226,13 @@ spmv_status gpu_refill(struct executor *executor, const void *values, void *stre
   struct call call = {
       .x = values, .y = resident->owned[VALUES], .vectors = 1, .ldy = resident->slots};
   if (resident->owned[VALUES])
-    TRY(launch(executor, REFILL, &resident->view, &call, resident->slots, stream));
-  else
-    resident->view.array[VALUES].data = values; /* under memory=in-place */
-  return driver->mark(executor->device, stream);
+    return launch(executor, REFILL, &resident->view, &call, resident->slots, stream);
+  resident->view.array[VALUES].data = values; /* under memory=in-place */
+  /* An empty grid, so that a product on host pointers waits for whatever writes those values. */
+  return launch(executor, REFILL, &resident->view, &call, 0, stream);
 }
 
+/* The memory goes first, since freeing that waits for the kernels that use it. */
 void gpu_unload(struct executor *executor) {
   struct resident *resident = executor->resident;
   if (!resident)

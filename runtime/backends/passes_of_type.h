@@ -12,8 +12,10 @@
 
 #include "runtime/backends/passes.h"
 
-#define JOINED(name, flags) name##_loop##flags
-#define LOOP_NAME(name, flags) JOINED(name, flags)
+#include <math.h>
+
+#define JOINED(name, flags) name##flags
+#define OF_TYPE(name, flags) JOINED(name, flags)
 
 /* Each sum is kept in 8 lanes, so that the loop does not wait for one addition after another. */
 #define ELEMENTS(name)                                                                             \
@@ -26,10 +28,12 @@
   }
 
 /* The loop is written twice, so that each copy knows whether the last operand is NULL. */
-#define PASS_LOOP(name)                                                                            \
+#define PASS_LOOP(name, hooks)                                                                     \
   VECTORISED static void name##_clones(const void *operands, int64_t begin, int64_t end,           \
                                        double *sums) {                                             \
-    const struct name on = *(const struct name *)operands;                                         \
+    struct name given = *(const struct name *)operands;                                            \
+    end = hooks##_begin(&given) ? end : begin;                                                     \
+    const struct name on = given;                                                                  \
     const void *last;                                                                              \
     double re = 0, im = 0, size = 0;                                                               \
     __builtin_memcpy(&last, (const char *)(&on + 1) - sizeof last, sizeof last);                   \
@@ -40,6 +44,12 @@
     }                                                                                              \
     sums[0] = re, sums[1] = im, sums[2] = size;                                                    \
   }                                                                                                \
-  void LOOP_NAME(name, FLAGS)(const void *operands, int64_t begin, int64_t end, double *sums) {    \
+  void OF_TYPE(name##_loop, FLAGS)(const void *operands, int64_t begin, int64_t end,               \
+                                   double *sums) {                                                 \
     name##_clones(operands, begin, end, sums);                                                     \
+  }                                                                                                \
+  void OF_TYPE(name##_end, FLAGS)(const void *operands, const double *sums) {                      \
+    struct name on = *(const struct name *)operands;                                               \
+    if (hooks##_begin(&on))                                                                        \
+      hooks##_end(&on, (struct sums){sums[0], sums[1], sums[2]});                                  \
   }

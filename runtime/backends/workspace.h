@@ -17,7 +17,8 @@ struct workspace {
   bool backward;
   struct governor governors[PASS_COUNT];
 
-  void *module, *kernels[PASS_COUNT + 1], *block_sums; /* These are for a GPU. */
+  /* These are for a GPU. Its passes go on the stream, and so do the products that are given it. */
+  void *module, *kernels[PASS_COUNT], *block_sums, *stream;
 };
 
 /* Fills in the struct, which the caller closes even on failure. */
@@ -42,7 +43,8 @@ typedef spmv_status vector_user(void *on_host, void *context);
 spmv_status vector_visit(struct workspace *workspace, void *vector, int64_t count,
                          enum direction direction, vector_user *use, void *context);
 
-/* The sums do not depend on the number of threads. On a GPU, only asking for them waits. */
+/* The sums do not depend on the number of threads. On a GPU, only bringing them to the host waits.
+ */
 static inline spmv_status workspace_run(struct workspace *workspace, const struct pass *pass) {
   return workspace->place.backend->run_pass(workspace, pass);
 }

@@ -55,12 +55,14 @@ INLINE spmv_status check(const spmv_plan *plan, unsigned type, const struct requ
                       y = extent_of(request, request->y, A->rows, request->ldy);
   TRY(check_operand(y, "y", "ldy", size));
   if (request->on_device)
-    TRY(A->place.backend->check_pointer(A->place.device, is_empty(y) ? NULL : request->y, "y"));
+    TRY(A->place.backend->check_pointer(A->place.device, is_empty(y) ? NULL : request->y,
+                                        request->stream, "y"));
   if (!reads_x(request))
     return SPMV_OK;
   TRY(check_operand(x, "x", "ldx", size));
   if (request->on_device)
-    TRY(A->place.backend->check_pointer(A->place.device, is_empty(x) ? NULL : request->x, "x"));
+    TRY(A->place.backend->check_pointer(A->place.device, is_empty(x) ? NULL : request->x,
+                                        request->stream, "x"));
   return overlap(x, y, size)
              ? FAIL(SPMV_ERROR_ARGUMENT, "x and y overlap; the product needs an output of its own")
              : SPMV_OK;

@@ -1,33 +1,59 @@
 /* The conjugate gradient method (CG), for a Hermitian definite matrix. */
-#include "solvers/krylov/krylov.h"
 #include "solvers/krylov/preconditioner.h"
+#include "solvers/krylov/stint.h"
 #include "solvers/krylov/watchdog.h"
 
-/* Sets r -= alpha q, and gives r . M^-1 r and |r|^2. */
-static spmv_status descend(spmv_solver *solver, double complex alpha, struct sums *sums) {
+/* The iterations between checks of conjugacy, and those at the start that are all checked on trial.
+ */
+enum { PERIOD = 100, TRIAL = 3 };
+
+/* Sets r -= alpha q, and finds rho = r . M^-1 r and the norms. The last pass is given `ending`. */
+static spmv_status descend(struct stints *stints, int ending) {
+  spmv_solver *solver = stints->solver;
   void *const *v = solver->vectors;
-  struct sums across;
-  TRY(RUN(descent, sums, PARTS(alpha), v[R], v[Q], fused_diagonal(solver)));
-  if (!applies_preconditioner(solver))
-    return SPMV_OK;
+  const bool weighs = ending && needs_weighing(solver), applies = applies_preconditioner(solver);
+  const int rho = GIVES_RHO | (weighs ? 0 : ending);
+  TRY(STEER(stints, descent, GIVES_SQUARE | (applies ? 0 : rho), v[R], v[Q],
+            fused_diagonal(solver)));
   TRY(precondition(solver, v[R], v[Z]));
-  TRY(RUN(dot, &across, v[R], v[Z]));
-  sums->re = across.re;
-  return SPMV_OK;
+  if (applies)
+    TRY(STEER(stints, overlap, rho, v[R], v[Z]));
+  return weighs ? STEER(stints, weighing, GIVES_WEIGHED | ending, v[R], v[WEIGHTS]) : SPMV_OK;
+}
+
+static spmv_status conjugate(struct stints *stints) {
+  const spmv_solver *solver = stints->solver;
+  void *const *v = solver->vectors;
+  return STEER(stints, conjugation, 0, v[X], v[P], v[applies_preconditioner(solver) ? Z : R],
+               fused_diagonal(solver));
+}
+
+/* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q. The update of
+ * x is put off until p is next updated, so that one loop over p does both. A stint finds its first
+ * p made. */
+static spmv_status iterate_once(struct stints *stints, bool is_first) {
+  void *const *v = stints->solver->vectors;
+  if (!is_first)
+    TRY(conjugate(stints));
+  TRY(multiply(stints->solver, v[P], v[Q], STEERED(stints, overlap, GIVES_CURVATURE, v[P], v[Q])));
+  return descend(stints, ENDS_ITERATION);
 }
 
 /* Whatever the rounding, each p is conjugate to the one before if A and M are Hermitian. That takes
  * a dot to check, so it is done only now and then, and only while the residual is not falling, or
- * at the start if CG was only a guess. */
-static spmv_status check_conjugacy(spmv_solver *solver, double last_curvature) {
-  enum { PERIOD = 100 };
+ * at the start if CG was only a guess. This gives the iterations until it may next be due. */
+static spmv_status check_conjugacy(spmv_solver *solver, double last_curvature,
+                                   int64_t *until_next) {
   const double most_overlap = 0.01;
-  const int64_t idle = watchdog_idle_iterations(solver);
+  const int64_t idle = watchdog_idle_iterations(solver),
+                trial_left =
+                    solver->options.method
+                        ? 0
+                        : TRIAL - (spmv_solver_iterations(solver) - solver->iteration.began);
   void *const *v = solver->vectors;
   struct sums overlap;
-  const bool on_trial =
-      !solver->options.method && spmv_solver_iterations(solver) - solver->iteration.began < 3;
-  if ((!on_trial && (idle == 0 || idle % PERIOD)) || last_curvature == 0)
+  *until_next = trial_left > 1 ? 1 : PERIOD - idle % PERIOD;
+  if ((trial_left <= 0 && (idle == 0 || idle % PERIOD)) || last_curvature == 0)
     return SPMV_OK;
   TRY(RUN(dot, &overlap, v[P], v[Q]));
   return cabs(dot_in(overlap)) > most_overlap * fabs(last_curvature)
@@ -35,49 +61,22 @@ static spmv_status check_conjugacy(spmv_solver *solver, double last_curvature) {
              : SPMV_OK;
 }
 
-/* What the directions so far show of the eigenvalues of M^-1 A. It starts zeroed. */
-struct directions {
-  double length;   /* p . M p, for the latest */
-  double greatest; /* in magnitude, of the Rayleigh quotients p . A p / p . M p */
-};
-
-/* Whether the newest quotient has the sign of the others, and is more than their rounding error. */
-static bool is_definite_along(struct directions *directions, double curvature, double rho,
-                              double beta, double epsilon) {
-  directions->length = rho + beta * beta * directions->length;
-  const double quotient = curvature / directions->length;
-  if (directions->greatest == 0 || quotient / directions->greatest > 1)
-    directions->greatest = quotient;
-  return rho != 0 && curvature != 0 && !(quotient / directions->greatest < epsilon / 2);
-}
-
-/* p = M^-1 r + beta p;  q = A p;  alpha = rho / p . q;  x += alpha p;  r -= alpha q. The update of
- * x is put off until p is next updated, so that one loop over p does both. */
 static spmv_status iterate_cg(spmv_solver *solver) {
-  void *const *v = solver->vectors;
-  struct sums sums, curvature = {0};
-  struct directions directions = {0};
-  double alpha = 0, beta = 0;
-  spmv_status ending = SPMV_OK;
-  TRY(descend(solver, 0, &sums));
-  for (bool last = false;;) {
-    TRY(RUN(conjugation, NULL, {alpha}, {beta}, v[X], v[P],
-            v[applies_preconditioner(solver) ? Z : R], fused_diagonal(solver)));
-    if (last)
-      return ending;
-    TRY(check_conjugacy(solver, curvature.re));
-    TRY(multiply(solver, v[P], v[Q], WHOLE(dot, &curvature, v[P], v[Q])));
-    const double rho = sums.re;
-    if (!is_definite_along(&directions, curvature.re, rho, beta, epsilon_of(solver)))
+  struct stints stints = {solver, {.epsilon = epsilon_of(solver)}};
+  TRY(stints_send_scalars(&stints));
+  TRY(descend(&stints, 0));
+  TRY(conjugate(&stints));
+  for (int64_t most = 0;;) {
+    TRY(check_conjugacy(solver, stints.scalars.curvature, &most));
+    const spmv_status ending = run_stint(&stints, iterate_once, most);
+    if (!ending && stints.halt == NOT_DEFINITE)
       return give_up_with(solver, SPMV_BREAKDOWN,
                           "the matrix looks singular, or it or the preconditioner is not definite; "
                           "if the system has a solution, try %smethod=bicgstab",
                           dashes(solver));
-    alpha = rho / curvature.re;
-    TRY(descend(solver, alpha, &sums));
-    beta = sums.re / rho;
-    ending = end_iteration(solver, sums.size);
-    last = ending || has_arrived(solver);
+    TRY(conjugate(&stints));
+    if (ending || has_arrived(solver))
+      return ending;
   }
 }
 

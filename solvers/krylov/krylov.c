@@ -50,7 +50,7 @@ static spmv_status find_other_norm(spmv_solver *solver, double own, double *othe
   *other = own;
   if (solver->weights->spread == 1)
     return SPMV_OK;
-  TRY(RUN(weighing, &sums, v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]));
+  TRY(RUN(weighing, &sums, {0}, v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]));
   *other = sqrt(sums.size) / (scaled ? solver->size_of_b.plain : solver->size_of_b.scaled);
   return SPMV_OK;
 }
@@ -74,19 +74,23 @@ static spmv_status find_shortfall(spmv_solver *solver) {
 
 /* The other norm costs a pass. So unless it is wanted `in_full`, or is the one that the history
  * shows, it is found only once the method's own has met its goal. */
-static spmv_status measure(spmv_solver *solver, double square, bool in_full) {
+static spmv_status measure(spmv_solver *solver, double square, const double *weighed,
+                           bool in_full) {
   const bool scaled = scales_rows(solver), uneven = is_uneven(solver->weights);
   const double own = sqrt(square) / unit_of(solver);
   double other = 0;
-  if (in_full || uneven != scaled || own <= (scaled ? solver->goal.scaled : solver->goal.plain))
+  if (weighed)
+    other = sqrt(*weighed) / solver->size_of_b.scaled;
+  else if (in_full || needs_weighing(solver) ||
+           own <= (scaled ? solver->goal.scaled : solver->goal.plain))
     TRY(find_other_norm(solver, own, &other));
   solver->residual = scaled ? (struct norms){other, own} : (struct norms){own, other};
   solver->iteration.estimate = uneven ? solver->residual.scaled : solver->residual.plain;
   return find_shortfall(solver);
 }
 
-spmv_status end_iteration(spmv_solver *solver, double square) {
-  TRY(measure(solver, square, false));
+spmv_status end_weighed_iteration(spmv_solver *solver, double square, const double *weighed) {
+  TRY(measure(solver, square, weighed, false));
   return watchdog_note(solver);
 }
 
@@ -94,7 +98,7 @@ static spmv_status find_residual(spmv_solver *solver) {
   void *const *v = solver->vectors;
   struct sums sums = {0};
   TRY(multiply(solver, v[X], v[R], WHOLE(subtraction, &sums, v[R], v[B])));
-  return measure(solver, sums.size, true);
+  return measure(solver, sums.size, NULL, true);
 }
 
 /* ---- Iterating ---- */

@@ -8,19 +8,42 @@
 #define SPMV_SOLVERS_KRYLOV_KRYLOV_H
 
 #include "solvers/krylov/krylov_passes.h"
+#include "solvers/krylov/steered_passes.h"
 #include "solvers/solver.h"
 
 #include <complex.h>
 
 /* The places in solver->vectors. Z is M^-1 R, and Y is M^-1 P. The others after those are diagonal
- * matrices, but for UNSCALED, which holds what a preconditioner is given. */
-enum { B, X, R, P, Q, Z, SHADOW, T, Y, WEIGHTS, INVERSE_WEIGHTS, JACOBI, SCALED_JACOBI, UNSCALED };
+ * matrices, but for UNSCALED, which holds what a preconditioner is given, and SCALARS, which is for
+ * stint.h. */
+enum {
+  B,
+  X,
+  R,
+  P,
+  Q,
+  Z,
+  SHADOW,
+  T,
+  Y,
+  WEIGHTS,
+  INVERSE_WEIGHTS,
+  JACOBI,
+  SCALED_JACOBI,
+  UNSCALED,
+  SCALARS
+};
 
 static inline double complex dot_in(struct sums sums) { return sums.re + sums.im * I; }
 
 /* Whether the method's matrix is W A. */
 static inline bool scales_rows(const spmv_solver *solver) {
   return is_uneven(solver->weights) && !solver->method->is_symmetric;
+}
+
+/* Whether the history shows a norm that the method does not find by itself. */
+static inline bool needs_weighing(const spmv_solver *solver) {
+  return is_uneven(solver->weights) && !scales_rows(solver);
 }
 
 /* The norm of the method's own right-hand side. */
@@ -32,8 +55,14 @@ static inline bool has_arrived(const spmv_solver *solver) {
   return solver->iteration.shortfall <= 1;
 }
 
-/* Ends an iteration that has left its residual in R, with this squared norm. */
-spmv_status end_iteration(spmv_solver *solver, double square);
+/* Ends an iteration that has left its residual in R, with this squared norm. `weighed` points to
+ * that of W R if that is known. R and X are read only if it is needed and NULL, or if the estimate
+ * meets its goal. */
+spmv_status end_weighed_iteration(spmv_solver *solver, double square, const double *weighed);
+
+static inline spmv_status end_iteration(spmv_solver *solver, double square) {
+  return end_weighed_iteration(solver, square, NULL);
+}
 
 /* A pass over the whole length of the vectors. The arguments after `sums` are its operands. */
 #define WHOLE(name, sums, ...) PASS(name, solver->A->rows, sums, __VA_ARGS__)

@@ -2,40 +2,65 @@
 
 DEVICE sums add_sums(sums a, sums b) { return {a.re + b.re, a.im + b.im, a.size + b.size}; }
 
-/* Writes the total over a block, which is added up in a fixed order. */
-DEVICE void store_block_total(sums *total, sums own) {
+/* The total over a block, in its first thread. It is added up in a fixed order. A barrier must come
+ * between two calls. */
+DEVICE sums block_total(sums own) {
   __shared__ sums of_warps[BLOCK_WARPS];
-  UNROLLED_FOR (int distance = WARP / 2; distance > 0; distance /= 2) {
+  ROLLED_FOR (int distance = WARP / 2; distance > 0; distance /= 2) {
     const int other = this_lane() ^ distance;
-    own =
-        add_sums(own, {__shfl_sync(ALL_LANES, own.re, other), __shfl_sync(ALL_LANES, own.im, other),
-                       __shfl_sync(ALL_LANES, own.size, other)});
+    own = add_sums(own, {__shfl_sync(ALL_LANES, own.re, other),
+                         COMPLEX ? __shfl_sync(ALL_LANES, own.im, other) : 0,
+                         __shfl_sync(ALL_LANES, own.size, other)});
   }
   if (this_lane() == 0)
     of_warps[threadIdx.x / WARP] = own;
   __syncthreads();
-  if (threadIdx.x > 0)
-    return;
-  for (int warp = 1; warp < BLOCK_WARPS; warp++)
+  ROLLED_FOR (int warp = 1; threadIdx.x == 0 && warp < BLOCK_WARPS; warp++)
     own = add_sums(own, of_warps[warp]);
-  *total = own;
+  return own;
 }
 
-/* The body of each pass's kernel. `of_blocks` is null if no sums are wanted. */
-template <typename Operands, sums (*at)(const Operands *, int64_t)>
-DEVICE void run_pass(const Operands &on, int64_t length, sums *of_blocks) {
+/* Returns true in one thread of the grid, where `own` is then the total over all. The block that
+ * finishes last adds up the blocks' sums in their order, so the bits do not depend on which it is.
+ */
+DEVICE bool grid_total(sums &own, block_sums *blocks) {
+  __shared__ bool is_last;
+  own = block_total(own);
+  if (gridDim.x == 1)
+    return threadIdx.x == 0;
+  if (threadIdx.x == 0) {
+    blocks->of_block[blockIdx.x] = own;
+    __threadfence();
+    is_last = atomicInc(&blocks->arrived, gridDim.x - 1) == gridDim.x - 1;
+    __threadfence();
+  }
+  __syncthreads();
+  if (!is_last)
+    return false;
+  own = no_sums();
+  UNROLLED_FOR (int first = 0; first < MOST_VECTOR_BLOCKS; first += BLOCK_THREADS) {
+    const sums *other = blocks->of_block + min(first + threadIdx.x, gridDim.x - 1);
+    const sums loaded = {__ldcg(&other->re), __ldcg(&other->im), __ldcg(&other->size)};
+    own = add_sums(own, first + threadIdx.x < gridDim.x ? loaded : no_sums());
+  }
+  own = block_total(own);
+  return threadIdx.x == 0;
+}
+
+/* The body of each pass's kernel. Every thread has called `begin` before one calls `end`. */
+template <typename Operands, sums (*at)(const Operands *, int64_t), int (*begin)(void *),
+          void (*end)(const void *, sums)>
+DEVICE void run_pass(Operands on, const pass_frame &frame) {
   sums own = no_sums();
-  ROLLED_FOR (int64_t i = thread_in(blockIdx.x); i < length;
+  if (!begin(&on))
+    return;
+  ROLLED_FOR (int64_t i = thread_in(blockIdx.x); i < frame.length;
               i += (int64_t)gridDim.x * BLOCK_THREADS)
     own = add_sums(own, at(&on, i));
-  if (of_blocks)
-    store_block_total(of_blocks + blockIdx.x, own);
-}
-
-/* One block adds up the sums of all the blocks, and leaves the total in the place of the first. */
-KERNEL add_blocks(sums *of_blocks, const int64_t blocks) {
-  sums own = no_sums();
-  UNROLLED_FOR (int first = 0; first < MOST_VECTOR_BLOCKS; first += BLOCK_THREADS)
-    own = add_sums(own, first + threadIdx.x < blocks ? of_blocks[first + threadIdx.x] : sums{});
-  store_block_total(of_blocks, own);
+  if (!frame.blocks || !grid_total(own, frame.blocks))
+    return;
+  if (frame.mailbox)
+    *(sums *)frame.mailbox = own;
+  else
+    end(&on, own);
 }

@@ -38,7 +38,7 @@ spmv_jit_add_program(cuda_nvrtc nvrtc.c)
 spmv_jit_run_test(cuda_nvrtc ${CMAKE_CURRENT_SOURCE_DIR}/machine_code.sh $<TARGET_FILE:test-cuda_nvrtc>
   ${PROJECT_BINARY_DIR}/cuda-tools)
 spmv_jit_add_test(cuda_formula_kernels formula_kernels.c)
-foreach(name streams faults)
+foreach(name streams iterations faults)
   spmv_jit_add_test(cuda_${name} ${name}.c)
   target_link_libraries(test-cuda_${name} PRIVATE double_cuda)
   # With no path of its own, the same program takes the real driver on a machine that has one.
@@ -51,7 +51,7 @@ spmv_jit_split_test(cuda_conformance test-conformance)
 spmv_jit_split_test(cuda_parameters test-parameters)
 
 set(everyday cuda_conformance cuda_parameters cuda_streams)
-set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_faults cuda_allocations)
+set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_faults cuda_iterations cuda_allocations)
 set_property(TEST ${everyday} ${others} cuda_aot cuda_convergence cuda_formulas cuda_scaling APPEND PROPERTY ENVIRONMENT
   SPMV_JIT_TEST_DEVICE=cuda LD_LIBRARY_PATH=${doubles})
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
@@ -61,4 +61,4 @@ spmv_jit_label_tests(sanitized ${everyday})
 spmv_jit_label_tests(sanitized-only ${others})
 spmv_jit_label_tests(slow cuda_aot cuda_convergence cuda_formula_kernels cuda_formulas cuda_scaling cuda_nvrtc)
 set_tests_properties(cuda_nvrtc cuda_operations cuda_solvers PROPERTIES COST 100)
-add_dependencies(sanitized-tests test-cuda_streams test-cuda_faults)
+add_dependencies(sanitized-tests test-cuda_streams test-cuda_iterations test-cuda_faults)

@@ -1,5 +1,6 @@
 /* What only the doubles can stage: a faulty machine, and faulty kernels for them to catch. */
 #include "files/generate.h"
+#include "jit/compiler.h"
 #include "tests/cuda/doubles/driver.h"
 #include "tests/support/products.h"
 
@@ -44,6 +45,45 @@ START_TEST(a_context_that_has_crashed_is_not_blamed_on_a_pointer) {
   setenv("DOUBLE_FAULT", "crashed", 1);
   assert_refused(spmv_apply_device(plan, 1, x, 0, y, NULL), SPMV_ERROR_DEVICE, "(error 700)");
   spmv_plan_free(plan);
+}
+END_TEST
+
+/* NVRTC 12.8 lists sm_101, which is Tegra's, and not sm_103. */
+START_TEST(a_gpu_that_nvrtc_does_not_list_gets_the_first_of_its_family) {
+  static const int wanted_and_given[][2] = {{103, 100}, {101, 101}, {89, 80}, {86, 86}};
+  struct compiler nvrtc;
+  struct buffer flags = {0}, object = {0};
+  assert_ok(find_nvrtc(&nvrtc));
+  nvrtc_flags(wanted_and_given[_i][0], false, &flags);
+  const char *code = text("static_assert(__CUDA_ARCH__ == %d0);", wanted_and_given[_i][1]);
+  assert_ok(nvrtc.compile(&nvrtc, &(struct compilation){code, buffer_text(&flags)}, &object));
+  buffer_free(&flags);
+  buffer_free(&object);
+}
+END_TEST
+
+/* The graph's plan has a second kernel, for its long rows. Neither waits, or records an event. */
+START_TEST(a_product_makes_one_call_beside_its_launches) {
+  spmv_matrix *A = matrix_generate(_i ? "rmat:11:variable" : "laplace2d:9");
+  spmv_plan *plan = spmv_jit_compile_with(A, _i ? "device=cuda strategy=csr5" : "device=cuda");
+  CUcontext context = NULL;
+  CUstream stream = NULL;
+  CUdeviceptr x = 0, y = 0;
+  assert_made(plan);
+  ck_assert(!cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxPushCurrent(context) &&
+            !cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) &&
+            !cuMemAlloc(&x, 8 * (size_t)A->rows) && !cuMemAlloc(&y, 8 * (size_t)A->rows));
+  for (int product = 0; product < 3; product++) {
+    double_counts = (struct double_counts){0};
+    assert_ok(spmv_apply_device(plan, 1, (double *)(product % 2 ? y : x), 0,
+                                (double *)(product % 2 ? x : y), stream));
+    ck_assert_int_eq(double_counts.launches, 1 + _i);
+    ck_assert_int_eq(double_counts.calls, 1 + _i + (product ? 1 : 3));
+  }
+  /* The double would run the queued kernels after their module had gone, unless this waited. */
+  spmv_plan_free(plan);
+  ck_assert(!cuStreamDestroy(stream));
+  spmv_matrix_free(A);
 }
 END_TEST
 
@@ -99,6 +139,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_machine_that_cannot_run_cuda_says_which_way, 0, COUNT_OF(machines));
   tcase_add_test(tests, too_little_device_memory_is_an_error_and_leaks_nothing);
   tcase_add_test(tests, a_context_that_has_crashed_is_not_blamed_on_a_pointer);
+  tcase_add_loop_test(tests, a_gpu_that_nvrtc_does_not_list_gets_the_first_of_its_family, 0, 4);
+  tcase_add_loop_test(tests, a_product_makes_one_call_beside_its_launches, 0, 2);
   tcase_add_loop_test(tests, a_planted_fault_is_caught, 0, COUNT_OF(plants));
   tcase_add_test(tests, without_nvrtc_only_a_cached_kernel_will_do);
   tcase_add_test(tests, doctor_says_that_nvrtc_works_only_if_it_compiles);

@@ -170,6 +170,29 @@ START_TEST(a_capture_survives_the_freeing_of_another_plan) {
 }
 END_TEST
 
+START_TEST(memory_that_is_allocated_inside_a_capture_is_accepted) {
+  spmv_matrix *A = matrix_generate("laplace2d:14:variable");
+  spmv_plan *plan = plan_for(A, "");
+  struct operands on = operands_for(A, 1);
+  CUgraph graph = NULL;
+  CUgraphExec executable = NULL;
+  CUdeviceptr y = 0;
+  assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  assert_cuda(cuMemAllocAsync(&y, (size_t)on.y_bytes, stream));
+  assert_ok(spmv_apply_device(plan, 1, on.device_x, 0, (double *)y, stream));
+  assert_cuda(cuMemcpyDtoDAsync((CUdeviceptr)on.device_y, y, (size_t)on.y_bytes, stream));
+  assert_cuda(cuMemFreeAsync(y, stream));
+  assert_cuda(cuStreamEndCapture(stream, &graph));
+  assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  assert_cuda(cuGraphLaunch(executable, stream));
+  expect_product(A, &on);
+  assert_cuda(cuGraphExecDestroy(executable));
+  assert_cuda(cuGraphDestroy(graph));
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 static void *misaligned(const void *host, int64_t bytes) {
   CUdeviceptr device = 0;
   assert_cuda(cuMemAlloc(&device, (size_t)bytes + 8));
@@ -276,6 +299,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_matrix_and_its_new_values_may_lie_on_the_device, 0, 5);
   tcase_add_test(tests, a_product_on_the_host_waits_for_an_update_on_a_stream);
   tcase_add_test(tests, a_capture_survives_the_freeing_of_another_plan);
+  tcase_add_test(tests, memory_that_is_allocated_inside_a_capture_is_accepted);
   tcase_add_loop_test(tests, complex_arrays_need_only_be_aligned_for_a_real, 0, 2);
   tcase_add_loop_test(tests, tiles_of_each_depth_take_a_wide_block_with_long_rows, 0, 6);
   tcase_add_loop_test(tests, a_reordered_plan_keeps_the_callers_numbering, 0, 2);

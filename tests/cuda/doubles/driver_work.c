@@ -46,10 +46,10 @@ static CUresult invalidate_capture(void) {
   return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
+bool double_is_capturing(void) { return capture; }
+
 CUresult double_allows(bool waits) {
-  CUcontext context = NULL;
-  cuCtxGetCurrent(&context);
-  if (!context)
+  if (!double_has_context())
     return CUDA_ERROR_INVALID_CONTEXT;
   return waits && capture && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED ? invalidate_capture()
                                                                             : CUDA_SUCCESS;
@@ -62,12 +62,16 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  double_counts.calls++;
   *status = capture && stream == captured_stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE
                                                  : CU_STREAM_CAPTURE_STATUS_NONE;
   return double_allows(false);
 }
 
 static CUresult enqueue(struct work work) {
+  double_counts.calls++;
+  double_counts.launches += work.entry != NULL;
+  double_counts.copies += work.to != NULL;
   if (double_allows(false))
     return double_allows(false);
   if (capture && work.stream != captured_stream)
@@ -106,11 +110,13 @@ static void drain(CUstream stream, bool all) {
 void double_drain(void) { drain(NULL, true); }
 /* This would wait for the captured stream too, which no mode allows. */
 CUresult cuCtxSynchronize(void) {
+  double_counts.calls++, double_counts.waits++;
   if (capture)
     return invalidate_capture();
   return double_allows(true) ? double_allows(true) : (double_drain(), CUDA_SUCCESS);
 }
 CUresult cuStreamSynchronize(CUstream stream) {
+  double_counts.calls++, double_counts.waits++;
   return double_allows(true) ? double_allows(true) : (drain(stream, false), CUDA_SUCCESS);
 }
 
@@ -174,7 +180,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 /* Any word of a parameter that is the address of mapped memory is taken for a pointer. */
 static bool is_host_pointer(unsigned long word) {
   unsigned char resident = 0;
-  return word >> 40 && !double_holds((void *)word, 0) &&
+  return word >> 40 && !double_reaches((void *)word) &&
          mincore((void *)(word & -(unsigned long)getpagesize()), 1, &resident) == 0;
 }
 

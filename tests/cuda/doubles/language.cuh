@@ -28,6 +28,15 @@ template <typename T> static T __ldg(const T *at) {
   return value;
 }
 template <typename T> static T __ldcs(const T *at) { return __ldg(at); }
+template <typename T> static T __ldcg(const T *at) { return __ldg(at); }
+
+/* One thread runs at a time. */
+static inline void __threadfence() {}
+static inline unsigned atomicInc(unsigned *at, unsigned most) {
+  const unsigned old = *at;
+  *at = old >= most ? 0 : old + 1;
+  return old;
+}
 
 /* Nothing is fused across a volatile. */
 template <typename T> static T rounded(volatile T product) { return product; }

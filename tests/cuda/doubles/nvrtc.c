@@ -18,7 +18,8 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
   return NVRTC_SUCCESS;
 }
 
-static const int architectures[] = {75, 80, 86, 90};
+/* These are among those of NVRTC 12.8. */
+static const int architectures[] = {75, 80, 86, 87, 90, 100, 101, 120};
 nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
   return *count = sizeof architectures / sizeof *architectures, NVRTC_SUCCESS;
 }
@@ -62,18 +63,23 @@ static void write_source(FILE *file, const char *source) {
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
   char path[] = "/tmp/nvrtc-double-XXXXXX", command[2048];
   bool fused = true;
-  for (int i = 0; i < count; i++)
+  const char *architecture = "";
+  for (int i = 0; i < count; i++) {
     fused &= strcmp(options[i], "-fmad=false") != 0;
+    if (strncmp(options[i], "-arch=", strlen("-arch=")) == 0)
+      architecture = strchr(options[i], '_') + 1;
+  }
   int descriptor = mkstemp(path);
   if (descriptor < 0)
     return NVRTC_ERROR_INTERNAL_ERROR;
   close(descriptor);
   snprintf(command, sizeof command,
            "g++ -std=c++17 -O1 -w -shared -fPIC -nostdinc -nostdlib -fno-exceptions "
-           "-fno-gnu-unique -march=native -fexpensive-optimizations -ffp-contract=%s " DOUBLE_FLAGS
-           " -include '" DOUBLES_FOLDER "/threads.h' -include '" DOUBLES_FOLDER
+           "-fno-gnu-unique -march=native -fexpensive-optimizations -ffp-contract=%s "
+           "-D__CUDA_ARCH__=%s0 " DOUBLE_FLAGS " -include '" DOUBLES_FOLDER
+           "/threads.h' -include '" DOUBLES_FOLDER
            "/language.cuh' -x c++ - -o %s.so 2>%s && mv %s.so %s",
-           fused ? "fast" : "off", path, path, path, path);
+           fused ? "fast" : "off", architecture, path, path, path, path);
   FILE *compiler = popen(command, "w");
   if (compiler)
     write_source(compiler, program->source);
