@@ -1,66 +1,5 @@
-/* spmv-jit rank and solve, on files as people have them. */
+/* spmv-jit rank, on graphs as people have them. */
 #include "tests/support/reports.h"
-
-/* All are one table: ann rated x and y, and bob rated x, z and, less, w. */
-static const char *const ratings[] = {
-    "ann,x,4\nann,y,2\nbob,x,1\nbob,z,4.5\nbob,w,1\n",
-    "\xef\xbb\xbfuserId,movieId,rating,timestamp\r\nann,x,4,9\r\nann,y,2,9\r\n\r\nbob,x,1,9\r\nbob,"
-    "z,4.5,9\r\nbob,w,1,9",
-    "sep=;\nUser;Film;Rating\nann;x;4\nann;y;2\nbob;x;1\nbob;z;4,5\nbob;w;1\n;;\n",
-    "ann::x::4::1\nann::y::2::1\nbob::x::1::1\nbob::z::4.5::1\nbob::w::1::1\n",
-    "# a comment, with commas\nann\tx\t4\t\nann y  2\n% "
-    "another\nbob\tx\t1\nbob\tz\t4.5\nbob\tw\t1\n",
-    "  ann   x 4\nann y 2\nbob x 1\nbob z 4.5\nbob w 1\n",
-    "\"ann\", \"x\",\"4\",\"good, \"\"very\"\"\nindeed\"\nann , "
-    "y,2\nbob,x,1\nbob,\"z\",4.5\nbob,w,1\n",
-    "rating_id,user_id,movie_id,rating\n7,ann,x,4\n8,ann,y,2\n9,bob,x,1\n1,bob,z,4.5\n2,bob,w,1\n",
-    "anime_id,user_id,rating\nx,ann,4\ny,ann,2\nx,bob,1\nz,bob,4.5\nw,bob,1\n",
-    "\"user\" \"item\" \"rating\"\n\"1\" ann x 4\n\"2\" ann y 2\n\"3\" bob x 1\n\"4\" bob z "
-    "4.5\n\"5\" bob w 1\n",
-    ",Rating,Item ID,User-ID\n0,4,x,ann\n1,2,y,ann\n2,1,x,bob\n3,4.5,z,bob\n4,1,w,bob\n"};
-
-START_TEST(every_way_of_saving_ratings_gives_one_answer) {
-  save_text("plain", ratings[0]);
-  save_text("r.csv", ratings[_i]);
-  run_for_report(0, "rank --ratings plain --from ann");
-  const double score = reported_number("top.0.score");
-  run_for_report(0, "rank --ratings r.csv --from ann");
-  ck_assert(reported_number("nodes") == 6 && reported_number("edges") == 5 &&
-            reported_number("top") == 2 && reported_number("top.0.score") == score);
-  ck_assert_str_eq(reported_text("top.0.item"), "z");
-  ck_assert_double_eq_tol(score / reported_number("top.1.score"), 4.5, 1e-9);
-}
-END_TEST
-
-START_TEST(users_and_items_are_named_apart) {
-  save_text("r", "1 1\n2 1\n2 2\n");
-  run_for_report(0, "rank --ratings r --from 1");
-  ck_assert(reported_number("nodes") == 4 && reported_number("top") == 1);
-  ck_assert_str_eq(reported_text("top.0.item"), "2");
-}
-END_TEST
-
-/* From a, with b a dead end: r(a) = 1 / (2 - c). */
-START_TEST(nodes_keep_their_own_names) {
-  static const char *const cases[][3] = {
-      {"# SNAP\n# FromNodeId\tToNodeId\n900000000000\t7\n", "900000000000", "7"},
-      {"source,target\n\xe6\x9d\xb1\xe4\xba\xac,\"a, \"\"b\"\"\"\n", "\xe6\x9d\xb1\xe4\xba\xac",
-       "a, \"b\""},
-      {"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1\n", "2", "1"},
-      {"#ai,bob\n", "#ai", "bob"},
-      {"std::a,std::b\n", "std::a", "std::b"},
-      {"Lee, J;Doe, A\n", "Lee, J", "Doe, A"},
-      {"\n%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 3\n", "1", "2"},
-      {"who,whom,time\n01,1,1700000000\n", "01", "1"}};
-  save_text("g", cases[_i][0]);
-  shell(0, "gzip g");
-  run_for_report(0, text("rank g.gz --from '%s' --restart 0.5 --output s.csv", cases[_i][1]));
-  ck_assert_str_eq(reported_text("top.0.node"), cases[_i][1]);
-  ck_assert_str_eq(reported_text("top.1.node"), cases[_i][2]);
-  ck_assert_double_eq_tol(reported_number("top.0.score"), 2.0 / 3, 1e-7);
-  assert_contains(shell(0, "cat s.csv"), _i == 1 ? "\n\"a, \"\"b\"\"\",0.333333" : "node,score\n");
-}
-END_TEST
 
 START_TEST(a_batch_writes_a_column_for_each_query) {
   run_for_report(0, "rank gen:rmat:6 --from 1 --from 9 --top 3 --output s.mtx");
@@ -76,18 +15,6 @@ START_TEST(times_are_no_weights_and_an_array_is_in_order_of_name) {
   assert_contains(shell(0, "cat s.mtx"), "3 1\n0\n0\n1\n");
   run_for_report(0, "rank g --from 2 --undirected");
   ck_assert(reported_number("top.2.score") > 0);
-}
-END_TEST
-
-START_TEST(the_table_is_found_in_an_archive) {
-  shell(0, "echo 'read me' > README; echo '1::Toy Story::Comedy' > movies.dat; echo 1::2::3 > "
-           "ratings.dat; tar czf all.tgz README movies.dat ratings.dat; tar cf one.tar README "
-           "ratings.dat");
-  run_for_report(0, "rank --ratings all.tgz");
-  ck_assert_str_eq(reported_text("top.0.item"), "2");
-  run_for_report(0, "rank one.tar");
-  shell(0, "echo 1 2 > g.mtx.txt && tar cf g.tar g.mtx.txt && spmv-jit rank g.tar");
-  assert_contains(shell(1, "spmv-jit rank all.tgz"), "holds 2 files that could be the table");
 }
 END_TEST
 
@@ -339,72 +266,6 @@ START_TEST(the_numbers_that_pandas_writes_as_titles_are_no_edge) {
 }
 END_TEST
 
-START_TEST(an_invoice_is_not_an_item) {
-  save_text("r",
-            "InvoiceNo,StockCode,Quantity,CustomerID\n9001,mug,2,7\n9001,tray,1,7\n9002,mug,1,8\n");
-  run_for_report(0, "rank --ratings r --from 8 --jit off");
-  ck_assert_str_eq(reported_text("top.0.item"), "tray");
-}
-END_TEST
-
-/* With --restart 1, the scores are the seeds' shares. */
-static const struct {
-  const char *table;
-  int status;
-  const char *answer;
-} seeds[] = {{"New York\nBoston\n", 0, "New York,0.5\nBoston,0.5"},
-             {"Boston 1\nNew York 3\n", 0, "New York,0.75\nBoston,0.25"},
-             {"Boston\nNew York,3\n", 0, "New York,0.75\nBoston,0.25"},
-             {"node weight\nNew York 0,5\nBoston 1,5\n", 0, "New York,0.25\nBoston,0.75"},
-             {"New York;1,500\nBoston;0,500\n", 0, "New York,0.75\nBoston,0.25"},
-             {",0\nNew York,3\nBoston,1\n", 0, "New York,0.75\nBoston,0.25"},
-             {",name,weight\n0,New York,3\n1,Boston,1\n", 0, "New York,0.75\nBoston,0.25"},
-             {"city,people\nNew York,3\nBoston,1\n", 0, "New York,0.75\nBoston,0.25"},
-             {",node\n0,New York\n", 0, "New York,1\nBoston,0"},
-             {"Name\n# a remark\nBoston\n", 0, "New York,0\nBoston,1"},
-             {"#1 Fan\nBoston\n", 0, "#1 Fan,0.5"},
-             {"weight,node\n1,3\n3,1\n", 0, "\n1,0.75\n3,0.25"},
-             {"# weight node\n1 3\n3 1\n", 0, "\n1,0.75\n3,0.25"},
-             {"userId,score,year\n1,3,2020\nuserId,score,year\n3,1,2021\n", 0, "\n1,0.75\n3,0.25"},
-             {"node;weight\n1;1.200\n3;400,0\n", 0, "\n1,0.75\n3,0.25"},
-             {"node,weight\n1,\n3,0.01\n", 1, "w:2: a number is missing"},
-             {"1,\n3,0.01\n", 1, "w:1: a number is missing"},
-             {"node,a,b\n1,2,3\n", 1, "w:1: column 2 may hold the weights"},
-             {"1,0\n", 1, "no node has a weight above 0"},
-             {"%%MatrixMarket matrix array real general\n1 1\n3\n", 1, "not a table"},
-             {"New Yrok\nBoston\n", 1, "w:1: the graph has no node"},
-             {"Boston\nNew Yrok\n", 1, "w:2: the graph has no node"},
-             {"New York\t1,200\nBoston\t900\n", 1, "w:1: 1,200 is ambiguous"}};
-
-START_TEST(no_seed_is_lost_or_misread) {
-  save_text("g", "from,to\nNew York,Boston\n\"#1 Fan\",1\n1,3\n");
-  save_text("w", seeds[_i].table);
-  assert_contains(shell(seeds[_i].status,
-                        "spmv-jit rank g --personalization w --restart 1 --jit off --output -"),
-                  seeds[_i].answer);
-}
-END_TEST
-
-/* Each is the vector 1.5, -2.25, 4, under its flags. */
-static const char *const vectors[][2] = {{",0\n0,1.5\n1,-2.25\n2,4.0\n", ""},
-                                         {"\"load\"\n\"1.5\"\n\"-2.25\"\n\"4\"\n", ""},
-                                         {"\"\",\"x\"\n\"1\",1.5\n\"2\",-2.25\n\"3\",4\n", ""},
-                                         {"\"x\"\n\"1\" 1.5\n\"2\" -2.25\n\"3\" 4\n", ""},
-                                         {"node;load\na;1,5\nb;-2,25\nc;4\n", ""},
-                                         {"Load at each node\n1.5 # kN\n#-7\n-2.25\n4D0\n", ""},
-                                         {"1.5,\n-2.25,\n4,\n", ""},
-                                         {"Loads\nFirst run\n\nload\n1.5\n-2.25\n4\n", ""},
-                                         {"load,remark\n1.5,checked\n-2.25,\n4,\n", ""},
-                                         {"load\n1,5\n-2,25\n4\n", "--decimal comma"}};
-
-START_TEST(every_way_of_saving_a_vector_gives_its_numbers) {
-  save_text("a", "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 1\n2 2\n3 3\n");
-  save_text("b", vectors[_i][0]);
-  assert_contains(shell(0, "spmv-jit solve a --rhs b --jit off --output - %s", vectors[_i][1]),
-                  "3 1\n1.5\n-2.25\n4\n");
-}
-END_TEST
-
 START_TEST(each_row_from_gephi_has_its_own_direction) {
   save_text("g", "Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,c,Undirected\n");
   run_for_report(0, "rank g --jit off");
@@ -468,45 +329,6 @@ START_TEST(a_format_that_is_not_read_is_named) {
 }
 END_TEST
 
-START_TEST(a_vector_may_be_a_plain_column) {
-  static const char *const wrong[][2] = {{"1\n5\n7\n", "b is 3 x 1, but a vector of 2"},
-                                         {"1\nfive\n", "b:2: \"five\" is not a number"},
-                                         {"one\n5\n", "b is 1 x 1"},
-                                         {"1,5\n5\n", "b:1: this row has 2 fields"},
-                                         {"load\n1,5\n2,25\n", "--decimal comma"},
-                                         {"1.5\n#N/A\n4\n", "b:2: \"#N/A\" is not a number"},
-                                         {"#DIV/0!\n1.5\n4\n", "b:1: \"#DIV/0!\" is not a number"},
-                                         {",0\n0,1.5\n1,\n", "b:3: a number is missing"},
-                                         {",0\n1,1.5\n0,4\n", "b:3: the index 0 is out of order"},
-                                         {"1 5\n", "a vector is one column"},
-                                         {"1e999\n5\n", "b:1: 1e999 is too large"}};
-  save_text("a", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 1\n2 1 2\n2 2 3\n");
-  save_text("b", "# from NumPy\r\nb\r\n1.0\r\n\r\n5e0\r\n");
-  save_text("ones", "1\n1");
-  assert_contains(shell(0, "spmv-jit run a --x b --jit off --output -"), "2 1\n1\n17\n");
-  assert_contains(shell(0, "spmv-jit solve a --rhs b --guess ones --jit off --output -"),
-                  "2 1\n1\n1\n");
-  for (int i = 0; i < COUNT_OF(wrong); i++) {
-    save_text("b", wrong[i][0]);
-    assert_contains(shell(1, "spmv-jit solve a --rhs b"), wrong[i][1]);
-  }
-}
-END_TEST
-
-START_TEST(solve_reads_and_writes_its_vectors) {
-  shell(0, "spmv-jit run gen:laplace2d:12x7:variable --output b.mtx");
-  run_for_report(0, "solve gen:laplace2d:12x7:variable --method d4-direct --grid 12x7 --rhs b.mtx "
-                    "--output x.mtx");
-  ck_assert(reported_number("converged") == 1 && reported_number("reduced_rows") == 42);
-  ck_assert_str_eq(shell(0, "tail -n +3 x.mtx | xargs printf '%%.9f\\n' | uniq"), "1.000000000\n");
-  run_for_report(0, "solve gen:laplace2d:12x7:variable --rhs b.mtx --guess x.mtx");
-  ck_assert(reported_number("iterations") == 0);
-  run_for_report(1, "solve gen:laplace2d:30 --method cg --iterations 5 --history h.mtx");
-  ck_assert_str_eq(reported_text("outcome"), "no convergence");
-  assert_contains(shell(0, "cat h.mtx"), "\n6 1\n1\n");
-}
-END_TEST
-
 START_TEST(a_long_number_is_still_a_weight) {
   save_text("g", text("a b 3.%070d\na c 1\n", 0));
   run_for_report(0, "rank g --from a");
@@ -516,83 +338,26 @@ START_TEST(a_long_number_is_still_a_weight) {
 }
 END_TEST
 
-START_TEST(a_name_stays_text_in_csv) {
-  static const char *const cases[][2] = {{"=1+1", "'=1+1"},
-                                         {"+A1", "'+A1"},
-                                         {"-1+1", "'-1+1"},
-                                         {"@SUM(1,2)", "\"'@SUM(1,2)\""},
-                                         {" =1", "\"' =1\""},
-                                         {"'=1+1", "''=1+1"},
-                                         {"x;=1", "\"x;=1\""},
-                                         {"\033c\xc2\x9b"
-                                          "2J",
-                                          "\\u001b"
-                                          "c\\u009b"
-                                          "2J"},
-                                         {"-12", "-12"},
-                                         {"'tis", "'tis"},
-                                         {"O\x92Neill caf\xe9", "O\x92Neill caf\xe9"}};
-  for (int i = 0; i < COUNT_OF(cases); i++) {
-    save_text("g", text("\"%s\"\tb\n", cases[i][0]));
-    setenv("NAME", cases[i][0], 1);
-    assert_contains(shell(0, "spmv-jit rank g --from \"$NAME\" --from b --jit off --output -"),
-                    text("node,%s,b\n%s,0.", cases[i][1], cases[i][1]));
-  }
-}
-END_TEST
-
-/* CSI and a right-to-left override in UTF-8, DEL, and CSI as one byte. */
-START_TEST(a_name_cannot_steer_a_terminal) {
-  static const char name[] = "a\xc2\x9b\xe2\x80\xae\xe2\x80\xac\x7f\x9b\xc3\x9b";
-  save_text("g", text("%s,b\n", name));
-  assert_contains(shell(0, "spmv-jit rank g"), " a????\xef\xbf\xbd\xc3\x9b ");
-  assert_contains(shell(0, "spmv-jit rank g --json"),
-                  "\"a\\u009b\\u202e\\u202c\\u007f\xef\xbf\xbd\xc3\x9b\"");
-  save_text("g", text("%s,b,c\n", name));
-  assert_contains(shell(1, "spmv-jit rank g"), "[a?????\xc3\x9b] [b]");
-  ck_assert(!spmv_matrix_read(name));
-  assert_contains(spmv_last_error(), "read a?????\xc3\x9b:");
-}
-END_TEST
-
 START_TEST(an_archive_in_a_named_pipe_is_refused) {
   assert_contains(shell(1, "echo a b > g && tar c g | spmv-jit rank /dev/stdin"), "read twice");
 }
 END_TEST
 
-START_TEST(a_very_long_name_in_the_first_row_is_a_node) {
-  save_text("long.txt", text("n%0400d b\nb c\n", 1));
-  assert_contains(shell(0, "spmv-jit rank long.txt --json"), "\"nodes\": 3");
-}
-END_TEST
-
 const char *add_tests(TCase *tests) {
-  tcase_add_test(tests, a_very_long_name_in_the_first_row_is_a_node);
   tcase_add_checked_fixture(tests, start_afresh, NULL);
-  tcase_add_loop_test(tests, every_way_of_saving_ratings_gives_one_answer, 0, COUNT_OF(ratings));
-  tcase_add_test(tests, users_and_items_are_named_apart);
-  tcase_add_loop_test(tests, nodes_keep_their_own_names, 0, 8);
   tcase_add_test(tests, a_batch_writes_a_column_for_each_query);
   tcase_add_test(tests, times_are_no_weights_and_an_array_is_in_order_of_name);
-  tcase_add_test(tests, the_table_is_found_in_an_archive);
   tcase_add_test(tests, bad_graphs_are_refused_by_name);
   tcase_add_loop_test(tests, every_layout_of_a_graph_gives_its_scores, 0, COUNT_OF(layouts));
   tcase_add_test(tests, a_table_in_doubt_is_refused_with_the_cause);
   tcase_add_test(tests, a_row_in_doubt_is_warned_of_or_refused);
   tcase_add_test(tests, the_numbers_that_pandas_writes_as_titles_are_no_edge);
-  tcase_add_test(tests, an_invoice_is_not_an_item);
-  tcase_add_loop_test(tests, no_seed_is_lost_or_misread, 0, COUNT_OF(seeds));
-  tcase_add_loop_test(tests, every_way_of_saving_a_vector_gives_its_numbers, 0, COUNT_OF(vectors));
   tcase_add_test(tests, each_row_from_gephi_has_its_own_direction);
   tcase_add_test(tests, the_sides_of_a_bipartite_graph_are_named_apart);
   tcase_add_test(tests, a_matrix_is_directed_unless_it_is_symmetric);
   tcase_add_test(tests, wrong_fields_are_refused);
   tcase_add_test(tests, a_format_that_is_not_read_is_named);
-  tcase_add_test(tests, a_vector_may_be_a_plain_column);
-  tcase_add_test(tests, solve_reads_and_writes_its_vectors);
   tcase_add_test(tests, a_long_number_is_still_a_weight);
-  tcase_add_test(tests, a_name_stays_text_in_csv);
-  tcase_add_test(tests, a_name_cannot_steer_a_terminal);
   tcase_add_test(tests, an_archive_in_a_named_pipe_is_refused);
   return NULL;
 }

@@ -68,6 +68,22 @@ def test_a_pickle_of_format_1_opens():
     assert_array_equal(operator @ [1, 10], [1, 30, 2])
 
 
+def test_a_cycle_in_a_pickle_of_format_1_opens():
+    pytest.importorskip("numpy._core", reason="the pickle holds arrays of NumPy 2")
+    cycle = pickle.loads((Path(__file__).parent / "cycle_format1.pickle").read_bytes())
+    # This is what the release that wrote it gave, for two levels of a line of seven points.
+    then = [
+        6.88642452,
+        13.65478023,
+        19.72739738,
+        23.60100515,
+        24.74004074,
+        21.64087648,
+        13.88505128,
+    ]
+    assert np.allclose(cycle @ np.arange(7.0), then, 1e-6)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_workers_multiply_after_the_parent_has_used_threads(laplacian, integers, start):
