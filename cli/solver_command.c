@@ -27,7 +27,7 @@ void report_solver(json_t *report, const spmv_solver *solver, double seconds) {
     report_text(report, "strategy", spmv_solver_info(solver, "strategy"));
     report_text(report, "origin", spmv_solver_info(solver, "origin"));
   }
-  if (solver->chooser.count)
+  if (solver->chooser.attempts.count)
     report_text(report, "reason", spmv_solver_info(solver, "reason"));
   report_text(report, "outcome", spmv_solver_info(solver, "outcome"));
   report_truth(report, "converged", solver->outcome == SPMV_CONVERGED);

@@ -66,13 +66,14 @@ spmv_status spmv_solver_set_preconditioner(spmv_solver *solver, spmv_preconditio
  * borrowed, so it must outlive its use, and the caller updates it. */
 spmv_status spmv_solver_set_preconditioner_plan(spmv_solver *solver, spmv_plan *plan);
 
-/* A progress callback is called with each residual of the history. It stops the solver by returning
- * anything but 0. */
+/* A progress callback is called with each residual of the history, and again with the latest while
+ * a solve waits for a long factorisation. It stops the solver by returning anything but 0. */
 typedef int spmv_progress(void *context, int64_t iteration, double residual);
 spmv_status spmv_solver_set_progress(spmv_solver *solver, spmv_progress *report, void *context);
 
-/* Like spmv_solver_create followed by spmv_solver_set_progress, but d4-direct also calls `report`
- * while it factors, with SPMV_SETTING_UP as the iteration and the fraction done as the residual.
+/* Like spmv_solver_create followed by spmv_solver_set_progress, but the direct methods also call
+ * `report` while they factor, with SPMV_SETTING_UP as the iteration and an estimate of the fraction
+ * done as the residual.
  * If that stops it, the result is NULL and the status is SPMV_ERROR_NO_CONVERGENCE. */
 enum { SPMV_SETTING_UP = -1 };
 spmv_solver *spmv_solver_create_with_progress(const spmv_matrix *matrix, const char *options,

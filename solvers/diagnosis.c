@@ -48,15 +48,15 @@ static spmv_status blame_singularity(spmv_solver *solver, const struct residual 
 
 static spmv_status blame_rounding(spmv_solver *solver, const struct residual *residual) {
   solver->is_hopeless =
-      !solver->null.basis && residual->rounding < large_condition * epsilon_of(solver);
+      !solver->null.basis &&
+      (solver->method->is_direct || residual->rounding < large_condition * epsilon_of(solver));
   /* The exact solution, rounded to the type, has a residual of at most half of `rounding`. */
   const double reachable = fmax(2 * (residual->size + residual->error), residual->rounding / 2);
   return give_up_with(solver, SPMV_NOT_CONVERGED,
                       "rounding in %s keeps the residual at %.1e, above the tolerance of %g; use "
                       "%stolerance=%.0e%s%s",
-                      is_float(solver) ? "float" : "double", residual->size,
-                      solver->options.tolerance, dashes(solver), reachable,
-                      is_float(solver) ? ", or solve it in double" : "",
+                      is_float(solver) ? "float" : "double", residual->size, solver->tolerance,
+                      dashes(solver), reachable, is_float(solver) ? ", or solve it in double" : "",
                       residual->rounding > large_condition * epsilon_of(solver)
                           ? ". The matrix is badly scaled, or nearly singular"
                           : "");
@@ -73,12 +73,17 @@ static bool is_still_falling(const spmv_solver *solver, const struct residual *r
   return least[1] < least[0] / 2 && residual->size < 1;
 }
 
+static bool has_diverged(const spmv_solver *solver, const struct residual *residual) {
+  const struct iteration *iteration = &solver->iteration;
+  return iteration->trouble == DIVERGES ||
+         (iteration->trouble && residual->size > 1e3 * iteration->first);
+}
+
 /* Says how an iteration ended without converging. */
 static void describe_ending(const spmv_solver *solver, const struct residual *residual,
                             struct buffer *text) {
   const struct iteration *iteration = &solver->iteration;
-  if (iteration->trouble == DIVERGES ||
-      (iteration->trouble && residual->size > 1e3 * iteration->first))
+  if (has_diverged(solver, residual))
     buffer_print(text, "it diverges: the residual has grown to %.1e", residual->size);
   else if (iteration->trouble)
     buffer_print(text,
@@ -88,45 +93,58 @@ static void describe_ending(const spmv_solver *solver, const struct residual *re
     buffer_print(text, "that is the limit. The residual is %.1e", residual->size);
 }
 
-static void advise(const spmv_solver *solver, bool stalls, struct buffer *text) {
-  const struct solver_method *method = solver->method;
-  const int trouble = (int)solver->iteration.trouble;
-  if (stalls && method->is_symmetric &&
+/* Adds one of some alternatives, the first of which follows a semicolon. */
+static void offer(const spmv_solver *solver, struct buffer *cures, const char *verb,
+                  const char *option) {
+  buffer_print(cures, "%s%s %s%s", cures->size ? ", or " : "; ", verb, dashes(solver), option);
+}
+
+/* Each is one that the solver would accept beside its other options, and has not tried itself. */
+static void list_cures(const spmv_solver *solver, bool may_raise_limit, struct buffer *cures) {
+  const struct options *options = &solver->options;
+  const bool chooses_preconditioner =
+      !options->preconditioner && is_krylov(solver) && !has_callers_preconditioner(solver);
+  if (may_raise_limit)
+    offer(solver, cures, "raise", "iterations");
+  if (solver->method == &gmres_method)
+    offer(solver, cures, "raise", "restart");
+  if (!chooses_preconditioner && !has_callers_preconditioner(solver) && could_use_jacobi(solver))
+    offer(solver, cures, "try", "preconditioner=jacobi");
+  else if (options->preconditioner && is_krylov(solver) && !has_callers_preconditioner(solver))
+    offer(solver, cures, "try", "preconditioner=auto");
+  if (options->method &&
+      (solver->iteration.trouble || !may_raise_limit || chooses_preconditioner)) {
+    offer(solver, cures, "try", "method=auto");
+    buffer_print(cures, "%s", without_grid(solver));
+  }
+  if (!cures->size && !options->from_command_line && is_krylov(solver))
+    buffer_print(cures, "; give it a better preconditioner of your own");
+}
+
+static void advise(const spmv_solver *solver, const struct residual *residual,
+                   struct buffer *text) {
+  const bool stalls = solver->iteration.trouble || !is_still_falling(solver, residual),
+             loses_conjugacy = solver->iteration.trouble == LOSES_CONJUGACY;
+  if (stalls && solver->method->is_symmetric &&
       check_near_symmetry(solver->matrix, 1) == SPMV_ERROR_MATRIX) {
     buffer_print(text, ", and the matrix is not symmetric: %s; use %smethod=bicgstab",
                  spmv_last_error(), dashes(solver));
-    return;
-  }
-  if (trouble == LOSES_CONJUGACY && applies_preconditioner(solver)) {
+  } else if (loses_conjugacy && applies_preconditioner(solver)) {
     buffer_print(text, ", and the preconditioner is not symmetric; use %smethod=bicgstab",
                  dashes(solver));
-    return;
+  } else {
+    struct buffer cures = {0};
+    list_cures(solver, !loses_conjugacy && !has_diverged(solver, residual), &cures);
+    buffer_print(text, "%s%s", buffer_text(&cures),
+                 stalls ? ". If it never falls, the matrix may be singular" : "");
+    buffer_free(&cures);
   }
-  if (trouble == NO_TROUBLE || trouble == STAGNATES)
-    buffer_print(text, "; raise %siterations, or", dashes(solver));
-  else
-    buffer_print(text, ";");
-  if (!solver->options.preconditioner && solver->chooser.count > 1)
-    buffer_print(text,
-                 solver->options.method ? " try %smethod=auto"
-                                        : " give it a preconditioner of your own%.0s",
-                 dashes(solver));
-  else if (could_use_jacobi(solver))
-    buffer_print(text, " try %spreconditioner=jacobi", dashes(solver));
-  else
-    buffer_print(text, " try a better preconditioner");
-  if (method == &gmres_method)
-    buffer_print(text, ", or raise %srestart", dashes(solver));
-  else if (trouble && method != &cg_method)
-    buffer_print(text, ", or %smethod=gmres", dashes(solver));
-  if (stalls)
-    buffer_print(text, ". If it never falls, the matrix may be singular");
 }
 
 static spmv_status blame_iteration(spmv_solver *solver, const struct residual *residual) {
   struct buffer cause = {0};
   describe_ending(solver, residual, &cause);
-  advise(solver, solver->iteration.trouble || !is_still_falling(solver, residual), &cause);
+  advise(solver, residual, &cause);
   const spmv_status status = give_up_with(solver, SPMV_NOT_CONVERGED, "%s", buffer_text(&cause));
   buffer_free(&cause);
   return status;
@@ -175,12 +193,12 @@ spmv_status explain_failure(spmv_solver *solver, const struct residual *residual
         applies_preconditioner(solver) ? "check the preconditioner's result, or else " : "");
   if (solver->outcome == SPMV_NOT_CONVERGED)
     return blame_iteration(solver, residual);
-  const bool reduced = solver->state;
-  return give_up_with(solver, SPMV_NOT_CONVERGED,
-                      "rounding in the method keeps the residual at %.1e. The matrix may be "
-                      "singular; if it is not, try %s%s",
-                      residual->size, dashes(solver),
-                      reduced                    ? "method=bicgstab"
-                      : could_use_jacobi(solver) ? "preconditioner=jacobi"
-                                                 : "preconditioner=none");
+  struct buffer cures = {0};
+  list_cures(solver, false, &cures);
+  const spmv_status status = give_up_with(
+      solver, SPMV_NOT_CONVERGED,
+      "rounding in the method keeps the residual at %.1e. The matrix may be singular%s",
+      residual->size, buffer_text(&cures));
+  buffer_free(&cures);
+  return status;
 }

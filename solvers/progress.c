@@ -12,7 +12,8 @@ spmv_status start_call(spmv_solver *solver) {
   solver->is_hopeless = false;
   solver->imbalance = 0;
   solver->outcome = SPMV_UNSOLVED;
-  solver->goal = (struct norms){solver->options.tolerance, solver->options.tolerance};
+  solver->tolerance = solver->options.tolerance;
+  solver->goal = (struct norms){solver->tolerance, solver->tolerance};
   solver->residual = (struct norms){NAN, NAN};
   solver->iteration = (struct iteration){0};
   return solver->stale ? FAIL(SPMV_ERROR_ARGUMENT,
@@ -58,17 +59,26 @@ static bool caller_says_stop(spmv_solver *solver, int64_t iteration, double valu
   return stop;
 }
 
+static spmv_status check_with_caller(spmv_solver *solver, double residual) {
+  return caller_says_stop(solver, spmv_solver_iterations(solver), residual)
+             ? give_up_with(solver, SPMV_STOPPED, "the progress callback said so")
+             : SPMV_OK;
+}
+
 spmv_status note_residual(spmv_solver *solver, double residual, bool reached) {
   buffer_append(&solver->history, &residual, sizeof residual);
   TRY(buffer_status(&solver->history));
   if (!isfinite(residual))
     return give_up_with(solver, SPMV_NOT_FINITE, "it met an Inf or NaN");
-  if (caller_says_stop(solver, spmv_solver_iterations(solver), residual))
-    return give_up_with(solver, SPMV_STOPPED, "the progress callback said so");
+  TRY(check_with_caller(solver, residual));
   return reached ? SPMV_OK : check_iteration_limit(solver);
 }
 
 spmv_status note_set_up(spmv_solver *solver, double fraction) {
+  int64_t count = 0;
+  const double *history = spmv_solver_history(solver, &count);
+  if (solver->is_solving)
+    return check_with_caller(solver, count ? history[count - 1] : 1);
   return caller_says_stop(solver, SPMV_SETTING_UP, fraction)
              ? FAIL(SPMV_ERROR_NO_CONVERGENCE,
                     "stopped: the set-up of %s ended because the progress callback said so",

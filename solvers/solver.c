@@ -173,7 +173,7 @@ void spmv_solver_free(spmv_solver *solver) {
 
 static spmv_status update(spmv_solver *solver, const spmv_matrix *A) {
   TRY(take_matrix(solver, A));
-  if (solver->chooser.count)
+  if (solver->chooser.attempts.count)
     return chooser_update(solver);
   if (solver->method->update)
     return solver->method->update(solver);
@@ -245,7 +245,7 @@ static const char *tell_reason(spmv_solver *solver) {
   struct question question = {FACT_REASON};
   struct buffer *text = &question.text;
   buffer_print(text, "%s", buffer_text(&solver->chooser.story));
-  if (solver->imbalance > solver->options.tolerance)
+  if (solver->imbalance > solver->tolerance)
     buffer_print(text,
                  "%sb was out of balance, and %.1e of it lay in the null space and was left out",
                  text->size ? "; " : "", solver->imbalance);

@@ -1,7 +1,7 @@
 /* A solver, and what its methods share.
  *
- * A linear method only has to reduce the residual. solve.c scales the system for it, checks its
- * answer, and calls it again for a correction if the answer is not yet good enough. */
+ * A linear method only has to reduce the residual. system.c scales the system for it. refinement.c
+ * checks its answer, and calls it again for a correction if the answer is not yet good enough. */
 #ifndef SPMV_SOLVERS_SOLVER_H
 #define SPMV_SOLVERS_SOLVER_H
 
@@ -92,15 +92,16 @@ struct spmv_solver {
     char text[64];
   } facts[MOST_FACTS]; /* the method's answers for spmv_solver_info */
 
-  /* These are from spmv_solver_set_tolerance, or else both are 0. During a solve, options.tolerance
-   * holds what they come to for its b. */
+  /* These are from spmv_solver_set_tolerance, or else both are 0. */
   double relative_tolerance, absolute_tolerance;
 
   spmv_progress *progress;
   void *progress_context;
 
   /* The call in progress, or the last one. */
+  bool is_solving;
   struct traps traps;
+  double tolerance;                       /* what those come to for its b */
   struct norms size_of_b, goal, residual; /* A walk uses only the plain ones. */
   struct iteration iteration;
   int64_t earlier_iterations; /* of earlier attempts, or batches of walks; they do not count towards
@@ -141,6 +142,11 @@ static inline const char *dashes(const spmv_solver *solver) {
   return solver->options.from_command_line ? "--" : "";
 }
 
+/* What follows the advice to use a method that has no grid. */
+static inline const char *without_grid(const spmv_solver *solver) {
+  return solver->options.grid[0] ? ", with no grid" : "";
+}
+
 /* ---- progress.c ---- */
 
 /* Forgets the history and outcome of the last call. Fails if the solver is NULL, or has no values.
@@ -160,7 +166,8 @@ spmv_status check_iteration_limit(spmv_solver *solver);
  * is not `reached` and this was the last iteration allowed. */
 spmv_status note_residual(spmv_solver *solver, double residual, bool reached);
 
-/* Tells the caller what fraction of a long set-up is done. Fails if the caller says stop. */
+/* Tells the caller what fraction of a long set-up is done; or, within a solve, repeats the latest
+ * residual. Fails if the caller says stop. */
 spmv_status note_set_up(spmv_solver *solver, double fraction);
 
 /* ---- What d4-bicgstab uses for its reduced system ---- */

@@ -1,7 +1,5 @@
 #include "solvers/auto/chooser.h"
 
-#include "matrix/reorder.h"
-#include "multigrid/nodes.h"
 #include "solvers/direct/sparse_lu.h"
 #include "solvers/krylov/krylov.h"
 #include "solvers/krylov/preconditioner.h"
@@ -9,209 +7,161 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Work is counted in iterations of CG with Jacobi's preconditioner. These are what set-up and one
- * solve usually take with each of the others; and, for LU, what it takes only to learn its cost. */
-enum { AMG_SET_UP = 50, AMG_SOLVE = 100, ILU_IN_ALL = 300, LU_ANALYSIS = 60 };
+/* An attempt is kept for at least this fraction of the cost of the one that replaces it. */
+enum { MOST_TIMES = 8 };
 
-/* An iteration on fewer entries than this takes about as long as on this many. */
-enum { LEAST_WORK = 2000 };
-
-static double work_of_iteration(const spmv_solver *solver) {
-  return (double)(LEAST_WORK + solver->matrix->entries + 4 * solver->matrix->rows);
+static struct attempt *current_of(struct chooser *chooser) {
+  return &chooser->attempts.at[chooser->current];
 }
 
-static double cost_of_iteration(const struct attempt *attempt) {
-  const double with_inverse = attempt->inverse == INVERSE_AMG     ? 5
-                              : attempt->inverse > INVERSE_JACOBI ? 3
-                                                                  : 1;
-  return attempt->method == &bicgstab_method
-             ? 2 * with_inverse
-             : with_inverse + (attempt->method == &gmres_method ? 3 : 0);
+static bool is_open(const struct attempt *attempt) {
+  return !attempt->ruled_out && !attempt->has_failed;
 }
 
-/* ---- The list ---- */
-
-static void add(struct chooser *chooser, const struct solver_method *method, int64_t inverse) {
-  chooser->attempts[chooser->count++] = (struct attempt){method, inverse};
+static double cost_of(const struct attempt *attempt) {
+  return attempt->set_up + (attempt->left > 0 ? attempt->left : attempt->solve);
 }
 
-static void list_methods(struct chooser *chooser, int64_t inverse, bool is_callers) {
-  const struct traits *traits = &chooser->traits;
-  if (traits->hermitian && traits->one_sign && inverse != INVERSE_ILU0)
-    add(chooser, &cg_method, inverse);
-  if (traits->hermitian && inverse == INVERSE_NONE && !is_callers)
-    add(chooser, &minres_method, inverse);
-  add(chooser, &bicgstab_method, inverse);
-  add(chooser, &gmres_method, inverse);
+/* The cheapest open attempt but the current one, or -1 if there is none. */
+static int cheapest_other(const struct chooser *chooser) {
+  const struct attempt *at = chooser->attempts.at;
+  int best = -1;
+  for (int n = 0; n < chooser->attempts.count; n++)
+    if (n != chooser->current && is_open(&at[n]) &&
+        (best < 0 || cost_of(&at[n]) < cost_of(&at[best])))
+      best = n;
+  return best;
 }
 
-/* Multigrid is sure to win on a large mesh. A graph with hubs looks as diffusive, but is well
- * conditioned. */
-static bool starts_with_amg(const spmv_solver *solver) {
-  enum { FEWEST_ROWS = 10000 };
-  const spmv_matrix *A = solver->matrix;
-  bool is_mesh = false;
-  return A->rows >= FEWEST_ROWS &&
-         (A->spaces[NEAR_NULL_SPACE] || (solver->chooser.traits.diffusive &&
-                                         !is_like_mesh(A, find_node_side(A), &is_mesh) && is_mesh));
-}
+/* ---- The story ---- */
 
-/* `named` is the caller's method, or NULL. */
-static void list_preconditioners(spmv_solver *solver, const struct solver_method *named) {
-  struct chooser *chooser = &solver->chooser;
-  const struct traits *traits = &chooser->traits;
-  const bool may_copy = backend_of(&solver->options)->has_sweeps &&
-                        solver->options.memory != MEMORY_IN_PLACE,
-             definite = traits->hermitian && traits->one_sign, factors = may_copy && !named;
-  const struct solver_method *method = named               ? named
-                                       : definite          ? &cg_method
-                                       : traits->hermitian ? &minres_method
-                                                           : &bicgstab_method;
-  const int64_t plain =
-      traits->constant_diagonal || !(traits->has_diagonal || method == &minres_method)
-          ? INVERSE_NONE
-          : INVERSE_JACOBI;
-  const bool has_amg =
-      may_copy && traits->has_diagonal &&
-      (method == &minres_method ? definite : traits->one_sign || traits->diffusive);
-  if (factors && traits->narrow)
-    add(chooser, &direct_method, INVERSE_NONE);
-  if (!has_amg || !starts_with_amg(solver))
-    add(chooser, method, plain);
-  if (has_amg)
-    add(chooser, method, INVERSE_AMG);
-  if (may_copy && !method->is_symmetric)
-    add(chooser, method, INVERSE_ILU0);
-  if (factors && !traits->narrow)
-    add(chooser, &direct_method, INVERSE_NONE);
-  if (named && chooser->attempts[chooser->count - 1].inverse > INVERSE_JACOBI)
-    add(chooser, method, plain);
-  if (named)
-    return;
-  if (method == &cg_method)
-    add(chooser, &minres_method, plain);
-  if (method != &bicgstab_method || may_copy)
-    add(chooser, &bicgstab_method, INVERSE_NONE);
-  add(chooser, &gmres_method, plain);
-}
-
-static void tell_of_attempt(struct chooser *chooser) {
-  const struct attempt *attempt = &chooser->attempts[chooser->current];
-  buffer_print(&chooser->story, "%s%s%s", attempt->method->name, attempt->inverse ? " with " : "",
+static void tell_of(struct chooser *chooser, const char *before, const struct attempt *attempt) {
+  buffer_print(&chooser->story, "%s%s%s%s", before, attempt->method->name,
+               attempt->inverse ? " with " : "",
                attempt->inverse ? inverse_name(attempt->inverse) : "");
 }
 
-static void list_attempts(spmv_solver *solver) {
-  struct chooser *chooser = &solver->chooser;
+static void begin_story(struct chooser *chooser) {
   const struct traits *traits = &chooser->traits;
-  const struct solver_method *named = named_method(&solver->options);
-  const int64_t inverse = named_inverse(&solver->options);
-  const bool is_callers = has_callers_preconditioner(solver);
-  chooser->count = chooser->current = chooser->remembered = 0;
-  chooser->ready = false;
-  if (!is_callers && !solver->options.preconditioner)
-    list_preconditioners(solver, named);
-  else if (named)
-    add(chooser, named, inverse);
-  else
-    list_methods(chooser, inverse, is_callers);
-  solver->method = chooser->attempts->method;
   buffer_free(&chooser->story);
-  buffer_print(&chooser->story, "the matrix looks %s%s, so it began with ",
+  buffer_print(&chooser->story, "the matrix looks %s%s",
                !traits->hermitian ? "unsymmetric"
                : traits->one_sign ? "symmetric, with a diagonal of one sign"
                                   : "symmetric and indefinite",
-               traits->narrow      ? ", and is small or narrow"
-               : traits->diffusive ? ", and like diffusion"
-                                   : "");
-  tell_of_attempt(chooser);
+               traits->factors_cheaply ? ", and is small, narrow or triangular"
+               : traits->diffusive     ? ", and like diffusion"
+                                       : "");
+  tell_of(chooser, ", so it began with ", current_of(chooser));
+}
+
+static void tell_of_ending(struct chooser *chooser, bool was_slow, int64_t iterations) {
+  if (chooser->story.size > MESSAGE_BYTES) {
+    chooser->story.size = 0;
+    buffer_print(&chooser->story, "it began again");
+  }
+  buffer_print(&chooser->story, "; that %s after %" PRId64 " iteration%s",
+               was_slow ? "was too slow" : "failed", iterations, iterations == 1 ? "" : "s");
 }
 
 /* ---- Setting an attempt up ---- */
 
-/* A cheap attempt does not wait for a reordering. */
+/* Multigrid needs the matrix in a local numbering, which any later attempt keeps. */
 static spmv_status plan_product(spmv_solver *solver, const struct attempt *attempt) {
-  const bool localises = attempt->inverse == INVERSE_AMG ||
-                         (attempt->inverse > INVERSE_JACOBI && !solver->options.preconditioner);
-  if (attempt->method == &direct_method ||
-      (solver->A && (solver->options_of_A.localises || !localises)))
-    return SPMV_OK;
   struct options options = solver->options;
-  options.localises = localises;
-  if (!options.calls && !options.preconditioner && solver->chooser.count > 1)
-    options.calls = CALLS_ADAPTIVE;
+  options.localises = attempt->inverse == INVERSE_AMG;
+  if (attempt->method == &direct_method ||
+      (solver->A && (solver->options_of_A.localises || !options.localises)))
+    return SPMV_OK;
   preconditioner_free(&solver->preconditioner);
   return krylov_plan(solver, solver->matrix, &solver->rows.weights, &options);
 }
 
-static spmv_status enter(spmv_solver *solver) {
-  struct chooser *chooser = &solver->chooser;
-  const struct attempt *attempt = &chooser->attempts[chooser->current];
+/* Where LU comes first, it leaves a matrix that is nearly singular to the iterations. */
+static spmv_status set_up_attempt(spmv_solver *solver, const struct attempt *attempt) {
   const bool has_inverse = solver->preconditioner.own && solver->inverse == attempt->inverse;
   if (!has_inverse)
     preconditioner_free(&solver->preconditioner);
   solver->method = attempt->method;
   solver->inverse = attempt->inverse;
   if (attempt->method == &direct_method)
-    return sparse_lu_factor(solver, chooser->current == 0);
-  sparse_lu_free(solver);
+    return sparse_lu_factor(solver, solver->chooser.traits.factors_cheaply);
+  sparse_lu_drop_factors(solver);
   TRY(plan_product(solver, attempt));
   return has_inverse ? SPMV_OK : preconditioner_refresh(solver);
 }
 
-/* Sets up the current attempt, or else the first after it that can be; or else the last before it.
- */
-static spmv_status enter_any(spmv_solver *solver) {
+static void list_again(spmv_solver *solver) {
   struct chooser *chooser = &solver->chooser;
-  for (int step = 1;; chooser->current += step) {
-    struct attempt *attempt = &chooser->attempts[chooser->current];
-    const spmv_status status = attempt->ruled_out ? SPMV_ERROR_UNSUPPORTED : enter(solver);
-    const bool is_optional =
-        !solver->options.preconditioner && (attempt->inverse || attempt->method == &direct_method);
+  chooser->attempts = list_attempts(solver, &chooser->traits);
+  chooser->current = chooser->remembered = 0;
+  chooser->ready = false;
+}
+
+/* Gives up the current attempt, whose set-up has failed, and returns the next or -1. A matrix that
+ * was not cheap to factor after all begins again as any other would. */
+static int rule_out(spmv_solver *solver, spmv_status status) {
+  struct chooser *chooser = &solver->chooser;
+  const bool is_lu = solver->method == &direct_method,
+             was_first = is_lu && chooser->traits.factors_cheaply;
+  chooser->looks_singular |= is_lu && status == SPMV_ERROR_MATRIX;
+  if (was_first) {
+    chooser->traits.factors_cheaply = false;
+    list_again(solver);
+    return 0;
+  }
+  current_of(chooser)->ruled_out = true;
+  return cheapest_other(chooser);
+}
+
+/* Sets up attempt n. If that cannot be done, and the chooser has picked it, it is ruled out and the
+ * cheapest other takes its place. */
+static spmv_status enter(spmv_solver *solver, int n) {
+  struct chooser *chooser = &solver->chooser;
+  for (;;) {
+    chooser->current = n;
+    struct attempt *attempt = current_of(chooser);
+    const spmv_status status = set_up_attempt(solver, attempt);
     chooser->ready = !status;
-    if (!status || !is_optional)
+    if (!status || solver->outcome == SPMV_STOPPED || solver->options.preconditioner ||
+        attempt->set_up == 0)
       return status;
-    if (!attempt->ruled_out)
-      buffer_print(&chooser->story, ", which could not be set up (%s)", spmv_last_error());
-    attempt->ruled_out = true;
-    step = chooser->current + 1 == chooser->count ? -1 : step;
-    if (chooser->current + step < 0) /* Nothing is left but the method alone. */
-      *attempt = (struct attempt){attempt->method}, step = 0;
-    chooser->current += step;
-    buffer_print(&chooser->story, ", and then ");
-    tell_of_attempt(chooser);
-    chooser->current -= step;
+    buffer_print(&chooser->story, ", which could not be set up (%s)", spmv_last_error());
+    if ((n = rule_out(solver, status)) < 0)
+      return status;
+    tell_of(chooser, ", and then ", &chooser->attempts.at[n]);
   }
 }
 
 spmv_status chooser_reconsider(spmv_solver *solver) {
-  list_attempts(solver);
-  if (!solver->options.preconditioner) {
-    preconditioner_free(&solver->preconditioner);
-    solver->inverse = solver->chooser.attempts->inverse;
-  }
-  return solver->options.preconditioner ? enter_any(solver)
-                                        : plan_product(solver, solver->chooser.attempts);
+  struct chooser *chooser = &solver->chooser;
+  list_again(solver);
+  begin_story(chooser);
+  if (solver->options.preconditioner)
+    return enter(solver, 0);
+  preconditioner_free(&solver->preconditioner);
+  solver->method = current_of(chooser)->method;
+  solver->inverse = current_of(chooser)->inverse;
+  return plan_product(solver, current_of(chooser));
 }
 
 spmv_status chooser_set_up(spmv_solver *solver) {
-  solver->chooser.traits = sample_traits(solver->matrix);
+  solver->chooser.traits = solver->chooser.sampled = sample_traits(solver->matrix);
   return chooser_reconsider(solver);
 }
 
 spmv_status chooser_update(spmv_solver *solver) {
   struct chooser *chooser = &solver->chooser;
-  const struct traits before = chooser->traits,
-                      now = chooser->traits = sample_traits(solver->matrix);
+  const struct traits now = sample_traits(solver->matrix);
   sparse_lu_free(solver);
-  for (int n = 0; n < chooser->count; n++)
-    chooser->attempts[n].ruled_out = false;
+  chooser->looks_singular = false;
   if (solver->A)
     TRY(operator_follow(&solver->A, solver->matrix, &solver->options_of_A, backend_stopwatch));
-  if (memcmp(&before, &now, sizeof now) != 0) {
+  if (memcmp(&chooser->sampled, &now, sizeof now) != 0) {
     preconditioner_free(&solver->preconditioner);
+    chooser->traits = chooser->sampled = now;
     return chooser_reconsider(solver);
   }
+  chooser->attempts = list_attempts(solver, &chooser->traits);
   const spmv_status status =
       solver->preconditioner.own || (chooser->ready && solver->method != &direct_method)
           ? preconditioner_refresh(solver)
@@ -226,41 +176,59 @@ spmv_status chooser_update(spmv_solver *solver) {
 
 spmv_status chooser_begin(spmv_solver *solver) {
   struct chooser *chooser = &solver->chooser;
-  chooser->began = 0;
-  if (!chooser->count || (chooser->ready && chooser->current == chooser->remembered))
-    return SPMV_OK;
-  chooser->current = chooser->remembered;
-  return enter_any(solver);
+  chooser->began = spmv_solver_iterations(solver);
+  chooser->spent_before = 0;
+  for (int n = 0; n < chooser->attempts.count; n++) {
+    chooser->attempts.at[n].has_failed = false;
+    chooser->attempts.at[n].left = 0;
+  }
+  if (chooser->attempts.at[chooser->remembered].ruled_out)
+    chooser->remembered = chooser->current;
+  return !chooser->attempts.count || (chooser->ready && chooser->current == chooser->remembered)
+             ? SPMV_OK
+             : enter(solver, chooser->remembered);
 }
 
-static double spent_on_attempt(const spmv_solver *solver) {
-  const struct chooser *chooser = &solver->chooser;
-  return (double)(spmv_solver_iterations(solver) - chooser->began) *
-         cost_of_iteration(&chooser->attempts[chooser->current]);
+static double spent_on_attempt(spmv_solver *solver) {
+  return (double)(spmv_solver_iterations(solver) - solver->chooser.began) *
+         work_of_iteration(solver, current_of(&solver->chooser));
 }
 
-/* A solver that is used again and again also moves to multigrid once that would have repaid its
- * set-up. */
+/* If the attempt's work is only a guess, this has it predicted, and returns true. */
+static bool learns_more(spmv_solver *solver, struct attempt *attempt) {
+  if (attempt->method != &direct_method || attempt->solve > 0 || attempt->ruled_out)
+    return false;
+  predict_factoring(solver, attempt);
+  return true;
+}
+
+/* A solver that is used again and again moves to an attempt that is sure to be quicker, once that
+ * would have repaid its set-up twice. */
 void chooser_end(spmv_solver *solver, spmv_status status) {
   struct chooser *chooser = &solver->chooser;
-  if (!chooser->count || status)
+  if (!chooser->attempts.count || status)
     return;
-  const int next = 1 + (chooser->remembered = chooser->current);
-  if (next == chooser->count || chooser->attempts[next].inverse != INVERSE_AMG ||
-      solver->inverse == INVERSE_AMG || chooser->attempts[next].ruled_out)
-    return;
-  chooser->forgone += fmax(0, spent_on_attempt(solver) - AMG_SOLVE);
-  if (chooser->forgone > 4 * AMG_SET_UP) {
-    chooser->remembered = next;
-    chooser->forgone = 0;
-    buffer_print(&chooser->story,
-                 "; later solves have amg, which would by now have repaid its set-up");
+  chooser->remembered = chooser->current;
+  for (int n = 0; n < chooser->attempts.count; n++) {
+    struct attempt *attempt = &chooser->attempts.at[n];
+    if (n == chooser->current || solver->method->is_direct || !attempt->is_sure ||
+        !is_open(attempt) || attempt->left > 0)
+      continue;
+    const bool is_due = attempt->forgone > 2 * attempt->set_up;
+    attempt->forgone += fmax(0, spent_on_attempt(solver) - attempt->solve);
+    if (is_due && !learns_more(solver, attempt) && spent_on_attempt(solver) > attempt->solve) {
+      attempt->is_sure = false;
+      chooser->remembered = n;
+      tell_of(chooser, "; its set-up would by now have been repaid, so later solves have ",
+              attempt);
+      return;
+    }
   }
 }
 
 /* The work that is left, if the least residual goes on falling as it has in the latter half of the
  * attempt. */
-static double work_left(const spmv_solver *solver) {
+static double work_left(spmv_solver *solver) {
   int64_t count = 0;
   const double *history = spmv_solver_history(solver, &count);
   const int64_t first = solver->chooser.began + 1, middle = (first + count) / 2;
@@ -273,73 +241,87 @@ static double work_left(const spmv_solver *solver) {
              : INFINITY;
 }
 
-/* The work of an attempt that is worth moving to; or infinity, if it is not, or is not yet worth
- * learning. */
-static double cost_of(spmv_solver *solver, struct attempt *attempt, double spent, double left) {
-  if (attempt->ruled_out || solver->options.preconditioner ||
-      (attempt->inverse <= INVERSE_JACOBI && attempt->method != &direct_method))
-    return INFINITY;
-  if (attempt->method != &direct_method)
-    return (attempt->inverse == INVERSE_AMG ? AMG_SET_UP + AMG_SOLVE : ILU_IN_ALL) *
-           (attempt->method == &bicgstab_method ? 1.5 : 1);
-  if (!solver->lu && (2 * spent < LU_ANALYSIS || left < 6 * LU_ANALYSIS))
-    return INFINITY;
-  double work = 0;
-  if (sparse_lu_analyse(solver, &work))
-    attempt->ruled_out = true;
-  return attempt->ruled_out ? INFINITY : work / work_of_iteration(solver);
+/* A rate is often too gloomy at first. So the work that is left must be as many times the other's
+ * cost as that is times the work so far. No rate counts for more than a few times, which is fewer
+ * for BiCGSTAB, whose residual may stay level and then plunge, and before the great expense of LU.
+ */
+static bool would_pay(const spmv_solver *solver, const struct attempt *other, double spent,
+                      double left) {
+  const double most_times =
+      MOST_TIMES / (other->method->is_direct || solver->method == &bicgstab_method ? 2.0 : 1);
+  const double cost = cost_of(other), times = fmin(left / cost, most_times);
+  return times > 1 && times * spent >= cost;
 }
 
-/* A rate is often too gloomy at first, so an attempt is given a share of the next one's cost. It is
- * looked at about eight times as its iterations double. */
+/* An attempt first gets as much work as its set-up took. It is then looked at about
+ * eight times as its iterations double. */
 bool chooser_is_impatient(spmv_solver *solver) {
-  enum { FEWEST_ITERATIONS = 8, SHARE_OF_NEXT = 8 };
+  enum { FEWEST_ITERATIONS = 4 };
   struct chooser *chooser = &solver->chooser;
   const int64_t iterations = spmv_solver_iterations(solver) - chooser->began;
-  if (chooser->current + 1 >= chooser->count || iterations < FEWEST_ITERATIONS ||
+  if (chooser->attempts.count < 2 || iterations < FEWEST_ITERATIONS ||
       iterations % ((int64_t)1 << (bit_length((uint64_t)iterations) - 3)))
     return false;
-  const double spent = spent_on_attempt(solver), left = work_left(solver);
-  for (int next = chooser->current + 1; next < chooser->count; next++) {
-    const double cost = cost_of(solver, &chooser->attempts[next], spent, left);
-    if (SHARE_OF_NEXT * spent >= cost &&
-        left > cost * (spent > cost ? 0.5 : 2 * cost / (cost + spent) + 0.5)) {
-      chooser->next = next;
+  const struct attempt *current = current_of(chooser);
+  const double own = spent_on_attempt(solver), spent = chooser->spent_before + own,
+               left = work_left(solver);
+  if (own < current->set_up)
+    return false;
+  for (int n = 0; (n = cheapest_other(chooser)) >= 0;) {
+    if (!would_pay(solver, &chooser->attempts.at[n], spent, left))
+      return false;
+    if (!learns_more(solver, &chooser->attempts.at[n]))
       return true;
-    }
-    /* A preconditioner that is sure to be tried soon comes before the analysis for LU. */
-    if (isfinite(cost) && solver->inverse <= INVERSE_JACOBI)
-      break;
   }
   return false;
 }
 
+/* CG finds out what a sample cannot. Returns whether that has changed the list. */
+static bool corrects_traits(spmv_solver *solver) {
+  struct chooser *chooser = &solver->chooser;
+  const bool is_unsymmetric = solver->iteration.trouble == LOSES_CONJUGACY;
+  if (solver->method != &cg_method || solver->options.method || solver->options.preconditioner ||
+      has_callers_preconditioner(solver) || !(is_unsymmetric || solver->outcome == SPMV_BREAKDOWN))
+    return false;
+  chooser->traits.hermitian = !is_unsymmetric;
+  chooser->traits.one_sign = is_unsymmetric;
+  chooser->traits.factors_cheaply = false;
+  list_again(solver);
+  return true;
+}
+
 bool chooser_moves_on(spmv_solver *solver, spmv_status *status) {
   struct chooser *chooser = &solver->chooser;
-  const int before = chooser->current;
-  const bool was_slow = solver->iteration.trouble == TOO_SLOW;
-  int next = was_slow ? chooser->next : before + 1;
-  while (next < chooser->count && chooser->attempts[next].ruled_out)
-    next++;
-  if (*status != SPMV_ERROR_NO_CONVERGENCE || next >= chooser->count ||
-      solver->outcome == SPMV_STOPPED || solver->is_hopeless ||
-      (solver->names_iterations && spmv_solver_iterations(solver) >= solver->options.iterations))
+  const int64_t iterations = spmv_solver_iterations(solver);
+  if (*status != SPMV_ERROR_NO_CONVERGENCE || solver->outcome == SPMV_STOPPED ||
+      solver->is_hopeless || (solver->names_iterations && iterations >= solver->options.iterations))
     return false;
-  if (chooser->story.size > MESSAGE_BYTES)
-    chooser->story.size = 0, buffer_print(&chooser->story, "it began again");
-  const int64_t iterations = spmv_solver_iterations(solver) - chooser->began;
-  buffer_print(&chooser->story, "; that %s after %" PRId64 " iteration%s, so it went on with ",
-               was_slow ? "was too slow" : "failed", iterations, iterations == 1 ? "" : "s");
-  chooser->current = next;
-  tell_of_attempt(chooser);
-  char ending[MESSAGE_BYTES];
-  snprintf(ending, sizeof ending, "%s", spmv_last_error());
-  const spmv_status entered = enter_any(solver);
-  if (entered || (chooser->current <= before && !was_slow)) {
-    *status = entered ? entered : FAIL(*status, "%s", ending);
+  chooser->looks_singular |= solver->method->is_direct && solver->outcome == SPMV_BREAKDOWN;
+  if (cheapest_other(chooser) < 0) {
+    if (chooser->looks_singular && solver->outcome != SPMV_NOT_FINITE)
+      *status = give_up_with(solver, SPMV_BREAKDOWN,
+                             "the matrix looks singular to sparse LU, and no iteration has found a "
+                             "solution either. Check that the system has one");
     return false;
   }
-  solver->earlier_iterations = solver->names_iterations ? 0 : spmv_solver_iterations(solver);
-  chooser->began = spmv_solver_iterations(solver);
+  const bool was_slow = solver->iteration.trouble == TOO_SLOW;
+  current_of(chooser)->has_failed = !was_slow;
+  chooser->spent_before += spent_on_attempt(solver);
+  /* Its rate is likely to worsen. Nor is it taken up again before the work so far has doubled. */
+  current_of(chooser)->left =
+      was_slow ? fmax(4 * work_left(solver), 2 * MOST_TIMES * chooser->spent_before) : 0;
+  tell_of_ending(chooser, was_slow, iterations - chooser->began);
+  const int next = corrects_traits(solver) ? 0 : cheapest_other(chooser);
+  tell_of(chooser, ", so it went on with ", &chooser->attempts.at[next]);
+  char ending[MESSAGE_BYTES];
+  snprintf(ending, sizeof ending, "%s", spmv_last_error());
+  const spmv_status entered = enter(solver, next);
+  if (entered) {
+    *status = current_of(chooser)->ruled_out ? FAIL(*status, "%s", ending) : entered;
+    return false;
+  }
+  solver->earlier_iterations = solver->names_iterations ? 0 : iterations;
+  chooser->began = iterations;
+  chooser->spent_before += current_of(chooser)->set_up;
   return true;
 }

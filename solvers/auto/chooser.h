@@ -1,32 +1,21 @@
-/* method=auto and preconditioner=auto. The chooser lists some attempts, from the cheapest to the
- * surest, and leaves one for the next when it fails, or when its rate says that the next would
- * finish sooner. It counts work and never reads a clock, so a run repeats. Whatever the caller has
- * named is in every attempt. */
+/* method=auto and preconditioner=auto. The chooser begins with the first of the attempts, and
+ * leaves it for the cheapest other when it fails, or when its rate says that the other would finish
+ * sooner. It counts work and never reads a clock, so a run repeats. */
 #ifndef SPMV_SOLVERS_AUTO_CHOOSER_H
 #define SPMV_SOLVERS_AUTO_CHOOSER_H
 
 #include "base/buffer.h"
-#include "solvers/auto/traits.h"
-#include "spmv_jit_solve.h"
-
-enum { MOST_ATTEMPTS = 8 };
-
-struct attempt {
-  const struct solver_method *method;
-  int64_t inverse;
-  bool ruled_out; /* It cannot be set up for the present values. */
-};
+#include "solvers/auto/attempts.h"
 
 /* It starts zeroed, and has no attempts if the caller has named both. */
 struct chooser {
-  struct traits traits;
-  struct attempt attempts[MOST_ATTEMPTS];
-  int count;
+  struct traits sampled, traits; /* The second has what the iterations have shown too. */
+  struct attempts attempts;
   int current, remembered; /* The second is where the next solve starts. */
-  int next;                /* the one that an impatient chooser has in mind */
   bool ready;              /* The current one has been set up. */
+  bool looks_singular;     /* LU has found that. */
   int64_t began;           /* the iteration at which it did */
-  double forgone;          /* the products that multigrid would have saved in the solves so far */
+  double spent_before;     /* on this solve, up to then */
   struct buffer story;     /* for `reason` */
 };
 

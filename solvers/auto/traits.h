@@ -5,12 +5,14 @@
 #include "matrix/matrix.h"
 
 struct traits {
-  bool hermitian;         /* up to rounding, and but for its boundary rows */
-  bool has_diagonal;      /* No row that has entries has a zero there. */
-  bool one_sign;          /* The diagonal is real, and has one sign. */
-  bool constant_diagonal; /* Jacobi's preconditioner would then do nothing. */
-  bool diffusive;         /* The rows nearly sum to zero, as those of an elliptic operator do. */
-  bool narrow;            /* Its band is so narrow that factoring costs only a few products. */
+  bool hermitian;          /* up to rounding, and but for its boundary rows */
+  bool has_diagonal;       /* No row that has entries has a zero there. */
+  bool one_sign;           /* The diagonal is real, and has one sign. */
+  bool constant_diagonal;  /* Jacobi's preconditioner would then do nothing. */
+  bool diffusive;          /* The rows nearly sum to zero, as those of an elliptic operator do. */
+  bool has_opposite_links; /* The entries off the diagonal have the other sign, as in a graph's. */
+  bool has_hubs;           /* Many of the entries are in rows that are far longer than most. */
+  bool factors_cheaply;    /* It is tiny, narrow, or triangular in some numbering. */
 };
 
 /* A is square, in general CSR. */

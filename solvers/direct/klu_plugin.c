@@ -19,23 +19,32 @@ static spmv_status status_of(const void *result, const klu_l_common *common) {
   return result ? SPMV_OK : common->status == KLU_SINGULAR ? SPMV_ERROR_MATRIX : SPMV_ERROR_MEMORY;
 }
 
-/* Only AMD predicts the fill, so it is run even if COLAMD is to be used. That fills about twice as
- * much. */
+/* No ordering would improve a band that is at least half full. */
+static bool is_band(const struct lu *lu) { return lu->rows * lu->reach < lu->offsets[lu->rows]; }
+
+/* Only AMD predicts the fill, so it is run even if COLAMD is to be used. That fills about as much.
+ */
 static spmv_status analyse(struct lu *lu) {
   klu_l_common common = settings(lu);
+  if (is_band(lu)) {
+    common.btf = false;
+    lu->entries = (double)(lu->rows * (2 * lu->reach + 1));
+    lu->operations = lu->entries * (double)lu->reach;
+    lu->symbolic = klu_l_analyze_given(lu->rows, lu->offsets, lu->columns, NULL, NULL, &common);
+    return status_of(lu->symbolic, &common);
+  }
   klu_l_symbolic *symbolic = lu->symbolic =
       klu_l_analyze(lu->rows, lu->offsets, lu->columns, &common);
   if (symbolic) {
-    lu->entries =
-        (symbolic->lnz + symbolic->unz + (double)symbolic->nzoff) * (lu->pivots_freely ? 2 : 1);
-    lu->operations = symbolic->est_flops * (lu->pivots_freely ? 4 : 1);
+    lu->entries = symbolic->lnz + symbolic->unz + (double)symbolic->nzoff;
+    lu->operations = symbolic->est_flops;
   }
   return status_of(symbolic, &common);
 }
 
 static spmv_status factor(struct lu *lu) {
   klu_l_common common = settings(lu);
-  if (lu->pivots_freely) {
+  if (lu->pivots_freely && !is_band(lu)) {
     klu_l_free_symbolic((klu_l_symbolic **)&lu->symbolic, &common);
     common.ordering = BY_COLAMD;
     if (!(lu->symbolic = klu_l_analyze(lu->rows, lu->offsets, lu->columns, &common)))
@@ -47,6 +56,14 @@ static spmv_status factor(struct lu *lu) {
     (lu->is_complex ? klu_zl_rcond : klu_l_rcond)(lu->symbolic, lu->numeric, &common);
   lu->pivot_ratio = common.rcond;
   return status_of(lu->numeric, &common);
+}
+
+/* KLU has no callback. But it reads a column's values only when it comes to that column, and halts
+ * at a pivot of zero. */
+static void interrupt(struct lu *lu) {
+  volatile double *values = lu->values;
+  for (int64_t k = 0; k < lu->offsets[lu->rows] * (lu->is_complex ? 2 : 1); k++)
+    values[k] = 0;
 }
 
 static void solve(const struct lu *lu, double *x) {
@@ -64,5 +81,5 @@ static void release(struct lu *lu) {
   klu_l_free_symbolic((klu_l_symbolic **)&lu->symbolic, &common);
 }
 
-__attribute__((visibility("default")))
-const struct lu_plugin spmv_jit_plugin = {SPMV_JIT_VERSION, analyse, factor, solve, release};
+__attribute__((visibility("default"))) const struct lu_plugin spmv_jit_plugin = {
+    SPMV_JIT_VERSION, analyse, factor, interrupt, solve, release};

@@ -1,15 +1,23 @@
 #include "solvers/direct/sparse_lu.h"
 
 #include "base/memory.h"
+#include "base/threads/background.h"
 #include "jit/plugin.h"
 #include "matrix/number.h"
 #include "multigrid/blocks.h"
 #include "solvers/solver.h"
 
+#include <poll.h>
+
+/* About so much work is done in a millisecond, and so many of those pass between two reports. */
+enum { WORK_PER_MILLISECOND = 8000000, REPORT_MILLISECONDS = 50 };
+
 struct sparse_lu {
   const struct lu_plugin *plugin;
   struct lu lu;
   double *vector;
+  struct background errand;
+  spmv_status factored; /* as the plug-in returned it */
 };
 
 /* Sums the repeats, and widens the values. `place` is one more than where each column last went. */
@@ -24,6 +32,7 @@ static void copy_rows(struct lu *lu, const spmv_matrix *A, int64_t *place) {
       const double complex value = number_at(A->values, A->flags, k);
       place[j] = is_new ? ++count : place[j];
       lu->columns[place[j] - 1] = j;
+      lu->reach = larger(lu->reach, larger(i - j, j - i));
       set_number(lu->values, wide, place[j] - 1,
                  is_new ? value : value + number_at(lu->values, wide, place[j] - 1));
       largest = magnitude_of(value) > largest ? magnitude_of(value) : largest;
@@ -58,29 +67,77 @@ static spmv_status analyse(struct sparse_lu *self, const spmv_matrix *A) {
                     bytes / 1e6, memory_limit() / 1e6);
 }
 
-spmv_status sparse_lu_analyse(spmv_solver *solver, double *work) {
+spmv_status sparse_lu_analyse(spmv_solver *solver, struct lu_work *work) {
   if (!solver->lu) {
     solver->lu = allocate_zeroed(1, sizeof *solver->lu);
     const spmv_status status = solver->lu ? analyse(solver->lu, solver->matrix) : SPMV_ERROR_MEMORY;
     if (status)
       return sparse_lu_free(solver), status;
   }
-  *work = 0.7 * solver->lu->lu.operations + 30 * solver->lu->lu.entries;
+  /* KLU has one thread and no SIMD, which it misses less with complex numbers. Its solve is
+   * followed by an accurate residual. */
+  const struct lu *lu = &solver->lu->lu;
+  *work = (struct lu_work){(lu->is_complex ? 0.7 : 1) * (4.5 * lu->operations + 110 * lu->entries),
+                           12 * lu->entries + 40 * (double)solver->matrix->entries + 1};
   return SPMV_OK;
 }
 
+static void factor(void *argument) {
+  struct sparse_lu *self = argument;
+  self->factored = self->plugin->factor(&self->lu);
+}
+
+/* A long factorisation has a thread of its own, so that this one can ask the caller whether to go
+ * on. The fraction done is only guessed, from the predicted work. */
+static spmv_status factor_watched(spmv_solver *solver, double work) {
+  struct sparse_lu *self = solver->lu;
+  const double expected = work / WORK_PER_MILLISECOND;
+  if (!solver->progress || expected < REPORT_MILLISECONDS ||
+      background_start(&self->errand, factor, self)) {
+    factor(self);
+    return SPMV_OK;
+  }
+  spmv_status status = SPMV_OK;
+  for (int64_t waits = 0; !status && !self->errand.cancelled && !background_is_over(&self->errand);
+       waits++) {
+    if (waits % REPORT_MILLISECONDS == 0)
+      status = note_set_up(solver, (double)waits / hypot((double)waits, expected));
+    poll(NULL, 0, 1);
+  }
+  const bool is_cut_short = status || self->errand.cancelled;
+  if (is_cut_short)
+    self->plugin->interrupt(&self->lu);
+  if (!background_wait(&self->errand, false))
+    self->lu.symbolic = self->lu.numeric = NULL; /* They may be half made. */
+  else if (status || !is_cut_short)
+    return status;
+  return FAIL(SPMV_ERROR_UNSUPPORTED, "the program forked or exited while the matrix was factored");
+}
+
+static spmv_status check_factors(const spmv_solver *solver, bool is_wary) {
+  const spmv_status status = solver->lu->factored;
+  if (status == SPMV_ERROR_MEMORY)
+    return FAIL(status, "there is not enough memory for the LU factors");
+  return status || (is_wary && !(solver->lu->lu.pivot_ratio > 1000 * epsilon_of(solver)))
+             ? FAIL(SPMV_ERROR_MATRIX, "the matrix is singular%s",
+                    status ? "" : " to working precision")
+             : SPMV_OK;
+}
+
 spmv_status sparse_lu_factor(spmv_solver *solver, bool is_wary) {
-  TRY(sparse_lu_analyse(solver, &(double){0}));
-  struct lu *lu = &solver->lu->lu;
-  if (lu->numeric || !lu->rows)
+  struct lu_work work;
+  TRY(sparse_lu_analyse(solver, &work));
+  if (solver->lu->lu.numeric || !solver->lu->lu.rows)
     return SPMV_OK;
-  const spmv_status status = solver->lu->plugin->factor(lu);
-  if (!status && (!is_wary || lu->pivot_ratio > 1000 * epsilon_of(solver)))
-    return SPMV_OK;
-  sparse_lu_free(solver);
-  return status == SPMV_ERROR_MEMORY ? FAIL(status, "there is not enough memory for the LU factors")
-                                     : FAIL(SPMV_ERROR_MATRIX, "the matrix is singular%s",
-                                            status ? "" : " to working precision");
+  spmv_status status = factor_watched(solver, work.factoring);
+  if (status || (status = check_factors(solver, is_wary)))
+    sparse_lu_free(solver);
+  return status;
+}
+
+void sparse_lu_drop_factors(spmv_solver *solver) {
+  if (solver->lu && solver->lu->lu.numeric)
+    sparse_lu_free(solver);
 }
 
 void sparse_lu_free(spmv_solver *solver) {

@@ -54,8 +54,8 @@ static spmv_status iterate_bicgstab(spmv_solver *solver) {
     if (stints.halt == LOOKS_SKEW)
       return give_up_with(solver, SPMV_BREAKDOWN,
                           "A r is orthogonal to each r, so the matrix looks singular or skew. A "
-                          "skew matrix needs a preconditioner, or GMRES: %smethod=gmres",
-                          dashes(solver));
+                          "skew matrix needs a preconditioner, or GMRES: %smethod=gmres%s",
+                          dashes(solver), without_grid(solver));
     if (stints.halt == NO_OVERLAP && stints.scalars.iterations == 0)
       TRY(tilt_shadow(&stints, shadow_size));
     else if (stints.halt == NO_OVERLAP || stints.halt == STALLED)

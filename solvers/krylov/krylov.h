@@ -1,5 +1,5 @@
 /* What the Krylov methods share. Each runs until its own estimate of the residual meets the goal,
- * and solve.c then checks the answer.
+ * and refinement.c then checks the answer.
  *
  * If the rows are uneven, BiCGSTAB and GMRES solve W A x = W b, for the weights W of rows.h. CG
  * needs a symmetric matrix, so it is preconditioned by the diagonal instead, which scales both

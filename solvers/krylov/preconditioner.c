@@ -195,7 +195,7 @@ static spmv_status set_callers(spmv_solver *solver, spmv_preconditioner *apply, 
                                spmv_plan *plan) {
   if (!solver)
     return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
-  if (!is_krylov(solver) && !solver->chooser.count)
+  if (!is_krylov(solver) && !solver->chooser.attempts.count)
     return FAIL(SPMV_ERROR_UNSUPPORTED,
                 "%s does not iterate with the caller's matrix, so it cannot use the caller's "
                 "preconditioner",
@@ -204,7 +204,7 @@ static spmv_status set_callers(spmv_solver *solver, spmv_preconditioner *apply, 
   solver->preconditioner.callback = apply;
   solver->preconditioner.context = context;
   solver->preconditioner.borrowed = plan;
-  if (!solver->chooser.count || had_one == has_callers_preconditioner(solver))
+  if (!solver->chooser.attempts.count || had_one == has_callers_preconditioner(solver))
     return SPMV_OK;
   traps_mask(&solver->traps);
   const spmv_status status = chooser_reconsider(solver);

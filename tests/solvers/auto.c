@@ -1,4 +1,6 @@
 /* A solver with no options; and the methods, null spaces and blocks that serve it. */
+#include "base/options.h"
+#include "matrix/convert.h"
 #include "tests/support/dense.h"
 #include "tests/support/solves.h"
 #include "tests/support/systems.h"
@@ -8,12 +10,12 @@ static const struct {
   const char *method, *preconditioner;
 } cases[] = {{{4}, "direct", "none"},
              {{60, .shift = 1}, "cg", "none"},
-             {{120}, "cg", "amg"},
-             {{120, .shuffled = true, .anisotropy = 1000}, "cg", "amg"},
-             {{80, .scaling = 3.5}, "cg", "amg"},
-             {{120, .wind = 10}, "bicgstab", "amg"},
+             {{40}, "cg", "none"},
+             {{320}, "cg", "amg"},
+             {{120, .shuffled = true, .contrast = 1e6}, "cg", "amg"},
+             {{150, .wind = 10}, "bicgstab", "amg"},
              {{50, .shift = -1.2345}, "direct", "none"},
-             {{120, .floats = true, .cliques = 100}, "cg", "amg"},
+             {{40, .shift = -0.02}, "minres", "none"},
              {{4, .floats = true}, "cg", "jacobi"},
              {{30, .wind = 1, .shift = -3.21}, "direct", "none"}};
 
@@ -27,8 +29,81 @@ START_TEST(it_ends_on_a_good_choice_and_remembers_it) {
           strcmp(spmv_solver_info(solver, "preconditioner"), cases[_i / 2].preconditioner) == 0,
       "%s", reason);
   ck_assert_msg(first < 400, "%d iterations: %s", (int)first, reason);
-  ck_assert_int_le(check_solver(solver, A), 40);
+  const bool has_moved = strstr(reason, "went on");
+  ck_assert_int_le(check_solver(solver, A), first - has_moved);
   ck_assert_int_eq(check_solve_with(A, "threads=1"), first);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* Each unknown depends on two that come earlier in a scrambled numbering. One more link closes a
+ * cycle. */
+START_TEST(a_triangle_in_any_numbering_is_factored_at_once) {
+  enum { N = 1009, STRIDE = 337 };
+  static int32_t rows[3 * N], columns[3 * N];
+  static double values[3 * N];
+  int count = 0;
+  for (int i = 0; i < N; i++)
+    for (int back = 0; back < 3 && (back <= i || (_i && back == 1)); back++) {
+      rows[count] = i * STRIDE % N;
+      columns[count] = (i - back + N) * STRIDE % N;
+      values[count++] = back ? -1 : 4;
+    }
+  spmv_matrix *given = spmv_matrix_coo(N, N, count, rows, columns, values, 0),
+              *A = matrix_to_csr_on(given, OP_NONE, false, 1);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  check_solver(solver, A);
+  ck_assert_str_eq(spmv_solver_info(solver, "method"), _i ? "bicgstab" : "direct");
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+  spmv_matrix_free(given);
+}
+END_TEST
+
+START_TEST(a_solver_that_is_used_again_and_again_takes_a_dearer_set_up) {
+  spmv_matrix *A = grid_matrix((struct grid_system){50}, 0);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  ck_assert_int_gt(check_solver(solver, A), 50);
+  for (int solves = 0; solves < 40; solves++)
+    check_solver(solver, A);
+  ck_assert_int_eq(check_solver(solver, A), 1);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The watcher of a factorisation repeats the latest iteration. */
+static int stop_in_factoring(void *latest, int64_t iteration, double residual) {
+  const bool repeats = iteration == *(int64_t *)latest;
+  (void)residual;
+  *(int64_t *)latest = iteration;
+  return repeats;
+}
+
+START_TEST(a_long_factorisation_can_be_stopped) {
+  spmv_matrix *A = grid_matrix((struct grid_system){170, .shift = -1.2345}, 0);
+  double *b = consistent_side(A, 1), *x = calloc((size_t)A->rows, sizeof *x);
+  int64_t latest = SPMV_SETTING_UP;
+  assert_refused(!spmv_solver_create_with_progress(A, "method=direct", stop_in_factoring, &latest),
+                 SPMV_ERROR_NO_CONVERGENCE, "the set-up of direct ended");
+  spmv_solver *solver = spmv_solver_create_with_progress(A, NULL, stop_in_factoring, &latest);
+  assert_refused(spmv_solve(solver, b, x), SPMV_ERROR_NO_CONVERGENCE, "stopped: direct");
+  ck_assert(spmv_solver_outcome(solver) == SPMV_STOPPED && latest > 0);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+  free(b);
+  free(x);
+}
+END_TEST
+
+START_TEST(a_singular_matrix_is_named_when_all_has_failed) {
+  spmv_matrix *A = spmv_matrix_csr(2, 2, (int32_t[]){0, 2, 4}, (int32_t[]){0, 1, 0, 1},
+                                   (double[]){1, 2, 3, 6}, SPMV_COPY);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  assert_refused(spmv_solve(solver, (double[]){1, 0}, (double[2]){0}), SPMV_ERROR_NO_CONVERGENCE,
+                 "singular to sparse LU");
+  assert_ok(spmv_solve(solver, (double[]){1, 3}, (double[2]){0}));
   spmv_solver_free(solver);
   spmv_matrix_free(A);
 }
@@ -62,7 +137,7 @@ START_TEST(new_values_of_another_kind_get_another_choice) {
     ck_assert_int_le(check_solver(solver, A), 1500);
     spmv_matrix_free(A);
   }
-  ck_assert_str_eq(spmv_solver_info(solver, "preconditioner"), "amg");
+  ck_assert_str_eq(spmv_solver_info(solver, "method"), "cg");
   spmv_solver_free(solver);
   spmv_matrix_free(first);
 }
@@ -216,6 +291,10 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, it_ends_on_a_good_choice_and_remembers_it, 0, 2 * COUNT_OF(cases));
+  tcase_add_loop_test(tests, a_triangle_in_any_numbering_is_factored_at_once, 0, 2);
+  tcase_add_test(tests, a_solver_that_is_used_again_and_again_takes_a_dearer_set_up);
+  tcase_add_test(tests, a_long_factorisation_can_be_stopped);
+  tcase_add_test(tests, a_singular_matrix_is_named_when_all_has_failed);
   tcase_add_loop_test(tests, what_is_named_is_never_overruled, 0, 6);
   tcase_add_test(tests, new_values_of_another_kind_get_another_choice);
   tcase_add_loop_test(tests, minres_and_direct_solve_indefinite_systems_of_each_type, 0, 4);

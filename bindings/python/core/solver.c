@@ -16,15 +16,22 @@ struct solver {
   bool busy;
   PyThreadState *thread;
   PyObject *progress, *preconditioner;
-  time_t last_look;
+  long last_look;
 };
+
+/* Taking the GIL can mean a wait of milliseconds, so signals are looked for only as this changes.
+ */
+static long tenth_of_second(void) {
+  struct timespec now = {0};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 10 + now.tv_nsec / 100000000;
+}
 
 static int report_progress(void *context, int64_t iteration, double residual) {
   struct solver *self = context;
-  /* Taking the GIL can mean a wait of milliseconds, so signals are looked for once a second. */
-  if (self->progress == Py_None && time(NULL) == self->last_look)
+  if (self->progress == Py_None && tenth_of_second() == self->last_look)
     return 0;
-  self->last_look = time(NULL);
+  self->last_look = tenth_of_second();
   PyEval_RestoreThread(self->thread);
   int stop = PyErr_CheckSignals();
   if (!stop && self->progress != Py_None) {
@@ -56,7 +63,7 @@ static int precondition(void *context, const void *r, void *z) {
 
 static bool set_up(struct solver *self, const char *options, bool preconditioned) {
   self->progress = Py_None; /* so the callback only looks for Ctrl-C */
-  self->last_look = time(NULL);
+  self->last_look = tenth_of_second();
   self->thread = PyEval_SaveThread();
   self->solver =
       spmv_solver_create_with_progress(self->view.matrix, options, report_progress, self);
@@ -101,7 +108,7 @@ static void enter(struct solver *self, PyObject *progress, PyObject *preconditio
   self->busy = true;
   self->progress = progress;
   self->preconditioner = preconditioner;
-  self->last_look = time(NULL);
+  self->last_look = tenth_of_second();
   self->thread = PyEval_SaveThread();
 }
 
