@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "base/threads/parallel.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,12 +36,13 @@ void *allocate(int64_t count, size_t size) {
   if (wanted < CHECKED_ARRAY || wanted < memory_limit()) {
     size_t alignment = wanted >= HUGE_ARRAY ? HUGE_PAGE : CACHE_LINE;
     size_t bytes = (size_t)larger(count * (int64_t)size, 1);
-    if (alignment == HUGE_PAGE)
-      bytes = (size_t)round_up((int64_t)bytes, HUGE_PAGE);
+    const size_t on_huge_pages =
+        alignment == HUGE_PAGE ? (size_t)round_up((int64_t)bytes - HUGE_SCRATCH, HUGE_PAGE) : 0;
+    bytes = bytes > on_huge_pages ? bytes : on_huge_pages;
     void *memory = NULL;
     if (posix_memalign(&memory, alignment, bytes) == 0) {
-      if (alignment == HUGE_PAGE)
-        madvise(memory, bytes, MADV_HUGEPAGE);
+      if (on_huge_pages)
+        madvise(memory, on_huge_pages, MADV_HUGEPAGE);
       return memory;
     }
   }
@@ -50,6 +52,21 @@ void *allocate(int64_t count, size_t size) {
 
 void *allocate_scratch(int64_t bytes) {
   return allocate(bytes < HUGE_SCRATCH ? bytes : larger(bytes, HUGE_ARRAY), 1);
+}
+
+int64_t whole_pages(int64_t bytes) {
+  return round_up(bytes, bytes < HUGE_ARRAY ? CACHE_LINE : HUGE_PAGE);
+}
+
+static void touch_page(void *memory, int64_t page, int thread) {
+  (void)thread;
+  (void)atomic_fetch_or((atomic_char *)memory + page * HUGE_PAGE, 0);
+}
+
+void touch_pages(void *memory, int64_t bytes, int threads) {
+  const int64_t pages = divide_up(bytes, HUGE_PAGE);
+  if (threads > 1 && pages <= 2 * (int64_t)threads)
+    parallel_for(pages, threads, touch_page, memory);
 }
 
 void *allocate_zeroed(int64_t count, size_t size) {

@@ -16,9 +16,23 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
   layout->view.array[name] = (struct array){data, count * (int64_t)size};
 }
 
+spmv_status layout_reserve(struct host_layout *layout, int64_t bytes) {
+  /* A smaller layout would waste more than three quarters of a huge page. The margin is for
+   * padding and tables. */
+  enum { LEAST_BLOCK = 512 << 10, MARGIN = 64 << 10 };
+  if (bytes < LEAST_BLOCK)
+    return SPMV_OK;
+  layout->block.data = allocate_scratch(bytes + MARGIN);
+  layout->block.capacity = layout->block.data ? (size_t)(bytes + MARGIN) : 0;
+  return layout->block.data ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count,
                       size_t size) {
-  void *data = allocate(count, size);
+  struct buffer *block = &layout->block;
+  const size_t bytes = (size_t)round_up(count * (int64_t)size, 64);
+  void *data =
+      bytes < block->capacity - block->size ? buffer_extend(block, bytes) : allocate(count, size);
   layout_borrow(layout, name, data, count, size);
   layout->owned[name] = true;
   return data;
@@ -30,6 +44,14 @@ spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struc
   spmv_status status = buffer_status(buffer);
   *buffer = (struct buffer){0};
   return status;
+}
+
+void layout_drop(struct host_layout *layout, enum array_name name) {
+  const void *data = layout->view.array[name].data;
+  if (layout->owned[name] &&
+      (uintptr_t)data - (uintptr_t)layout->block.data >= layout->block.capacity)
+    free((void *)data);
+  layout->view.array[name] = (struct array){0};
 }
 
 spmv_status layout_keep_ordering(struct host_layout *layout, const spmv_matrix *reordered) {
@@ -65,8 +87,8 @@ int64_t layout_bytes_owned(const struct host_layout *layout) {
 
 void layout_free(struct host_layout *layout) {
   for (int name = 0; name < ARRAY_COUNT; name++)
-    if (layout->owned[name])
-      free((void *)layout->view.array[name].data);
+    layout_drop(layout, name);
+  buffer_free(&layout->block);
   free(layout->ordering);
   free(layout->slots);
   pipeline_free(&layout->pipeline);

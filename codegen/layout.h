@@ -3,6 +3,7 @@
 #ifndef SPMV_CODEGEN_LAYOUT_H
 #define SPMV_CODEGEN_LAYOUT_H
 
+#include "base/buffer.h"
 #include "base/threads/pipeline.h"
 #include "matrix/matrix.h"
 #include "templates/abi.h"
@@ -10,7 +11,8 @@
 struct host_layout {
   struct layout view;
   bool owned[ARRAY_COUNT];
-  unsigned type; /* the type flags of its values */
+  struct buffer block; /* Owned arrays are cut from this while it has room. */
+  unsigned type;       /* the type flags of its values */
 
   /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */
   const struct encoding *encoding;
@@ -57,6 +59,13 @@ void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t 
 void layout_borrow(struct host_layout *layout, enum array_name name, const void *data,
                    int64_t count, size_t size);
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
+
+/* Says that layout_allocate will soon be asked for about this much in all, so that the arrays can
+ * share huge pages. It may be called once. */
+spmv_status layout_reserve(struct host_layout *layout, int64_t bytes);
+
+/* Takes an array away, and frees it if it is the layout's own. */
+void layout_drop(struct host_layout *layout, enum array_name name);
 
 /* Completes the layout of a reordered matrix, which need not outlive it. */
 spmv_status layout_keep_ordering(struct host_layout *layout, const spmv_matrix *reordered);

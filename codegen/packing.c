@@ -5,70 +5,114 @@
 #include "base/threads/parallel.h"
 #include "codegen/encodings/encoder.h"
 #include "matrix/sample.h"
+#include "templates/cpu/schedule.h"
 
 /* A sample is some stretches of rows. They must be many, since matrices are uneven, and long, since
  * a format may sort a stretch's rows. */
 enum { FEWEST_STRETCHES = 4, MOST_STRETCHES = 16, SHORTEST_STRETCH = 1024 };
 
-/* A thread that starts late, or has slow parts, leaves some of its shards to the others. */
-enum { SHARDS_PER_THREAD = 6 };
+/* A thread has scratch for this many times its share of the parts, since it may take another's. */
+static const double most_shares = 1.5;
 
-/* A stretch of parts, and where its output goes in the whole. */
-struct shard {
-  struct packing packing;
-  int64_t first_part, end_part;
-  int64_t steps_at, masks_at, slots_at;
-  char apart[64]; /* keeps two threads off one cache line */
+/* What a part was packed into, until the size of the whole is known. */
+enum { OF_SLOTS, OF_STEPS, OF_MASKS, OUTPUTS };
+struct output {
+  struct buffer of[OUTPUTS];
+  int64_t masks_at;
+};
+
+/* What one thread keeps from part to part. */
+struct hand {
+  _Alignas(64) struct packing packing;
+  char *scratch, *scratch_end; /* the part of its own that is still free */
+};
+
+struct work {
+  struct host_layout *layout;
+  const struct packer *packer;
+  struct hand *hands;
+  struct output *outputs;
+  bool fetches_values; /* They will be read again, and can wait in the shared cache until then. */
 };
 
 static void pack_one(struct packing *packing, const struct packer *packer, struct part *part) {
   packing->tally = (struct tally){0};
-  part->steps_at = (int64_t)packing->steps.size;
-  part->values_at = packing->slot_count;
+  packing->steps.size = packing->masks.size = packing->slots.size = 0;
+  part->steps_at = part->values_at = packing->slot_count = 0;
   packer->pack_part(packing, part);
   packing->parts_packed++;
-  packing->tally.count[STRUCTURE_BYTES] +=
-      (double)(packing->steps.size + sizeof *part) - (double)part->steps_at;
-  packing->tally.count[SLOTS] = (double)(packing->slot_count - part->values_at);
+  packing->tally.count[STRUCTURE_BYTES] += (double)(packing->steps.size + sizeof *part);
+  packing->tally.count[SLOTS] = (double)packing->slot_count;
 }
 
-static spmv_status packing_end(struct packing *packing) {
-  packing->steps.failed |= packing->masks.failed || packing->slots.failed;
-  spmv_status status = buffer_status(&packing->steps);
-  buffer_free(&packing->steps);
-  buffer_free(&packing->masks);
-  buffer_free(&packing->slots);
-  return status;
+/* Finds the room that each of a part's outputs is lent, and returns the sum. */
+static int64_t find_room(const struct work *work, const struct packing *packing, int64_t entries,
+                         int64_t room[OUTPUTS]) {
+  enum { LEAST_ROOM = 2048 }; /* for what does not grow with the entries */
+  const struct packer *packer = work->packer;
+  const double per_entry[OUTPUTS] = {packing->keeps_slots * packer->slots_per_entry *
+                                         sizeof(uint32_t),
+                                     packer->step_bytes_per_entry, packer->mask_bytes_per_entry};
+  for (int i = 0; i < OUTPUTS; i++)
+    room[i] = round_up((int64_t)(per_entry[i] * (double)entries) + LEAST_ROOM, 64);
+  return room[OF_SLOTS] + room[OF_STEPS] + room[OF_MASKS];
 }
 
-static void pack_shard(struct shard *shard, const struct packer *packer, struct part *parts) {
-  struct packing *packing = &shard->packing;
-  for (int64_t i = shard->first_part; i < shard->end_part && !packing->steps.failed; i++) {
-    pack_one(packing, packer, &parts[i]);
-    parts[i].work_before = relative_work(packing->problem, packing->recipe, &packing->tally);
+/* Page faults would cost more than the packing. So a part's outputs start in the thread's scratch,
+ * which is on huge pages, and are then moved close together. One that outgrows its room moves to
+ * the heap by itself. */
+static void pack_nth(void *context, int64_t n, int thread) {
+  const struct work *work = context;
+  struct hand *hand = &work->hands[thread];
+  struct packing *packing = &hand->packing;
+  struct part *part = (struct part *)layout_parts(work->layout) + n;
+  const spmv_matrix *A = packing->problem->matrix;
+  struct buffer *buffers[OUTPUTS] = {&packing->slots, &packing->steps, &packing->masks};
+  int64_t room[OUTPUTS];
+  const bool fits = find_room(work, packing, part->end_entry - part->first_entry, room) <=
+                    hand->scratch_end - hand->scratch;
+  for (int64_t i = 0, at = 0; i < OUTPUTS; at += room[i++])
+    *buffers[i] =
+        fits ? (struct buffer){hand->scratch + at, .capacity = (size_t)room[i], .borrowed = true}
+             : (struct buffer){0};
+  if (work->fetches_values) {
+    packing->unfetched = value_of(A, part->first_entry);
+    packing->values_end = value_of(A, part->end_entry);
   }
+  pack_one(packing, work->packer, part);
+  for (int i = 0; i < OUTPUTS; i++) {
+    struct buffer *kept = &work->outputs[n].of[i];
+    *kept = *buffers[i];
+    if (kept->borrowed && kept->data != hand->scratch)
+      kept->data = memmove(hand->scratch, kept->data, kept->size);
+    hand->scratch += kept->borrowed ? round_up((int64_t)kept->size, sizeof(int64_t)) : 0;
+  }
+  part->values_at = packing->slot_count; /* until the places are known */
+  part->work_before = relative_work(packing->problem, packing->recipe, &packing->tally);
 }
 
-static spmv_status allocate_arrays(struct host_layout *layout, struct shard *shards, int count,
-                                   const struct packer *packer) {
-  const struct problem *problem = shards->packing.problem;
+/* Gives each part its place in the layout's arrays, and allocates those. */
+static spmv_status allocate_arrays(const struct work *work, const struct problem *problem,
+                                   const struct recipe *recipe) {
+  struct host_layout *layout = work->layout;
   int64_t steps = 0, masks = 0;
-  for (struct shard *shard = shards; shard < shards + count; shard++) {
-    const struct packing *packing = &shard->packing;
-    if (packing->steps.failed || packing->masks.failed || packing->slots.failed)
-      return SPMV_ERROR_MEMORY;
-    shard->steps_at = steps;
-    shard->masks_at = masks;
-    shard->slots_at = layout->slot_count;
-    for (int64_t i = shard->first_part; i < shard->end_part; i++) {
-      struct part *part = (struct part *)layout_parts(layout) + i;
-      part->steps_at += steps;
-      part->values_at += layout->slot_count;
-    }
-    steps += (int64_t)packing->steps.size;
-    masks += (int64_t)packing->masks.size;
-    layout->slot_count += packing->slot_count;
+  for (int64_t n = 0; n < layout->view.parts; n++) {
+    struct part *part = (struct part *)layout_parts(layout) + n;
+    struct output *output = &work->outputs[n];
+    for (int i = 0; i < OUTPUTS; i++)
+      TRY(buffer_status(&output->of[i]));
+    const int64_t slots = part->values_at;
+    part->steps_at = steps;
+    part->values_at = layout->slot_count;
+    output->masks_at = masks;
+    steps += (int64_t)output->of[OF_STEPS].size;
+    masks += (int64_t)output->of[OF_MASKS].size;
+    layout->slot_count += slots;
   }
+  const int64_t values =
+      layout->slot_count * (int64_t)slot_bytes(encoding_of(recipe), layout->type);
+  /* A GPU's arrays are freed one by one, as they are uploaded. */
+  TRY(layout_reserve(layout, problem->target.simd == SIMD_CUDA ? 0 : steps + masks + values));
   if (!layout_allocate(layout, STEPS, steps, 1) || !layout_allocate(layout, MASKS, masks, 1))
     return SPMV_ERROR_MEMORY;
   if (problem->options->values == VALUES_CHANGING) {
@@ -76,96 +120,70 @@ static spmv_status allocate_arrays(struct host_layout *layout, struct shard *sha
     if (!layout->slots)
       return SPMV_ERROR_MEMORY;
   }
-  return encoder_start(layout, problem, shards->packing.recipe, (int)larger(packer->slot_unit, 1));
+  return encoder_start(layout, problem, recipe, (int)larger(work->packer->slot_unit, 1));
 }
 
-static void copy_out(void *array, int64_t at, const struct buffer *buffer) {
+static void copy_out(const void *array, int64_t at, const struct buffer *buffer) {
   if (array && buffer->size)
     memcpy((char *)array + at, buffer->data, buffer->size);
 }
 
-/* The thread that will multiply these parts is the first to touch their pages. */
-static void place_shard(struct host_layout *layout, struct shard *shard) {
-  struct packing *packing = &shard->packing;
-  const struct problem *problem = packing->problem;
-  copy_out((void *)layout->view.array[STEPS].data, shard->steps_at, &packing->steps);
-  copy_out((void *)layout->view.array[MASKS].data, shard->masks_at, &packing->masks);
-  copy_out(layout->slots, shard->slots_at * (int64_t)sizeof *layout->slots, &packing->slots);
-  for (int64_t i = shard->first_part; packing->slots.size && i < shard->end_part; i++) {
-    const uint32_t *slots = (const uint32_t *)packing->slots.data +
-                            (layout_parts(layout)[i].values_at - shard->slots_at);
-    encode_part(layout, i, slots, problem->matrix, &problem->profile->values);
-  }
-}
-
-/* A thread keeps its workspace from shard to shard. */
-struct workspace {
-  void *memory;
-  int64_t parts_packed;
-};
-
-struct shard_work {
-  struct host_layout *layout;
-  const struct packer *packer;
-  struct shard *shards;
-  struct workspace *workspaces;
-};
-
-static void pack_nth(void *context, int64_t n, int thread) {
-  const struct shard_work *work = context;
-  struct packing *packing = &work->shards[n].packing;
-  struct workspace *own = &work->workspaces[thread];
-  packing->workspace = own->memory;
-  packing->parts_packed = own->parts_packed;
-  pack_shard(&work->shards[n], work->packer, (struct part *)layout_parts(work->layout));
-  own->parts_packed = packing->parts_packed;
-}
-
 static void place_nth(void *context, int64_t n, int thread) {
-  const struct shard_work *work = context;
-  (void)thread;
-  place_shard(work->layout, &work->shards[n]);
+  const struct work *work = context;
+  const struct problem *problem = work->hands[thread].packing.problem;
+  struct host_layout *layout = work->layout;
+  const struct part *part = layout_parts(layout) + n;
+  const struct output *output = &work->outputs[n];
+  const struct buffer *slots = &output->of[OF_SLOTS];
+  copy_out(layout->view.array[STEPS].data, part->steps_at, &output->of[OF_STEPS]);
+  copy_out(layout->view.array[MASKS].data, output->masks_at, &output->of[OF_MASKS]);
+  copy_out(layout->slots, part->values_at * (int64_t)sizeof *layout->slots, slots);
+  if (slots->size)
+    encode_part(layout, n, (const uint32_t *)slots->data, problem->matrix,
+                &problem->profile->values);
 }
 
-/* Lends a buffer the next bytes of the scratch, or only counts them if that is NULL. */
-static void lend(struct buffer *buffer, double bytes, char *scratch, int64_t *used) {
-  const int64_t capacity = round_up((int64_t)bytes, 64);
-  if (scratch && capacity)
-    *buffer = (struct buffer){scratch + *used, .capacity = (size_t)capacity, .borrowed = true};
-  *used += capacity;
+/* Each thread starts on the parts that it will multiply. It is then the first to touch their pages,
+ * which puts them in the memory that is nearest to it. */
+static void place_parts(struct work *work, int threads) {
+  int32_t first[threads + 1];
+  touch_pages(work->layout->block.data, (int64_t)work->layout->block.size, threads);
+  accumulate_work(work->layout);
+  for (int t = 0; t <= threads; t++)
+    first[t] = (int32_t)first_part_of_thread(&work->layout->view, t, threads);
+  parallel_run(&(struct loop){place_nth, work, work->layout->view.parts, threads, first});
 }
 
-/* Page faults would cost more than the packing, so all the shards' buffers start in one array,
- * which is large enough for huge pages. Returns its size. */
-static int64_t share_scratch(const struct shard_work *work, int shards, char *scratch) {
+/* Returns the scratch of all the threads, for the caller to free. */
+static char *share_scratch(const struct work *work, int threads) {
   const struct part *parts = layout_parts(work->layout);
-  int64_t used = 0;
-  for (struct shard *shard = work->shards; shard < work->shards + shards; shard++) {
-    double entries = 0;
-    for (int64_t i = shard->first_part; i < shard->end_part; i++)
-      entries += (double)(parts[i].end_entry - parts[i].first_entry);
-    lend(&shard->packing.steps, work->packer->step_bytes_per_entry * entries, scratch, &used);
-    if (shard->packing.keeps_slots)
-      lend(&shard->packing.slots, work->packer->slots_per_entry * entries * sizeof(uint32_t),
-           scratch, &used);
+  int64_t entries = 0, most = 0, room[OUTPUTS];
+  for (int64_t n = 0; n < work->layout->view.parts; n++) {
+    entries += parts[n].end_entry - parts[n].first_entry;
+    most = larger(most, parts[n].end_entry - parts[n].first_entry);
   }
-  return used;
+  const int64_t taken = smaller(entries, (int64_t)(most_shares * (double)entries / threads) + most),
+                each = whole_pages(find_room(work, &work->hands->packing, taken, room));
+  char *scratch = allocate_scratch(threads * each);
+  for (int t = 0; scratch && t < threads; t++) {
+    work->hands[t].scratch = scratch + t * each;
+    work->hands[t].scratch_end = scratch + (t + 1) * each;
+  }
+  return scratch;
 }
 
-static spmv_status run_job(struct shard_work *work, int shards, int threads) {
-  char *scratch = allocate_scratch(share_scratch(work, shards, NULL));
+static spmv_status pack_and_place(struct work *work, int threads) {
+  const struct packing *packing = &work->hands->packing;
+  char *scratch = share_scratch(work, threads);
   if (!scratch)
     return SPMV_ERROR_MEMORY;
-  share_scratch(work, shards, scratch);
-  parallel_for(shards, threads, pack_nth, work);
-  spmv_status status = allocate_arrays(work->layout, work->shards, shards, work->packer);
-  if (!status) {
-    parallel_for(shards, threads, place_nth, work);
-    accumulate_work(work->layout);
-  }
-  for (int i = 0; i < shards; i++)
-    if (packing_end(&work->shards[i].packing))
-      status = SPMV_ERROR_MEMORY;
+  parallel_for(work->layout->view.parts, threads, pack_nth, work);
+  const spmv_status status = allocate_arrays(work, packing->problem, packing->recipe);
+  if (!status)
+    place_parts(work, threads);
+  for (int64_t n = 0; n < work->layout->view.parts; n++)
+    for (int i = 0; i < OUTPUTS; i++)
+      buffer_free(&work->outputs[n].of[i]);
   free(scratch);
   return status;
 }
@@ -181,24 +199,23 @@ static void *new_workspace(const struct packer *packer) {
 
 spmv_status pack_parts(struct host_layout *layout, const struct problem *problem,
                        const struct recipe *recipe, const struct packer *packer) {
-  const int threads = threads_for_pass(problem->threads,
-                                       2 * (problem->matrix->entries + problem->matrix->rows)),
-            shards = threads > 1 ? threads * SHARDS_PER_THREAD : 1;
-  struct shard_work work = {layout, packer, allocate(shards, sizeof *work.shards),
-                            allocate_zeroed(threads, sizeof *work.workspaces)};
-  bool ready = work.shards && work.workspaces;
-  for (int t = 0; ready && t < threads; t++)
-    ready = (work.workspaces[t].memory = new_workspace(packer));
-  for (int i = 0; ready && i < shards; i++)
-    work.shards[i] = (struct shard){
-        {problem, recipe, packer->shared, .keeps_slots = encoding_of(recipe)->fill_slots},
-        .first_part = share_begin(layout->view.parts, shards, i),
-        .end_part = share_begin(layout->view.parts, shards, i + 1)};
-  const spmv_status status = ready ? run_job(&work, shards, threads) : SPMV_ERROR_MEMORY;
-  for (int t = 0; work.workspaces && t < threads; t++)
-    free(work.workspaces[t].memory);
-  free(work.workspaces);
-  free(work.shards);
+  const int threads =
+      threads_for_pass(problem->threads, 2 * (problem->matrix->entries + problem->matrix->rows));
+  struct work work = {layout, packer, allocate_zeroed(threads, sizeof *work.hands),
+                      allocate(layout->view.parts, sizeof *work.outputs)};
+  work.fetches_values = encoding_of(recipe)->fill_slots &&
+                        2 * csr_bytes(problem->matrix) < (double)problem->target.shared_cache;
+  bool ready = work.hands && work.outputs;
+  for (int t = 0; ready && t < threads; t++) {
+    work.hands[t].packing = (struct packing){problem, recipe, packer->shared, new_workspace(packer),
+                                             .keeps_slots = encoding_of(recipe)->fill_slots};
+    ready = work.hands[t].packing.workspace;
+  }
+  const spmv_status status = ready ? pack_and_place(&work, threads) : SPMV_ERROR_MEMORY;
+  for (int t = 0; work.hands && t < threads; t++)
+    free(work.hands[t].packing.workspace);
+  free(work.hands);
+  free(work.outputs);
   return status;
 }
 
@@ -217,7 +234,8 @@ spmv_status sample_parts(struct tally *tally, const struct problem *problem,
                          const struct recipe *recipe, const struct packer *packer) {
   const int64_t budget = problem->profile->sample_work;
   struct host_layout layout = {0};
-  struct packing packing = {problem, recipe, packer->shared, new_workspace(packer)};
+  struct packing packing = {problem, recipe, packer->shared, new_workspace(packer),
+                            .only_counts = true};
   const spmv_status status =
       packing.workspace ? partition(&layout, problem->matrix, packer->cut) : SPMV_ERROR_MEMORY;
   const int64_t samples =
@@ -234,12 +252,14 @@ spmv_status sample_parts(struct tally *tally, const struct problem *problem,
     for (int64_t i = share_begin(layout.view.parts, samples, s);
          i < share_begin(layout.view.parts, samples, s + 1); i++)
       work += part_work(&layout_parts(&layout)[i]);
-    packing.steps.size = packing.masks.size = 0;
     pack_one(&packing, packer, &part);
     for (int event = 0; event < EVENT_COUNT; event++)
       tally->count[event] += packing.tally.count[event] * (double)work / (double)part_work(&part);
   }
   layout_free(&layout);
   free(packing.workspace);
-  return packing_end(&packing) ? SPMV_ERROR_MEMORY : status;
+  const bool failed = buffer_status(&packing.steps) || buffer_status(&packing.masks);
+  buffer_free(&packing.steps);
+  buffer_free(&packing.masks);
+  return failed ? SPMV_ERROR_MEMORY : status;
 }

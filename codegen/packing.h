@@ -15,10 +15,15 @@ struct packing {
   void *workspace;    /* kept from part to part, and uninitialised at first */
   int64_t parts_packed;
 
+  /* These are of the current part, and start empty. The frame tallies its bytes and slots. */
   struct buffer steps, masks, slots;
   int64_t slot_count;
+  struct tally tally;
+
+  const char *unfetched, *values_end; /* the values that count_slots has yet to prefetch */
+
   bool keeps_slots;
-  struct tally tally; /* of the current part; the frame counts its bytes and slots */
+  bool only_counts; /* This is a sample, so its steps need only have the right size. */
 };
 
 /* How a format packs. */
@@ -29,14 +34,25 @@ struct packer {
   size_t workspace_bytes;
   int slot_unit; /* the slots that its kernel reads together */
 
-  /* What it usually writes. A buffer that starts at its final size is never copied. */
-  double step_bytes_per_entry, slots_per_entry;
+  /* The most that it usually writes. A buffer that outgrows this is copied to small pages. */
+  double step_bytes_per_entry, slots_per_entry, mask_bytes_per_entry;
 };
+
+/* Packing is busy computing, and filling the slots then waits for memory. So as many values are
+ * fetched now, when that costs nothing. */
+static inline void count_slots(struct packing *packing, int64_t count) {
+  const char *next = packing->unfetched;
+  for (int64_t bytes = count * (int64_t)value_size(packing->problem->matrix->flags);
+       bytes > 0 && next < packing->values_end; bytes -= 64, next += 64)
+    __builtin_prefetch(next, 0, 2);
+  packing->unfetched = next;
+  packing->slot_count += count;
+}
 
 /* Adds `count` slots, for the caller to fill with entries counted from the part's first, or with
  * NO_ENTRY. NULL if they need not be filled. */
 static inline uint32_t *add_slots(struct packing *packing, int64_t count) {
-  packing->slot_count += count;
+  count_slots(packing, count);
   return packing->keeps_slots ? buffer_extend(&packing->slots, (size_t)count * sizeof(uint32_t))
                               : NULL;
 }

@@ -16,19 +16,35 @@ struct row_count {
   _Atomic int64_t histogram[HISTOGRAM_BINS], irregular;
 };
 
-static void count_rows(void *context, int64_t begin, int64_t end, int thread) {
+/* Counting the rows that reach each bin takes a few vector loops, where adding each row to its own
+ * bin would wait for the row before. A length is held in 32 bits, unless it is longer. */
+VECTORISED static void count_rows(void *context, int64_t begin, int64_t end, int thread) {
+  enum { BATCH = 512 };
   struct row_count *total = context;
-  const spmv_matrix *A = total->matrix;
+  const spmv_matrix A = arrays_of(total->matrix);
   int64_t histogram[HISTOGRAM_BINS] = {0}, irregular = 0;
-  int64_t last = begin > 0 ? row_length(A, begin - 1) : -1,
-          before = begin > 1 ? row_length(A, begin - 2) : -1;
+  uint32_t room[2 + BATCH], *length = room + 2;
   (void)thread;
-  for (int64_t i = begin; i < end; i++) {
-    const int64_t length = row_length(A, i);
-    histogram[smaller(bit_length((uint64_t)length), HISTOGRAM_BINS - 1)]++;
-    irregular += length != last && length != before;
-    before = last;
-    last = length;
+  for (int64_t first = begin; first < end; first += BATCH) {
+    const int count = (int)smaller(end - first, BATCH);
+    const bool are_short = row_begin(&A, first + count) - row_begin(&A, first) <= INT32_MAX;
+    uint32_t all_bits = 0, changes = 0;
+    for (int back = 1; back <= 2; back++)
+      length[-back] = first >= back ? (uint32_t)row_length(&A, first - back) : UINT32_MAX;
+    for (int i = 0; i < count; i++)
+      all_bits |= length[i] = (uint32_t)row_length(&A, first + i);
+    for (int i = 0; i < count; i++)
+      changes += (length[i] != length[i - 1]) & (length[i] != length[i - 2]);
+    irregular += changes;
+    for (int bin = 0, reaching = count; are_short && bin <= bit_length(all_bits); bin++) {
+      int beyond = 0;
+      for (int i = 0; i < count; i++)
+        beyond += length[i] >> bin != 0;
+      histogram[bin] += reaching - beyond;
+      reaching = beyond;
+    }
+    for (int i = 0; !are_short && i < count; i++)
+      histogram[smaller(bit_length((uint64_t)row_length(&A, first + i)), HISTOGRAM_BINS - 1)]++;
   }
   for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
     if (histogram[bin])
@@ -111,11 +127,11 @@ spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int6
 }
 
 static int stencil_samples(const struct profile *profile, const spmv_matrix *A) {
-  enum { FEWEST = 32, SLICE_ROWS = 8 };
+  enum { FEWEST = 24, SLICE_ROWS = 8 };
   const int64_t slice_work = SLICE_ROWS * (1 + A->entries / larger(A->rows, 1));
   return profile->thorough
              ? MOST_STENCIL_SAMPLES
-             : (int)clamp(profile->sample_work / slice_work, FEWEST, MOST_STENCIL_SAMPLES);
+             : (int)clamp(profile->sample_work / slice_work / 4, FEWEST, MOST_STENCIL_SAMPLES);
 }
 
 spmv_status profile_measure(struct profile *profile, const spmv_matrix *A, bool ignore_values,

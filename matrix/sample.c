@@ -126,18 +126,18 @@ spmv_status sample_misses(struct misses *misses, const spmv_matrix *A, int64_t c
   if (A->cols * size <= room)
     return SPMV_OK;
   int32_t *tags = allocate_zeroed(lines, sizeof *tags);
-  uint8_t *marks = allocate_zeroed(bits / 8, 1);
-  spmv_status status = tags && marks ? SPMV_OK : SPMV_ERROR_MEMORY;
-  if (!status) {
-    const int64_t budget =
-        thorough ? INT32_MAX : A->entries / 16; /* the entries that may be read */
-    misses->natural = simulate_cache(A, tags, lines, budget);
-    /* With fewer misses there is too little to gain for a second look. */
-    misses->hot_first = misses->natural > 0.05 && budget >= room / size
-                            ? simulate_hot_first(A, marks, bits, budget)
-                            : misses->natural;
-  }
+  if (!tags)
+    return SPMV_ERROR_MEMORY;
+  const int64_t budget = thorough ? INT32_MAX : A->entries / 16; /* the entries that may be read */
+  misses->hot_first = misses->natural = simulate_cache(A, tags, lines, budget);
   free(tags);
+  /* With fewer misses there is too little to gain for a second look. */
+  if (misses->natural <= 0.05 || budget < room / size)
+    return SPMV_OK;
+  uint8_t *marks = allocate_zeroed(bits / 8, 1);
+  if (!marks)
+    return SPMV_ERROR_MEMORY;
+  misses->hot_first = simulate_hot_first(A, marks, bits, budget);
   free(marks);
-  return status;
+  return SPMV_OK;
 }

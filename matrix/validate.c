@@ -31,32 +31,49 @@ static int64_t line_count(const spmv_matrix *A) {
   return A->format == FORMAT_CSR ? A->rows : A->cols;
 }
 
+/* Returns the most entries in a line, or -1 if any line ends before it begins. */
+VECTORISED static int64_t longest_line(const spmv_matrix *A) {
+  const int64_t lines = line_count(A);
+  uint64_t longest = 0, signs = 0;
+  uint32_t short_longest = 0, short_signs = 0;
+  if (A->flags & SPMV_OFFSETS_64)
+    for (const uint64_t *next = A->offsets, *end = next + lines; next < end; next++) {
+      signs |= next[1] | (next[1] - *next);
+      longest = next[1] - *next > longest ? next[1] - *next : longest;
+    }
+  else
+    for (const uint32_t *next = A->offsets, *end = next + lines; next < end; next++) {
+      short_signs |= next[1] | (next[1] - *next);
+      short_longest = next[1] - *next > short_longest ? next[1] - *next : short_longest;
+    }
+  return signs >> 63 || short_signs >> 31 ? -1 : (int64_t)(longest | short_longest);
+}
+
 /* Also finds the number of entries and the longest line. */
 static spmv_status check_offsets(spmv_matrix *A) {
   int base = index_base(A->flags);
   size_t size = offset_size(A->flags);
-  int64_t previous = integer_at(A->offsets, size, 0), longest = 0, lines = line_count(A);
+  int64_t previous = integer_at(A->offsets, size, 0);
   if (previous != base)
     return FAIL(SPMV_ERROR_MATRIX,
                 "the first offset is %" PRId64 ", and must be %d %s SPMV_ONE_BASED", previous, base,
                 base ? "with" : "without");
-  for (int64_t i = 0; i < lines; i++) {
+  A->longest = longest_line(A);
+  for (int64_t i = 0; A->longest < 0; i++) {
     int64_t next = integer_at(A->offsets, size, i + 1);
     if (next < previous)
       return FAIL(SPMV_ERROR_MATRIX,
                   "%s %" PRId64 " ends at offset %" PRId64 ", before it begins at %" PRId64,
                   A->format == FORMAT_CSR ? "row" : "column", i + base, next, previous);
-    longest = larger(longest, next - previous);
     previous = next;
   }
-  A->entries = previous - base;
-  A->longest = longest;
+  A->entries = integer_at(A->offsets, size, line_count(A)) - base;
   return SPMV_OK;
 }
 
 /* The first position whose index is outside base <= index < base + count, or -1. The common case
  * is a loop without branches, which runs at the speed of memory. */
-static int64_t first_outside(const spmv_matrix *A, const void *indices, int64_t count) {
+VECTORISED static int64_t first_outside(const spmv_matrix *A, const void *indices, int64_t count) {
   uint32_t base = (uint32_t)index_base(A->flags), outside = 0;
   if (A->flags & SPMV_INDICES_64)
     for (int64_t k = 0; k < A->entries; k++)

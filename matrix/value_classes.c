@@ -10,11 +10,18 @@
 /* So few entries are enough to refute a class for most matrices. */
 enum { CHUNK = 2048 };
 
-static bool is_float(double value) {
-  /* A subnormal float would read as zero in a program that flushes them. */
-  return (value == 0 || (fabs(value) >= FLT_MIN && fabs(value) <= FLT_MAX)) &&
-         bits_of((float)value) == bits_of(value);
+/* A subnormal float would read as zero in a program that flushes them. */
+static inline bool is_in_float_range(double value) {
+  return (fabs(value) <= FLT_MAX) & ((fabs(value) >= FLT_MIN) | (value == 0));
 }
+
+VECTORISED static bool are_floats(const double *values, int64_t count) {
+  int64_t others = 0;
+  for (int64_t i = 0; i < count; i++)
+    others += !(is_in_float_range(values[i]) & ((float)values[i] == values[i]));
+  return !others;
+}
+
 static bool is_byte(double value) {
   return value >= INT8_MIN && value <= INT8_MAX && bits_of((int8_t)value) == bits_of(value);
 }
@@ -42,21 +49,27 @@ struct table_search {
   int count;
 };
 
+/* Most values are in the table already. A value is looked for first in the one place of `recent`
+ * that its hash gives, which takes a single comparison. */
 static void tabulate_share(void *context, int64_t share, int thread) {
   const struct table_search *on = context;
-  const spmv_matrix *A = on->matrix;
-  const int64_t reals = A->entries * components(A->flags);
+  const spmv_matrix A = arrays_of(on->matrix);
+  const int64_t reals = on->matrix->entries * components(A.flags);
   struct value_table *table = &on->shares[share];
-  uint64_t last = 0;
+  uint64_t recent[TABLE_BUCKETS] = {0};
   (void)thread;
   table_start(table);
+#pragma GCC unroll 4
   for (int64_t i = share_begin(reals, on->count, share),
                end = share_begin(reals, on->count, share + 1);
-       i < end && table->size; i++) {
-    const double value = real_at(A->values, A->flags, i);
-    if (bits_of(value) != last)
-      table_add(table, value);
-    last = bits_of(value);
+       i < end; i++) {
+    const double value = real_at(A.values, A.flags, i);
+    if (__builtin_expect(recent[table_hash(value)] == bits_of(value), 1))
+      continue;
+    recent[table_hash(value)] = bits_of(value);
+    table_add(table, value);
+    if (!table->size)
+      return;
   }
 }
 
@@ -96,9 +109,7 @@ static void narrow_range(void *context, int64_t begin, int64_t end, int thread) 
   if (i < end)
     on->bytes = false;
   /* Every byte is a float too. */
-  while (floats && i < end && is_float(real_at(values, flags, i)))
-    i++;
-  if (i < end)
+  if (floats && !are_floats((const double *)values + i, end - i))
     on->floats = false;
 }
 
@@ -123,10 +134,8 @@ static void test_range(void *context, int64_t begin, int64_t end, int thread) {
   double outside = 0;
   (void)thread;
 #pragma omp simd reduction(+ : outside)
-  for (int64_t i = begin; i < end; i++) {
-    const double size = fabs(values[i]);
-    outside += (size <= FLT_MAX) & ((size >= FLT_MIN) | (size == 0)) ? 0.0 : 1.0;
-  }
+  for (int64_t i = begin; i < end; i++)
+    outside += is_in_float_range(values[i]) ? 0.0 : 1.0;
   if (outside > 0)
     on->fails = true;
 }
@@ -143,6 +152,25 @@ static bool all_equal(const spmv_matrix *A, int64_t begin, int64_t end) {
                                    (size_t)(end - begin - 1) * value_size(A->flags)) == 0;
 }
 
+struct equality {
+  const spmv_matrix *matrix;
+  atomic_bool holds;
+};
+
+static void compare_range(void *context, int64_t begin, int64_t end, int thread) {
+  struct equality *on = context;
+  (void)thread;
+  if (on->holds && !all_equal(on->matrix, begin, end + 1))
+    on->holds = false;
+}
+
+static bool is_constant(const spmv_matrix *A, int threads) {
+  struct equality test = {A, value_is_finite(A, 0) && all_equal(A, 0, smaller(A->entries, CHUNK))};
+  if (test.holds)
+    parallel_ranges(A->entries - 1, threads, compare_range, &test);
+  return test.holds;
+}
+
 static spmv_status find_by_row(struct value_classes *classes, const spmv_matrix *A) {
   for (int64_t i = 0; i < A->rows; i++)
     if (row_length(A, i) && !(all_equal(A, row_begin(A, i), row_begin(A, i + 1)) &&
@@ -157,10 +185,12 @@ static spmv_status find_by_row(struct value_classes *classes, const spmv_matrix 
   return SPMV_OK;
 }
 
-/* A look at the first entries, which spares most matrices an array as long as x. */
+/* A look at some stretches of entries, which spares most matrices an array as long as x. */
 static bool may_be_by_column(const spmv_matrix *A) {
+  enum { STRETCHES = 8 };
   int64_t earlier[CHUNK] = {0};
-  for (int64_t k = 0; k < smaller(A->entries, (int64_t)16 * CHUNK); k++) {
+  for (int64_t i = 0; i < smaller(A->entries, (int64_t)STRETCHES * CHUNK); i++) {
+    const int64_t k = share_begin(A->entries, STRETCHES, i % STRETCHES) + i / STRETCHES;
     int64_t *other = &earlier[column_of(A, k) % CHUNK];
     if (column_of(A, *other) == column_of(A, k) &&
         !same_value(value_of(A, *other), value_of(A, k), value_size(A->flags)))
@@ -197,9 +227,10 @@ static spmv_status find_by_column(struct value_classes *classes, const spmv_matr
 spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A, int threads) {
   if (A->entries == 0)
     return SPMV_OK;
-  classes->constant = value_is_finite(A, 0) && all_equal(A, 0, A->entries);
+  classes->constant = is_constant(A, threads);
   spmv_matrix first_entry = {.flags = A->flags, .entries = 1, .values = A->values};
-  TRY(find_table(&classes->table, classes->constant ? &first_entry : A, threads));
+  TRY(find_table(&classes->table, classes->constant ? &first_entry : A,
+                 classes->constant ? 1 : threads));
   if (classes->table.size)
     find_narrow_types(classes, classes->table.value, 0, classes->table.size, 1);
   else

@@ -36,10 +36,15 @@ static inline uint64_t bits_of(double value) {
   return bits;
 }
 
+static inline unsigned table_hash(double value) {
+  const uint64_t bits = bits_of(value);
+  return (unsigned)((bits ^ bits >> 32) * 0x9e3779b97f4a7c15U >> 54);
+}
+
 /* The bucket that holds a value, or the empty one where it would go. */
 static inline unsigned table_bucket(const struct value_table *table, double value) {
   uint64_t bits = bits_of(value);
-  unsigned i = (unsigned)((bits ^ bits >> 32) * 0x9e3779b97f4a7c15U >> 54);
+  unsigned i = table_hash(value);
   while (table->bucket[i] && bits_of(table->value[table->bucket[i] - 1]) != bits)
     i = (i + 1) % TABLE_BUCKETS;
   return i;

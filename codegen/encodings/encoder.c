@@ -91,9 +91,7 @@ bool layout_update(struct host_layout *layout, const spmv_matrix *A, int threads
 }
 
 spmv_status layout_leave_values(struct host_layout *layout) {
-  if (layout->owned[VALUES])
-    free((void *)layout->view.array[VALUES].data);
-  layout->view.array[VALUES] = (struct array){0};
+  layout_drop(layout, VALUES);
   if (!layout->slots)
     return SPMV_OK;
   const int64_t count = layout->slot_count + OVERRUN_BYTES / 4;

@@ -25,7 +25,7 @@ enum selection { EVERY_ENTRY, UNMIRRORED, MIRRORED };
 enum { LONGEST_ROW = 1 << 28 };
 
 /* The PACKING_WORK of finding the block of one entry. */
-enum { WORK_TO_PLACE = 6 };
+enum { WORK_TO_PLACE = 3 };
 
 /* The workspace has a bucket for each column of blocks. A very wide matrix gets fewer, so that
  * memory follows the entries. Two columns that share one, in the same row of blocks, only open more
@@ -73,41 +73,83 @@ static bool resize(struct packing *packing, struct block_row *row, uint32_t room
   return true;
 }
 
-/* Places the entries of one row, and of `lanes` - 1 more that are like it. The workspace holds, for
- * each column of blocks, its latest block. A stale number is told by the column that it leads to. A
- * repeated entry opens another block. The last block on the right is moved left, to lie inside x.
- */
+/* Returns the number of the latest block in this row that begins at `left`, or row->count if there
+ * is none. The workspace holds it for each column of blocks. A stale number is told by the column
+ * that it leads to. */
+static inline uint32_t find_block(const struct block_row *row, const uint32_t *latest,
+                                  int32_t left) {
+  return *latest < row->count && row->left[*latest] == left ? *latest : row->count;
+}
+
+static inline bool open_block(struct packing *packing, struct block_row *row, uint32_t *latest,
+                              int32_t left, uint32_t more_room) {
+  if (row->count == row->room && !resize(packing, row, row->room + row->room / 2 + more_room))
+    return false;
+  row->left[row->count] = left;
+  *latest = row->count++;
+  return true;
+}
+
+/* Whether entry k and those after it fill the whole width of a block. */
+__attribute__((always_inline)) static inline bool spans_block(const spmv_matrix *A, int64_t k,
+                                                              int64_t end, uint32_t cols) {
+  const int64_t column = column_of(A, k);
+  bool spans = (uint32_t)column % cols == 0 && k + cols <= end;
+  for (uint32_t j = 1; spans && j < cols; j++)
+    spans = column_of(A, k + j) == column + j;
+  return spans;
+}
+
+/* Some rows that are alike, and how their entries are counted. */
+struct lanes {
+  uint32_t first, count, length, first_entry;
+};
+
+/* Puts `width` entries of each lane, from its ith on, into the block of their columns. A repeated
+ * entry opens another block. The last block on the right is moved left, to lie inside x. */
 __attribute__((always_inline)) static inline bool
-place_entries(struct packing *packing, const struct part *part, struct block_row *row,
-              int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t cols) {
-  const spmv_matrix *A = packing->problem->matrix;
-  const spmv_matrix view = {.flags = A->flags,
-                            .columns = A->columns}; /* No store can alter this. */
+place_entries(struct packing *packing, struct block_row *row, struct lanes lanes, uint32_t *latest,
+              int32_t left, uint32_t across, uint32_t i, uint32_t width, uint32_t cols) {
+  const uint32_t bits = ((1U << lanes.count) - 1) << lanes.first, rows = row->rows;
+  uint32_t block = find_block(row, latest, left), used = 0;
+  for (uint32_t j = 0; block < row->count && j < width; j++)
+    used |= row->masks[(size_t)block * cols + across + j];
+  if (block == row->count || used & bits) {
+    block = row->count;
+    if (!open_block(packing, row, latest, left, lanes.length / cols + 2))
+      return false;
+  }
+  const size_t place = (size_t)block * cols + across;
+  uint8_t *masks = row->masks + place;
+  uint32_t *slots = row->slots;
+  for (uint32_t j = 0; j < width; j++)
+    masks[j] |= (uint8_t)bits;
+  for (uint32_t n = 0; slots && n < lanes.count; n++)
+    for (uint32_t j = 0; j < width; j++)
+      slots[(place + j) * rows + lanes.first + n] = lanes.first_entry + n * lanes.length + i + j;
+  return true;
+}
+
+/* Places the entries of one row, and of `count` - 1 more that are like it. */
+__attribute__((always_inline)) static inline bool
+place_alike(struct packing *packing, const struct part *part, struct block_row *row,
+            int64_t first_row, uint32_t lane, uint32_t count, uint32_t cols) {
+  const spmv_matrix *A = packing->problem->matrix, view = arrays_of(A);
   const int64_t begin = row_begin(A, first_row + lane), last_left = A->cols - cols;
-  const uint32_t length = (uint32_t)row_length(A, first_row + lane),
-                 first = (uint32_t)(begin - part->first_entry), bits = ((1U << lanes) - 1) << lane,
-                 mask = workspace_mask(A, packing->recipe);
-  uint32_t *latest = packing->workspace;
-  struct block_row on = *row;
-  for (uint32_t i = 0; i < length; i++) {
+  const struct lanes lanes = {lane, count, (uint32_t)row_length(A, first_row + lane),
+                              (uint32_t)(begin - part->first_entry)};
+  const uint32_t mask = workspace_mask(A, packing->recipe);
+  for (uint32_t i = 0; i < lanes.length;) {
     const uint32_t column = (uint32_t)column_of(&view, begin + i);
     const int32_t left = (int32_t)smaller(column - column % cols, last_left);
-    uint32_t block = latest[column / cols & mask];
-    if (block >= on.count || on.left[block] != left ||
-        on.masks[(size_t)block * cols + (column - (uint32_t)left)] & bits) {
-      row->count = on.count;
-      if (on.count == on.room && !resize(packing, row, on.room + on.room / 2 + length / cols + 2))
-        return false;
-      on = *row;
-      block = latest[column / cols & mask] = on.count++;
-      on.left[block] = left;
-    }
-    const size_t place = (size_t)block * cols + (column - (uint32_t)left);
-    on.masks[place] |= (uint8_t)bits;
-    for (uint32_t n = 0; on.slots && n < lanes; n++)
-      on.slots[place * on.rows + lane + n] = first + n * length + i;
+    uint32_t *latest = (uint32_t *)packing->workspace + (column / cols & mask);
+    const bool spans = spans_block(&view, begin + i, begin + lanes.length, cols);
+    if (spans ? !place_entries(packing, row, lanes, latest, left, 0, i, cols, cols)
+              : !place_entries(packing, row, lanes, latest, left, column - (uint32_t)left, i, 1,
+                               cols))
+      return false;
+    i += spans ? cols : 1;
   }
-  row->count = on.count;
   return true;
 }
 
@@ -123,7 +165,6 @@ place_mirrored(struct packing *packing, const struct part *part, struct block_ro
   const uint32_t length = (uint32_t)row_length(A, first_row + lane),
                  first = (uint32_t)(begin - part->first_entry),
                  mask = workspace_mask(A, packing->recipe);
-  uint32_t *latest = packing->workspace;
   for (uint32_t i = 0; i < length; i++) {
     const uint32_t column = (uint32_t)column_of(&view, begin + i), across = column % side;
     const int32_t left = (int32_t)(column - across);
@@ -131,14 +172,12 @@ place_mirrored(struct packing *packing, const struct part *part, struct block_ro
             ? (uint64_t)(left - lowest) >= (uint64_t)(first_row - lowest)
             : (uint64_t)(left - lowest) < (uint64_t)span && left != first_row)
       continue;
-    uint32_t block = latest[column / side & mask];
-    if (block >= row->count || row->left[block] != left ||
-        row->masks[(size_t)block * side + lane] >> across & 1) {
-      if (row->count == row->room &&
-          !resize(packing, row, row->room + row->room / 2 + length / side / 2 + 2))
+    uint32_t *latest = (uint32_t *)packing->workspace + (column / side & mask),
+             block = find_block(row, latest, left);
+    if (block == row->count || row->masks[(size_t)block * side + lane] >> across & 1) {
+      block = row->count;
+      if (!open_block(packing, row, latest, left, length / side / 2 + 2))
         return false;
-      block = latest[column / side & mask] = row->count++;
-      row->left[block] = left;
     }
     for (uint32_t n = 0; n < lanes; n++) {
       const size_t place = (size_t)block * side + lane + n;
@@ -157,27 +196,36 @@ static bool place_rows(struct packing *packing, const struct part *part, struct 
     return row->cols == 3 ? place_mirrored(packing, part, row, first_row, lane, lanes, 3)
                           : place_mirrored(packing, part, row, first_row, lane, lanes, row->cols);
   switch (row->cols) {
-  case 2: return place_entries(packing, part, row, first_row, lane, lanes, 2);
-  case 3: return place_entries(packing, part, row, first_row, lane, lanes, 3);
-  default: return place_entries(packing, part, row, first_row, lane, lanes, row->cols);
+  case 2: return place_alike(packing, part, row, first_row, lane, lanes, 2);
+  case 3:
+    return lanes == 3 && row->rows == 3
+               ? place_alike(packing, part, row, first_row, 0, 3, 3)
+               : place_alike(packing, part, row, first_row, lane, lanes, 3);
+  case 6: return place_alike(packing, part, row, first_row, lane, lanes, 6);
+  default: return place_alike(packing, part, row, first_row, lane, lanes, row->cols);
   }
 }
 
 static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row,
                            enum selection selection) {
+  const spmv_matrix *A = packing->problem->matrix;
   struct block_row row = {selection, (uint32_t)block_rows(packing->recipe),
                           (uint32_t)block_cols(packing->recipe)};
-  const uint32_t rows = (uint32_t)smaller(row.rows, part->end_row - first_row),
-                 together = rows_are_alike(packing->problem->matrix, first_row, rows) ? rows : 1;
+  const uint32_t rows = (uint32_t)smaller(row.rows, part->end_row - first_row);
   const size_t header = packing->steps.size;
   if (!buffer_extend(&packing->steps, sizeof row.count))
     return false;
-  for (uint32_t lane = 0; lane < rows; lane += together)
-    if (!place_rows(packing, part, &row, first_row, lane, together))
+  for (uint32_t lane = 0, lanes = 0; lane < rows; lane += lanes) {
+    lanes = 1;
+    while (lane + lanes < rows && rows_are_alike(A, first_row + lane + lanes - 1, 2))
+      lanes++;
+    if (!place_rows(packing, part, &row, first_row, lane, lanes))
       return false;
+    packing->tally.count[PACKING_WORK] += WORK_TO_PLACE * (double)row_length(A, first_row + lane);
+  }
   if (!resize(packing, &row, row.count))
     return false;
-  packing->slot_count += (int64_t)row.count * row.rows * row.cols;
+  count_slots(packing, (int64_t)row.count * row.rows * row.cols);
   memcpy(packing->steps.data + header, &row.count, sizeof row.count);
   /* A column of up to four rows is half a slice's vector. */
   double steps = (double)row.count * row.cols * (row.rows <= 4 ? 0.5 : 1);
@@ -188,8 +236,6 @@ static bool pack_block_row(struct packing *packing, const struct part *part, int
   packing->tally.count[DECODES] += steps;
   packing->tally.count[ROWS] += row.rows;
   packing->tally.count[MISPREDICTIONS] += 0.5;
-  packing->tally.count[PACKING_WORK] +=
-      WORK_TO_PLACE * (double)row.count * row.cols * rows / together;
   return true;
 }
 
@@ -218,7 +264,8 @@ static struct packer packer_of(const struct problem *problem, const struct candi
                           .workspace_bytes = workspace_bytes(problem->matrix, recipe),
                           .slot_unit = block_rows(recipe) * block_cols(recipe),
                           .step_bytes_per_entry = 1.5,
-                          .slots_per_entry = 1.5};
+                          .slots_per_entry = 2,
+                          .mask_bytes_per_entry = 1};
   if (blocking->stripe)
     packer.cut.most_rows = (int64_t)blocking->stripe * block_rows(recipe);
   packer.cut.multiple = block_rows(recipe);

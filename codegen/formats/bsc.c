@@ -59,18 +59,18 @@ static void pack_part(struct packing *packing, struct part *part) {
   pack_block_rows(packing, part);
   if (packing->steps.failed || packing->masks.failed || packing->slots.failed)
     return;
-  const int64_t count = (packing->slot_count - part->values_at) / (int64_t)slots;
+  const int64_t count = packing->slot_count / (int64_t)slots;
   struct block *blocks = allocate(count, sizeof *blocks);
   packing->steps.failed = !blocks;
   if (!blocks)
     return;
-  list_blocks(blocks, count, (const int32_t *)(packing->steps.data + part->steps_at));
+  list_blocks(blocks, count, (const int32_t *)packing->steps.data);
   qsort(blocks, (size_t)count, sizeof *blocks, by_column);
   if (count)
     reorder(&packing->masks, cols, blocks, count);
   if (count && packing->keeps_slots)
     reorder(&packing->slots, slots * sizeof(uint32_t), blocks, count);
-  packing->steps.size = (size_t)part->steps_at;
+  packing->steps.size = 0;
   write_columns(packing, blocks, count);
   free(blocks);
 }

@@ -32,7 +32,6 @@ struct tally {
   double count[EVENT_COUNT];
   bool reorders_x;  /* x is first copied into the order of its columns' use. */
   bool small_table; /* A table of values is looked up by a shuffle. */
-  bool packs_in_one_pass;
 };
 
 struct estimate {

@@ -97,7 +97,7 @@ START_TEST(a_longer_job_buys_a_better_layout) {
   expect(mesh, "calls=1 threads=1", "strategy", target_runs(&host, SIMD_AVX2) ? "csr-simd" : "csr");
   expect(mesh, "calls=1 reproducible=yes", "recipe", "strategy=csr jit=off");
   expect("gen:laplace2d:300", "calls=1", "recipe", "strategy=csr jit=off");
-  expect(mesh, "calls=60 threads=1", "strategy", "sell");
+  expect(mesh, "calls=60 threads=1", "strategy", "sliced");
 }
 END_TEST
 

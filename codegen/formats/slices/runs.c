@@ -6,8 +6,8 @@
 /* Neighbouring slices favour the same kind of run, so both kinds are compared only this often. */
 enum { ROWS_BETWEEN_COMPARISONS = 8 * SLICE_LANES };
 
-/* The PACKING_WORK of sorting one entry into its run, and of taking it. */
-enum { WORK_TO_SORT = 10 };
+/* The PACKING_WORK of merging one diagonal or column of a slice, and of sorting one entry. */
+enum { WORK_TO_MERGE = 10, WORK_TO_SORT = 12 };
 
 /* A run's load must lie inside x, and its distance from the row must fit in its word. */
 static bool is_usable(const struct slicer *slicer, const struct run *run, enum run_kind kind,
@@ -19,66 +19,43 @@ static bool is_usable(const struct slicer *slicer, const struct run *run, enum r
           (run->column >= 0 && run->column <= packing->problem->matrix->cols - SLICE_LANES));
 }
 
-/* Returns the number of bits in a hash. The table is kept sparse, since a probe is mispredicted. */
-static int prepare_table(struct run_table *table, int entries) {
-  const int bits = (int)clamp(bit_length((uint64_t)entries) + 2, 10, 16);
-  if (table->cleared == 0 || table->next_number > INT32_MAX) {
-    table->cleared = 0;
-    table->next_number = 1;
-  }
-  if (table->cleared < 1 << bits) {
-    memset(table->bucket + table->cleared, 0,
-           (size_t)((1 << bits) - table->cleared) * sizeof *table->bucket);
-    table->cleared = 1 << bits;
-  }
-  return bits;
-}
-
-/* Notes the lane of each place in the slice's lists. A short row takes one store and no loop. */
-static void note_lanes(struct slicer *slicer, int row) {
-  const uint16_t *begin = slicer->left_begin + row;
-  for (int lane = 0; lane < SLICE_LANES; lane++) {
-    uint8_t *at = slicer->lane_of + (begin[lane] - *begin);
-    do
-      memset(at, lane, 16);
-    while ((at += 16) < slicer->lane_of + (begin[lane + 1] - *begin));
-  }
-}
-
-/* Sorts the entries that a slice has left by diagonal or by column, into slicer->found, and
- * returns the number of runs. For now a run's entries are places in the slice's lists. Of an entry
- * that is repeated, the last copy is in the run. Whether an entry opens a run cannot be predicted,
- * so there is no branch on it. */
-static int sort_into_runs(struct slicer *slicer, int row, enum run_kind kind) {
-  const uint16_t *list = slicer->left + slicer->left_begin[row];
-  const int entries = slicer->left_begin[row + SLICE_LANES] - slicer->left_begin[row],
-            bits = prepare_table(&slicer->table, entries), slope = kind == DIAGONAL ? -1 : 0;
-  const uint32_t first = slicer->table.next_number;
-  const int32_t *columns = slicer->column;
-  struct run_bucket *buckets = slicer->table.bucket;
-  struct run *runs = slicer->found;
-  uint32_t count = 0;
-  for (int i = 0; i < entries; i++) {
-    const int lane = slicer->lane_of[i];
-    const int32_t column = columns[list[i]] - (lane & slope);
-    uint32_t hash = (uint32_t)column * 0x9e3779b1U >> (32 - bits), id = 0, is_open = 0;
-    for (;; hash = (hash + 1) & ((1U << bits) - 1)) {
-      id = buckets[hash].number - first;
-      is_open = -(uint32_t)(id < count);
-      if (__builtin_expect(!((uint32_t)(buckets[hash].column ^ column) & is_open), 1))
-        break;
+/* Puts each of the slice's lists in order of column, by Shell's sort. */
+static void sort_lists(struct slicer *slicer, int row) {
+  const int32_t *column = slicer->column;
+  for (const uint16_t *begin = slicer->left_begin + row, *end = begin + SLICE_LANES; begin < end;
+       begin++) {
+    uint16_t *list = slicer->left + *begin;
+    const int length = begin[1] - *begin;
+    for (int gap = length; gap > 1;) {
+      gap = gap < 16 ? 1 : gap / 3 | 1;
+      for (int i = gap, j = 0; i < length; i++) {
+        const uint16_t entry = list[i];
+        for (j = i; j >= gap && column[list[j - gap]] > column[entry]; j -= gap)
+          list[j] = list[j - gap];
+        list[j] = entry;
+      }
     }
-    id = (id & is_open) | (count & ~is_open);
-    runs[count].mask = 0;
-    count += 1 + is_open;
-    buckets[hash] = (struct run_bucket){column, first + id};
-    runs[id].column = column;
-    runs[id].mask |= (uint8_t)(1 << lane);
-    runs[id].entry[lane] = (uint16_t)i;
+    count_event(slicer, PACKING_WORK, WORK_TO_SORT * length);
   }
-  slicer->table.next_number += count;
-  count_event(slicer, PACKING_WORK, WORK_TO_SORT * entries);
-  return (int)count;
+}
+
+/* Gives each entry of the slice a key that those of one run share. Each lane's keys end with
+ * INT32_MAX, which no column is. Returns whether they ascend. */
+static bool write_keys(struct slicer *slicer, int row, enum run_kind kind) {
+  const uint16_t *begin = slicer->left_begin + row;
+  const int32_t *column = slicer->column;
+  int32_t *restrict key = slicer->keys;
+  int32_t falls = 0;
+  for (int lane = 0; lane < SLICE_LANES; lane++) {
+    for (int32_t i = begin[lane], last = 0; i < begin[lane + 1]; i++) {
+      const int32_t next = column[slicer->left[i]];
+      *key++ = next - (kind == DIAGONAL ? lane : 0);
+      falls |= next - last;
+      last = next;
+    }
+    *key++ = INT32_MAX;
+  }
+  return falls >= 0;
 }
 
 struct collection {
@@ -86,23 +63,45 @@ struct collection {
   int runs, entries;
 };
 
-/* Leaves the usable runs of one kind in slicer->runs[kind], without taking their entries yet. */
+/* Merges the slice's lists, and leaves the usable runs of one kind in slicer->runs[kind]. For now a
+ * run's entries are places in those lists. Which lanes are in a run cannot be predicted, so there
+ * is no branch on it. */
 static struct collection collect_runs(struct slicer *slicer, int row, enum run_kind kind) {
+  const uint16_t *begin = slicer->left_begin + row;
+  const int32_t *keys = slicer->keys;
   struct collection found = {kind};
-  struct run *runs = slicer->found;
-  uint16_t *full_enough = slicer->spare;
-  int candidates = 0;
-  for (int i = 0, count = sort_into_runs(slicer, row, kind), least = slicer->slicing->fill;
-       i < count; i++) {
-    runs[i].fill = (uint8_t)lanes_in(runs[i].mask);
-    full_enough[candidates] = (uint16_t)i;
-    candidates += runs[i].fill >= least;
+  if (!write_keys(slicer, row, kind)) {
+    sort_lists(slicer, row);
+    write_keys(slicer, row, kind);
   }
-  for (int i = 0; i < candidates; i++)
-    if (is_usable(slicer, &runs[full_enough[i]], kind, row)) {
-      slicer->runs[kind][found.runs++] = runs[full_enough[i]];
-      found.entries += runs[full_enough[i]].fill;
+  ptrdiff_t place[SLICE_LANES];
+  int merged = 0;
+  for (int lane = 0; lane < SLICE_LANES; lane++)
+    place[lane] = begin[lane] - *begin;
+  for (struct run *run = slicer->runs[kind];; merged++) {
+    int32_t least = INT32_MAX;
+    unsigned mask = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < SLICE_LANES; lane++)
+      least = keys[place[lane] + lane] < least ? keys[place[lane] + lane] : least;
+    if (least == INT32_MAX)
+      break;
+#pragma GCC unroll 8
+    for (int lane = SLICE_LANES - 1; lane >= 0; lane--) {
+      const bool joins = keys[place[lane] + lane] == least;
+      run->entry[lane] = (uint16_t)place[lane];
+      place[lane] += joins;
+      mask = 2 * mask + joins;
     }
+    run->column = least;
+    run->mask = (uint8_t)mask;
+    run->fill = (uint8_t)lanes_in(run->mask);
+    if (is_usable(slicer, run, kind, row)) {
+      found.entries += run++->fill;
+      found.runs++;
+    }
+  }
+  count_event(slicer, PACKING_WORK, WORK_TO_MERGE * merged);
   return found;
 }
 
@@ -118,14 +117,13 @@ static int take_runs(struct slicer *slicer, struct slice *slice, struct collecti
   slice->run_count[found.kind] = found.runs;
   if (!found.runs)
     return entries;
-  memset(slicer->taken, false, (size_t)entries);
+  if (found.entries < entries)
+    memset(slicer->taken, false, (size_t)entries);
   for (struct run *run = slicer->runs[found.kind], *end = run + found.runs; run < end; run++) {
-    const int mask = run->mask, stand_in = run->entry[__builtin_ctz(run->mask)];
-    for (int lane = 0; lane < SLICE_LANES; lane++) {
-      const int place = stand_in + ((run->entry[lane] - stand_in) & -(mask >> lane & 1));
-      slicer->taken[place] = true;
-      run->entry[lane] = list[place];
-    }
+    for (unsigned mask = found.entries < entries ? run->mask : 0; mask; mask &= mask - 1)
+      slicer->taken[run->entry[__builtin_ctz(mask)]] = true;
+    for (int lane = 0; lane < SLICE_LANES; lane++)
+      run->entry[lane] = list[run->entry[lane]];
   }
   if (found.entries < entries)
     drop_taken(slicer, slice->row[0]);
@@ -139,7 +137,6 @@ void find_runs_across(struct slicer *slicer, struct slice *slice) {
   const int row = slice->row[0],
             entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row];
   const bool only_diagonals = slicer->slicing->only_diagonals;
-  note_lanes(slicer, row);
   struct collection first = collect_runs(slicer, row, slicer->first_kind);
   /* Full runs save three quarters. Near that, the other kind cannot do much better. */
   if (!only_diagonals && row % ROWS_BETWEEN_COMPARISONS == 0 &&
@@ -150,7 +147,6 @@ void find_runs_across(struct slicer *slicer, struct slice *slice) {
   }
   if (take_runs(slicer, slice, first) < slicer->slicing->fill || only_diagonals)
     return;
-  note_lanes(slicer, row);
   take_runs(slicer, slice, collect_runs(slicer, row, !first.kind));
 }
 

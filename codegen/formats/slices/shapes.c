@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* The PACKING_WORK for an entry of a row that is a whole shape, and for one of any other row. */
-enum { WORK_TO_CONFIRM = 2, WORK_TO_LOOK_UP = 9 };
+enum { WORK_TO_CONFIRM = 1, WORK_TO_LOOK_UP = 5 };
 
 struct match {
   int entries;
@@ -40,15 +40,44 @@ static bool expect_values(const struct slicer *slicer, const struct shape *shape
   return true;
 }
 
-/* Whether a row is the whole shape and nothing else, as the rows inside a grid are. */
-static bool is_whole_shape(const int32_t *column, int length, int64_t row,
-                           const struct shape *shape) {
+/* Whether each of these lanes, which have the right length, is the whole shape, as the rows inside
+ * a grid are. Each row after the first is compared with the one before it, in one long loop. */
+static bool are_whole(const struct slicer *slicer, const struct shape *shape, int row, int lane,
+                      int lanes, const struct expectation *expected) {
+  const spmv_matrix *A = slicer->packing->problem->matrix;
+  const int points = shape->points, begin = slicer->row_begin[row + lane],
+            later = (lanes - 1) * points;
+  const uint32_t *column = (const uint32_t *)slicer->column + begin,
+                 first_row = (uint32_t)(slicer->part->first_row + row + lane);
   uint32_t difference = 0;
-  if (length != shape->points)
-    return false;
-  for (int j = 0; j < length; j++)
-    difference |= (uint32_t)(column[j] - row) ^ (uint32_t)shape->offset[j];
-  return !difference;
+  for (int j = 0; j < points; j++)
+    difference |= (column[j] - first_row) ^ (uint32_t)shape->offset[j];
+  for (int k = 0; k < later; k++)
+    difference |= column[k + points] - column[k] - 1;
+  if (difference || !expected)
+    return !difference;
+  const size_t size = value_size(A->flags), stride = expected->stride;
+  const char *values = value_of(A, slicer->part->first_entry + begin), *next = values;
+  for (int i = lane; i < lane + (stride ? lanes : 1); i++)
+    for (int j = 0; j < points; j++, next += size)
+      difference |= !same_value(next, expected->value[j] + (size_t)i * stride, size);
+  return !difference && (stride || memcmp(values, next, (size_t)later * size) == 0);
+}
+
+/* Returns a bit for each lane that is found to be the whole shape. */
+static unsigned whole_lanes(const struct slicer *slicer, const struct shape *shape, int row,
+                            const struct expectation *expected) {
+  const uint16_t *begin = slicer->row_begin + row;
+  unsigned untried = 0, whole = 0;
+  for (int lane = SLICE_LANES - 1; lane >= 0; lane--)
+    untried = 2 * untried + (begin[lane + 1] - begin[lane] == shape->points);
+  while (untried) {
+    const int lane = __builtin_ctz(untried), lanes = __builtin_ctz(~(untried >> lane));
+    const unsigned stretch = ((1U << lanes) - 1) << lane;
+    whole |= are_whole(slicer, shape, row, lane, lanes, expected) ? stretch : 0;
+    untried -= stretch;
+  }
+  return whole;
 }
 
 static void match_shape(struct slicer *slicer, int s, int row, struct match *match) {
@@ -65,39 +94,37 @@ static void match_shape(struct slicer *slicer, int s, int row, struct match *mat
   const size_t size = value_size(A->flags);
   const char *values = value_of(A, slicer->part->first_entry);
   const int32_t *column = slicer->column;
-  uint8_t masks[MOST_SHAPE_POINTS] = {0};
-  int entries = 0, work = 0;
+  const unsigned whole =
+      clipped ? 0 : whole_lanes(slicer, shape, row, checks_values ? &expected : NULL);
+  lane_entries on_point;
+  memcpy(&on_point, slicer->row_begin + row, sizeof on_point);
+  for (int j = 0; j < points; j++, on_point += 1) {
+    match->point[j].mask = (uint8_t)whole;
+    memcpy(match->point[j].entry, &on_point, sizeof on_point);
+  }
+  int entries = lanes_in((uint8_t)whole) * points, work = WORK_TO_CONFIRM * entries;
   bool in_order = true;
-  for (int lane = 0; lane < SLICE_LANES; lane++) {
-    const int begin = slicer->row_begin[row + lane], end = slicer->row_begin[row + lane + 1];
+  for (unsigned others = (uint8_t)~whole; others; others &= others - 1) {
+    const int lane = __builtin_ctz(others), begin = slicer->row_begin[row + lane],
+              end = slicer->row_begin[row + lane + 1];
     const size_t along = (size_t)lane * expected.stride;
-    bool whole = !clipped && is_whole_shape(column + begin, end - begin, first_row + lane, shape);
-    for (int j = 0; whole && checks_values && j < points; j++)
-      whole = same_value(values + (size_t)(begin + j) * size, expected.value[j] + along, size);
-    for (int j = 0; whole && j < points; j++) {
-      masks[j] |= (uint8_t)(1 << lane);
-      match->point[j].entry[lane] = (uint16_t)(begin + j);
-    }
-    entries += whole ? points : 0;
-    work += (whole ? WORK_TO_CONFIRM : WORK_TO_LOOK_UP) * (end - begin);
-    for (int k = whole ? end : begin, last = -1; k < end; k++) {
+    work += WORK_TO_LOOK_UP * (end - begin);
+    for (int k = begin, last = -1; k < end; k++) {
       const int64_t offset = column[k] - first_row - lane;
       const int j = indexed_point(index, shape, offset);
       if (j < 0)
         continue;
       in_order &= j > last;
       last = j;
-      if (masks[j] >> lane & 1 || offset < lowest || offset > highest ||
+      if (match->point[j].mask >> lane & 1 || offset < lowest || offset > highest ||
           (checks_values &&
            !same_value(values + (size_t)k * size, expected.value[j] + along, size)))
         continue;
-      masks[j] |= (uint8_t)(1 << lane);
+      match->point[j].mask |= (uint8_t)(1 << lane);
       match->point[j].entry[lane] = (uint16_t)k;
       entries++;
     }
   }
-  for (int j = 0; j < points; j++)
-    match->point[j].mask = masks[j];
   match->entries = entries;
   match->in_order = in_order;
   match->clipped = clipped;
@@ -153,6 +180,7 @@ static void take_entries(struct slicer *slicer, int row, const struct match *mat
     drop_all(slicer, row);
     return;
   }
+  list_entries(slicer, row, SLICE_LANES);
   memset(slicer->taken, false, (size_t)entries);
   for (int j = 0; j < points; j++)
     for (unsigned mask = match->point[j].mask; mask; mask &= mask - 1)
@@ -174,8 +202,9 @@ static bool mask_accumulators(const uint8_t *accumulator_of, int points, const s
 static void write_masks(struct slicer *slicer, int shape, const struct match *match) {
   const struct shaping *shaping = slicer->slicing->shaping;
   const int points = shaping->stencil->shape[shape].points;
-  uint8_t masking = match->clipped ? CLIPPED : MASK_EACH_POINT, masks[MOST_SHAPE_POINTS] = {0};
+  uint8_t masking = match->clipped ? CLIPPED : MASK_EACH_POINT, masks[MOST_SHAPE_POINTS];
   int count = 0;
+  memset(masks, 0, ACCUMULATORS);
   if (match->entries == SLICE_LANES * points) {
     masking = UNMASKED;
   } else if (!match->clipped && shaping->shifted_shapes >> shape & 1 &&
@@ -204,7 +233,8 @@ bool write_on_shape(struct slicer *slicer, int row) {
   slicer->last_shape = shape;
   take_entries(slicer, row, &match, points);
   /* The kernel looks for clipped slices only at the start of a group, so they get their own. */
-  join_group(slicer, (struct group){.kind = (GROUP_SHAPE + shape) & 15, .masked = match.clipped});
+  join_group(slicer, &(struct group){.kind = (GROUP_SHAPE + shape) & 15, .masked = match.clipped},
+             1);
   write_masks(slicer, shape, &match);
   if (stored)
     write_slots(slicer, match.point, points);

@@ -3,12 +3,16 @@
 #ifndef SPMV_CODEGEN_FORMATS_SLICES_SLICER_H
 #define SPMV_CODEGEN_FORMATS_SLICES_SLICER_H
 
-#include "codegen/formats/slices/rows.h"
+#include "codegen/formats/slices/slices.h"
 
 enum {
-  RUN_REACH = 1 << 23, /* how far a run may be from its row */
-  MOST_ENTRIES = MOST_PART_WORK + SLICE_LANES
+  RUN_REACH = 1 << 23,   /* how far a run may be from its row */
+  NARROW_SPAN = 1 << 16, /* the columns that 16 bits can reach from a base */
+  MOST_ENTRIES = MOST_PART_WORK + SLICE_LANES,
+  ROW_BEGINS = WINDOW_ROWS + SLICE_LANES + 1
 };
+
+typedef uint16_t lane_entries __attribute__((vector_size(SLICE_LANES * sizeof(uint16_t))));
 
 /* Entries that one load of x serves: x[column + lane] on a diagonal, and x[column] for a broadcast.
  * Only the lanes that are in the mask have an entry. */
@@ -17,17 +21,6 @@ struct run {
   int32_t column;
   uint8_t mask, fill;
   uint16_t entry[SLICE_LANES];
-};
-
-/* A hash table from a column to its run. Runs are numbered on from slice to slice, so a bucket with
- * an old number counts as empty, and the table need not be cleared. */
-struct run_table {
-  uint32_t next_number;
-  int cleared; /* The buckets from here on have never been used. */
-  struct run_bucket {
-    int32_t column;
-    uint32_t number;
-  } bucket[1 << 16];
 };
 
 /* The entries that one lane gathers: entry[0], entry[stride], and so on. */
@@ -54,32 +47,35 @@ struct slicer {
   int rows;
   const int32_t *column;   /* of each entry: the matrix's own array, or else `converted` */
   int32_t lowest, highest; /* of those columns, if the matrix is wider than NARROW_SPAN */
-  struct group group;      /* the open one, if it has slices */
+  struct group group;      /* the open one, whose header is written when it closes */
+  int group_slices;
   size_t group_at;
   int last_shape;
   enum run_kind first_kind; /* the kind that saved more, when both were last tried */
 
   /* Rows past the last are empty. The second array is for `left`. */
   uint16_t row_begin[ROW_BEGINS], left_begin[ROW_BEGINS];
+  uint8_t adjacent[MOST_ENTRIES / 8 + 16]; /* a bit for each entry: the next is one column on */
   uint16_t
       left[MOST_ENTRIES + SLICE_LANES]; /* the entries that no shape or run has taken, row by row */
   int32_t converted[MOST_ENTRIES];
 
   /* The rest is scratch for one slice. */
   uint16_t spare[MOST_ENTRIES];
-  uint8_t lane_of[MOST_ENTRIES + 16];
   bool taken[MOST_ENTRIES];
-  struct run found[MOST_ENTRIES], runs[2][MOST_ENTRIES]; /* all of one kind; the usable of each */
-  struct run_table table;
+  int32_t keys[MOST_ENTRIES + SLICE_LANES];
+  struct run runs[2][MOST_ENTRIES];
 };
 
-/* part.c: slice_part packs one part. drop_taken removes from the lists of the slice that begins at
- * `row` each entry whose place in those lists is marked in `taken`. */
+/* part.c: slice_part packs one part. list_entries puts every entry of some rows in their lists.
+ * drop_taken removes from the lists of the slice that begins at `row` each entry whose place in
+ * those lists is marked in `taken`. */
 void slice_part(struct packing *packing, struct part *part);
+void list_entries(struct slicer *slicer, int row, int rows);
 void drop_taken(struct slicer *slicer, int row);
 
-/* shapes.c: if the slice that begins at `row` suits a shape, this writes it, and takes the entries
- * that lie on the shape. Their rows' lists must be whole. */
+/* shapes.c: if the slice that begins at `row` suits a shape, this writes it, and lists the entries
+ * that lie off the shape. */
 bool write_on_shape(struct slicer *slicer, int row);
 
 /* runs.c: both take entries and put them in the slice. find_runs_along moves the rest of the row's
@@ -90,18 +86,20 @@ int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entrie
 /* Whether most of these entries of a row would go into runs along it. */
 bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int count);
 
-/* pairs.c: find_pairs moves the pairs to the front of the lanes, and returns the number that every
- * lane has. The slice's stride must be 1. */
+/* pairs.c: mark_adjacent prepares a part. shared_pairs is the number that every lane of a slice
+ * has, and write_pairs takes that many out of each. The slice's stride must be 1. */
+void mark_adjacent(struct slicer *slicer);
 int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length);
-int find_pairs(struct slicer *slicer, const struct slice *slice);
+int shared_pairs(const struct slicer *slicer, const struct slice *slice);
+void write_pairs(struct slicer *slicer, struct slice *slice, int count, int32_t base);
 
 /* window.c: each writes the second section, from the entries that are left. */
 void write_window(struct slicer *slicer);
 void write_list(struct slicer *slicer);
 
 /* writer.c */
-void write_slice(struct slicer *slicer, const struct slice *slice);
-void join_group(struct slicer *slicer, struct group group);
+void write_slice(struct slicer *slicer, struct slice *slice);
+void join_group(struct slicer *slicer, const struct group *group, int slices);
 void write_slots(struct slicer *slicer, const struct run *runs, int count);
 void end_section(struct slicer *slicer);
 

@@ -43,8 +43,8 @@ static struct packer packer_of(const struct problem *problem, const struct slici
                          .shared = slicing,
                          .workspace_bytes = sizeof(struct slicer),
                          .slot_unit = SLICE_LANES,
-                         .step_bytes_per_entry = slicing->shaping ? 1 : 4,
-                         .slots_per_entry = all_in_slots ? 1.25 : 0};
+                         .step_bytes_per_entry = !slicing->shaping ? 4.25 : 0.4,
+                         .slots_per_entry = all_in_slots ? 1.4 : 0};
 }
 
 bool refuses_slices(struct candidates *candidates, const struct problem *problem) {

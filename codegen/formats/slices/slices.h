@@ -77,12 +77,6 @@ struct slicing slicing_of(const struct recipe *recipe);
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
                         const struct candidate *choice, const struct slicing *slicing);
 
-/* These do the work of sample_slices and pack_slices for a zeroed slicing, in less time. The second
- * partitions the layout itself. Neither serves reproducible=yes. */
-spmv_status sample_one_pass(struct candidate *candidate, const struct problem *problem);
-spmv_status pack_in_one_pass(struct host_layout *layout, const struct problem *problem,
-                             const struct recipe *recipe);
-
 /* A prebuilt kernel has every kind of step, and reads any stencil's offsets as data, so one serves
  * all the formats. For any other, a stencil must also describe its points. */
 void describe_slices(struct kernel_description *kernel, const struct problem *problem,

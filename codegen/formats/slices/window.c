@@ -1,8 +1,15 @@
 /* The second section of a part: the entries that are left, with their rows sorted by length. */
+#include "codegen/formats/row_key.h"
 #include "codegen/formats/slices/slicer.h"
+
+#include <stdlib.h>
 
 /* Shorter rows do not repay adding up their lanes, even with runs. */
 enum { SHORTEST_DENSE_ROW = 24 };
+
+/* Lengths up to this are sorted by counting; the few rows beyond, by comparison. */
+enum { COUNTED_LENGTHS = 128 };
+_Static_assert(WINDOW_ROWS <= 1 << ROW_KEY_BITS, "a row must fit in its key");
 
 static int length_of(const struct slicer *slicer, int row) {
   return slicer->left_begin[row + 1] - slicer->left_begin[row];
@@ -25,13 +32,54 @@ static void write_along(struct slicer *slicer, int row) {
   write_slice(slicer, &slice);
 }
 
-/* By length, and then by pairs. Returns how many rows are not empty. */
-static int sort_rows_left(const struct slicer *slicer, uint32_t *keys) {
-  uint8_t pairs[WINDOW_ROWS];
-  for (int row = 0; slicer->slicing->pairs && row < slicer->rows; row++)
-    pairs[row] = (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[row],
-                                      (int)smaller(length_of(slicer, row), COUNTED_LENGTHS));
-  return sort_rows(slicer->left_begin, slicer->rows, slicer->slicing->pairs ? pairs : NULL, keys);
+/* A stable counting sort of some rows, largest rank first. Returns how many have the top rank. */
+static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank) {
+  uint16_t place[WINDOW_ROWS], first[COUNTED_LENGTHS + 1] = {0};
+  for (int i = 0; i < count; i++)
+    place[i] = first[rank[rows[i]]]++;
+  for (int bin = COUNTED_LENGTHS, before = 0; bin >= 0; bin--) {
+    before += first[bin];
+    first[bin] = (uint16_t)(before - first[bin]);
+  }
+  for (int i = 0; i < count; i++)
+    sorted[first[rank[rows[i]]] + place[i]] = rows[i];
+  return first[COUNTED_LENGTHS - 1];
+}
+
+/* Writes a row_key for each row that is not empty, and returns their number. They are sorted by
+ * length, and then by pairs. */
+static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
+  uint16_t rows[WINDOW_ROWS], by_pairs[WINDOW_ROWS], by_length[WINDOW_ROWS];
+  uint8_t lengths[WINDOW_ROWS], pairs[WINDOW_ROWS];
+  const bool has_pairs = slicer->slicing->pairs;
+  int count = 0;
+  for (int row = 0; row < slicer->rows; row++) {
+    lengths[row] = (uint8_t)smaller(length_of(slicer, row), COUNTED_LENGTHS);
+    rows[count] = (uint16_t)row;
+    count += lengths[row] > 0;
+  }
+  for (int i = 0; has_pairs && i < count; i++)
+    pairs[rows[i]] =
+        (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[rows[i]], lengths[rows[i]]);
+  if (!count)
+    return 0;
+  if (has_pairs)
+    sort_by_rank(rows, by_pairs, count, pairs);
+  const int long_rows = sort_by_rank(has_pairs ? by_pairs : rows, by_length, count, lengths);
+  for (int i = 0; i < count; i++)
+    keys[i] = row_key(length_of(slicer, by_length[i]), by_length[i]);
+  qsort(keys, (size_t)long_rows, sizeof *keys, descending);
+  return count;
+}
+
+/* Whether the first of these sorted rows is so much longer than the others of its slice that it
+ * should be summed along its own length. Doing so leaves half a vector empty on average, and the
+ * horizontal sum costs about two more. In a slice, the row would leave about half of its excess
+ * over the shortest row empty in every other lane. */
+static bool stands_alone(const uint32_t *keys, int count) {
+  enum { MOST_EXCESS = 32 };
+  const int shortest = count >= SLICE_LANES ? key_length(keys[SLICE_LANES - 1]) : 0;
+  return key_length(*keys) - shortest > MOST_EXCESS;
 }
 
 /* Writes the rows that do better with runs along them, and returns how many others there are. */
@@ -65,7 +113,7 @@ void write_window(struct slicer *slicer) {
     return;
   }
   uint32_t keys[WINDOW_ROWS];
-  int count = sort_rows_left(slicer, keys);
+  int count = sort_rows(slicer, keys);
   if (slicer->slicing->fill)
     count = write_dense_rows(slicer, keys, count);
   for (int i = 0; i < count;) {

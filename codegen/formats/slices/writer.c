@@ -1,26 +1,36 @@
 /* Slices into bytes and slots. */
 #include "codegen/formats/slices/slicer.h"
 
-enum { MOST_GROUP_SLICES = (1 << 12) - 1 };
+_Static_assert(WINDOW_ROWS < 1 << 12, "a header must be able to count all of a part's slices");
 
-void join_group(struct slicer *slicer, struct group group) {
+static void close_group(struct slicer *slicer) {
   struct buffer *steps = &slicer->packing->steps;
-  group.slices = slicer->group.slices;
-  if (group.slices == 0 || group.slices == MOST_GROUP_SLICES ||
-      memcmp(&group, &slicer->group, sizeof group) != 0) {
-    group.slices = 0;
-    slicer->group_at = steps->size;
-    buffer_extend(steps, sizeof group);
+  if (!slicer->group_slices || steps->failed)
+    return;
+  struct group *header = memcpy(steps->data + slicer->group_at, &slicer->group, sizeof *header);
+  header->slices = slicer->group_slices & 4095;
+}
+
+void join_group(struct slicer *slicer, const struct group *group, int slices) {
+  const struct group *open = &slicer->group;
+  if ((group->kind ^ open->kind) | (group->diagonals ^ open->diagonals) |
+      (group->broadcasts ^ open->broadcasts) | (group->pairs ^ open->pairs) |
+      (group->full ^ open->full) | (group->masked ^ open->masked) | (group->wide ^ open->wide) |
+      (group->base ^ open->base)) {
+    close_group(slicer);
+    slicer->group = *group;
+    slicer->group_slices = 0;
+    slicer->group_at = slicer->packing->steps.size;
+    buffer_extend(&slicer->packing->steps, sizeof *group);
     count_event(slicer, MISPREDICTIONS, 1);
   }
-  group.slices++;
-  slicer->group = group;
-  if (!steps->failed)
-    memcpy(steps->data + slicer->group_at, &group, sizeof group);
+  slicer->group_slices += slices;
 }
 
 void end_section(struct slicer *slicer) {
+  close_group(slicer);
   slicer->group = (struct group){.kind = GROUP_END};
+  slicer->group_slices = 0;
   buffer_append(&slicer->packing->steps, &slicer->group, sizeof slicer->group);
 }
 
@@ -48,7 +58,7 @@ static void write_slots_without_gaps(struct slicer *slicer, const struct run *ru
 }
 
 static void write_runs(struct slicer *slicer, const struct run *runs, int count, int row) {
-  char *words = count ? buffer_extend(&slicer->packing->steps, count * sizeof(uint32_t)) : NULL;
+  char *words = buffer_extend(&slicer->packing->steps, count * sizeof(uint32_t));
   const int32_t first_row = slicer->part->first_row + row;
   int entries = 0;
   if (!words)
@@ -162,46 +172,40 @@ __attribute__((always_inline)) static inline void write_gathers(struct slicer *s
   }
 }
 
-/* A step's slots are the pairs of the even lanes, and then those of the odd lanes. */
-static void write_pairs(struct slicer *slicer, const struct slice *slice, int count, int32_t base) {
-  if (!count)
+static void write_gathering_steps(struct slicer *slicer, struct slice *slice, struct group group) {
+  if (slicer->packing->only_counts) {
+    const int narrow = group.pairs + group.full + group.masked;
+    count_event(slicer, STRUCTURE_BYTES,
+                SLICE_LANES * (2 * narrow + 4 * group.wide) + group.masked + group.wide);
+    slicer->packing->slot_count += (int64_t)SLICE_LANES * (narrow + group.pairs + group.wide);
     return;
-  const int32_t *column = slicer->column;
-  char *restrict steps =
-      buffer_extend(&slicer->packing->steps, (size_t)count * SLICE_LANES * sizeof(uint16_t));
-  uint32_t *restrict slots = add_slots(slicer->packing, (int64_t)count * 2 * SLICE_LANES);
-  for (ptrdiff_t step = 0; steps && step < count; step++)
-#pragma GCC unroll 8
-    for (int lane = 0; lane < SLICE_LANES; lane++, steps += sizeof(uint16_t)) {
-      const uint16_t *pair = slice->lane[lane].entry + 2 * step;
-      memcpy(steps, &(uint16_t){(uint16_t)(column[*pair] - base)}, sizeof(uint16_t));
-      for (int i = 0; slots && i < 2; i++)
-        slots[(2 * step + lane % 2) * SLICE_LANES + (lane & ~1) + i] = pair[i];
-    }
+  }
+  if (group.pairs)
+    write_pairs(slicer, slice, group.pairs, group.base);
+  write_gathers(slicer, slice, 0, group.full, false, 2, group.base);
+  write_gathers(slicer, slice, group.full, group.masked, true, 2, group.base);
+  write_gathers(slicer, slice, group.full + group.masked, group.wide, true, 4, 0);
 }
 
-void write_slice(struct slicer *slicer, const struct slice *slice) {
+void write_slice(struct slicer *slicer, struct slice *slice) {
   struct group group = group_of(slicer, slice);
   if (slicer->slicing->pairs && !group.wide && group.full)
-    group.pairs = (uint16_t)find_pairs(slicer, slice);
+    group.pairs = (uint16_t)shared_pairs(slicer, slice);
   group.full = (uint16_t)(group.full - 2 * group.pairs);
-  join_group(slicer, group);
-  int named_rows = slice->kind == GROUP_SCATTERED ? SLICE_LANES : slice->kind == GROUP_ALONG;
-  if (named_rows)
-    buffer_append(&slicer->packing->steps, slice->row,
-                  named_rows == 1 ? sizeof *slice->row : sizeof slice->row);
+  join_group(slicer, &group, 1);
+  if (slice->kind == GROUP_SCATTERED)
+    buffer_append(&slicer->packing->steps, slice->row, sizeof slice->row);
+  else if (slice->kind == GROUP_ALONG)
+    buffer_append(&slicer->packing->steps, slice->row, sizeof *slice->row);
   for (int kind = 0; kind < 2; kind++)
-    write_runs(slicer, slice->runs[kind], slice->run_count[kind], slice->row[0]);
-  int paired = 2 * group.pairs;
-  write_pairs(slicer, slice, group.pairs, group.base);
-  write_gathers(slicer, slice, paired, group.full, false, 2, group.base);
-  write_gathers(slicer, slice, paired + group.full, group.masked, true, 2, group.base);
-  write_gathers(slicer, slice, paired + group.full + group.masked, group.wide, true, 4, 0);
+    if (slice->run_count[kind])
+      write_runs(slicer, slice->runs[kind], slice->run_count[kind], slice->row[0]);
+  write_gathering_steps(slicer, slice, group);
   int runs = group.diagonals + group.broadcasts, gathers = group.full + group.masked + group.wide;
-  count_event(slicer, SCATTERS, named_rows > 0);
+  count_event(slicer, SCATTERS, slice->kind != GROUP_CONSECUTIVE);
   count_event(slicer, RUN_STEPS, runs);
   count_event(slicer, GATHER_STEPS, gathers);
   count_event(slicer, MASKINGS, gathers - group.full);
   count_event(slicer, PAIR_STEPS, group.pairs);
-  count_event(slicer, DECODES, runs + paired + gathers);
+  count_event(slicer, DECODES, runs + 2 * group.pairs + gathers);
 }
