@@ -91,8 +91,7 @@ static inline bool open_block(struct packing *packing, struct block_row *row, ui
 }
 
 /* Whether entry k and those after it fill the whole width of a block. */
-__attribute__((always_inline)) static inline bool spans_block(const spmv_matrix *A, int64_t k,
-                                                              int64_t end, uint32_t cols) {
+INLINE bool spans_block(const spmv_matrix *A, int64_t k, int64_t end, uint32_t cols) {
   const int64_t column = column_of(A, k);
   bool spans = (uint32_t)column % cols == 0 && k + cols <= end;
   for (uint32_t j = 1; spans && j < cols; j++)
@@ -107,9 +106,9 @@ struct lanes {
 
 /* Puts `width` entries of each lane, from its ith on, into the block of their columns. A repeated
  * entry opens another block. The last block on the right is moved left, to lie inside x. */
-__attribute__((always_inline)) static inline bool
-place_entries(struct packing *packing, struct block_row *row, struct lanes lanes, uint32_t *latest,
-              int32_t left, uint32_t across, uint32_t i, uint32_t width, uint32_t cols) {
+INLINE bool place_entries(struct packing *packing, struct block_row *row, struct lanes lanes,
+                          uint32_t *latest, int32_t left, uint32_t across, uint32_t i,
+                          uint32_t width, uint32_t cols) {
   const uint32_t bits = ((1U << lanes.count) - 1) << lanes.first, rows = row->rows;
   uint32_t block = find_block(row, latest, left), used = 0;
   for (uint32_t j = 0; block < row->count && j < width; j++)
@@ -131,9 +130,8 @@ place_entries(struct packing *packing, struct block_row *row, struct lanes lanes
 }
 
 /* Places the entries of one row, and of `count` - 1 more that are like it. */
-__attribute__((always_inline)) static inline bool
-place_alike(struct packing *packing, const struct part *part, struct block_row *row,
-            int64_t first_row, uint32_t lane, uint32_t count, uint32_t cols) {
+INLINE bool place_alike(struct packing *packing, const struct part *part, struct block_row *row,
+                        int64_t first_row, uint32_t lane, uint32_t count, uint32_t cols) {
   const spmv_matrix *A = packing->problem->matrix, view = arrays_of(A);
   const int64_t begin = row_begin(A, first_row + lane), last_left = A->cols - cols;
   const struct lanes lanes = {lane, count, (uint32_t)row_length(A, first_row + lane),
@@ -155,9 +153,8 @@ place_alike(struct packing *packing, const struct part *part, struct block_row *
 
 /* The same under mirror=on, where a block's slots and masks go by rows. The blocks tile the matrix
  * exactly. The packer's `shared` is the number of rows in a part. */
-__attribute__((always_inline)) static inline bool
-place_mirrored(struct packing *packing, const struct part *part, struct block_row *row,
-               int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t side) {
+INLINE bool place_mirrored(struct packing *packing, const struct part *part, struct block_row *row,
+                           int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t side) {
   const spmv_matrix *A = packing->problem->matrix;
   const spmv_matrix view = {.flags = A->flags, .columns = A->columns};
   const int64_t begin = row_begin(A, first_row + lane), span = *(const int64_t *)packing->shared,

@@ -132,10 +132,9 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
 
 /* Writes one step's index for each lane, and its slots unless `slots` is NULL. Returns its mask. An
  * idle lane reads x at the base, and is masked off. */
-__attribute__((always_inline)) static inline unsigned
-write_gather(const struct slice *slice, const int32_t *column, int step, bool masked,
-             size_t index_bytes, int32_t base, uint8_t *restrict indices,
-             uint32_t *restrict slots) {
+INLINE unsigned write_gather(const struct slice *slice, const int32_t *column, int step,
+                             bool masked, size_t index_bytes, int32_t base,
+                             uint8_t *restrict indices, uint32_t *restrict slots) {
   unsigned mask = 0;
 #pragma GCC unroll 8
   for (int lane = 0; lane < SLICE_LANES; lane++) {
@@ -151,10 +150,8 @@ write_gather(const struct slice *slice, const int32_t *column, int step, bool ma
 }
 
 /* Writes `count` steps, from `first` on. */
-__attribute__((always_inline)) static inline void write_gathers(struct slicer *slicer,
-                                                                const struct slice *slice,
-                                                                int first, int count, bool masked,
-                                                                size_t index_bytes, int32_t base) {
+INLINE void write_gathers(struct slicer *slicer, const struct slice *slice, int first, int count,
+                          bool masked, size_t index_bytes, int32_t base) {
   if (!count)
     return;
   /* A slice of a part with no entries is all padding, and has no column to read. */
