@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+pytest.register_assert_rewrite("sparse_checks")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def cache_of_its_own(tmp_path_factory):
@@ -40,3 +42,9 @@ def laplacian():
         return sp.csr_array(sp.kronsum(line, line))
 
     return make
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Even a small matrix is packed at once, so that a stale plan would give a wrong product."""
+    monkeypatch.setenv("SPMV_JIT_OPTIONS", "strategy=sliced")

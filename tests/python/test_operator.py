@@ -156,7 +156,7 @@ def test_misuse_raises_with_its_cause(matrix, integers):
         (lambda: operator.matvec(np.ones((17, 2))), ValueError, "not the shape of a vector"),
         (lambda: operator.matmat(x), ValueError, "not the shape of a matrix"),
         (lambda: operator @ x.astype(np.longdouble), TypeError, "there are kernels for"),
-        (lambda: operator @ A.T, TypeError, "x is sparse"),
+        (lambda: operator.apply(A.T), TypeError, "x is sparse"),
         (lambda: operator.dot(x, out=np.empty(17)), ValueError, "out has shape"),
         (lambda: operator.dot(x, out=np.empty(23, np.float32)), TypeError, "cannot hold"),
         (lambda: operator.dot(x, out=np.broadcast_to(0.0, 23)), ValueError, "read-only"),
@@ -224,3 +224,22 @@ def test_a_copy_is_updated_apart_and_an_in_place_operator_has_a_transpose(matrix
     twin.update_values(2 * A.data)
     assert_same(operator.T @ y, A.T @ y)
     assert_same(twin.T @ y, 2 * (A.T @ y))
+
+
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+@pytest.mark.parametrize("format", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("shape", [(23, 17), (230, 170)], ids=["by SciPy", "by the library"])
+def test_a_sparse_operand_gives_a_sparse_product(matrix, kind, format, shape):
+    A, S = matrix(complex, shape), getattr(sp, f"{format}_{kind}")(matrix("i4", shape[::-1]))
+    operator, dense, other = spmv_jit.compile(A.asformat(format)), A.toarray(), S.toarray()
+    for got, wanted in (
+        (operator @ S, dense @ other),
+        (S @ operator, other @ dense),
+        (operator.H.matmat(S.T), dense.conj().T @ other.T),
+    ):
+        assert isinstance(got, getattr(spmv_jit, f"{got.format}_{kind}"))
+        assert np.array_equal(got.toarray(), wanted)
+    with pytest.raises(ValueError, match="dimension mismatch"):
+        operator @ S.T
+    with pytest.raises(TypeError, match="is an inverse"):
+        spmv_jit.compile(sp.eye(shape[1]), inverse="jacobi") @ S

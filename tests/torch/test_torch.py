@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import io
 import pickle
 import runpy
 import subprocess
@@ -67,7 +68,7 @@ def both(dtype=torch.float64):
 
 def compiled(layer, X):
     torch.compiler.reset()
-    return torch.compile(layer, backend="aot_eager")
+    return torch.compile(layer, fullgraph=True, backend="aot_eager")
 
 
 TRACERS = {
@@ -75,6 +76,7 @@ TRACERS = {
     "make_fx": lambda layer, X: make_fx(layer)(X),
     "jit.trace": torch.jit.trace,
     "export": lambda layer, X: torch.export.export(layer, (X,)).module(),
+    "strict export": lambda layer, X: torch.export.export(layer, (X,), strict=True).module(),
     "compile": compiled,
 }
 
@@ -143,6 +145,36 @@ def test_a_compiled_graph_is_whole_and_serves_any_operator():
     )
     for B in A, 2 * A:
         assert_close(both_ways(spmv_jit.torch.operator(B.to_sparse()), X), B.T @ (B @ X))
+
+
+@pytest.mark.parametrize("shape", [(5,), (5, 5)])
+def test_a_compiled_graph_tells_the_sides_of_a_square_matrix_apart(shape):
+    def both_sides(A, X):
+        return A @ X, X @ A, X.matmul(A), A.T @ X
+
+    A, X = sample(torch.float32)[:5], torch.randn(shape)
+    traced = torch.compile(both_sides, fullgraph=True, backend="aot_eager")
+    assert_close(traced(spmv_jit.torch.operator(A.to_sparse()), X), both_sides(A, X))
+
+
+class Buffered(torch.nn.Module):
+    def __init__(self, A):
+        super().__init__()
+        self.register_buffer("A", A)
+
+    def forward(self, X):
+        return torch.sparse.mm(self.A, X)
+
+
+def test_a_module_may_hold_it_as_a_buffer_and_its_checkpoint_is_a_tensors():
+    A, X = sample(torch.float32), torch.randn(7, 3, dtype=torch.float64)
+    first, second = (Buffered(spmv_jit.torch.operator(B.to_sparse()).T) for B in (A, A.flip(0)))
+    plain, file = Buffered(torch.zeros(5, 7).to_sparse()), io.BytesIO()
+    torch.save(first.state_dict(), file)
+    for model in second, plain:
+        file.seek(0)
+        model.load_state_dict(torch.load(file, weights_only=True))
+        assert_close(model.to("cpu").double()(X), A.T.double() @ X)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda layer: pickle.loads(pickle.dumps(layer))])

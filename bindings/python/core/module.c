@@ -1,5 +1,5 @@
 /* The module itself, and the library's errors as exceptions. */
-#include "core.h"
+#include "array.h"
 
 #include <xxhash.h>
 
@@ -53,7 +53,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   PyObject *weakref = PyImport_ImportModule("weakref");
   count_weak_references = weakref ? PyObject_GetAttrString(weakref, "getweakrefcount") : NULL;
   Py_XDECREF(weakref);
-  if (!count_weak_references)
+  if (!count_weak_references || !import_numpy())
     return NULL;
   error_type = PyErr_NewExceptionWithDoc(
       "spmv_jit.Error", "A request that cannot be met, or a failure of the compiler or the GPU.",

@@ -1,7 +1,7 @@
 /* The Plan type. Python's threads may do anything at once, so a lock keeps the library's rules:
  * products may overlap, but an update or a product on a GPU must be the only call that uses the
  * plan. */
-#include "core.h"
+#include "array.h"
 
 #include <pthread.h>
 
@@ -144,29 +144,90 @@ static spmv_status multiply(const struct plan *self, bool by_rows, int64_t vecto
   }
 }
 
-/* apply(x, y, vectors=1, by_rows=False, alpha=1, beta=0). While the plan is paused, it does
- * nothing and returns False. */
+/* apply(x, y, vectors, by_rows, alpha, beta) */
 static PyObject *apply(PyObject *object, PyObject *arguments) {
   struct plan *self = (struct plan *)object;
   Py_buffer x, y;
   Py_complex alpha = {1, 0}, beta = {0, 0};
   int vectors = 1, by_rows = false;
-  if (!PyArg_ParseTuple(arguments, "y*w*|ipDD", &x, &y, &vectors, &by_rows, &alpha, &beta))
+  if (!PyArg_ParseTuple(arguments, "y*w*ipDD", &x, &y, &vectors, &by_rows, &alpha, &beta))
     return NULL;
   PyObject *result = NULL;
   if (holds(&x, self->cols * vectors, value_bytes(self->type)) &&
       holds(&y, self->rows * vectors, value_bytes(self->type))) {
     PyThreadState *thread = enter(self, self->on_gpu);
-    const bool paused = self->paused;
-    const spmv_status status =
-        paused ? SPMV_OK
-               : multiply(self, by_rows, vectors, (double[]){alpha.real, alpha.imag}, x.buf,
-                          (double[]){beta.real, beta.imag}, y.buf);
+    const spmv_status status = multiply(self, by_rows, vectors, (double[]){alpha.real, alpha.imag},
+                                        x.buf, (double[]){beta.real, beta.imag}, y.buf);
     leave(self, thread);
-    result = status ? raise_last_error() : PyBool_FromLong(!paused);
+    result = status ? raise_last_error() : Py_NewRef(Py_None);
   }
   PyBuffer_Release(&x);
   PyBuffer_Release(&y);
+  return result;
+}
+
+/* The arrays of one call of `times`. The library takes x and y in one order and with no gaps, so
+ * either may need a copy. */
+struct operands {
+  struct array x, y, copy;
+  enum { NEITHER, INPUT, OUTPUT } copied;
+};
+
+/* If x is by columns and y is to be by rows, then either could be copied. A product by rows is the
+ * quicker, so it is y only if that is much the shorter. */
+static bool create_result(const struct plan *self, struct operands *of, bool by_rows) {
+  enum { MUCH_SHORTER = 4 };
+  const struct array *x = &of->x;
+  if (!x->by_rows && (by_rows || !x->by_columns))
+    of->copied = x->by_columns && MUCH_SHORTER * self->rows <= self->cols ? OUTPUT : INPUT;
+  return array_create(&of->y, self->rows, x, x->by_rows || of->copied, self->type) &&
+         (!of->copied || array_create(&of->copy, of->copied == INPUT ? self->cols : self->rows, x,
+                                      of->copied == INPUT, self->type));
+}
+
+static bool open_result(const struct plan *self, struct operands *of, PyObject *out) {
+  const struct array *x = &of->x, *y = &of->y;
+  return array_open(&of->y, out, self->type) && !y->buffer.readonly && y->rows == self->rows &&
+         y->vectors == x->vectors && y->buffer.ndim == x->buffer.ndim &&
+         ((x->by_rows && y->by_rows) || (x->by_columns && y->by_columns));
+}
+
+static PyObject *multiply_arrays(struct plan *self, const struct operands *of) {
+  const struct array *x = of->copied == INPUT ? &of->copy : &of->x,
+                     *y = of->copied == OUTPUT ? &of->copy : &of->y;
+  spmv_status status = SPMV_OK;
+  PyThreadState *thread = enter(self, self->on_gpu);
+  const bool paused = self->paused;
+  if (!paused) {
+    if (of->copied == INPUT)
+      array_copy(x, &of->x);
+    status = multiply(self, !x->by_columns || !y->by_columns, x->vectors, (double[]){1, 0},
+                      x->buffer.buf, (double[]){0, 0}, y->buffer.buf);
+    if (of->copied == OUTPUT && !status)
+      array_copy(&of->y, y);
+  }
+  leave(self, thread);
+  return status ? raise_last_error() : Py_NewRef(paused ? Py_None : of->y.buffer.obj);
+}
+
+/* times(x, out, by_rows) returns A x, for a vector or a block. If `out` is None the result is a new
+ * array, which is by columns only if x is and `by_rows` is False. It does nothing and returns None
+ * if an array is not of the plan's type and size, or if the plan is paused. */
+static PyObject *times(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+  struct plan *self = (struct plan *)object;
+  struct operands of = {0};
+  if (count != 3)
+    return PyErr_Format(PyExc_TypeError, "times takes 3 arguments, not %zd", count);
+  PyObject *result = NULL;
+  if (array_open(&of.x, arguments[0], self->type) && of.x.rows == self->cols &&
+      (arguments[1] == Py_None ? create_result(self, &of, arguments[2] == Py_True)
+                               : open_result(self, &of, arguments[1])))
+    result = multiply_arrays(self, &of);
+  else if (!PyErr_Occurred())
+    result = Py_NewRef(Py_None);
+  array_close(&of.x);
+  array_close(&of.y);
+  array_close(&of.copy);
   return result;
 }
 
@@ -321,6 +382,7 @@ static PyObject *abandon_if_busy(PyObject *object, PyObject *Py_UNUSED(nothing))
 }
 
 static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
+                                {"times", (PyCFunction)(void (*)(void))times, METH_FASTCALL},
                                 {"chebyshev", chebyshev, METH_VARARGS},
                                 {"exponential", exponential, METH_VARARGS},
                                 {"sddmm", sddmm, METH_VARARGS},

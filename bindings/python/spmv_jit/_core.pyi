@@ -36,15 +36,9 @@ class Formula:
 class Plan:
     def __init__(self, matrix: _Description, options: str, /) -> None: ...
     def apply(
-        self,
-        x: _Array,
-        y: _Array,
-        vectors: int = 1,
-        by_rows: bool = False,
-        alpha: complex = 1,
-        beta: complex = 0,
-        /,
-    ) -> bool: ...
+        self, x: _Array, y: _Array, vectors: int, by_rows: bool, alpha: complex, beta: complex, /
+    ) -> None: ...
+    def times(self, x: object, out: _Array | None, by_rows: bool, /) -> _Array | None: ...
     def pause(self, paused: bool, /) -> None: ...
     @classmethod
     def multigrid(

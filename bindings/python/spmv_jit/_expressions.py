@@ -13,14 +13,10 @@ from typing import Any
 import scipy.sparse as sp
 
 
-def _keeping_type(
-    operator: Callable[[Any, Any], Any], kind: type[Any]
-) -> Callable[[Any, Any], Any]:
+def _asking_right_first(operator: Callable[[Any, Any], Any], reflected: str, kind: type) -> Any:
     @wraps(operator)
     def wrapped(left: Any, right: Any) -> Any:
-        if isinstance(right, kind):
-            return right._adopt(operator(left, right._for_reading()))
-        return operator(left, right)
+        return getattr(right, reflected)(left) if isinstance(right, kind) else operator(left, right)
 
     return wrapped
 
@@ -28,5 +24,6 @@ def _keeping_type(
 @cache
 def wrap_diagonal_operators(kind: type) -> None:
     for diagonal in sp.dia_array, sp.dia_matrix:
-        for name in "__add__", "__sub__", "__mul__", "__matmul__":
-            setattr(diagonal, name, _keeping_type(getattr(diagonal, name), kind))
+        for name in "add", "sub", "mul", "matmul":
+            operator = getattr(diagonal, f"__{name}__")
+            setattr(diagonal, f"__{name}__", _asking_right_first(operator, f"__r{name}__", kind))

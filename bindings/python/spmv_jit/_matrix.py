@@ -1,6 +1,7 @@
 """A SciPy matrix as the three arrays that the library borrows."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ def is_sparse(A: object) -> bool:
     return issparse(A)
 
 
+@cache
 def working_type(*dtypes: DType) -> DType:
     """NumPy's common type, widened to one with kernels. Integers and booleans become float64."""
     common = np.result_type(*dtypes)
@@ -183,7 +185,12 @@ class Matrix:
                 "and not with its data"
             )
         # If SciPy sorted values that were borrowed, they would no longer match our indices.
-        return replace(self, values=self._checked(data, copy or not self.canonical))
+        values = self._checked(data, copy or not self.canonical)
+        other = object.__new__(
+            Matrix
+        )  # `replace` takes longer than all the rest of a small update.
+        other.__dict__.update(self.__dict__, values=values)
+        return other
 
     def _unrounded(self, data: ArrayLike, copy: bool = False) -> Array:
         """New values in this matrix's type, or in a wider one if they have more precision."""
@@ -223,7 +230,19 @@ class Matrix:
         def converted(array: Array) -> Array:
             return lendable(array.conj() if conjugated else array, dtype)
 
-        wide = _OFFSETS_64 | _INDICES_64 if self.inner.itemsize == 8 else 0
-        near, null = (None if space is None else converted(space) for space in self.spaces)
-        arrays = self.outer, self.inner, converted(self.values)
-        return (self.format, *self.shape, *arrays, _TYPE_FLAGS[dtype] | wide, near, null)
+        flags = _TYPE_FLAGS[dtype] | (_OFFSETS_64 | _INDICES_64 if self.inner.itemsize == 8 else 0)
+        near, null = self.spaces
+        near, null = (
+            near if near is None else converted(near),
+            null if null is None else converted(null),
+        )
+        return (
+            self.format,
+            *self.shape,
+            self.outer,
+            self.inner,
+            converted(self.values),
+            flags,
+            near,
+            null,
+        )

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
@@ -10,6 +11,7 @@ from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
 from ._options import Options, option_words
 from ._plans import Plans, View
+from ._sparse import multiply
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -71,12 +73,12 @@ class Operator(_Base):
     ) -> Array:
         """Return ``alpha * (A @ x) + beta * out``, for a vector or matrix x, in `out` if given."""
         if is_sparse(x):
-            raise TypeError("x is sparse; make it dense with x.toarray()")
+            raise TypeError("x is sparse; use @, or make it dense with x.toarray()")
         x = np.asarray(x)
         if x.ndim not in (1, 2) or x.shape[0] != self.shape[1]:
             raise ValueError(f"dimension mismatch: cannot multiply {self.shape} by {x.shape}")
         dtype = working_type(self._key[1], x.dtype)
-        if np.iscomplexobj([alpha, beta]):
+        if np.iscomplexobj(alpha) or np.iscomplexobj(beta):
             dtype = working_type(dtype, np.dtype(np.complex64))
         shape = (self.shape[0], *x.shape[1:])
         by_rows = x.ndim == 2 and not x.flags.f_contiguous
@@ -101,28 +103,35 @@ class Operator(_Base):
             place[...] = y
         return out
 
-    def _times_vector(self, x: Any, out: Array | None) -> Array | None:
+    def _times(self, x: Any, out: Array | None) -> Array | None:
         """The product in the common case, with the least overhead. Any other case gives None."""
-        rows, cols = self.shape
-        dtype = self._key[1]
         plan = self._plans.made.get(self._key)
-        if plan is None or not _is_plain(x, cols, dtype):
-            return None
-        if out is None:
-            out = np.empty(rows, dtype)
-        elif not _is_plain(out, rows, dtype):
-            return None
-        plan.apply(x, out)
-        return out
+        return None if plan is None else plan.times(x, out, False)
+
+    def _to_scipy(self) -> Any:
+        """The matrix that it multiplies by. It may share the operator's arrays."""
+        if not self._plans.multiplies:
+            raise TypeError("the operator is an inverse, whose entries are not known")
+        A = self._plans.matrix.to_scipy()
+        A = A.conj() if self._view.conjugated else A
+        return A.T if self._view.transposed else A
+
+    def _times_sparse(self, S: Any) -> Any:
+        """The result is a sparse array if S is one, and a sparse matrix otherwise."""
+        kind = sp.csr_array if isinstance(S, getattr(sp, f"{S.format}_array")) else sp.csr_matrix
+        A = kind(self._to_scipy(), dtype=working_type(self._key[1], S.dtype))
+        return multiply(A, S, self._plans.words("threads"))
 
     def dot(self, x: Any, out: Array | None = None) -> Any:
-        if (y := self._times_vector(x, out)) is not None:
+        if (y := self._times(x, out)) is not None:
             return y
+        if is_sparse(x) and out is None:
+            return self._times_sparse(x)
         lazy = isinstance(x, LinearOperator) or np.isscalar(x)
         return super().dot(x) if lazy and out is None else self.apply(x, out)
 
     def __matmul__(self, x: Any) -> Any:
-        y = self._times_vector(x, None)
+        y = self._times(x, None)
         return super().__matmul__(x) if y is None else y
 
     # Before SciPy 1.11, a LinearOperator has neither of these, and so cannot be on the right.
@@ -130,22 +139,22 @@ class Operator(_Base):
 
     def __rmatmul__(self, x: Any) -> Any:
         return (
-            self._transpose().apply(x.T).T
-            if type(x) is np.ndarray and x.ndim in (1, 2)
+            self._transpose().dot(x.T).T
+            if is_sparse(x) or (type(x) is np.ndarray and x.ndim in (1, 2))
             else super().__rmatmul__(x)
         )
 
     def matvec(self, x: Any, out: Array | None = None) -> Any:
-        if (y := self._times_vector(x, out)) is not None:
-            return y
-        if np.shape(x)[1:] not in ((), (1,)):
-            raise ValueError(f"dimension mismatch: {np.shape(x)} is not the shape of a vector")
-        return self.apply(x, out)
+        shape = x.shape if type(x) is np.ndarray else np.shape(x)
+        if shape[1:] not in ((), (1,)):
+            raise ValueError(f"dimension mismatch: {shape} is not the shape of a vector")
+        y = self._times(x, out)
+        return self.apply(x, out) if y is None else y
 
     def matmat(self, X: Any, out: Array | None = None) -> Any:
         if np.ndim(X) != 2:
             raise ValueError(f"dimension mismatch: {np.shape(X)} is not the shape of a matrix")
-        return self.apply(X, out)
+        return self.dot(X, out)
 
     def rmatvec(self, x: Any, out: Array | None = None) -> Any:
         return self._adjoint().matvec(x, out)
@@ -198,11 +207,8 @@ class Operator(_Base):
 
     def diagonal(self, k: int = 0) -> Array:
         """Diagonal k of the matrix, as SciPy's sparse types give it."""
-        if not self._plans.multiplies:
-            raise TypeError("the operator is an inverse, whose entries are not known")
-        transposed, conjugated = self._view
-        diagonal: Array = self._plans.matrix.to_scipy().diagonal(-k if transposed else k)
-        return (diagonal.conj() if conjugated else diagonal).astype(self._key[1], copy=False)
+        diagonal: Array = self._to_scipy().diagonal(k)
+        return diagonal.astype(self._key[1], copy=False)
 
     @overload
     def info(self) -> Info: ...
@@ -226,15 +232,6 @@ class Operator(_Base):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Operator, (self._plans, *self._view, self._derived, self._key[1])
-
-
-def _is_plain(vector: Any, length: int, dtype: DType) -> bool:
-    return (
-        type(vector) is np.ndarray
-        and vector.dtype == dtype
-        and vector.shape == (length,)
-        and vector.flags.carray
-    )
 
 
 def _check_output(out: Array, shape: tuple[int, ...], dtype: DType) -> None:

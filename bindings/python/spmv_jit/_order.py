@@ -21,18 +21,22 @@ from ._privacy import other_holders
 Array: TypeAlias = NDArray[Any]
 Checksum: TypeAlias = tuple[bytes, ...]
 
-_SHARING_TYPES = (
+# The package's own sparse types add themselves.
+SHARING_TYPES: list[type] = [
     sp.csr_array, sp.csc_array, sp.coo_array, sp.csr_matrix, sp.csc_matrix, sp.coo_matrix
-)  # fmt: skip
+]  # fmt: skip
 
 
 def checksum(*arrays: Array) -> Checksum:
-    return tuple(digest(np.ascontiguousarray(array)) for array in arrays)
+    return tuple(map(digest, map(np.ascontiguousarray, arrays)))
 
 
 def index_arrays(A: Any) -> tuple[Array, Array]:
     """The offsets and indices of a CSR or CSC matrix, or the rows and columns of a COO one."""
-    return (A.row, A.col) if A.format == "coo" else (A.indptr, A.indices[: A.nnz])
+    if A.format == "coo":
+        return A.row, A.col
+    offsets = A.indptr
+    return offsets, A.indices[: offsets[-1]]
 
 
 def is_canonical(A: Any) -> bool:
@@ -47,10 +51,14 @@ def is_canonical(A: Any) -> bool:
 
 
 def _sharing_with(A: Any) -> list[Any]:
-    """The other matrices that share A's values. Only the garbage collector can list them."""
+    """The other matrices that share A's values. Only the garbage collector can list them.
+
+    Reference counts cannot stand in for it. When SciPy sorts a COO matrix, that matrix lets go of
+    its arrays, and so does a program that has finished with its triplets.
+    """
     if not hasattr(A, "_storage") and not other_holders(A, "data"):
         return []
-    types = (*_SHARING_TYPES, type(A))
+    types = (*SHARING_TYPES, type(A))
     return [
         B
         for B in gc.get_referrers(*types)
@@ -106,4 +114,4 @@ class Order:
         return replace(self, first=first, latest=(latest,))
 
     def holds(self) -> bool:
-        return all(watched.is_as_expected() for watched in self.first + self.latest)
+        return all(map(_Watched.is_as_expected, self.first + self.latest))

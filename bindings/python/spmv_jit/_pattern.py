@@ -20,10 +20,7 @@ class Pattern:
         matrix = Matrix.of(_as_sparse(operator).tocsr(), copy=True)
         self.matrix = replace(matrix, lent=None, needs_matrix=False, canonical=True)
         # A recipe is left out, since it may suit only the operator's own values.
-        policy = ("threads=", "reproducible=", "jit=", "cache=", "log=")
-        self._options = " ".join(
-            w for w in operator._plans._options.split() if w.startswith(policy)
-        )
+        self._options = operator._plans.words("threads", "reproducible", "jit", "cache", "log")
         self.after_fork()
         call_after_fork(self)
 
@@ -43,7 +40,7 @@ class Pattern:
         with self._lock:
             plans = self._plans_for(X.dtype)
             plans.update(values)
-            return Operator(plans, transposed, False).apply(X)
+            return plans.times(View(transposed), X)
 
     def sample(self, U: Array, V: Array) -> Array:
         """The elements of U V^H at the entries."""
@@ -58,7 +55,7 @@ class Pattern:
             raise ValueError(
                 f"the values have shape {values.shape}, not {self.matrix.values.shape}"
             )
-        A = replace(self.matrix, values=values).to_scipy()
+        A = replace(self.matrix, values=lendable(values, values.dtype)).to_scipy()
         keywords: dict[str, Any] = dict(
             w.split("=", 1) for w in f"{self._options} {options}".split()
         )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ._core import Error, Plan
 from ._fork import call_after_fork
-from ._matrix import Description, DType, Matrix, Spaces, lendable
+from ._matrix import Array, Description, DType, Matrix, Spaces, lendable
 
 
 class View(NamedTuple):
@@ -17,7 +17,7 @@ class View(NamedTuple):
 
 def describe(matrix: Matrix, view: View, dtype: DType) -> Description:
     """The library has no `op` for the conjugate alone, so that is applied to the values."""
-    return matrix.description(dtype, view == View(conjugated=True))
+    return matrix.description(dtype, view.conjugated and not view.transposed)
 
 
 class Plans:
@@ -46,10 +46,14 @@ class Plans:
         self.made = {} if self._updating else idle
         self._updating = False
 
+    def words(self, *keys: str) -> str:
+        """Those of the options that have these keys."""
+        return " ".join(word for word in self._options.split() if word.partition("=")[0] in keys)
+
     @property
     def multiplies(self) -> bool:
         """Whether the plans apply the matrix itself, and not an inverse."""
-        return all(w == "inverse=none" for w in self._options.split() if w.startswith("inverse="))
+        return all(word == "inverse=none" for word in self.words("inverse").split())
 
     def _make(self, view: View, dtype: DType, options: str) -> Plan:
         return Plan(describe(self.matrix, view, dtype), options)
@@ -72,6 +76,14 @@ class Plans:
                 leave = "" if first or by_rows else "memory=fast"
                 self.made[view, dtype] = self._make(view, dtype, f"{self._options} op={op} {leave}")
             return self.made[view, dtype]
+
+    def times(self, view: View, x: Array) -> Array:
+        """The product in C order, with a vector or a block that has a type with kernels."""
+        y = self.get(view, x.dtype).times(x if x.flags.aligned else x.copy(), None, True)
+        if y is None:
+            shape = self.matrix.shape[:: -1 if view.transposed else 1]
+            raise ValueError(f"dimension mismatch: cannot multiply {shape} by {x.shape}")
+        return y
 
     def update(self, new: Any) -> None:
         with self._lock:

@@ -19,14 +19,15 @@ def _by_rows(A: Any, dtype: DType) -> Description:
     return Matrix("csr", shape, outer, inner, A.data[: A.nnz], False).description(dtype)
 
 
-def sparse_product(A: Any, B: Any) -> Any:
-    """A @ B in the type of A, which is CSR or CSC; or None if SciPy should do it."""
+def sparse_product(A: Any, B: Any, options: str) -> Any:
+    """A @ B as CSC if A is that, and else as CSR; or None if SciPy should do it, or refuse it."""
     dtype = np.promote_types(A.dtype, B.dtype)
-    if dtype.char not in "fdFD" or A.ndim != 2 or B.ndim != 2:
+    if dtype.char not in "fdFD" or A.ndim != 2 or B.ndim != 2 or A.shape[1] != B.shape[0]:
         return None
     # The library reads both matrices whole, which picking a few rows from one would not repay.
-    if A.nnz * B.nnz < max(_LEAST_WORK, A.nnz + B.nnz) * max(1, A.shape[1]):
+    if A.nnz * B.nnz < max(_LEAST_WORK, (A.nnz + B.nnz) // 2) * max(1, A.shape[1]):
         return None
+    A = A if A.format == "csc" else A.tocsr()
     is_same = A.format == B.format and all(
         getattr(A, name) is getattr(B, name) for name in ("data", "indices", "indptr", "_shape")
     )
@@ -35,7 +36,7 @@ def sparse_product(A: Any, B: Any) -> Any:
     if A.format == "csc":
         left, right = right, left
     offsets, offset_bytes, columns, column_bytes, values = _core.multiply(
-        left, right, "op=none inverse=none device=cpu"
+        left, right, f"op=none inverse=none device=cpu {options}"
     )
     index_type = f"i{max(offset_bytes, column_bytes)}"
     C = type(A)((1, 1), dtype=dtype)

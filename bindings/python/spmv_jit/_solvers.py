@@ -86,9 +86,7 @@ def _as_sparse(A: Any) -> Any:
         return A
     if not A._plans.multiplies:
         raise TypeError("the operator is an inverse, so it can only be the preconditioner")
-    B = A._plans.matrix.to_scipy()
-    B = B.T if A._view.transposed else B
-    return B.conj() if A._view.conjugated else B
+    return A._to_scipy()
 
 
 def _spaces_of(A: Any) -> dict[str, Array]:

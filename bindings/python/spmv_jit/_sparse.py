@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 import scipy.sparse as sp
 
-from ._core import Plan
+from ._contents import DATA, INDICES, INDPTR, Contents
 from ._expressions import wrap_diagonal_operators
 from ._facts import Info, all_facts
-from ._matrix import Array, DType, is_sparse
+from ._matrix import Array, is_sparse
+from ._order import SHARING_TYPES
 from ._product import sparse_product
-from ._storage import DATA, INDICES, INDPTR, Storage
+from ._storage import Storage
 
 if TYPE_CHECKING:
     _Base = Any  # The methods that are overridden are SciPy's private ones, which have no stubs.
@@ -19,13 +20,13 @@ if TYPE_CHECKING:
     _CscArray = Any
     _CsrMatrix = Any
     _CscMatrix = Any
+    _CooArray = Any
+    _CooMatrix = Any
 else:
     _Base = object
     _CsrArray, _CscArray = sp.csr_array, sp.csc_array
     _CsrMatrix, _CscMatrix = sp.csr_matrix, sp.csc_matrix
-
-# NumPy copies a row at a time, which for up to this many columns is slower than stacking them.
-_MOST_STACKED_COLUMNS = 4
+    _CooArray, _CooMatrix = sp.coo_array, sp.coo_matrix
 
 
 def _watched(i: int) -> property:
@@ -33,45 +34,44 @@ def _watched(i: int) -> property:
         return self._storage.hand_out(i)
 
     def put(self: "_Planned", array: Any) -> None:
-        with self._storage.lock:
+        with self._storage.contents.lock:
             self._storage = self._storage.replacing(i, array)
 
     return property(get, put)
 
 
-def _in_c_order(x: Array, dtype: DType) -> Array:
-    if x.dtype == dtype and x.flags.c_contiguous and x.flags.aligned:
-        return x
-    if x.ndim == 2 and x.shape[1] <= _MOST_STACKED_COLUMNS:
-        return np.stack(list(x.T), axis=1, out=np.empty(x.shape, dtype))
-    return x.astype(dtype, "C")
+class _Kin(_Base):  # type: ignore[misc]
+    """SciPy makes the results of conversions with these, so they are of this package's types."""
+
+    _scipy_type: type
+
+    def _is_array_type(self) -> bool:
+        return isinstance(self, csr_array | csc_array | coo_array)
+
+    @property
+    def _csr_container(self) -> type:
+        return csr_array if self._is_array_type() else csr_matrix
+
+    @property
+    def _csc_container(self) -> type:
+        return csc_array if self._is_array_type() else csc_matrix
+
+    @property
+    def _coo_container(self) -> type:
+        return coo_array if self._is_array_type() else coo_matrix
 
 
-def _multiply(plan: Plan, x: Array, rows: int, dtype: DType) -> Array | None:
-    """The result is in C order, like SciPy's. If x is not, the smaller of the two is reordered.
-
-    It is None if another thread has just paused the plan.
-    """
-    width = x.shape[1] if x.ndim == 2 else 1
-    if x.ndim == 2 and x.flags.f_contiguous and rows <= len(x):
-        columns = np.empty((width, rows), dtype)
-        is_done = plan.apply(_in_c_order(x.T, dtype), columns, width, False)
-        return _in_c_order(columns.T, dtype) if is_done else None
-    y = np.empty((rows, *x.shape[1:]), dtype)
-    return y if plan.apply(_in_c_order(x, dtype), y, width, x.ndim == 2) else None
-
-
-class _Planned(_Base):  # type: ignore[misc]
+class _Planned(_Kin):
     """What the four types add to SciPy's."""
 
     data, indices, indptr = _watched(DATA), _watched(INDICES), _watched(INDPTR)
     _storage: Storage
-    _scipy_type: type
+    _is_transposed = False  # The storage is read as CSR, so a CSC matrix is its transpose.
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
         wrap_diagonal_operators(_Planned)
         self = object.__new__(cls)
-        self._storage = Storage([None] * 3)
+        self._storage = Storage(Contents([None] * 3))
         return self
 
     def __init__(
@@ -98,7 +98,7 @@ class _Planned(_Base):  # type: ignore[misc]
     # SciPy reads these two at many a call, and would hand an array out to do it.
     @property
     def dtype(self) -> Any:
-        return self._storage.arrays[DATA].dtype
+        return self._storage.contents.arrays[DATA].dtype
 
     @dtype.setter
     def dtype(self, dtype: Any) -> None:
@@ -106,36 +106,50 @@ class _Planned(_Base):  # type: ignore[misc]
 
     @property
     def nnz(self) -> int:
-        return int(self._storage.arrays[INDPTR][-1])
+        return int(self._storage.contents.arrays[INDPTR][-1])
+
+    def _another(self, kind: type, storage: Storage, shape: tuple[int, int]) -> Any:
+        other: Any = object.__new__(kind)
+        other.__dict__.update(_storage=storage, _shape=shape, maxprint=self.maxprint)
+        return other
 
     def transpose(self, axes: Any = None, copy: bool = False) -> Any:
-        if axes is not None or copy or self.ndim != 2:
+        if axes is not None or copy or len(self._shape) != 2:
             return super().transpose(axes, copy)
-        kind = self._csc_container if self.format == "csr" else self._csr_container
-        other: Any = object.__new__(kind)
-        other.__dict__.update(
-            _storage=self._storage.share(), _shape=self.shape[::-1], maxprint=self.maxprint
-        )
-        return other
+        kind = self._csr_container if self._is_transposed else self._csc_container
+        return self._another(kind, self._storage.share(), self._shape[::-1])
+
+    def conjugate(self, copy: bool = True) -> Any:
+        """As SciPy's, but the copy of a real matrix is put off until one of the two is edited.
+
+        SciPy's solvers take ``A.T.conj()`` for the adjoint, and only multiply by it.
+        """
+        if copy and self.dtype.kind != "c" and len(shape := self._shape) == 2:
+            storage = self._storage.deferred_copy(shape[::-1] if self._is_transposed else shape)
+            if storage is not None:
+                return self._another(type(self), storage, shape)
+        return super().conjugate(copy)
 
     def _for_reading(self) -> Any:
         """SciPy's own type over these arrays, for a method that neither writes nor keeps them."""
         plain: Any = object.__new__(self._scipy_type)
-        plain.data, plain.indices, plain.indptr = self._storage.arrays
+        plain.data, plain.indices, plain.indptr = self._storage.contents.arrays
         plain._shape, plain.maxprint = self._shape, self.maxprint
         return plain
 
     @staticmethod
     def _adopt(result: Any) -> Any:
-        """A new result of SciPy's as one of these types. COO, which has none, becomes CSR."""
-        if not is_sparse(result) or isinstance(result, _Planned) or result.ndim > 2:
+        """A new result of SciPy's as one of these types. COO, which is not planned, becomes CSR."""
+        if not is_sparse(result) or result.ndim > 2:
             return result
-        plain = result if result.format == "csc" else result.tocsr()
+        plain = result if result.format in ("csr", "csc") else result.tocsr()
+        if isinstance(plain, _Planned):
+            return plain
         if (kind := _FOR_SCIPYS.get(type(plain))) is None:
             return plain
         state, adopted = dict(plain.__dict__), object.__new__(kind)
         arrays = [state.pop(name) for name in ("data", "indices", "indptr")]
-        adopted.__dict__.update(state, _storage=Storage(arrays))
+        adopted.__dict__.update(state, _storage=Storage(Contents(arrays)))
         return adopted
 
     # SciPy's own would hand out the arrays of both operands, and copy a plain second one.
@@ -143,9 +157,7 @@ class _Planned(_Base):  # type: ignore[misc]
         return self._adopt(self._for_reading()._binopt(_plain(other), op))
 
     def _matmul_sparse(self, other: Any) -> Any:
-        A, B = self._for_reading(), _plain(other)
-        C = sparse_product(A, B)
-        return self._adopt(A._matmul_sparse(B) if C is None else C)
+        return multiply(self, other)
 
     def _mul_scalar(self, other: Any) -> Any:
         return self._adopt(self._for_reading()._mul_scalar(other))
@@ -167,14 +179,11 @@ class _Planned(_Base):  # type: ignore[misc]
         return self._adopt(other * _plain(self)) if is_sparse(other) else super().__rmul__(other)
 
     def __rmatmul__(self, other: Any) -> Any:
-        return self._adopt(other @ _plain(self)) if is_sparse(other) else super().__rmatmul__(other)
+        return multiply(other, self) if is_sparse(other) else super().__rmatmul__(other)
 
     def __matmul__(self, other: Any) -> Any:
-        if type(other) is np.ndarray:
-            y = self._storage.times_vector(self._shape, self.format == "csc", other)
-            if y is not None:
-                return y
-        return super().__matmul__(other)
+        y = self._times_as_before(other)
+        return super().__matmul__(other) if y is None else y
 
     @overload
     def info(self) -> Info: ...
@@ -185,12 +194,12 @@ class _Planned(_Base):  # type: ignore[misc]
 
         With no plan the strategy is "scipy", and there is only a reason besides.
         """
-        plan = self._storage.plan_in_use(self.format == "csc")
+        plan = self._storage.contents.plan_in_use(self._is_transposed)
         ask = {"strategy": "scipy", "reason": plan}.get if isinstance(plan, str) else plan.info
         return all_facts(ask) if key is None else ask(key)
 
     def __repr__(self) -> str:
-        plan = self._storage.plan_in_use(self.format == "csc")
+        plan = self._storage.contents.plan_in_use(self._is_transposed)
         if isinstance(plan, str):
             state = f"SciPy multiplies, since {plan}"
         else:
@@ -203,24 +212,31 @@ class _Planned(_Base):  # type: ignore[misc]
     def _get_intXint(self, row: int, col: int) -> Any:
         return self._for_reading()._get_intXint(row, col)
 
+    def _times_as_before(self, x: Any) -> Array | None:
+        """The product by the plan that made the last one, or None if that plan declines."""
+        shape, plan = self._storage.contents.latest[self._is_transposed]
+        try:
+            return plan.times(x, None, True) if shape == self._shape else None
+        except MemoryError:
+            return None
+
     def _times(self, x: Array) -> Array | None:
         """The product with a vector or a block, or None if SciPy should do it."""
+        if (y := self._times_as_before(x)) is not None:
+            return y
         if len(self._shape) != 2 or x.size == 0 or x.dtype.kind not in "biufc":
             return None
         dtype = np.promote_types(self.dtype, x.dtype)
         if dtype.char not in "fdFD":
             return None
-        rows, cols = self._shape
-        transposed = self.format == "csc"
-        width = x.shape[1] if x.ndim == 2 else 1
-        storage = self._storage
+        contents, width = self._storage.contents, x.shape[1] if x.ndim == 2 else 1
         try:
-            plan = storage.plan(
-                (cols, rows) if transposed else (rows, cols), transposed, dtype, width
-            )
-            return None if plan is None else _multiply(plan, x, rows, dtype)
+            if (plan := contents.plan(self._shape, self._is_transposed, dtype, width)) is None:
+                return None
+            x = np.asarray(x, dtype)
+            return plan.times(x if x.flags.aligned else x.copy(), None, True)
         except MemoryError:
-            storage.after_memory_error()  # SciPy needs no memory but for the result.
+            contents.after_memory_error()  # SciPy needs no memory but for the result.
             return None
 
     def _matmul_vector(self, other: Array) -> Any:
@@ -240,18 +256,16 @@ class _Planned(_Base):  # type: ignore[misc]
         y = self._times(other)
         return self._for_reading()._mul_multivector(other) if y is None else y
 
-    # SciPy makes the results of conversions with these.
-    @property
-    def _csr_container(self) -> type:
-        return csr_array if isinstance(self, csr_array | csc_array) else csr_matrix
-
-    @property
-    def _csc_container(self) -> type:
-        return csc_array if isinstance(self, csr_array | csc_array) else csc_matrix
-
 
 def _plain(A: Any) -> Any:
     return A._for_reading() if isinstance(A, _Planned) else A
+
+
+def multiply(A: Any, B: Any, options: str = "") -> Any:
+    """A @ B in one of this package's types, for any two sparse matrices."""
+    A, B = _plain(A), _plain(B)
+    C = sparse_product(A, B, options)
+    return _Planned._adopt(A @ B if C is None else C)
 
 
 class _PlannedMatrix(_Planned):
@@ -260,6 +274,13 @@ class _PlannedMatrix(_Planned):
         self.__dict__ = type(self)(self.reshape(shape, copy=False), copy=False).__dict__
 
     shape = property(lambda self: self._shape, set_shape)
+
+
+class _Coordinates(_Kin):
+    """What `tocoo` gives. Its products are SciPy's, but `tocsr` leads back to a planned type."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._scipy_type, ((1, 1),), self.__dict__
 
 
 class _EqualToSciPys(ABCMeta):
@@ -291,13 +312,21 @@ class _EqualToSciPys(ABCMeta):
 class _PlannedCsrArray(_Planned, _CsrArray): ...  # type: ignore[misc]
 
 
-class _PlannedCscArray(_Planned, _CscArray): ...  # type: ignore[misc]
+class _PlannedCscArray(_Planned, _CscArray):  # type: ignore[misc]
+    _is_transposed = True
 
 
 class _PlannedCsrMatrix(_PlannedMatrix, _CsrMatrix): ...  # type: ignore[misc]
 
 
-class _PlannedCscMatrix(_PlannedMatrix, _CscMatrix): ...  # type: ignore[misc]
+class _PlannedCscMatrix(_PlannedMatrix, _CscMatrix):  # type: ignore[misc]
+    _is_transposed = True
+
+
+class _KinCooArray(_Coordinates, _CooArray): ...  # type: ignore[misc]
+
+
+class _KinCooMatrix(_Coordinates, _CooMatrix): ...  # type: ignore[misc]
 
 
 class csr_array(_PlannedCsrArray, metaclass=_EqualToSciPys):
@@ -324,9 +353,19 @@ class csc_matrix(_PlannedCscMatrix, metaclass=_EqualToSciPys):
     _scipy_type = sp.csc_matrix
 
 
+class coo_array(_KinCooArray, metaclass=_EqualToSciPys):
+    _scipy_type = sp.coo_array
+
+
+class coo_matrix(_KinCooMatrix, metaclass=_EqualToSciPys):
+    _scipy_type = sp.coo_matrix
+
+
 _FOR_SCIPYS: dict[type, type[_Planned]] = {
     kind._scipy_type: kind for kind in (csr_array, csc_array, csr_matrix, csc_matrix)
 }
+
+SHARING_TYPES.extend([*_FOR_SCIPYS.values(), coo_array, coo_matrix])
 
 # Pickles name the types by these public names.
 for _kind in _FOR_SCIPYS.values():

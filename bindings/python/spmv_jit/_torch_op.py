@@ -13,8 +13,11 @@ import torch
 
 from ._core import Error
 from ._operator import Operator
+from ._plans import View
 
 _KEY_BYTES = 16  # No two processes draw the same key, so a saved graph never finds a wrong matrix.
+
+_RULES = ("setup_context", "backward", "jvp", "vmap")
 
 _operators: dict[bytes, Operator] = {}
 _library = torch.library.Library("spmv_jit", "DEF")
@@ -30,18 +33,58 @@ def operator_of(handle: Any) -> Operator:
     return operator
 
 
-def register(name: str, kernel: Any, fake: Any, derivatives: Any) -> None:
-    """`torch.library.custom_op` would register a backward pass alone. Its operators lose a tangent
-    in silence, and `torch.func.grad` refuses them. So autograd and `torch.func` get a Function."""
-    torch.library.register_kernel(f"spmv_jit::{name}", "cpu", kernel, lib=_library)
-    torch.library.register_fake(f"spmv_jit::{name}", fake, lib=_library)
-    _library.impl(name, derivatives.apply, "Autograd")
-    _library.impl(name, derivatives.apply, "FuncTorchDynamicLayerFrontMode")
+def register(op: Any, kernel: Any, fake: Any, rules: Any) -> None:
+    """`rules` has the methods of a `torch.autograd.Function`, but for `forward`.
+
+    `torch.library.custom_op` would register a backward pass alone. Its operators lose a tangent in
+    silence, and `torch.func.grad` refuses them. So autograd and `torch.func` each get a Function.
+    """
+
+    def redispatch(*arguments: Any) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            return op(*arguments)
+
+    def for_autograd(run: Any) -> Any:
+        """A Function that has no `setup_context` is applied in a third of the time."""
+
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            rules.setup_context(ctx, arguments, result := run(*arguments))
+            return result
+
+        return _function(op, forward=forward, backward=rules.backward, jvp=rules.jvp)
+
+    kernel = torch.compiler.disable(kernel)
+    direct, indirect = for_autograd(kernel), for_autograd(redispatch)
+    transformed = _function(
+        op, forward=redispatch, **{name: getattr(rules, name) for name in _RULES}
+    )
+
+    def differentiate(keys: Any, *arguments: Any) -> Any:
+        """The dispatcher is not asked again if it could only choose the kernel."""
+        next_key = (keys & torch._C._after_autograd_keyset).highestPriorityTypeId()
+        return (direct if next_key == torch.DispatchKey.CPU else indirect)(*arguments)
+
+    torch.library.register_fake(op, fake, lib=_library)
+    _library.impl(op, kernel, "CPU")
+    _library.impl(op, differentiate, "Autograd", with_keyset=True)
+    _library.impl(op, transformed, "FuncTorchDynamicLayerFrontMode")
+
+
+def _function(op: Any, **methods: Any) -> Any:
+    """The `apply` of a Function with these methods. A `grad_fn` shows the operator's name."""
+    members = {name: staticmethod(method) for name, method in methods.items()}
+    kind: Any = type(op.name().replace("::", "_"), (torch.autograd.Function,), members)
+    return kind.apply
 
 
 def define(name: str, signature: str) -> Any:
     _library.define(name + signature, tags=[torch.Tag.pt2_compliant_tag])
     return getattr(torch.ops.spmv_jit, name).default
+
+
+def as_array(tensor: Any) -> Any:
+    """A kernel runs with gradients off, so it need not detach a tensor, which takes time."""
+    return tensor.numpy(force=torch.is_grad_enabled() or tensor.is_conj() or tensor.is_neg())
 
 
 def handle_for(operator: Operator) -> Any:
@@ -67,15 +110,17 @@ def _multiply(
     X: Any, handle: Any, version: Any, transpose: bool, conjugate: bool, rows: int, dtype: Any
 ) -> tuple[Any, Any]:
     operator = operator_of(handle)
-    x = X.to(dtype).contiguous().numpy(force=True)
-    before = operator._plans.version
-    y = operator._derive(transpose, conjugate, x.dtype).apply(x)
-    if version is not None and int(version) != operator._plans.version:
+    plans, x = operator._plans, as_array(X if X.dtype == dtype else X.to(dtype))
+    transposed, conjugated = operator._view
+    view = View(transposed != transpose, conjugated != conjugate and x.dtype.kind == "c")
+    before = plans.version
+    y = plans.times(view, x)
+    if version is not None and version.item() != plans.version:
         raise RuntimeError(
             "a matrix that is needed for gradient computation has been modified by update_values "
             "since the forward pass; update it after backward, or use an operator for each step"
         )
-    return torch.from_numpy(y).contiguous(), torch.tensor(before, device="cpu")
+    return torch.from_numpy(y), torch.from_numpy(np.array(before))
 
 
 def _fake(
@@ -84,12 +129,7 @@ def _fake(
     return X.new_empty((rows, X.shape[1]), dtype=dtype), X.new_empty((), dtype=torch.int64)
 
 
-class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(*arguments: Any) -> Any:
-        with torch._C._AutoDispatchBelowAutograd():
-            return product(*arguments)
-
+class _Rules:
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, Any]) -> None:
         X, handle, _, *ctx.arguments = inputs
@@ -117,4 +157,4 @@ class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
         return (Y.unflatten(1, X.shape[1:]), version), (2, None)
 
 
-register("product", _multiply, _fake, _Derivatives)
+register(product, _multiply, _fake, _Rules)

@@ -11,7 +11,7 @@ import torch
 
 from ._operator import Operator
 from ._pattern import Pattern
-from ._torch_op import define, operator_of, register
+from ._torch_op import as_array, define, operator_of, register
 
 _patterns: weakref.WeakKeyDictionary[Operator, Pattern] = weakref.WeakKeyDictionary()
 
@@ -31,22 +31,18 @@ def pattern_of(operator: Operator) -> Pattern:
     return _patterns.get(operator) or _patterns.setdefault(operator, Pattern(operator))
 
 
-def _array(tensor: Any) -> Any:
-    return tensor.contiguous().numpy(force=True)
-
-
 def _multiply(values: Any, X: Any, handle: Any, transpose: bool, rows: int) -> Any:
-    Y = pattern_of(operator_of(handle)).multiply(_array(values), _array(X), transpose)
-    return torch.from_numpy(Y).contiguous()
+    Y = pattern_of(operator_of(handle)).multiply(as_array(values), as_array(X), transpose)
+    return torch.from_numpy(Y)
 
 
 def _sample(U: Any, V: Any, handle: Any, entries: int) -> Any:
-    return torch.from_numpy(pattern_of(operator_of(handle)).sample(_array(U), _array(V)))
+    return torch.from_numpy(pattern_of(operator_of(handle)).sample(as_array(U), as_array(V)))
 
 
 def _solve(values: Any, B: Any, handle: Any, transpose: bool, options: str) -> Any:
     pattern = pattern_of(operator_of(handle))
-    return torch.from_numpy(pattern.solve(_array(values), _array(B), transpose, options))
+    return torch.from_numpy(pattern.solve(as_array(values), as_array(B), transpose, options))
 
 
 def _gradient_for_values(G: Any, X: Any, handle: Any, transpose: bool, entries: int) -> Any:
@@ -69,15 +65,10 @@ def _map(op: Any, widens: bool, size: int, dimensions: tuple[Any, ...], *argumen
     return torch.stack([op(*pair, *rest) for pair in zip(*batches, strict=True)]), 0
 
 
-def _function(op: Any, backward: Any, jvp: Any, keeps_result: bool = False) -> Any:
+def _rules(op: Any, backward: Any, jvp: Any, keeps_result: bool = False) -> Any:
     """The derivatives are given the saved tensors, and then the operator's other arguments."""
 
-    class Derivatives(torch.autograd.Function):  # type: ignore[misc]
-        @staticmethod
-        def forward(*arguments: Any) -> Any:
-            with torch._C._AutoDispatchBelowAutograd():
-                return op(*arguments)
-
+    class Rules:
         @staticmethod
         def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
             first, second, handle, *ctx.arguments = inputs
@@ -98,7 +89,7 @@ def _function(op: Any, backward: Any, jvp: Any, keeps_result: bool = False) -> A
         def vmap(info: Any, dimensions: tuple[Any, ...], *arguments: Any) -> Any:
             return _map(op, op is not sampled, info.batch_size, dimensions, *arguments)
 
-    return Derivatives
+    return Rules
 
 
 def _bilinear_jvp(op: Any, da: Any, db: Any, a: Any, b: Any, *rest: Any) -> Any:
@@ -127,9 +118,9 @@ def _solved_backward(
     needs: Any, G: Any, values: Any, X: Any, handle: Any, transpose: bool, options: str
 ) -> tuple[Any, Any]:
     dB = solved(values.conj(), G, handle, not transpose, options)
-    return -_gradient_for_values(dB, X, handle, transpose, values.shape[0]) if needs[
-        0
-    ] else None, dB
+    if not needs[0]:
+        return None, dB
+    return -_gradient_for_values(dB, X, handle, transpose, values.shape[0]), dB
 
 
 def _solved_jvp(
@@ -140,20 +131,20 @@ def _solved_jvp(
 
 
 register(
-    "weighted",
+    weighted,
     _multiply,
     lambda values, X, handle, transpose, rows: X.new_empty((rows, X.shape[1])),
-    _function(weighted, _weighted_backward, _bilinear_jvp),
+    _rules(weighted, _weighted_backward, _bilinear_jvp),
 )
 register(
-    "sampled",
+    sampled,
     _sample,
     lambda U, V, handle, entries: U.new_empty((entries,)),
-    _function(sampled, _sampled_backward, _bilinear_jvp),
+    _rules(sampled, _sampled_backward, _bilinear_jvp),
 )
 register(
-    "solved",
+    solved,
     _solve,
     lambda values, B, *_: B.new_empty(B.shape),
-    _function(solved, _solved_backward, _solved_jvp, keeps_result=True),
+    _rules(solved, _solved_backward, _solved_jvp, keeps_result=True),
 )

@@ -16,13 +16,12 @@ from ._plans import Plans, View
 
 
 class Watch:
-    """The plans of a matrix that views a `Storage`'s arrays. That storage's lock guards it."""
+    """The plans of a matrix that views the arrays of a `Contents`, whose lock guards it."""
 
     def __init__(self, matrix: Matrix) -> None:
         source = matrix.as_type(working_type(matrix.values.dtype))
         self.plans = Plans(source, "calls=adaptive", copy=False)
         self.is_current = True
-        self.shapes = (matrix.shape, matrix.shape[::-1])  # of the matrix, and of its transpose
         self._matrix = matrix
         self._planned: Checksum | None = None
 

@@ -5,14 +5,18 @@
 >>> loss = (adjacency @ X).sum()
 """
 
+import importlib
+from operator import matmul
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
+from ._matrix import Matrix
 from ._operator import Operator, compile
 from ._options import option_words
+from ._plans import Plans
 from ._torch_op import handle_for, product
 from ._torch_values import pattern_of, solved, weighted
 
@@ -21,8 +25,24 @@ __all__ = ["TorchOperator", "operator", "solve"]
 _HALVES = (torch.float16, torch.bfloat16)
 _TYPES = {"f": torch.float32, "d": torch.float64, "F": torch.complex64, "D": torch.complex128}
 
-# `Tensor.matmul` must stay out. For `A @ X`, torch.compile calls it with the operands exchanged.
-_PRODUCTS = (torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm)
+_PRODUCTS = (matmul, torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm)
+
+
+def _tell_compiler_of_rmatmul() -> bool:
+    """If A is no tensor, torch.compile traces `A + X` as `Tensor.__radd__(X, A)`. Its table of such
+    methods lacks `@`, so `A @ X` and `X @ A` would both come to us as `Tensor.matmul(X, A)`.
+
+    Where there is no such table to complete, both are declined, and the graph breaks there.
+    """
+    for name in "builtin", "torch_function":
+        module = importlib.import_module(f"torch._dynamo.variables.{name}")
+        if isinstance(table := getattr(module, "BUILTIN_TO_TENSOR_RFN_MAP", None), dict):
+            table.setdefault(matmul, torch.Tensor.__rmatmul__)
+            return True
+    return False
+
+
+_METHODS = (torch.Tensor.matmul, torch.Tensor.__rmatmul__) if _tell_compiler_of_rmatmul() else ()
 
 
 class TorchOperator:
@@ -92,6 +112,55 @@ class TorchOperator:
             raise TypeError(f"an operator of {self._dtype} cannot become {target.dtype}")
         return self
 
+    def cpu(self) -> "TorchOperator":
+        return self
+
+    def float(self) -> "TorchOperator":
+        return self.to(torch.float32)
+
+    def double(self) -> "TorchOperator":
+        return self.to(torch.float64)
+
+    # With these, a module can hold it as a buffer, and save and load it as a sparse tensor.
+    device, is_meta, ndim = torch.device("cpu"), False, 2
+
+    @property
+    def dtype(self) -> Any:
+        return self._dtype
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def is_complex(self) -> bool:
+        return bool(self._dtype.is_complex)
+
+    def is_floating_point(self) -> bool:
+        return not self.is_complex()
+
+    def detach(self) -> Any:
+        """A copy of the matrix as a sparse tensor, which is what `state_dict` then holds."""
+        A = self._product._to_scipy().tocsr()
+        if self._values is not None:
+            values = self._vector_of_values().numpy(force=True)
+            A = sp.csr_array((values, A.indices, A.indptr), A.shape)
+        A = (A.T if self._transposed else A).tocoo()
+        places = torch.from_numpy(np.stack([A.row, A.col]))
+        return torch.sparse_coo_tensor(
+            places, torch.tensor(A.data), A.shape, check_invariants=False
+        ).coalesce()
+
+    def copy_(self, A: Any) -> "TorchOperator":
+        """Becomes an operator for this sparse tensor, with the same options."""
+        if self._values is not None or self._is_updatable:
+            raise TypeError("its values belong to a tensor or an Operator, so load them into that")
+        plans = Plans(Matrix.of(_to_scipy(A), copy=True), self._product._plans._options, copy=True)
+        TorchOperator.__init__(self, Operator(plans, False, False))
+        self._is_updatable = False
+        return self
+
     def _type_for(self, X: Any) -> Any:
         if X.dtype in _HALVES and not torch.is_autocast_enabled("cpu"):
             raise TypeError(f"there are no kernels for {X.dtype}; use X.float()")
@@ -120,9 +189,9 @@ class TorchOperator:
     def __torch_function__(
         cls, function: Any, types: Any, operands: Any = (), keywords: Any = None
     ) -> Any:
-        if function not in _PRODUCTS or len(operands) != 2 or keywords:
+        if function not in _PRODUCTS + _METHODS or len(operands) != 2 or keywords:
             return NotImplemented
-        left, right = operands
+        left, right = operands[::-1] if function is torch.Tensor.__rmatmul__ else operands
         return left.__matmul__(right) if isinstance(left, cls) else right.__rmatmul__(left)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -139,7 +208,7 @@ class TorchOperator:
 
 def _by_blocks(function: Any, X: Any) -> Any:
     """Applies a function of matrices to a vector, a matrix or a batch of matrices."""
-    if X.device.type != "cpu" or X.layout != torch.strided:
+    if not X.is_cpu or X.layout != torch.strided:
         raise TypeError(f"X must be a dense tensor on the CPU, not {X.layout} on {X.device}")
     if X.ndim == 1:
         return function(X.unsqueeze(1)).squeeze(1)
