@@ -1,13 +1,15 @@
 """Whole jobs in other people's programs, with and without this library.
 
 Each run is a fresh process, with a cold cache and no thread settings. The two sides take turns, and
-their answers must agree. `./dev bench jobs` installs the peers, and makes the matrices.
+their answers must agree. `./dev bench jobs` installs and makes only what the chosen jobs need.
 """
 
 import argparse
 import json
+import math
 import os
 import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -16,8 +18,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from typing import Any
-
-import numpy as np
 
 SETTINGS = ("OMP_", "GOMP_", "GOTO_", "KMP_", "MKL_", "OPENBLAS_", "SPMV_JIT_")
 MESHES = ("poisson_p1", "poisson_p2", "elasticity_p1", "elasticity_p2")
@@ -38,7 +38,13 @@ HYPRE = "-pc_type hypre " + " ".join(
 )
 # With its default smoothing, GAMG breaks BiCGSTAB down on convection.
 UNSYMMETRIC_GAMG = " -pc_gamg_agg_nsmooths 0 -mg_levels_ksp_type richardson -mg_levels_pc_type sor"
-FLOAT_JOBS = ("gcn", "edge_weights", "logistic")
+FLOAT_JOBS = ("gcn", "edge_weights", "logistic", "sirt")
+# The jobs in Python that need each package.
+PACKAGES = {
+    "scikit-learn": r"truncated_svd|graph_svd|logistic|ridge.*|label_spreading",
+    "pyamg": r"lobpcg|amg|solve|sgs",
+    "torch": r"gcn|edge_weights",
+}
 
 
 @dataclass(frozen=True)
@@ -79,15 +85,16 @@ class Places:
 
     @property
     def plug_in(self) -> list[str]:
-        return ["-dll_append", str(next(self.build.glob("lib*/libspmv_jit_petsc.so")))]
+        return ["-dll_append", str(self.build / "lib" / "libspmv_jit_petsc.so")]
 
 
 def python_jobs(at: Places) -> Iterator[Job]:
-    cases = [("cg", mesh) for mesh in MESHES[:3]]
+    cases = [("cg", mesh) for mesh in (*MESHES[:3], "laplace3d")]
     cases += [("eigsh", "heisenberg22"), ("svds", "tfidf"), ("lsqr", "tfidf")]
     cases += [("truncated_svd", "tfidf"), ("propagation", "xxz18")]
-    cases += [("logistic", "tfidf"), ("ridge", "tfidf")]
-    cases += [("gmres", MESHES[0]), ("kernel_polynomials", MESHES[0])]
+    cases += [("logistic", "tfidf"), ("ridge", "tfidf"), ("ridge_on_arrays", "tfidf")]
+    cases += [("label_spreading", "knn"), ("sirt", "ct"), ("expm_multiply", "xxz16")]
+    cases += [(job, MESHES[0]) for job in ("gmres", "lobpcg", "kernel_polynomials")]
     cases += [(job, at.graph.stem) for job in GRAPH_JOBS]
     cases += [(job, mesh) for job in ("sgs", "amg") for mesh in MESHES]
     cases += [("square", mesh) for mesh in MESHES[::2]]
@@ -136,6 +143,22 @@ def eigen_jobs(at: Places) -> Iterator[Job]:
             yield Job(f"{program[4:]} {mesh}", [*command, "without"], [*command, "with"])
 
 
+def print_needs(jobs: list[Job], at: Places) -> None:
+    """Three lines for ./dev: the Python packages, the programs to build, and the matrices."""
+    commands = [command for job in jobs for command in (job.without, job.ours)]
+    in_python = [command[2] for command in commands if command[0] == sys.executable]
+    packages = [
+        name
+        for name, users in PACKAGES.items()
+        if any(re.fullmatch(users, job) for job in in_python)
+    ]
+    paths = {Path(word) for command in commands for word in command}
+    programs = {path.stem.removeprefix("lib") for path in paths if path.parent.parent == at.build}
+    print(*["scipy"] * bool(in_python), *packages)
+    print(*programs)
+    print(*{path.stem for path in paths if path.parent == at.matrices})
+
+
 def read_tutorial(output: str, folder: Path) -> dict[str, Any]:
     """The time is that of KSPSolve and PCSetUp. Only ex56, which prints |b-Ax|, parts them."""
     seconds = {
@@ -144,11 +167,11 @@ def read_tutorial(output: str, folder: Path) -> dict[str, Any]:
         if (found := re.search(rf"^{event} +\d+ \S+ (\S+)", output, re.MULTILINE))
     }
     iterations = re.findall(r"converged due to \w+ iterations (\d+)", output)
-    x = np.fromfile(folder / "binaryoutput", ">f8", offset=8)
+    x = [value for (value,) in struct.iter_unpack(">d", (folder / "binaryoutput").read_bytes()[8:])]
     return {
         "seconds": seconds["KSPSolve"] + seconds["PCSetUp"] * ("|b-Ax|/|b|" in output),
         "iterations": int(iterations[0]),
-        "answer": [float(np.linalg.norm(x))],
+        "answer": [math.hypot(*x)],
     }
 
 
@@ -169,7 +192,8 @@ def run(command: list[str]) -> dict[str, Any]:
 def measure(job: Job, runs: int) -> None:
     pairs = [(run(job.without), run(job.ours)) for _ in range(runs)]
     for theirs, ours in pairs:
-        if not np.allclose(ours["answer"], theirs["answer"], job.tolerance, 0):
+        numbers = zip(ours["answer"], theirs["answer"], strict=True)
+        if not all(math.isclose(a, b, rel_tol=job.tolerance) for a, b in numbers):
             sys.exit(f"{job.name}: the answers are {theirs['answer']} and {ours['answer']}")
     before, after = (median(pair[side][job.clock] for pair in pairs) for side in (0, 1))
     ratios = sorted(a[job.clock] / b[job.clock] for a, b in pairs)
@@ -188,15 +212,20 @@ def main() -> None:
     parser.add_argument("--graph", type=Path, help="a Matrix Market graph; R-MAT by default")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--matrices", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--needs", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
     graph = given.graph or given.matrices / "graph" / "rmat.mtx"
     at = Places(given.build.resolve(), given.matrices.resolve(), graph.resolve())
+    every = (*python_jobs(at), *petsc_jobs(at), *solve_jobs(at), *eigen_jobs(at))
+    if not (jobs := [job for job in every if re.search(given.pattern, job.name)]):
+        sys.exit(f"No job matches {given.pattern}. They are:\n" + "\n".join(j.name for j in every))
+    if given.needs:
+        return print_needs(jobs, at)
     print(
         f"{'job':<28} {'without':>8} {'with':>8} {'ratio':>6} {'least':>6} {'most':>6}  iterations"
     )
-    for job in (*python_jobs(at), *petsc_jobs(at), *solve_jobs(at), *eigen_jobs(at)):
-        if re.search(given.pattern, job.name):
-            measure(job, given.runs)
+    for job in jobs:
+        measure(job, given.runs)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ static int usage(int status) {
           "  --mode MODE        what to measure:\n");
   for (int i = 0; benchmark.modes[i]; i++)
     fprintf(file, "      %-8s %s\n", benchmark.modes[i]->name, benchmark.modes[i]->summary);
-  fprintf(file, "\nFor the Python package, see ./dev bench --python --help.\n");
+  fprintf(file, "\nFor Python, Eigen and the tool, see ./dev bench survey bindings.\n");
   return status;
 }
 

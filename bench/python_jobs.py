@@ -7,6 +7,7 @@ set-up inside it. The times and a few numbers of the answer are printed as JSON.
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,73 @@ def ridge(path: Path, ours: bool) -> Work:
     A = sp.load_npz(path)
     labels, model = classes_for(A, 3), RidgeClassifier(tol=1e-7)
     return lambda: {"answer": [float(np.linalg.norm(model.fit(drop_in(A, ours), labels).coef_))]}
+
+
+def ridge_on_arrays(path: Path, ours: bool) -> Work:
+    """With this setting, scikit-learn does not convert the matrix that it has rescaled."""
+    import sklearn
+
+    sklearn.set_config(sparse_interface="sparray")
+    return ridge(path, ours)
+
+
+def label_spreading(path: Path, ours: bool) -> Work:
+    """100 steps on a graph of neighbours, with 8 classes. One point in a hundred has a label."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.semi_supervised import LabelSpreading
+
+    graph = sp.load_npz(path)
+    points = np.arange(graph.shape[0])
+    labels = np.where(points % 100, -1, points // 100 % 8)
+    model = LabelSpreading(lambda *_: drop_in(graph, ours), alpha=0.9, max_iter=100, tol=0)
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    return lambda: solution(model.fit(points[:, None], labels).label_distributions_, 0)
+
+
+def sirt(path: Path, ours: bool) -> Work:
+    """80 steps of a CT reconstruction."""
+    projector = sp.load_npz(path)
+    b = projector @ start_vector(projector.shape[1]).astype(projector.dtype) ** 2
+
+    def work() -> dict[str, Any]:
+        A, x = drop_in(projector, ours), np.zeros(projector.shape[1], b.dtype)
+        by_ray, by_pixel = 1 / np.maximum(A @ np.ones_like(x), 1e-6), 1 / (A.T @ np.ones_like(b))
+        for _ in range(80):
+            x += by_pixel * (A.T @ (by_ray * (b - A @ x)))
+        return solution(x, 0)
+
+    return work
+
+
+def lobpcg(path: Path, ours: bool) -> Work:
+    """10 steps toward the 4 least eigenvalues, after pyamg has built the preconditioner."""
+    import pyamg
+
+    K = sp.load_npz(path)
+    X = start_vector(4 * K.shape[0]).reshape(-1, 4)
+    np.random.seed(0)
+    warnings.filterwarnings("ignore", "Exited")
+
+    def work() -> dict[str, Any]:
+        A = drop_in(K, ours)
+        M = pyamg.smoothed_aggregation_solver(A).aspreconditioner()
+        return {
+            "answer": linalg.lobpcg(A, X, M=M, tol=1e-30, maxiter=10, largest=False)[0].tolist()
+        }
+
+    return work
+
+
+def expm_multiply(path: Path, ours: bool) -> Work:
+    """exp(-20 i H) x, by each library's own function."""
+    H: Any = sp.load_npz(path)
+    x = start_vector(H.shape[0]) + 0j
+
+    def work() -> dict[str, Any]:
+        y = library().expm_multiply(H, x, -20j) if ours else linalg.expm_multiply(-20j * H, x)
+        return {"answer": abs(y[:4]).tolist()}
+
+    return work
 
 
 def read_graph(path: Path) -> Any:
@@ -348,6 +416,11 @@ JOBS = (
     graph_svd,
     logistic,
     ridge,
+    ridge_on_arrays,
+    label_spreading,
+    sirt,
+    lobpcg,
+    expm_multiply,
     pagerank,
     gmres,
     kernel_polynomials,

@@ -13,6 +13,7 @@ import numpy as np
 import scipy.io
 import scipy.ndimage
 import scipy.sparse as sp
+import shapes
 import skfem
 from meshpy.tet import MeshInfo, build
 from numpy.typing import NDArray
@@ -75,9 +76,9 @@ def heisenberg22() -> Any:
     return spin_chain(every[np.bitwise_count(every) == 11], 0.5, np.zeros(22))
 
 
-def xxz18() -> Any:
-    field = np.random.default_rng(0).uniform(-1, 1, 18)
-    return spin_chain(np.arange(1 << 18), 0.5 * np.exp(0.3j), field)
+def xxz(spins: int) -> Any:
+    field = np.random.default_rng(0).uniform(-1, 1, spins)
+    return spin_chain(np.arange(1 << spins), 0.5 * np.exp(0.3j), field)
 
 
 def tfidf(documents: int = 150_000, words: int = 40_000) -> Any:
@@ -95,8 +96,11 @@ def tfidf(documents: int = 150_000, words: int = 40_000) -> Any:
 
 OTHERS: dict[str, Callable[[], Any]] = {
     "heisenberg22": heisenberg22,
-    "xxz18": xxz18,
+    "xxz16": lambda: xxz(16),
+    "xxz18": lambda: xxz(18),
     "tfidf": tfidf,
+    "ct": lambda: shapes.projections(np.random.default_rng(0), 256, 135).astype(np.float32),
+    "knn": lambda: shapes.neighbours(np.random.default_rng(0), 100_000, 15),
 }
 
 
@@ -195,10 +199,11 @@ def write(folder: Path, name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help="all by default")
     parser.add_argument("--meshes", action="store_true", help="write only the finite elements")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for name in [*MESHES] if arguments.meshes else [*MESHES, *GRIDS, *OTHERS]:
+    for name in MESHES if arguments.meshes else arguments.names or [*MESHES, *GRIDS, *OTHERS]:
         if not (arguments.folder / f"{name}.npz").exists():
             print(f"Making {name}", flush=True)
             write(arguments.folder, name)
