@@ -102,8 +102,8 @@ static spmv_plan *compile(const struct block *block, const PetscScalar *values, 
                           bool in_place) {
   char options[OPTIONS_BYTES + 128];
   snprintf(options, sizeof options, "threads=1 %s %s %s op=%s",
-           block->unasked ? "calls=adaptive" : "", in_place ? "memory=in-place" : "",
-           block->options, transpose ? "transpose" : "none");
+           block->unasked && (in_place || !block->is_level) ? "calls=adaptive" : "",
+           in_place ? "memory=in-place" : "", block->options, transpose ? "transpose" : "none");
   spmv_matrix *matrix = matrix_on(
       &(struct arrays){block->rows, block->cols, block->offsets, block->columns, values}, 0);
   spmv_plan *plan = matrix ? spmv_jit_compile_with(matrix, options) : NULL;
@@ -147,6 +147,14 @@ PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan 
     PetscCall(make_plan(block, A, transpose));
   *plan = block->plan[transpose];
   PetscFunctionReturn(0);
+}
+
+void block_mark_level(struct block *block) {
+  if (block->unasked && !block->is_level) {
+    spmv_plan_free(block->plan[0]);
+    block->plan[0] = NULL;
+  }
+  block->is_level = true;
 }
 
 PetscErrorCode block_multiply(const struct block *block, spmv_plan *plan, Vec x, Vec y, Vec z) {

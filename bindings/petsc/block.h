@@ -7,7 +7,8 @@
 
 struct block {
   char options[OPTIONS_BYTES];
-  bool unasked; /* Nobody called spmv_petsc_use, so its plans have calls=adaptive. */
+  bool unasked;  /* Nobody called spmv_petsc_use, so its plans have calls=adaptive. */
+  bool is_level; /* of multigrid. Its plans are packed at once, unless they work in place. */
 
   /* The matrix and its object state when they were last looked at. A state means nothing without
    * its matrix, since MatHeaderReplace moves a block from one matrix to another. */
@@ -35,6 +36,9 @@ static inline void block_mark_changed(struct block *block) { block->matrix = NUL
 
 /* Sets `plan` to one that is current, or to NULL if PETSc should do this product. */
 PetscErrorCode block_plan(struct block *block, Mat A, bool transpose, spmv_plan **plan);
+
+/* A cycle multiplies by each level several times, so even one solve repays packing that at once. */
+void block_mark_level(struct block *block);
 
 /* z = op(A) x, plus y unless that is NULL. */
 PetscErrorCode block_multiply(const struct block *block, spmv_plan *plan, Vec x, Vec y, Vec z);

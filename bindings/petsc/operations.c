@@ -116,6 +116,26 @@ static PetscErrorCode parallel_transpose_add(Mat A, Vec x, Vec y, Vec z) {
   return multiply(PARALLEL, true, A, x, y, z);
 }
 
+/* PETSc's own way to find r = b - A x. It is multigrid that asks for this, on each of its levels.
+ */
+static PetscErrorCode residual(Mat A, Vec b, Vec x, Vec r) {
+  Mat parts[2] = {A, NULL};
+  int type = TYPES;
+  PetscFunctionBeginUser;
+  PetscCall(find_type(A, &type));
+  if (type == PARALLEL)
+    PetscCall(MatMPIAIJGetSeqAIJ(A, &parts[0], &parts[1], NULL));
+  for (int i = 0; i < 2 && parts[i]; i++) {
+    struct block *block = NULL;
+    PetscCall(find_block(parts[i], &block));
+    if (block)
+      block_mark_level(block);
+  }
+  PetscCall(MatMult(A, x, r));
+  PetscCall(VecAYPX(r, -1, b));
+  PetscFunctionReturn(0);
+}
+
 static const struct products our_products[TYPES] = {
     {{mult, transpose}, {mult_add, transpose_add}},
     {{parallel_mult, parallel_transpose}, {parallel_mult_add, parallel_transpose_add}}};
@@ -138,6 +158,8 @@ static PetscErrorCode replace_products(Mat A, int type) {
   A->ops->multtranspose = ours->mult[1];
   A->ops->multadd = ours->mult_add[0];
   A->ops->multtransposeadd = ours->mult_add[1];
+  if (!A->ops->residual)
+    A->ops->residual = residual;
   PetscFunctionReturn(0);
 }
 

@@ -113,7 +113,8 @@ START_TEST(the_log_says_what_was_left_alone_and_why) {
       {"-ksp_max_it 2", "it had too few products to repay planning"},
       {"-pc_type none", "most of its rows are empty"},
       {"-pc_type none -ksp_max_it 10", "packing would not repay itself"},
-      {"-pc_type none", "using strategy=stencil"}};
+      {"-pc_type none", "using strategy=stencil"},
+      {"-pc_type gamg -ksp_max_it 1", "using strategy=stencil"}};
   assert_contains(shell(0, "%s drive-petsc -task linear " PLUG_IN " -spmv_jit_options log=on %s",
                         on_ranks(2), cases[_i][0]),
                   cases[_i][1]);
@@ -153,7 +154,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(
       tests, the_preconditioner_follows_the_pattern_and_reports_a_zero_pivot_on_every_rank, 0, 6);
   tcase_add_loop_test(tests, multigrid_takes_the_near_null_space, 0, 2);
-  tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 4);
+  tcase_add_loop_test(tests, the_log_says_what_was_left_alone_and_why, 0, 5);
   tcase_add_test(tests, the_command_line_can_turn_off_the_log);
   tcase_add_test(tests, the_example_runs);
   tcase_add_test(tests, misuse_is_a_petsc_error);
