@@ -286,3 +286,24 @@ def test_a_sort_of_the_coordinates_of_a_sparse_type_is_seen(view):
     B.sum_duplicates()
     with pytest.raises(ValueError, match="reordered"):
         operator.update_values(view(B).data)
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        copy.copy,
+        lambda operator: spmv_jit.compile(operator._to_scipy(), copy=False, jit="off"),
+        lambda operator: pickle.loads(pickle.dumps(operator, 5)),
+    ],
+)
+def test_an_update_leaves_alone_whatever_has_the_earlier_values(keep):
+    A = make("csr", False)
+    operator = spmv_jit.compile(A)
+    for factor in 2, 3:
+        operator.update_values(factor * A.data)
+    other = keep(operator)
+    for factor in 4, 5:
+        operator.update_values(factor * A.data)
+        assert_array_equal(operator @ X, factor * A @ X)
+    assert is_right(other, 3 * A) and is_right(operator, 5 * A)
+    assert_array_equal(A.data, make("csr", False).data)

@@ -68,7 +68,7 @@ def test_an_expression_keeps_the_type_and_has_scipys_result(eager, matrix, kind,
 @pytest.mark.parametrize("format", ["dia", "coo", "csc", "csr"])
 def test_a_large_product_from_the_left_is_scipys(laplacian, kind, format):
     theirs = getattr(sp, f"csr_{kind}")(laplacian(80))
-    S = getattr(sp, f"{format}_{kind}")(sp.diags(np.arange(6400.0) % 3))
+    S = getattr(sp, f"{format}_{kind}")(sp.diags([np.arange(6400.0) % 3] * 2, [0, 1], (6400, 6400)))
     got, wanted = getattr(spmv_jit, f"csr_{kind}")(theirs).__rmatmul__(S), S @ theirs
     assert isinstance(got, getattr(spmv_jit, f"{wanted.format}_{kind}"))
     assert got.nnz == wanted.nnz and not (got != wanted).nnz

@@ -358,6 +358,38 @@ static PyObject *update(PyObject *object, PyObject *description) {
   return buffer_view_settle(&self->view, &offer, status);
 }
 
+static PyObject *overwrite_with(struct plan *self, PyObject *own, const Py_buffer *source) {
+  Py_buffer target;
+  if (PyObject_GetBuffer(own, &target, PyBUF_WRITABLE))
+    return NULL;
+  self->updating = true;
+  PyThreadState *thread = enter(self, true);
+  memmove(target.buf, source->buf, (size_t)source->len);
+  const spmv_status status = spmv_update_values(self->plan, target.buf);
+  leave(self, thread);
+  self->updating = false;
+  PyBuffer_Release(&target);
+  return status ? raise_last_error() : Py_NewRef(Py_True);
+}
+
+/* overwrite(indices, values, source) is an update that copies `source` into the values that the
+ * plan borrows, while no product can be reading them. It does nothing and returns False unless the
+ * first two are the plan's own arrays, and the last is like them. */
+static PyObject *overwrite(PyObject *object, PyObject *arguments) {
+  struct plan *self = (struct plan *)object;
+  PyObject *indices = NULL, *values = NULL, *given = NULL, *own = self->view.arrays;
+  struct array source = {0};
+  if (!PyArg_ParseTuple(arguments, "OOO", &indices, &values, &given))
+    return NULL;
+  const bool fits = !self->loans && PyList_GET_SIZE(own) == 3 &&
+                    indices == PyList_GET_ITEM(own, 1) && values == PyList_GET_ITEM(own, 2) &&
+                    array_open(&source, given, self->type) && source.buffer.ndim == 1 &&
+                    source.by_rows && source.rows == spmv_matrix_entries(self->view.matrix);
+  PyObject *result = fits ? overwrite_with(self, values, &source.buffer) : Py_NewRef(Py_False);
+  array_close(&source);
+  return result;
+}
+
 static PyObject *info(PyObject *object, PyObject *arguments) {
   struct plan *self = (struct plan *)object;
   const char *key = NULL;
@@ -390,6 +422,7 @@ static PyMethodDef methods[] = {{"apply", apply, METH_VARARGS},
                                 {"check_unused", check_unused, METH_NOARGS},
                                 {"pause", set_paused, METH_O},
                                 {"update", update, METH_O},
+                                {"overwrite", overwrite, METH_VARARGS},
                                 {"info", info, METH_VARARGS},
                                 {"abandon_if_busy", abandon_if_busy, METH_NOARGS},
                                 {0}};

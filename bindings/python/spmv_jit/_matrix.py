@@ -173,7 +173,8 @@ class Matrix:
         order = self.order.after_update(B, result.canonical, reordered)
         return replace(result, values=values, needs_matrix=needs_matrix, order=order)
 
-    def _with_data(self, data: ArrayLike, copy: bool) -> "Matrix":
+    def check_order(self) -> None:
+        """Raises an error unless the caller can still give new values as a bare array."""
         if self.needs_matrix:
             raise TypeError(
                 "the matrix was converted, or was pickled while SciPy might still sort it, "
@@ -184,13 +185,11 @@ class Matrix:
                 "the entries have since been reordered or changed, so update with a sparse matrix "
                 "and not with its data"
             )
+
+    def _with_data(self, data: ArrayLike, copy: bool) -> "Matrix":
+        self.check_order()
         # If SciPy sorted values that were borrowed, they would no longer match our indices.
-        values = self._checked(data, copy or not self.canonical)
-        other = object.__new__(
-            Matrix
-        )  # `replace` takes longer than all the rest of a small update.
-        other.__dict__.update(self.__dict__, values=values)
-        return other
+        return replace(self, values=self._checked(data, copy or not self.canonical))
 
     def _unrounded(self, data: ArrayLike, copy: bool = False) -> Array:
         """New values in this matrix's type, or in a wider one if they have more precision."""
@@ -230,19 +229,7 @@ class Matrix:
         def converted(array: Array) -> Array:
             return lendable(array.conj() if conjugated else array, dtype)
 
-        flags = _TYPE_FLAGS[dtype] | (_OFFSETS_64 | _INDICES_64 if self.inner.itemsize == 8 else 0)
-        near, null = self.spaces
-        near, null = (
-            near if near is None else converted(near),
-            null if null is None else converted(null),
-        )
-        return (
-            self.format,
-            *self.shape,
-            self.outer,
-            self.inner,
-            converted(self.values),
-            flags,
-            near,
-            null,
-        )
+        wide = _OFFSETS_64 | _INDICES_64 if self.inner.itemsize == 8 else 0
+        near, null = (None if space is None else converted(space) for space in self.spaces)
+        arrays = self.outer, self.inner, converted(self.values)
+        return (self.format, *self.shape, *arrays, _TYPE_FLAGS[dtype] | wide, near, null)

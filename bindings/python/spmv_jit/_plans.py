@@ -1,11 +1,15 @@
 """The plans of one matrix, shared by an operator and its transposes, and each made on first use."""
 
 import threading
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ._core import Error, Plan
 from ._fork import call_after_fork
 from ._matrix import Array, Description, DType, Matrix, Spaces, lendable
+from ._privacy import other_holders
 
 
 class View(NamedTuple):
@@ -34,7 +38,7 @@ class Plans:
         call_after_fork(self)
 
     def __copy__(self) -> "Plans":
-        return Plans(self.matrix, self._options, self._copy)
+        return Plans(replace(self.matrix), self._options, self._copy)
 
     def __deepcopy__(self, memo: object) -> "Plans":
         return Plans(self.matrix.copy(), self._options, copy=True)
@@ -85,8 +89,30 @@ class Plans:
             raise ValueError(f"dimension mismatch: cannot multiply {shape} by {x.shape}")
         return y
 
+    def _overwrite(self, values: Array) -> bool:
+        """The commonest update needs no new array: there is one plan, and only it reads the old."""
+        matrix = self.matrix
+        if not self._copy or len(self.made) != 1 or other_holders(matrix, "values") != 1:
+            return False
+        (plan,) = self.made.values()
+        matrix.check_order()
+        self._updating = True
+        self.version += 1
+        is_done = True
+        try:
+            is_done = plan.overwrite(matrix.inner, matrix.values, values)
+        except Exception:
+            self.made.clear()
+            raise
+        finally:
+            self.version += 1 if is_done else -1
+            self._updating = False
+        return is_done
+
     def update(self, new: Any) -> None:
         with self._lock:
+            if type(new) is np.ndarray and self._overwrite(new):
+                return
             for plan in self.made.values():
                 plan.check_unused()
             matrix = self.matrix.with_values(new, self._copy)

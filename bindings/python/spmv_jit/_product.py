@@ -25,7 +25,7 @@ def sparse_product(A: Any, B: Any, options: str) -> Any:
     if dtype.char not in "fdFD" or A.ndim != 2 or B.ndim != 2 or A.shape[1] != B.shape[0]:
         return None
     # The library reads both matrices whole, which picking a few rows from one would not repay.
-    if A.nnz * B.nnz < max(_LEAST_WORK, (A.nnz + B.nnz) // 2) * max(1, A.shape[1]):
+    if A.nnz * B.nnz < max(_LEAST_WORK, A.nnz + B.nnz) * max(1, A.shape[1]):
         return None
     A = A if A.format == "csc" else A.tocsr()
     is_same = A.format == B.format and all(
