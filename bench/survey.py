@@ -1,7 +1,7 @@
 """Python's operator and sparse types, Eigen's matrix and the tool, each beside its peer.
 
-Each figure is the peer's time over ours, and a list of the gaps follows, worst first. docs/benchmarks.md
-says what the columns are.
+Each figure is the peer's time over ours, and a list of the gaps follows, worst first.
+docs/benchmarks.md says what the columns are.
 """
 
 import argparse

@@ -1,5 +1,5 @@
 // survey-eigen FILE: Eigen's time for some products, over that of spmv_jit::Matrix, as JSON.
-// Eigen has a row-major matrix and OpenMP, which is its fastest setting. Complex files are skipped.
+// Eigen has a row-major matrix, and OpenMP's threads if they help. Complex files are skipped.
 #include <spmv_jit_eigen.hpp>
 
 #include <algorithm>
@@ -34,7 +34,11 @@ double race(const Sparse &A, const spmv_jit::Matrix<double> &fast, int vectors) 
   Dense got(A.rows(), vectors), wanted(A.rows(), vectors);
   // OpenMP's threads spin for some milliseconds after Eigen's last turn.
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  const double ours = seconds(fast, x, got), theirs = seconds(A, x, wanted);
+  const double ours = seconds(fast, x, got);
+  Eigen::setNbThreads(1);
+  const double alone = seconds(A, x, wanted);
+  Eigen::setNbThreads(0);
+  const double theirs = std::min(alone, seconds(A, x, wanted));
   if (!got.isApprox(wanted, 1e-10))
     throw std::runtime_error("a result is wrong");
   return theirs / ours;
