@@ -5,7 +5,6 @@
 >>> loss = (adjacency @ X).sum()
 """
 
-import importlib
 from operator import matmul
 from typing import Any
 
@@ -17,6 +16,7 @@ from ._matrix import Matrix
 from ._operator import Operator, compile
 from ._options import option_words
 from ._plans import Plans
+from ._torch_compiler import add_reflected_product, add_sparse_product
 from ._torch_op import handle_for, product
 from ._torch_values import pattern_of, solved, weighted
 
@@ -25,24 +25,10 @@ __all__ = ["TorchOperator", "operator", "solve"]
 _HALVES = (torch.float16, torch.bfloat16)
 _TYPES = {"f": torch.float32, "d": torch.float64, "F": torch.complex64, "D": torch.complex128}
 
-_PRODUCTS = (matmul, torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm)
-
-
-def _tell_compiler_of_rmatmul() -> bool:
-    """If A is no tensor, torch.compile traces `A + X` as `Tensor.__radd__(X, A)`. Its table of such
-    methods lacks `@`, so `A @ X` and `X @ A` would both come to us as `Tensor.matmul(X, A)`.
-
-    Where there is no such table to complete, both are declined, and the graph breaks there.
-    """
-    for name in "builtin", "torch_function":
-        module = importlib.import_module(f"torch._dynamo.variables.{name}")
-        if isinstance(table := getattr(module, "BUILTIN_TO_TENSOR_RFN_MAP", None), dict):
-            table.setdefault(matmul, torch.Tensor.__rmatmul__)
-            return True
-    return False
-
-
-_METHODS = (torch.Tensor.matmul, torch.Tensor.__rmatmul__) if _tell_compiler_of_rmatmul() else ()
+_PRODUCTS: list[Any] = [matmul, torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm]
+if add_reflected_product():
+    _PRODUCTS += [torch.Tensor.matmul, torch.Tensor.__rmatmul__]
+add_sparse_product()
 
 
 class TorchOperator:
@@ -189,7 +175,7 @@ class TorchOperator:
     def __torch_function__(
         cls, function: Any, types: Any, operands: Any = (), keywords: Any = None
     ) -> Any:
-        if function not in _PRODUCTS + _METHODS or len(operands) != 2 or keywords:
+        if function not in _PRODUCTS or len(operands) != 2 or keywords:
             return NotImplemented
         left, right = operands[::-1] if function is torch.Tensor.__rmatmul__ else operands
         return left.__matmul__(right) if isinstance(left, cls) else right.__rmatmul__(left)
