@@ -13,23 +13,50 @@ static inline bool binds(const struct level *level, int64_t i, int64_t k) {
   return (level->weights[k] >= STRONG_SHARE * (mine > theirs ? mine : theirs)) & (theirs > 0);
 }
 
+/* Where weak links leave a node with only part of its neighbourhood, as they do in a tetrahedral
+ * mesh or between layers, aggregates would be small for their rows, and the next level dense.
+ * Reaching a link further there saves more in set-up and in each cycle than it costs in iterations.
+ * That is not so along a line, or around a hub. */
+static bool reaches_further(const struct level *level, int64_t i) {
+  enum { FEWEST_BOUND = 3, MOST_BOUND = 16, FEWEST_WEAK = 2 };
+  int64_t bound = 0, pulling = 0;
+  for (int64_t k = level->A.offsets[i], end = level->A.offsets[i + 1]; k < end; k++) {
+    bound += binds(level, i, k);
+    pulling += level->weights[k] > 0;
+  }
+  return bound >= FEWEST_BOUND && bound <= MOST_BOUND && pulling - bound >= FEWEST_WEAK;
+}
+
+/* Puts the free nodes that are bound to node i in this aggregate. */
+static inline void claim(const struct level *level, int64_t i, int32_t aggregate) {
+  for (int64_t k = level->A.offsets[i], end = level->A.offsets[i + 1]; k < end; k++) {
+    int32_t *own = level->aggregate + level->A.columns[k];
+    *own += -(int32_t)(binds(level, i, k) & (*own == FREE)) & (aggregate - FREE);
+  }
+}
+
 /* A node founds an aggregate with all that it is bound to, if they are all free. */
-static void found_aggregates(struct level *level) {
+static void found_aggregates(struct level *level, bool is_finest) {
   const struct level on = *level;
+  const bool may_reach = is_finest && on.A.height == 1;
   int32_t count = 0;
   for (int64_t i = 0; i < on.A.rows; i++) {
     if (on.aggregate[i] != FREE)
       continue;
+    const int64_t begin = on.A.offsets[i], end = on.A.offsets[i + 1];
     int bound = 0, taken = 0;
-    for (int64_t k = on.A.offsets[i], end = on.A.offsets[i + 1]; k < end && !taken; k++) {
+    for (int64_t k = begin; k < end && !taken; k++) {
       bound |= binds(&on, i, k);
       taken |= binds(&on, i, k) & (on.aggregate[on.A.columns[k]] != FREE);
     }
     if (taken || !bound)
       continue;
-    for (int64_t k = on.A.offsets[i], end = on.A.offsets[i + 1]; k < end; k++)
-      on.aggregate[on.A.columns[k]] = binds(&on, i, k) ? count : on.aggregate[on.A.columns[k]];
-    on.aggregate[i] = count++;
+    on.aggregate[i] = count;
+    claim(&on, i, count);
+    for (int64_t k = may_reach && reaches_further(&on, i) ? begin : end; k < end; k++)
+      if (binds(&on, i, k))
+        claim(&on, on.A.columns[k], count);
+    count++;
   }
   level->aggregates = count;
 }
@@ -90,15 +117,15 @@ static void renumber(const struct level *level, int32_t *number) {
     }
 }
 
-spmv_status aggregate_nodes(struct level *level, int threads) {
+spmv_status aggregate_nodes(struct level *level, bool is_finest, int threads) {
   const int64_t nodes = level->A.rows;
-  int32_t *first = level->aggregate = allocate_scratch(nodes * (int64_t)sizeof *first);
-  int32_t *choice = first ? allocate_scratch(nodes * (int64_t)sizeof *choice) : NULL;
+  int32_t *first = level->aggregate = allocate(nodes, sizeof *first);
+  int32_t *choice = first ? allocate(nodes, sizeof *choice) : NULL;
   if (!choice)
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < nodes; i++)
     first[i] = level->strongest[i] > 0 ? FREE : LEFT_OUT;
-  found_aggregates(level);
+  found_aggregates(level, is_finest);
   parallel_ranges(nodes, threads_for_pass(threads, block_count(&level->A)), choose,
                   &(struct joining){level, choice});
   level->aggregate = choice;

@@ -8,20 +8,13 @@
 
 #include <math.h>
 
-void *allocate_values(int64_t count, size_t size) {
-  enum { SPARE = 64 };
-  char *values = allocate_scratch(count * (int64_t)size + SPARE);
-  return values ? (char *)memset(values + count * (int64_t)size, 0, SPARE) - count * (int64_t)size
-                : NULL;
-}
+enum { SPARE = 64 };
 
-static spmv_status allocate_entries(struct blocks *M, int64_t count) {
-  if (count > INT32_MAX)
-    return FAIL(SPMV_ERROR_UNSUPPORTED, "a level of multigrid can have at most %d entries",
-                INT32_MAX);
-  M->columns = M->owned[1] = allocate_scratch(count * (int64_t)sizeof *M->columns);
-  M->values = M->owned[2] = allocate_values(count, block_bytes(M));
-  return M->columns && M->values ? SPMV_OK : SPMV_ERROR_MEMORY;
+void *allocate_values(int64_t count, size_t size) {
+  char *values = allocate(count * (int64_t)size + SPARE, 1);
+  if (values)
+    memset(values + count * (int64_t)size, 0, SPARE);
+  return values;
 }
 
 static spmv_status allocate_offsets(struct blocks *M) {
@@ -31,9 +24,35 @@ static spmv_status allocate_offsets(struct blocks *M) {
   return SPMV_OK;
 }
 
-spmv_status blocks_allocate(struct blocks *M, int64_t count) {
-  TRY(allocate_offsets(M));
-  return allocate_entries(M, count);
+/* Room that is never used is never touched, and so costs nothing. */
+spmv_status blocks_allocate(struct blocks *M, int64_t most) {
+  if (most > INT32_MAX)
+    return FAIL(SPMV_ERROR_UNSUPPORTED, "a level of multigrid can have at most %d entries",
+                INT32_MAX);
+  if (!M->offsets)
+    TRY(allocate_offsets(M));
+  if (!M->columns)
+    M->columns = M->owned[1] = allocate(most * (int64_t)sizeof *M->columns + SPARE, 1);
+  if (M->columns && !M->values)
+    M->values = M->owned[2] = allocate(most * (int64_t)block_bytes(M) + SPARE, 1);
+  return M->columns && M->values ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+void blocks_end_at(const struct blocks *M, int64_t count) {
+  if (M->owned[1])
+    memset(M->columns + count, 0, SPARE);
+  memset((char *)M->values + (size_t)count * block_bytes(M), 0, SPARE);
+}
+
+void blocks_drop(struct blocks *M, bool columns_too) {
+  if (columns_too && M->owned[1]) {
+    free(M->columns);
+    M->owned[1] = M->columns = NULL;
+  }
+  if (M->owned[2]) {
+    free(M->values);
+    M->owned[2] = M->values = NULL;
+  }
 }
 
 void blocks_free(struct blocks *M) {
@@ -107,7 +126,8 @@ static spmv_status gather_all(struct gathering *on, int wanted) {
   int64_t count = 0;
   for (int64_t i = 0; i < M->rows; i++)
     M->offsets[i + 1] = (int32_t)(count += M->offsets[i + 1]);
-  TRY(allocate_entries(M, count));
+  TRY(blocks_allocate(M, count));
+  blocks_end_at(M, count);
   parallel_ranges(M->rows, threads, gather, on);
   return SPMV_OK;
 }
@@ -140,7 +160,7 @@ static void count_columns(void *context, int64_t stretch, int thread) {
   const struct transposing *on = context;
   const struct blocks M = *on->M;
   int32_t *counts =
-      memset(on->next + stretch * (M.cols + 1), 0, (size_t)(M.cols + 1) * sizeof *counts);
+      memset(on->next + stretch * M.cols, 0, (size_t)M.cols * sizeof *counts);
   (void)thread;
   for (int64_t k = M.offsets[share_begin(M.rows, on->stretches, stretch)],
                end = M.offsets[share_begin(M.rows, on->stretches, stretch + 1)];
@@ -158,19 +178,17 @@ static inline void adjoint_block(double *to, const double *from, int64_t height,
     }
 }
 
-/* All the padding is written to one spare block at the end, which is cheaper than a branch. */
 static void place_columns(void *context, int64_t stretch, int thread) {
   const struct transposing *on = context;
   const struct blocks M = *on->M, T = *on->adjoint;
   const int64_t reals = (int64_t)(block_bytes(&M) / sizeof(double));
-  int32_t *next = on->next + stretch * (M.cols + 1);
+  int32_t *next = on->next + stretch * M.cols;
   (void)thread;
   for (int64_t i = share_begin(M.rows, on->stretches, stretch),
                end = share_begin(M.rows, on->stretches, stretch + 1);
        i < end; i++)
     for (int64_t k = M.offsets[i], stop = M.offsets[i + 1]; k < stop; k++) {
-      const int32_t column = M.columns[k], to = next[column];
-      next[column] = to + (column < M.cols);
+      const int32_t to = next[M.columns[k]]++;
       T.columns[to] = (int32_t)i;
       if (reals == 1)
         ((double *)T.values)[to] = ((const double *)M.values)[k];
@@ -181,21 +199,17 @@ static void place_columns(void *context, int64_t stretch, int thread) {
 }
 
 static spmv_status transpose(struct transposing *on) {
-  enum { APART = 16 }; /* Each stretch's spare block is in a cache line of its own. */
   const struct blocks *M = on->M;
-  TRY(allocate_offsets(on->adjoint));
+  TRY(blocks_allocate(on->adjoint, block_count(M)));
+  blocks_end_at(on->adjoint, block_count(M));
   parallel_for(on->stretches, on->stretches, count_columns, on);
   int64_t count = 0;
   for (int64_t column = 0; column < M->cols; on->adjoint->offsets[++column] = (int32_t)count)
-    for (int32_t *next = on->next + column; next < on->next + on->stretches * (M->cols + 1);
-         next += M->cols + 1) {
+    for (int32_t *next = on->next + column; next < on->next + on->stretches * M->cols;
+         next += M->cols) {
       count += *next;
       *next = (int32_t)(count - *next);
     }
-  for (int64_t stretch = 0; stretch < on->stretches; stretch++)
-    on->next[stretch * (M->cols + 1) + M->cols] = (int32_t)(count + APART * (stretch + 1));
-  TRY(allocate_entries(on->adjoint, count + APART * ((int64_t)on->stretches + 1)));
-  memset((char *)on->adjoint->values + (size_t)count * block_bytes(M), 0, APART * block_bytes(M));
   parallel_for(on->stretches, on->stretches, place_columns, on);
   return SPMV_OK;
 }
@@ -203,7 +217,7 @@ static spmv_status transpose(struct transposing *on) {
 spmv_status blocks_adjoint(struct blocks *adjoint, const struct blocks *M, int threads) {
   *adjoint = (struct blocks){M->cols, M->rows, M->width, M->height, M->type};
   struct transposing on = {M, adjoint, threads_to_accumulate(threads, 4 * M->cols, block_count(M))};
-  const spmv_status status = (on.next = allocate(on.stretches * (M->cols + 1), sizeof *on.next))
+  const spmv_status status = (on.next = allocate(on.stretches * M->cols, sizeof *on.next))
                                  ? transpose(&on)
                                  : SPMV_ERROR_MEMORY;
   free(on.next);
@@ -274,13 +288,14 @@ double power_of_two_above(const void *values, unsigned type, int64_t count, int 
 
 spmv_status blocks_converted(struct blocks *copy, const struct blocks *M, unsigned type,
                              int threads) {
-  *copy = (struct blocks){M->rows, M->cols,    M->height,  M->width,
-                          type,    M->offsets, M->columns, M->values};
-  if (type == M->type && M->owned[2])
-    return SPMV_OK;
-  if (!(copy->values = copy->owned[2] = allocate_values(block_count(M), block_bytes(copy))))
-    return SPMV_ERROR_MEMORY;
-  convert_values(copy->values, type, M->values, M->type, work_of(M), 1, threads);
+  *copy = (struct blocks){M->rows, M->cols, M->height, M->width, type, M->offsets, M->owned[1],
+                          type == M->type ? M->owned[2] : NULL};
+  TRY(blocks_allocate(copy, block_count(M)));
+  blocks_end_at(copy, block_count(M));
+  if (copy->owned[1])
+    memcpy(copy->columns, M->columns, (size_t)block_count(M) * sizeof *M->columns);
+  if (copy->owned[2])
+    convert_values(copy->values, type, M->values, M->type, work_of(M), 1, threads);
   return SPMV_OK;
 }
 

@@ -8,13 +8,14 @@
 
 enum { MOST_SIDE = MOST_NEAR_NULL_VECTORS };
 
-/* A block whose column is `cols` is padding, and is zero. A zeroed struct is empty. */
+/* A zeroed struct is empty. A SIMD load may run a little past the end of the columns or the values,
+ * if those are its own. */
 struct blocks {
   int64_t rows, cols; /* of blocks */
   int height, width;  /* of each */
   unsigned type;
   int32_t *offsets, *columns;
-  void *values; /* If they are its own, a SIMD load may run a little past their end. */
+  void *values;
   void *owned[3];
   spmv_matrix *lender; /* a reference to the matrix whose arrays it has, or NULL */
 };
@@ -32,20 +33,26 @@ void *allocate_values(int64_t count, size_t size);
 
 /* These fill in a struct, which the caller frees even on failure. */
 
-/* Gives arrays for `count` blocks to a struct that has only its shape and type. */
-spmv_status blocks_allocate(struct blocks *M, int64_t count);
+/* Gives a struct that has its shape and type the arrays that it lacks, for up to `most` blocks. */
+spmv_status blocks_allocate(struct blocks *M, int64_t most);
 
 /* A general CSR matrix in square blocks of doubles. */
 spmv_status blocks_of_csr(struct blocks *M, const spmv_matrix *A, int side, int threads);
 
-/* The conjugate transpose, without the padding. */
+/* The conjugate transpose. */
 spmv_status blocks_adjoint(struct blocks *adjoint, const struct blocks *M, int threads);
 
-/* M in any precision, with room for a SIMD load past its values. It borrows what it can from M. */
+/* M in any precision, with room for a SIMD load past its arrays. It borrows what it can from M. */
 spmv_status blocks_converted(struct blocks *copy, const struct blocks *M, unsigned type,
                              int threads);
 
 void blocks_free(struct blocks *M);
+
+/* Frees its values, and perhaps its columns, if they are its own. */
+void blocks_drop(struct blocks *M, bool columns_too);
+
+/* Clears what a SIMD load may read after so many blocks. */
+void blocks_end_at(const struct blocks *M, int64_t count);
 
 /* The nonzero elements as CSR of this type, or NULL on failure. */
 spmv_matrix *blocks_to_csr(const struct blocks *M, unsigned type);

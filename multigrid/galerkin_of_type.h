@@ -1,151 +1,101 @@
-/* R A P. Each row of R A is multiplied by P as soon as it is summed, so A P is never stored.
- *
- * The rows are made in rounds. In each, the threads fill some buffers, which stay in the cache, and
- * then copy them into place. So nothing is counted beforehand. */
-#include "base/buffer.h"
+/* R A P. Each row of R A is multiplied by P as soon as it is summed, so A P is never stored. */
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/threads/parallel.h"
-#include "matrix/accumulator.h"
+#include "matrix/terms.h"
 #include "multigrid/level.h"
+#include "multigrid/pieces.h"
 #include "multigrid/shapes.h"
-
-enum { PIECES_PER_THREAD = 16, PIECE_WORK = 1 << 14 };
-
-struct piece {
-  _Alignas(64) struct buffer columns, values;
-  int64_t place; /* of its first block */
-};
 
 struct projecting {
   const struct level *level;
   struct accumulators fine, coarse;
-  struct piece *pieces;
-  int64_t first_row, piece_rows; /* of the round, and of each piece */
 };
 
+INLINE struct sparse_rows rows_of(const struct blocks *M) {
+  return (struct sparse_rows){M->offsets, M->columns, M->values, block_count(M)};
+}
+
+/* Adds `factor`, which is a block of `height` x `inner`, times row i of M. */
+INLINE void add_row(struct summing *sum, const number *factor, struct sparse_rows M, int64_t i,
+                    int chunk, int64_t height, int64_t inner, int64_t width) {
+  if (height * inner == 1) {
+    add_terms(sum, *factor, M, i, chunk);
+    return;
+  }
+  for (int64_t k = M.offsets[i], end = M.offsets[i + 1]; k < end; k++) {
+    const int32_t j = M.columns[k];
+    sum->length = touch(sum->row, sum->length, j);
+    add_product((number *)sum->row.cells + j * height * width, factor, M.values + k * inner * width,
+                height, inner, width);
+  }
+}
+
 /* Sums row c of R A, and returns its length. */
-INLINE int64_t restrict_row(const struct level *level, int64_t c, struct accumulator row,
+INLINE int64_t restrict_row(const struct level *level, int64_t c, struct summing sum,
                             double *scales, int64_t b, int64_t m) {
-  const struct blocks A = level->A, R = level->R;
+  enum { AHEAD = 24 }; /* A's rows are fetched so many of R's entries before they are needed. */
+  const struct sparse_rows A = rows_of(&level->A), R = rows_of(&level->R);
   double sizes[MOST_SIDE] = {0};
-  int64_t length = 0;
-  for (int64_t r = R.offsets[c], last = R.offsets[c + 1]; r < last; r++) {
-    const int64_t i = R.columns[r];
+  for (int64_t r = R.offsets[c], end = R.offsets[c + 1]; r < end; r++) {
+    const int64_t i = R.columns[r], later = A.offsets[R.columns[smaller(r + AHEAD, R.entries - 1)]];
+    __builtin_prefetch(A.columns + later);
+    __builtin_prefetch(A.values + later * b * b);
+    __builtin_prefetch((const char *)(A.values + later * b * b) + 64);
     number factor[MOST_CELLS];
-    copy(factor, (const number *)R.values + r * m * b, m * b);
+    copy(factor, R.values + r * m * b, m * b);
     for (int64_t u = 0; u < b; u++)
       for (int64_t v = 0; v < m; v++)
         sizes[v] += squared_size(factor[u * m + v]) * level->scales[i * b + u];
-    for (int64_t k = A.offsets[i], end = A.offsets[i + 1]; k < end; k++) {
-      const int32_t j = A.columns[k];
-      length = touch(row, length, j);
-      add_product((number *)row.cells + j * m * b, factor, (const number *)A.values + k * b * b, m,
-                  b, b);
-    }
+    add_row(&sum, factor, A, i, LONGEST_CHUNK, m, b, b);
   }
   memcpy(scales, sizes, (size_t)m * sizeof *sizes);
-  return length;
+  return finish_sum(&sum);
 }
 
-/* Multiplies that row by P, and clears it. The padding is summed in a cell that is not listed. */
-INLINE int64_t prolong_row(const struct blocks P, struct accumulator fine, int64_t fine_length,
-                           struct accumulator row, int64_t b, int64_t m) {
-  int64_t length = 0;
-  row.touched[P.cols] = true;
+/* Multiplies that row by P, and clears it. */
+INLINE int64_t prolong_row(struct sparse_rows P, struct accumulator fine, int64_t fine_length,
+                           struct summing sum, int64_t b, int64_t m) {
   for (int64_t n = 0; n < fine_length; n++) {
     const int64_t j = fine.list[n];
     number factor[MOST_CELLS];
-    copy(factor, (number *)fine.cells + j * m * b, m * b);
-    clear((number *)fine.cells + j * m * b, m * b);
-    fine.touched[j] = false;
-    for (int64_t k = P.offsets[j], end = P.offsets[j + 1];
-         k < end && (m == 1 || P.columns[k] < P.cols); k++) {
-      const int32_t c = P.columns[k];
-      length = touch(row, length, c);
-      add_product((number *)row.cells + c * m * m, factor, (const number *)P.values + k * b * m, m,
-                  b, m);
-    }
+    take_cell(factor, fine, j, m * b);
+    add_row(&sum, factor, P, j, ROW_BLOCKS, m, b, m);
   }
-  return length;
+  return finish_sum(&sum);
 }
 
-INLINE void project_rows(const struct projecting *on, int64_t index, int thread, int64_t b,
+INLINE void project_rows(const struct projecting *on, struct piece *piece, int thread, int64_t b,
                          int64_t m) {
   const struct level *level = on->level, *next = level + 1;
   const struct accumulator fine = accumulator_of(&on->fine, thread),
                            row = accumulator_of(&on->coarse, thread);
-  struct piece *piece = on->pieces + index;
-  const int64_t first = on->first_row + index * on->piece_rows;
-  piece->columns.size = piece->values.size = 0;
-  for (int64_t c = first; c < smaller(first + on->piece_rows, next->A.rows); c++) {
-    const int64_t length = prolong_row(
-        level->P, fine, restrict_row(level, c, fine, next->scales + c * m, b, m), row, b, m);
+  struct batch batch;
+  for (int64_t c = piece->first; c < piece->end; c++) {
+    const int64_t fine_length =
+        restrict_row(level, c, (struct summing){fine, &batch}, next->scales + c * m, b, m);
+    const int64_t length =
+        prolong_row(rows_of(&level->P), fine, fine_length, (struct summing){row, &batch}, b, m);
     number *values = buffer_extend(&piece->values, (size_t)(length * m * m) * sizeof *values);
     buffer_append(&piece->columns, row.list, (size_t)length * sizeof *row.list);
     next->A.offsets[c + 1] = (int32_t)(piece->columns.size / sizeof *row.list);
-    for (int64_t n = 0; values && n < length; n++) {
-      copy(values + n * m * m, (number *)row.cells + row.list[n] * m * m, m * m);
-      clear((number *)row.cells + row.list[n] * m * m, m * m);
-      row.touched[row.list[n]] = false;
-    }
+    for (int64_t n = 0; values && n < length; n++)
+      take_cell(values + n * m * m, row, row.list[n], m * m);
   }
 }
 
-VECTORISED static void project_piece(void *context, int64_t index, int thread) {
+VECTORISED static void project_piece(void *context, struct piece *piece, int thread) {
   const struct projecting *on = context;
-  WITH_SHAPE(on->level->P.height, on->level->P.width, project_rows, on, index, thread);
-}
-
-static void place_piece(void *context, int64_t index, int thread) {
-  const struct projecting *on = context;
-  const struct blocks *C = &on->level[1].A;
-  const struct piece *piece = on->pieces + index;
-  const int64_t first = on->first_row + index * on->piece_rows;
-  (void)thread;
-  for (int64_t c = first; c < smaller(first + on->piece_rows, C->rows); c++)
-    C->offsets[c + 1] += (int32_t)piece->place;
-  memcpy(C->columns + piece->place, piece->columns.data, piece->columns.size);
-  memcpy((char *)C->values + (size_t)piece->place * block_bytes(C), piece->values.data,
-         piece->values.size);
-}
-
-static spmv_status project(struct projecting *on, int64_t most, int threads) {
-  const struct level *level = on->level;
-  const int64_t rows = level->R.rows;
-  TRY(accumulators_open(&on->fine, threads, level->A.cols, block_bytes(&level->R)));
-  TRY(accumulators_open(&on->coarse, threads, rows + 1, block_bytes(&level[1].A)));
-  on->piece_rows = divide_up(PIECE_WORK * rows, work_of(&level->A) + 1);
-  for (int64_t count = 0, pieces = 0; on->first_row < rows;
-       on->first_row += pieces * on->piece_rows) {
-    pieces = smaller((int64_t)threads * PIECES_PER_THREAD,
-                     divide_up(rows - on->first_row, on->piece_rows));
-    parallel_for(pieces, threads, project_piece, on);
-    for (struct piece *piece = on->pieces; piece < on->pieces + pieces; piece++) {
-      TRY(buffer_status(&piece->columns));
-      TRY(buffer_status(&piece->values));
-      piece->place = count;
-      count += (int64_t)(piece->columns.size / sizeof(int32_t));
-    }
-    if (count > most)
-      return SPMV_ERROR_UNSUPPORTED;
-    parallel_for(pieces, threads, place_piece, on);
-  }
-  return SPMV_OK;
+  WITH_SHAPE(on->level->P.height, on->level->P.width, project_rows, on, piece, thread);
 }
 
 static spmv_status galerkin(const struct level *level, int64_t most, int wanted) {
-  const int threads = threads_to_accumulate(wanted, level->A.cols, 4 * work_of(&level->A));
-  struct projecting on = {
-      level, .pieces = allocate_zeroed((int64_t)threads * PIECES_PER_THREAD, sizeof *on.pieces)};
-  if (!on.pieces)
-    return SPMV_ERROR_MEMORY;
-  const spmv_status status = project(&on, most, threads);
-  for (int n = 0; n < threads * PIECES_PER_THREAD; n++) {
-    buffer_free(&on.pieces[n].columns);
-    buffer_free(&on.pieces[n].values);
-  }
-  free(on.pieces);
+  const struct blocks *A = &level->A, *product = &level[1].A;
+  const int threads = threads_to_accumulate(wanted, A->cols, 4 * work_of(A));
+  struct projecting on = {level};
+  const spmv_status status =
+      accumulators_open(&on.fine, threads, A->cols, block_bytes(&level->R)) ||
+              accumulators_open(&on.coarse, threads, product->cols, block_bytes(product))
+          ? SPMV_ERROR_MEMORY
+          : fill_by_pieces(product, most, work_of(A), threads, project_piece, &on);
   accumulators_free(&on.fine);
   accumulators_free(&on.coarse);
   return status;

@@ -62,12 +62,12 @@ spmv_status check_given_levels(const struct given_levels *given) {
 
 /* Only the finest is sampled, since a coarse level's rounding errors may be as large as its
  * entries. */
-bool is_unsymmetric(const struct given_levels *given) {
+bool is_unsymmetric(const struct given_levels *given, int64_t threads) {
   const spmv_matrix *A = given->A[0];
   if (given->levels == 1 ||
       (A->flags & (A->flags & SPMV_COMPLEX ? SPMV_HERMITIAN : SPMV_SYMMETRIC | SPMV_HERMITIAN)))
     return false;
-  spmv_matrix *csr = matrix_to_csr(A, A->format == FORMAT_CSC ? OP_TRANSPOSE : OP_NONE, false);
+  spmv_matrix *csr = matrix_to_csr_on(A, A->format == FORMAT_CSC ? OP_TRANSPOSE : OP_NONE, false, threads);
   const bool answer = csr && sampled_asymmetry(csr) > NOTABLE_ASYMMETRY;
   spmv_matrix_free(csr);
   return answer;
@@ -76,11 +76,11 @@ bool is_unsymmetric(const struct given_levels *given) {
 /* ---- Taking its levels ---- */
 
 spmv_status find_transfers(spmv_matrix *pair[2], const struct given_levels *given, int k,
-                           int64_t op) {
+                           int64_t op, int64_t threads) {
   spmv_matrix *R =
-      given->R ? matrix_retain(given->R[k]) : matrix_to_csr(given->P[k], OP_ADJOINT, false);
-  pair[op != OP_NONE] = matrix_to_csr(given->P[k], op, false);
-  pair[op == OP_NONE] = R ? matrix_to_csr(R, op, false) : NULL;
+      given->R ? matrix_retain(given->R[k]) : matrix_to_csr_on(given->P[k], OP_ADJOINT, false, threads);
+  pair[op != OP_NONE] = matrix_to_csr_on(given->P[k], op, false, threads);
+  pair[op == OP_NONE] = R ? matrix_to_csr_on(R, op, false, threads) : NULL;
   spmv_matrix_free(R);
   return pair[0] && pair[1] ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
@@ -126,11 +126,11 @@ static spmv_status adopt_level(struct hierarchy *hierarchy, const struct given_l
                                int64_t op) {
   struct level *level = &hierarchy->levels[k];
   const int threads = hierarchy->threads;
-  spmv_matrix *pair[2], *A = matrix_to_csr(given->A[k + 1], op, false);
+  spmv_matrix *pair[2], *A = matrix_to_csr_on(given->A[k + 1], op, false, threads);
   level->smoothed = true;
   level[1] = (struct level){.modes = 1, .noise = level->noise, .unit = level->unit};
   hierarchy->count++;
-  spmv_status status = find_transfers(pair, given, k, op);
+  spmv_status status = find_transfers(pair, given, k, op, threads);
   if (!A || !(level[1].scales = allocate_copy(level->scales, level->A.rows, sizeof *level->scales)))
     status = SPMV_ERROR_MEMORY;
   if (!status && (coarsen_scales(&level[1].scales, pair[0], pair[1]) ||
@@ -146,7 +146,7 @@ static spmv_status adopt_level(struct hierarchy *hierarchy, const struct given_l
 
 spmv_status hierarchy_adopt(struct hierarchy *hierarchy, const struct given_levels *given,
                             int64_t op) {
-  spmv_matrix *A = matrix_to_csr(given->A[0], op, false);
+  spmv_matrix *A = matrix_to_csr_on(given->A[0], op, false, hierarchy->threads);
   hierarchy->levels->modes = hierarchy->count = 1;
   const spmv_status status = A ? at_level(0, take_finest(hierarchy, A, 1)) : SPMV_ERROR_MEMORY;
   spmv_matrix_free(A);

@@ -11,12 +11,12 @@ struct given_levels {
 };
 
 spmv_status check_given_levels(const struct given_levels *given);
-bool is_unsymmetric(const struct given_levels *given);
+bool is_unsymmetric(const struct given_levels *given, int64_t threads);
 
 /* Sets pair[0] and pair[1] to level k's P and R, which a transposed cycle exchanges. The caller
  * frees both. */
 spmv_status find_transfers(spmv_matrix *pair[2], const struct given_levels *given, int k,
-                           int64_t op);
+                           int64_t op, int64_t threads);
 
 /* The scales of the finest level, as level.h describes them, or NULL on failure; and their
  * replacement by those of the next level. */

@@ -68,14 +68,16 @@ spmv_status hierarchy_build(struct hierarchy *hierarchy, const spmv_matrix *A) {
   TRY(take_finest(hierarchy, A, find_node_side(A)));
   struct level *level = hierarchy->levels;
   for (; unknowns_of(level) > smallest && hierarchy->count < MOST_LEVELS; level++) {
-    TRY(aggregate_nodes(level, hierarchy->threads));
+    TRY(aggregate_nodes(level, level == hierarchy->levels, hierarchy->threads));
+    if (level == hierarchy->levels)
+      hierarchy->loose_nodes = count_loose_nodes(level);
     if (!level->aggregates || level->aggregates * level->modes > unknowns_of(level) * 9 / 10)
       break;
     hierarchy->count++;
     level->convects = convects(hierarchy, level);
     TRY(add_level(level, work_of(&hierarchy->levels->A) / 16, hierarchy->threads));
+    drop_weights(level);
   }
-  hierarchy->loose_nodes = count_loose_nodes(hierarchy->levels);
   return unknowns_of(level) <= 2 * smallest ? invert_last(hierarchy) : SPMV_OK;
 }
 
@@ -86,12 +88,8 @@ spmv_status hierarchy_update(struct hierarchy *hierarchy, const spmv_matrix *A) 
   if ((hierarchy->count > 1 || !hierarchy->inverse) &&
       count_loose_nodes(level) > hierarchy->loose_nodes + MOST_LOOSENED)
     return SPMV_ERROR_UNSUPPORTED;
-  for (; level + 1 < hierarchy->levels + hierarchy->count; level++) {
-    TRY(level_functions[level->A.type]->galerkin(level, block_count(&level[1].A),
-                                                 hierarchy->threads));
-    level[1].unit = level->unit;
-    TRY(survey_level(level + 1, hierarchy->threads));
-  }
+  for (; level + 1 < hierarchy->levels + hierarchy->count; level++)
+    TRY(project_level(level, block_count(&level[1].A), hierarchy->threads));
   return hierarchy->inverse ? invert_last(hierarchy) : SPMV_OK;
 }
 

@@ -46,12 +46,19 @@ static inline int64_t unknowns_of(const struct level *level) {
 spmv_status survey_level(struct level *level, int threads);
 void free_level(struct level *level);
 
+/* These free what only aggregation and smoothing P need; and what only packing the level does. */
+void drop_weights(struct level *level);
+void drop_values(struct level *level);
+
+/* Gives the next level R A P, in at most so many blocks, and surveys it. */
+spmv_status project_level(struct level *level, int64_t most, int threads);
+
 /* Makes the transfers of a level that has its aggregates, and the next level. That may be a little
  * more work than this one, or `spare_work` if that is greater. */
 spmv_status add_level(struct level *level, int64_t spare_work, int threads);
 
 /* Sets `aggregate` and `aggregates` from the weights. */
-spmv_status aggregate_nodes(struct level *level, int threads);
+spmv_status aggregate_nodes(struct level *level, bool is_finest, int threads);
 
 /* ---- The arithmetic. The build includes level_of_type.h for real and for complex doubles. ---- */
 
@@ -59,9 +66,8 @@ struct level_functions {
   /* Sets the diagonal's inverse and the weights. */
   void (*survey)(const struct level *level, int threads);
 
-  /* Makes P, with `width` blocks in each row, and the next level's B. Under a width of 1 it is not
-   * smoothed. */
-  spmv_status (*prolongator)(struct level *level, int width, int threads);
+  /* Makes P, and the next level's B. */
+  spmv_status (*prolongator)(struct level *level, bool smooths, int threads);
 
   /* Sets the next level's A to R A P, and its scales. That has its arrays, with room for `most`
    * blocks. If they do not fit, this returns SPMV_ERROR_UNSUPPORTED. */

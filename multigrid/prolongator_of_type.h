@@ -6,12 +6,11 @@
  * other. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads/parallel.h"
-#include "matrix/accumulator.h"
 #include "multigrid/level.h"
+#include "multigrid/pieces.h"
 #include "multigrid/shapes.h"
 
-/* omega is about 1.5 over the top eigenvalue of D^-1 A. That is at most 2 for scalars, as sum_row
+/* omega is about 1.5 over the top eigenvalue of D^-1 A. That is at most 2 for scalars, as sum_scalars
  * explains, and about 2.5 for the blocks of elasticity. */
 static const double scalar_omega = 0.75, block_omega = 0.6;
 
@@ -24,7 +23,7 @@ static const double least_kept = 0.04;
 
 struct prolonging {
   const struct level *level;
-  int width;
+  bool smooths;
   number *to_basis; /* for each aggregate, the change to its own orthonormal basis; or NULL */
   struct accumulators accumulators; /* by aggregate, from LEFT_OUT on */
 };
@@ -82,154 +81,190 @@ VECTORISED static spmv_status find_bases(struct prolonging *on, struct level *ne
 
 /* ---- A row ---- */
 
-/* Sums row i of A T by aggregates, with the node's own first. Returns how many there are, and sets
- * `factor` to -omega D^-1. A scalar row's weak links are lumped, and D is then at least half of its
- * 1-norm, so that no eigenvalue is needed. */
-INLINE int64_t sum_row(const struct prolonging *on, const struct level *level, int64_t i,
-                       struct accumulator row, number *factor, int64_t b, int64_t m) {
+/* These two sum row i of A T, up to the entry `end`. The part for the node's own aggregate goes to
+ * `own`, and the others to the accumulator, whose length is returned. `factor` is -omega D^-1. */
+
+/* A scalar row's weak links are lumped, and D is then at least half of its 1-norm, so that no
+ * eigenvalue is needed. */
+INLINE int64_t sum_scalars(const struct level *level, int64_t i, int64_t end, struct accumulator row,
+                           number *own, number *factor) {
   const number *values = level->A.values, *B = level->B,
-               *inverse = (const number *)level->inverse_diagonal + i * b * b;
-  const int32_t own = level->aggregate[i];
+               inverse = ((const number *)level->inverse_diagonal)[i];
+  const int32_t home = level->aggregate[i], *columns = level->A.columns;
   const float least = STRONG_SHARE * level->strongest[i];
-  int64_t length = touch(row, 0, own + 1);
-  number *cells = row.cells, lumped = 0;
+  number lumped = 0, whole = 0;
   double strong = 0;
-  for (int64_t k = level->A.offsets[i], end = on->width > 1 ? level->A.offsets[i + 1] : k; k < end;
-       k++) {
-    const int64_t j = level->A.columns[k];
-    const int32_t is_strong = b * m > 1 || level->weights[k] >= least,
-                  c = 1 + own + (-is_strong & (level->aggregate[j] - own));
-    length = touch(row, length, c);
-    if (m == 1 && b == 1) {
-      const number term = values[k] * (B ? B[j] : 1);
-      cells[c] += term;
-      lumped += (1 - is_strong) * term;
-      strong += is_strong * size_of(&term, 1);
-    } else if (B) {
-      add_product(cells + c * b * m, values + k * b * b, B + j * b * m, b, b, m);
-    } else {
-      add_multiple(cells + c * b * b, 1, values + k * b * b, b * b);
+  int64_t length = 0;
+  for (int64_t first = level->A.offsets[i]; first < end; first += 64) {
+    uint64_t leaving = 0;
+    for (int64_t k = first, stop = smaller(first + 64, end); k < stop; k++) {
+      const int64_t j = columns[k];
+      const number term = B ? values[k] * B[j] : values[k];
+      const bool is_strong = level->weights[k] >= least;
+      leaving |= (uint64_t)(is_strong & (level->aggregate[j] != home)) << (k - first);
+      whole += term;
+      const number kept = one_if(is_strong) * term;
+      lumped += term - kept;
+      strong += size_of(&kept, 1);
+    }
+    for (; leaving; leaving &= leaving - 1) {
+      const int64_t k = first + __builtin_ctzll(leaving), j = columns[k];
+      const number term = B ? values[k] * B[j] : values[k];
+      const int32_t c = level->aggregate[j] + 1;
+      ((number *)row.cells)[c] += term;
+      whole -= term;
+      length = touch(row, length, c);
     }
   }
-  double scale = m > 1 || b > 1    ? -block_omega
-                 : level->convects ? -convecting_omega
-                                   : -scalar_omega;
-  if (m == 1 && b == 1) {
-    const double size = size_of(&lumped, 1),
-                 D = (size > strong ? size : strong) * size_of(inverse, 1);
-    scale = D > 0 ? scale * (B ? size_of(B + i, 1) : 1) / D : 0;
-  }
-  for (int64_t n = 0; n < b * b; n++)
-    factor[n] = scale * inverse[n];
+  const double omega = level->convects ? convecting_omega : scalar_omega,
+               size = size_of(&lumped, 1),
+               D = (size > strong ? size : strong) * size_of(&inverse, 1);
+  *own = whole;
+  *factor = (D > 0 ? -omega * (B ? size_of(B + i, 1) : 1) / D : 0) * inverse;
   return length;
 }
 
-/* The blocks of one row that are kept. The first is for the node's own aggregate, and the rest are
- * in descending order of size. There is room for one more, which is then dropped. */
-struct kept {
-  int64_t count;
-  int32_t column[ROW_BLOCKS + 1];
-  double size[ROW_BLOCKS + 1];
-};
-
-INLINE void keep(struct kept *kept, int32_t column, double size, int64_t width) {
-  int64_t at = kept->count;
-  for (; at > 1 && kept->size[at - 1] < size; at--) {
-    kept->column[at] = kept->column[at - 1];
-    kept->size[at] = kept->size[at - 1];
+INLINE int64_t sum_blocks(const struct level *level, int64_t i, int64_t end, struct accumulator row,
+                          number *own, number *factor, int64_t b, int64_t m) {
+  const number *values = level->A.values, *B = level->B;
+  const int32_t home = level->aggregate[i] + 1;
+  int64_t length = 0;
+  row.touched[home] = true;
+  for (int64_t k = level->A.offsets[i]; k < end; k++) {
+    const int64_t j = level->A.columns[k];
+    const int32_t c = level->aggregate[j] + 1;
+    length = touch(row, length, c);
+    if (B)
+      add_product((number *)row.cells + c * b * m, values + k * b * b, B + j * b * m, b, b, m);
+    else
+      add_multiple((number *)row.cells + c * b * b, 1, values + k * b * b, b * b);
   }
-  kept->column[at] = column;
-  kept->size[at] = size;
-  kept->count += kept->count < width;
+  take_cell(own, row, home, b * m);
+  for (int64_t n = 0; n < b * b; n++)
+    factor[n] = -block_omega * ((const number *)level->inverse_diagonal)[i * b * b + n];
+  return length;
 }
 
-/* Turns the sums into blocks of P, and chooses which to keep. Sets `rest` to the sum of the others.
- */
-INLINE void choose_blocks(const struct prolonging *on, const number *T, const number *factor,
-                          struct accumulator row, int64_t length, struct kept *kept, number *rest,
-                          int64_t b, int64_t m) {
-  const double least = least_kept * size_of(T, b * m);
+/* A key has the leading bits of a block's size, and then its place in the list, so that the first
+ * of equal blocks has the greatest. The few greatest keys are kept in descending order, with no
+ * branch. */
+INLINE void rank(uint64_t *greatest, double size, int64_t place) {
+  uint64_t key = 0;
+  memcpy(&key, &size, sizeof key);
+  key = (key | UINT32_MAX) - (uint64_t)place;
+  for (int n = 0; n < ROW_BLOCKS - 1; n++) {
+    const uint64_t held = greatest[n];
+    greatest[n] = held > key ? held : key;
+    key = held > key ? key : held;
+  }
+}
+
+/* Turns the sums into blocks of P, and moves the largest to `blocks`, after the node's own. Returns
+ * how many that then has, and sets `rest` to the sum of the others. */
+INLINE int64_t choose_blocks(const number *factor, double least, struct accumulator row,
+                             int64_t length, int32_t *columns, number *blocks, number *rest,
+                             int64_t b, int64_t m) {
   number *cells = row.cells, block[MOST_CELLS];
+  uint64_t greatest[ROW_BLOCKS - 1] = {0};
+  int64_t count = 1;
   clear(cells, b * m);
   clear(rest, b * m);
-  kept->count = 0;
   for (int64_t n = 0; n < length; n++) {
     number *cell = cells + row.list[n] * b * m;
-    if (n)
-      clear(block, b * m);
-    else
-      copy(block, T, b * m);
+    clear(block, b * m);
     add_product(block, factor, cell, b, b, m);
     copy(cell, block, b * m);
-    add_multiple(rest, 1, block, b * m);
     const double size = size_of(block, b * m);
-    if (n == 0 || size > least)
-      keep(kept, row.list[n], size, on->width);
+    count += size > least;
+    rank(greatest, size, n);
   }
-  for (int64_t n = 0; n < kept->count; n++)
-    add_multiple(rest, -1, cells + kept->column[n] * b * m, b * m);
+  count = smaller(count, ROW_BLOCKS);
+  row.list[length] = 0; /* A spare place takes the cell of the nodes left out, which is zero. */
+  for (int64_t n = 1; n < ROW_BLOCKS; n++) {
+    const int64_t c = row.list[n < count ? (int64_t)(UINT32_MAX - (uint32_t)greatest[n - 1]) : length];
+    columns[n] = (int32_t)(c - 1);
+    take_cell(blocks + n * b * m, row, c, b * m);
+  }
+  for (int64_t n = 0; n < length; n++) {
+    take_cell(block, row, row.list[n], b * m);
+    add_multiple(rest, 1, block, b * m);
+  }
+  return count;
 }
 
-INLINE void prolong_rows(const struct prolonging *on, int64_t first, int64_t end, int thread,
-                         int64_t b, int64_t m) {
+/* Writes node i's row, where there is room for ROW_BLOCKS, and returns its length. What is dropped
+ * is shared among the blocks that are kept, by their sizes. */
+INLINE int64_t prolong_node(const struct prolonging *on, const struct level *level, int64_t i,
+                            struct accumulator row, const number *T, int32_t *columns, number *values,
+                            int64_t b, int64_t m) {
+  number own[MOST_CELLS], factor[MOST_CELLS], rest[MOST_CELLS], blocks[ROW_BLOCKS * MOST_CELLS];
+  const int64_t end = level->A.offsets[i + on->smooths],
+                length = b * m == 1 ? sum_scalars(level, i, end, row, own, factor)
+                                    : sum_blocks(level, i, end, row, own, factor, b, m),
+                count = choose_blocks(factor, least_kept * size_of(T, b * m), row, length,
+                                      columns, blocks, rest, b, m);
+  columns[0] = level->aggregate[i];
+  copy(blocks, T, b * m);
+  add_product(blocks, factor, own, b, b, m);
+  double sizes[ROW_BLOCKS], total = DBL_MIN;
+  for (int64_t n = 0; n < ROW_BLOCKS; n++)
+    total += sizes[n] = size_of(blocks + n * b * m, b * m);
+  const double reciprocal = 1 / total;
+  for (int64_t n = 0; n < (m == 1 ? ROW_BLOCKS : count); n++) {
+    number *block = blocks + n * b * m, *to = values + n * b * m;
+    add_multiple(block, sizes[n] * reciprocal, rest, b * m);
+    if (m > 1 && on->to_basis) {
+      clear(to, b * m);
+      add_product(to, block, on->to_basis + columns[n] * m * m, b, m, m);
+    } else {
+      copy(to, block, b * m);
+    }
+  }
+  return count;
+}
+
+INLINE void prolong_rows(const struct prolonging *on, struct piece *piece, int thread, int64_t b,
+                         int64_t m) {
   const struct level level = *on->level;
+  const size_t room = (size_t)(piece->end - piece->first) * ROW_BLOCKS;
+  int32_t *columns = buffer_extend(&piece->columns, room * sizeof *columns);
+  number *values = buffer_extend(&piece->values, room * block_bytes(&level.P)),
+         identity[MOST_CELLS] = {0};
+  if (!columns || !values)
+    return;
   const struct accumulator row = accumulator_of(&on->accumulators, thread);
-  number *cells = row.cells, identity[MOST_CELLS] = {0}, factor[MOST_CELLS], rest[MOST_CELLS];
   for (int64_t u = 0; u < b; u++)
     identity[u * b + u] = 1;
-  for (int64_t i = first; i < end; i++) {
-    int32_t *columns = level.P.columns + i * on->width;
-    number *blocks = (number *)level.P.values + i * on->width * b * m;
-    level.P.offsets[i + 1] = (int32_t)((i + 1) * on->width);
-    for (int64_t n = 0; n < on->width; n++) {
-      columns[n] = (int32_t)level.aggregates;
-      clear(blocks + n * b * m, b * m);
-    }
-    if (level.aggregate[i] == LEFT_OUT)
-      continue;
-    struct kept kept;
-    const int64_t length = sum_row(on, &level, i, row, factor, b, m);
-    choose_blocks(on, level.B ? (const number *)level.B + i * b * m : identity, factor, row, length,
-                  &kept, rest, b, m);
-    double total = DBL_MIN;
-    for (int64_t n = 0; n < kept.count; n++)
-      total += kept.size[n];
-    for (int64_t n = 0; n < kept.count; n++) {
-      number *cell = cells + kept.column[n] * b * m;
-      columns[n] = kept.column[n] - 1;
-      add_multiple(cell, kept.size[n] / total, rest, b * m);
-      if (m > 1 && on->to_basis)
-        add_product(blocks + n * b * m, cell, on->to_basis + columns[n] * m * m, b, m, m);
-      else
-        copy(blocks + n * b * m, cell, b * m);
-    }
-    for (int64_t n = 0; n < length; n++) {
-      row.touched[row.list[n]] = false;
-      clear(cells + row.list[n] * b * m, b * m);
-    }
-  }
+  int64_t count = 0;
+  for (int64_t i = piece->first; i < piece->end; level.P.offsets[++i] = (int32_t)count)
+    if (level.aggregate[i] != LEFT_OUT)
+      count += prolong_node(on, &level, i, row,
+                            level.B ? (const number *)level.B + i * b * m : identity,
+                            columns + count, values + count * b * m, b, m);
+  piece->columns.size = (size_t)count * sizeof *columns;
+  piece->values.size = (size_t)count * block_bytes(&level.P);
 }
 
-VECTORISED static void prolong_range(void *context, int64_t first, int64_t end, int thread) {
+VECTORISED static void prolong_piece(void *context, struct piece *piece, int thread) {
   const struct prolonging *on = context;
-  WITH_SHAPE(on->level->P.height, on->level->P.width, prolong_rows, on, first, end, thread);
+  WITH_SHAPE(on->level->P.height, on->level->P.width, prolong_rows, on, piece, thread);
 }
 
 static spmv_status prolong(struct prolonging *on, struct level *level, int wanted) {
-  const int threads = threads_to_accumulate(wanted, level->aggregates, work_of(&level->A));
+  const struct blocks *A = &level->A;
+  const int threads = threads_to_accumulate(wanted, level->aggregates, work_of(A));
+  const int64_t most = smaller(A->rows * (on->smooths ? ROW_BLOCKS : 1), INT32_MAX);
   blocks_free(&level->P);
-  level->P =
-      (struct blocks){level->A.rows, level->aggregates, level->A.height, level->modes, FLAGS};
-  TRY(blocks_allocate(&level->P, level->A.rows * on->width));
+  level->P = (struct blocks){A->rows, level->aggregates, A->height, level->modes, FLAGS};
+  TRY(blocks_allocate(&level->P, most));
   TRY(accumulators_open(&on->accumulators, threads, level->aggregates + 1, block_bytes(&level->P)));
   if (level->B && level->modes > 1)
     TRY(find_bases(on, level + 1));
-  parallel_ranges(level->A.rows, threads, prolong_range, on);
-  return SPMV_OK;
+  return fill_by_pieces(&level->P, most, work_of(A), threads, prolong_piece, on);
 }
 
-static spmv_status prolongator(struct level *level, int width, int threads) {
-  struct prolonging on = {level, width};
+static spmv_status prolongator(struct level *level, bool smooths, int threads) {
+  struct prolonging on = {level, smooths};
   const spmv_status status = prolong(&on, level, threads);
   accumulators_free(&on.accumulators);
   free(on.to_basis);

@@ -13,19 +13,19 @@ struct linking {
   uint64_t linked[MOST_STRETCHES]; /* a bit for each stretch that one reads */
 };
 
-static void find_links(void *context, int64_t stretch, int thread) {
+VECTORISED static void find_links(void *context, int64_t stretch, int thread) {
   struct linking *on = context;
   const spmv_matrix A = arrays_of(on->A);
-  const int64_t rows = on->side << on->shift,
+  const int64_t rows = on->side << on->shift, begin = row_begin(&A, stretch * rows),
                 end = row_begin(&A, smaller((stretch + 1) * rows, A.rows));
   const int shift = on->shift;
   uint64_t linked = 0;
   (void)thread;
-  if (on->side == 1)
-    for (int64_t k = row_begin(&A, stretch * rows); k < end; k++)
-      linked |= (uint64_t)1 << (column_of(&A, k) >> shift);
+  if (on->side == 1 && !(A.flags & (SPMV_INDICES_64 | SPMV_ONE_BASED)))
+    for (int64_t k = begin; k < end; k++)
+      linked |= (uint64_t)1 << ((uint64_t)((const uint32_t *)A.columns)[k] >> shift);
   else
-    for (int64_t k = row_begin(&A, stretch * rows); k < end; k++)
+    for (int64_t k = begin; k < end; k++)
       linked |= (uint64_t)1 << (uint32_t)(column_of(&A, k) >> shift) / (uint32_t)on->side;
   on->linked[stretch] = linked;
 }
@@ -52,96 +52,122 @@ struct colouring colour_stretches(const spmv_matrix *A, int side, int threads) {
   return colour(A, side, A->entries, threads);
 }
 
-/* ---- Running over the stretches ---- */
+/* ---- Splitting a level ---- */
 
-struct relaxing {
-  const struct relaxation *relaxation;
+struct packing {
+  struct splitting *splitting;
   const struct level *level;
   double unit;
-  struct sweep sweep;
-  uint8_t stretches[MOST_STRETCHES]; /* of one colour */
 };
 
-static const struct relaxation_functions *functions_of(const struct relaxing *on) {
-  return relaxation_functions[on->relaxation->links.type];
-}
-
-static int threads_for_relaxing(const struct relaxation *relaxation, int threads) {
-  const struct blocks *links = &relaxation->links;
-  const int stretches = relaxation->colouring.stretches;
-  return !stretches
-             ? 1
-             : threads_for_pass(threads, 4 * (int64_t)links->offsets[links->rows + stretches - 1] *
-                                             links->height * links->width);
-}
-
-static void pack_stretch(void *context, int64_t stretch, int thread) {
-  const struct relaxing *on = context;
+static void count_links(void *context, int64_t stretch, int thread) {
+  const struct packing *on = context;
+  const struct blocks A = on->level->A;
+  const int64_t first = stretch << on->splitting->colouring.shift,
+                end = end_of_stretch(on->splitting, stretch), reach = A.height == 1;
+  int64_t count = 0;
   (void)thread;
-  functions_of(on)->pack(on->relaxation, on->level, on->unit, stretch);
+  for (int64_t i = first; i < end; i++) {
+    const int64_t low = larger(i - reach, first), span = smaller(i + reach, end - 1) - low;
+    for (int64_t k = A.offsets[i]; k < A.offsets[i + 1]; k++)
+      count += (uint64_t)(A.columns[k] - low) > (uint64_t)span;
+  }
+  on->splitting->starts[stretch + 1] = count + 1;
 }
 
-static spmv_status allocate_relaxation(struct relaxation *relaxation, const struct blocks *A,
-                                       unsigned type, int threads) {
+static spmv_status allocate_splitting(struct packing *on, unsigned type, int threads) {
+  struct splitting *splitting = on->splitting;
+  const struct blocks *A = &on->level->A;
   const spmv_matrix pattern = {
       .rows = A->rows, .entries = block_count(A), .offsets = A->offsets, .columns = A->columns};
-  struct blocks *links = &relaxation->links;
-  relaxation->colouring = colour(&pattern, 1, work_of(A), threads);
-  *links = (struct blocks){A->rows + MOST_STRETCHES, A->cols, A->height, A->width, type};
-  TRY(blocks_allocate(links, block_count(A)));
-  relaxation->later = allocate(links->rows, sizeof *relaxation->later);
-  links->rows = A->rows;
-  relaxation->inverse_diagonal = allocate_values(A->rows, block_bytes(links));
-  return relaxation->later && relaxation->inverse_diagonal ? SPMV_OK : SPMV_ERROR_MEMORY;
-}
-
-spmv_status relaxation_pack(struct relaxation *relaxation, const struct level *level, unsigned type,
-                            double unit, int threads) {
-  if (!relaxation->inverse_diagonal || relaxation->links.type != type) {
-    relaxation_free(relaxation);
-    TRY(allocate_relaxation(relaxation, &level->A, type, threads));
+  struct blocks *links = &splitting->links;
+  splitting->work = work_of(A);
+  splitting->colouring = colour(&pattern, 1, splitting->work, threads);
+  const int stretches = splitting->colouring.stretches;
+  *links = (struct blocks){A->rows, A->cols, A->height, A->width, type};
+  parallel_for(stretches, threads_for_pass(threads, pattern.entries), count_links, on);
+  for (int s = 0; s < stretches; s++)
+    splitting->starts[s + 1] += splitting->starts[s];
+  if (!(links->offsets = links->owned[0] = allocate(2 * (A->rows + stretches), sizeof(int32_t))) ||
+      !(splitting->inverse_diagonal =
+            allocate_values((A->height == 1 ? 3 : 1) * A->rows, block_bytes(links))))
+    return SPMV_ERROR_MEMORY;
+  splitting->later = links->offsets + A->rows + stretches;
+  if (A->height == 1) {
+    splitting->below = (char *)splitting->inverse_diagonal + (size_t)A->rows * value_size(type);
+    splitting->above = (char *)splitting->below + (size_t)A->rows * value_size(type);
   }
-  parallel_for(relaxation->colouring.stretches, threads_for_pass(threads, work_of(&level->A)),
-               pack_stretch, &(struct relaxing){relaxation, level, unit});
+  TRY(blocks_allocate(links, splitting->starts[stretches]));
+  blocks_end_at(links, splitting->starts[stretches]);
   return SPMV_OK;
 }
 
-void relaxation_free(struct relaxation *relaxation) {
-  blocks_free(&relaxation->links);
-  free(relaxation->later);
-  free(relaxation->inverse_diagonal);
-  *relaxation = (struct relaxation){0};
+static void pack_stretch(void *context, int64_t stretch, int thread) {
+  const struct packing *on = context;
+  (void)thread;
+  relaxation_functions[on->splitting->links.type]->pack(on->splitting, on->level, on->unit,
+                                                        stretch);
 }
 
-static void sweep_stretch(void *context, int64_t index, int thread) {
+spmv_status split_level(struct splitting *splitting, const struct level *level, unsigned type,
+                        double unit, int threads) {
+  struct packing on = {splitting, level, unit};
+  if (!splitting->links.values)
+    TRY(allocate_splitting(&on, type, threads));
+  parallel_for(splitting->colouring.stretches, threads_for_pass(threads, splitting->work),
+               pack_stretch, &on);
+  return SPMV_OK;
+}
+
+void splitting_free(struct splitting *splitting) {
+  blocks_free(&splitting->links);
+  free(splitting->inverse_diagonal);
+}
+
+/* ---- Relaxing ---- */
+
+struct relaxing {
+  const struct splitting *splitting;
+  struct relaxation relaxation;
+  uint8_t stretches[MOST_STRETCHES]; /* of one colour */
+};
+
+static int threads_for_relaxing(const struct splitting *splitting, int threads) {
+  return threads_for_pass(threads, 4 * splitting->work);
+}
+
+static void relax_stretch(void *context, int64_t index, int thread) {
   const struct relaxing *on = context;
   (void)thread;
-  functions_of(on)->sweep(on->relaxation, &on->sweep, on->stretches[index]);
+  relaxation_functions[on->splitting->links.type]->relax(on->splitting, &on->relaxation,
+                                                         on->stretches[index]);
 }
 
-void relax_level(const struct relaxation *relaxation, const struct sweep *sweep, int threads) {
-  const struct colouring *colouring = &relaxation->colouring;
-  struct relaxing on = {relaxation, .sweep = *sweep};
+void relax_level(const struct splitting *splitting, const struct relaxation *relaxation,
+                 int threads) {
+  const struct colouring *colouring = &splitting->colouring;
+  struct relaxing on = {splitting, *relaxation};
   for (int turn = 0; turn < colouring->colours; turn++) {
     int count = 0;
     for (int s = 0; s < colouring->stretches; s++)
-      if (colouring->colour[s] == (sweep->backward ? colouring->colours - 1 - turn : turn))
+      if (colouring->colour[s] == (relaxation->backward ? colouring->colours - 1 - turn : turn))
         on.stretches[count++] = (uint8_t)s;
-    parallel_for(count, (int)smaller(count, threads_for_relaxing(relaxation, threads)),
-                 sweep_stretch, &on);
+    parallel_for(count, (int)smaller(count, threads_for_relaxing(splitting, threads)),
+                 relax_stretch, &on);
   }
 }
 
 static void residual_of_stretch(void *context, int64_t stretch, int thread) {
   const struct relaxing *on = context;
   (void)thread;
-  functions_of(on)->residual(on->relaxation, on->sweep.b, on->sweep.x, stretch);
+  relaxation_functions[on->splitting->links.type]->residual(on->splitting, on->relaxation.b,
+                                                            on->relaxation.x, stretch);
 }
 
-void residual_after(const struct relaxation *relaxation, const void *change, void *residual,
+void residual_after(const struct splitting *splitting, const void *change, void *residual,
                     int threads) {
-  parallel_for(relaxation->colouring.stretches, threads_for_relaxing(relaxation, threads),
-               residual_of_stretch, &(struct relaxing){relaxation, .sweep = {change, residual}});
+  parallel_for(splitting->colouring.stretches, threads_for_relaxing(splitting, threads),
+               residual_of_stretch, &(struct relaxing){splitting, {change, residual}});
 }
 
 /* ---- Transfers ---- */

@@ -1,10 +1,10 @@
-/* Gauss-Seidel sweeps over one level, by nodes, with threads.
+/* Gauss-Seidel relaxation of one level, by nodes, with threads.
  *
  * The nodes are cut into stretches, which are coloured so that no two of one colour are linked. A
- * sweep takes the colours in turn, so it is exact, and does not depend on the number of threads. A
- * row's links are split by whether their nodes come earlier or later. A sweep from zero needs only
- * the first kind, and the residual after it only the second, so the two together cost one product.
- */
+ * relaxation takes the colours in turn, so it is exact, and does not depend on the number of
+ * threads. A row's links are split by whether their nodes come earlier or later. Relaxing from zero
+ * needs only the first kind, and the residual after it only the second, so the two together cost
+ * one product. */
 #ifndef SPMV_MULTIGRID_RELAXATION_H
 #define SPMV_MULTIGRID_RELAXATION_H
 
@@ -21,49 +21,60 @@ struct colouring {
 /* A is general CSR, whose nodes have `side` rows. */
 struct colouring colour_stretches(const spmv_matrix *A, int side, int threads);
 
-/* It owns all that it points to, and a zeroed struct is empty.
+/* A level's matrix, split as above. It owns all that it points to, and a zeroed struct is empty.
  *
- * A stretch has the same places for its links as in the level's matrix. The earlier ones fill those
- * from the front, and the later ones from the back. With s as node i's stretch, its earlier links
- * are from earlier[i + s] to earlier[i + s + 1], and its later ones from later[i + s + 1] to
- * later[i + s]. */
-struct relaxation {
+ * Each stretch has a range of the links. The earlier ones fill it from the front, and the later
+ * ones from the back. With s as node i's stretch, its earlier links are from earlier[i + s] to
+ * earlier[i + s + 1], and its later ones from later[i + s + 1] to later[i + s]. A link's value is
+ * negated, and its column is counted from its row.
+ *
+ * A scalar's links to the next nodes of its stretch are kept apart. Each row waits for the one just
+ * before it, which can then stay in a register. */
+struct splitting {
   struct colouring colouring;
-  struct blocks links; /* Its offsets are `earlier`. */
+  int64_t work;
+  int64_t starts[MOST_STRETCHES + 1]; /* of the ranges, each of which has one spare place */
+  struct blocks links;                /* Its offsets are `earlier`. */
   int32_t *later;
   void *inverse_diagonal;
+  void *below, *above; /* the links to nodes i - 1 and i + 1, or NULL for blocks */
 };
 
-/* For the level's matrix times its unit, in this type. It keeps its arrays if it already has them.
- */
-spmv_status relaxation_pack(struct relaxation *relaxation, const struct level *level, unsigned type,
-                            double unit, int threads);
-void relaxation_free(struct relaxation *relaxation);
+static inline int64_t end_of_stretch(const struct splitting *splitting, int64_t stretch) {
+  return smaller((stretch + 1) << splitting->colouring.shift, splitting->links.rows);
+}
+
+/* For the level's matrix times `unit`, in this type. It keeps its arrays if it already has them. */
+spmv_status split_level(struct splitting *splitting, const struct level *level, unsigned type,
+                        double unit, int threads);
+void splitting_free(struct splitting *splitting);
 
 /* Improves x towards A^-1 b, or starts it from zero. If `change` is set, it gets what was added to
  * x. */
-struct sweep {
+struct relaxation {
   const void *b;
   void *x, *change;
   bool from_zero, backward;
 };
 
-void relax_level(const struct relaxation *relaxation, const struct sweep *sweep, int threads);
+void relax_level(const struct splitting *splitting, const struct relaxation *relaxation,
+                 int threads);
 
-/* The residual after a forward sweep that made this change. */
-void residual_after(const struct relaxation *relaxation, const void *change, void *residual,
+/* The residual after a forward relaxation that made this change. */
+void residual_after(const struct splitting *splitting, const void *change, void *residual,
                     int threads);
 
-/* y = M x, or y += M x. If M has padding, x has a block of zeros at its end. */
+/* y = M x, or y += M x. M's columns and values must allow a SIMD load past their ends. */
 void multiply_blocks(const struct blocks *M, const void *x, void *y, bool adds, int threads);
 
 /* ---- The arithmetic. The build includes relaxation_of_type.h once for each type of value. ---- */
 
 struct relaxation_functions {
-  void (*pack)(const struct relaxation *relaxation, const struct level *level, double unit,
+  void (*pack)(const struct splitting *splitting, const struct level *level, double unit,
                int64_t stretch);
-  void (*sweep)(const struct relaxation *relaxation, const struct sweep *sweep, int64_t stretch);
-  void (*residual)(const struct relaxation *relaxation, const void *change, void *residual,
+  void (*relax)(const struct splitting *splitting, const struct relaxation *relaxation,
+                int64_t stretch);
+  void (*residual)(const struct splitting *splitting, const void *change, void *residual,
                    int64_t stretch);
   void (*multiply)(const struct blocks *M, const void *x, void *y, bool adds, int64_t first,
                    int64_t end);

@@ -28,29 +28,37 @@ typedef double wide;
       sum[r] += total[r];                                                                          \
   } while (0)
 
+typedef real four __attribute__((vector_size(4 * sizeof(real)), aligned(sizeof(real)), may_alias));
+
+/* The elements of x at two pairs of columns. */
+#define GATHER_FOUR(x, low, high)                                                                  \
+  ((four){(x)[(int32_t)(low)], (x)[(low) >> 32], (x)[(int32_t)(high)], (x)[(high) >> 32]})
+
+INLINE int64_t pair_at(const int32_t *columns) {
+  int64_t pair = 0;
+  memcpy(&pair, columns, sizeof pair);
+  return pair;
+}
+
 /* Real scalars are summed four at a time, so that a row has few additions to wait for, and few
- * lengths to mispredict. The last four are masked, and load x only for the row's own columns. */
+ * lengths to mispredict. The last four are masked, and their spare lanes load x[0]. */
 INLINE real sum_in_fours(const real *values, const int32_t *columns, int64_t begin, int64_t end,
                          const real *x) {
-  typedef real four
-      __attribute__((vector_size(4 * sizeof(real)), aligned(sizeof(real)), may_alias));
-  static const four places = {0, 1, 2, 3};
-  if (begin == end)
-    return 0;
-  const int64_t last = (end - 1 - begin) & 3, tail = end - 1 - last;
+  typedef __typeof__((four){0} < 0) mask;
+  static const int32_t kept_columns[8] = {-1, -1, -1, -1};
+  static const mask kept_terms[5] = {{0}, {-1}, {-1, -1}, {-1, -1, -1}, {-1, -1, -1, -1}};
   four total = {0};
-  for (int64_t k = begin; k < tail; k += 4) {
-    uint64_t low = 0, high = 0;
-    memcpy(&low, columns + k, sizeof low);
-    memcpy(&high, columns + k + 2, sizeof high);
+  int64_t k = begin;
+  for (; k + 4 < end; k += 4)
     total += *(const four *)(values + k) *
-             (four){x[(uint32_t)low], x[low >> 32], x[(uint32_t)high], x[high >> 32]};
-  }
-  const int32_t *rest = columns + tail;
-  const __typeof__(places <= places) kept = places <= (real)last;
-  total += (four)((__typeof__(kept))*(const four *)(values + tail) & kept) *
-           (four){x[*rest], x[rest[last > 0]], x[rest[last & 2]], x[rest[last]]};
-  return (total[0] + total[2]) + (total[1] + total[3]);
+             GATHER_FOUR(x, pair_at(columns + k), pair_at(columns + k + 2));
+  const int32_t *kept = kept_columns + 4 - (end - k);
+  const four terms =
+      *(const four *)(values + k) * GATHER_FOUR(x, pair_at(columns + k) & pair_at(kept),
+                                                pair_at(columns + k + 2) & pair_at(kept + 2));
+  total += (four)((mask)terms & kept_terms[end - k]);
+  total += (four){total[2], total[3], total[2], total[3]};
+  return total[0] + total[1];
 }
 
 /* sum += the blocks from `begin` to `end`, each times its part of x. */
@@ -67,11 +75,7 @@ INLINE void add_blocks(number *restrict sum, const number *values, const int32_t
     SUM_IN_LANES(8);
 }
 
-static inline int64_t end_of(const struct relaxation *relaxation, int64_t stretch) {
-  return smaller((stretch + 1) << relaxation->colouring.shift, relaxation->links.rows);
-}
-
-/* ---- Packing. The links are stored negated ---- */
+/* ---- Packing ---- */
 
 INLINE void convert_block(number *restrict to, const wide *restrict from, double factor,
                           int64_t count) {
@@ -80,102 +84,121 @@ INLINE void convert_block(number *restrict to, const wide *restrict from, double
     to[n] = (number)(factor * from[n]);
 }
 
-/* A scalar is written at both ends, and kept at one or neither, which is cheaper than a branch. */
-INLINE void pack_rows(const struct relaxation *relaxation, const struct level *level, double unit,
+/* A link that belongs at neither end is written to a place that stays free, which is cheaper than a
+ * branch. */
+INLINE void pack_rows(const struct splitting *splitting, const struct level *level, double unit,
                       int64_t stretch, int64_t b) {
-  const struct relaxation on = *relaxation;
-  const struct blocks A = level->A;
-  const int shift = on.colouring.shift;
-  const int64_t first = stretch << shift, end = end_of(&on, stretch);
-  number *values = on.links.values;
-  int64_t turn[MOST_STRETCHES], front = A.offsets[first], back = A.offsets[end];
-  for (int64_t s = 0; s < on.colouring.stretches; s++)
-    turn[s] = (int64_t)on.colouring.colour[s] << 32;
+  const struct blocks A = level->A, links = splitting->links;
+  const int shift = splitting->colouring.shift;
+  const int64_t first = stretch << shift, end = end_of_stretch(splitting, stretch);
+  const wide *given = A.values;
+  number *values = links.values;
+  int64_t turn[MOST_STRETCHES], front = splitting->starts[stretch],
+                                back = splitting->starts[stretch + 1];
+  for (int64_t s = 0; s < splitting->colouring.stretches; s++)
+    turn[s] = (int64_t)(splitting->colouring.colour[s] - splitting->colouring.colour[stretch]) *
+              ((int64_t)1 << 32);
   for (int64_t i = first;; i++) {
-    on.links.offsets[i + stretch] = (int32_t)front;
-    on.later[i + stretch] = (int32_t)back;
+    links.offsets[i + stretch] = (int32_t)front;
+    splitting->later[i + stretch] = (int32_t)back;
     if (i == end)
       break;
-    convert_block((number *)on.inverse_diagonal + i * b * b,
+    convert_block((number *)splitting->inverse_diagonal + i * b * b,
                   (const wide *)level->inverse_diagonal + i * b * b, 1 / unit, b * b);
+    number below = 0, above = 0;
     for (int64_t k = A.offsets[i], stop = A.offsets[i + 1]; k < stop; k++) {
-      const int32_t j = A.columns[k];
-      const int64_t ahead = turn[j >> shift] + j - (turn[stretch] + i),
+      const int64_t j = A.columns[k], ahead = turn[j >> shift] + j - i,
                     place = ahead < 0 ? front : back - 1;
-      on.links.columns[place] = j;
-      convert_block(values + place * b * b, (const wide *)A.values + k * b * b, -unit, b * b);
-      front += ahead < 0;
-      back -= ahead > 0;
+      const number value = (number)(-unit * given[k * b * b]);
+      links.columns[place] = (int32_t)(j - i);
+      convert_block(values + place * b * b, given + k * b * b, -unit, b * b);
+      below += one_if(ahead == -1) * value;
+      above += one_if(ahead == 1) * value;
+      front += ahead < -(b == 1);
+      back -= ahead > (b == 1);
+    }
+    if (b == 1) {
+      ((number *)splitting->below)[i] = below;
+      ((number *)splitting->above)[i] = above;
     }
   }
-  clear(values + front * b * b, (back - front) * b * b);
+  links.columns[front] = 0;
+  clear(values + front * b * b, b * b);
 }
 
-VECTORISED static void pack(const struct relaxation *relaxation, const struct level *level,
+VECTORISED static void pack(const struct splitting *splitting, const struct level *level,
                             double unit, int64_t stretch) {
-  WITH_SIDE(level->A.height, pack_rows, relaxation, level, unit, stretch);
+  WITH_SIDE(level->A.height, pack_rows, splitting, level, unit, stretch);
 }
 
-/* ---- Sweeps ---- */
+/* ---- Relaxing ---- */
 
-INLINE void sweep_rows(const struct relaxation *relaxation, const struct sweep *sweep,
+INLINE void relax_rows(const struct splitting *splitting, const struct relaxation *relaxation,
                        int64_t stretch, bool from_zero, bool backward, int64_t b) {
-  const int32_t *earlier = relaxation->links.offsets + stretch,
-                *later = relaxation->later + stretch, *columns = relaxation->links.columns;
-  const number *values = relaxation->links.values, *inverse = relaxation->inverse_diagonal,
-               *given = sweep->b;
-  number *x = sweep->x, *change = from_zero || backward ? NULL : sweep->change;
-  const int64_t first = stretch << relaxation->colouring.shift, end = end_of(relaxation, stretch);
-  for (int64_t n = first; n < end; n++) {
-    const int64_t i = backward ? first + end - 1 - n : n;
+  const int32_t *earlier = splitting->links.offsets + stretch, *later = splitting->later + stretch,
+                *columns = splitting->links.columns;
+  const number *values = splitting->links.values, *inverse = splitting->inverse_diagonal,
+               *given = relaxation->b, *behind = backward ? splitting->above : splitting->below,
+               *ahead = backward ? splitting->below : splitting->above;
+  number *x = relaxation->x, *change = from_zero || backward ? NULL : relaxation->change, last = 0;
+  const int64_t first = stretch << splitting->colouring.shift,
+                end = end_of_stretch(splitting, stretch), step = backward ? -1 : 1;
+  for (int64_t i = backward ? end - 1 : first, final = backward ? first : end - 1;; i += step) {
     number sum[MOST_SIDE], next[MOST_SIDE];
     copy(sum, given + i * b, b);
-    clear(next, b);
-    /* The links to the nodes that this sweep has just changed come last, so that less waits for
-     * them. */
+    if (b == 1 && !from_zero && i != final)
+      *sum += ahead[i] * x[i + step];
+    /* The links to the nodes that have just changed come last, so that less waits for them. */
     if (backward)
-      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x, b, b);
+      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x + i * b, b, b);
     if (!from_zero)
-      add_blocks(sum, values, columns, later[i + 1], later[i], x, b, b);
+      add_blocks(sum, values, columns, later[i + 1], later[i], x + i * b, b, b);
     if (!backward)
-      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x, b, b);
+      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x + i * b, b, b);
+    clear(next, b);
     if (b == 1)
-      *next = inverse[i] * *sum;
+      *next = last = inverse[i] * *sum + inverse[i] * behind[i] * last;
     else
-      add_blocks(next, inverse + i * b * b, &(int32_t){0}, 0, 1, sum, b, b);
+      add_blocks(next, inverse + i * b * b, (const int32_t[4]){0}, 0, 1, sum, b, b);
     for (int64_t r = 0; change && r < b; r++)
       change[i * b + r] = next[r] - x[i * b + r];
     copy(x + i * b, next, b);
+    if (i == final)
+      return;
   }
 }
 
-VECTORISED static void sweep_stretch(const struct relaxation *relaxation, const struct sweep *sweep,
-                                     int64_t stretch) {
-  if (sweep->from_zero) {
-    WITH_SIDE(relaxation->links.height, sweep_rows, relaxation, sweep, stretch, true, false);
-  } else if (sweep->backward) {
-    WITH_SIDE(relaxation->links.height, sweep_rows, relaxation, sweep, stretch, false, true);
+VECTORISED static void relax(const struct splitting *splitting, const struct relaxation *relaxation,
+                             int64_t stretch) {
+  if (relaxation->from_zero) {
+    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, true, false);
+  } else if (relaxation->backward) {
+    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, false, true);
   } else {
-    WITH_SIDE(relaxation->links.height, sweep_rows, relaxation, sweep, stretch, false, false);
+    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, false, false);
   }
 }
 
-INLINE void residual_rows(const struct relaxation *relaxation, const number *change,
-                          number *residual, int64_t stretch, int64_t b) {
-  const struct blocks links = relaxation->links;
-  const int32_t *later = relaxation->later + stretch;
-  for (int64_t i = end_of(relaxation, stretch), first = stretch << relaxation->colouring.shift;
-       i-- > first;) {
+INLINE void residual_rows(const struct splitting *splitting, const number *change, number *residual,
+                          int64_t stretch, int64_t b) {
+  const struct blocks links = splitting->links;
+  const int32_t *later = splitting->later + stretch;
+  const number *above = splitting->above;
+  number last = 0;
+  for (int64_t i = end_of_stretch(splitting, stretch), first = stretch << splitting->colouring.shift;
+       i-- > first; last = change[i * b]) {
     number sum[MOST_SIDE];
     clear(sum, b);
-    add_blocks(sum, links.values, links.columns, later[i + 1], later[i], change, b, b);
+    if (b == 1)
+      *sum = above[i] * last;
+    add_blocks(sum, links.values, links.columns, later[i + 1], later[i], change + i * b, b, b);
     copy(residual + i * b, sum, b);
   }
 }
 
-VECTORISED static void residual_of_stretch(const struct relaxation *relaxation, const void *change,
+VECTORISED static void residual_of_stretch(const struct splitting *splitting, const void *change,
                                            void *residual, int64_t stretch) {
-  WITH_SIDE(relaxation->links.height, residual_rows, relaxation, change, residual, stretch);
+  WITH_SIDE(splitting->links.height, residual_rows, splitting, change, residual, stretch);
 }
 
 /* ---- Transfers ---- */
@@ -207,4 +230,4 @@ VECTORISED static void multiply(const struct blocks *M, const void *x, void *y, 
   }
 }
 
-const struct relaxation_functions NAME = {pack, sweep_stretch, residual_of_stretch, multiply};
+const struct relaxation_functions NAME = {pack, relax, residual_of_stretch, multiply};

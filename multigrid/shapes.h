@@ -3,6 +3,7 @@
 #ifndef SPMV_MULTIGRID_SHAPES_H
 #define SPMV_MULTIGRID_SHAPES_H
 
+#include "matrix/accumulator.h"
 #include "matrix/typed.h"
 #include "multigrid/blocks.h"
 
@@ -69,6 +70,19 @@ INLINE void add_multiple(number *restrict to, real factor, const number *restric
 INLINE void clear(number *block, int64_t count) { memset(block, 0, (size_t)count * sizeof *block); }
 INLINE void copy(number *to, const number *from, int64_t count) {
   memcpy(to, from, (size_t)count * sizeof *to);
+}
+
+/* A product with this takes the place of a branch. */
+INLINE real one_if(bool condition) {
+  static const real truth[2] = {0, 1};
+  return truth[condition];
+}
+
+/* Moves a cell of `count` numbers out of an accumulator. */
+INLINE void take_cell(number *to, struct accumulator row, int64_t column, int64_t count) {
+  copy(to, (number *)row.cells + column * count, count);
+  clear((number *)row.cells + column * count, count);
+  row.touched[column] = false;
 }
 
 /* Frobenius's norm. */

@@ -38,14 +38,13 @@ INLINE double weigh_row(const struct level *on, int64_t i, number phase, number 
   double others = 0;
   clear(D, b * b);
   for (int64_t k = on->A.offsets[i], end = on->A.offsets[i + 1]; k < end; k++) {
-    static const double truth[2] = {0, 1}; /* A product with this takes the place of a branch. */
     const int64_t j = on->A.columns[k];
-    const double size = truth[j != i] * size_of(values + k * b * b, b * b);
+    const double size = one_if(j != i) * size_of(values + k * b * b, b * b);
     if (b == 1 || j == i)
-      add_multiple(D, truth[j == i], values + k * b * b, b * b);
+      add_multiple(D, one_if(j == i), values + k * b * b, b * b);
     const float weight = on->weights[k] =
         (float)(b > 1 ? on->unit * size
-                      : truth[j != i] * real_part(own * values[k] * (mode ? mode[j] : 1)));
+                      : one_if(j != i) * real_part(own * values[k] * (mode ? mode[j] : 1)));
     strongest = weight > strongest ? weight : strongest;
     others += mode ? size * size_of(mode + j, 1) : size;
   }

@@ -10,7 +10,7 @@
 
 /* A level as the cycle reads it. */
 struct stage {
-  struct relaxation relaxation;
+  struct splitting splitting;
   struct blocks P, R;
   int visits;
 };
@@ -19,7 +19,8 @@ struct amg {
   struct linop base;
   struct hierarchy hierarchy;
   bool may_round;
-  int sweeps; /* on each side of a correction */
+  bool expects_updates; /* Otherwise the hierarchy keeps only what the stages cannot give back. */
+  int relaxations;      /* on each side of a correction */
 
   /* The stages are for the matrix times `unit`, in this type. The last level's inverse stays in
    * double. */
@@ -33,24 +34,37 @@ static struct amg *amg_of(struct linop *self) { return (struct amg *)self; }
 
 /* ---- Setting up ---- */
 
-static spmv_status pack_stages(struct amg *amg) {
-  const struct hierarchy *hierarchy = &amg->hierarchy;
-  const int threads = hierarchy->threads;
-  const bool rounds = amg->may_round && is_safe_in_floats(hierarchy);
-  amg->type = (amg->base.type & SPMV_COMPLEX) | (rounds ? SPMV_FLOAT : 0);
-  amg->unit = rounds ? hierarchy->levels->unit : 1;
-  for (int n = 0; n < hierarchy->count; n++) {
-    const struct level *level = &hierarchy->levels[n];
-    struct stage *stage = &amg->stages[n];
-    stage->visits =
-        n && !level[-1].smoothed && 5 * work_of(&level->A) < 2 * work_of(&level[-1].A) ? 2 : 1;
-    TRY(relaxation_pack(&stage->relaxation, level, amg->type, amg->unit, threads));
-    if (n + 1 == hierarchy->count || (stage->R.values && stage->R.type == amg->type))
-      continue;
-    blocks_free(&stage->P);
-    blocks_free(&stage->R);
-    TRY(blocks_converted(&stage->P, &level->P, amg->type, threads));
-    TRY(blocks_converted(&stage->R, &level->R, amg->type, threads));
+static unsigned type_of_cycle(const struct amg *amg) {
+  const bool rounds = amg->may_round && is_safe_in_floats(&amg->hierarchy);
+  return (amg->base.type & SPMV_COMPLEX) | (rounds ? SPMV_FLOAT : 0);
+}
+
+static spmv_status take_transfer(const struct amg *amg, struct blocks *copy, struct blocks *M) {
+  TRY(blocks_converted(copy, M, amg->type, amg->hierarchy.threads));
+  if (copy->owned[2] && !amg->expects_updates)
+    blocks_drop(M, false);
+  return SPMV_OK;
+}
+
+static spmv_status restore_transfer(const struct amg *amg, struct blocks *M,
+                                    const struct blocks *copy) {
+  if (M->values)
+    return SPMV_OK;
+  TRY(blocks_allocate(M, block_count(M)));
+  convert_values(M->values, M->type, copy->values, copy->type, work_of(M), 1,
+                 amg->hierarchy.threads);
+  return SPMV_OK;
+}
+
+/* The coarse levels go first, so that the finest can have the memory that they free. */
+static spmv_status pack_levels(struct amg *amg) {
+  struct hierarchy *hierarchy = &amg->hierarchy;
+  amg->unit = amg->type & SPMV_FLOAT ? hierarchy->levels->unit : 1;
+  for (int n = hierarchy->count; n-- > 0;) {
+    struct level *level = &hierarchy->levels[n];
+    TRY(split_level(&amg->stages[n].splitting, level, amg->type, amg->unit, hierarchy->threads));
+    if (!amg->expects_updates)
+      drop_values(level);
   }
   if (!hierarchy->inverse)
     return SPMV_OK;
@@ -60,18 +74,32 @@ static spmv_status pack_stages(struct amg *amg) {
   return blocks_converted(&amg->inverse, &amg->given_inverse, amg->given_inverse.type, 1);
 }
 
+static spmv_status make_stages(struct amg *amg) {
+  amg->type = type_of_cycle(amg);
+  amg->stages->visits = 1;
+  for (int n = 0; n + 1 < amg->hierarchy.count; n++) {
+    struct level *level = &amg->hierarchy.levels[n];
+    struct stage *stage = &amg->stages[n];
+    stage[1].visits = (n || !level->smoothed) && 5 * work_of(&level[1].A) < 2 * work_of(&level->A) ? 2 : 1;
+    TRY(take_transfer(amg, &stage->P, &level->P));
+    TRY(take_transfer(amg, &stage->R, &level->R));
+  }
+  return pack_levels(amg);
+}
+
 static struct amg *open_amg(const spmv_matrix *A, const struct options *options) {
   struct amg *amg = operator_allocate_for(&amg_kind, sizeof *amg, A, options);
   if (amg) {
     amg->hierarchy.threads = (int)options->threads;
-    amg->sweeps = (int)larger(options->degree, 1);
+    amg->relaxations = (int)larger(options->degree, 1);
+    amg->expects_updates = options->values == VALUES_CHANGING;
     amg->may_round = options->storage == STORAGE_FLOAT || A->flags & SPMV_FLOAT;
   }
   return amg;
 }
 
 static struct linop *finish(struct amg *amg, spmv_status status) {
-  return operator_unless(status ? status : pack_stages(amg), &amg->base);
+  return operator_unless(status ? status : make_stages(amg), &amg->base);
 }
 
 static struct linop *create(const spmv_matrix *A, const struct options *options,
@@ -89,20 +117,26 @@ struct linop *amg_over(const struct given_levels *given, const struct options *o
   return amg ? finish(amg, hierarchy_adopt(&amg->hierarchy, given, options->op)) : NULL;
 }
 
+/* Transfers that have been rounded serve only a cycle in floats. */
 static spmv_status update(struct linop *self, const spmv_matrix *A) {
-  TRY(hierarchy_update(&amg_of(self)->hierarchy, A));
-  return pack_stages(amg_of(self));
+  struct amg *amg = amg_of(self);
+  amg->expects_updates = true;
+  for (int n = 0; n + 1 < amg->hierarchy.count; n++) {
+    TRY(restore_transfer(amg, &amg->hierarchy.levels[n].P, &amg->stages[n].P));
+    TRY(restore_transfer(amg, &amg->hierarchy.levels[n].R, &amg->stages[n].R));
+  }
+  TRY(hierarchy_update(&amg->hierarchy, A));
+  return type_of_cycle(amg) == amg->type ? pack_levels(amg) : SPMV_ERROR_UNSUPPORTED;
 }
 
 /* ---- The cycle ---- */
 
 static int64_t unknowns_at(const struct amg *amg, int n) {
-  return amg->stages[n].relaxation.links.rows * amg->stages[n].relaxation.links.height;
+  return unknowns_of(&amg->hierarchy.levels[n]);
 }
 
-/* A level's vector has room for the zeros that P's padding reads. */
 static int64_t bytes_at(const struct amg *amg, int n) {
-  return vector_bytes(unknowns_at(amg, n) + MOST_SIDE, amg->type);
+  return vector_bytes(unknowns_at(amg, n) + 1, amg->type);
 }
 
 static void solve_last(const struct amg *amg, const void *b, void *x, char *scratch) {
@@ -125,21 +159,19 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
     return;
   }
   for (int visit = 0; visit < stage->visits; visit++) {
-    char *residual = scratch, *change = visit || amg->sweeps > 1 ? scratch + bytes_at(amg, n) : x;
-    for (int k = 0; k < amg->sweeps; k++)
-      relax_level(&stage->relaxation, &(struct sweep){b, x, change, .from_zero = !visit && !k},
+    char *residual = scratch, *change = visit || amg->relaxations > 1 ? scratch + bytes_at(amg, n) : x;
+    for (int k = 0; k < amg->relaxations; k++)
+      relax_level(&stage->splitting, &(struct relaxation){b, x, change, .from_zero = !visit && !k},
                   threads);
     if (!last) {
       char *coarse_b = scratch + 2 * bytes_at(amg, n), *coarse_x = coarse_b + bytes_at(amg, n + 1);
-      residual_after(&stage->relaxation, change, residual, threads);
+      residual_after(&stage->splitting, change, residual, threads);
       multiply_blocks(&stage->R, residual, coarse_b, false, threads);
       descend(amg, n + 1, coarse_b, coarse_x, coarse_x + bytes_at(amg, n + 1));
-      memset(coarse_x + (size_t)unknowns_at(amg, n + 1) * value_size(amg->type), 0,
-             MOST_SIDE * value_size(amg->type));
       multiply_blocks(&stage->P, coarse_x, x, true, threads);
     }
-    for (int k = 0; k < amg->sweeps; k++)
-      relax_level(&stage->relaxation, &(struct sweep){b, x, .backward = true}, threads);
+    for (int k = 0; k < amg->relaxations; k++)
+      relax_level(&stage->splitting, &(struct relaxation){b, x, .backward = true}, threads);
   }
 }
 
@@ -166,8 +198,17 @@ static spmv_status apply(struct linop *self, const struct request *request) {
 
 /* ---- The rest of the operator ---- */
 
-static double bytes_of(const struct blocks *M) {
-  return M->offsets ? (double)block_count(M) * (double)(block_bytes(M) + sizeof *M->columns) : 0;
+static double bytes_of(const struct blocks *M, int64_t count) {
+  return (double)count *
+         (double)((M->owned[1] ? sizeof *M->columns : 0) + (M->owned[2] ? block_bytes(M) : 0));
+}
+
+static double bytes_at_level(const struct level *level, const struct stage *stage) {
+  const struct blocks *const all[] = {&level->A, &level->P, &level->R, &stage->P, &stage->R};
+  double bytes = bytes_of(&stage->splitting.links, block_count(&level->A));
+  for (int n = 0; n < COUNT_OF(all); n++)
+    bytes += all[n]->offsets ? bytes_of(all[n], block_count(all[n])) : 0;
+  return bytes;
 }
 
 static void describe(struct linop *self, struct question *question) {
@@ -181,8 +222,7 @@ static void describe(struct linop *self, struct question *question) {
   if (question->fact == FACT_THREADS)
     question->number = threads_for_pass(hierarchy->threads, hierarchy->matrix->entries);
   for (int n = 0; question->fact == FACT_BYTES && n < hierarchy->count; n++)
-    question->number += (amg->type & SPMV_FLOAT ? 1.5 : 1) *
-                        (bytes_of(&hierarchy->levels[n].A) + 2 * bytes_of(&hierarchy->levels[n].R));
+    question->number += bytes_at_level(&hierarchy->levels[n], &amg->stages[n]);
   if (question->fact != FACT_REASON)
     return;
   buffer_print(text, "the hierarchy has levels of ");
@@ -200,7 +240,7 @@ static void describe(struct linop *self, struct question *question) {
 static void release(struct linop *self) {
   struct amg *amg = amg_of(self);
   for (int n = 0; n < amg->hierarchy.count; n++) {
-    relaxation_free(&amg->stages[n].relaxation);
+    splitting_free(&amg->stages[n].splitting);
     blocks_free(&amg->stages[n].P);
     blocks_free(&amg->stages[n].R);
   }

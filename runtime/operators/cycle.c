@@ -83,7 +83,7 @@ static spmv_status plan_below(struct planned_level *level, const struct given_le
   const struct options plain = for_transfers(options);
   const int threads = usable_threads(options->threads);
   spmv_matrix *pair[2];
-  spmv_status status = find_transfers(pair, given, k, options->op);
+  spmv_status status = find_transfers(pair, given, k, options->op, options->threads);
   if (!status)
     status = coarsen_scales(scales, pair[0], pair[1]);
   if (!status)
@@ -206,7 +206,7 @@ static const struct operator_kind cycle_kind = {
 struct linop *cycle_create(const struct given_levels *hierarchy, const struct options *options) {
   if (check_cycle_options(options) || check_given_levels(hierarchy))
     return NULL;
-  if (!options->degree && is_unsymmetric(hierarchy))
+  if (!options->degree && is_unsymmetric(hierarchy, options->threads))
     return amg_over(hierarchy, options);
   struct cycle *cycle = operator_allocate_for(&cycle_kind, sizeof *cycle, hierarchy->A[0], options);
   if (!cycle)

@@ -18,7 +18,7 @@ struct localised {
 
 static struct localised *localised_of(struct linop *self) { return (struct localised *)self; }
 
-/* A numbering is local if a sweep over it could keep several threads busy. */
+/* A numbering is local if relaxing in it could keep several threads busy. */
 static bool should_reorder(const spmv_matrix *A, int side, const struct options *options) {
   enum { FEWEST_ENTRIES = 1 << 16 };
   if (options->reorder || A->entries < FEWEST_ENTRIES)
