@@ -17,7 +17,7 @@ struct search {
   uint8_t *seen;
   int32_t *queue;
   int64_t head, tail;
-  int64_t levels; /* so far, leaving out the nodes that have no neighbours */
+  int64_t depth; /* the fronts so far, leaving out the nodes that have no neighbours */
 };
 
 static spmv_status search_open(struct search *search, const spmv_matrix *A, int side) {
@@ -131,16 +131,16 @@ spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer) {
   return status;
 }
 
-/* Numbers every node, beginning with `first`. Returns the size of the widest level, and sets
- * `farthest` to the last node reached in the connected component that has that level. */
+/* Numbers every node, beginning with `first`. Returns the size of the widest front, and sets
+ * `farthest` to the last node reached in the connected component that has that front. */
 static int64_t number_nodes(struct search *search, int64_t first, int64_t *farthest) {
   int64_t widest = 0;
   for (int64_t next = 0; search->tail < search->nodes; first = next) {
     const int64_t before = widest;
-    search->levels -= row_length(search->matrix, first * search->side) <= search->side;
+    search->depth -= row_length(search->matrix, first * search->side) <= search->side;
     for (start_from(search, first); search->head < search->tail; expand(search, search->tail)) {
       widest = larger(widest, search->tail - search->head);
-      search->levels++;
+      search->depth++;
     }
     if (widest > before)
       *farthest = search->queue[search->tail - 1];
@@ -155,21 +155,21 @@ spmv_status graph_depth(const spmv_matrix *A, int64_t *depth) {
   const spmv_status status = search_open(&search, A, 1);
   if (!status)
     number_nodes(&search, 0, &(int64_t){0});
-  *depth = search.levels;
+  *depth = search.depth;
   search_close(&search);
   return status;
 }
 
-/* A row's columns span about two levels, and slices are smallest if that fits in 16 bits. Levels
+/* A row's columns span about two fronts, and slices are smallest if that fits in 16 bits. Fronts
  * are narrower from the edge of a mesh than from its middle, so wide ones are worth a second
  * search. */
 static spmv_status find_ordering(int32_t *ordering, const spmv_matrix *A, int side) {
-  enum { WIDE_LEVEL = 3 << 13 };
+  enum { WIDE_FRONT = 3 << 13 };
   struct search search;
   int64_t farthest = 0;
   const spmv_status status = search_open(&search, A, side);
   const int64_t widest = status ? 0 : number_nodes(&search, 0, &farthest);
-  if (widest > WIDE_LEVEL) {
+  if (widest > WIDE_FRONT) {
     memset(search.seen, 0, (size_t)search.nodes);
     search.head = search.tail = 0;
     number_nodes(&search, farthest, &farthest);
@@ -184,7 +184,7 @@ static spmv_status find_ordering(int32_t *ordering, const spmv_matrix *A, int si
 struct copying {
   const spmv_matrix *from;
   spmv_matrix *to;
-  const int32_t *ordering, *position;
+  const int32_t *ordering, *position; /* Without the second, only the values are copied. */
 };
 
 static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
@@ -196,13 +196,14 @@ static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
   for (int64_t i = first; i < end; i++) {
     if (i + 2 * (int64_t)AHEAD < end) {
       fetch_offset(&A, ordering[i + 2 * (int64_t)AHEAD]);
-      fetch_row(&A, A.columns, index_size(A.flags), ordering[i + AHEAD]);
+      if (position)
+        fetch_row(&A, A.columns, index_size(A.flags), ordering[i + AHEAD]);
       fetch_row(&A, A.values, value_size(A.flags), ordering[i + AHEAD]);
     }
     const int64_t from = row_begin(&A, ordering[i]), to = row_begin(B, i),
                   length = row_length(B, i);
     int32_t *columns = (int32_t *)B->columns + to;
-    for (int64_t k = 0; k < length; k++)
+    for (int64_t k = 0; position && k < length; k++)
       columns[k] = position[column_of(&A, from + k)];
     if (length)
       memcpy((void *)value_of(B, to), value_of(&A, from), (size_t)length * value_size(A.flags));
@@ -211,13 +212,42 @@ static void copy_rows(void *context, int64_t first, int64_t end, int thread) {
   }
 }
 
-spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads) {
+/* Puts the longest rows first within each few hundred, which keeps the numbering as local. */
+static void group_by_length(int32_t *ordering, const spmv_matrix *A) {
+  enum { SPAN = 256, LENGTHS = 128 };
+  for (int64_t first = 0; first < A->rows; first += SPAN) {
+    const int64_t count = smaller(SPAN, A->rows - first);
+    int32_t rows[SPAN], keys[SPAN], next[LENGTHS + 1] = {0};
+    for (int64_t n = 0; n < count; n++) {
+      rows[n] = ordering[first + n];
+      keys[n] = (int32_t)larger(LENGTHS - 1 - row_length(A, rows[n]), 0);
+    }
+    for (int64_t n = 0; n < count; n++)
+      next[keys[n] + 1]++;
+    for (int key = 0; key < LENGTHS; key++)
+      next[key + 1] += next[key];
+    for (int64_t n = 0; n < count; n++)
+      ordering[first + next[keys[n]]++] = rows[n];
+  }
+}
+
+static spmv_matrix *reorder(const spmv_matrix *A, int side, bool groups, bool keep_origin,
+                            int threads) {
   int32_t *ordering = allocate(A->rows, sizeof *ordering);
-  spmv_matrix *B = ordering && !find_ordering(ordering, A, side)
-                       ? matrix_permuted(A, ordering, keep_origin, threads)
-                       : NULL;
+  const bool found = ordering && !find_ordering(ordering, A, side);
+  if (found && groups)
+    group_by_length(ordering, A);
+  spmv_matrix *B = found ? matrix_permuted(A, ordering, keep_origin, threads) : NULL;
   free(ordering);
   return B;
+}
+
+spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads) {
+  return reorder(A, side, false, keep_origin, threads);
+}
+
+spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads) {
+  return reorder(A, side, side == 1, false, threads);
 }
 
 static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *ordering,
@@ -248,6 +278,11 @@ spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool
     return B;
   spmv_matrix_free(B);
   return NULL;
+}
+
+void matrix_permute_again(spmv_matrix *B, const spmv_matrix *A, int threads) {
+  parallel_ranges(A->rows, threads_for_pass(threads, A->entries), copy_rows,
+                  &(struct copying){A, B, B->ordering});
 }
 
 spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,

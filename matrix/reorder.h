@@ -14,7 +14,7 @@ spmv_status is_like_mesh(const spmv_matrix *A, int side, bool *answer);
 spmv_status can_be_local(const spmv_matrix *A, int side, bool *answer);
 
 /* About how many products it takes for each element of a vector to be felt by all that it can
- * reach: the levels of a breadth-first search. */
+ * reach: the fronts of a breadth-first search. */
 spmv_status graph_depth(const spmv_matrix *A, int64_t *depth);
 
 /* Returns P A P^T, whose `ordering` gives A's number for each row. The numbering is breadth-first,
@@ -22,9 +22,16 @@ spmv_status graph_depth(const spmv_matrix *A, int64_t *depth);
  * of its entries. With `keep_origin`, the result says where in A each entry came from. */
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads);
 
+/* The same for loops that take one row at a time. Scalar rows of one length are brought together,
+ * so that their ends are predicted. */
+spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads);
+
 /* The same for an order that is already known. */
 spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool keep_origin,
                              int threads);
+
+/* Overwrites the values of B, which one of those made from a matrix with the pattern of A. */
+void matrix_permute_again(spmv_matrix *B, const spmv_matrix *A, int threads);
 
 /* Returns a plain matrix of any shape, with its rows and columns numbered as in two reordered
  * matrices. Either `ordering` may be NULL, to keep that numbering. */

@@ -2,9 +2,9 @@
  * type of value.
  *
  * The rows are short and scattered. So they are first copied, a fixed chunk at a time, into one
- * batch of terms that stays in the cache. One long loop then adds those to their cells. The loads
- * of the first step overlap, since none can depend on a store, and the second has no end of a row
- * to mispredict. The terms are added in the order in which they came. */
+ * batch of terms that stays in the cache. One long loop then adds those to their cells. So there
+ * are few ends of rows to mispredict, and four columns can be loaded before any store that they
+ * might have to wait for. The terms are added in the order in which they came. */
 #ifndef SPMV_MATRIX_TERMS_H
 #define SPMV_MATRIX_TERMS_H
 
@@ -45,9 +45,8 @@ INLINE void add_four(struct accumulator row, const struct batch *batch, int64_t 
 }
 
 /* The last four are filled up with zeros for a column that is already there. */
-VECTORISED static int64_t add_batch(void *cells, bool *touched, int32_t *list,
-                                                   int64_t length, struct batch *batch,
-                                                   int64_t terms) {
+VECTORISED static int64_t add_batch(void *cells, bool *touched, int32_t *list, int64_t length,
+                                    struct batch *batch, int64_t terms) {
   const int32_t present = batch->columns[0];
   for (int n = 0; n < 4; n++) {
     batch->columns[terms + n] = present;
@@ -59,8 +58,8 @@ VECTORISED static int64_t add_batch(void *cells, bool *touched, int32_t *list,
 }
 
 INLINE void empty_batch(struct summing *sum) {
-  sum->length =
-      add_batch(sum->row.cells, sum->row.touched, sum->row.list, sum->length, sum->batch, sum->terms);
+  sum->length = add_batch(sum->row.cells, sum->row.touched, sum->row.list, sum->length, sum->batch,
+                          sum->terms);
   sum->terms = 0;
 }
 
@@ -72,7 +71,8 @@ struct sparse_rows {
 };
 
 /* Adds `factor` times row i of M. */
-INLINE void add_terms(struct summing *sum, number factor, struct sparse_rows M, int64_t i, int chunk) {
+INLINE void add_terms(struct summing *sum, number factor, struct sparse_rows M, int64_t i,
+                      int chunk) {
   const int64_t end = M.offsets[i + 1];
   int64_t k = M.offsets[i];
   do {

@@ -159,8 +159,7 @@ struct transposing {
 static void count_columns(void *context, int64_t stretch, int thread) {
   const struct transposing *on = context;
   const struct blocks M = *on->M;
-  int32_t *counts =
-      memset(on->next + stretch * M.cols, 0, (size_t)M.cols * sizeof *counts);
+  int32_t *counts = memset(on->next + stretch * M.cols, 0, (size_t)M.cols * sizeof *counts);
   (void)thread;
   for (int64_t k = M.offsets[share_begin(M.rows, on->stretches, stretch)],
                end = M.offsets[share_begin(M.rows, on->stretches, stretch + 1)];
@@ -288,8 +287,8 @@ double power_of_two_above(const void *values, unsigned type, int64_t count, int 
 
 spmv_status blocks_converted(struct blocks *copy, const struct blocks *M, unsigned type,
                              int threads) {
-  *copy = (struct blocks){M->rows, M->cols, M->height, M->width, type, M->offsets, M->owned[1],
-                          type == M->type ? M->owned[2] : NULL};
+  *copy = (struct blocks){M->rows, M->cols,    M->height,   M->width,
+                          type,    M->offsets, M->owned[1], type == M->type ? M->owned[2] : NULL};
   TRY(blocks_allocate(copy, block_count(M)));
   blocks_end_at(copy, block_count(M));
   if (copy->owned[1])

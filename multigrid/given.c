@@ -67,7 +67,8 @@ bool is_unsymmetric(const struct given_levels *given, int64_t threads) {
   if (given->levels == 1 ||
       (A->flags & (A->flags & SPMV_COMPLEX ? SPMV_HERMITIAN : SPMV_SYMMETRIC | SPMV_HERMITIAN)))
     return false;
-  spmv_matrix *csr = matrix_to_csr_on(A, A->format == FORMAT_CSC ? OP_TRANSPOSE : OP_NONE, false, threads);
+  spmv_matrix *csr =
+      matrix_to_csr_on(A, A->format == FORMAT_CSC ? OP_TRANSPOSE : OP_NONE, false, threads);
   const bool answer = csr && sampled_asymmetry(csr) > NOTABLE_ASYMMETRY;
   spmv_matrix_free(csr);
   return answer;
@@ -77,8 +78,8 @@ bool is_unsymmetric(const struct given_levels *given, int64_t threads) {
 
 spmv_status find_transfers(spmv_matrix *pair[2], const struct given_levels *given, int k,
                            int64_t op, int64_t threads) {
-  spmv_matrix *R =
-      given->R ? matrix_retain(given->R[k]) : matrix_to_csr_on(given->P[k], OP_ADJOINT, false, threads);
+  spmv_matrix *R = given->R ? matrix_retain(given->R[k])
+                            : matrix_to_csr_on(given->P[k], OP_ADJOINT, false, threads);
   pair[op != OP_NONE] = matrix_to_csr_on(given->P[k], op, false, threads);
   pair[op == OP_NONE] = R ? matrix_to_csr_on(R, op, false, threads) : NULL;
   spmv_matrix_free(R);

@@ -23,7 +23,8 @@ struct hierarchy {
 spmv_status hierarchy_build(struct hierarchy *hierarchy, const spmv_matrix *A);
 
 /* Takes new values, and keeps the aggregates and the transfers. Returns SPMV_ERROR_UNSUPPORTED if
- * those no longer suit the matrix. A level's values may have been dropped, but not its transfers'. */
+ * those no longer suit the matrix. A level's values may have been dropped, but not its transfers'.
+ */
 spmv_status hierarchy_update(struct hierarchy *hierarchy, const spmv_matrix *A);
 
 /* Whether a cycle in single precision would do as well as one in double. */

@@ -10,8 +10,8 @@
 #include "multigrid/pieces.h"
 #include "multigrid/shapes.h"
 
-/* omega is about 1.5 over the top eigenvalue of D^-1 A. That is at most 2 for scalars, as sum_scalars
- * explains, and about 2.5 for the blocks of elasticity. */
+/* omega is about 1.5 over the top eigenvalue of D^-1 A. That is at most 2 for scalars, as
+ * sum_scalars explains, and about 2.5 for the blocks of elasticity. */
 static const double scalar_omega = 0.75, block_omega = 0.6;
 
 /* Under convection, more than this makes coarse rows that outweigh their diagonals. */
@@ -86,8 +86,8 @@ VECTORISED static spmv_status find_bases(struct prolonging *on, struct level *ne
 
 /* A scalar row's weak links are lumped, and D is then at least half of its 1-norm, so that no
  * eigenvalue is needed. */
-INLINE int64_t sum_scalars(const struct level *level, int64_t i, int64_t end, struct accumulator row,
-                           number *own, number *factor) {
+INLINE int64_t sum_scalars(const struct level *level, int64_t i, int64_t end,
+                           struct accumulator row, number *own, number *factor) {
   const number *values = level->A.values, *B = level->B,
                inverse = ((const number *)level->inverse_diagonal)[i];
   const int32_t home = level->aggregate[i], *columns = level->A.columns;
@@ -181,7 +181,8 @@ INLINE int64_t choose_blocks(const number *factor, double least, struct accumula
   count = smaller(count, ROW_BLOCKS);
   row.list[length] = 0; /* A spare place takes the cell of the nodes left out, which is zero. */
   for (int64_t n = 1; n < ROW_BLOCKS; n++) {
-    const int64_t c = row.list[n < count ? (int64_t)(UINT32_MAX - (uint32_t)greatest[n - 1]) : length];
+    const int64_t c =
+        row.list[n < count ? (int64_t)(UINT32_MAX - (uint32_t)greatest[n - 1]) : length];
     columns[n] = (int32_t)(c - 1);
     take_cell(blocks + n * b * m, row, c, b * m);
   }
@@ -195,14 +196,14 @@ INLINE int64_t choose_blocks(const number *factor, double least, struct accumula
 /* Writes node i's row, where there is room for ROW_BLOCKS, and returns its length. What is dropped
  * is shared among the blocks that are kept, by their sizes. */
 INLINE int64_t prolong_node(const struct prolonging *on, const struct level *level, int64_t i,
-                            struct accumulator row, const number *T, int32_t *columns, number *values,
-                            int64_t b, int64_t m) {
+                            struct accumulator row, const number *T, int32_t *columns,
+                            number *values, int64_t b, int64_t m) {
   number own[MOST_CELLS], factor[MOST_CELLS], rest[MOST_CELLS], blocks[ROW_BLOCKS * MOST_CELLS];
   const int64_t end = level->A.offsets[i + on->smooths],
                 length = b * m == 1 ? sum_scalars(level, i, end, row, own, factor)
                                     : sum_blocks(level, i, end, row, own, factor, b, m),
-                count = choose_blocks(factor, least_kept * size_of(T, b * m), row, length,
-                                      columns, blocks, rest, b, m);
+                count = choose_blocks(factor, least_kept * size_of(T, b * m), row, length, columns,
+                                      blocks, rest, b, m);
   columns[0] = level->aggregate[i];
   copy(blocks, T, b * m);
   add_product(blocks, factor, own, b, b, m);
@@ -238,9 +239,9 @@ INLINE void prolong_rows(const struct prolonging *on, struct piece *piece, int t
   int64_t count = 0;
   for (int64_t i = piece->first; i < piece->end; level.P.offsets[++i] = (int32_t)count)
     if (level.aggregate[i] != LEFT_OUT)
-      count += prolong_node(on, &level, i, row,
-                            level.B ? (const number *)level.B + i * b * m : identity,
-                            columns + count, values + count * b * m, b, m);
+      count +=
+          prolong_node(on, &level, i, row, level.B ? (const number *)level.B + i * b * m : identity,
+                       columns + count, values + count * b * m, b, m);
   piece->columns.size = (size_t)count * sizeof *columns;
   piece->values.size = (size_t)count * block_bytes(&level.P);
 }

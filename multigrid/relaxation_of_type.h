@@ -185,7 +185,8 @@ INLINE void residual_rows(const struct splitting *splitting, const number *chang
   const int32_t *later = splitting->later + stretch;
   const number *above = splitting->above;
   number last = 0;
-  for (int64_t i = end_of_stretch(splitting, stretch), first = stretch << splitting->colouring.shift;
+  for (int64_t i = end_of_stretch(splitting, stretch),
+               first = stretch << splitting->colouring.shift;
        i-- > first; last = change[i * b]) {
     number sum[MOST_SIDE];
     clear(sum, b);

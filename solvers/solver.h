@@ -47,6 +47,11 @@ struct preconditioner {
   struct options options; /* of `own` */
   struct linop *shared;   /* the solver's product, if `own` uses that too */
   int32_t *ordering;      /* of the matrix that `own` was made from, if that was reordered */
+
+  /* The iterations that `own` took before any update, and the digits that they gained; and the
+   * iterations that it has since taken beyond that pace. */
+  bool is_updated;
+  double fresh_iterations, fresh_digits, excess;
 };
 
 /* How one run of a Krylov method stands. */

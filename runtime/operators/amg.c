@@ -80,7 +80,8 @@ static spmv_status make_stages(struct amg *amg) {
   for (int n = 0; n + 1 < amg->hierarchy.count; n++) {
     struct level *level = &amg->hierarchy.levels[n];
     struct stage *stage = &amg->stages[n];
-    stage[1].visits = (n || !level->smoothed) && 5 * work_of(&level[1].A) < 2 * work_of(&level->A) ? 2 : 1;
+    stage[1].visits =
+        (n || !level->smoothed) && 5 * work_of(&level[1].A) < 2 * work_of(&level->A) ? 2 : 1;
     TRY(take_transfer(amg, &stage->P, &level->P));
     TRY(take_transfer(amg, &stage->R, &level->R));
   }
@@ -159,7 +160,8 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, char *
     return;
   }
   for (int visit = 0; visit < stage->visits; visit++) {
-    char *residual = scratch, *change = visit || amg->relaxations > 1 ? scratch + bytes_at(amg, n) : x;
+    char *residual = scratch,
+         *change = visit || amg->relaxations > 1 ? scratch + bytes_at(amg, n) : x;
     for (int k = 0; k < amg->relaxations; k++)
       relax_level(&stage->splitting, &(struct relaxation){b, x, change, .from_zero = !visit && !k},
                   threads);

@@ -53,15 +53,19 @@ static struct numbering numbering(struct linop *self) {
   return (struct numbering){self, ordering_of(localised_of(self)), localised_of(self)->local};
 }
 
-/* A child that must be made again keeps the ordering. */
+/* A child that must be made again keeps the ordering. One that is tuned online may still be reading
+ * the old values on another thread, so it is given a new copy. */
 static spmv_status update(struct linop *base, const spmv_matrix *given) {
   struct localised *self = localised_of(base);
   const int threads = (int)self->options.threads;
   TRY(matrix_follow(&self->matrix, given, self->op, true, threads));
   base->matrix = self->matrix;
-  TRY(take_local(self, ordering_of(self)
-                           ? matrix_permuted(self->matrix, ordering_of(self), false, threads)
-                           : matrix_retain(self->matrix)));
+  if (ordering_of(self) && self->options.tune != TUNE_ONLINE)
+    matrix_permute_again(self->local->parent, self->matrix, threads);
+  else
+    TRY(take_local(self, ordering_of(self)
+                             ? matrix_permuted(self->matrix, ordering_of(self), false, threads)
+                             : matrix_retain(self->matrix)));
   const spmv_status status = self->child->kind->update(self->child, self->local);
   if (status != SPMV_ERROR_UNSUPPORTED)
     return status;
@@ -103,7 +107,7 @@ static spmv_status set_up(struct localised *self, const spmv_matrix *given,
     return SPMV_ERROR_MEMORY;
   const int side = options->reorder == REORDER_OFF ? 1 : find_node_side(A);
   TRY(take_local(self, should_reorder(A, side, options)
-                           ? matrix_reordered(A, side, false, (int)options->threads)
+                           ? matrix_localised(A, side, (int)options->threads)
                            : matrix_retain(A)));
   return (self->child = self->make(self->local, &self->options)) ? SPMV_OK : spmv_last_status();
 }

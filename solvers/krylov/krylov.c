@@ -217,6 +217,7 @@ spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b
   TRY(choose_numbering(solver, &ordering));
   TRY(bring_system(solver, b, x, ordering));
   const spmv_status status = iterate_to_goal(solver, iterate);
+  preconditioner_note_run(solver);
   if (ordering)
     renumber(solver, x, solver->vectors[X], ordering + rows);
   else if (solver->vectors[X] != x && (!status || status == SPMV_ERROR_NO_CONVERGENCE))

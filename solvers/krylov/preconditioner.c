@@ -13,6 +13,9 @@
  * floats. A smaller one may be nearly exact, and would gain nothing for its rounding. */
 enum { FEWEST_ROUNDED_ENTRIES = 1 << 19 };
 
+/* Building multigrid costs about so many iterations more than updating it. */
+enum { REBUILDING_ITERATIONS = 10 };
+
 static bool same_ordering(const int32_t *a, const int32_t *b, int64_t rows) {
   return a == b || (a && b && memcmp(a, b, (size_t)rows * sizeof *a) == 0);
 }
@@ -104,7 +107,8 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
   spmv_status status = SPMV_OK;
   const bool was_filled = M->is_filled, is_filled = A->entries > solver->matrix->entries;
   if (M->own && !was_filled && !is_filled && M->shared == shared &&
-      same_ordering(M->ordering, ordering, rows)) {
+      M->excess < REBUILDING_ITERATIONS && same_ordering(M->ordering, ordering, rows)) {
+    M->is_updated = true;
     status = operator_follow(&M->own, A, &M->options, backend_stopwatch);
   } else {
     preconditioner_free(M);
@@ -187,6 +191,22 @@ spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z) {
   traps_mask(&solver->traps);
   return code ? FAIL(SPMV_ERROR_ARGUMENT, "the preconditioner failed, returning %d", code)
               : SPMV_OK;
+}
+
+/* Only multigrid keeps something of the old values through an update. A run may overshoot its goal
+ * by an iteration, which is not counted. */
+void preconditioner_note_run(spmv_solver *solver) {
+  struct preconditioner *M = &solver->preconditioner;
+  if (solver->inverse != INVERSE_AMG || has_callers_preconditioner(solver))
+    return;
+  const double iterations = (double)(spmv_solver_iterations(solver) - solver->iteration.began),
+               digits = fmax(0, log10(solver->iteration.first / solver->iteration.estimate));
+  if (M->is_updated && M->fresh_digits >= 1) {
+    M->excess += fmax(0, iterations - 1 - digits * M->fresh_iterations / M->fresh_digits);
+  } else if (isfinite(digits)) {
+    M->fresh_iterations += iterations;
+    M->fresh_digits += digits;
+  }
 }
 
 /* ---- The caller's ---- */

@@ -274,7 +274,7 @@ START_TEST(in_solvers) {
   fail_each_allocation(solve, "method=cg preconditioner=jacobi");
   fail_each_allocation(solve, "method=cg preconditioner=jacobi reorder=on");
   fail_each_allocation(solve, "method=bicgstab preconditioner=none");
-  fail_each_allocation(solve, "method=minres preconditioner=amg reorder=on");
+  fail_each_allocation(solve, "method=minres preconditioner=amg reorder=on storage=float");
   fail_each_allocation(solve, "method=direct");
   fail_each_allocation(solve, "");
   fail_each_allocation(square, "op=transpose");

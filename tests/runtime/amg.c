@@ -137,6 +137,53 @@ START_TEST(an_update_keeps_the_hierarchy_only_while_it_fits) {
 }
 END_TEST
 
+/* The aggregates still fit without the shift, but the transfers that were smoothed with it do not.
+ */
+START_TEST(a_solver_builds_the_hierarchy_again_once_convergence_has_decayed) {
+  spmv_matrix *first = grid_matrix((struct grid_system){96, .shift = 1}, 0),
+              *A = grid_matrix((struct grid_system){96}, 0);
+  const char *options = "method=cg preconditioner=amg";
+  const int64_t fresh = check_solve_with(A, options);
+  spmv_solver *solver = spmv_solver_create(first, options);
+  check_solver(solver, first);
+  assert_ok(spmv_solver_update_matrix(solver, A));
+  ck_assert_int_gt(check_solver(solver, A), 3 * fresh / 2);
+  assert_ok(spmv_solver_update_matrix(solver, A));
+  ck_assert_int_eq(check_solver(solver, A), fresh);
+  spmv_solver_free(solver);
+  spmv_matrix_free(first);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* Doubling the values halves the cycle. The first update has only rounded transfers to work from,
+ * unless the values were said to change. */
+START_TEST(an_update_gives_the_cycle_for_the_new_values) {
+  const struct grid_system system = {130, .floats = _i / 2 == 2, .shuffled = true};
+  spmv_matrix *A = _i / 2 == 1 ? truss_matrix(8, 0) : grid_matrix(system, 0);
+  const char *options = _i % 2 ? "storage=float values=changing" : "storage=float";
+  const int64_t n = A->rows;
+  double *b = consistent_side(A, 1), *before = applied(A, options, 1, b),
+         *x = allocate(n, sizeof *x), *values = allocate_copy(A->values, A->entries, sizeof *x);
+  spmv_plan *plan = spmv_jit_compile_with(A, text("inverse=amg %s", options));
+  assert_made(plan);
+  const double bytes = strtod(spmv_plan_info(plan, "bytes"), NULL);
+  for (int factor = 2; factor <= 4; factor *= 2) {
+    for (int64_t k = 0; k < A->entries; k++)
+      values[k] *= 2;
+    assert_ok(spmv_update_values(plan, values));
+    assert_ok(spmv_apply(plan, factor, b, 0, x));
+    ck_assert_double_eq_tol(dot(b, x, n) / dot(b, before, n), 1, 1e-4);
+  }
+  ck_assert_int_eq(strtod(spmv_plan_info(plan, "bytes"), NULL) > bytes, _i % 2 == 0);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  double *all[] = {b, before, x, values};
+  for (int k = 0; k < COUNT_OF(all); k++)
+    free(all[k]);
+}
+END_TEST
+
 START_TEST(hubs_do_not_fill_the_coarse_levels) {
   spmv_matrix *graph = matrix_generate("rmat:13:degree=8"),
               *A = spmv_matrix_multiply(graph, graph, "op=transpose");
@@ -209,6 +256,8 @@ const char *add_tests(TCase *tests) {
                       0, 2);
   tcase_add_loop_test(tests, floats_are_not_used_where_they_would_not_do, 0, 2);
   tcase_add_loop_test(tests, an_update_keeps_the_hierarchy_only_while_it_fits, 0, 2);
+  tcase_add_test(tests, a_solver_builds_the_hierarchy_again_once_convergence_has_decayed);
+  tcase_add_loop_test(tests, an_update_gives_the_cycle_for_the_new_values, 0, 6);
   tcase_add_test(tests, hubs_do_not_fill_the_coarse_levels);
   tcase_add_loop_test(tests, a_given_unsymmetric_hierarchy_converges, 0, 2);
   tcase_add_test(tests, bad_input_is_refused_with_its_cause);
