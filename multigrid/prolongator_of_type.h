@@ -148,10 +148,10 @@ INLINE int64_t sum_blocks(const struct level *level, int64_t i, int64_t end, str
 /* A key has the leading bits of a block's size, and then its place in the list, so that the first
  * of equal blocks has the greatest. The few greatest keys are kept in descending order, with no
  * branch. */
-INLINE void rank(uint64_t *greatest, double size, int64_t place) {
+INLINE void rank(uint64_t *greatest, double size, int64_t place, bool counts) {
   uint64_t key = 0;
   memcpy(&key, &size, sizeof key);
-  key = (key | UINT32_MAX) - (uint64_t)place;
+  key = ((key | UINT32_MAX) - (uint64_t)place) & -(uint64_t)counts;
   for (int n = 0; n < ROW_BLOCKS - 1; n++) {
     const uint64_t held = greatest[n];
     greatest[n] = held > key ? held : key;
@@ -175,8 +175,9 @@ INLINE int64_t choose_blocks(const number *factor, double least, struct accumula
     add_product(block, factor, cell, b, b, m);
     copy(cell, block, b * m);
     const double size = size_of(block, b * m);
-    count += size > least;
-    rank(greatest, size, n);
+    const bool is_column = row.list[n] != LEFT_OUT + 1;
+    count += (size > least + DBL_MIN) & is_column;
+    rank(greatest, size, n, is_column);
   }
   count = smaller(count, ROW_BLOCKS);
   row.list[length] = 0; /* A spare place takes the cell of the nodes left out, which is zero. */
