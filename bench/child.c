@@ -6,6 +6,7 @@
 #include "base/threads/threads.h"
 #include "bench/mode.h"
 #include "files/generate.h"
+#include "matrix/convert.h"
 #include "matrix/reference.h"
 
 #include <errno.h>
@@ -91,6 +92,39 @@ static void multiply_ours(void *plan, const struct task *task) {
   require(spmv_apply(plan, 1, task->x, 0, task->y) == SPMV_OK);
 }
 
+/* In a job that goes both ways, this follows each product, and multiplies its y. */
+static struct {
+  const struct method *method;
+  struct task task;
+  void *state;
+} back;
+
+static void multiply_both_ways(void *state, const struct task *task) {
+  back.method->multiply(state, task);
+  back.method->multiply(back.state, &back.task);
+}
+
+static void open_way_back(const struct method *method, const struct task *task) {
+  back.method = method;
+  back.task = *task;
+  back.task.transpose = true;
+  back.task.x = task->y;
+  back.task.y = malloc((size_t)task->cols * sizeof(double) + 1);
+  require_system(back.task.y, "hold the transposed product");
+  memset(back.task.y, 0x7f, (size_t)task->cols * sizeof(double));
+}
+
+/* The most memory that the process has had. getrusage would count its parent's too. */
+static double peak_bytes(void) {
+  FILE *file = fopen("/proc/self/status", "re");
+  char line[256] = "";
+  require_system(file, "read this process's status");
+  while (fgets(line, sizeof line, file) && strncmp(line, "VmHWM:", 6) != 0) {
+  }
+  fclose(file);
+  return 1024 * strtod(line + 6, NULL);
+}
+
 /* MKL loads its code for this CPU, and starts its threads, before its clock starts. A program may
  * well have paid for those already. This library gets no such favour. */
 static void warm_up_mkl(const struct shared *shared) {
@@ -135,8 +169,10 @@ static void time_products(const struct method *method, void *state, const struct
 }
 
 static void check_result(const struct task *task, const char *setting) {
-  spmv_matrix *A =
-      spmv_matrix_csr(task->rows, task->cols, task->offsets, task->columns, task->values, 0);
+  spmv_matrix *given = spmv_matrix_csr(task->rows, task->cols, task->offsets, task->columns,
+                                       task->values, 0),
+              *A = given ? matrix_to_csr(given, task->transpose ? OP_TRANSPOSE : OP_NONE, false)
+                         : NULL;
   const struct claim claim = {
       .alpha = {1}, .x = task->x, .y = task->y, .x_stride = 1, .y_stride = 1};
   int64_t row = 0;
@@ -144,6 +180,7 @@ static void check_result(const struct task *task, const char *setting) {
                 !FAIL(SPMV_ERROR_ARGUMENT, "the job with \"%s\" is wrong in row %lld", setting,
                       (long long)row)));
   spmv_matrix_free(A);
+  spmv_matrix_free(given);
 }
 
 int child_main(const char *descriptor) {
@@ -162,17 +199,29 @@ int child_main(const char *descriptor) {
     snprintf(setting, sizeof setting, "threads=%d %s", task.threads, workload.setting);
   if (workload.library == MKL)
     warm_up_mkl(shared);
+  if (workload.both_ways)
+    open_way_back(method, &task);
+  char back_setting[sizeof setting + 32];
+  snprintf(back_setting, sizeof back_setting, "%s op=transpose", setting);
 
-  const double start = clock_seconds();
-  void *state = method->prepare(&task, setting);
+  const double bytes_before = peak_bytes(), start = clock_seconds();
+  void *state = back.state = method->prepare(&task, setting);
+  if (workload.both_ways && workload.library == THIS_LIBRARY)
+    back.state = method->prepare(&back.task, back_setting);
   struct timing timing = {.setup_seconds = clock_seconds() - start};
   pthread_barrier_wait(&shared->ready);
-  time_products(method, state, &task, &workload, &timing);
+  time_products(workload.both_ways ? &(struct method){.multiply = multiply_both_ways} : method,
+                state, &task, &workload, &timing);
+  timing.peak_bytes = peak_bytes() - bytes_before;
 
   if (workload.library == THIS_LIBRARY)
     snprintf(timing.kernel, sizeof timing.kernel, "%s (%s)", spmv_plan_info(state, "strategy"),
              spmv_plan_info(state, "origin"));
   check_result(&task, setting);
+  if (workload.both_ways)
+    check_result(&back.task, back_setting);
+  if (back.state != state)
+    method->release(back.state);
   method->release(state);
   shared->timings[shared->finished++] = timing;
   return 0;

@@ -19,11 +19,13 @@ struct workload {
   char setting[512]; /* as for that library's method */
   int64_t products;
   double seconds;
+  bool both_ways; /* Each product is followed by one with the transpose. */
 };
 
 /* Every member before `kernel` is a double. */
 struct timing {
   double setup_seconds, product_seconds; /* the second is the mean */
+  double peak_bytes;                     /* that the process grew by, from before set-up */
   /* These include set-up. Where the job had stopped, they are extended at its last rate. */
   double seconds_at[CHECKPOINTS];
   char kernel[48]; /* our strategy, and its origin at the end */

@@ -6,7 +6,7 @@
 /* clang-format off */
 #define FOR_EACH_STRATEGY(X)                                                                       \
   X(csr) X(csr_len) X(duff_csr) X(duff_compressed) X(csr_simd)                                     \
-  X(sliced) X(runs) X(stencil) X(bsr)                                                              \
+  X(sliced) X(runs) X(stencil) X(bsr) X(tiled)                                                     \
   X(coo) X(ell) X(jds) X(dia) X(bsc)                                                               \
   X(csr_scalar) X(csr_vector) X(row_split) X(merge_path) X(csr5) X(gpu_sliced) X(gpu_stencil)
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include "codegen/model/ledger.h"
 #include "runtime/calls/plan.h"
 #include "runtime/operators/cycle.h"
+#include "runtime/operators/tiled.h"
 #include "runtime/operators/wrappers.h"
 #include "runtime/tune/distributed/experiments.h"
 
@@ -27,13 +28,21 @@ spmv_plan *plan_around(struct linop *root, const spmv_matrix *given, const struc
   return plan;
 }
 
+/* If there is no room for tiles that nobody asked for, the planner may still find a way. */
+static struct linop *build_root(const spmv_matrix *matrix, const struct options *options,
+                                stopwatch *clock) {
+  if (!chooses_tiles(matrix, options))
+    return operator_build(matrix, options, NULL, clock);
+  struct linop *tiled = operator_for_host(tiled_create(matrix, options));
+  return tiled || *options->wanted.strategy ? tiled : operator_build(matrix, options, NULL, clock);
+}
+
 spmv_plan *plan_create_timed_by(const spmv_matrix *matrix, const struct options *options,
                                 stopwatch *clock) {
   const double start = clock_seconds();
   fenv_t host;
   feholdexcept(&host);
-  spmv_plan *plan =
-      plan_around(operator_build(matrix, options, NULL, clock), matrix, options, start);
+  spmv_plan *plan = plan_around(build_root(matrix, options, clock), matrix, options, start);
   fesetenv(&host);
   if (plan)
     plan->clock = clock;

@@ -4,6 +4,8 @@
  * underestimated.
  *
  * An update goes only to the operator in place. The higher rung takes it when that too is repaid.
+ *
+ * A matrix that suits tiles has those as its only higher rung, and packs them anew after an update.
  */
 #include "runtime/tune/adaptive.h"
 
@@ -13,8 +15,10 @@
 #include "matrix/convert.h"
 #include "runtime/operators/product.h"
 #include "runtime/operators/scatter.h"
+#include "runtime/operators/tiled.h"
 #include "runtime/operators/wrappers.h"
 #include "runtime/plan/payback.h"
+#include "runtime/tiles/store.h"
 
 #include <fenv.h>
 
@@ -38,6 +42,7 @@ struct adaptive {
   struct linop *higher;          /* the best rung so far, or NULL */
   bool stale;                    /* The higher rung and `csr` have older values than `given`. */
   bool scatters;                 /* The operator in place is a scatter. */
+  bool tiles;                    /* The higher rung is tiled. */
   double next_calls;             /* at which the next rung is planned */
   int64_t updated_at, last_span; /* the calls at the last update, and between the last two */
   struct linop *retired[MOST_RETIRED];
@@ -119,8 +124,33 @@ static double calls_for_next_rung(struct adaptive *adaptive, int64_t vectors) {
   return fmax(adaptive->next_calls, 2 * break_even_calls(saving, transposing_products));
 }
 
+/* Whoever multiplies by the transpose of a data matrix nearly always multiplies by the matrix too,
+ * so the calls of a scatter stand for those of two plans. The other takes the tiles once they
+ * exist.
+ */
+static bool are_tiles_due(const struct adaptive *adaptive, int64_t calls) {
+  const bool updated = adaptive->options.values == VALUES_CHANGING;
+  const double worth = updated ? 0.5 : adaptive->scatters ? 3 : 1;
+  return worth * (double)(calls - adaptive->updated_at) >= calls_to_repay_tiles() ||
+         (!updated && tiles_exist_for(adaptive->given->values));
+}
+
+static double climb_to_tiles(struct adaptive *adaptive, int64_t calls) {
+  if (!adaptive->higher && !are_tiles_due(adaptive, calls))
+    return (double)calls + 1;
+  if (!adaptive->higher)
+    adaptive->higher = operator_for_host(tiled_create(adaptive->given, &adaptive->options));
+  if (adaptive->higher)
+    adaptive->current = adaptive->higher;
+  else
+    log_line(&adaptive->options, "staying as it is: %s", spmv_last_error());
+  return INFINITY;
+}
+
 /* Returns the calls at which to look again. */
 static double climb(struct adaptive *adaptive, int64_t calls, int64_t vectors) {
+  if (adaptive->tiles)
+    return climb_to_tiles(adaptive, calls);
   const double span = calls_to_repay_refill();
   if ((double)larger(adaptive->last_span, calls - adaptive->updated_at) < span)
     return (double)adaptive->updated_at + span;
@@ -182,6 +212,10 @@ static void note_matrix(struct adaptive *adaptive, const spmv_matrix *given) {
 static spmv_status update(struct linop *self, const spmv_matrix *given) {
   struct adaptive *adaptive = adaptive_of(self);
   adaptive->current = adaptive->in_place;
+  if (adaptive->tiles) {
+    operator_free(adaptive->higher);
+    adaptive->higher = NULL;
+  }
   TRY(adaptive->in_place->kind->update(adaptive->in_place, given));
   note_matrix(adaptive, given);
   adaptive->options.values = VALUES_CHANGING;
@@ -239,6 +273,7 @@ struct linop *adaptive_create(const spmv_matrix *given, const struct options *op
       operator_allocate_for(&adaptive_kind, sizeof *adaptive, given, options);
   if (!adaptive)
     return NULL;
+  adaptive->tiles = can_tile(given, options);
   adaptive->options = *options;
   adaptive->options.renumbers_once = false;
   adaptive->options.vectors = 0;

@@ -84,6 +84,8 @@ START_TEST(a_strategy_describes_every_constant_that_its_templates_test) {
   const struct strategy *strategy = strategies[_i];
   struct options options;
   int count = 0;
+  if (!strategy->methods[OPERATION_SPMV].describe)
+    return;
   assert_ok(options_read(&options,
                          text("strategy=%s vectors=4 %s", strategy->name,
                               strategy->gpu ? "device=cuda target=sm_90" : "target=x86-64-v4")));

@@ -29,15 +29,15 @@ static const char find_spills[] =
     "}\n";
 
 /* Returns the spills in the source, as lines that last until the next shell command. */
-static const char *spills_in(const char *source, const char *clang) {
+static const char *spills_in(const char *source, const char *clang, const char *more_flags) {
   struct buffer flags = {0};
   char *rest = NULL;
   clang_flags(SIMD_AVX2, &flags);
   save_text("kernel.c", source);
   save_text("spills.awk", find_spills);
   const char *report =
-      shell(0, "%s %s -fomit-frame-pointer -w -S kernel.c && awk -f spills.awk kernel.s", clang,
-            buffer_text(&flags));
+      shell(0, "%s %s %s -fomit-frame-pointer -w -S kernel.c && awk -f spills.awk kernel.s", clang,
+            buffer_text(&flags), more_flags);
   ck_assert_msg(strtol(report, &rest, 10) > 0, "%s made no loop of multiply-adds", clang);
   buffer_free(&flags);
   return rest + 1;
@@ -63,7 +63,7 @@ START_TEST(sums_that_do_not_fit_in_the_registers_are_noticed) {
       "  for (int s = 0; s < 20; s++)\n    y[s] = sum[s];\n}\n";
   start_afresh();
   for (int c = 0; nth_clang(c); c++)
-    ck_assert_str_ne(spills_in(source, nth_clang(c)), "");
+    ck_assert_str_ne(spills_in(source, nth_clang(c), ""), "");
 }
 END_TEST
 
@@ -104,7 +104,7 @@ START_TEST(no_sum_is_kept_on_the_stack) {
     describe_kernel(&kernel, &problem, &choice, prebuilt ? FOR_PREBUILDING : FOR_JIT);
     emit_code(&kernel, NULL, &source);
     for (int c = 0; nth_clang(c); c++) {
-      const char *spills = spills_in(buffer_text(&source), nth_clang(c));
+      const char *spills = spills_in(buffer_text(&source), nth_clang(c), "");
       ck_assert_msg(!*spills, "%s spills in the %s kernel for \"%s\":\n%.200s", nth_clang(c),
                     prebuilt ? "prebuilt" : "compiled", kernels[_i].options, spills);
     }
@@ -116,8 +116,22 @@ START_TEST(no_sum_is_kept_on_the_stack) {
 }
 END_TEST
 
+/* These are compiled with the library, and with flags of their own. */
+START_TEST(the_kernels_for_tiles_keep_their_sums_in_registers) {
+  start_afresh();
+  for (int c = 0; nth_clang(c); c++)
+    ck_assert_str_eq(
+        spills_in("#include \"runtime/tiles/kernels_of_type.h\"\n", nth_clang(c),
+                  text("-O2 -ffp-contract=fast -fhosted -DFLAGS=%d -DNAME=kernels "
+                       "-I%s -I%s/include",
+                       c % 2 ? SPMV_COMPLEX : SPMV_FLOAT, SPMV_JIT_SOURCE, SPMV_JIT_SOURCE)),
+        "");
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, sums_that_do_not_fit_in_the_registers_are_noticed);
   tcase_add_loop_test(tests, no_sum_is_kept_on_the_stack, 0, COUNT_OF(kernels));
+  tcase_add_test(tests, the_kernels_for_tiles_keep_their_sums_in_registers);
   return nth_clang(0) ? NULL : "there is no Clang in /usr/bin";
 }

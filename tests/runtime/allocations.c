@@ -257,6 +257,13 @@ START_TEST(under_each_option) {
 }
 END_TEST
 
+START_TEST(in_tiles) {
+  prepare();
+  if (host_target().simd != SIMD_SSE2)
+    fail_each_allocation(multiply, "strategy=tiled op=transpose");
+}
+END_TEST
+
 START_TEST(in_series_and_blocks) {
   prepare();
   fail_each_allocation(sum_and_widen, on_tested_device(_i ? "reorder=on values=changing" : ""));
@@ -323,6 +330,7 @@ const char *add_tests(TCase *tests) {
   if (testing_gpu())
     return NULL;
   add_loop_sampling_every(tests, 4, under_each_option, COUNT_OF(requests));
+  tcase_add_test(tests, in_tiles);
   tcase_add_test(tests, in_solvers);
   add_loop_sampling_every(tests, 11, in_inverses, 11);
   tcase_add_test(tests, in_readers_and_generators);

@@ -6,16 +6,21 @@ enum { TYPES = 4 };
 
 bool testing_gpu(void) { return getenv("SPMV_JIT_TEST_DEVICE"); }
 
+/* Tiles have no layout for the planner to pack, and have tests of their own. */
+static bool is_tested(const struct strategy *strategy) {
+  return strategy->gpu == testing_gpu() && strategy->methods[OPERATION_SPMV].pack;
+}
+
 int count_strategies(void) {
   int count = 0;
   for (int i = 0; i < strategy_count; i++)
-    count += strategies[i]->gpu == testing_gpu();
+    count += is_tested(strategies[i]);
   return count;
 }
 
 const struct strategy *nth_strategy(int n) {
   int i = 0;
-  while (strategies[i]->gpu != testing_gpu() || n-- > 0)
+  while (!is_tested(strategies[i]) || n-- > 0)
     i++;
   return strategies[i];
 }
