@@ -113,3 +113,13 @@ def test_solvers_take_them_and_operators(matrix):
     assert np.allclose(spmv_jit.rank(spmv_jit.csr_matrix(abs(A)).T), scores)
     with pytest.raises(TypeError, match="is an inverse"):
         spmv_jit.solve(spmv_jit.compile(A, inverse="sgs"), b)
+
+
+def test_a_solver_takes_a_sparse_right_hand_side_and_a_hierarchy(laplacian):
+    import pyamg
+
+    A, b = laplacian(20), sp.csr_array(np.eye(400)[:, :1])
+    found = spmv_jit.solve(
+        A, b, method="cg", preconditioner=pyamg.smoothed_aggregation_solver(sp.csr_matrix(A))
+    )
+    assert np.allclose(A @ found.x, b.toarray()[:, 0], atol=1e-7) and found.iterations < 20

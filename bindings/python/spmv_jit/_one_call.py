@@ -2,14 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._matrix import Array, is_sparse
 from ._options import SolveOptions
 from ._progress import Progress
 from ._restarts import Weights
-from ._solvers import Solution, Solver, _as_sparse, _common_type, _spaces_of
+from ._solvers import Solution, Solver, _as_dense, _as_sparse, _common_type, _spaces_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,7 +29,7 @@ def solve(
 ) -> Solution:
     """Solve A x = b once, in the common type of A, b and the guess. The options are `Solver`'s."""
     keywords: dict[str, Any] = {"copy": False, **_spaces_of(A), **options}
-    A, b = _as_sparse(A), np.asarray(b)
+    A, b = _as_sparse(A), _as_dense(b)
     if is_sparse(A) and (dtype := _common_type(A.dtype, b, guess)) != A.dtype:
         A = A.copy().astype(dtype, copy=False)  # Some releases of SciPy sort what they convert.
     return _SolverForOneCall(A, **keywords).solve(b, guess, progress)

@@ -12,6 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import _core
 from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
+from ._multigrid import multigrid
 from ._operator import Operator, compile
 from ._options import IterationOptions, option_words
 from ._order import Checksum, checksum, index_arrays
@@ -89,6 +90,11 @@ def _as_sparse(A: Any) -> Any:
     return A._to_scipy()
 
 
+def _as_dense(b: Any) -> Array:
+    """As for SciPy's `spsolve`, a right-hand side may be sparse."""
+    return np.asarray(b.toarray() if is_sparse(b) else b)
+
+
 def _spaces_of(A: Any) -> dict[str, Array]:
     """The null spaces that an Operator was given, as keywords. They are not its transpose's."""
     if not isinstance(A, Operator) or A._view.transposed:
@@ -146,6 +152,8 @@ class Solver(_Base):
             inverse = compile(preconditioner, threads=options.get("threads"))
         elif callable(preconditioner):
             inverse = preconditioner
+        elif hasattr(preconditioner, "levels"):  # It is a hierarchy of pyamg's.
+            inverse = multigrid(preconditioner, threads=options.get("threads"))
         else:
             raise TypeError(
                 "the preconditioner must be a name, a function, a sparse matrix or a LinearOperator"
@@ -261,7 +269,7 @@ class Solver(_Base):
         self._check_lent_matrix()
         if tolerance is not None and tolerance < 0:
             raise ValueError(f"the tolerance is {tolerance}, and must not be negative")
-        b = np.asarray(b)
+        b = _as_dense(b)
         if b.ndim not in (1, 2) or len(b) != self._rows:
             raise ValueError(f"b has shape {b.shape}, and the matrix has {self._rows} rows")
         dtype = _common_type(self._dtype, b, guess)
