@@ -30,6 +30,9 @@ MOST_LISTED = 30
 # A sparse type is timed after this many products of each side, as in the middle of a short job.
 EARLIER_PRODUCTS = 100
 
+# A plan refills its layout at the first few updates, until it has seen that they come too often.
+EARLIER_UPDATES = 8
+
 COLUMNS = (
     *("op", "op:8", "update"),
     *("array", "array.T", "rows=3", "rows=8", "cols=3", "cols=8"),
@@ -76,7 +79,7 @@ def operator_cells(A: Any) -> Iterator[Cell]:
         operator.update_values(values)
         return operator @ x
 
-    for _ in range(3):
+    for _ in range(EARLIER_UPDATES):
         by_operator()
     yield "update", race(by_scipy, by_operator)
 

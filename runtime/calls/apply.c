@@ -40,7 +40,16 @@ static spmv_status apply_block(spmv_plan *plan, unsigned type, const void *alpha
                                struct request *request) {
   TRY(set_scalars(request, type, alpha, beta));
   TRY(check_block(request));
-  return request->vectors ? plan_apply(plan, type, request) : plan_check_ready(plan);
+  if (!plan || !request->vectors)
+    return plan_check_ready(plan);
+  /* The bindings give a vector as one column, which is spared the arranging of a block. */
+  if (request->vectors == 1 && request->order == SPMV_COLUMN_MAJOR && !request->on_device &&
+      request->ldx == plan->root->cols && request->ldy == plan->root->rows)
+    *request = (struct request){{request->alpha[0], request->alpha[1]},
+                                {request->beta[0], request->beta[1]},
+                                request->x,
+                                request->y};
+  return plan_apply(plan, type, request);
 }
 
 /* The requests for the functions below, whose parameters all have these names. */

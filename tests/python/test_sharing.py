@@ -280,8 +280,7 @@ def test_a_solver_keeps_its_copy_or_refuses_a_lent_matrix_that_has_changed(lapla
 
 @pytest.mark.parametrize("view", [lambda B: B.T, sp.coo_array])
 def test_a_sort_of_the_coordinates_of_a_sparse_type_is_seen(view):
-    B = spmv_jit.csc_array(make("csc", False)).tocoo()
-    B.has_canonical_format = False
+    B = spmv_jit.csr_array(make("csr", True)).tocoo(copy=True)
     operator = spmv_jit.compile(view(B))
     B.sum_duplicates()
     with pytest.raises(ValueError, match="reordered"):

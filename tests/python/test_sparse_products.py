@@ -138,3 +138,10 @@ def test_scipy_makes_the_product_when_a_plan_runs_out_of_memory(eager, matrix, m
     A._storage.contents.latest[False] = A.shape, Failing()
     monkeypatch.setattr(_plans.Plans, "get", lambda *arguments: Failing())
     check(A, dense)
+
+
+def test_compiling_another_matrix_leaves_the_plan_in_use(eager, matrix):
+    A, source = spmv_jit.csr_array(matrix()), matrix().tocoo()
+    check(A, A.toarray())
+    spmv_jit.compile(source.T)
+    assert is_planned(A)

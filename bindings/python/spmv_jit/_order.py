@@ -50,6 +50,11 @@ def is_canonical(A: Any) -> bool:
     return bool(in_order.all())
 
 
+def _values_of(A: Any) -> Any:
+    """Reading the `data` of one of this package's own types would pause its plans."""
+    return A._storage.contents.arrays[0] if hasattr(A, "_storage") else getattr(A, "data", ())
+
+
 def _sharing_with(A: Any) -> list[Any]:
     """The other matrices that share A's values. Only the garbage collector can list them.
 
@@ -58,13 +63,13 @@ def _sharing_with(A: Any) -> list[Any]:
     """
     if not hasattr(A, "_storage") and not other_holders(A, "data"):
         return []
-    types = (*SHARING_TYPES, type(A))
+    types, values = (*SHARING_TYPES, type(A)), _values_of(A)
     return [
         B
         for B in gc.get_referrers(*types)
         if type(B) in types
         and B is not A
-        and np.may_share_memory(getattr(B, "data", ()), A.data)
+        and np.may_share_memory(_values_of(B), values)
         and B.ndim == 2
     ]
 

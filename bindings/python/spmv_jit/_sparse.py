@@ -124,11 +124,15 @@ class _Planned(_Kin):
 
         SciPy's solvers take ``A.T.conj()`` for the adjoint, and only multiply by it.
         """
-        if copy and self.dtype.kind != "c" and len(shape := self._shape) == 2:
+        if self.dtype.kind == "c":
+            return self._with_data(self.data.conj(), copy=copy)
+        if copy and len(shape := self._shape) == 2:
             storage = self._storage.deferred_copy(shape[::-1] if self._is_transposed else shape)
             if storage is not None:
                 return self._another(type(self), storage, shape)
-        return super().conjugate(copy)
+        return self.copy() if copy else self
+
+    conj = conjugate
 
     def _for_reading(self) -> Any:
         """SciPy's own type over these arrays, for a method that neither writes nor keeps them."""
