@@ -20,7 +20,7 @@ from sparse_checks import check, is_planned
         lambda A: A.tocsc().tocsr(),
         lambda A: A.T.conj().T,
         lambda A: (-A.tocoo().T).tocsc(),
-        lambda A: graph_laplacian(abs(A[:17]), normed=True).tocsr().sign(),
+        lambda A: graph_laplacian(abs(spmv_jit.csr_matrix(A)[:17]), normed=True).tocsr().sign(),
         lambda A: 2 * A[:20],
         lambda A: spmv_jit.csr_matrix(A),
         lambda A: aslinearoperator(A).H.A.T,
