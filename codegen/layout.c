@@ -20,7 +20,7 @@ spmv_status layout_reserve(struct host_layout *layout, int64_t bytes) {
   /* A smaller layout would waste more than three quarters of a huge page. The margin is for
    * padding and tables. */
   enum { LEAST_BLOCK = 512 << 10, MARGIN = 64 << 10 };
-  if (bytes < LEAST_BLOCK)
+  if (bytes < LEAST_BLOCK || layout->block.data)
     return SPMV_OK;
   layout->block.data = allocate_scratch(bytes + MARGIN);
   layout->block.capacity = layout->block.data ? (size_t)(bytes + MARGIN) : 0;

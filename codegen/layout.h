@@ -61,7 +61,7 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
 
 /* Says that layout_allocate will soon be asked for about this much in all, so that the arrays can
- * share huge pages. It may be called once. */
+ * share huge pages. Only the first large amount is heeded. */
 spmv_status layout_reserve(struct host_layout *layout, int64_t bytes);
 
 /* Takes an array away, and frees it if it is the layout's own. */

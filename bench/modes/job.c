@@ -1,8 +1,8 @@
-/* Whole jobs of 100 and of 1,000 products, set-up included, each in a fresh process. */
+/* Whole jobs of 10, 100 and 1,000 products, set-up included, each in a fresh process. */
 #include "bench/child.h"
 #include "bench/mode.h"
 
-enum { AT_100 = 6, AT_1000 = 9 }; /* the checkpoints */
+enum { AT_10 = 3, AT_100 = 6, AT_1000 = 9 }; /* the checkpoints */
 
 static const double seconds_for_rounds = 2;
 
@@ -24,6 +24,7 @@ static void measure(const struct task *task, const char *options, double *cells,
       1e3 * ours->setup_seconds,
       ours->setup_seconds / product,
       for_1000->setup_seconds / product,
+      fmin(plain->seconds_at[AT_10], for_100->seconds_at[AT_10]) / ours->seconds_at[AT_10],
       fmin(plain->seconds_at[AT_100], for_100->seconds_at[AT_100]) / ours->seconds_at[AT_100],
       fmin(plain->seconds_at[AT_1000], for_1000->seconds_at[AT_1000]) / ours->seconds_at[AT_1000]};
   memcpy(cells, row, sizeof row);
@@ -34,11 +35,12 @@ const struct mode job_mode = {
     "job",
     "set-up in oneMKL products, and whole jobs in fresh processes beside its better mode",
     measure,
-    5,
+    6,
     {{"us", 1},
      {"mkl_us", 1},
      {"setup_ms", 2, MEDIAN},
      {"setup", 1, MEDIAN},
      {"mkl_setup", 1, MEDIAN},
+     {"N=10", 2, MEDIAN, true},
      {"N=100", 2, MEDIAN, true},
      {"N=1000", 2, MEDIAN, true}}};

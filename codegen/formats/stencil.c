@@ -154,7 +154,7 @@ struct plane_filling {
  */
 static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
   const struct shaping *shaping = ((struct plane_filling *)context)->shaping;
-  const spmv_matrix *A = ((struct plane_filling *)context)->matrix;
+  const spmv_matrix view = arrays_of(((struct plane_filling *)context)->matrix), *A = &view;
   char *data = (char *)shaping->plane_values;
   (void)thread;
   size_t size = value_size(A->flags);
@@ -172,12 +172,13 @@ static void fill_planes(void *context, int64_t first, int64_t end, int thread) {
 
 static spmv_status add_planes(struct host_layout *layout, const struct problem *problem,
                               struct shaping *shaping) {
-
   const spmv_matrix *A = problem->matrix;
   /* Planes a power of two apart would fight for the same few sets of each cache. */
   shaping->plane_size = round_up(A->rows + SLICE_LANES, 1024) + 144;
-  char *data = layout_allocate(layout, COEFFICIENTS, shaping->planes.points * shaping->plane_size,
-                               value_size(A->flags));
+  const int64_t bytes =
+      shaping->planes.points * shaping->plane_size * (int64_t)value_size(A->flags);
+  TRY(layout_reserve(layout, bytes));
+  char *data = layout_allocate(layout, COEFFICIENTS, bytes, 1);
   if (!data)
     return SPMV_ERROR_MEMORY;
   shaping->plane_values = data;

@@ -21,7 +21,7 @@ static const double loading_share = 0.125;
  * kept if its best run takes less than this share of the other's. They give the same bits, so the
  * clock changes only the speed. */
 enum { TRIAL_RUNS = 48, TURN_RUNS = 4 };
-static const double clearly_quicker = 0.95;
+static const double clearly_quicker = 0.98;
 
 /* Whoever moves the stage to CHANGING owns the errand until it moves the stage on. */
 enum stage { COUNTING, CHANGING, COMPILING, TRYING, ENDED };

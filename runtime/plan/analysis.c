@@ -121,9 +121,11 @@ static spmv_status analyse(struct analysis *analysis) {
 }
 
 struct analysis *analyse_problem(const struct problem *problem) {
-  struct analysis *analysis = allocate_zeroed(1, sizeof *analysis);
+  struct analysis *analysis = allocate(1, sizeof *analysis);
   if (!analysis)
     return NULL;
+  /* The last profile is large and seldom used, so its pages are left untouched until it is. */
+  memset(analysis, 0, offsetof(struct analysis, reordered_profile));
   analysis->given = *problem;
   analysis->given.profile = &analysis->profile;
   analysis->problem = analysis->given;
@@ -147,7 +149,8 @@ void analysis_free(struct analysis *analysis) {
     return;
   ranking_free(&analysis->ranking);
   profile_free(&analysis->profile);
-  profile_free(&analysis->reordered_profile);
+  if (analysis->reordered)
+    profile_free(&analysis->reordered_profile);
   spmv_matrix_free(analysis->reordered);
   free(analysis);
 }

@@ -9,12 +9,31 @@ struct walk {
 
 INLINE void multiply_points(const struct operands *on, struct walk *at,
                             const struct coefficients *given, enum source source, int masked,
-                            int count) {
-  vector sums[TOGETHER];
-  sum_points(on, at->step + 1, given, source, at->done.row, masked, count, sums);
-  at->step += count + (masked ? given->points : 0);
-  FOR_EACH_SLICE (t)
-    finish_slice(on, &at->done, sums[t]);
+                            int star) {
+  finish_slice(on, &at->done,
+               sum_points(on, at->step + 1, given, source, at->done.row, masked, star));
+  at->step += 1 + (masked ? given->points : 0);
+}
+
+/* The copies have only constant indices, so they stay in registers. */
+INLINE struct walk multiply_star(struct operands on, struct walk at,
+                                 const struct coefficients *given, enum source source, int slices,
+                                 int star) {
+  int64_t offset[LARGEST_STAR + 1];
+  scalar constant[LARGEST_STAR + 1];
+  const scalar *plane[LARGEST_STAR + 1];
+  UNROLLED_FOR (int j = 0; j < LARGEST_STAR; j++) {
+    offset[j] = given->offset[j % star];
+    constant[j] = source == FROM_CONSTANTS ? given->constant[j % star] : zero;
+    plane[j] = source == FROM_PLANES ? given->plane[j % star] : 0;
+  }
+  const struct coefficients own = {star, offset, constant, plane};
+  for (; slices > 0; slices--)
+    if (__builtin_expect(*at.step == UNMASKED, 1))
+      multiply_points(&on, &at, &own, source, 0, star);
+    else
+      multiply_points(&on, &at, &own, source, 1, star);
+  return at;
 }
 
 INLINE void multiply_shifted(const struct operands *on, struct walk *at,
@@ -31,9 +50,9 @@ INLINE void multiply_shifted(const struct operands *on, struct walk *at,
 }
 
 /* Whether neither of the next two slices has a mask for each point. */
-INLINE int can_go_together(const uint8_t *step, int shifts) {
+INLINE int can_go_together(const uint8_t *step) {
   return *step != MASK_EACH_POINT &&
-         step[shifts && *step == MASK_EACH_SHIFT ? 1 + ACCUMULATORS : 1] != MASK_EACH_POINT;
+         step[*step == MASK_EACH_SHIFT ? 1 + ACCUMULATORS : 1] != MASK_EACH_POINT;
 }
 
 INLINE struct walk multiply_slices(struct operands on, struct walk at,
@@ -44,24 +63,22 @@ INLINE struct walk multiply_slices(struct operands on, struct walk at,
     at.step++;
     finish_slice(&on, &at.done, sum_clipped(&on, &at.step, given, source, at.done.row));
   }
+  FOR_EACH_STAR (star)
+    if (!shifts && given->points == star)
+      return multiply_star(on, at, given, source, slices, star);
   while (slices > 0) {
-    while (TOGETHER > 1 && (!shifts || given->even) && slices > 1 &&
-           can_go_together(at.step, shifts)) {
-      if (shifts)
-        multiply_shifted(&on, &at, given, &shifted, TOGETHER);
-      else
-        multiply_points(&on, &at, given, source, 0, TOGETHER);
-      slices -= TOGETHER;
-    }
+    for (; TOGETHER > 1 && shifts && given->even && slices > 1 && can_go_together(at.step);
+         slices -= TOGETHER)
+      multiply_shifted(&on, &at, given, &shifted, TOGETHER);
     if (slices-- == 0)
       break;
     if (*at.step == MASK_EACH_POINT) {
-      multiply_points(&on, &at, given, source, 1, 1);
+      multiply_points(&on, &at, given, source, 1, 0);
       shifted.running = 0;
     } else if (shifts) {
       multiply_shifted(&on, &at, given, &shifted, 1);
     } else {
-      multiply_points(&on, &at, given, source, 0, 1);
+      multiply_points(&on, &at, given, source, 0, 0);
     }
   }
   return at;

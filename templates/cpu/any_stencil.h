@@ -3,8 +3,13 @@
  * no slots, so the kernels for all encodings share it. */
 
 /* Loading a point's offset and value takes as long as using them for a slice that fills one or two
- * registers. So such slices are summed two at a time where they can be. The loops over them have a
- * constant bound, so that any compiler keeps the sums in registers. */
+ * registers. So the stars of two and three dimensions then have unrolled code, which keeps those in
+ * registers. */
+enum { LARGEST_STAR = PACKETS <= 2 && !COMPLEX ? 7 : 0 };
+#define FOR_EACH_STAR(star) UNROLLED_FOR (int star = 5; star <= LARGEST_STAR; star += 2)
+
+/* For the same reason, such slices are summed two at a time by shifted accumulators. The loops over
+ * them have a constant bound, so that any compiler keeps the sums in registers. */
 enum { TOGETHER = PACKETS <= 2 && !COMPLEX ? 2 : 1 };
 #define FOR_EACH_SLICE(t)                                                                          \
   UNROLLED_FOR (int t = 0; t < TOGETHER; t++)                                                      \
@@ -43,19 +48,19 @@ INLINE vector add_point(vector sum, vector values, const scalar *x, const uint8_
                 : accumulate(sum, values, load(x));
 }
 
-/* Does the statement for each point j, whose running sum is s. A test of j inside the main loop
- * would cost as much as the point. */
-#define DO_EACH_POINT(points, ...)                                                                 \
+/* Does the statement for each point j, whose running sum is s. `star` is the number of points as a
+ * constant, or else 0. A test of j inside the main loop would cost as much as the point. */
+#define DO_EACH_POINT(points, star, ...)                                                           \
   do {                                                                                             \
     int64_t first = 0;                                                                             \
-    for (; first + RUNNING_SUMS <= (points); first += RUNNING_SUMS)                                \
+    for (; !(star) && first + RUNNING_SUMS <= (points); first += RUNNING_SUMS)                     \
       UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++) {                                            \
         const int64_t j = first + s;                                                               \
         __VA_ARGS__;                                                                               \
       }                                                                                            \
-    UNROLLED_FOR (int s = 0; s < RUNNING_SUMS - 1; s++) {                                          \
-      const int64_t j = first + s;                                                                 \
-      if (j < (points))                                                                            \
+    UNROLLED_FOR (int i = 0; i < LARGEST_STAR + RUNNING_SUMS; i++) {                               \
+      const int64_t j = first + i, s = i % RUNNING_SUMS;                                           \
+      if ((star) ? i < (star) : i < RUNNING_SUMS - 1 && j < (points))                              \
         __VA_ARGS__;                                                                               \
     }                                                                                              \
   } while (0)
@@ -66,21 +71,16 @@ INLINE vector add_running_sums(vector sum[RUNNING_SUMS]) {
   return sum[0];
 }
 
-/* Sums `count` slices from `row` on. Only a slice that is alone may be masked. */
-INLINE void sum_points(const struct operands *on, const uint8_t *masks,
-                       const struct coefficients *given, enum source source, int64_t row,
-                       int masked, int count, vector totals[TOGETHER]) {
-  vector sum[TOGETHER][RUNNING_SUMS];
-  UNROLLED_FOR (int i = 0; i < TOGETHER * RUNNING_SUMS; i++)
-    sum[i / RUNNING_SUMS][i % RUNNING_SUMS] = broadcast(zero);
-  DO_EACH_POINT(given->points, {
-    const scalar *x = on->x + row + given->offset[j];
-    FOR_EACH_SLICE (t)
-      sum[t][s] = add_point(sum[t][s], point_values(given, source, j, row + t * LANES),
-                            x + t * LANES, masks, j, masked);
-  });
-  FOR_EACH_SLICE (t)
-    totals[t] = add_running_sums(sum[t]);
+INLINE vector sum_points(const struct operands *on, const uint8_t *masks,
+                         const struct coefficients *given, enum source source, int64_t row,
+                         int masked, int star) {
+  vector sum[RUNNING_SUMS];
+  UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++)
+    sum[s] = broadcast(zero);
+  DO_EACH_POINT(given->points, star,
+                sum[s] = add_point(sum[s], point_values(given, source, j, row),
+                                   on->x + row + given->offset[j], masks, j, masked));
+  return add_running_sums(sum);
 }
 
 INLINE vector sum_clipped(const struct operands *on, const uint8_t **step,

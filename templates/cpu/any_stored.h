@@ -2,12 +2,13 @@
 
 INLINE vector sum_stored_points(const struct operands *on, struct cursor *at,
                                 const struct stencil_point *point, int points, int64_t row,
-                                int masked) {
+                                int masked, int star) {
   vector sum[RUNNING_SUMS];
   UNROLLED_FOR (int s = 0; s < RUNNING_SUMS; s++)
     sum[s] = broadcast(zero);
-  DO_EACH_POINT(points, sum[s] = add_point(sum[s], next_values(on, &at->value),
-                                           on->x + row + point[j].offset, at->step, j, masked));
+  DO_EACH_POINT(points, star,
+                sum[s] = add_point(sum[s], next_values(on, &at->value),
+                                   on->x + row + point[j].offset, at->step, j, masked));
   at->step += masked ? points : 0;
   return add_running_sums(sum);
 }
@@ -38,15 +39,27 @@ APART struct stored_walk multiply_stored_shape(const struct stencil_table *table
   const struct operands on = given;
   struct cursor at = walk.at;
   struct progress done = walk.done;
+#if PLAIN && !ANY_STREAMS
+  struct stencil_point own[LARGEST_STAR + 1]; /* No store to y can alter this copy. */
+  UNROLLED_FOR (int j = 0; j < LARGEST_STAR; j++)
+    own[j].offset = point[j < points ? j : 0].offset;
+#endif
   for (; slices > 0; slices--) {
-#if BY_ROW
+#if PLAIN && !ANY_STREAMS
+    FOR_EACH_STAR (star)
+      if (points == star)
+        for (; slices > 0 && *at.step == UNMASKED; slices--, at.step++)
+          finish_slice(&on, &done, sum_stored_points(&on, &at, own, points, done.row, 0, star));
+    if (slices == 0)
+      break;
+#elif BY_ROW
     at.value.of_rows = load(on.table + done.row);
 #endif
     const int masking = *at.step++;
     finish_slice(&on, &done,
-                 masking == UNMASKED  ? sum_stored_points(&on, &at, point, points, done.row, 0)
+                 masking == UNMASKED  ? sum_stored_points(&on, &at, point, points, done.row, 0, 0)
                  : masking == CLIPPED ? sum_stored_clipped(&on, &at, point, points, done.row)
-                                      : sum_stored_points(&on, &at, point, points, done.row, 1));
+                                      : sum_stored_points(&on, &at, point, points, done.row, 1, 0));
   }
   return (struct stored_walk){at, done};
 }

@@ -6,22 +6,37 @@
 enum { BLOCK_SLOTS = BLOCK_ROWS * BLOCK_COLS };
 
 INLINE vector sum_blocks(const struct operands *on, const int32_t *columns, int64_t count,
-                         struct value_cursor *at, const uint8_t *masks) {
+                         struct value_cursor *at) {
   vector sum[BLOCK_COLS];
   UNROLLED_FOR (int j = 0; j < BLOCK_COLS; j++)
     sum[j] = broadcast(zero);
   for (int64_t block = 0; block < count; block++) {
     const scalar *x = on->x + columns[block];
     const stored *values = next_unit(at, BLOCK_SLOTS);
-    UNROLLED_FOR (int j = 0; j < BLOCK_COLS; j++) {
-      vector column = load_values(on, values + j * BLOCK_ROWS * SLOT_SIZE);
-      sum[j] = masks ? accumulate_where(*masks++, sum[j], column, broadcast(x[j]))
-                     : accumulate(sum[j], column, broadcast(x[j]));
-    }
+    UNROLLED_FOR (int j = 0; j < BLOCK_COLS; j++)
+      sum[j] =
+          accumulate(sum[j], load_values(on, values + j * BLOCK_ROWS * SLOT_SIZE), broadcast(x[j]));
   }
   UNROLLED_FOR (int j = 1; j < BLOCK_COLS; j++)
     sum[0] = add_vectors(sum[0], sum[j]);
   return sum[0];
+}
+
+/* The same sums with masks. This is seldom needed, so it takes a column at a time, in less code. */
+INLINE vector sum_masked_blocks(const struct operands *on, const int32_t *columns, int64_t count,
+                                struct value_cursor start, const uint8_t *masks) {
+  vector total = broadcast(zero);
+  for (int j = 0; j < BLOCK_COLS; j++) {
+    struct value_cursor at = start;
+    vector sum = broadcast(zero);
+    for (int64_t block = 0; block < count; block++)
+      sum = accumulate_where(
+          masks[block * BLOCK_COLS + j], sum,
+          load_values(on, next_unit(&at, BLOCK_SLOTS) + j * BLOCK_ROWS * SLOT_SIZE),
+          broadcast(on->x[columns[block] + j]));
+    total = j ? add_vectors(total, sum) : sum;
+  }
+  return total;
 }
 
 void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
@@ -35,11 +50,11 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
 #if PREFETCH
     __builtin_prefetch(step + 128);
 #endif
-    struct value_cursor start = at;
+    const struct value_cursor start = at;
     /* Padding holds zero, so the masks are needed only if it was multiplied by an Inf or NaN. */
-    vector sum = sum_blocks(&on, step, count, &at, 0);
+    vector sum = sum_blocks(&on, step, count, &at);
     if (__builtin_expect(may_hold_nan(sum), 0))
-      sum = sum_blocks(&on, step, count, &start, masks);
+      sum = sum_masked_blocks(&on, step, count, start, masks);
     UNROLLED_FOR (int lane = 0; lane < BLOCK_ROWS; lane++)
       if (row + lane < end_row)
         finish_row(&on, row + lane, lane_of(sum, lane));

@@ -101,6 +101,16 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
     if (group.kind > GROUP_SHAPE)
       multiply_other_shapes(layout, &on, &at, &done, &group);
 #endif
+#if ANY_STENCIL && !LISTED_REMAINDER && PLAIN && !ANY_STREAMS
+    /* The loop for any slice has more than there are registers for, so this common one is apart. */
+    if (group.kind == GROUP_CONSECUTIVE &&
+        !(group.broadcasts | group.pairs | group.full | group.masked | group.wide)) {
+      const struct counts diagonals = {.diagonals = group.diagonals};
+      for (int slices = group.slices; slices > 0; slices--)
+        finish_slice(&on, &done, sum_runs(&on, &at, &diagonals, done.row));
+      continue;
+    }
+#endif
     for (int slices = group.slices; group.kind == GROUP_CONSECUTIVE && slices > 0; slices--)
 #if LISTED_REMAINDER
       finish_slice(&on, &done, broadcast(zero));

@@ -51,16 +51,18 @@ INLINE vector sum_runs(const struct operands *on, struct cursor *at, const struc
    * again with them in the rare case that a stored zero was multiplied by an Inf or NaN. */
   const struct cursor start = *at;
   vector sum = sum_runs_with(on, at, group->diagonals, group->broadcasts, row, 0);
-  if (__builtin_expect(!may_hold_nan(sum), 1))
-    return sum;
-  scalar sums[LANES];
+  if (__builtin_expect(may_hold_nan(sum), 0)) {
 #if HAS_TABLE
-  const struct operands few = {.x = on->x, .table = on->table};
+    const struct operands few = {.x = on->x, .table = on->table};
 #else
-  const struct operands few = {.x = on->x};
+    const struct operands few = {.x = on->x};
 #endif
-  sum_runs_again(few, start, group->diagonals, group->broadcasts, row, sums);
-  return load(sums);
+    scalar sums[LANES];
+    sum_runs_again(few, start, group->diagonals, group->broadcasts, row, sums);
+    FOR_EACH_PACKET (p)
+      sum.packet[p] = ((const volatile loose_packet *)sums)[p]; /* Else both paths go by memory. */
+  }
+  return sum;
 #endif
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "files/generate.h"
 #include "jit/compiler.h"
+#include "runtime/backends/upgrade.h"
 #include "runtime/calls/plan.h"
 #include "tests/support/products.h"
 
@@ -151,6 +152,36 @@ START_TEST(both_sides_of_a_fork_in_mid_compile_get_their_kernel) {
 }
 END_TEST
 
+static spmv_status compile_nothing(void *subject, const struct options *options,
+                                   struct provenance *provenance) {
+  (void)subject, (void)options, (void)provenance;
+  return SPMV_OK;
+}
+
+/* The runs of one kernel are made to seem an hour longer, by moving their starts back. */
+START_TEST(an_upgrade_is_undone_only_if_it_is_slower) {
+  const bool new_is_slower = _i;
+  struct upgrade *upgrade = upgrade_create(compile_nothing, NULL, &(struct options){0}, 1, true);
+  struct buffer remarks = {0};
+  struct turn turn = {0};
+  int timed[2] = {0};
+  while (turn.start == 0)
+    turn = upgrade_begin_run(upgrade);
+  for (; turn.start != 0; turn = upgrade_begin_run(upgrade)) {
+    timed[turn.takes_old]++;
+    turn.start -= turn.takes_old == new_is_slower ? 0 : 3600;
+    upgrade_end_run(upgrade, turn);
+  }
+  ck_assert(timed[0] > 1 && timed[0] == timed[1]);
+  for (int run = 0; run < 100; run++)
+    ck_assert(upgrade_begin_run(upgrade).takes_old == new_is_slower);
+  upgrade_outcome(upgrade, &remarks);
+  ck_assert((strstr(buffer_text(&remarks), "went back") != NULL) == new_is_slower);
+  buffer_free(&remarks);
+  upgrade_free(upgrade);
+}
+END_TEST
+
 /* A plan that is made again has another operator. */
 START_TEST(only_the_first_update_plans_again) {
   spmv_matrix *A = matrix_load("gen:laplace2d:150"), *B = matrix_load(matrix);
@@ -178,6 +209,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, freeing_a_plan_stops_its_compiler);
   tcase_add_test(tests, a_program_may_exit_in_mid_compile);
   tcase_add_test(tests, both_sides_of_a_fork_in_mid_compile_get_their_kernel);
+  tcase_add_loop_test(tests, an_upgrade_is_undone_only_if_it_is_slower, 0, 2);
   tcase_add_test(tests, only_the_first_update_plans_again);
   return NULL;
 }

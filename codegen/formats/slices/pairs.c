@@ -10,11 +10,6 @@ enum { STRETCH = 56 };
 
 static const uint64_t even_bits = 0x5555555555555555U;
 
-/* Otherwise a list may skip entries, or have them in another order. */
-static bool lists_are_as_stored(const struct slicing *slicing) {
-  return !slicing->fill && !slicing->shaping && !slicing->position;
-}
-
 VECTORISED static void compare_neighbours(bool *restrict adjacent, const int32_t *column,
                                           int entries) {
   for (int k = 0; k < entries - 1; k++)
@@ -23,7 +18,7 @@ VECTORISED static void compare_neighbours(bool *restrict adjacent, const int32_t
 
 void mark_adjacent(struct slicer *slicer) {
   const int entries = slicer->row_begin[slicer->rows];
-  if (!entries || !lists_are_as_stored(slicer->slicing))
+  if (!entries || !slicer->lists_are_stretches)
     return;
   compare_neighbours(slicer->taken, slicer->column, entries);
   memset(slicer->taken + entries - 1, false, sizeof(uint64_t));
@@ -40,7 +35,7 @@ void mark_adjacent(struct slicer *slicer) {
 static inline uint64_t pair_starts(const struct slicer *slicer, const uint16_t *entries,
                                    int length) {
   uint64_t adjacent = 0;
-  if (lists_are_as_stored(slicer->slicing)) {
+  if (slicer->lists_are_stretches) {
     memcpy(&adjacent, slicer->adjacent + *entries / 8, sizeof adjacent);
     adjacent = adjacent >> *entries % 8 & (((uint64_t)1 << (length - 1)) - 1);
   } else {

@@ -147,6 +147,9 @@ void slice_part(struct packing *packing, struct part *part) {
   slicer->group = (struct group){0};
   slicer->group_slices = slicer->last_shape = 0;
   slicer->first_kind = DIAGONAL;
+  slicer->second_kind_helps = true;
+  slicer->lists_are_stretches =
+      !slicer->slicing->fill && !slicer->slicing->shaping && !slicer->slicing->position;
   load_part(slicer);
   if (part->fragment < 0)
     write_rows(slicer);

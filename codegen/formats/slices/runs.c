@@ -6,8 +6,9 @@
 /* Neighbouring slices favour the same kind of run, so both kinds are compared only this often. */
 enum { ROWS_BETWEEN_COMPARISONS = 8 * SLICE_LANES };
 
-/* The PACKING_WORK of merging one diagonal or column of a slice, and of sorting one entry. */
-enum { WORK_TO_MERGE = 10, WORK_TO_SORT = 12 };
+/* The PACKING_WORK of merging one diagonal or column of a slice, of sorting one entry, and of
+ * finding its run along a row. */
+enum { WORK_TO_MERGE = 24, WORK_TO_SORT = 12, WORK_TO_FIND_ALONG = 6 };
 
 /* A run's load must lie inside x, and its distance from the row must fit in its word. */
 static bool is_usable(const struct slicer *slicer, const struct run *run, enum run_kind kind,
@@ -70,6 +71,11 @@ static struct collection collect_runs(struct slicer *slicer, int row, enum run_k
   const uint16_t *begin = slicer->left_begin + row;
   const int32_t *keys = slicer->keys;
   struct collection found = {kind};
+  int lanes = 0;
+  for (int lane = 0; lane < SLICE_LANES; lane++)
+    lanes += begin[lane + 1] > begin[lane];
+  if (lanes < slicer->slicing->fill)
+    return found;
   if (!write_keys(slicer, row, kind)) {
     sort_lists(slicer, row);
     write_keys(slicer, row, kind);
@@ -136,18 +142,21 @@ static int take_runs(struct slicer *slicer, struct slice *slice, struct collecti
 void find_runs_across(struct slicer *slicer, struct slice *slice) {
   const int row = slice->row[0],
             entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row];
-  const bool only_diagonals = slicer->slicing->only_diagonals;
+  const bool only_diagonals = slicer->slicing->only_diagonals,
+             tries_both = row % ROWS_BETWEEN_COMPARISONS == 0;
   struct collection first = collect_runs(slicer, row, slicer->first_kind);
   /* Full runs save three quarters. Near that, the other kind cannot do much better. */
-  if (!only_diagonals && row % ROWS_BETWEEN_COMPARISONS == 0 &&
-      10 * saving_of(first) < 7 * entries) {
+  if (!only_diagonals && tries_both && 10 * saving_of(first) < 7 * entries) {
     const struct collection other = collect_runs(slicer, row, !first.kind);
     first = saving_of(other) > saving_of(first) ? other : first;
     slicer->first_kind = first.kind;
   }
-  if (take_runs(slicer, slice, first) < slicer->slicing->fill || only_diagonals)
+  if (take_runs(slicer, slice, first) < slicer->slicing->fill || only_diagonals ||
+      !(tries_both || slicer->second_kind_helps))
     return;
-  take_runs(slicer, slice, collect_runs(slicer, row, !first.kind));
+  const struct collection second = collect_runs(slicer, row, !first.kind);
+  slicer->second_kind_helps = second.runs || (slicer->second_kind_helps && !tries_both);
+  take_runs(slicer, slice, second);
 }
 
 /* The entries from the first on whose columns ascend inside one load of x. */
@@ -181,6 +190,7 @@ bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int co
 
 int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entries, int count) {
   int left = 0;
+  count_event(slicer, PACKING_WORK, WORK_TO_FIND_ALONG * count);
   slice->runs[DIAGONAL] = slicer->runs[DIAGONAL];
   for (int i = 0; i < count;) {
     struct run *run = &slicer->runs[DIAGONAL][slice->run_count[DIAGONAL]];

@@ -50,8 +50,10 @@ struct slicer {
   struct group group;      /* the open one, whose header is written when it closes */
   int group_slices;
   size_t group_at;
+  bool lists_are_stretches; /* Each holds consecutive entries, in their stored order. */
   int last_shape;
   enum run_kind first_kind; /* the kind that saved more, when both were last tried */
+  bool second_kind_helps;   /* The other kind found runs in what that one last left. */
 
   /* Rows past the last are empty. The second array is for `left`. */
   uint16_t row_begin[ROW_BEGINS], left_begin[ROW_BEGINS];

@@ -6,6 +6,9 @@
 /* With fewer of the entries in pairs, their loop costs more than it saves. */
 static const double least_paired = 0.15;
 
+/* So few slots for each entry are not worth a huge page of scratch. */
+static const double negligible_slots = 0.02;
+
 enum { GATHER_LOADS = 1, GATHER_HARDWARE };
 enum { STORES_CACHED = 1, STORES_STREAMED };
 
@@ -37,14 +40,13 @@ struct cut slice_cut(const struct problem *problem) {
 }
 
 static struct packer packer_of(const struct problem *problem, const struct slicing *slicing) {
-  const bool all_in_slots = !slicing->shaping || has_stored_points(slicing->shaping);
   return (struct packer){.cut = slice_cut(problem),
                          .pack_part = slice_part,
                          .shared = slicing,
                          .workspace_bytes = sizeof(struct slicer),
                          .slot_unit = SLICE_LANES,
-                         .step_bytes_per_entry = !slicing->shaping ? 4.25 : 0.4,
-                         .slots_per_entry = all_in_slots ? 1.4 : 0};
+                         .step_bytes_per_entry = 4.5,
+                         .slots_per_entry = 1.5};
 }
 
 bool refuses_slices(struct candidates *candidates, const struct problem *problem) {
@@ -120,7 +122,13 @@ struct slicing slicing_of(const struct recipe *recipe) {
 
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
                         const struct candidate *choice, const struct slicing *slicing) {
-  const struct packer packer = packer_of(problem, slicing);
+  struct packer packer = packer_of(problem, slicing);
+  /* A stencil whose points have no slots writes little but masks, unless much lies off it. */
+  if (slicing->shaping &&
+      choice->tally.count[SLOTS] <= negligible_slots * (double)problem->matrix->entries) {
+    packer.step_bytes_per_entry = 0.4;
+    packer.slots_per_entry = 0;
+  }
   return pack_parts(layout, problem, &choice->recipe, &packer);
 }
 
