@@ -28,11 +28,12 @@ INLINE struct walk multiply_star(struct operands on, struct walk at,
     plane[j] = source == FROM_PLANES ? given->plane[j % star] : 0;
   }
   const struct coefficients own = {star, offset, constant, plane};
-  for (; slices > 0; slices--)
-    if (__builtin_expect(*at.step == UNMASKED, 1))
+  while (slices > 0) {
+    for (; slices > 0 && *at.step == UNMASKED; slices--)
       multiply_points(&on, &at, &own, source, 0, star);
-    else
+    if (slices-- > 0)
       multiply_points(&on, &at, &own, source, 1, star);
+  }
   return at;
 }
 

@@ -3,8 +3,9 @@
 #include "codegen/encodings/encoding.h"
 #include "codegen/formats/slices/slicer.h"
 
-/* With fewer of the entries in pairs, their loop costs more than it saves. */
-static const double least_paired = 0.15;
+/* With fewer of a sample's entries in pairs, finding them costs more than they save. A sample sorts
+ * fewer rows together than the whole does, so it finds too few. */
+static const double least_paired = 0.05;
 
 /* So few slots for each entry are not worth a huge page of scratch. */
 static const double negligible_slots = 0.02;
