@@ -235,6 +235,9 @@ void describe_row_major(const struct problem *problem, const struct candidate *c
       is_commonest(problem->matrix->flags, kernel->simd))
     describe_constant(kernel, "PREFETCH", recipe_get(recipe, &prefetch_parameter) == ON,
                       "data is fetched ahead of its use");
+  describe_constant(kernel, "STREAMED_STORES",
+                    !small && !narrow && !is_complex(problem) && kernel->purpose != FOR_AOT,
+                    "a large Y is written past the caches");
   describe_constant(kernel, "VECTORS", general ? 0 : problem->vectors,
                     "columns of X and Y, or 0 for any");
   describe_constant(kernel, "MOST_SUMS", most, "vectors of sums for a row in one pass");

@@ -17,9 +17,14 @@
  * use. */
 enum { AHEAD = 48 };
 
+/* How sums get into Y. Short rows gain much if they need not be scaled, and so does a Y that is too
+ * large for the caches if its old lines need not be fetched. */
+enum ending { SCALED, STORED, STREAMED };
+
 struct block {
   struct operands on;
   int64_t ldx, ldy, base;
+  enum ending ending;
   const offset_type *offsets;
   const column_type *columns;
   const scalar *values;
@@ -50,15 +55,23 @@ INLINE int takes_turns(int64_t vectors) { return TAKES_TURNS && vectors * sizeof
 INLINE int64_t start_of(int s, int sums, int64_t last) { return s < sums - 1 ? s * LANES : last; }
 
 /* Y is read before any of it is written, since the last two vectors may overlap. */
-INLINE void finish_sums(const struct block *b, int64_t row, vector sum[MOST_SUMS], int sums,
+INLINE void finish_sums(const struct block *b, scalar *y, vector sum[MOST_SUMS], int sums,
                         int64_t last) {
-  scalar *y = b->on.y + row * b->ldy;
-  FOR_EACH_SUM (s)
-    sum[s] = multiply_vectors(broadcast(b->on.alpha), sum[s]);
-  if (b->on.reads_y) {
+  if (__builtin_expect(b->ending == SCALED, 0)) {
     FOR_EACH_SUM (s)
-      sum[s] = accumulate(sum[s], broadcast(b->on.beta), load(y + start_of(s, sums, last)));
+      sum[s] = multiply_vectors(broadcast(b->on.alpha), sum[s]);
+    if (b->on.reads_y) {
+      FOR_EACH_SUM (s)
+        sum[s] = accumulate(sum[s], broadcast(b->on.beta), load(y + start_of(s, sums, last)));
+    }
   }
+#if STREAMED_STORES
+  if (sums > 2 && b->ending == STREAMED) {
+    FOR_EACH_SUM (s)
+      stream(y + start_of(s, sums, last), sum[s]);
+    return;
+  }
+#endif
   FOR_EACH_SUM (s)
     store(y + start_of(s, sums, last), sum[s]);
 }
@@ -88,24 +101,24 @@ INLINE void add_term(const struct block *b, int64_t k, vector sum[MOST_SUMS], in
     sum[s] = accumulate(sum[s], value, load(x + start_of(s, sums, last)));
 }
 
-/* One pass over one row. */
-INLINE void multiply_row(const struct block *b, int64_t row, int sums, int64_t last) {
+/* One pass over one row, which has the entries from k to before `end`. */
+INLINE void multiply_row(const struct block *b, int64_t k, int64_t end, scalar *y, int sums,
+                         int64_t last) {
   vector sum[MOST_SUMS];
   FOR_EACH_SUM (s)
     sum[s] = broadcast(zero);
-  for (int64_t k = b->offsets[row] - b->base, end = b->offsets[row + 1] - b->base; k < end; k++)
+  for (; k < end; k++)
     add_term(b, k, sum, sums, last);
-  finish_sums(b, row, sum, sums, last);
+  finish_sums(b, y, sum, sums, last);
 }
 
 /* The same, with the terms going to two sums in turn. */
-INLINE void multiply_row_in_turn(const struct block *b, int64_t row, int sums, int64_t last) {
-  const int64_t end = b->offsets[row + 1] - b->base;
-  int64_t k = b->offsets[row] - b->base;
+INLINE void multiply_row_in_turn(const struct block *b, int64_t k, int64_t end, scalar *y, int sums,
+                                 int64_t last) {
   vector even[MOST_SUMS], odd[MOST_SUMS];
   FOR_EACH_SUM (s)
     even[s] = odd[s] = broadcast(zero);
-  for (; k + 1 < end; k += 2) {
+  for (; k < end - 1; k += 2) {
     add_term(b, k, even, sums, last);
     add_term(b, k + 1, odd, sums, last);
   }
@@ -113,13 +126,13 @@ INLINE void multiply_row_in_turn(const struct block *b, int64_t row, int sums, i
     add_term(b, k, even, sums, last);
   FOR_EACH_SUM (s)
     even[s] = add_vectors(even[s], odd[s]);
-  finish_sums(b, row, even, sums, last);
+  finish_sums(b, y, even, sums, last);
 }
 
 #if ALIKE || SHIFTED
 /* One pass over a bundle of linked rows. */
-INLINE void multiply_bundle(const struct block *b, int64_t row, int rows, int sums, int64_t last) {
-  const int64_t begin = b->offsets[row] - b->base, length = b->offsets[row + 1] - b->offsets[row];
+INLINE void multiply_bundle(const struct block *b, int64_t begin, int64_t length, scalar *y, int rows,
+                            int sums, int64_t last) {
   vector sum[BUNDLE][MOST_SUMS];
   UNROLLED_FOR (int i = 0; i < BUNDLE * MOST_SUMS; i++)
     sum[i / MOST_SUMS][i % MOST_SUMS] = broadcast(zero);
@@ -131,21 +144,27 @@ INLINE void multiply_bundle(const struct block *b, int64_t row, int rows, int su
                                load(x + SHIFTED * r * b->ldx + start_of(s, sums, last)));
   }
   FOR_EACH_ROW (r)
-    finish_sums(b, row + r, sum[r], sums, last);
+    finish_sums(b, y + r * b->ldy, sum[r], sums, last);
 }
 #endif
 
 INLINE void multiply_pass(const struct block *b, int64_t row, int64_t end, int sums, int64_t last,
                           int64_t vectors) {
   last = sums == 1 ? 0 : last;
+  scalar *y = b->on.y + row * b->ldy;
+  int64_t k = b->offsets[row] - b->base;
 #if TAKES_TURNS
   if (takes_turns(sums * LANES) && takes_turns(vectors))
-    for (; row < end; row++)
-      multiply_row_in_turn(b, row, sums, last);
+    for (; row < end; row++, y += b->ldy) {
+      const int64_t next = b->offsets[row + 1] - b->base;
+      multiply_row_in_turn(b, k, next, y, sums, last);
+      k = next;
+    }
 #else
   (void)vectors;
 #endif
-  while (row < end) {
+  for (; row < end; row++, y += b->ldy) {
+    const int64_t next = b->offsets[row + 1] - b->base;
 #if ALIKE || SHIFTED
     /* The sums of a bundle must fit in the registers. */
     const int rows = BUNDLE * sums > 12 ? 2 : BUNDLE;
@@ -153,12 +172,15 @@ INLINE void multiply_pass(const struct block *b, int64_t row, int64_t end, int s
     FOR_EACH_ROW (r)
       whole = whole && (r == 0 || b->linked[row + r]);
     if (whole) {
-      multiply_bundle(b, row, rows, sums, last);
-      row += rows;
+      multiply_bundle(b, k, next - k, y, rows, sums, last);
+      k += rows * (next - k);
+      row += rows - 1;
+      y += (rows - 1) * b->ldy;
       continue;
     }
 #endif
-    multiply_row(b, row++, sums, last);
+    multiply_row(b, k, next, y, sums, last);
+    k = next;
   }
 }
 
@@ -199,11 +221,22 @@ INLINE void multiply_rows(struct block b, int64_t row, int64_t end, int64_t vect
   }
 }
 
+INLINE enum ending ending_of(const struct call *call, int64_t vectors) {
+  if (COMPLEX || call->alpha[0] != 1 || call->beta[0] != 0)
+    return SCALED;
+  const int64_t strides = (call->ldy | vectors) * (int64_t)sizeof(scalar);
+  return STREAMED_STORES && !call->rereads_y && ((__INTPTR_TYPE__)call->y | strides) % 16 == 0
+             ? STREAMED
+             : STORED;
+}
+
 void KERNEL_NAME(const struct layout *layout, const struct call *call, const struct part *part) {
+  const int64_t vectors = VECTORS ? VECTORS : call->vectors;
   struct block b = {operands_of(layout, call),
                     call->ldx,
                     call->ldy,
                     layout->index_base,
+                    ending_of(call, vectors),
                     layout->array[OFFSETS].data,
                     layout->array[COLUMNS].data,
                     layout->array[VALUES].data};
@@ -213,7 +246,6 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
 #if ALIKE || SHIFTED || REPEATED
   b.linked = layout->array[LENGTHS].data;
 #endif
-  const int64_t vectors = VECTORS ? VECTORS : call->vectors;
   b.on.x -= b.base * b.ldx;
   for (int64_t row = part->first_row, end, end_row = part->end_row; row < end_row; row = end) {
 #if REPEATED
@@ -231,4 +263,8 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
     multiply_rows(b, row, end, vectors);
 #endif
   }
+#if STREAMED_STORES
+  if (b.ending == STREAMED)
+    end_streaming();
+#endif
 }
