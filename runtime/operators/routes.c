@@ -6,6 +6,10 @@
 /* The most vectors that a kernel is given at once, as columns, and once copied into rows. */
 enum { MOST_COLUMNS = 8, MOST_TRANSPOSED = 16 };
 
+/* The model's prices were fitted to kernels for one vector. Beside those, a kernel for a block
+ * takes about this share of its predicted time, since its loads of X are whole and independent. */
+static const double block_kernel_share = 0.65;
+
 struct route {
   struct arrangement arrangement;
   double seconds;
@@ -61,7 +65,8 @@ static struct route by_rows(struct decision *decision, const struct problem *pro
   const double priced_for =
       executor->vectors ? (double)executor->vectors : (double)smaller(batch, MOST_WIDTH);
   return (struct route){{SPMV_ROW_MAJOR, batch, copies},
-                        executor->choice.estimate.seconds * (double)vectors / priced_for +
+                        block_kernel_share * executor->choice.estimate.seconds * (double)vectors /
+                                priced_for +
                             (copies ? copying_seconds(problem, vectors, batch) : 0)};
 }
 

@@ -131,8 +131,8 @@ INLINE void multiply_row_in_turn(const struct block *b, int64_t k, int64_t end, 
 
 #if ALIKE || SHIFTED
 /* One pass over a bundle of linked rows. */
-INLINE void multiply_bundle(const struct block *b, int64_t begin, int64_t length, scalar *y, int rows,
-                            int sums, int64_t last) {
+INLINE void multiply_bundle(const struct block *b, int64_t begin, int64_t length, scalar *y,
+                            int rows, int sums, int64_t last) {
   vector sum[BUNDLE][MOST_SUMS];
   UNROLLED_FOR (int i = 0; i < BUNDLE * MOST_SUMS; i++)
     sum[i / MOST_SUMS][i % MOST_SUMS] = broadcast(zero);
