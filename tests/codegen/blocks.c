@@ -11,12 +11,14 @@ static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
                                        {"laplace3d:60x4x3:variable", "coefficients=stored"},
                                        {"stencil27:200x4x3", "coefficients=constant"}};
 
-static const char *recipe_for(spmv_plan *plan, int64_t width) {
+static struct executor *executor_of(spmv_plan *plan, int64_t width) {
   struct product *product = (struct product *)operator_numbering(plan->root).inner;
+  return executor_for_width(&product->decision, &product->problem, width, false);
+}
+
+static const char *recipe_for(spmv_plan *plan, int64_t width) {
   struct buffer words = {0};
-  recipe_print(
-      &executor_for_width(&product->decision, &product->problem, width, false)->choice.recipe,
-      &words);
+  recipe_print(&executor_of(plan, width)->choice.recipe, &words);
   const char *kept = text("%s", buffer_text(&words));
   buffer_free(&words);
   return kept;
@@ -112,6 +114,35 @@ START_TEST(a_block_follows_new_values) {
 }
 END_TEST
 
+/* A plan would stream only a Y that is larger than the caches, so this calls the kernel itself.
+ * Some of the rows of Y are not aligned as a streamed store needs. */
+START_TEST(a_streamed_block_has_the_same_bits) {
+  const unsigned type = (unsigned)_i % 2;
+  const int64_t size = (int64_t)value_size(type);
+  spmv_matrix *given = matrix_generate(kinds[_i / 2][0]), *A = matrix_with_type(given, type);
+  spmv_plan *plan = spmv_jit_compile(A);
+  assert_made(plan);
+  for (int64_t width = 28; width <= 76; width += 6 + (width == 52)) {
+    const struct executor *executor = executor_of(plan, width);
+    struct guarded x = guarded_vector(A->cols * width, type, true, &(uint64_t){1}), y[2];
+    for (int cached = 0; cached < 2; cached++) {
+      y[cached] = guarded_vector(A->rows * width + (width == 40), type, true, &(uint64_t){cached});
+      const struct call call = {{1},   {0},   x.data, y[cached].data,
+                                width, width, width,  .rereads_y = cached};
+      for (int64_t part = 0; part < executor->layout.view.parts; part++)
+        executor->function(&executor->layout.view, &call, layout_parts(&executor->layout) + part);
+    }
+    ck_assert(memcmp(y[0].data, y[1].data, (size_t)(A->rows * width * size)) == 0);
+    guarded_free(&x);
+    guarded_free(&y[0]);
+    guarded_free(&y[1]);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  spmv_matrix_free(given);
+}
+END_TEST
+
 /* Each kind of matrix meets one type every day. */
 static bool is_everyday(int index) {
   return index / COUNT_OF(kinds) == index % COUNT_OF(kinds) % 4;
@@ -121,5 +152,6 @@ const char *add_tests(TCase *tests) {
   add_sampled_loop(tests, every_width_is_right_in_both_orders, 4 * COUNT_OF(kinds), is_everyday);
   tcase_add_loop_test(tests, either_kernel_serves_either_order_through_copies, 0, 4);
   tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
+  tcase_add_loop_test(tests, a_streamed_block_has_the_same_bits, 0, 2 * COUNT_OF(kinds));
   return NULL;
 }
