@@ -63,6 +63,9 @@ endforeach()
 # Otherwise the loops that compare or take square roots are not vectorised. A formula masks all traps.
 foreach(flags RANGE 3)
   set_source_files_properties(${generated}/interpreters_${flags}.c PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-funroll-loops")
+  # Multigrid says which of its loops to unroll, and is several times slower to compile at -O3.
+  set_source_files_properties(${generated}/level_functions_${flags}.c ${generated}/relaxation_functions_${flags}.c
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 endforeach()
 
 # The passes, as runtime/backends/passes.h explains: their list, their text for a GPU, and their

@@ -82,7 +82,7 @@ INLINE void project_rows(const struct projecting *on, struct piece *piece, int t
   }
 }
 
-VECTORISED static void project_piece(void *context, struct piece *piece, int thread) {
+SHAPED static void project_piece(void *context, struct piece *piece, int thread) {
   const struct projecting *on = context;
   WITH_SHAPE(on->level->P.height, on->level->P.width, project_rows, on, piece, thread);
 }

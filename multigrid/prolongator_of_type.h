@@ -66,7 +66,7 @@ INLINE void add_grams(const struct level *level, number *grams, int64_t b, int64
 
 /* Far from the origin, a rotation is nearly a translation, so the common basis is no good for a
  * cycle. */
-VECTORISED static spmv_status find_bases(struct prolonging *on, struct level *next) {
+SHAPED static spmv_status find_bases(struct prolonging *on, struct level *next) {
   const struct level *level = on->level;
   const int64_t m = level->modes;
   free(next->B);
@@ -247,7 +247,7 @@ INLINE void prolong_rows(const struct prolonging *on, struct piece *piece, int t
   piece->values.size = (size_t)count * block_bytes(&level.P);
 }
 
-VECTORISED static void prolong_piece(void *context, struct piece *piece, int thread) {
+SHAPED static void prolong_piece(void *context, struct piece *piece, int thread) {
   const struct prolonging *on = context;
   WITH_SHAPE(on->level->P.height, on->level->P.width, prolong_rows, on, piece, thread);
 }

@@ -126,7 +126,7 @@ INLINE void pack_rows(const struct splitting *splitting, const struct level *lev
   clear(values + front * b * b, b * b);
 }
 
-VECTORISED static void pack(const struct splitting *splitting, const struct level *level,
+SHAPED static void pack(const struct splitting *splitting, const struct level *level,
                             double unit, int64_t stretch) {
   WITH_SIDE(level->A.height, pack_rows, splitting, level, unit, stretch);
 }
@@ -149,12 +149,10 @@ INLINE void relax_rows(const struct splitting *splitting, const struct relaxatio
     if (b == 1 && !from_zero && i != final)
       *sum += ahead[i] * x[i + step];
     /* The links to the nodes that have just changed come last, so that less waits for them. */
-    if (backward)
-      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x + i * b, b, b);
+    const int64_t bounds[2][2] = {{later[i + 1], later[i]}, {earlier[i], earlier[i + 1]}};
     if (!from_zero)
-      add_blocks(sum, values, columns, later[i + 1], later[i], x + i * b, b, b);
-    if (!backward)
-      add_blocks(sum, values, columns, earlier[i], earlier[i + 1], x + i * b, b, b);
+      add_blocks(sum, values, columns, bounds[backward][0], bounds[backward][1], x + i * b, b, b);
+    add_blocks(sum, values, columns, bounds[!backward][0], bounds[!backward][1], x + i * b, b, b);
     clear(next, b);
     if (b == 1)
       *next = last = inverse[i] * *sum + inverse[i] * behind[i] * last;
@@ -168,15 +166,21 @@ INLINE void relax_rows(const struct splitting *splitting, const struct relaxatio
   }
 }
 
-VECTORISED static void relax(const struct splitting *splitting, const struct relaxation *relaxation,
-                             int64_t stretch) {
-  if (relaxation->from_zero) {
-    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, true, false);
-  } else if (relaxation->backward) {
-    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, false, true);
-  } else {
-    WITH_SIDE(splitting->links.height, relax_rows, splitting, relaxation, stretch, false, false);
-  }
+/* Only scalars have so little to do for each node that testing the kind of relaxation shows. */
+INLINE void relax_nodes(const struct splitting *splitting, const struct relaxation *relaxation,
+                        int64_t stretch, int64_t b) {
+  const bool is_scalar = __builtin_constant_p(b) && b == 1 && !(FLAGS & SPMV_COMPLEX);
+  if (is_scalar && relaxation->from_zero)
+    relax_rows(splitting, relaxation, stretch, true, false, b);
+  else if (is_scalar && relaxation->backward)
+    relax_rows(splitting, relaxation, stretch, false, true, b);
+  else
+    relax_rows(splitting, relaxation, stretch, relaxation->from_zero, relaxation->backward, b);
+}
+
+SHAPED static void relax(const struct splitting *splitting, const struct relaxation *relaxation,
+                         int64_t stretch) {
+  WITH_SIDE(splitting->links.height, relax_nodes, splitting, relaxation, stretch);
 }
 
 INLINE void residual_rows(const struct splitting *splitting, const number *change, number *residual,
@@ -197,7 +201,7 @@ INLINE void residual_rows(const struct splitting *splitting, const number *chang
   }
 }
 
-VECTORISED static void residual_of_stretch(const struct splitting *splitting, const void *change,
+SHAPED static void residual_of_stretch(const struct splitting *splitting, const void *change,
                                            void *residual, int64_t stretch) {
   WITH_SIDE(splitting->links.height, residual_rows, splitting, change, residual, stretch);
 }
@@ -222,7 +226,7 @@ INLINE void restrict_rows(const struct blocks M, const number *x, number *y, int
   multiply_rows(M, x, y, false, first, end, m, b);
 }
 
-VECTORISED static void multiply(const struct blocks *M, const void *x, void *y, bool adds,
+SHAPED static void multiply(const struct blocks *M, const void *x, void *y, bool adds,
                                 int64_t first, int64_t end) {
   if (adds) {
     WITH_SHAPE(M->height, M->width, multiply_rows, *M, x, y, true, first, end);

@@ -15,6 +15,13 @@
 #define UNROLLED _Pragma("GCC unroll 6")
 #endif
 
+/* Complex numbers gain little from wider registers, so their loops are compiled only once. */
+#if FLAGS & 2
+#define SHAPED
+#else
+#define SHAPED VECTORISED
+#endif
+
 /* Calls a function whose last two arguments are a node's unknowns on a level and on the next. The
  * usual ones are for scalars, and for elasticity in two and three dimensions. */
 #define IF_SHAPE(b, m, fine, coarse, function, ...)                                                \
@@ -40,9 +47,22 @@
 
 enum { MOST_CELLS = MOST_SIDE * MOST_SIDE };
 
-/* C += A B, where A is height x inner and B is inner x width. */
+__attribute__((noinline, unused)) static void
+add_any_product(number *restrict C, const number *restrict A, const number *restrict B,
+                int64_t height, int64_t inner, int64_t width) {
+  for (int64_t c = 0; c < width; c++)
+    for (int64_t k = 0; k < inner; k++)
+      for (int64_t r = 0; r < height; r++)
+        C[c * height + r] += A[k * height + r] * B[c * inner + k];
+}
+
+/* C += A B, where A is height x inner and B is inner x width. Only a constant shape is unrolled. */
 INLINE void add_product(number *restrict C, const number *restrict A, const number *restrict B,
                         int64_t height, int64_t inner, int64_t width) {
+  if (!__builtin_constant_p(height * inner * width)) {
+    add_any_product(C, A, B, height, inner, width);
+    return;
+  }
   UNROLLED
   for (int64_t c = 0; c < width; c++) {
     number column[MOST_SIDE];

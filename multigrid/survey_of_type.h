@@ -70,7 +70,7 @@ INLINE void survey_rows(const struct level *level, int64_t first, int64_t end, i
   }
 }
 
-VECTORISED static void survey_range(void *context, int64_t first, int64_t end, int thread) {
+SHAPED static void survey_range(void *context, int64_t first, int64_t end, int thread) {
   const struct level *level = context;
   (void)thread;
   WITH_SIDE(level->A.height, survey_rows, level, first, end);
