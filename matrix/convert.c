@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/threads/parallel.h"
+#include "matrix/sort.h"
 #include "matrix/spaces.h"
 #include "matrix/walk.h"
 
@@ -233,22 +234,17 @@ static int by_column(const void *left, const void *right) {
   return a->position < b->position ? -1 : 1;
 }
 
-/* A short row is sorted by counting, for each entry, those that come before it. That has no branch
- * to mispredict, and makes vector code. */
-enum { LONGEST_COUNTED = 96 };
+enum { LONGEST_COUNTED = 12 * COUNTED_AT_ONCE };
 
 static void sort_short_row(int32_t *columns, char *values, int length, size_t size) {
-  int32_t old_columns[LONGEST_COUNTED];
+  int32_t old_columns[LONGEST_COUNTED], smaller_ones[LONGEST_COUNTED];
   char old_values[LONGEST_COUNTED * sizeof(double[2])];
   uint8_t repeats[LONGEST_COUNTED] = {0};
   memcpy(old_columns, columns, (size_t)length * sizeof *columns);
   memcpy(old_values, values, (size_t)length * size);
+  count_smaller(smaller_ones, old_columns, length);
   for (int j = 0; j < length; j++) {
-    int place = 0;
-#pragma omp simd reduction(+ : place)
-    for (int other = 0; other < length; other++)
-      place += old_columns[other] < old_columns[j];
-    place += repeats[place]++;
+    const int place = smaller_ones[j] + repeats[smaller_ones[j]]++;
     columns[place] = old_columns[j];
     copy_value(values + (size_t)place * size, old_values + (size_t)j * size, size);
   }

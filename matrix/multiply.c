@@ -7,88 +7,6 @@
 
 #include <inttypes.h>
 
-/* ---- Sorting a row ---- */
-
-/* A column's place is the number of smaller ones, which is counted without a branch. */
-VECTORISED static void sort_by_counting(int32_t *restrict sorted, int32_t *restrict list,
-                                        int length) {
-  enum { LANES = 8 };
-  typedef int32_t lanes
-      __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(sizeof(int32_t)), may_alias));
-  for (int first = 0; first < length; first += LANES) {
-    const lanes own = *(const lanes *)(list + first);
-    lanes place = {0};
-    for (int other = 0; other < length; other++)
-      place -= list[other] < own;
-    for (int lane = 0; lane < smaller(LANES, length - first); lane++)
-      sorted[place[lane]] = list[first + lane];
-  }
-}
-
-/* Reads the marks 64 at a time. A multiplication gathers the low bits of 8 bytes. */
-static void sort_by_scanning(int32_t *sorted, const bool *touched, int64_t least, int64_t most) {
-  for (int64_t first = least / 64 * 64; first <= most; first += 64) {
-    uint64_t marks = 0, bytes = 0;
-    for (int at = 0; at < 64; at += 8) {
-      memcpy(&bytes, touched + first + at, sizeof bytes);
-      marks |= bytes * 0x0102040810204080 >> 56 << at;
-    }
-    for (; marks; marks &= marks - 1)
-      *sorted++ = (int32_t)(first + __builtin_ctzll(marks));
-  }
-}
-
-/* The digits are about as many bits as the length has, so that their counts cost no more than the
- * columns. */
-static void sort_by_digits(int32_t *sorted, int32_t *list, int64_t length, int32_t least,
-                           int32_t most) {
-  enum { MOST_BITS = 11 };
-  int32_t *from = list, *to = sorted;
-  const int bits = (int)larger(1, bit_length((uint64_t)(most - least))),
-            digit = (int)divide_up(
-                bits, 1 + (bits - 1) / smaller(MOST_BITS, bit_length((uint64_t)length) + 1)),
-            mask = (1 << digit) - 1;
-  for (int shift = 0; shift < bits; shift += digit) {
-    int32_t next[1 << MOST_BITS], *spent = from;
-    memset(next, 0, sizeof *next << digit);
-    for (int64_t n = 0; n < length; n++)
-      next[(from[n] - least) >> shift & mask]++;
-    for (int32_t d = 0, before = 0; d <= mask; d++) {
-      before += next[d];
-      next[d] = before - next[d];
-    }
-    for (int64_t n = 0; n < length; n++)
-      to[next[(from[n] - least) >> shift & mask]++] = from[n];
-    from = to;
-    to = spent;
-  }
-  if (from != sorted)
-    memcpy(sorted, from, (size_t)length * sizeof *sorted);
-}
-
-VECTORISED static void sort_long_row(int32_t *sorted, struct accumulator row, int64_t length) {
-  enum { LONGEST_COUNTED = 160, SPARSEST_SCANNED = 32 };
-  int32_t least = INT32_MAX, most = 0;
-  for (int64_t n = 0; n < length; n++) {
-    least = row.list[n] < least ? row.list[n] : least;
-    most = row.list[n] > most ? row.list[n] : most;
-  }
-  if (most - least < SPARSEST_SCANNED * length)
-    sort_by_scanning(sorted, row.touched, least, most);
-  else if (length <= LONGEST_COUNTED)
-    sort_by_counting(sorted, row.list, (int)length);
-  else
-    sort_by_digits(sorted, row.list, length, least, most);
-}
-
-void sort_columns(int32_t *sorted, struct accumulator row, int64_t length) {
-  enum { LONGEST_SHORT = 48 };
-  if (length <= LONGEST_SHORT)
-    sort_by_counting(sorted, row.list, (int)length);
-  else
-    sort_long_row(sorted, row, length);
-}
-
 /* ---- Rows that repeat the one before ---- */
 
 /* 0 or 1, if row i's columns are those of the row before plus that; or else NEW_ROW. */
@@ -103,10 +21,8 @@ static inline int shift_of_row(const spmv_matrix *M, int64_t i) {
   return differs ? NEW_ROW : (int)shift;
 }
 
-static inline __attribute__((always_inline)) void find_shifts(const spmv_matrix *A,
-                                                              const spmv_matrix *B,
-                                                              const struct multiplication *on,
-                                                              int64_t first, int64_t end) {
+INLINE void find_shifts(const spmv_matrix *A, const spmv_matrix *B, const struct multiplication *on,
+                        int64_t first, int64_t end) {
   (void)A;
   for (int64_t j = first; j < end; j++)
     on->shifts[on->A->rows + j] = (int8_t)shift_of_row(B, j);
@@ -139,13 +55,10 @@ struct counting {
 };
 
 /* It stops once the rows so far are too many for the memory. */
-static inline __attribute__((always_inline)) void count_rows(const spmv_matrix *A,
-                                                             const spmv_matrix *B,
-                                                             struct counting *on, int64_t first,
-                                                             int64_t end, int thread) {
+INLINE void count_rows(const spmv_matrix *A, const spmv_matrix *B, struct counting *on,
+                       int64_t first, int64_t end, int thread) {
   enum { REPORTED = 1 << 20 };
   int32_t *seen = accumulator_of(on->accumulators, thread).cells;
-  const int64_t entries = on->A->entries;
   int64_t total = 0;
   for (int64_t i = first; i < end; i++) {
     const int shift = i > first ? shift_of_product(A, on->shifts + on->A->rows, i) : NEW_ROW;
@@ -153,11 +66,12 @@ static inline __attribute__((always_inline)) void count_rows(const spmv_matrix *
     on->shifts[i] = (int8_t)shift;
     for (int64_t k = row_begin(A, i), last = shift == NEW_ROW ? row_begin(A, i + 1) : k; k < last;
          k++) {
-      fetch_ahead(A, B, k, entries, 0);
+      fetch_ahead(A, B, k, 0);
       for (int64_t n = row_begin(B, column_of(A, k)), stop = row_begin(B, column_of(A, k) + 1);
            n < stop; n++) {
-        length += seen[column_of(B, n)] != i + 1;
-        seen[column_of(B, n)] = (int32_t)(i + 1);
+        const int64_t j = column_of(B, n);
+        length += seen[j] != i + 1;
+        seen[j] = (int32_t)(i + 1);
       }
     }
     total += on->lengths[i] = length;

@@ -39,24 +39,19 @@ struct multiplier {
 
 extern const struct multiplier *const multipliers[4];
 
-/* Writes the accumulator's columns in ascending order, and spoils its list. */
-void sort_columns(int32_t *sorted, struct accumulator row, int64_t length);
-
-/* The rows of B that A's next entries name are scattered, so they are fetched this far ahead. */
-static inline __attribute__((always_inline)) void fetch_ahead(const spmv_matrix *A,
-                                                              const spmv_matrix *B, int64_t k,
-                                                              int64_t entries, size_t value_bytes) {
+/* The rows of B that A's next entries name are scattered, so they are fetched this far ahead. A row
+ * of a mesh has about 16 entries, which may begin anywhere in a cache line. */
+INLINE void fetch_ahead(const spmv_matrix *A, const spmv_matrix *B, int64_t k, size_t value_bytes) {
   enum { AHEAD = 8 };
-  if (k + 2 * (int64_t)AHEAD >= entries)
+  if (k + 2 * (int64_t)AHEAD >= A->entries)
     return;
   const size_t next = (size_t)row_begin(B, column_of(A, k + AHEAD));
   __builtin_prefetch((const char *)B->offsets +
                      (size_t)column_of(A, k + 2 * (int64_t)AHEAD) * offset_size(B->flags));
-  __builtin_prefetch((const char *)B->columns + next * index_size(B->flags));
-  if (value_bytes) {
-    __builtin_prefetch((const char *)B->values + next * value_bytes);
-    __builtin_prefetch((const char *)B->values + next * value_bytes + 64);
-  }
+  for (size_t at = 0; at <= 64; at += 64)
+    __builtin_prefetch((const char *)B->columns + next * index_size(B->flags) + at);
+  for (size_t at = 0; value_bytes && at <= 128; at += 64)
+    __builtin_prefetch((const char *)B->values + next * value_bytes + at);
 }
 
 /* Calls a function whose first arguments are A and B, with the usual indices as a case of its own.
@@ -64,6 +59,8 @@ static inline __attribute__((always_inline)) void fetch_ahead(const spmv_matrix 
 #define WITH_INDICES(function, on, ...)                                                            \
   do {                                                                                             \
     spmv_matrix left = arrays_of((on)->A), right = arrays_of((on)->B);                             \
+    left.entries = (on)->A->entries;                                                               \
+    right.entries = (on)->B->entries;                                                              \
     if ((left.flags | right.flags) & (SPMV_OFFSETS_64 | SPMV_INDICES_64 | SPMV_ONE_BASED)) {       \
       function(&left, &right, on, __VA_ARGS__);                                                    \
     } else {                                                                                       \

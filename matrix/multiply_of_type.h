@@ -1,24 +1,26 @@
 /* Defines the loops of a sparse product for one type of value. The file that includes this defines
  * FLAGS as the type's flags, and NAME as the name to give their table. */
 #include "matrix/multiply.h"
-#include "matrix/typed.h"
+#include "matrix/sort.h"
+#include "matrix/terms.h"
 
-/* Sums row i in the cells, and lists its columns if it `lists`. */
-INLINE void sum_row(const spmv_matrix *A, const spmv_matrix *B, int64_t entries, int64_t i,
-                    struct accumulator row, bool lists) {
+/* Sums row i in the cells, and lists its columns. */
+INLINE void list_row(const spmv_matrix *A, const spmv_matrix *B, int64_t i, struct summing sum) {
+  for (int64_t k = row_begin(A, i), last = row_begin(A, i + 1); k < last; k++) {
+    fetch_ahead(A, B, k, sizeof(number));
+    add_terms(&sum, ((const number *)A->values)[k], B, column_of(A, k), LONGEST_CHUNK);
+  }
+  finish_sum(&sum);
+}
+
+/* The same for a row whose columns are known. */
+INLINE void sum_row(const spmv_matrix *A, const spmv_matrix *B, int64_t i, number *cells) {
   const number *a = A->values, *b = B->values;
-  number *cells = row.cells;
-  for (int64_t k = row_begin(A, i), last = row_begin(A, i + 1), length = 0; k < last; k++) {
+  for (int64_t k = row_begin(A, i), last = row_begin(A, i + 1); k < last; k++) {
     const number factor = a[k];
-    if (lists)
-      fetch_ahead(A, B, k, entries, sizeof factor);
     for (int64_t n = row_begin(B, column_of(A, k)), stop = row_begin(B, column_of(A, k) + 1);
-         n < stop; n++) {
-      const int32_t j = (int32_t)column_of(B, n);
-      if (lists)
-        length = touch(row, length, j);
-      cells[j] += factor * b[n];
-    }
+         n < stop; n++)
+      cells[column_of(B, n)] += factor * b[n];
   }
 }
 
@@ -27,15 +29,16 @@ INLINE void fill_rows(const spmv_matrix *A, const spmv_matrix *B, const struct m
   const struct accumulator row = accumulator_of(&on->accumulators, thread);
   const spmv_matrix C = arrays_of(on->C);
   number *cells = row.cells;
+  struct batch batch;
   for (int64_t i = first; i < end; i++) {
     const int64_t length = row_length(&C, i), shift = i > first ? on->shifts[i] : NEW_ROW;
     int32_t *columns = (int32_t *)C.columns + row_begin(&C, i);
     number *values = (number *)C.values + row_begin(&C, i);
     if (shift == NEW_ROW) {
-      sum_row(A, B, on->A->entries, i, row, true);
+      list_row(A, B, i, (struct summing){row, &batch});
       sort_columns(columns, row, length);
     } else {
-      sum_row(A, B, on->A->entries, i, row, false);
+      sum_row(A, B, i, cells);
       for (int64_t n = 0; n < length; n++)
         columns[n] = (int32_t)(columns[n - length] + shift);
     }
@@ -48,7 +51,7 @@ INLINE void fill_rows(const spmv_matrix *A, const spmv_matrix *B, const struct m
   }
 }
 
-static void fill(void *context, int64_t first, int64_t end, int thread) {
+VECTORISED static void fill(void *context, int64_t first, int64_t end, int thread) {
   const struct multiplication *on = context;
   WITH_INDICES(fill_rows, on, first, end, thread);
 }
@@ -60,7 +63,6 @@ INLINE void refill_rows(const spmv_matrix *A, const spmv_matrix *B, struct multi
   int64_t *places = accumulator_of(&on->accumulators, thread).cells;
   const spmv_matrix C = arrays_of(on->C);
   const number *a = A->values, *b = B->values;
-  const int64_t entries = on->A->entries;
   for (int64_t i = first; i < end; i++) {
     const int64_t begin = row_begin(&C, i), length = row_length(&C, i);
     number *values = (number *)C.values + begin;
@@ -70,7 +72,7 @@ INLINE void refill_rows(const spmv_matrix *A, const spmv_matrix *B, struct multi
     }
     for (int64_t k = row_begin(A, i), last = row_begin(A, i + 1); k < last; k++) {
       const number factor = a[k];
-      fetch_ahead(A, B, k, entries, sizeof factor);
+      fetch_ahead(A, B, k, sizeof factor);
       for (int64_t n = row_begin(B, column_of(A, k)), stop = row_begin(B, column_of(A, k) + 1);
            n < stop; n++) {
         const uint64_t place = (uint64_t)(places[column_of(B, n)] - begin - 1);

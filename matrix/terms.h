@@ -9,6 +9,7 @@
 #define SPMV_MATRIX_TERMS_H
 
 #include "matrix/accumulator.h"
+#include "matrix/matrix.h"
 #include "matrix/typed.h"
 
 #include <string.h>
@@ -34,11 +35,13 @@ INLINE void add_four(struct accumulator row, const struct batch *batch, int64_t 
   memcpy(&high, batch->columns + k + 2, sizeof high);
   const uint64_t j[4] = {(uint32_t)low, low >> 32, (uint32_t)high, high >> 32};
   int64_t places[5] = {*length};
+#pragma GCC unroll 4
   for (int n = 0; n < 4; n++) {
     places[n + 1] = places[n] + 1 - row.touched[j[n]];
     row.touched[j[n]] = true;
     ((number *)row.cells)[j[n]] += batch->values[k + n];
   }
+#pragma GCC unroll 4
   for (int n = 0; n < 4; n++)
     row.list[places[n]] = (int32_t)j[n];
   *length = places[4];
@@ -63,34 +66,34 @@ INLINE void empty_batch(struct summing *sum) {
   sum->terms = 0;
 }
 
-/* A matrix in CSR whose arrays may be the caller's, so that nothing past them can be read. */
-struct sparse_rows {
-  const int32_t *offsets, *columns;
-  const number *values;
-  int64_t entries;
-};
+INLINE void copy_terms(const struct summing *sum, number factor, const spmv_matrix *M, int64_t k,
+                       int64_t count) {
+  int32_t *columns = sum->batch->columns + sum->terms;
+  number *values = sum->batch->values + sum->terms;
+  const number *given = (const number *)M->values + k;
+  if (M->flags & (SPMV_INDICES_64 | SPMV_ONE_BASED))
+    for (int64_t n = 0; n < count; n++)
+      columns[n] = (int32_t)column_of(M, k + n);
+  else
+    memcpy(columns, (const int32_t *)M->columns + k, (size_t)count * sizeof *columns);
+#pragma omp simd
+  for (int64_t n = 0; n < count; n++)
+    values[n] = factor * given[n];
+}
 
-/* Adds `factor` times row i of M. */
-INLINE void add_terms(struct summing *sum, number factor, struct sparse_rows M, int64_t i,
+/* Adds `factor` times row i of M, which is general CSR. Its arrays may be the caller's, so nothing
+ * is read past its entries. */
+INLINE void add_terms(struct summing *sum, number factor, const spmv_matrix *M, int64_t i,
                       int chunk) {
-  const int64_t end = M.offsets[i + 1];
-  int64_t k = M.offsets[i];
+  const int64_t end = row_begin(M, i + 1);
+  int64_t k = row_begin(M, i);
   do {
     if (__builtin_expect(sum->terms >= BATCH_TERMS, false))
       empty_batch(sum);
-    int32_t *columns = sum->batch->columns + sum->terms;
-    number *values = sum->batch->values + sum->terms;
-    if (__builtin_expect(k + chunk <= M.entries, true)) {
-      memcpy(columns, M.columns + k, (size_t)chunk * sizeof *columns);
-#pragma omp simd
-      for (int n = 0; n < chunk; n++)
-        values[n] = factor * M.values[k + n];
-    } else {
-      for (int64_t n = 0; n < end - k; n++) {
-        columns[n] = M.columns[k + n];
-        values[n] = factor * M.values[k + n];
-      }
-    }
+    if (__builtin_expect(k + chunk <= M->entries, true))
+      copy_terms(sum, factor, M, k, chunk);
+    else if (k < end)
+      copy_terms(sum, factor, M, k, end - k);
     sum->terms += smaller(chunk, end - k);
   } while ((k += chunk) < end);
 }

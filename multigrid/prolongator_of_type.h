@@ -152,6 +152,7 @@ INLINE void rank(uint64_t *greatest, double size, int64_t place, bool counts) {
   uint64_t key = 0;
   memcpy(&key, &size, sizeof key);
   key = ((key | UINT32_MAX) - (uint64_t)place) & -(uint64_t)counts;
+  UNROLLED
   for (int n = 0; n < ROW_BLOCKS - 1; n++) {
     const uint64_t held = greatest[n];
     greatest[n] = held > key ? held : key;
@@ -209,6 +210,7 @@ INLINE int64_t prolong_node(const struct prolonging *on, const struct level *lev
   copy(blocks, T, b * m);
   add_product(blocks, factor, own, b, b, m);
   double sizes[ROW_BLOCKS], total = DBL_MIN;
+  UNROLLED
   for (int64_t n = 0; n < ROW_BLOCKS; n++)
     total += sizes[n] = size_of(blocks + n * b * m, b * m);
   const double reciprocal = 1 / total;

@@ -126,8 +126,8 @@ INLINE void pack_rows(const struct splitting *splitting, const struct level *lev
   clear(values + front * b * b, b * b);
 }
 
-SHAPED static void pack(const struct splitting *splitting, const struct level *level,
-                            double unit, int64_t stretch) {
+SHAPED static void pack(const struct splitting *splitting, const struct level *level, double unit,
+                        int64_t stretch) {
   WITH_SIDE(level->A.height, pack_rows, splitting, level, unit, stretch);
 }
 
@@ -202,7 +202,7 @@ INLINE void residual_rows(const struct splitting *splitting, const number *chang
 }
 
 SHAPED static void residual_of_stretch(const struct splitting *splitting, const void *change,
-                                           void *residual, int64_t stretch) {
+                                       void *residual, int64_t stretch) {
   WITH_SIDE(splitting->links.height, residual_rows, splitting, change, residual, stretch);
 }
 
@@ -227,7 +227,7 @@ INLINE void restrict_rows(const struct blocks M, const number *x, number *y, int
 }
 
 SHAPED static void multiply(const struct blocks *M, const void *x, void *y, bool adds,
-                                int64_t first, int64_t end) {
+                            int64_t first, int64_t end) {
   if (adds) {
     WITH_SHAPE(M->height, M->width, multiply_rows, *M, x, y, true, first, end);
   } else {
