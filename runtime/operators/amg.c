@@ -74,14 +74,22 @@ static spmv_status pack_levels(struct amg *amg) {
   return blocks_converted(&amg->inverse, &amg->given_inverse, amg->given_inverse.type, 1);
 }
 
+/* A second visit makes up for a P that was not smoothed, and keeps the iterations from growing with
+ * the depth. For the latter, it must cost next to nothing. */
+static int visits_to(const struct level *level, const struct level *finest) {
+  const int64_t work = work_of(&level->A);
+  const bool is_cheaper = 5 * work < 2 * work_of(&level[-1].A),
+             is_wanted = !level[-1].smoothed || 16 * work < work_of(&finest->A);
+  return is_cheaper && is_wanted ? 2 : 1;
+}
+
 static spmv_status make_stages(struct amg *amg) {
   amg->type = type_of_cycle(amg);
   amg->stages->visits = 1;
   for (int n = 0; n + 1 < amg->hierarchy.count; n++) {
     struct level *level = &amg->hierarchy.levels[n];
     struct stage *stage = &amg->stages[n];
-    stage[1].visits =
-        (n || !level->smoothed) && 5 * work_of(&level[1].A) < 2 * work_of(&level->A) ? 2 : 1;
+    stage[1].visits = visits_to(level + 1, amg->hierarchy.levels);
     TRY(take_transfer(amg, &stage->P, &level->P));
     TRY(take_transfer(amg, &stage->R, &level->R));
   }

@@ -1,8 +1,6 @@
 /* inverse=amg: one cycle over a hierarchy that the library builds, with a forward Gauss-Seidel
  * relaxation before each correction and a backward one after it. So the cycle is Hermitian if the
- * matrix is. A level that is much cheaper than the one above is visited twice, which keeps the
- * iterations from growing with the depth. The second level costs too much for that, unless its P
- * was not smoothed, and so corrects poorly. */
+ * matrix is. Some coarse levels are visited twice. */
 #ifndef SPMV_RUNTIME_OPERATORS_AMG_H
 #define SPMV_RUNTIME_OPERATORS_AMG_H
 
