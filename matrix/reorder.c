@@ -247,7 +247,9 @@ spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, 
 }
 
 spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads) {
-  return reorder(A, side, side == 1, false, threads);
+  bool groups = false;
+  return side == 1 && is_like_mesh(A, side, &groups) ? NULL
+                                                     : reorder(A, side, groups, false, threads);
 }
 
 static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *ordering,

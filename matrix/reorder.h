@@ -22,8 +22,8 @@ spmv_status graph_depth(const spmv_matrix *A, int64_t *depth);
  * of its entries. With `keep_origin`, the result says where in A each entry came from. */
 spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, int threads);
 
-/* The same for loops that take one row at a time. Scalar rows of one length are brought together,
- * so that their ends are predicted. */
+/* The same for loops that take one row at a time. A mesh's scalar rows of one length are brought
+ * together, so that their ends are predicted. */
 spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads);
 
 /* The same for an order that is already known. */

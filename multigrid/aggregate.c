@@ -16,15 +16,18 @@ static inline bool binds(const struct level *level, int64_t i, int64_t k) {
 /* Where weak links leave a node with only part of its neighbourhood, as they do in a tetrahedral
  * mesh or between layers, aggregates would be small for their rows, and the next level dense.
  * Reaching a link further there saves more in set-up and in each cycle than it costs in iterations.
- * That is not so along a line, or around a hub. */
+ * That is not so along a line, around a hub, or where a link pushes as hard as others pull. */
 static bool reaches_further(const struct level *level, int64_t i) {
   enum { FEWEST_BOUND = 3, MOST_BOUND = 16, FEWEST_WEAK = 2 };
   int64_t bound = 0, pulling = 0;
+  bool is_pushed = false;
   for (int64_t k = level->A.offsets[i], end = level->A.offsets[i + 1]; k < end; k++) {
     bound += binds(level, i, k);
     pulling += level->weights[k] > 0;
+    is_pushed |= -level->weights[k] >= STRONG_SHARE * level->strongest[i];
   }
-  return bound >= FEWEST_BOUND && bound <= MOST_BOUND && pulling - bound >= FEWEST_WEAK;
+  return !is_pushed && bound >= FEWEST_BOUND && bound <= MOST_BOUND &&
+         pulling - bound >= FEWEST_WEAK;
 }
 
 /* Puts the free nodes that are bound to node i in this aggregate. */
