@@ -8,7 +8,8 @@
 
 enum { LONGEST_COUNTED = 160 };
 
-VECTORISED void count_smaller(int32_t *restrict counts, const int32_t *restrict list, int length) {
+VECTORISED static void count_in_lanes(int32_t *restrict counts, const int32_t *restrict list,
+                                      int length) {
   typedef int32_t lanes __attribute__((vector_size(COUNTED_AT_ONCE * sizeof(int32_t)),
                                        aligned(sizeof(int32_t)), may_alias));
   for (int first = 0; first < length; first += COUNTED_AT_ONCE) {
@@ -19,6 +20,11 @@ VECTORISED void count_smaller(int32_t *restrict counts, const int32_t *restrict 
       count -= list[other] < own;
     *(lanes *)(counts + first) = count;
   }
+}
+
+/* Clang 14 cannot call a function with several forms from another file. */
+void count_smaller(int32_t *restrict counts, const int32_t *restrict list, int length) {
+  count_in_lanes(counts, list, length);
 }
 
 static void sort_by_counting(int32_t *sorted, const int32_t *list, int length) {
