@@ -47,6 +47,7 @@ for_each_type(generated_for_codegen factorings matrix/factors "const struct fact
 for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion IN_DOUBLE)
 for_each_type(generated_for_runtime level_functions multigrid/level "const struct level_functions" IN_DOUBLE)
 for_each_type(generated_for_runtime relaxation_functions multigrid/relaxation "const struct relaxation_functions")
+for_each_type(generated_for_runtime lane_functions multigrid/lanes "const struct relaxation_functions")
 for_each_type(generated_for_codegen multipliers matrix/multiply "const struct multiplier")
 for_each_type(generated_for_runtime sddmm_ranges matrix/sddmm range_body)
 for_each_type(generated_for_runtime scatterings runtime/operators/scatter scattering)

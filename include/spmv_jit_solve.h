@@ -92,8 +92,10 @@ spmv_status spmv_solver_set_tolerance(spmv_solver *solver, double relative, doub
  * is as it was given. */
 spmv_status spmv_solve(spmv_solver *solver, const void *b, void *x);
 
-/* The same for each of some right-hand sides, laid out as for spmv_apply_many. It stops at the
- * first that fails, and the calls below then describe that one, or else the last. */
+/* The same for each of some right-hand sides, laid out as for spmv_apply_many. On the CPU, five or
+ * more are iterated on together, eight at a time, and then each is judged and finished by itself.
+ * One that does not converge stops no other, but an error or the callback stops all. The calls
+ * below describe the vector that the status is for, or else the last. */
 spmv_status spmv_solve_many(spmv_solver *solver, spmv_order order, int64_t vectors, const void *B,
                             int64_t ldb, void *X, int64_t ldx);
 
@@ -110,6 +112,10 @@ spmv_status spmv_rank_personalized(spmv_solver *solver, int64_t queries, const d
                                    double *scores);
 
 spmv_outcome spmv_solver_outcome(const spmv_solver *solver);
+
+/* The outcome of one vector of the last spmv_solve_many, counted from 0. */
+spmv_outcome spmv_solver_outcome_of(const spmv_solver *solver, int64_t vector);
+
 int64_t spmv_solver_iterations(const spmv_solver *solver);
 
 /* The norm of b - A x for the x that was returned, relative to |b|. For a walk, it is the change in

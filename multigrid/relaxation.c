@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads/parallel.h"
+#include "multigrid/lanes.h"
 
 /* ---- Colouring ---- */
 
@@ -126,33 +127,37 @@ void splitting_free(struct splitting *splitting) {
 
 /* ---- Relaxing ---- */
 
+static const struct relaxation_functions *loops_for(const struct blocks *M, int width) {
+  return (width > 1 ? lane_functions : relaxation_functions)[M->type];
+}
+
 struct relaxing {
+  const struct relaxation_functions *loops;
   const struct splitting *splitting;
   struct relaxation relaxation;
   uint8_t stretches[MOST_STRETCHES]; /* of one colour */
 };
 
-static int threads_for_relaxing(const struct splitting *splitting, int threads) {
-  return threads_for_pass(threads, 4 * splitting->work);
+static int threads_for_relaxing(const struct splitting *splitting, int width, int threads) {
+  return threads_for_pass(threads, (3 + width) * splitting->work);
 }
 
 static void relax_stretch(void *context, int64_t index, int thread) {
   const struct relaxing *on = context;
   (void)thread;
-  relaxation_functions[on->splitting->links.type]->relax(on->splitting, &on->relaxation,
-                                                         on->stretches[index]);
+  on->loops->relax(on->splitting, &on->relaxation, on->stretches[index]);
 }
 
-void relax_level(const struct splitting *splitting, const struct relaxation *relaxation,
+void relax_level(const struct splitting *splitting, const struct relaxation *relaxation, int width,
                  int threads) {
   const struct colouring *colouring = &splitting->colouring;
-  struct relaxing on = {splitting, *relaxation};
+  struct relaxing on = {loops_for(&splitting->links, width), splitting, *relaxation};
   for (int turn = 0; turn < colouring->colours; turn++) {
     int count = 0;
     for (int s = 0; s < colouring->stretches; s++)
       if (colouring->colour[s] == (relaxation->backward ? colouring->colours - 1 - turn : turn))
         on.stretches[count++] = (uint8_t)s;
-    parallel_for(count, (int)smaller(count, threads_for_relaxing(splitting, threads)),
+    parallel_for(count, (int)smaller(count, threads_for_relaxing(splitting, width, threads)),
                  relax_stretch, &on);
   }
 }
@@ -160,19 +165,21 @@ void relax_level(const struct splitting *splitting, const struct relaxation *rel
 static void residual_of_stretch(void *context, int64_t stretch, int thread) {
   const struct relaxing *on = context;
   (void)thread;
-  relaxation_functions[on->splitting->links.type]->residual(on->splitting, on->relaxation.b,
-                                                            on->relaxation.x, stretch);
+  on->loops->residual(on->splitting, on->relaxation.b, on->relaxation.x, stretch);
 }
 
 void residual_after(const struct splitting *splitting, const void *change, void *residual,
-                    int threads) {
-  parallel_for(splitting->colouring.stretches, threads_for_relaxing(splitting, threads),
-               residual_of_stretch, &(struct relaxing){splitting, {change, residual}});
+                    int width, int threads) {
+  parallel_for(
+      splitting->colouring.stretches, threads_for_relaxing(splitting, width, threads),
+      residual_of_stretch,
+      &(struct relaxing){loops_for(&splitting->links, width), splitting, {change, residual}});
 }
 
 /* ---- Transfers ---- */
 
 struct multiplying {
+  const struct relaxation_functions *loops;
   const struct blocks *M;
   const void *x;
   void *y;
@@ -182,10 +189,11 @@ struct multiplying {
 static void multiply_range(void *context, int64_t first, int64_t end, int thread) {
   const struct multiplying *on = context;
   (void)thread;
-  relaxation_functions[on->M->type]->multiply(on->M, on->x, on->y, on->adds, first, end);
+  on->loops->multiply(on->M, on->x, on->y, on->adds, first, end);
 }
 
-void multiply_blocks(const struct blocks *M, const void *x, void *y, bool adds, int threads) {
-  parallel_ranges(M->rows, threads_for_pass(threads, 4 * work_of(M)), multiply_range,
-                  &(struct multiplying){M, x, y, adds});
+void multiply_blocks(const struct blocks *M, const void *x, void *y, bool adds, int width,
+                     int threads) {
+  parallel_ranges(M->rows, threads_for_pass(threads, (3 + width) * work_of(M)), multiply_range,
+                  &(struct multiplying){loops_for(M, width), M, x, y, adds});
 }

@@ -49,6 +49,8 @@ spmv_status split_level(struct splitting *splitting, const struct level *level, 
                         double unit, int threads);
 void splitting_free(struct splitting *splitting);
 
+/* The functions below take `width` vectors, which is 1, or LANES for the blocks of lanes.h. */
+
 /* Improves x towards A^-1 b, or starts it from zero. If `change` is set, it gets what was added to
  * x. */
 struct relaxation {
@@ -57,15 +59,16 @@ struct relaxation {
   bool from_zero, backward;
 };
 
-void relax_level(const struct splitting *splitting, const struct relaxation *relaxation,
+void relax_level(const struct splitting *splitting, const struct relaxation *relaxation, int width,
                  int threads);
 
 /* The residual after a forward relaxation that made this change. */
 void residual_after(const struct splitting *splitting, const void *change, void *residual,
-                    int threads);
+                    int width, int threads);
 
 /* y = M x, or y += M x. M's columns and values must allow a SIMD load past their ends. */
-void multiply_blocks(const struct blocks *M, const void *x, void *y, bool adds, int threads);
+void multiply_blocks(const struct blocks *M, const void *x, void *y, bool adds, int width,
+                     int threads);
 
 /* ---- The arithmetic. The build includes relaxation_of_type.h once for each type of value. ---- */
 

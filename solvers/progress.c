@@ -2,10 +2,16 @@
 #include "solvers/solver.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 spmv_status start_call(spmv_solver *solver) {
   if (!solver)
     return FAIL(SPMV_ERROR_ARGUMENT, "the solver is NULL");
+  if (!solver->sides_left) {
+    free(solver->outcomes);
+    solver->outcomes = NULL;
+    solver->outcome_count = 0;
+  }
   solver->history.size = 0;
   solver->history.failed = false;
   solver->earlier_iterations = 0;
@@ -77,7 +83,7 @@ spmv_status note_residual(spmv_solver *solver, double residual, bool reached) {
 spmv_status note_set_up(spmv_solver *solver, double fraction) {
   int64_t count = 0;
   const double *history = spmv_solver_history(solver, &count);
-  if (solver->is_solving)
+  if (solver->sides_left)
     return check_with_caller(solver, count ? history[count - 1] : 1);
   return caller_says_stop(solver, SPMV_SETTING_UP, fraction)
              ? FAIL(SPMV_ERROR_NO_CONVERGENCE,

@@ -189,10 +189,13 @@ static spmv_status refine(spmv_solver *solver, const struct system *system, stru
   return status;
 }
 
-spmv_status solve_and_refine(spmv_solver *solver, const struct system *system) {
+spmv_status solve_and_refine(spmv_solver *solver, const struct system *system,
+                             bool has_head_start) {
   struct refinement refinement = {0};
-  const spmv_status status =
-      refine(solver, system, &refinement, solver->method->solve(solver, system->b, system->x));
+  const spmv_status status = refine(solver, system, &refinement,
+                                    has_head_start && solver->method->is_direct
+                                        ? SPMV_OK
+                                        : solver->method->solve(solver, system->b, system->x));
   free(refinement.r);
   free(refinement.previous);
   return status;

@@ -13,7 +13,8 @@
 
 #include "solvers/system.h"
 
-/* The solver has taken the system up. */
-spmv_status solve_and_refine(spmv_solver *solver, const struct system *system);
+/* The solver has taken the system up. If it `has_head_start`, a direct method has already solved
+ * for x. */
+spmv_status solve_and_refine(spmv_solver *solver, const struct system *system, bool has_head_start);
 
 #endif

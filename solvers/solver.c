@@ -116,6 +116,7 @@ spmv_solver *solver_create(const spmv_matrix *matrix, const struct options *opti
   solver->options = *options;
   solver->method = methods[options->method];
   solver->residual = (struct norms){NAN, NAN};
+  solver->width = 1;
   solver->progress = report;
   solver->progress_context = context;
 
@@ -167,6 +168,7 @@ void spmv_solver_free(spmv_solver *solver) {
   spmv_matrix_free(solver->matrix);
   spmv_matrix_free(solver->given);
   buffer_free(&solver->history);
+  free(solver->outcomes);
   answers_free(&solver->answers);
   free(solver);
 }

@@ -34,6 +34,9 @@ extern const struct solver_method cg_method, bicgstab_method, gmres_method, minr
 
 enum { KRYLOV_VECTORS = 15, MOST_FACTS = 5 };
 
+/* The right-hand sides that many.c solves together. A row of so many doubles fills a cache line. */
+enum { BATCH_WIDTH = 8 };
+
 /* A callback or a plan from the caller replaces the one that the options name. */
 struct preconditioner {
   spmv_preconditioner *callback;
@@ -85,11 +88,12 @@ struct spmv_solver {
   struct options options_of_A;
   double setup_seconds; /* of A */
   struct answers answers;
-  void *state;                       /* the method's own data */
-  const struct row_weights *weights; /* of A's rows */
-  void *vectors[KRYLOV_VECTORS];     /* as krylov.h names them; some may be borrowed */
-  void *own_vectors[KRYLOV_VECTORS]; /* those that have been allocated */
-  struct buffer basis;               /* pointers to the further vectors of GMRES */
+  void *state;                        /* the method's own data */
+  const struct row_weights *weights;  /* of A's rows */
+  void *vectors[KRYLOV_VECTORS];      /* as krylov.h names them; some may be borrowed */
+  void *own_vectors[KRYLOV_VECTORS];  /* those that have been allocated */
+  int64_t own_widths[KRYLOV_VECTORS]; /* that they have room for */
+  struct buffer basis;                /* pointers to the further vectors of GMRES */
   struct preconditioner preconditioner;
   struct linop *iterated_A, *iterated_M; /* as the solve in progress applies them */
   struct method_fact {
@@ -104,7 +108,8 @@ struct spmv_solver {
   void *progress_context;
 
   /* The call in progress, or the last one. */
-  bool is_solving;
+  int64_t sides_left; /* to solve for, with this one; or 0 between calls, and for a walk */
+  int64_t width;      /* the vectors that the method is given, one after another: 1 or a batch */
   struct traps traps;
   double tolerance;                       /* what those come to for its b */
   struct norms size_of_b, goal, residual; /* A walk uses only the plain ones. */
@@ -112,6 +117,8 @@ struct spmv_solver {
   int64_t earlier_iterations; /* of earlier attempts, or batches of walks; they do not count towards
                                  the limit */
   spmv_outcome outcome;
+  uint8_t *outcomes; /* of each vector, after spmv_solve_many */
+  int64_t outcome_count;
   bool is_hopeless; /* No other method would do better. */
   double imbalance; /* the share of b that was left out, because it lay in a given null space */
   struct buffer history; /* a double for the guess, and one for each iteration */
@@ -174,6 +181,10 @@ spmv_status note_residual(spmv_solver *solver, double residual, bool reached);
 /* Tells the caller what fraction of a long set-up is done; or, within a solve, repeats the latest
  * residual. Fails if the caller says stop. */
 spmv_status note_set_up(spmv_solver *solver, double fraction);
+
+/* Whether a Krylov method, as it is set up, is quicker with a batch than with its vectors in turn.
+ */
+bool krylov_takes_batches(const spmv_solver *solver);
 
 /* ---- What d4-bicgstab uses for its reduced system ---- */
 

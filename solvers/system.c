@@ -41,7 +41,10 @@ static void scale_system(const spmv_solver *solver, struct system *system, const
       squares.plain += plain * plain;
       squares.scaled += scaled * scaled;
     }
-  const int shift = is_uneven(weights) ? ilogb(squares.scaled / squares.plain) / 2 : 0;
+  /* The vectors of a batch share one residual, so they are given about the same norm. */
+  const int shift = ilogb((is_uneven(weights) ? squares.scaled : squares.plain) /
+                          (solver->width > 1 ? 1 : squares.plain)) /
+                    2;
   system->scale = ldexp(1, (int)-clamp((int64_t)exponent + shift, -1000, 1000));
   system->size_of_b = (struct norms){sqrt(squares.plain) * (system->scale / first_scale),
                                      sqrt(squares.scaled) * (system->scale / first_scale)};
@@ -75,7 +78,8 @@ static double choose_tolerance(const spmv_solver *solver, const struct system *s
   return fmax(fmax(solver->relative_tolerance, fmin(share, 1)), DBL_MIN);
 }
 
-spmv_status system_open(spmv_solver *solver, struct system *system, const void *b, void *x) {
+spmv_status system_open(spmv_solver *solver, struct system *system, const void *b, void *room,
+                        void *x) {
   const unsigned type = solver->workspace.type;
   const int64_t rows = solver->matrix->rows;
   *system = (struct system){type, rows * components(type), (size_t)rows * value_size(type), x};
@@ -92,9 +96,9 @@ spmv_status system_open(spmv_solver *solver, struct system *system, const void *
     return give_up_with(
         solver, SPMV_NOT_FINITE,
         "x holds an Inf or NaN; it is the first guess, so set it to 0 if there is none");
-  if ((largest_guess != 0 && !(system->guess = allocate_copy(x, 1, system->bytes))) ||
-      !(system->b = allocate(1, system->bytes)))
+  if (largest_guess != 0 && !(system->guess = allocate_copy(x, 1, system->bytes)))
     return SPMV_ERROR_MEMORY;
+  system->b = room;
   scale_system(solver, system, b, largest);
   system->tolerance = choose_tolerance(solver, system);
   return balance(solver, system);
@@ -130,7 +134,6 @@ void system_close(struct system *system, bool has_iterate) {
     memcpy(system->x, system->guess, system->bytes);
   else if (system->b)
     memset(system->x, 0, system->bytes);
-  free(system->b);
   free(system->guess);
   system->b = system->guess = NULL;
 }

@@ -9,7 +9,7 @@ struct system {
   unsigned type;
   int64_t reals; /* in each vector; a complex element has two */
   size_t bytes;
-  void *x;                   /* the caller's own array */
+  void *x;                   /* This and b are borrowed. */
   void *b;                   /* It is NULL if there is nothing to iterate on. */
   void *guess;               /* as it was given, or NULL if it was zero */
   double scale, guess_scale; /* The second is 0 if the guess is of no use. */
@@ -19,9 +19,10 @@ struct system {
   double tolerance, imbalance;
 };
 
-/* Checks b and the guess in x, and scales b. If b is zero, this solves the system. The caller
- * closes it even on failure. */
-spmv_status system_open(spmv_solver *solver, struct system *system, const void *b, void *x);
+/* Checks b and the guess in x, and scales b into `room`, which may be b itself. If b is zero, this
+ * solves the system. The caller closes it even on failure. */
+spmv_status system_open(spmv_solver *solver, struct system *system, const void *b, void *room,
+                        void *x);
 
 /* Makes this the system that the solver judges, with nothing yet known of it. */
 void system_take_up(spmv_solver *solver, const struct system *system);

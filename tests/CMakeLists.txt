@@ -104,7 +104,7 @@ endif()
 spmv_jit_label_tests(slow huge public_data packages python graphs loading_old_and_new_llvm)
 
 set(for_each_device formulas conformance parameters operations solvers convergence random_systems scaling)
-set(sanitized ${for_each_device} adaptive advice allocations amg auto blocks boundaries damage exponential files formula_faults interactions inverses matrices multigrid multiply online preconditioners reordering sddmm solver_host symmetry tables ratings node_names seeds_and_vectors team tiers tiles)
+set(sanitized ${for_each_device} adaptive advice allocations amg auto blocks boundaries damage exponential files formula_faults interactions inverses many matrices multigrid multiply online preconditioners reordering sddmm solver_host symmetry tables ratings node_names seeds_and_vectors team tiers tiles)
 spmv_jit_label_tests(sanitized ${sanitized} conformance_slow parameters_slow operations_slow)
 list(TRANSFORM sanitized PREPEND test-)
 add_custom_target(sanitized-tests DEPENDS ${sanitized})

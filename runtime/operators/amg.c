@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/threads/parallel.h"
-#include "multigrid/relaxation.h"
+#include "multigrid/lanes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -144,66 +144,114 @@ static int64_t unknowns_at(const struct amg *amg, int n) {
   return unknowns_of(&amg->hierarchy.levels[n]);
 }
 
-static int64_t bytes_at(const struct amg *amg, int n) {
-  return vector_bytes(unknowns_at(amg, n) + 1, amg->type);
+static int64_t bytes_at(const struct amg *amg, int n, int width) {
+  return vector_bytes(width * unknowns_at(amg, n) + 1, amg->type);
 }
 
-static void solve_last(const struct amg *amg, const void *b, void *x, char *scratch) {
+static void solve_last(const struct amg *amg, const void *b, void *x, int width, char *scratch) {
   const struct blocks *inverse = &amg->inverse;
-  char *wide_x = scratch + vector_bytes(inverse->rows, inverse->type);
-  convert_values(scratch, inverse->type, b, amg->type, inverse->rows, 1 / amg->unit, 1);
-  multiply_blocks(inverse, scratch, wide_x, false, 1);
-  convert_values(x, amg->type, wide_x, inverse->type, inverse->rows, 1, 1);
+  const int64_t count = width * inverse->rows;
+  char *wide_x = scratch + vector_bytes(count, inverse->type);
+  convert_values(scratch, inverse->type, b, amg->type, count, 1 / amg->unit, 1);
+  multiply_blocks(inverse, scratch, wide_x, false, width, 1);
+  convert_values(x, amg->type, wide_x, inverse->type, count, 1, 1);
 }
 
 /* x = the cycle's approximation to A^-1 b, on level n. Each level takes four vectors of the
  * scratch. */
 /* NOLINTNEXTLINE(misc-no-recursion): it is as deep as the hierarchy */
-static void descend(const struct amg *amg, int n, const void *b, void *x, char *scratch) {
+static void descend(const struct amg *amg, int n, const void *b, void *x, int width,
+                    char *scratch) {
   const struct stage *stage = &amg->stages[n];
   const int threads = amg->hierarchy.threads;
   const bool last = n + 1 == amg->hierarchy.count;
   if (last && amg->inverse.offsets) {
-    solve_last(amg, b, x, scratch);
+    solve_last(amg, b, x, width, scratch);
     return;
   }
   for (int visit = 0; visit < stage->visits; visit++) {
     char *residual = scratch,
-         *change = visit || amg->relaxations > 1 ? scratch + bytes_at(amg, n) : x;
+         *change = visit || amg->relaxations > 1 ? scratch + bytes_at(amg, n, width) : x;
     for (int k = 0; k < amg->relaxations; k++)
       relax_level(&stage->splitting, &(struct relaxation){b, x, change, .from_zero = !visit && !k},
-                  threads);
+                  width, threads);
     if (!last) {
-      char *coarse_b = scratch + 2 * bytes_at(amg, n), *coarse_x = coarse_b + bytes_at(amg, n + 1);
-      residual_after(&stage->splitting, change, residual, threads);
-      multiply_blocks(&stage->R, residual, coarse_b, false, threads);
-      descend(amg, n + 1, coarse_b, coarse_x, coarse_x + bytes_at(amg, n + 1));
-      multiply_blocks(&stage->P, coarse_x, x, true, threads);
+      char *coarse_b = scratch + 2 * bytes_at(amg, n, width),
+           *coarse_x = coarse_b + bytes_at(amg, n + 1, width);
+      residual_after(&stage->splitting, change, residual, width, threads);
+      multiply_blocks(&stage->R, residual, coarse_b, false, width, threads);
+      descend(amg, n + 1, coarse_b, coarse_x, width, coarse_x + bytes_at(amg, n + 1, width));
+      multiply_blocks(&stage->P, coarse_x, x, true, width, threads);
     }
     for (int k = 0; k < amg->relaxations; k++)
-      relax_level(&stage->splitting, &(struct relaxation){b, x, .backward = true}, threads);
+      relax_level(&stage->splitting, &(struct relaxation){b, x, .backward = true}, width, threads);
   }
+}
+
+/* Otherwise each vector is converted, and scaled to about 1 so that it stays in range. */
+static bool takes_vectors_as_given(const struct amg *amg) {
+  return !((amg->type | amg->base.type) & SPMV_FLOAT);
+}
+
+/* These two are given room for the converted b and x. */
+static void cycle_one(const struct amg *amg, const struct request *request, char *b, char *x,
+                      char *scratch) {
+  const struct linop *self = &amg->base;
+  const int threads = amg->hierarchy.threads;
+  if (takes_vectors_as_given(amg)) {
+    descend(amg, 0, request->x, request->y, 1, scratch);
+    return;
+  }
+  const double size = power_of_two_above(request->x, self->type, self->rows, threads);
+  convert_values(b, amg->type, request->x, self->type, self->rows, 1 / size, threads);
+  descend(amg, 0, b, x, 1, scratch);
+  convert_values(request->y, self->type, x, amg->type, self->rows, size * amg->unit, threads);
+}
+
+/* This one applies alpha too. */
+static void cycle_lanes(const struct amg *amg, const struct request *request, char *b, char *x,
+                        char *scratch) {
+  const int64_t rows = amg->base.rows;
+  const int threads = amg->hierarchy.threads;
+  const struct lanes given = {(void *)request->x, amg->base.type, rows, request->vectors,
+                              request->ldx},
+                     result = {request->y, amg->base.type, rows, request->vectors, request->ldy};
+  if (takes_vectors_as_given(amg) && request->alpha[0] == 1 && given.vectors == LANES &&
+      given.ld == LANES && result.ld == LANES) {
+    descend(amg, 0, request->x, request->y, LANES, scratch);
+    return;
+  }
+  double sizes[LANES], inward[LANES], outward[LANES];
+  measure_lanes(&given, sizes, threads);
+  for (int v = 0; v < LANES; v++) {
+    inward[v] = 1 / sizes[v];
+    outward[v] = sizes[v] * amg->unit * request->alpha[0];
+  }
+  convert_lanes(&(struct lanes){b, amg->type, rows, LANES, LANES}, &given, inward, threads);
+  descend(amg, 0, b, x, LANES, scratch);
+  convert_lanes(&result, &(struct lanes){x, amg->type, rows, LANES, LANES}, outward, threads);
 }
 
 static spmv_status apply(struct linop *self, const struct request *request) {
   const struct amg *amg = amg_of(self);
-  const int threads = amg->hierarchy.threads;
+  const int width = request->vectors ? LANES : 1;
   struct lease *lease = NULL;
-  int64_t bytes = 2 * vector_bytes(amg->inverse.rows, amg->inverse.type);
+  int64_t bytes = 2 * vector_bytes(width * amg->inverse.rows, amg->inverse.type);
   for (int n = 0; n < amg->hierarchy.count; n++)
-    bytes += 4 * bytes_at(amg, n);
+    bytes += 4 * bytes_at(amg, n, width);
   TRY(scratch_take(&self->scratch, self->place, bytes, &lease));
-  char *b = lease->memory, *x = b + bytes_at(amg, 0), *rest = x + bytes_at(amg, 0);
-  if (amg->type == self->type && !(amg->type & SPMV_FLOAT)) {
-    descend(amg, 0, request->x, request->y, rest);
-  } else {
-    const double size = power_of_two_above(request->x, self->type, self->rows, threads);
-    convert_values(b, amg->type, request->x, self->type, self->rows, 1 / size, threads);
-    descend(amg, 0, b, x, rest);
-    convert_values(request->y, self->type, x, amg->type, self->rows, size * amg->unit, threads);
-  }
+  char *b = lease->memory, *x = b + bytes_at(amg, 0, width);
+  (width > 1 ? cycle_lanes : cycle_one)(amg, request, b, x, x + bytes_at(amg, 0, width));
   scratch_return(&self->scratch, self->place, lease);
-  return apply_alpha(self, request);
+  return width > 1 ? SPMV_OK : apply_alpha(self, request);
+}
+
+/* A cycle in lanes takes about as long as this many for one vector. */
+static struct arrangement arrange(struct linop *self, const struct request *request) {
+  enum { FEWEST_IN_LANES = 4 };
+  return request->vectors >= FEWEST_IN_LANES && !(self->type & SPMV_COMPLEX)
+             ? (struct arrangement){SPMV_ROW_MAJOR, LANES}
+             : (struct arrangement){SPMV_COLUMN_MAJOR, 1};
 }
 
 /* ---- The rest of the operator ---- */
@@ -260,4 +308,4 @@ static void release(struct linop *self) {
 }
 
 const struct operator_kind amg_kind = {
-    create, .needs_locality = true, apply, .update = update, describe, release};
+    create, .needs_locality = true, apply, .arrange = arrange, .update = update, describe, release};

@@ -94,7 +94,7 @@ static void release(struct linop *self) {
 }
 
 static const struct operator_kind localised_kind = {
-    .apply = apply, true, true, .numbering = numbering, update, describe, release};
+    .apply = apply, true, true, arrange_as_given, numbering, update, describe, release};
 
 static spmv_status set_up(struct localised *self, const spmv_matrix *given,
                           const struct options *options) {

@@ -27,6 +27,15 @@ static double entries_in_unit(const spmv_matrix *A) {
   return (double)(OVERHEAD + A->entries + PASSES_OF_CG * A->rows);
 }
 
+/* A cycle gains more from a batch than a product and the passes do. */
+static double share_in_batch(const spmv_solver *solver, const struct attempt *attempt) {
+  return solver->width > 1 && attempt->inverse == INVERSE_AMG ? 0.4 : 1;
+}
+
+double work_of_solve(const spmv_solver *solver, const struct attempt *attempt) {
+  return share_in_batch(solver, attempt) * attempt->solve;
+}
+
 /* A sweep waits on each row in turn, so it is much slower than a product. */
 double work_of_iteration(const spmv_solver *solver, const struct attempt *attempt) {
   const struct solver_method *method = attempt->method;
@@ -36,7 +45,7 @@ double work_of_iteration(const spmv_solver *solver, const struct attempt *attemp
                inverse = attempt->inverse == INVERSE_AMG     ? 11
                          : attempt->inverse > INVERSE_JACOBI ? 2.7
                                                              : 0;
-  return (method == &bicgstab_method ? 2 : 1) * (1 + inverse) +
+  return (method == &bicgstab_method ? 2 : 1) * (1 + inverse) * share_in_batch(solver, attempt) +
          more_passes * (double)solver->matrix->rows / entries_in_unit(solver->matrix);
 }
 

@@ -34,6 +34,8 @@ struct attempts {
 
 struct attempts list_attempts(const spmv_solver *solver, const struct traits *traits);
 
+/* These two are for each of the vectors that the method is now given. */
+double work_of_solve(const spmv_solver *solver, const struct attempt *attempt);
 double work_of_iteration(const spmv_solver *solver, const struct attempt *attempt);
 
 /* Replaces the guess at the work of the direct method by a prediction, which takes a part of that

@@ -18,17 +18,24 @@ static bool is_open(const struct attempt *attempt) {
   return !attempt->ruled_out && !attempt->has_failed;
 }
 
-static double cost_of(const struct attempt *attempt) {
-  return attempt->set_up + (attempt->left > 0 ? attempt->left : attempt->solve);
+/* The right-hand sides of one call share a set-up. */
+static double share_of_set_up(const spmv_solver *solver, const struct attempt *attempt) {
+  return attempt->set_up / (double)larger(solver->sides_left, 1);
+}
+
+static double cost_of(const spmv_solver *solver, const struct attempt *attempt) {
+  return share_of_set_up(solver, attempt) +
+         (attempt->left > 0 ? attempt->left : work_of_solve(solver, attempt));
 }
 
 /* The cheapest open attempt but the current one, or -1 if there is none. */
-static int cheapest_other(const struct chooser *chooser) {
+static int cheapest_other(const spmv_solver *solver) {
+  const struct chooser *chooser = &solver->chooser;
   const struct attempt *at = chooser->attempts.at;
   int best = -1;
   for (int n = 0; n < chooser->attempts.count; n++)
     if (n != chooser->current && is_open(&at[n]) &&
-        (best < 0 || cost_of(&at[n]) < cost_of(&at[best])))
+        (best < 0 || cost_of(solver, &at[n]) < cost_of(solver, &at[best])))
       best = n;
   return best;
 }
@@ -110,7 +117,7 @@ static int rule_out(spmv_solver *solver, spmv_status status) {
     return 0;
   }
   current_of(chooser)->ruled_out = true;
-  return cheapest_other(chooser);
+  return cheapest_other(solver);
 }
 
 /* Sets up attempt n. If that cannot be done, and the chooser has picked it, it is ruled out and the
@@ -215,8 +222,9 @@ void chooser_end(spmv_solver *solver, spmv_status status) {
         !is_open(attempt) || attempt->left > 0)
       continue;
     const bool is_due = attempt->forgone > 2 * attempt->set_up;
-    attempt->forgone += fmax(0, spent_on_attempt(solver) - attempt->solve);
-    if (is_due && !learns_more(solver, attempt) && spent_on_attempt(solver) > attempt->solve) {
+    const double saving = spent_on_attempt(solver) - work_of_solve(solver, attempt);
+    attempt->forgone += (double)solver->width * fmax(0, saving);
+    if (is_due && saving > 0 && !learns_more(solver, attempt)) {
       attempt->is_sure = false;
       chooser->remembered = n;
       tell_of(chooser, "; its set-up would by now have been repaid, so later solves have ",
@@ -249,7 +257,7 @@ static bool would_pay(const spmv_solver *solver, const struct attempt *other, do
                       double left) {
   const double most_times =
       MOST_TIMES / (other->method->is_direct || solver->method == &bicgstab_method ? 2.0 : 1);
-  const double cost = cost_of(other), times = fmin(left / cost, most_times);
+  const double cost = cost_of(solver, other), times = fmin(left / cost, most_times);
   return times > 1 && times * spent >= cost;
 }
 
@@ -265,9 +273,9 @@ bool chooser_is_impatient(spmv_solver *solver) {
   const struct attempt *current = current_of(chooser);
   const double own = spent_on_attempt(solver), spent = chooser->spent_before + own,
                left = work_left(solver);
-  if (own < current->set_up)
+  if (own < share_of_set_up(solver, current))
     return false;
-  for (int n = 0; (n = cheapest_other(chooser)) >= 0;) {
+  for (int n = 0; (n = cheapest_other(solver)) >= 0;) {
     if (!would_pay(solver, &chooser->attempts.at[n], spent, left))
       return false;
     if (!learns_more(solver, &chooser->attempts.at[n]))
@@ -297,7 +305,7 @@ bool chooser_moves_on(spmv_solver *solver, spmv_status *status) {
       solver->is_hopeless || (solver->names_iterations && iterations >= solver->options.iterations))
     return false;
   chooser->looks_singular |= solver->method->is_direct && solver->outcome == SPMV_BREAKDOWN;
-  if (cheapest_other(chooser) < 0) {
+  if (cheapest_other(solver) < 0) {
     if (chooser->looks_singular && solver->outcome != SPMV_NOT_FINITE)
       *status = give_up_with(solver, SPMV_BREAKDOWN,
                              "the matrix looks singular to sparse LU, and no iteration has found a "
@@ -311,7 +319,7 @@ bool chooser_moves_on(spmv_solver *solver, spmv_status *status) {
   current_of(chooser)->left =
       was_slow ? fmax(4 * work_left(solver), 2 * MOST_TIMES * chooser->spent_before) : 0;
   tell_of_ending(chooser, was_slow, iterations - chooser->began);
-  const int next = corrects_traits(solver) ? 0 : cheapest_other(chooser);
+  const int next = corrects_traits(solver) ? 0 : cheapest_other(solver);
   tell_of(chooser, ", so it went on with ", &chooser->attempts.at[next]);
   char ending[MESSAGE_BYTES];
   snprintf(ending, sizeof ending, "%s", spmv_last_error());
@@ -322,6 +330,6 @@ bool chooser_moves_on(spmv_solver *solver, spmv_status *status) {
   }
   solver->earlier_iterations = solver->names_iterations ? 0 : iterations;
   chooser->began = iterations;
-  chooser->spent_before += current_of(chooser)->set_up;
+  chooser->spent_before += share_of_set_up(solver, current_of(chooser));
   return true;
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 256, WIDEST_NARROW = 8, FEWEST_ITERATED_ROWS = 48 };
+enum { FEWEST_SAMPLES = 64, MOST_SAMPLES = 256, WIDEST_NARROW = 8, FEWEST_ITERATED_ROWS = 48 };
 
 /* The sum of a row is this share of its diagonal where CG with Jacobi's preconditioner takes about
  * as long as multigrid. */
@@ -57,7 +57,7 @@ static bool has_hubs(const spmv_matrix *A) {
 }
 
 struct traits sample_traits(const spmv_matrix *A) {
-  const int64_t samples = smaller(SAMPLES, A->rows);
+  const int64_t samples = smaller(clamp(A->rows / 8, FEWEST_SAMPLES, MOST_SAMPLES), A->rows);
   struct traits traits = {sampled_asymmetry(A) < NOTABLE_ASYMMETRY, true, true, true};
   double complex first = 0, usual = 0;
   int64_t reach = 0, balanced = 0, opposed = 0, linked = 0;

@@ -66,12 +66,12 @@ static void interrupt(struct lu *lu) {
     values[k] = 0;
 }
 
-static void solve(const struct lu *lu, double *x) {
+static void solve(const struct lu *lu, int64_t vectors, double *x) {
   klu_l_common common = settings(lu);
   if (lu->is_complex)
-    klu_zl_tsolve(lu->symbolic, lu->numeric, lu->rows, 1, x, 0, &common);
+    klu_zl_tsolve(lu->symbolic, lu->numeric, lu->rows, vectors, x, 0, &common);
   else
-    klu_l_tsolve(lu->symbolic, lu->numeric, lu->rows, 1, x, &common);
+    klu_l_tsolve(lu->symbolic, lu->numeric, lu->rows, vectors, x, &common);
 }
 
 static void release(struct lu *lu) {

@@ -160,14 +160,17 @@ static spmv_status set_up(spmv_solver *solver) {
              : FAIL(SPMV_ERROR_UNSUPPORTED, "method=direct has no kernels for device=cuda");
 }
 
+/* A batch is never of floats. */
 static spmv_status solve(spmv_solver *solver, void *b, void *x) {
   const struct sparse_lu *self = solver->lu;
   const unsigned type = solver->workspace.type, wide = type & SPMV_COMPLEX;
   if (!solver->history.size)
     TRY(note_residual(solver, 1, false));
-  convert_values(self->vector, wide, b, type, self->lu.rows, 1, 1);
-  self->plugin->solve(&self->lu, self->vector);
-  convert_values(x, type, self->vector, wide, self->lu.rows, 1, 1);
+  double *vector = type == wide ? x : self->vector;
+  convert_values(vector, wide, b, type, self->lu.rows * solver->width, 1, 1);
+  self->plugin->solve(&self->lu, solver->width, vector);
+  if (type != wide)
+    convert_values(x, type, vector, wide, self->lu.rows, 1, 1);
   solver->residual = (struct norms){NAN, NAN};
   return SPMV_OK;
 }

@@ -46,7 +46,7 @@ struct lu_plugin {
   spmv_status (*factor)(struct lu *lu);
   /* Makes a `factor` that is running on another thread end soon, with a result of no use. */
   void (*interrupt)(struct lu *lu);
-  void (*solve)(const struct lu *lu, double *x); /* in place */
+  void (*solve)(const struct lu *lu, int64_t vectors, double *x); /* in place */
   void (*release)(struct lu *lu);
 };
 

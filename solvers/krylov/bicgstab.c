@@ -43,7 +43,7 @@ static spmv_status iterate_once(struct stints *stints, bool is_first) {
 static spmv_status iterate_bicgstab(spmv_solver *solver) {
   void *const *v = solver->vectors;
   struct sums sums;
-  TRY(vector_copy(&solver->workspace, v[SHADOW], v[R], solver->A->rows, WITHIN_DEVICE));
+  TRY(vector_copy(&solver->workspace, v[SHADOW], v[R], length_of(solver), WITHIN_DEVICE));
   TRY(RUN(dot, &sums, v[R], v[R]));
   const double shadow_size = sqrt(sums.re);
   struct stints stints = {solver,

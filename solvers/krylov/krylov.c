@@ -7,6 +7,9 @@
 #include "solvers/krylov/preconditioner.h"
 #include "solvers/krylov/watchdog.h"
 
+/* Planning a smaller matrix takes about as long as one solve, so that waits until it would pay. */
+enum { FEWEST_PACKED_ENTRIES = 3000 };
+
 /* to = diagonal from, for the diagonal in that place. */
 static spmv_status scale_by(spmv_solver *solver, int diagonal, const void *from, void *to) {
   return RUN(scaling, NULL, {1}, to, from, solver->vectors[diagonal]);
@@ -14,13 +17,13 @@ static spmv_status scale_by(spmv_solver *solver, int diagonal, const void *from,
 
 spmv_status multiply(spmv_solver *solver, const void *x, void *y, const struct pass *epilogue) {
   const struct pass *weighing = WHOLE(scaling, NULL, {1}, y, y, solver->vectors[WEIGHTS]);
-  TRY(operator_apply(solver->iterated_A,
-                     &(struct request){{1},
-                                       .x = x,
-                                       .y = y,
-                                       .epilogue = scales_rows(solver) ? weighing : epilogue,
-                                       &solver->workspace,
-                                       .on_device = true}));
+  const struct pass *first = scales_rows(solver) ? weighing : epilogue;
+  struct request request = request_for(solver, x, y);
+  request.epilogue = request.vectors ? NULL : first;
+  request.workspace = &solver->workspace;
+  TRY(operator_apply(solver->iterated_A, &request));
+  if (request.vectors)
+    TRY(workspace_run(&solver->workspace, first));
   return scales_rows(solver) ? workspace_run(&solver->workspace, epilogue) : SPMV_OK;
 }
 
@@ -42,13 +45,18 @@ spmv_status precondition(spmv_solver *solver, const void *r, void *z) {
 
 /* ---- Measuring the residual ---- */
 
+/* A batch leaves the small difference between the norms of even rows to the test of each vector. */
+static bool has_two_norms(const spmv_solver *solver) {
+  return solver->width > 1 ? is_uneven(solver->weights) : solver->weights->spread != 1;
+}
+
 /* The norm of R that the method does not find by itself, relative to b's. */
 static spmv_status find_other_norm(spmv_solver *solver, double own, double *other) {
   void *const *v = solver->vectors;
   const bool scaled = scales_rows(solver);
   struct sums sums;
   *other = own;
-  if (solver->weights->spread == 1)
+  if (!has_two_norms(solver))
     return SPMV_OK;
   TRY(RUN(weighing, &sums, {0}, v[R], v[scaled ? INVERSE_WEIGHTS : WEIGHTS]));
   *other = sqrt(sums.size) / (scaled ? solver->size_of_b.plain : solver->size_of_b.scaled);
@@ -139,45 +147,60 @@ static spmv_status iterate_to_goal(spmv_solver *solver, krylov_iteration *iterat
 /* ---- Putting the vectors where the method works ---- */
 
 spmv_status need_vector(spmv_solver *solver, int place) {
-  const int64_t bytes = solver->A->rows * (int64_t)value_size(solver->workspace.type);
-  if (!solver->own_vectors[place])
-    TRY(vector_allocate(&solver->workspace, bytes, &solver->own_vectors[place]));
-  solver->vectors[place] = solver->own_vectors[place];
+  const int64_t bytes = length_of(solver) * (int64_t)value_size(solver->workspace.type);
+  void **own = &solver->own_vectors[place];
+  if (*own && solver->own_widths[place] < solver->width)
+    vector_free(&solver->workspace, own);
+  if (!*own) {
+    TRY(vector_allocate(&solver->workspace, bytes, own));
+    solver->own_widths[place] = solver->width;
+  }
+  solver->vectors[place] = *own;
   return SPMV_OK;
 }
 
-/* Sets to[i] = from[index[i]]. */
-static void renumber(const spmv_solver *solver, void *to, void *from, const int32_t *index) {
-  const int64_t rows = solver->A->rows;
-  copy_block(&(struct block_copy){{to, 1}, {from, 1}, index, rows, 1}, solver->workspace.type,
-             threads_for_pass(solver->workspace.threads, rows));
+/* Sets row i of `to` from row index[i], or from row i if that is NULL. */
+static void rearrange(const spmv_solver *solver, struct strided to, struct strided from,
+                      const int32_t *index) {
+  copy_block(&(struct block_copy){to, from, index, solver->A->rows, solver->width},
+             solver->workspace.type,
+             threads_for_pass(solver->workspace.threads, length_of(solver)));
 }
 
-/* Puts a vector from the host in this place: on the device, and in the order given. It is borrowed
- * if it needs no change. */
+static struct strided as_iterated(const spmv_solver *solver, int place) {
+  return (struct strided){solver->vectors[place], solver->width, 1};
+}
+
+/* Puts b, x or a diagonal from the host in this place: on the device, and in the order given. It is
+ * borrowed if it needs no change. */
 static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *ordering) {
+  const bool is_in_order = !ordering && solver->width == 1;
   solver->vectors[place] = vector;
-  if (!ordering && solver->workspace.place.backend->shares_memory)
+  if (is_in_order && solver->workspace.place.backend->shares_memory)
     return SPMV_OK;
   TRY(need_vector(solver, place));
-  if (!ordering)
+  if (is_in_order)
     return vector_copy(&solver->workspace, solver->vectors[place], vector, solver->A->rows,
                        TO_DEVICE);
-  renumber(solver, solver->vectors[place], vector, ordering);
+  rearrange(solver, as_iterated(solver, place),
+            (struct strided){vector, 1, place <= X ? solver->A->rows : 0}, ordering);
   return SPMV_OK;
 }
 
 static spmv_status invert_weights(spmv_solver *solver, const int32_t *ordering) {
   const unsigned type = solver->workspace.type;
-  const int64_t rows = solver->A->rows;
+  const int64_t length = length_of(solver);
   TRY(need_vector(solver, INVERSE_WEIGHTS));
-  void *inverses = allocate(rows, value_size(type));
+  void *inverses = allocate(length, value_size(type));
   if (!inverses)
     return SPMV_ERROR_MEMORY;
-  for (int64_t i = 0; i < rows; i++)
-    set_number(inverses, type, i, 1 / weight_of(solver->weights, type, ordering ? ordering[i] : i));
-  const spmv_status status =
-      vector_copy(&solver->workspace, solver->vectors[INVERSE_WEIGHTS], inverses, rows, TO_DEVICE);
+  for (int64_t i = 0, k = 0; k < length; i++) {
+    const double inverse = 1 / weight_of(solver->weights, type, ordering ? ordering[i] : i);
+    for (int64_t v = 0; v < solver->width; v++)
+      set_number(inverses, type, k++, inverse);
+  }
+  const spmv_status status = vector_copy(&solver->workspace, solver->vectors[INVERSE_WEIGHTS],
+                                         inverses, length, TO_DEVICE);
   free(inverses);
   return status;
 }
@@ -202,7 +225,7 @@ static spmv_status bring_system(spmv_solver *solver, void *b, void *x, const int
     TRY(need_vector(solver, place));
   TRY(bring(solver, B, b, ordering));
   TRY(bring(solver, X, x, ordering));
-  if (solver->weights->spread != 1)
+  if (has_two_norms(solver))
     TRY(bring(solver, WEIGHTS, solver->weights->of_row, ordering));
   if (solver->preconditioner.inverse_diagonal)
     TRY(bring(solver, JACOBI, solver->preconditioner.inverse_diagonal, ordering));
@@ -218,11 +241,22 @@ spmv_status krylov_solve(spmv_solver *solver, krylov_iteration *iterate, void *b
   TRY(bring_system(solver, b, x, ordering));
   const spmv_status status = iterate_to_goal(solver, iterate);
   preconditioner_note_run(solver);
-  if (ordering)
-    renumber(solver, x, solver->vectors[X], ordering + rows);
+  if (ordering || solver->width > 1)
+    rearrange(solver, (struct strided){x, 1, rows}, as_iterated(solver, X),
+              ordering ? ordering + rows : NULL);
   else if (solver->vectors[X] != x && (!status || status == SPMV_ERROR_NO_CONVERGENCE))
     TRY(vector_copy(&solver->workspace, x, solver->vectors[X], rows, TO_HOST));
   return status;
+}
+
+/* GMRES spends its time on the vectors, and so gains nothing. A cycle has lanes only for real
+ * vectors. */
+bool krylov_takes_batches(const spmv_solver *solver) {
+  return is_krylov(solver) && solver->method != &gmres_method &&
+         solver->workspace.place.backend->shares_memory &&
+         solver->options.memory != MEMORY_IN_PLACE && !has_callers_preconditioner(solver) &&
+         !(solver->inverse == INVERSE_AMG && solver->workspace.type & SPMV_COMPLEX) &&
+         (solver->inverse <= INVERSE_JACOBI || kind_of_inverse(solver->inverse)->arrange);
 }
 
 spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,
@@ -231,7 +265,10 @@ spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,
   own.renumbers_once = true;
   own.degree = 0;
   own.localises |= solver->inverse == INVERSE_AMG;
-  if (own.localises && !own.calls)
+  /* A polynomial shares the product, which must then stay as it is. */
+  const bool waits = A->entries < FEWEST_PACKED_ENTRIES && !own.reproducible &&
+                     solver->inverse != INVERSE_CHEBYSHEV;
+  if ((own.localises || waits) && !own.calls)
     own.calls = CALLS_ADAPTIVE;
   solver->weights = weights;
   return solver_build(solver, A, &own);

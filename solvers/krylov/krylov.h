@@ -64,8 +64,13 @@ static inline spmv_status end_iteration(spmv_solver *solver, double square) {
   return end_weighed_iteration(solver, square, NULL);
 }
 
+/* A batch is stored by rows, and its diagonal matrices have each element once for each vector. */
+static inline int64_t length_of(const spmv_solver *solver) {
+  return solver->A->rows * solver->width;
+}
+
 /* A pass over the whole length of the vectors. The arguments after `sums` are its operands. */
-#define WHOLE(name, sums, ...) PASS(name, solver->A->rows, sums, __VA_ARGS__)
+#define WHOLE(name, sums, ...) PASS(name, length_of(solver), sums, __VA_ARGS__)
 #define RUN(name, sums, ...) workspace_run(&solver->workspace, WHOLE(name, sums, __VA_ARGS__))
 
 /* y = A x, for the method's matrix, and then an epilogue. */

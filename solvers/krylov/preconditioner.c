@@ -183,9 +183,9 @@ spmv_status choose_numbering(spmv_solver *solver, const int32_t **ordering) {
 
 spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z) {
   const struct preconditioner *M = &solver->preconditioner;
-  if (!M->callback)
-    return operator_apply(solver->iterated_M,
-                          &(struct request){{1}, .x = r, .y = z, .on_device = true});
+  const struct request request = request_for(solver, r, z);
+  if (!M->callback) /* The wrapper lets the solver's own prepare for a batch. */
+    return operator_apply(request.vectors ? M->own : solver->iterated_M, &request);
   traps_restore(&solver->traps);
   const int code = M->callback(M->context, r, z);
   traps_mask(&solver->traps);

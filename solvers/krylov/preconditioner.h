@@ -24,6 +24,13 @@ static inline bool is_preconditioned(const spmv_solver *solver) {
   return applies_preconditioner(solver) || solver->preconditioner.inverse_diagonal;
 }
 
+/* A request for y = an operator times x, which are of the method's width. */
+static inline struct request request_for(const spmv_solver *solver, const void *x, void *y) {
+  const int64_t vectors = solver->width > 1 ? solver->width : 0;
+  return (struct request){
+      {1}, .x = x, y, vectors, vectors, vectors, SPMV_ROW_MAJOR, .on_device = true};
+}
+
 /* z = M^-1 r, where applies_preconditioner holds. */
 spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
 

@@ -31,7 +31,7 @@ spmv_status run_stint(struct stints *stints, stint_iteration *iterate, int64_t m
       &name##_code,                                                                                \
       &(const struct name){{(stints)->solver->vectors[SCALARS], (stints)->number, gives},          \
                            __VA_ARGS__},                                                           \
-      (stints)->solver->A->rows, (gives) ? (double[MOST_SUMS]){0} : NULL,                          \
+      length_of((stints)->solver), (gives) ? (double[MOST_SUMS]){0} : NULL,                        \
       .ends_on_device = (gives) != 0})
 #define STEER(stints, name, gives, ...)                                                            \
   workspace_run(&(stints)->solver->workspace, STEERED(stints, name, gives, __VA_ARGS__))

@@ -333,6 +333,8 @@ contains
     block = 0
     call check(spmv_solve_many(solver, reshape([ones, 3 * ones], [7, 2]), block) == SPMV_OK, 'a block')
     call check(maxval(abs(block - reshape([exact, 3 * exact], [7, 2]))) < 1d-9, 'its answers')
+    call check(spmv_solver_outcome_of(solver, 2) == SPMV_CONVERGED .and. &
+      spmv_solver_outcome_of(solver, 3) == SPMV_UNSOLVED, 'their outcomes')
     call refused(spmv_solve(solver, block(:, :1), block) /= SPMV_OK, 'shaped as b')
     call check(spmv_solver_set_preconditioner(solver, invert) == SPMV_OK, 'a preconditioner')
     u = 0

@@ -122,8 +122,9 @@ def test_each_column_is_solved(laplacian, integers, order, method):
     with pytest.raises(ValueError, match="the guess has shape"):
         solver.solve(B, B[:, 0])
     B[0, 1] = np.nan
-    with pytest.raises(spmv_jit.NoConvergence, match="for vector 2"):
+    with pytest.raises(spmv_jit.NoConvergence, match="for vector 2") as failure:
         solver.solve(B)
+    assert failure.value.solution.outcomes == ("converged", "not finite", "converged")
 
 
 def test_a_call_has_tolerances_of_its_own(laplacian, integers):
@@ -195,13 +196,15 @@ def test_an_interrupt_stops_a_long_walk():
     assert solver.info("outcome") == "stopped"
 
 
-def test_an_interrupt_stops_a_long_factorisation():
-    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(49, 49))
-    cube = sp.kronsum(sp.kronsum(line, line), line, format="csr")  # 7e11 operations to factor
+@pytest.mark.parametrize("method", ["d4-direct", "direct"])
+def test_an_interrupt_stops_a_long_factorisation(method):
+    side = 49 if method == "d4-direct" else 36  # Either takes many seconds to factor.
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
+    cube = sp.kronsum(sp.kronsum(line, line), line, format="csr")
     threading.Timer(0.1, _thread.interrupt_main).start()
     start = time.monotonic()
     try:
-        spmv_jit.Solver(cube, method="d4-direct")
+        spmv_jit.Solver(cube, method=method)
     except KeyboardInterrupt:
         assert time.monotonic() - start < 4
     except MemoryError:

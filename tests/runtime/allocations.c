@@ -160,6 +160,19 @@ static bool sum_and_widen(const char *options) {
   return done;
 }
 
+static bool solve_many(const char *options) {
+  enum { SIDES = 6 };
+  static double B[SIDES * POINTS], X[SIDES * POINTS];
+  for (int i = 0; i < SIDES * POINTS; i++)
+    B[i] = i % 7, X[i] = i % 2;
+  spmv_solver *solver = spmv_solver_create(grid, options);
+  const bool done = solver && !spmv_solve_many(solver, SPMV_ROW_MAJOR, SIDES, B, SIDES, X, SIDES);
+  for (int v = 0; done && v < SIDES; v++)
+    insist(spmv_solver_outcome_of(solver, v) == SPMV_CONVERGED);
+  spmv_solver_free(solver);
+  return done;
+}
+
 static bool solve(const char *options) {
   spmv_solver *solver = spmv_solver_create(grid, options);
   memset(y, 0, sizeof y);
@@ -284,6 +297,7 @@ START_TEST(in_solvers) {
   fail_each_allocation(solve, "method=minres preconditioner=amg reorder=on storage=float");
   fail_each_allocation(solve, "method=direct");
   fail_each_allocation(solve, "");
+  fail_each_allocation(solve_many, "method=cg preconditioner=jacobi");
   fail_each_allocation(square, "op=transpose");
   fail_each_allocation(solve, "method=d4-bicgstab");
   fail_each_allocation(solve, "method=d4-direct");

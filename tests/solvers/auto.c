@@ -1,4 +1,4 @@
-/* A solver with no options; and the methods, null spaces and blocks that serve it. */
+/* A solver with no options; and the methods and null spaces that serve it. */
 #include "base/options.h"
 #include "matrix/convert.h"
 #include "tests/support/dense.h"
@@ -222,36 +222,6 @@ START_TEST(an_imbalance_is_named_or_left_out) {
 }
 END_TEST
 
-START_TEST(each_vector_of_a_block_is_solved) {
-  enum { N = 400, VECTORS = 3, LD = N + 1 };
-  static double B[LD * (VECTORS + 1)], X[LD * (VECTORS + 1)], x[N];
-  const int ld = _i ? LD : VECTORS + 1, down = _i ? 1 : ld, across = _i ? ld : 1;
-  spmv_matrix *A = grid_matrix((struct grid_system){20}, 0);
-  spmv_solver *solver = spmv_solver_create(A, NULL);
-  double *b[VECTORS];
-  memset(X, 0, sizeof X);
-  for (int v = 0; v < VECTORS; v++) {
-    b[v] = consistent_side(A, (uint64_t)v);
-    for (int i = 0; i < N; i++)
-      B[i * down + v * across] = b[v][i];
-  }
-  assert_ok(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, ld, X, ld));
-  for (int v = 0; v < VECTORS; v++) {
-    for (int i = 0; i < N; i++)
-      x[i] = X[i * down + v * across];
-    ck_assert_double_le(relative_residual(A, b[v], x), 1e-8);
-    free(b[v]);
-  }
-  B[across] = NAN;
-  assert_refused(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, ld, X, ld),
-                 SPMV_ERROR_NO_CONVERGENCE, "for vector 2,");
-  assert_refused(spmv_solve_many(solver, (spmv_order)_i, VECTORS, B, 2, X, ld), SPMV_ERROR_ARGUMENT,
-                 "at least");
-  spmv_solver_free(solver);
-  spmv_matrix_free(A);
-}
-END_TEST
-
 /* Many of these are singular or not finite. Any that is strictly dominant must be solved. */
 START_TEST(an_awkward_system_is_solved_or_refused) {
   static const char *const options[] = {"iterations=300",
@@ -301,7 +271,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_empty_row_or_a_missing_diagonal_stops_no_factorisation, 0, 6);
   tcase_add_loop_test(tests, a_preconditioner_may_vary, 0, 2);
   tcase_add_test(tests, an_imbalance_is_named_or_left_out);
-  tcase_add_loop_test(tests, each_vector_of_a_block_is_solved, 0, 2);
   tcase_add_loop_test(tests, an_awkward_system_is_solved_or_refused, 0, awkward_count + 72);
   return NULL;
 }

@@ -215,10 +215,20 @@ static PyObject *info(PyObject *object, PyObject *arguments) {
              : NULL;
 }
 
+/* outcome_of(vector) */
+static PyObject *outcome_of(PyObject *object, PyObject *arguments) {
+  struct solver *self = (struct solver *)object;
+  int vector = 0;
+  return PyArg_ParseTuple(arguments, "i", &vector) && is_idle(self)
+             ? PyLong_FromLong(spmv_solver_outcome_of(self->solver, vector))
+             : NULL;
+}
+
 static PyMethodDef methods[] = {{"solve", solve, METH_VARARGS},
                                 {"rank", rank, METH_VARARGS},
                                 {"update", update, METH_O},
                                 {"info", info, METH_VARARGS},
+                                {"outcome_of", outcome_of, METH_VARARGS},
                                 {0}};
 
 PyTypeObject solver_type = {PyVarObject_HEAD_INIT(NULL, 0) "spmv_jit._core.Solver",

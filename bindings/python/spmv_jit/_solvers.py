@@ -36,16 +36,18 @@ _NAMES_FOR_SCIPYS = {
     "callback": "progress",
 }
 _NAMES_FOR_NETWORKXS = {"max_iter": "iterations", "alpha": "restart (1 - alpha)"}
+_OUTCOMES = "unsolved", "converged", "no convergence", "breakdown", "not finite", "stopped"
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """For several right-hand sides, all but x describe the one that failed, or else the last."""
+    """For several right-hand sides, the first that failed is described, or else the last."""
 
     x: Array
     outcome: str  # converged, no convergence, breakdown, not finite, or stopped
     residual: float  # worked out afresh from x, and relative to b
     history: Array  # the method's own estimates
+    outcomes: tuple[str, ...] = ()  # of each right-hand side
 
     @property
     def iterations(self) -> int:
@@ -59,10 +61,10 @@ class NoConvergence(_core.Error):
 
 
 def _conclude(
-    x: Array, report: tuple[str, float, bytearray, str | None], progress: Progress
+    x: Array, report: tuple[str, float, bytearray, str | None], progress: Progress, *outcomes: str
 ) -> Solution:
     outcome, residual, history, why_not = report
-    solution = Solution(x, outcome, residual, np.frombuffer(history))
+    solution = Solution(x, outcome, residual, np.frombuffer(history), outcomes)
     if progress is True:
         line = f"iteration {solution.iterations}: residual {residual:.1e}, {outcome}"
         print(line, file=sys.stderr)
@@ -285,7 +287,8 @@ class Solver(_Base):
         tolerances = -1 if tolerance is None else tolerance, self._atol if atol is None else atol
         solver, inverse = self._use(dtype), self._preconditioner(dtype)
         report = solver.solve(len(B), B, X, *tolerances, callback_for(progress), inverse)
-        return _conclude(X[0] if len(X) == 1 else X.T, report, progress)
+        outcomes = [_OUTCOMES[solver.outcome_of(v)] for v in range(len(B))]
+        return _conclude(X[0] if len(X) == 1 else X.T, report, progress, *outcomes)
 
     def _matmat(self, B: Any) -> Any:
         return self.solve(B).x.reshape(B.shape)
