@@ -110,7 +110,7 @@ spmv_status is_like_mesh(const spmv_matrix *A, int side, bool *answer) {
   const spmv_status status = search_open(&search, A, side);
   const int64_t size = smaller(BALL_NODES, search.nodes / (4 * (int64_t)MOST_REACHED * BALLS));
   int64_t inside = 0;
-  for (int ball = 0; !status && A->entries && ball < BALLS; ball++) {
+  for (int ball = 0; !status && A->entries >= BALLS && ball < BALLS; ball++) {
     const int64_t first = search.head = search.tail,
                   node = row_of_entry(A, sample_position(A->entries, BALLS, ball)) / search.side;
     if (!search.seen[node])

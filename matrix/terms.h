@@ -76,7 +76,9 @@ INLINE void copy_terms(const struct summing *sum, number factor, const spmv_matr
       columns[n] = (int32_t)column_of(M, k + n);
   else
     memcpy(columns, (const int32_t *)M->columns + k, (size_t)count * sizeof *columns);
+#if !(FLAGS & 2) /* A complex product may call a function. */
 #pragma omp simd
+#endif
   for (int64_t n = 0; n < count; n++)
     values[n] = factor * given[n];
 }
