@@ -94,6 +94,8 @@ static spmv_status multiply_and_check(json_t *report, spmv_plan *plan, struct op
   TRY(find_error(plan, on, &error, &row));
   if (plan->options.inverse)
     TRY(multiply(plan, on));
+  if (plan->options.inverse && !asks_for_sweeps(&plan->options))
+    report_text(report, "checked", "the product with A, and not the inverse");
   report_truth(report, "correct", error <= 1);
   report_number(report, "error_over_bound", error);
   if (error <= 1)
