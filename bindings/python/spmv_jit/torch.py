@@ -5,7 +5,6 @@
 >>> loss = (adjacency @ X).sum()
 """
 
-from operator import matmul
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from ._matrix import Matrix
 from ._operator import Operator, compile
 from ._options import option_words
 from ._plans import Plans
-from ._torch_compiler import add_reflected_product, add_sparse_product
 from ._torch_op import handle_for, product
 from ._torch_values import pattern_of, solved, weighted
 
@@ -25,10 +23,8 @@ __all__ = ["TorchOperator", "operator", "solve"]
 _HALVES = (torch.float16, torch.bfloat16)
 _TYPES = {"f": torch.float32, "d": torch.float64, "F": torch.complex64, "D": torch.complex128}
 
-_PRODUCTS: list[Any] = [matmul, torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm]
-if add_reflected_product():
-    _PRODUCTS += [torch.Tensor.matmul, torch.Tensor.__rmatmul__]
-add_sparse_product()
+# `Tensor.matmul` must stay out. For `A @ X`, torch.compile calls it with the operands exchanged.
+_PRODUCTS = (torch.matmul, torch.mm, torch.mv, torch.sparse.mm, torch.spmm)
 
 
 class TorchOperator:
@@ -169,7 +165,8 @@ class TorchOperator:
     def __rmatmul__(self, X: Any) -> Any:
         if not isinstance(X, torch.Tensor):
             return NotImplemented
-        return (self.T @ X.mT).mT.contiguous() if X.ndim > 1 else self.T @ X
+        times = self.T.__matmul__  # torch.compile cannot trace `@` here.
+        return times(X.mT).mT.contiguous() if X.ndim > 1 else times(X)
 
     @classmethod
     def __torch_function__(
@@ -177,7 +174,7 @@ class TorchOperator:
     ) -> Any:
         if function not in _PRODUCTS or len(operands) != 2 or keywords:
             return NotImplemented
-        left, right = operands[::-1] if function is torch.Tensor.__rmatmul__ else operands
+        left, right = operands
         return left.__matmul__(right) if isinstance(left, cls) else right.__rmatmul__(left)
 
     def __getstate__(self) -> dict[str, Any]:
