@@ -2,6 +2,7 @@
 #include "cli/plot.h"
 #include "cli/with_analysis.h"
 #include "runtime/backends/executor.h"
+#include "runtime/operators/tiled.h"
 
 /* Without --all, each strategy shows only its best few. */
 enum { SHOWN_PER_STRATEGY = 2 };
@@ -90,6 +91,14 @@ static void report_candidates(json_t *report, const struct analysis *analysis, b
     }
 }
 
+/* Tiles are chosen before the candidates are ranked. The option op has been applied already. */
+static const struct strategy *best_strategy(const struct analysis *analysis) {
+  struct options options = *analysis->given.options;
+  options.op = OP_NONE;
+  return chooses_tiles(analysis->given.matrix, &options) ? &tiled_strategy
+                                                         : analysis->ranking.candidates->strategy;
+}
+
 static spmv_status analyze(const struct invocation *invocation, const char *name,
                            const struct analysis *analysis, json_t *report) {
   const spmv_matrix *A = analysis->given.matrix;
@@ -102,8 +111,8 @@ static spmv_status analyze(const struct invocation *invocation, const char *name
   report_profile(report, A, &analysis->profile);
   report_text(report, "target", analysis->problem.target.name);
   report_truth(report, "reordered", analysis->reordered);
-  report_text(report, "strategy", analysis->ranking.candidates->recipe.strategy);
-  report_text(report, "method", analysis->ranking.candidates->strategy->summary);
+  report_text(report, "strategy", best_strategy(analysis)->name);
+  report_text(report, "method", best_strategy(analysis)->summary);
   report_histogram(report, A, &analysis->profile, !invocation->json);
   if (!invocation->json)
     report_pattern(report, A);

@@ -13,8 +13,6 @@
 #include "runtime/tiles/store.h"
 #include "runtime/tiles/survey.h"
 
-extern const struct strategy tiled_strategy;
-
 /* Packing takes as long as about this many products in place, and saves this share of each.
  * Converting to the transpose and packing that, on fresh pages, takes the second number. */
 static const double packing_products = 10, converting_products = 50, saving = 0.4;

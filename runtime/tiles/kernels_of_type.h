@@ -7,6 +7,11 @@
 
 #define UNROLLED_FOR(...) _Pragma("GCC unroll 8") for (__VA_ARGS__)
 
+/* Unless it is told otherwise, GCC converts floats and loads half a register in two pieces. */
+#if defined(__AVX__) && !defined(__clang__)
+#define GCC_FOR_AVX
+#endif
+
 #if FLAGS & 1
 typedef float real;
 #else
@@ -60,12 +65,11 @@ typedef real lanes
 
 typedef float floats __attribute__((vector_size(HALF * sizeof(float)), aligned(4), may_alias));
 
-/* GCC would convert the floats two at a time. */
 INLINE lanes values_of(const struct step *at, int odd, bool narrow) {
   const void *values = at->even + odd * at->to_odd;
   if (!narrow)
     return *(const lanes *)values;
-#if FLAGS == 0 && defined(__AVX__) && !defined(__clang__)
+#if FLAGS == 0 && defined(GCC_FOR_AVX)
   return __builtin_ia32_cvtps2pd256(*(const floats *)values);
 #else
   return __builtin_convertvector(*(const floats *)values, lanes);
@@ -150,8 +154,12 @@ INLINE packet load(const real *block, int64_t row, int p, int packets) {
   const real *from = block + start_of(row, p, packets);
   if (packets)
     return *(const packet *)from;
+#ifdef GCC_FOR_AVX
+  return (packet)__builtin_ia32_vbroadcastf128_pd256((const void *)from);
+#else
   const two_doubles half = *(const two_doubles *)from;
-  return (packet)(doubles){half[0], half[1], 0, 0};
+  return (packet)(doubles){half[0], half[1], half[0], half[1]};
+#endif
 }
 
 INLINE void store(real *block, int64_t row, int p, int packets, packet v) {
@@ -295,10 +303,10 @@ KERNEL(2)
 KERNEL(3)
 KERNEL(4)
 
-    /* A complex element is too large for the first of these. */
-    const struct tile_kernels NAME = {{{sizeof(real), one_real},
-                                       {16, packets_0},
-                                       {32, packets_1},
-                                       {64, packets_2},
-                                       {96, packets_3},
-                                       {128, packets_4}}};
+/* A complex element is too large for the first of these. */
+const struct tile_kernels NAME = {{{sizeof(real), one_real},
+                                   {16, packets_0},
+                                   {32, packets_1},
+                                   {64, packets_2},
+                                   {96, packets_3},
+                                   {128, packets_4}}};
