@@ -54,7 +54,11 @@ for_each_type(generated_for_runtime scatterings runtime/operators/scatter scatte
 for_each_type(generated_for_runtime copying_functions runtime/backends/copying copying_function)
 for_each_type(generated_for_runtime interpreters formulas/interpreter "const struct interpreter")
 for_each_type(generated_for_runtime tile_kernels runtime/tiles/kernels "const struct tile_kernels")
-set(tile_flags -O2 -ffp-contract=fast -fno-tree-vectorize)
+# These are written in vectors already, and are used only on a CPU that has these instructions.
+set(tile_flags -ffp-contract=fast -fno-tree-vectorize)
+if(NOT SPMV_JIT_SANITIZE)
+  list(APPEND tile_flags -O2)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND tile_flags -mavx2 -mfma)
 endif()

@@ -202,9 +202,11 @@ INLINE int lanes_together(int packets) {
   return packets <= 1 ? 8 / COMPONENTS : packets == 2 ? 4 : 2;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define FOR_EACH_SUM(s)                                                                            \
   UNROLLED_FOR (int s = 0; s < MOST_SUMS; s++)                                                     \
     if (s < lanes_together(packets) * each)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Prefetches the rows that some lanes will need, if each fills a cache line. With shorter ones the
  * core has enough loads in flight by itself. */
