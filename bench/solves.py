@@ -9,7 +9,7 @@ import signal
 import time
 from fnmatch import fnmatch
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 from typing import Any
 
 import numpy as np
@@ -143,8 +143,11 @@ def main() -> None:
         ratio, text = compare(a, np.random.default_rng(given.seed))
         ratios += [] if np.isnan(ratio) else [ratio]
         print(f"{name:30} {a.shape[0]:8} {ratio:6.2f} {text}", flush=True)
-    for title, summary in (("geometric mean", geometric_mean), ("worst", worst)) if ratios else ():
-        print(f"{title:39} {summary(ratios):6.2f}")
+    if ratios:
+        print(
+            f"mean {mean(ratios):.2f}, geometric mean {geometric_mean(ratios):.2f},"
+            f" worst {worst(ratios):.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def poisson(unknowns: float, axes: int) -> Any:
 
 
 def shifted(a: Any, shift: complex) -> Any:
-    return a + shift * sp.eye_array(a.shape[0])
+    return a + sp.diags_array(np.full(a.shape[0], shift))
 
 
 def differences(unknowns: float, axes: int) -> list[Any]:

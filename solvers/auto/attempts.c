@@ -11,20 +11,29 @@
  * with the modes of a solid. It may still win on a matrix that it does not suit, and so may GMRES
  * where BiCGSTAB wanders, but seldom quickly. */
 enum {
-  AMG_SET_UP = 130,
-  AMG_SOLVE = 220,
-  AMG_SOLVE_WITHOUT_MODES = 450,
+  AMG_SET_UP = 110,
+  AMG_SOLVE = 170,
+  AMG_SOLVE_WITHOUT_MODES = 350,
   AMG_SOLVE_UNSUITED = 4000
 };
-enum { FACTORS_SET_UP = 100, FACTORS_SOLVE = 300, GMRES_SET_UP = 100, GMRES_SOLVE = 2500 };
+enum { FACTORS_SET_UP = 70, FACTORS_SOLVE = 250, GMRES_SET_UP = 100, GMRES_SOLVE = 2500 };
 enum { LU_ANALYSIS = 250, LU_PER_ROOT_OF_ROWS = 12 };
 
 /* An iteration has as much overhead as the product with this many entries, and CG's passes take as
  * long as this many in each row. */
 enum { OVERHEAD = 4000, PASSES_OF_CG = 5 };
 
+/* The set-up of multigrid has as much as this many, for its last level and its allocations. */
+enum { AMG_OVERHEAD = 2000000 };
+
 static double entries_in_unit(const spmv_matrix *A) {
   return (double)(OVERHEAD + A->entries + PASSES_OF_CG * A->rows);
+}
+
+/* The product with a scattered matrix is about twice as slow, and multigrid is little slower. So
+ * its work is fewer iterations. Of a matrix with hubs, all is slow. */
+static double share_if_scattered(const struct traits *traits) {
+  return traits->is_scattered && !traits->has_hubs ? 0.6 : 1;
 }
 
 /* A cycle gains more from a batch than a product and the passes do. */
@@ -42,7 +51,8 @@ double work_of_iteration(const spmv_solver *solver, const struct attempt *attemp
   const double more_passes = method == &gmres_method    ? 40
                              : method == &minres_method ? 7
                                                         : 0,
-               inverse = attempt->inverse == INVERSE_AMG     ? 11
+               inverse = attempt->inverse == INVERSE_AMG
+                             ? 9 * share_if_scattered(&solver->chooser.traits)
                          : attempt->inverse > INVERSE_JACOBI ? 2.7
                                                              : 0;
   return (method == &bicgstab_method ? 2 : 1) * (1 + inverse) * share_in_batch(solver, attempt) +
@@ -85,15 +95,21 @@ static void list_methods(struct attempts *list, const struct traits *traits, int
   add_last_resort(list, &gmres_method, inverse);
 }
 
-/* Multigrid is sure to win on a large mesh, and on a smaller one if the caller has given its modes.
- * A graph with hubs looks as diffusive, but is well conditioned. */
+/* Multigrid is sure to win on a mesh that is large or deep, and on a smaller one if the caller has
+ * given its modes. A graph with hubs looks as diffusive, but is well conditioned. */
 static bool starts_with_amg(const spmv_matrix *A, const struct traits *traits) {
-  enum { FEWEST_ROWS = 100000, FEWEST_WITH_MODES = 10000 };
+  enum { FEWEST_ROWS = 5000, FEWEST_WITH_MODES = 10000, LARGE = 100000 };
   bool is_mesh = false;
+  int64_t depth = 0;
   if (A->spaces[NEAR_NULL_SPACE])
     return A->rows >= FEWEST_WITH_MODES;
-  return A->rows >= FEWEST_ROWS && traits->diffusive &&
-         !is_like_mesh(A, find_node_side(A), &is_mesh) && is_mesh;
+  if (!traits->diffusive || A->rows < FEWEST_ROWS)
+    return false;
+  if (A->rows >= LARGE)
+    return !is_like_mesh(A, find_node_side(A), &is_mesh) && is_mesh;
+  return traits->is_long ||
+         (traits->hermitian && share_if_scattered(traits) < 1 && !graph_depth(A, &depth) &&
+          (double)depth >= share_if_scattered(traits) * DEEP);
 }
 
 static void begin_with_last(struct attempts *list) {
@@ -114,13 +130,16 @@ static void list_preconditioners(struct attempts *list, const spmv_matrix *A,
                                          : AMG_SOLVE;
   if (traits->has_diagonal &&
       (method == &minres_method ? definite : traits->one_sign || traits->diffusive)) {
-    add(list, (struct attempt){method, INVERSE_AMG, AMG_SET_UP, amg_solve, suits_amg});
+    const double share = share_if_scattered(traits);
+    add(list, (struct attempt){method, INVERSE_AMG,
+                               share * AMG_SET_UP + AMG_OVERHEAD / entries_in_unit(A),
+                               share * amg_solve, suits_amg});
     if (starts_with_amg(A, traits))
       begin_with_last(list);
   }
   if (!method->is_symmetric || definite)
     add(list, (struct attempt){method, method->is_symmetric ? INVERSE_IC0 : INVERSE_ILU0,
-                               FACTORS_SET_UP, FACTORS_SOLVE * (suits_amg ? 3 : 1)});
+                               FACTORS_SET_UP, FACTORS_SOLVE * (suits_amg ? 5 : 1)});
 }
 
 /* `named` is the caller's method, or NULL. */

@@ -46,6 +46,17 @@ static bool is_triangular(const spmv_matrix *A) {
   return !has_cycle;
 }
 
+/* Whether row i has the columns of the one before, as within a node, or the next ones, as in a
+ * grid.
+ */
+static bool follows_row_before(const spmv_matrix *A, int64_t i) {
+  const int64_t length = row_length(A, i);
+  bool follows = i > 0 && row_length(A, i - 1) == length;
+  for (int64_t k = row_begin(A, i); follows && k < row_begin(A, i + 1); k++)
+    follows = (uint64_t)(column_of(A, k) - column_of(A, k - length)) <= 1;
+  return follows;
+}
+
 /* The row of a typical entry is several times as long as the mean. */
 static bool has_hubs(const spmv_matrix *A) {
   enum { ENTRY_SAMPLES = 32, TIMES_MEAN = 3 };
@@ -60,7 +71,7 @@ struct traits sample_traits(const spmv_matrix *A) {
   const int64_t samples = smaller(clamp(A->rows / 8, FEWEST_SAMPLES, MOST_SAMPLES), A->rows);
   struct traits traits = {sampled_asymmetry(A) < NOTABLE_ASYMMETRY, true, true, true};
   double complex first = 0, usual = 0;
-  int64_t reach = 0, balanced = 0, opposed = 0, linked = 0;
+  int64_t reach = 0, balanced = 0, opposed = 0, followers = 0, linked = 0;
   for (int64_t s = 0; s < samples; s++) {
     const int64_t i = sample_position(A->rows, samples, s);
     double complex diagonal = 0, sum = 0;
@@ -83,12 +94,15 @@ struct traits sample_traits(const spmv_matrix *A) {
     usual = usual == 0 ? diagonal : usual;
     traits.constant_diagonal &=
         diagonal == 0 || magnitude_of(diagonal - usual) <= negligible_change * magnitude_of(usual);
+    followers += follows_row_before(A, i);
     opposed += (creal(diagonal) > 0 ? positive : negative) == 1;
     balanced += magnitude_of(sum) < diffusive_sum * magnitude_of(diagonal);
   }
   traits.constant_diagonal &= linked > 0;
   traits.diffusive = traits.has_diagonal && 3 * balanced > 2 * linked;
   traits.has_opposite_links = 3 * opposed > 2 * linked;
+  traits.is_scattered = 4 * followers < linked;
+  traits.is_long = A->rows >= DEEP * reach;
   traits.has_hubs = has_hubs(A);
   traits.factors_cheaply = A->rows < FEWEST_ITERATED_ROWS ||
                            (reach <= WIDEST_NARROW && traits.diffusive) ||

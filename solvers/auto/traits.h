@@ -4,6 +4,9 @@
 
 #include "matrix/matrix.h"
 
+/* Diffusion across this many levels of a graph takes CG as long as it takes multigrid. */
+enum { DEEP = 100 };
+
 struct traits {
   bool hermitian;          /* up to rounding, and but for its boundary rows */
   bool has_diagonal;       /* No row that has entries has a zero there. */
@@ -11,6 +14,8 @@ struct traits {
   bool constant_diagonal;  /* Jacobi's preconditioner would then do nothing. */
   bool diffusive;          /* The rows nearly sum to zero, as those of an elliptic operator do. */
   bool has_opposite_links; /* The entries off the diagonal have the other sign, as in a graph's. */
+  bool is_scattered;       /* Few rows have the shape of the one before, so a product is slow. */
+  bool is_long;            /* Its band is so narrow that the graph is DEEP. */
   bool has_hubs;           /* Many of the entries are in rows that are far longer than most. */
   bool factors_cheaply;    /* It is tiny, narrow, or triangular in some numbering. */
 };

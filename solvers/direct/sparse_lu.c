@@ -97,12 +97,12 @@ static spmv_status factor_watched(spmv_solver *solver, double work) {
     factor(self);
     return SPMV_OK;
   }
-  spmv_status status = SPMV_OK;
-  for (int64_t waits = 0; !status && !self->errand.cancelled && !background_is_over(&self->errand);
+  spmv_status status = note_set_up(solver, 0);
+  for (int64_t waits = 1; !status && !self->errand.cancelled && !background_is_over(&self->errand);
        waits++) {
+    poll(NULL, 0, 1);
     if (waits % REPORT_MILLISECONDS == 0)
       status = note_set_up(solver, (double)waits / hypot((double)waits, expected));
-    poll(NULL, 0, 1);
   }
   const bool is_cut_short = status || self->errand.cancelled;
   if (is_cut_short)
