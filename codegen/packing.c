@@ -261,6 +261,5 @@ spmv_status sample_parts(struct tally *tally, const struct problem *problem,
   const bool failed = buffer_status(&packing.steps) || buffer_status(&packing.masks);
   buffer_free(&packing.steps);
   buffer_free(&packing.masks);
-  buffer_free(&packing.slots);
   return failed ? SPMV_ERROR_MEMORY : status;
 }

@@ -52,15 +52,14 @@ struct block_row {
  */
 static bool resize(struct packing *packing, struct block_row *row, uint32_t room) {
   struct buffer *buffers[] = {&packing->steps, &packing->masks, &packing->slots};
-  const size_t sizes[] = {sizeof *row->left, row->cols,
-                          packing->keeps_slots * sizeof *row->slots * row->rows * row->cols};
+  const size_t sizes[] = {sizeof *row->left, row->cols, sizeof *row->slots * row->rows * row->cols};
   char *start[COUNT_OF(buffers)] = {0};
-  for (int i = 0; i < COUNT_OF(buffers); i++) {
+  for (int i = 0; i < (packing->keeps_slots ? 3 : 2); i++) {
     if (room < row->room)
       buffers[i]->size -= sizes[i] * (row->room - room);
     else if (!buffer_extend(buffers[i], sizes[i] * (room - row->room)))
       return !(packing->steps.failed = true);
-    start[i] = sizes[i] ? buffers[i]->data + buffers[i]->size - sizes[i] * room : NULL;
+    start[i] = buffers[i]->data + buffers[i]->size - sizes[i] * room;
   }
   if (room > row->room) {
     memset(start[1] + sizes[1] * row->room, 0, sizes[1] * (room - row->room));
