@@ -112,7 +112,7 @@ INLINE bool place_entries(struct packing *packing, struct block_row *row, struct
   uint32_t block = find_block(row, latest, left), used = 0;
   for (uint32_t j = 0; block < row->count && j < width; j++)
     used |= row->masks[(size_t)block * cols + across + j];
-  if (block == row->count || used & bits) {
+  if (block >= row->count || used & bits) {
     block = row->count;
     if (!open_block(packing, row, latest, left, lanes.length / cols + 2))
       return false;
@@ -170,7 +170,7 @@ INLINE bool place_mirrored(struct packing *packing, const struct part *part, str
       continue;
     uint32_t *latest = (uint32_t *)packing->workspace + (column / side & mask),
              block = find_block(row, latest, left);
-    if (block == row->count || row->masks[(size_t)block * side + lane] >> across & 1) {
+    if (block >= row->count || row->masks[(size_t)block * side + lane] >> across & 1) {
       block = row->count;
       if (!open_block(packing, row, latest, left, length / side / 2 + 2))
         return false;
