@@ -60,9 +60,21 @@ static spmv_status open_vector(spmv_solver *solver, struct many *on, int64_t v, 
 
 /* ---- Together ---- */
 
+/* The product with a short stencil of constants reads little but the vectors, and a batch would
+ * only push those out of the nearer caches. */
+static bool is_bound_by_vectors(const spmv_solver *solver) {
+  enum { LEAST_ROWS = 1000, LONGEST_STENCIL = 8 };
+  const struct traits *traits = &solver->chooser.traits;
+  const spmv_matrix *A = solver->matrix;
+  return solver->inverse == INVERSE_NONE && traits->constant_diagonal && !traits->is_scattered &&
+         !(A->flags & SPMV_COMPLEX) && A->rows >= LEAST_ROWS &&
+         A->entries < LONGEST_STENCIL * A->rows;
+}
+
 static bool takes_batches(const spmv_solver *solver) {
-  return solver->method == &direct_method ? !(solver->workspace.type & SPMV_FLOAT)
-                                          : krylov_takes_batches(solver);
+  return solver->method == &direct_method
+             ? !(solver->workspace.type & SPMV_FLOAT)
+             : krylov_takes_batches(solver) && !is_bound_by_vectors(solver);
 }
 
 /* Returns how many of its systems are open. */
@@ -198,8 +210,7 @@ static bool solve_some(spmv_solver *solver, struct many *on, int64_t first, int6
 }
 
 static spmv_status solve_all(spmv_solver *solver, struct many *on) {
-  const bool has_batches = on->vectors >= FEWEST_TOGETHER && takes_batches(solver);
-  const size_t room = on->bytes * (has_batches ? BATCH_WIDTH : 1);
+  const size_t room = on->bytes * (on->vectors >= FEWEST_TOGETHER ? BATCH_WIDTH : 1);
   if (!(solver->outcomes = allocate_zeroed(on->vectors, 1)) || !(on->b = allocate(2, room)))
     return SPMV_ERROR_MEMORY;
   solver->outcome_count = on->vectors;
@@ -207,7 +218,7 @@ static spmv_status solve_all(spmv_solver *solver, struct many *on) {
   on->x = on->b + room;
   for (int64_t first = 0, count = 0; first < on->vectors; first += count) {
     const int64_t left = on->vectors - first;
-    count = has_batches && left >= FEWEST_TOGETHER ? smaller(left, BATCH_WIDTH) : 1;
+    count = left >= FEWEST_TOGETHER && takes_batches(solver) ? smaller(left, BATCH_WIDTH) : 1;
     if (!solve_some(solver, on, first, count))
       break;
   }
