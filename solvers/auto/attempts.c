@@ -118,14 +118,15 @@ static void begin_with_last(struct attempts *list) {
   list->at[list->count - 1] = first;
 }
 
-/* Where multigrid ought to do well and does not, incomplete factors seldom do either. */
+/* Where multigrid ought to do well and does not, incomplete factors seldom do either. On an
+ * unsymmetric matrix that it does not suit, it usually diverges. */
 static void list_preconditioners(struct attempts *list, const spmv_matrix *A,
                                  const struct traits *traits, const struct solver_method *method) {
   const bool definite = traits->hermitian && traits->one_sign,
              has_modes = A->spaces[NEAR_NULL_SPACE],
              suits_amg = traits->diffusive || has_modes || (definite && traits->has_opposite_links),
              lacks_modes = definite && !traits->has_opposite_links && !has_modes;
-  const double amg_solve = !suits_amg    ? AMG_SOLVE_UNSUITED
+  const double amg_solve = !suits_amg    ? AMG_SOLVE_UNSUITED * (definite ? 1 : 8)
                            : lacks_modes ? AMG_SOLVE_WITHOUT_MODES
                                          : AMG_SOLVE;
   if (traits->has_diagonal &&
