@@ -301,8 +301,9 @@ static bool corrects_traits(spmv_solver *solver) {
 bool chooser_moves_on(spmv_solver *solver, spmv_status *status) {
   struct chooser *chooser = &solver->chooser;
   const int64_t iterations = spmv_solver_iterations(solver);
-  if (*status != SPMV_ERROR_NO_CONVERGENCE || solver->outcome == SPMV_STOPPED ||
-      solver->is_hopeless || (solver->names_iterations && iterations >= solver->options.iterations))
+  if (*status != SPMV_ERROR_NO_CONVERGENCE || !chooser->attempts.count ||
+      solver->outcome == SPMV_STOPPED || solver->is_hopeless ||
+      (solver->names_iterations && iterations >= solver->options.iterations))
     return false;
   chooser->looks_singular |= solver->method->is_direct && solver->outcome == SPMV_BREAKDOWN;
   if (cheapest_other(solver) < 0) {

@@ -44,8 +44,10 @@ START_TEST(every_option_that_is_advised_is_accepted) {
       snprintf(options, sizeof options, "jit=off method=%s preconditioner=%s %s", methods[m],
                inverses[k / 2], limits[k % 2]);
       spmv_solver *solver = spmv_solver_create(A, text("%s %s", options, grid));
-      if (solver && spmv_solve(solver, b, x))
+      if (solver && spmv_solve(solver, b, x)) {
+        ck_assert_msg(m == 0 || !strstr(spmv_last_error(), "no iteration"), "%s", options);
         advised += follow_each_advice(A, options, grid);
+      }
       spmv_solver_free(solver);
     }
   ck_assert_int_gt(advised, 20);
