@@ -137,7 +137,7 @@ INLINE void multiply_vector(const struct tile_product *on, bool transposes, bool
   }
 }
 
-/* ---- Blocks, and complex vectors ----
+/* ---- Blocks ----
  * A register holds neighbouring elements of a row of X or Y. A row has `packets` whole registers,
  * or half of one if that is 0. */
 
@@ -170,18 +170,27 @@ INLINE void store(real *block, int64_t row, int p, int packets, packet v) {
     *(two_doubles *)to = (two_doubles){((doubles)v)[0], ((doubles)v)[1]};
 }
 
-INLINE packet swap_pairs(packet v) {
+/* Makes each pair of elements from its own element `a` and its own element `b`. */
+INLINE packet from_pairs(packet v, int a, int b) {
 #if FLAGS & 1
-  return (packet){v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]};
+  return (packet){v[a], v[b], v[2 + a], v[2 + b], v[4 + a], v[4 + b], v[6 + a], v[6 + b]};
 #else
-  return (packet){v[1], v[0], v[3], v[2]};
+  return (packet){v[a], v[b], v[2 + a], v[2 + b]};
 #endif
 }
 
-/* A value in every lane. The imaginary part has the signs that multiply a swapped pair. */
+/* Values, as their real parts twice and their imaginary parts twice. The imaginary part has the
+ * signs that multiply a swapped pair. */
 struct factor {
   packet re, im;
 };
+
+INLINE packet signs_of(const struct tile_product *on) {
+  packet signs = {0};
+  UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+    signs[i] = (i % 2 == 0) == on->conjugates ? 1 : -1;
+  return signs;
+}
 
 INLINE struct factor factor_of(const struct step *at, int lane, packet signs, bool narrow) {
   const void *value = at->even + lane % 2 * at->to_odd + lane / 2 * stored_bytes(narrow);
@@ -193,7 +202,7 @@ INLINE struct factor factor_of(const struct step *at, int lane, packet signs, bo
 INLINE packet accumulate(packet sum, struct factor a, packet x) {
   sum += a.re * x;
   if (COMPONENTS == 2)
-    sum += a.im * swap_pairs(x);
+    sum += a.im * from_pairs(x, 1, 0);
   return sum;
 }
 
@@ -259,9 +268,7 @@ INLINE void multiply_block(const struct tile_product *on, bool transposes, bool 
                            int packets) {
   const real *x = on->x;
   real *y = on->y;
-  packet signs = {0};
-  UNROLLED_FOR (int i = 0; i < WIDTH; i++)
-    signs[i] = (i % 2 == 0) == on->conjugates ? 1 : -1;
+  const packet signs = signs_of(on);
   for (struct step at = first_step(on, narrow); at.slice < at.end; at.slice++) {
     _Pragma("GCC unroll 1") for (int first = 0; first < TILE_LANES;
                                  first += lanes_together(packets))
@@ -270,12 +277,72 @@ INLINE void multiply_block(const struct tile_product *on, bool transposes, bool 
   }
 }
 
+/* ---- One complex vector ----
+ * A register holds neighbouring values of the even lanes or of the odd ones. */
+
+typedef real pair __attribute__((vector_size(2 * sizeof(real)), aligned(sizeof(real)), may_alias));
+enum { PAIRS = WIDTH / 2, STEP_PACKETS = TILE_LANES / PAIRS };
+
+INLINE int lane_of(int p, int i) { return 2 * (p / 2 * PAIRS + i) + p % 2; }
+
+INLINE packet gather_pairs(const real *x, const uint64_t index[TILE_LANES], int p) {
+#if FLAGS & 1
+  typedef double both __attribute__((aligned(sizeof(real)), may_alias));
+  const both *from = (const both *)x;
+  return (packet)(doubles){from[index[lane_of(p, 0)]], from[index[lane_of(p, 1)]],
+                           from[index[lane_of(p, 2)]], from[index[lane_of(p, 3)]]};
+#else
+  const packet a = load(x, (int64_t)index[lane_of(p, 0)], 0, 0),
+               b = load(x, (int64_t)index[lane_of(p, 1)], 0, 0);
+  return (packet){a[0], a[1], b[2], b[3]};
+#endif
+}
+
+INLINE void scatter_pairs(real *y, const uint64_t index[TILE_LANES], int p, packet v) {
+  UNROLLED_FOR (int i = 0; i < PAIRS; i++)
+    ((pair *)y)[index[lane_of(p, i)]] += (pair){v[2 * i], v[2 * i + 1]};
+}
+
+INLINE void multiply_pairs(const struct tile_product *on, bool transposes) {
+  const real *x = on->x;
+  real *y = on->y;
+  const packet signs = signs_of(on);
+  uint64_t index[TILE_LANES];
+  for (struct step at = first_step(on, false); at.slice < at.end; at.slice++) {
+    packet sum[STEP_PACKETS] = {{0}};
+    unpack(at.slice->rows, index);
+    UNROLLED_FOR (int p = 0; p < STEP_PACKETS; p++)
+      if (transposes)
+        sum[p] = gather_pairs(x, index, p);
+    uint32_t steps = at.slice[1].first_step - at.slice->first_step;
+    do {
+      fetch_ahead(at, false);
+      unpack(at.columns, index);
+      UNROLLED_FOR (int p = 0; p < STEP_PACKETS; p++) {
+        const packet v = ((const packet *)(at.even + p % 2 * at.to_odd))[p / 2];
+        const struct factor a = {from_pairs(v, 0, 0), from_pairs(v, 1, 1) * signs};
+        if (transposes)
+          scatter_pairs(y, index, p, accumulate((packet){0}, a, sum[p]));
+        else
+          sum[p] = accumulate(sum[p], a, gather_pairs(x, index, p));
+      }
+      advance(&at, 1, false);
+    } while (--steps);
+    unpack(at.slice->rows, index);
+    UNROLLED_FOR (int p = 0; p < STEP_PACKETS; p++)
+      if (!transposes)
+        scatter_pairs(y, index, p, sum[p]);
+  }
+}
+
 /* ---- The list ---- */
 
-enum { ONE_REAL = -1 };
+enum { ONE_VECTOR = -1 };
 
 INLINE void multiply_as(const struct tile_product *on, bool transposes, bool narrow, int packets) {
-  if (packets == ONE_REAL)
+  if (packets == ONE_VECTOR && COMPONENTS == 2)
+    multiply_pairs(on, transposes);
+  else if (packets == ONE_VECTOR)
     multiply_vector(on, transposes, narrow);
   else
     multiply_block(on, transposes, narrow, packets);
@@ -293,10 +360,7 @@ INLINE void multiply(const struct tile_product *on, int packets) {
     multiply_as(on, false, false, packets);
 }
 
-static void one_real(const struct tile_product *on) {
-  if (COMPONENTS == 1)
-    multiply(on, ONE_REAL);
-}
+static void one_vector(const struct tile_product *on) { multiply(on, ONE_VECTOR); }
 #define KERNEL(n)                                                                                  \
   static void packets_##n(const struct tile_product *on) { multiply(on, n); }
 KERNEL(0)
@@ -305,8 +369,7 @@ KERNEL(2)
 KERNEL(3)
 KERNEL(4)
 
-/* A complex element is too large for the first of these. */
-const struct tile_kernels NAME = {{{sizeof(real), one_real},
+const struct tile_kernels NAME = {{{COMPONENTS * sizeof(real), one_vector},
                                    {16, packets_0},
                                    {32, packets_1},
                                    {64, packets_2},
