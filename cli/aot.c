@@ -31,7 +31,7 @@ static spmv_status save(const struct invocation *invocation, struct buffer texts
   const char *name = flag_value(invocation, "name"), *folder = flag_value(invocation, "output");
   char paths[2][PATH_MAX];
   if (snprintf(paths[0], PATH_MAX, "%s/%s.%s", folder, name,
-               on_gpu(&invocation->options) ? "cu" : "c") >= PATH_MAX ||
+               aot_language_for(&invocation->options)->extension) >= PATH_MAX ||
       snprintf(paths[1], PATH_MAX, "%s/%s.h", folder, name) >= PATH_MAX)
     status = FAIL(SPMV_ERROR_FILE, "the output's path is too long");
   if (!status)
@@ -121,15 +121,16 @@ static spmv_status run(const struct invocation *given, json_t *report) {
     return FAIL(SPMV_ERROR_ARGUMENT, "aot needs --name NAME and --output FOLDER");
   TRY(check_aot_name(flag_value(given, "name")));
   if (asks_for_formula(given))
-    return on_gpu(options) ? FAIL(SPMV_ERROR_UNSUPPORTED, "aot writes a formula only for the CPU")
-                           : with_formula(given, true, write_formula, report);
+    return aot_language_for(options)->has_device_form
+               ? FAIL(SPMV_ERROR_UNSUPPORTED, "aot writes a formula only for the CPU")
+               : with_formula(given, true, write_formula, report);
   if (options->tune != TUNE_MODEL || options->vectors > 1)
     return FAIL(SPMV_ERROR_ARGUMENT, "aot chooses by the cost model, and for one vector; to use a "
                                      "measured recipe, give its words as options");
   /* The default target is x86's baseline, whose source names no instruction set and so builds for
    * any CPU. */
   if (!*options->target && !simd_of(&options->wanted))
-    TRY(option_set(options, "target", on_gpu(options) ? "sm_80" : "x86-64"));
+    TRY(option_set(options, "target", aot_language_for(options)->default_target));
   if (options->reorder == REORDER_ON)
     return FAIL(SPMV_ERROR_UNSUPPORTED, "ahead-of-time output has no room for renumbered copies of "
                                         "x and y, so --reorder on cannot be used");

@@ -52,10 +52,11 @@ static spmv_status emit_sweep(const struct invocation *invocation, const spmv_ma
 
 static spmv_status emit_formula(const struct invocation *invocation,
                                 const struct analysed_formula *formula, json_t *report) {
-  const struct dialect dialect = {on_gpu(&invocation->options), .for_reader = true};
+  const struct formula_device *device = formula_device_for(&invocation->options);
+  const struct dialect dialect = {device->cuda, .for_reader = true};
   struct buffer source = {0};
-  if (dialect.cuda)
-    TRY(check_fits_gpu(formula->schedule));
+  if (device->check)
+    TRY(device->check(formula->schedule));
   write_source(formula->schedule, &formula->routines, dialect, &source);
   const spmv_status status = buffer_status(&source);
   show_progress(NULL);

@@ -16,7 +16,7 @@ spmv_status with_analysis(const struct invocation *invocation, const char *name,
                           json_t *report);
 
 static inline bool asks_for_sweeps(const struct options *options) {
-  return kind_of_inverse(options->inverse) == &sequence_kind;
+  return kind_of_inverse(options->inverse, options) == &sequence_kind;
 }
 
 /* The same for the sweeps of the inverse that the options name, and the command's first operand. */

@@ -8,6 +8,38 @@
 
 enum { LONGEST_NAME = 100, MOST_ENTRIES = 5000000, MOST_SCRATCH_BYTES = 64 << 10 };
 
+static const struct aot_language c_language = {
+    "c",
+    "x86-64",
+    "",
+    "void",
+    "",
+    .remark = "",
+    "",
+    "",
+    {{"cpu/traps.h", "cpu/schedule.h", "cpu/spmv_steps.h", "cpu/aot.h"},
+     {"cpu/traps.h", "cpu/aot_sweeps.h"}}};
+
+static const struct aot_language cuda_language = {
+    "cu",
+    "sm_80",
+    "extern \"C\" ",
+    "int",
+    "return ",
+    true,
+    true,
+    "\n * The first takes host pointers, and waits. The second takes device pointers and a stream, "
+    "and"
+    "\n * after its first call only enqueues. Both return a cudaError_t. One product may be in "
+    "flight.",
+    "namespace aot {\n\n",
+    "\n} /* namespace aot */\n",
+    {{"cuda/aot.cuh"}}};
+
+const struct aot_language *aot_language_for(const struct options *options) {
+  return on_gpu(options) ? &cuda_language : &c_language;
+}
+
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
 
 spmv_status check_aot_name(const char *name) {
@@ -41,7 +73,7 @@ static bool takes_values(const struct problem *problem) {
 }
 
 static bool suits_aot(const struct problem *problem, const struct candidate *candidate) {
-  return on_gpu(problem->options) ||
+  return aot_language_for(problem->options)->allocates_scratch ||
          (!(takes_values(problem) && candidate->tally.count[EXPANSIONS] > 0) &&
           (!prepares_x(&candidate->recipe, &candidate->tally) ||
            problem->matrix->cols * (int64_t)value_size(problem->matrix->flags) <=
@@ -55,7 +87,7 @@ static void print_prototype(struct buffer *text, const struct problem *problem, 
              *scalar = type & SPMV_COMPLEX ? "const void *"
                        : type              ? "float "
                                            : "double ";
-  buffer_print(text, "%s %s_apply%s%s(", on_gpu(problem->options) ? "int" : "void", name,
+  buffer_print(text, "%s %s_apply%s%s(", aot_language_for(problem->options)->result, name,
                takes_values(problem) ? "_values" : "", on_device ? "_device" : "");
   if (takes_values(problem))
     buffer_print(text, "const %s *values, ", element);
@@ -73,6 +105,7 @@ static void print_sizes(struct buffer *header, const spmv_matrix *A, const char 
 static void write_header(struct buffer *header, const struct aot_contents *contents,
                          const char *name) {
   const struct problem *problem = contents->problems[0];
+  const struct aot_language *language = aot_language_for(problem->options);
   char capitals[LONGEST_NAME + 1] = "";
   for (int i = 0; name[i]; i++)
     capitals[i] = (char)(name[i] >= 'a' ? name[i] - 'a' + 'A' : name[i]);
@@ -93,12 +126,8 @@ static void write_header(struct buffer *header, const struct aot_contents *conte
   if (takes_values(problem))
     buffer_print(header,
                  "\n * The values are in CSR order, with sorted columns and stored zeros kept.");
-  if (on_gpu(problem->options))
-    buffer_print(header, "\n * The first takes host pointers, and waits. The second takes device "
-                         "pointers and a stream, and\n * after its first call only enqueues. Both "
-                         "return a cudaError_t. One product may be in flight.");
-  buffer_print(header, " */\n");
-  for (int on_device = 0; on_device <= on_gpu(problem->options); on_device++) {
+  buffer_print(header, "%s */\n", language->remark);
+  for (int on_device = 0; on_device <= language->has_device_form; on_device++) {
     print_prototype(header, problem, name, on_device);
     buffer_print(header, ";\n");
   }
@@ -151,8 +180,8 @@ static void print_layout(struct buffer *source, const char *prefix, const struct
 static void print_function(struct buffer *source, const struct problem *problem, const char *name,
                            bool on_device) {
   const unsigned type = problem->matrix->flags & TYPE_FLAGS;
-  const bool gpu = on_gpu(problem->options);
-  buffer_print(source, "\n%s", gpu ? "extern \"C\" " : "");
+  const struct aot_language *language = aot_language_for(problem->options);
+  buffer_print(source, "\n%s", language->linkage);
   print_prototype(source, problem, name, on_device);
   buffer_print(source, " {\n");
   if (type & SPMV_COMPLEX)
@@ -160,9 +189,9 @@ static void print_function(struct buffer *source, const struct problem *problem,
                          "double scalars[2][2] = {{a[0], a[1]}, {b[0], b[1]}};\n");
   else
     buffer_print(source, "  const double scalars[2][2] = {{alpha, 0}, {beta, 0}};\n");
-  buffer_print(source, "  %sapply%s(%s, scalars[0], x, scalars[1], y%s);\n}\n",
-               gpu ? "return " : "", on_device ? "_device" : "",
-               takes_values(problem) ? "values" : "0", on_device ? ", stream" : "");
+  buffer_print(source, "  %sapply%s(%s, scalars[0], x, scalars[1], y%s);\n}\n", language->verb,
+               on_device ? "_device" : "", takes_values(problem) ? "values" : "0",
+               on_device ? ", stream" : "");
 }
 
 /* Writes what follows the kernel: the layout, and the functions that run it. The emitter keeps any
@@ -170,18 +199,13 @@ static void print_function(struct buffer *source, const struct problem *problem,
 static void write_epilogue(struct buffer *text, const struct aot_contents *contents,
                            const struct host_layout *layouts, const char *name) {
   const struct problem *problem = contents->problems[0];
-  const bool gpu = on_gpu(problem->options);
+  const struct aot_language *language = aot_language_for(problem->options);
   for (int n = 0; n < contents->count; n++)
     print_layout(text, n ? "second_" : "", &layouts[n].view);
-  if (gpu)
-    buffer_print(text, "%s", template_text("cuda/aot.cuh"));
-  else if (problem->triangle)
-    buffer_print(text, "%s\n%s", template_text("cpu/traps.h"), template_text("cpu/aot_sweeps.h"));
-  else
-    buffer_print(text, "%s\n%s\n%s\n%s", template_text("cpu/traps.h"),
-                 template_text("cpu/schedule.h"), template_text("cpu/spmv_steps.h"),
-                 template_text("cpu/aot.h"));
-  for (int on_device = 0; on_device <= gpu; on_device++)
+  const char *const *drivers = language->drivers[problem->triangle != NULL];
+  for (int n = 0; drivers[n]; n++)
+    buffer_print(text, "%s%s", n ? "\n" : "", template_text(drivers[n]));
+  for (int on_device = 0; on_device <= language->has_device_form; on_device++)
     print_function(text, problem, name, on_device);
 }
 
@@ -189,7 +213,7 @@ static void write_source(struct buffer *source, const struct aot_contents *conte
                          const struct host_layout *layout, const char *name) {
   const struct problem *problem = contents->problems[0];
   const struct candidate *choice = contents->choice;
-  const bool gpu = on_gpu(problem->options);
+  const struct aot_language *language = aot_language_for(problem->options);
   const bool limits_threads =
       choice->estimate.threads < problem->threads || problem->options->threads;
   struct kernel_description kernel;
@@ -214,9 +238,9 @@ static void write_source(struct buffer *source, const struct aot_contents *conte
   }
   write_epilogue(&epilogue, contents, layout, name);
   emit_heading(problem, choice, source);
-  buffer_print(source, "%s", gpu ? "namespace aot {\n\n" : "");
+  buffer_print(source, "%s", language->opening);
   emit_code(&kernel, buffer_text(&epilogue), source);
-  buffer_print(source, "%s", gpu ? "\n} /* namespace aot */\n" : "");
+  buffer_print(source, "%s", language->closing);
   source->failed |= epilogue.failed;
   buffer_free(&epilogue);
 }

@@ -7,6 +7,19 @@
 
 /* These refuse a name that cannot be used as a C identifier, and a matrix whose source would be too
  * large to compile. */
+/* What differs between the output for the CPU and for a GPU. */
+struct aot_language {
+  const char *extension, *default_target;
+  const char *linkage, *result,
+      *verb;                     /* of each public function, and before the call in its body */
+  bool has_device_form;          /* Each function has a twin for device pointers. */
+  bool allocates_scratch;        /* If not, its scratch is on the stack. */
+  const char *remark;            /* in the header */
+  const char *opening, *closing; /* of the source */
+  const char *drivers[2][5];     /* the templates that run a product, and that run sweeps */
+};
+const struct aot_language *aot_language_for(const struct options *options);
+
 spmv_status check_aot_name(const char *name);
 spmv_status check_aot_size(const spmv_matrix *A);
 

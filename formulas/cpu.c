@@ -214,5 +214,5 @@ static spmv_status run_fused(struct runner *runner, const struct routine *traver
   return reduces ? run(runner, rows, true) : SPMV_OK;
 }
 
-const struct formula_device formula_cpu = {open_cpu, close_cpu, begin_repeat,
-                                           run,      run_fused, origin};
+const struct formula_device formula_cpu = {
+    .open = open_cpu, close_cpu, begin_repeat, run, run_fused, origin};

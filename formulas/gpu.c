@@ -23,7 +23,7 @@ static size_t scalar_bytes(const struct schedule *schedule) {
   return (size_t)schedule->scalar_count * value_size(schedule->graph.signature.type);
 }
 
-spmv_status check_fits_gpu(const struct schedule *schedule) {
+static spmv_status check_fits_gpu(const struct schedule *schedule) {
   for (int v = 0; schedule->graph.signature.type & SPMV_COMPLEX && v < schedule->graph.count; v++) {
     const struct value *value = &schedule->graph.values[v];
     if (!schedule->of[v].is_needed || value->length == SCALAR || !is_from_library(value->term.code))
@@ -136,4 +136,5 @@ static const char *origin(const struct runner *runner, struct buffer *reason) {
   return ((const struct gpu_state *)runner->state)->compiled ? "compiled" : "cache";
 }
 
-const struct formula_device formula_gpu = {open_gpu, close_gpu, .run = run, .origin = origin};
+const struct formula_device formula_gpu = {true,      check_fits_gpu, open_gpu,
+                                           close_gpu, .run = run,     .origin = origin};

@@ -74,7 +74,7 @@ static void print_reason(const spmv_formula *formula, struct buffer *text) {
 
 static void print_source(const spmv_formula *formula, struct buffer *text) {
   write_source(formula->runner->schedule, &formula->runner->routines,
-               (struct dialect){on_gpu(&formula->matrices.options), .for_reader = true}, text);
+               (struct dialect){formula->runner->device->cuda, .for_reader = true}, text);
 }
 
 static const struct key {

@@ -67,7 +67,7 @@ struct runner *runner_create(const struct matrices *matrices, const struct signa
   runner->matrices = matrices;
   runner->interpreter = interpreters[matrices->type];
   runner->operands.library = runner->interpreter->library;
-  runner->device = matrices->place.backend->shares_memory ? &formula_cpu : &formula_gpu;
+  runner->device = formula_device_for(&matrices->options);
   if (set_up(runner, signature) == SPMV_OK)
     return runner;
   runner_free(runner);

@@ -12,6 +12,11 @@
 struct runner;
 
 struct formula_device {
+  bool cuda; /* the language of its source */
+
+  /* Refuses what it has no kernel for. This may be NULL. */
+  spmv_status (*check)(const struct schedule *schedule);
+
   /* The first sets `state`, and the second frees it, even if the first failed. */
   spmv_status (*open)(struct runner *runner);
   void (*close)(struct runner *runner);
@@ -30,8 +35,9 @@ struct formula_device {
 };
 extern const struct formula_device formula_cpu, formula_gpu;
 
-/* Refuses what a GPU has no kernel for. */
-spmv_status check_fits_gpu(const struct schedule *schedule);
+static inline const struct formula_device *formula_device_for(const struct options *options) {
+  return backend_of(options)->shares_memory ? &formula_cpu : &formula_gpu;
+}
 
 /* It owns all that it points to, except the matrices. */
 struct runner {

@@ -245,7 +245,8 @@ spmv_status spmv_apply_many_device_c(spmv_plan *plan, spmv_order order, int64_t 
                                      const void *alpha, const void *X, int64_t ldx,
                                      const void *beta, void *Y, int64_t ldy, void *stream);
 
-/* Under values=changing this too only enqueues. Otherwise it waits, and may plan again. */
+/* Under values=changing this too only enqueues, except for an inverse. Otherwise it waits, and may
+ * plan again. */
 spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void *stream);
 
 /* ---- Threads ---- */

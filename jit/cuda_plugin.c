@@ -31,21 +31,21 @@ static spmv_status checked(CUresult result, const char *action) {
   return status;
 }
 
-/* The context that this thread is known to have current, because it is inside WITHIN. */
-static _Thread_local CUcontext entered;
+/* The device whose context this thread has current, because it is inside WITHIN; or NULL. */
+static _Thread_local const struct device *entered;
 
 struct visit {
-  CUcontext outer;
+  const struct device *outer;
   bool pushed;
 };
 
 static CUresult enter(const struct device *device, struct visit *visit) {
-  CUcontext current = entered;
+  CUcontext current = entered ? entered->context : NULL;
   CUresult result = current ? CUDA_SUCCESS : cuCtxGetCurrent(&current);
   *visit = (struct visit){entered, current != device->context};
   if (!result && visit->pushed)
     result = cuCtxPushCurrent(device->context);
-  entered = result ? entered : device->context;
+  entered = result ? entered : device;
   return result;
 }
 
@@ -130,7 +130,8 @@ static spmv_status open_device(int ordinal, struct device **device) {
   struct device *made = calloc(1, sizeof *made);
   spmv_status status = made ? find_device(ordinal, &made->handle, &made->context)
                             : checked(CUDA_ERROR_OUT_OF_MEMORY, "be opened");
-  if (!status && !made->context) {
+  /* A context that only another handle has made current may not outlive that handle. */
+  if (!status && (!made->context || (entered && entered->retained))) {
     status = checked(cuDevicePrimaryCtxRetain(&made->context, made->handle), "make a context");
     made->retained = true;
   }
@@ -227,6 +228,11 @@ static spmv_status wait_for(struct device *device) {
   return status;
 }
 
+static void note_stream(struct device *device, void *stream) {
+  if (stream)
+    atomic_store_explicit(&device->has_streams_busy, true, memory_order_relaxed);
+}
+
 /* The stream itself may have been destroyed by now, and an event would cost each product two calls.
  */
 static spmv_status wait_for_streams(struct device *device) {
@@ -276,8 +282,6 @@ static spmv_status launch(struct device *device, void *function, int64_t blocks,
                           void **arguments, void *stream) {
   if (blocks > INT32_MAX)
     return refuse("the kernel needs more than the 2^31 - 1 blocks that a grid can have");
-  if (stream)
-    atomic_store_explicit(&device->has_streams_busy, true, memory_order_relaxed);
   return blocks ? checked(WITHIN(device,
                                  cuLaunchKernel(function, (unsigned)blocks, 1, 1, (unsigned)threads,
                                                 1, 1, 0, stream, arguments, NULL)),
@@ -321,7 +325,24 @@ static spmv_status time_work(struct device *device, spmv_status (*work)(void *),
   return status ? status : checked(result, "time the kernel");
 }
 
-__attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {
-    SPMV_JIT_VERSION, start,    describe, open_device, close_device, ordinal_of,       find_owner,
-    find_operand,     allocate, release,  copy,        wait_for,     wait_for_streams, open_mailbox,
-    read_mailbox,     load,     unload,   launch,      within,       time_work};
+__attribute__((visibility("default"))) const struct driver spmv_jit_plugin = {SPMV_JIT_VERSION,
+                                                                              start,
+                                                                              describe,
+                                                                              open_device,
+                                                                              close_device,
+                                                                              ordinal_of,
+                                                                              find_owner,
+                                                                              find_operand,
+                                                                              allocate,
+                                                                              release,
+                                                                              copy,
+                                                                              wait_for,
+                                                                              note_stream,
+                                                                              wait_for_streams,
+                                                                              open_mailbox,
+                                                                              read_mailbox,
+                                                                              load,
+                                                                              unload,
+                                                                              launch,
+                                                                              within,
+                                                                              time_work};

@@ -50,8 +50,10 @@ struct driver {
                       enum direction direction);
   /* Waits until the work on every stream has finished. */
   spmv_status (*wait)(struct device *device);
-  /* The same, but only if this handle has launched on a stream but the default since it last
-   * waited. */
+
+  /* The first notes that work is going on a stream, and makes no call to CUDA. The second waits as
+   * `wait` does, but only if a stream other than the default has been noted since. */
+  void (*note_stream)(struct device *device, void *stream);
   spmv_status (*wait_for_streams)(struct device *device);
 
   /* The mailbox is a little of the host's memory that a kernel can write. The first gives its

@@ -18,6 +18,15 @@ struct scaling {
   const void *from, *diagonal;
 };
 
+/* to = alpha from + beta to, where the elements of each are so far apart, and need only be aligned
+ * for a real. A zero beta leaves `to` unread, and a `from` of NULL is zero. */
+struct blending {
+  double alpha[2], beta[2];
+  int64_t to_stride, from_stride;
+  void *to;
+  const void *from;
+};
+
 /* x += alpha p */
 struct addition {
   double alpha[2];
@@ -42,6 +51,24 @@ INLINE struct sums dot_at(const struct dot *on, int64_t i) { return dot_of(AT(on
 
 INLINE struct sums scaling_at(const struct scaling *on, int64_t i) {
   AT(on->to) = multiply(to_scalar(on->alpha), scaled(on->diagonal, i, AT(on->from)));
+  return no_sums();
+}
+
+INLINE scalar loose_element(const void *vector, int64_t i) {
+  const real *at = (const real *)vector + (1 + COMPLEX) * i;
+  const double parts[2] = {at[0], COMPLEX ? at[COMPLEX] : 0};
+  return to_scalar(parts);
+}
+
+INLINE struct sums blending_at(const struct blending *on, int64_t i) {
+  const double nothing[2] = {0, 0};
+  scalar sum = on->from
+                   ? multiply(to_scalar(on->alpha), loose_element(on->from, i * on->from_stride))
+                   : to_scalar(nothing);
+  if (on->beta[0] != 0 || on->beta[1] != 0)
+    sum = plus(sum, on->beta, loose_element(on->to, i * on->to_stride));
+  for (int part = 0; part <= COMPLEX; part++)
+    ((real *)on->to)[(1 + COMPLEX) * i * on->to_stride + part] = ((const real *)&sum)[part];
   return no_sums();
 }
 

@@ -199,6 +199,7 @@ static spmv_status run_groups(void *argument) {
   const struct strided x = vectors_from(given, type, given->x, given->ldx, 0),
                        y = vectors_from(given, type, given->y, given->ldy, 0);
   void *stream = given->workspace ? given->workspace->stream : given->stream;
+  driver->note_stream(given->workspace ? given->workspace->place.device : executor->device, stream);
   struct call call = call_of(given);
   call.ldx = larger(x.row_stride, 1);
   call.ldy = larger(y.row_stride, 1);
@@ -225,11 +226,11 @@ spmv_status gpu_refill(struct executor *executor, const void *values, void *stre
   struct resident *resident = executor->resident;
   struct call call = {
       .x = values, .y = resident->owned[VALUES], .vectors = 1, .ldy = resident->slots};
+  driver->note_stream(executor->device, stream);
   if (resident->owned[VALUES])
     return launch(executor, REFILL, &resident->view, &call, resident->slots, stream);
   resident->view.array[VALUES].data = values; /* under memory=in-place */
-  /* An empty grid, so that a product on host pointers waits for whatever writes those values. */
-  return launch(executor, REFILL, &resident->view, &call, 0, stream);
+  return SPMV_OK;
 }
 
 /* The memory goes first, since freeing that waits for the kernels that use it. */

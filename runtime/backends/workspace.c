@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+#include <fenv.h>
+
 spmv_status workspace_open(struct workspace *workspace, const struct options *options,
                            unsigned type) {
   *workspace = (struct workspace){{backend_of(options)}, type & TYPE_FLAGS, options->threads};
@@ -19,6 +21,42 @@ void workspace_close(struct workspace *workspace) {
   workspace->place.backend->close_workspace(workspace);
   workspace->place.backend->close(workspace->place.device);
   buffer_free(&workspace->vectors);
+}
+
+struct opening {
+  struct workspace *workspace;
+  const struct options *options;
+  unsigned type;
+};
+
+static spmv_status open_there(void *argument) {
+  const struct opening *on = argument;
+  fenv_t host;
+  feholdexcept(&host);
+  const spmv_status status = workspace_open(on->workspace, on->options, on->type);
+  fesetenv(&host);
+  return status;
+}
+
+spmv_status workspace_create(struct workspace **workspace, struct place place,
+                             const struct options *options, unsigned type) {
+  *workspace = NULL;
+  if (place.backend->shares_memory)
+    return SPMV_OK;
+  struct opening on = {allocate_zeroed(1, sizeof *on.workspace), options, type};
+  const spmv_status status =
+      on.workspace ? place.backend->within(place.device, open_there, &on) : SPMV_ERROR_MEMORY;
+  if (status)
+    workspace_free(on.workspace);
+  else
+    *workspace = on.workspace;
+  return status;
+}
+
+void workspace_free(struct workspace *workspace) {
+  if (workspace)
+    workspace_close(workspace);
+  free(workspace);
 }
 
 /* Large arrays begin on huge pages, where the same element of each would share a set of every
@@ -48,7 +86,7 @@ void vector_free(struct workspace *workspace, void **vector) {
 
 spmv_status vector_visit(struct workspace *workspace, void *vector, int64_t count,
                          enum direction direction, vector_user *use, void *context) {
-  if (workspace->place.backend->shares_memory)
+  if (!workspace || workspace->place.backend->shares_memory)
     return use(vector, context);
   void *copy = allocate(count, value_size(workspace->type));
   spmv_status status = copy ? SPMV_OK : SPMV_ERROR_MEMORY;

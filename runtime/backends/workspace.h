@@ -26,6 +26,12 @@ spmv_status workspace_open(struct workspace *workspace, const struct options *op
                            unsigned type);
 void workspace_close(struct workspace *workspace);
 
+/* Makes a workspace beside what lies in this place, whichever context is current by now. It sets
+ * `workspace` to NULL if the place is the host's, where a pass needs none. */
+spmv_status workspace_create(struct workspace **workspace, struct place place,
+                             const struct options *options, unsigned type);
+void workspace_free(struct workspace *workspace);
+
 spmv_status vector_allocate(struct workspace *workspace, int64_t bytes, void **vector);
 
 /* Frees a vector early, and sets it to NULL. It may be NULL already. */
@@ -37,8 +43,9 @@ static inline spmv_status vector_copy(struct workspace *workspace, void *to, con
                                         count * (int64_t)value_size(workspace->type), direction);
 }
 
-/* Lets `use` read or write a vector on the host. It gets a copy unless the memory is shared, and
- * that is copied in the given direction: to the host beforehand, or to the device afterwards. */
+/* Lets `use` read or write a vector on the host. It gets a copy unless the memory is shared or the
+ * workspace is NULL, and that is copied in the given direction: to the host beforehand, or to the
+ * device afterwards. */
 typedef spmv_status vector_user(void *on_host, void *context);
 spmv_status vector_visit(struct workspace *workspace, void *vector, int64_t count,
                          enum direction direction, vector_user *use, void *context);

@@ -1,6 +1,7 @@
 #include "runtime/calls/build.h"
 
 #include "base/error.h"
+#include "runtime/operators/cycle.h"
 #include "runtime/operators/localised.h"
 #include "runtime/operators/scatter.h"
 #include "runtime/operators/wrappers.h"
@@ -12,27 +13,29 @@
 #define ADDRESS_OF_KIND(ID, word, kind) [INVERSE_##ID] = &kind##_kind,
 FOR_EACH_INVERSE(DECLARE_KIND)
 
-const struct operator_kind *kind_of_inverse(int64_t inverse) {
+const struct operator_kind *kind_of_inverse(int64_t inverse, const struct options *options) {
   static const struct operator_kind *const kinds[] = {FOR_EACH_INVERSE(ADDRESS_OF_KIND)};
-  return kinds[inverse];
+  return inverse == INVERSE_AMG && !backend_of(options)->has_sweeps ? &cycle_kind : kinds[inverse];
 }
 
 static struct linop *make_local(const spmv_matrix *A, const struct options *options) {
   return options->inverse
-             ? operator_for_host(kind_of_inverse(options->inverse)->create(A, options, NULL))
+             ? operator_for_host(
+                   kind_of_inverse(options->inverse, options)->create(A, options, NULL))
              : operator_build(A, options, NULL, backend_stopwatch);
 }
 
 static struct linop *build(const spmv_matrix *given, const struct options *options,
                            struct linop *product, stopwatch *clock) {
-  if (options->localises || (options->inverse && kind_of_inverse(options->inverse)->needs_locality))
+  if ((options->localises && backend_of(options)->has_sweeps) ||
+      (options->inverse && kind_of_inverse(options->inverse, options)->needs_locality))
     return check_runs_here(given, options) ? NULL : localised_create(given, options, make_local);
   if (can_adapt(options))
     return adaptive_create(given, options);
   if (options->inverse)
     return check_runs_here(given, options)
                ? NULL
-               : kind_of_inverse(options->inverse)->create(given, options, product);
+               : kind_of_inverse(options->inverse, options)->create(given, options, product);
   if (options->memory == MEMORY_IN_PLACE && can_scatter(given, options))
     return check_runs_here(given, options) ? NULL : scatter_create(given, options);
   return tuned_product(given, options, clock);

@@ -5,8 +5,8 @@
 #include "runtime/operators/operator.h"
 #include "runtime/plan/paired_timing.h"
 
-/* The kind that the option `inverse` names, or NULL if it names none. */
-const struct operator_kind *kind_of_inverse(int64_t inverse);
+/* The kind that the option `inverse` names on the options' device, or NULL if it names none. */
+const struct operator_kind *kind_of_inverse(int64_t inverse, const struct options *options);
 
 /* Returns an operator for the host, as wrappers.h describes; or NULL on failure. `product` is as in
  * struct operator_kind, and tests give the tuners a clock of their own. */

@@ -90,9 +90,7 @@ void spmv_plan_free(spmv_plan *plan) {
   if (!plan)
     return;
   experiments_free(plan->experiments);
-  if (plan->workspace)
-    workspace_close(plan->workspace);
-  free(plan->workspace);
+  workspace_free(plan->workspace);
   scratch_free(&plan->terms, plan->root->place);
   operator_free(plan->root);
   operator_free(plan->set_aside);

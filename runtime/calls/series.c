@@ -2,12 +2,10 @@
 #include "runtime/operators/series.h"
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "runtime/backends/dense.h"
 #include "runtime/calls/plan.h"
 #include "templates/cpu/traps.h"
 
-#include <fenv.h>
 #include <inttypes.h>
 
 spmv_status plan_check_series(const spmv_plan *plan, unsigned type, const struct series *series,
@@ -29,24 +27,6 @@ spmv_status plan_check_series(const spmv_plan *plan, unsigned type, const struct
   return SPMV_OK;
 }
 
-static spmv_status open_workspace(void *context) {
-  spmv_plan *plan = context;
-  struct workspace *workspace = allocate_zeroed(1, sizeof *workspace);
-  if (!workspace)
-    return SPMV_ERROR_MEMORY;
-  fenv_t host;
-  feholdexcept(&host);
-  const spmv_status status = workspace_open(workspace, &plan->options, plan->root->type);
-  fesetenv(&host);
-  if (status) {
-    workspace_close(workspace);
-    free(workspace);
-  }
-  plan->workspace = status ? NULL : workspace;
-  return status;
-}
-
-/* A device's passes must be in the plan's context, whichever is current by now. */
 spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series *series,
                             const void *x, void *y) {
   TRY(plan_check_series(plan, type, series, x, y));
@@ -55,9 +35,8 @@ spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series 
     dense_scale(y, A->rows, (double[2]){0}, type);
     return SPMV_OK;
   }
-  if (!A->place.backend->shares_memory && !plan->workspace)
-    TRY(A->place.backend->within(A->place.device, open_workspace, plan));
-  plan_count_calls(plan, series->terms);
+  if (!plan->workspace && !A->place.backend->shares_memory)
+    TRY(workspace_create(&plan->workspace, A->place, &plan->options, type));
   return apply_series(A, series, plan->workspace, &plan->terms, x, y);
 }
 

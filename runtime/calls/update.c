@@ -140,7 +140,8 @@ spmv_status spmv_update_values_device(spmv_plan *plan, const void *values, void 
   TRY(start_update(plan, values));
   const struct place place = plan->root->place;
   TRY(place.backend->check_pointer(place.device, values, stream, "the array of new values"));
-  if (plan->options.values != VALUES_CHANGING && plan->options.memory != MEMORY_IN_PLACE)
+  if (plan->options.inverse ||
+      (plan->options.values != VALUES_CHANGING && plan->options.memory != MEMORY_IN_PLACE))
     return update_through_host(plan, values);
   TRY(product_refill((struct product *)operator_numbering(plan->root).inner, values, stream));
   plan->stale = false;

@@ -25,6 +25,22 @@ void *operator_allocate_for(const struct operator_kind *kind, size_t bytes,
                                            .threads = (int)options->threads});
 }
 
+spmv_status operator_settle(struct linop *self, struct place place, const struct options *options) {
+  TRY(workspace_create(&self->workspace, place, options, self->type));
+  if (!self->workspace)
+    return SPMV_OK;
+  self->place = self->workspace->place;
+  return vector_allocate(self->workspace, 2 * vector_bytes(self->rows, self->type),
+                         (void **)&self->spare);
+}
+
+spmv_status operator_reserve(struct linop *self, int64_t bytes) {
+  struct lease *lease = NULL;
+  TRY(scratch_take(&self->scratch, self->place, bytes, &lease));
+  scratch_return(&self->scratch, self->place, lease);
+  return SPMV_OK;
+}
+
 struct linop *operator_retain(struct linop *self) {
   self->references++;
   return self;
@@ -37,6 +53,7 @@ void operator_free(struct linop *self) {
   scratch_free(&self->scratch, self->place);
   if (self->kind->release)
     self->kind->release(self);
+  workspace_free(self->workspace);
   free(self);
 }
 
@@ -70,7 +87,7 @@ spmv_status apply_alpha(const struct linop *self, const struct request *request)
   return alpha[0] == 1 && alpha[1] == 0
              ? SPMV_OK
              : operator_run_pass(
-                   self, NULL,
+                   self, self->workspace,
                    PASS(scaling, self->rows, NULL, {alpha[0], alpha[1]}, request->y, request->y));
 }
 

@@ -70,6 +70,11 @@ struct linop {
   int threads;
   const struct governor *governor;
 
+  /* An operator that is made of products and passes owns these, unless it is on the host. `spare`
+   * has room for two vectors, in case a caller's are not plain. */
+  struct workspace *workspace;
+  char *spare;
+
   struct scratch scratch;
   atomic_int references;
 };
@@ -81,6 +86,13 @@ void *operator_allocate(const struct operator_kind *kind, size_t bytes, const st
 /* The same for an operator on the host with the shape of op(given). */
 void *operator_allocate_for(const struct operator_kind *kind, size_t bytes,
                             const spmv_matrix *given, const struct options *options);
+
+/* Moves a square operator that is made of products and passes to the device of `place`, and gives
+ * it a workspace there. */
+spmv_status operator_settle(struct linop *self, struct place place, const struct options *options);
+
+/* Makes its scratch now, so that no call need allocate. */
+spmv_status operator_reserve(struct linop *self, int64_t bytes);
 
 struct linop *operator_retain(struct linop *self);
 void operator_free(struct linop *self);

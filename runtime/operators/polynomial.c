@@ -3,8 +3,6 @@
 #include "runtime/operators/product.h"
 #include "runtime/operators/smoother.h"
 
-#include <stdlib.h>
-
 enum { DEFAULT_DEGREE = 4 };
 
 struct polynomial {
@@ -16,11 +14,19 @@ struct polynomial {
 
 static struct polynomial *polynomial_of(struct linop *self) { return (struct polynomial *)self; }
 
+static int64_t scratch_bytes(const struct linop *self) {
+  return 2 * vector_bytes(self->rows, self->type);
+}
+
 /* A polynomial of degree n can damp a range that grows as n squared. */
-static spmv_status fit(struct polynomial *polynomial, int degree) {
-  free(polynomial->smoother.inverse_diagonal);
-  return smoother_set_up(&polynomial->smoother, polynomial->A, degree, 4.0 * degree * degree,
-                         polynomial->shares);
+static spmv_status set_up(struct polynomial *polynomial, const struct options *options) {
+  struct linop *self = &polynomial->base;
+  const int degree = options->degree ? (int)options->degree : DEFAULT_DEGREE;
+  TRY(operator_settle(self, self->place, options));
+  polynomial->smoother = (struct smoother){polynomial->A, self->workspace, degree,
+                                           4.0 * degree * degree, polynomial->shares};
+  TRY(smoother_fit(&polynomial->smoother, NULL));
+  return operator_reserve(self, scratch_bytes(self));
 }
 
 extern const struct operator_kind polynomial_kind;
@@ -34,14 +40,13 @@ static struct linop *create(const spmv_matrix *given, const struct options *opti
     return operator_unless(SPMV_ERROR_MEMORY, A);
   polynomial->A = A;
   polynomial->shares = product;
-  return operator_unless(fit(polynomial, options->degree ? (int)options->degree : DEFAULT_DEGREE),
-                         &polynomial->base);
+  return operator_unless(set_up(polynomial, options), &polynomial->base);
 }
 
 static spmv_status apply(struct linop *self, const struct request *request) {
   const int64_t bytes = vector_bytes(self->rows, self->type);
   struct lease *spare = NULL;
-  TRY(scratch_take(&self->scratch, self->place, 2 * bytes, &spare));
+  TRY(scratch_take(&self->scratch, self->place, scratch_bytes(self), &spare));
   const spmv_status status =
       smooth(&polynomial_of(self)->smoother, request->x,
              (void *[]){request->y, spare->memory, spare->memory + bytes}, true);
@@ -57,7 +62,7 @@ static spmv_status update(struct linop *self, const spmv_matrix *given) {
   struct polynomial *polynomial = polynomial_of(self);
   if (!polynomial->shares)
     TRY(polynomial->A->kind->update(polynomial->A, given));
-  return fit(polynomial, polynomial->smoother.degree);
+  return smoother_fit(&polynomial->smoother, NULL);
 }
 
 static void describe(struct linop *self, struct question *question) {
@@ -72,7 +77,7 @@ static void describe(struct linop *self, struct question *question) {
 }
 
 static void release(struct linop *self) {
-  free(polynomial_of(self)->smoother.inverse_diagonal);
+  smoother_free(&polynomial_of(self)->smoother);
   operator_free(polynomial_of(self)->A);
 }
 

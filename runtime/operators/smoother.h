@@ -5,18 +5,24 @@
 
 #include "runtime/operators/operator.h"
 
-/* It owns the diagonal, and borrows A, which is a product. Its vectors have A's own numbering. */
+/* It owns the diagonal, and borrows A, which is a product, and the workspace, which is NULL on the
+ * host. Its vectors have A's own numbering, and lie on A's device. */
 struct smoother {
   struct linop *A;
-  void *inverse_diagonal;
+  struct workspace *workspace;
   int degree;
+  double range;      /* `high` over `low` */
+  bool allows_empty; /* A row of zeros is left alone. */
+
+  void *inverse_diagonal;
   double low, high;
 };
 
-/* Inverts the diagonal, and estimates `high`. `low` is that over `range`. A row of zeros is left
- * alone if `allows_empty` is set. The caller frees the diagonal even on failure. */
-spmv_status smoother_set_up(struct smoother *smoother, struct linop *A, int degree, double range,
-                            bool allows_empty);
+/* Inverts the diagonal of A as it now is, and estimates `high`. `scales` is NULL, or else is as in
+ * multigrid/level.h, and a row that is only rounding error then counts as empty. The caller frees
+ * the smoother even on failure. */
+spmv_status smoother_fit(struct smoother *smoother, const double *scales);
+void smoother_free(struct smoother *smoother);
 
 /* The iterates go round a ring of three vectors, and the last is left in ring[0]. The first is
  * taken from ring[degree % 3], unless it is zero. */

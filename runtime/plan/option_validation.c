@@ -28,8 +28,10 @@ static spmv_status check_inverse(const struct options *options) {
     return FAIL(SPMV_ERROR_ARGUMENT, "diagonal=unit needs inverse=lower or inverse=upper");
   if (options->degree && inverse != INVERSE_CHEBYSHEV && inverse != INVERSE_AMG)
     return FAIL(SPMV_ERROR_ARGUMENT, "degree is for chebyshev, amg or a multigrid cycle");
-  if (inverse && !backend_of(options)->has_sweeps)
-    return FAIL(SPMV_ERROR_UNSUPPORTED, "an inverse has no kernel for device=cuda");
+  if (inverse && inverse != INVERSE_CHEBYSHEV && inverse != INVERSE_AMG &&
+      !backend_of(options)->has_sweeps)
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "that inverse has no kernel for device=cuda; use chebyshev or amg");
   return SPMV_OK;
 }
 

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "jit/plugin.h"
 
 #include <inttypes.h>
 
@@ -12,17 +11,15 @@ static const double seconds_between_reports = 0.05;
 
 spmv_status band_start(struct band *band, spmv_solver *solver, int64_t size, int64_t reach) {
   struct workspace *workspace = &solver->workspace;
-  const bool by_cublas = !workspace->place.backend->shares_memory;
+  const struct band_device *device =
+      workspace->place.backend->shares_memory ? &band_cpu : &band_gpu;
   /* Pivoting can double the reach above the diagonal. Panels are whole rectangles, which need a
-   * panel's width more on each side, so on the CPU a narrow band has narrow panels. */
-  const int64_t panel = by_cublas ? WIDEST_PANEL : clamp(reach / 8, 1, WIDEST_PANEL);
-  *band = (struct band){solver, size, reach, panel, 2 * reach + panel, 3 * reach + 2 * panel + 1};
+   * panel's width more on each side, so a narrow band has narrow panels. */
+  const int64_t panel = clamp(reach / 8, device->narrowest_panel, WIDEST_PANEL);
+  *band = (struct band){
+      solver, device, size, reach, panel, 2 * reach + panel, 3 * reach + 2 * panel + 1};
   const double bytes = 8 * (double)band->height * (double)size,
-               room = 0.9 * (by_cublas ? memory_limit() : fmin(memory_limit(), 8.0 * INT32_MAX));
-  if (by_cublas && !(band->cublas = plugin_open("cublas.so", SPMV_ERROR_UNSUPPORTED)))
-    return FAIL(SPMV_ERROR_UNSUPPORTED,
-                "d4-direct needs cuBLAS (%s); install it and build spmv-jit again",
-                spmv_last_error());
+               room = 0.9 * fmin(memory_limit(), device->most_bytes);
   const spmv_status status =
       bytes > room ? SPMV_ERROR_MEMORY
                    : vector_allocate(workspace, 8 * band->height * size, (void **)&band->values);
@@ -32,8 +29,7 @@ spmv_status band_start(struct band *band, spmv_solver *solver, int64_t size, int
                 ", needs %.0f MB, and there is no room for it; use d4-bicgstab",
                 band->height, size, 1e-6 * bytes);
   TRY(status);
-  TRY(vector_allocate(workspace, 4 * size, (void **)&band->pivots));
-  return by_cublas ? vector_allocate(workspace, 8 * size, (void **)&band->x) : SPMV_OK;
+  return vector_allocate(workspace, 4 * size, (void **)&band->pivots);
 }
 
 struct panel panel_at(const struct band *band, int64_t first) {
@@ -116,35 +112,17 @@ spmv_status band_factor(struct band *band, const spmv_matrix *S, double tiny_piv
   band->tiny_pivot = tiny_pivot;
   TRY(vector_visit(&band->solver->workspace, band->values, band->height * band->size, TO_DEVICE,
                    store_rows, &(struct storing){band, S, &due}));
-  if (band->cublas)
-    band->engine = "cuBLAS";
-  else
-    band_choose_engine(band);
+  TRY(band->device->open(band));
   for (int64_t first = 0; first < band->size; first += band->panel) {
     TRY(report_if_due(band, &due, first));
-    if (band->cublas)
-      TRY(band_eliminate_on_gpu(band, first));
-    else
-      band_eliminate_on_cpu(band, first);
+    TRY(band->device->eliminate(band, first));
   }
   return SPMV_OK;
 }
 
-spmv_status band_solve(struct band *band, double *x) {
-  if (band->cublas)
-    return band_solve_on_gpu(band, x);
-  band_solve_on_cpu(band, x);
-  return SPMV_OK;
-}
-
-static spmv_status destroy_handle(void *argument) {
-  const struct band *band = argument;
-  band->cublas->destroy(band->handle);
-  return SPMV_OK;
-}
+spmv_status band_solve(struct band *band, double *x) { return band->device->solve(band, x); }
 
 void band_free(struct band *band) {
-  if (band->handle)
-    band->solver->workspace.place.backend->within(band->solver->workspace.place.device,
-                                                  destroy_handle, band);
+  if (band->device && band->device->close)
+    band->device->close(band);
 }

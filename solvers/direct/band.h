@@ -15,6 +15,7 @@ enum { WIDEST_PANEL = 32 };
  * arrays belong to the solver's workspace, which frees them. */
 struct band {
   spmv_solver *solver;
+  const struct band_device *device;
   int64_t size, reach, panel, above, height;
   int64_t right; /* how many columns beyond a panel its rows of U may reach, so far */
   double tiny_pivot;
@@ -59,12 +60,20 @@ void subtract_multiple(double *y, double factor, const double *x, int64_t length
 /* Sets band->lapack if LAPACK is worth using and safe to use, and band->engine in any case. */
 void band_choose_engine(struct band *band);
 
-/* Factor the panel that begins at column `first`, and update the columns to its right. */
-void band_eliminate_on_cpu(struct band *band, int64_t first);
-spmv_status band_eliminate_on_gpu(struct band *band, int64_t first);
+/* What differs between the CPU and a GPU. */
+struct band_device {
+  int narrowest_panel;
+  double most_bytes;
 
-void band_solve_on_cpu(const struct band *band, double *x);
-spmv_status band_solve_on_gpu(struct band *band, double *x);
+  /* The first chooses the engine, once the band is in place. The second may be NULL. */
+  spmv_status (*open)(struct band *band);
+  void (*close)(struct band *band);
+
+  /* Factors the panel that begins at column `first`, and updates the columns to its right. */
+  spmv_status (*eliminate)(struct band *band, int64_t first);
+  spmv_status (*solve)(struct band *band, double *x);
+};
+extern const struct band_device band_cpu, band_gpu;
 
 /* ---- The plug-ins, which keep both libraries out of a program that does not factor ---- */
 

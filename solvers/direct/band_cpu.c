@@ -32,7 +32,12 @@ static void eliminate_columns(void *context, int64_t begin, int64_t end, int thr
     eliminate_column(panel, panel->corner + (panel->width + j) * panel->ld);
 }
 
-void band_eliminate_on_cpu(struct band *band, int64_t first) {
+static spmv_status open_cpu(struct band *band) {
+  band_choose_engine(band);
+  return SPMV_OK;
+}
+
+static spmv_status eliminate_panel(struct band *band, int64_t first) {
   panel_factor(band, panel_at(band, first));
   struct panel panel = panel_at(band, first); /* pivoting may have widened it */
 
@@ -42,9 +47,10 @@ void band_eliminate_on_cpu(struct band *band, int64_t first) {
     band->lapack->eliminate(&panel);
   else
     parallel_ranges(panel.right, threads, eliminate_columns, &panel);
+  return SPMV_OK;
 }
 
-void band_solve_on_cpu(const struct band *band, double *x) {
+static spmv_status solve(struct band *band, double *x) {
   for (int64_t first = 0; first < band->size; first += band->panel) {
     const struct panel panel = panel_at(band, first);
     eliminate_column(&panel, x + first);
@@ -55,4 +61,8 @@ void band_solve_on_cpu(const struct band *band, double *x) {
     x[j] /= *diagonal;
     subtract_multiple(x + j - above, x[j], diagonal - above, above);
   }
+  return SPMV_OK;
 }
+
+/* LAPACK's indices have 32 bits. */
+const struct band_device band_cpu = {1, 8.0 * INT32_MAX, open_cpu, NULL, eliminate_panel, solve};

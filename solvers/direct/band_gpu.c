@@ -1,11 +1,43 @@
 /* The banded LU on a GPU, with cuBLAS. Each panel is copied to the host to be factored, since
  * looking for pivots is cheap there. */
 #include "base/memory.h"
+#include "jit/plugin.h"
 #include "solvers/direct/band.h"
 #include "solvers/direct/band_passes.h"
 
 static spmv_status checked(int status) {
   return status ? FAIL(SPMV_ERROR_DEVICE, "cuBLAS failed with status %d", status) : SPMV_OK;
+}
+
+static spmv_status within(struct band *band, device_work *work, void *argument) {
+  const struct place place = band->solver->workspace.place;
+  return place.backend->within(place.device, work, argument);
+}
+
+static spmv_status create_handle(void *argument) {
+  struct band *band = argument;
+  return checked(band->cublas->create(&band->handle));
+}
+
+static spmv_status destroy_handle(void *argument) {
+  const struct band *band = argument;
+  band->cublas->destroy(band->handle);
+  return SPMV_OK;
+}
+
+static spmv_status open_gpu(struct band *band) {
+  band->engine = "cuBLAS";
+  if (!(band->cublas = plugin_open("cublas.so", SPMV_ERROR_UNSUPPORTED)))
+    return FAIL(SPMV_ERROR_UNSUPPORTED,
+                "d4-direct needs cuBLAS (%s); install it and build spmv-jit again",
+                spmv_last_error());
+  TRY(vector_allocate(&band->solver->workspace, 8 * band->size, (void **)&band->x));
+  return within(band, create_handle, band);
+}
+
+static void close_gpu(struct band *band) {
+  if (band->handle)
+    within(band, destroy_handle, band);
 }
 
 /* Applies a panel's row exchanges and elimination to columns that begin at its first row. */
@@ -23,7 +55,7 @@ static spmv_status eliminate(const struct band *band, struct panel panel, double
                      : SPMV_OK;
 }
 
-/* The arguments of factor_step. `copy` is room on the host for one panel. */
+/* The arguments of factor_panel. `copy` is room on the host for one panel. */
 struct elimination {
   struct band *band;
   int64_t first;
@@ -39,8 +71,6 @@ static spmv_status factor_panel(void *argument) {
   on_host.corner = elimination->copy;
   on_host.pivots = pivots;
   const int64_t extent = (int64_t)(panel.width - 1) * panel.ld + panel.width + panel.below;
-  if (!band->handle)
-    TRY(checked(band->cublas->create(&band->handle)));
   TRY(vector_copy(workspace, on_host.corner, panel.corner, extent, TO_HOST));
   panel_factor(band, on_host);
   TRY(vector_copy(workspace, panel.corner, on_host.corner, extent, TO_DEVICE));
@@ -51,13 +81,11 @@ static spmv_status factor_panel(void *argument) {
                    panel.ld);
 }
 
-spmv_status band_eliminate_on_gpu(struct band *band, int64_t first) {
+static spmv_status eliminate_panel(struct band *band, int64_t first) {
   struct elimination elimination = {band, first,
                                     allocate(band->panel * band->height, sizeof(double))};
   const spmv_status status =
-      elimination.copy ? band->solver->workspace.place.backend->within(
-                             band->solver->workspace.place.device, factor_panel, &elimination)
-                       : SPMV_ERROR_MEMORY;
+      elimination.copy ? within(band, factor_panel, &elimination) : SPMV_ERROR_MEMORY;
   free(elimination.copy);
   return status;
 }
@@ -82,9 +110,13 @@ static spmv_status substitute(void *argument) {
   return SPMV_OK;
 }
 
-spmv_status band_solve_on_gpu(struct band *band, double *x) {
+static spmv_status solve(struct band *band, double *x) {
   struct workspace *workspace = &band->solver->workspace;
   TRY(vector_copy(workspace, band->x, x, band->size, TO_DEVICE));
-  TRY(workspace->place.backend->within(workspace->place.device, substitute, band));
+  TRY(within(band, substitute, band));
   return vector_copy(workspace, x, band->x, band->size, TO_HOST);
 }
+
+/* Each panel takes a trip to the host, so they are all as wide as may be. */
+const struct band_device band_gpu = {WIDEST_PANEL, INFINITY,        open_gpu,
+                                     close_gpu,    eliminate_panel, solve};

@@ -100,7 +100,7 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
   spmv_matrix *A = at_hand ? matrix_retain(at_hand)
                            : matrix_renumbered(solver->matrix, ordering, ordering,
                                                usable_threads(solver->options.threads));
-  if (kind_of_inverse(solver->inverse) == &sequence_kind)
+  if (kind_of_inverse(solver->inverse, &solver->options) == &sequence_kind)
     A = with_empty_rows_filled(A);
   if (!A)
     return SPMV_ERROR_MEMORY;
@@ -126,7 +126,8 @@ static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
 /* If the product has reordered the matrix, that is the one to factor. Its sweeps are then as local
  * as its products, and an incomplete factor is usually better too. If a pivot fails there, the
  * caller's numbering is tried, so that any error names the caller's row. */
-spmv_status preconditioner_refresh(spmv_solver *solver) {
+static spmv_status refresh(void *argument) {
+  spmv_solver *solver = argument;
   const int64_t kind = solver->inverse;
   const bool scales_both_sides = is_uneven(solver->weights) && solver->method->is_symmetric;
   free(solver->preconditioner.inverse_diagonal);
@@ -134,7 +135,7 @@ spmv_status preconditioner_refresh(spmv_solver *solver) {
   if (kind <= INVERSE_JACOBI)
     return kind || scales_both_sides ? refresh_jacobi(solver) : SPMV_OK;
   const struct numbering product = operator_numbering(solver->A);
-  if (kind_of_inverse(kind)->multiplies && product.inner->kind == &product_kind)
+  if (kind_of_inverse(kind, &solver->options)->multiplies && product.inner->kind == &product_kind)
     return invert_in_order(solver, NULL, product.inner);
   const int32_t *ordering =
       solver->options.reproducible && !product.matrix ? NULL : product.ordering;
@@ -142,6 +143,10 @@ spmv_status preconditioner_refresh(spmv_solver *solver) {
   return status == SPMV_ERROR_MATRIX && ordering && !product.matrix
              ? invert_in_order(solver, NULL, NULL)
              : status;
+}
+
+spmv_status preconditioner_refresh(spmv_solver *solver) {
+  return solver->workspace.place.backend->within(solver->workspace.place.device, refresh, solver);
 }
 
 void preconditioner_free(struct preconditioner *M) {

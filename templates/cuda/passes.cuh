@@ -5,18 +5,22 @@ DEVICE sums add_sums(sums a, sums b) { return {a.re + b.re, a.im + b.im, a.size 
 /* The total over a block, in its first thread. It is added up in a fixed order. A barrier must come
  * between two calls. */
 DEVICE sums block_total(sums own) {
-  __shared__ sums of_warps[BLOCK_WARPS];
+  __shared__ double re[BLOCK_THREADS], im[COMPLEX ? BLOCK_THREADS : 1], size[BLOCK_THREADS];
+  re[threadIdx.x] = own.re;
+  size[threadIdx.x] = own.size;
+  if (COMPLEX)
+    im[threadIdx.x] = own.im;
+  __syncthreads();
+  if (threadIdx.x >= WARP)
+    return own;
+  ROLLED_FOR (int other = threadIdx.x + WARP; other < BLOCK_THREADS; other += WARP)
+    own = add_sums(own, {re[other], COMPLEX ? im[other] : 0, size[other]});
   ROLLED_FOR (int distance = WARP / 2; distance > 0; distance /= 2) {
     const int other = this_lane() ^ distance;
     own = add_sums(own, {__shfl_sync(ALL_LANES, own.re, other),
                          COMPLEX ? __shfl_sync(ALL_LANES, own.im, other) : 0,
                          __shfl_sync(ALL_LANES, own.size, other)});
   }
-  if (this_lane() == 0)
-    of_warps[threadIdx.x / WARP] = own;
-  __syncthreads();
-  ROLLED_FOR (int warp = 1; threadIdx.x == 0 && warp < BLOCK_WARPS; warp++)
-    own = add_sums(own, of_warps[warp]);
   return own;
 }
 

@@ -47,8 +47,10 @@ DEVICE void traverse(const layout &A, const call &on, int64_t block) {
     mask[r] = row < A.rows ? load_once(array_of<mask_type>(A, LENGTHS) + row) : odd;
     sum[r] = scalar_of(0);
   }
-  /* ptxas would sooner wait for each load than hold them all, so they are asked for in batches. */
-  enum { POINTS_AT_ONCE = 16 / THREAD_ROWS };
+  /* ptxas would sooner wait for each load than hold them all, so they are asked for in batches.
+   * These are as large as fits in 64 registers, or 128 if complex, and three of them cover 27
+   * points. */
+  enum { POINTS_AT_ONCE = 10 / THREAD_ROWS };
   UNROLLED_FOR (int first = 0; first < POINTS; first += POINTS_AT_ONCE) {
 #if !CONSTANT_COEFFICIENTS
     fetched held[POINTS_AT_ONCE][THREAD_ROWS];

@@ -49,16 +49,17 @@ foreach(name IN LISTS for_each_device ITEMS aot allocations)
 endforeach()
 spmv_jit_split_test(cuda_conformance test-conformance)
 spmv_jit_split_test(cuda_parameters test-parameters)
+spmv_jit_split_test(cuda_solvers test-solvers)
 
 set(everyday cuda_conformance cuda_parameters cuda_streams)
 set(others cuda_conformance_slow cuda_parameters_slow cuda_operations cuda_solvers cuda_faults cuda_iterations cuda_allocations)
-set_property(TEST ${everyday} ${others} cuda_aot cuda_convergence cuda_formulas cuda_random_systems cuda_scaling APPEND PROPERTY ENVIRONMENT
+set_property(TEST ${everyday} ${others} cuda_aot cuda_convergence cuda_formulas cuda_random_systems cuda_scaling cuda_solvers_slow APPEND PROPERTY ENVIRONMENT
   SPMV_JIT_TEST_DEVICE=cuda LD_LIBRARY_PATH=${doubles})
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
 set_property(TEST cuda_aot APPEND PROPERTY ENVIRONMENT SPMV_JIT_TEST_CUDA=${toolkit})
 
 spmv_jit_label_tests(sanitized ${everyday})
 spmv_jit_label_tests(sanitized-only ${others})
-spmv_jit_label_tests(slow cuda_aot cuda_convergence cuda_formula_kernels cuda_formulas cuda_random_systems cuda_scaling cuda_nvrtc)
+spmv_jit_label_tests(slow cuda_aot cuda_convergence cuda_formula_kernels cuda_formulas cuda_random_systems cuda_scaling cuda_solvers_slow cuda_nvrtc)
 set_tests_properties(cuda_nvrtc cuda_operations cuda_solvers PROPERTIES COST 100)
 add_dependencies(sanitized-tests test-cuda_streams test-cuda_iterations test-cuda_faults)

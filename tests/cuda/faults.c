@@ -39,6 +39,19 @@ START_TEST(too_little_device_memory_is_an_error_and_leaks_nothing) {
 }
 END_TEST
 
+/* Nothing else holds the primary context, which would otherwise go with the first operator. */
+START_TEST(a_plan_that_is_made_again_keeps_its_context) {
+  spmv_matrix *A = matrix_generate("laplace2d:9"), *B = matrix_generate("laplace2d:9:variable");
+  spmv_plan *plan = spmv_jit_compile_with(A, "device=cuda");
+  assert_ok(spmv_update_values(plan, B->values));
+  check_products(plan, B, "after planning again");
+  spmv_plan_free(plan);
+  ck_assert_int_eq(double_live_objects, 0);
+  spmv_matrix_free(A);
+  spmv_matrix_free(B);
+}
+END_TEST
+
 START_TEST(a_context_that_has_crashed_is_not_blamed_on_a_pointer) {
   double x[81], y[81];
   spmv_plan *plan = checked_plan("gen:laplace2d:9", "device=cuda");
@@ -138,6 +151,7 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_machine_that_cannot_run_cuda_says_which_way, 0, COUNT_OF(machines));
   tcase_add_test(tests, too_little_device_memory_is_an_error_and_leaks_nothing);
+  tcase_add_test(tests, a_plan_that_is_made_again_keeps_its_context);
   tcase_add_test(tests, a_context_that_has_crashed_is_not_blamed_on_a_pointer);
   tcase_add_loop_test(tests, a_gpu_that_nvrtc_does_not_list_gets_the_first_of_its_family, 0, 4);
   tcase_add_loop_test(tests, a_product_makes_one_call_beside_its_launches, 0, 2);

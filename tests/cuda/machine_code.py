@@ -5,29 +5,29 @@ usage: machine_code.py NVDISASM CUBIN...
 A trip is a load from global memory that must return before the next can start. A thread issues its
 instructions in order. Each load names one of six scoreboards, and each instruction names those that
 it waits for. This follows every path through a kernel, once round each loop, and counts the waits
-on the longest. It fails if a kernel spills, or has more than MOST_TRIPS.
+on the longest. It fails if a kernel spills, or exceeds MOST_TRIPS or MOST_REGISTERS.
 """
 
 import re
+import struct
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 MOST_TRIPS = 6
+MOST_REGISTERS = 128
 SCOREBOARDS = 6
+INSTRUCTION_BYTES = 16
 
-# A label, or an instruction with the two words that encode it.
-LINE = re.compile(
-    r"^(?P<label>\.L_x_\d+):"
-    r"|/\*[0-9a-f]+\*/\s+(?P<text>[^;\n]*);\s*/\* 0x\w+ \*/\s*/\* 0x(?P<high>\w+) \*/",
-    re.MULTILINE,
-)
+# An instruction's address and text, and the two words that encode it.
+LINE = re.compile(r"/\*([0-9a-f]+)\*/\s+([^;\n]*);\s*/\* 0x\w+ \*/\s*/\* 0x(\w+) \*/")
 
 
 @dataclass(frozen=True)
 class Instruction:
+    address: int
     text: str
     high_word: int
 
@@ -50,23 +50,26 @@ class Instruction:
         return bool(is_conditional) or self.opcode not in ("BRA", "EXIT", "RET")
 
 
-def count_trips(code: list[Instruction | str]) -> int:
+def count_trips(code: list[Instruction]) -> int:
     """A state is the trip in which each scoreboard's loads return, and then the present trip."""
-    arriving: dict[str, list[int]] = {}
+    arriving: dict[int, list[int] | None] = {}
     state: list[int] | None = [0] * (SCOREBOARDS + 1)
     most = 0
     for step in code:
-        if isinstance(step, str):
-            state = latest(state, arriving.get(step))
-        elif state is not None:
-            state[-1] = max([state[-1], *(state[i] for i in step.waits_for)])
-            if step.opcode in ("LDG", "LD") and step.scoreboard < SCOREBOARDS:
-                state[step.scoreboard] = state[-1] + 1
-            most = max(most, *state)
-            if step.opcode in ("BRA", "BRX"):
-                for label in re.findall(r"\.L_x_\d+", step.text):
-                    arriving[label] = latest(state, arriving.get(label)) or []
-            state = state if step.falls_through else None
+        if step.address in arriving:
+            state = latest(state, arriving[step.address])
+        if state is None:
+            continue
+        state[-1] = max([state[-1], *(state[i] for i in step.waits_for)])
+        if step.opcode in ("LDG", "LD") and step.scoreboard < SCOREBOARDS:
+            state[step.scoreboard] = state[-1] + 1
+        most = max(most, *state)
+        if step.opcode == "BRX":
+            sys.exit(f"This does not follow an indirect branch: {step.text}")
+        if step.opcode == "BRA":
+            target = int(re.findall(r"0x\w+", step.text)[-1], 16)
+            arriving[target] = latest(state, arriving.get(target))
+        state = state if step.falls_through else None
     return most
 
 
@@ -75,29 +78,50 @@ def latest(*states: list[int] | None) -> list[int] | None:
     return [max(trips) for trips in zip(*reached, strict=True)] or None
 
 
-def measure(nvdisasm: str, cubin: Path) -> dict[str, tuple[int, int, int]]:
-    listing = subprocess.check_output([nvdisasm, "-c", "-hex", cubin], text=True)
-    _, *pieces = re.split(r"^\.text\.(\w+):$", listing, flags=re.MULTILINE)
-    kernels = {}
-    for name, body in zip(pieces[::2], pieces[1::2], strict=True):
-        code = [
-            m["label"] or Instruction(m["text"], int(m["high"], 16)) for m in LINE.finditer(body)
-        ]
-        registers = 1 + max(map(int, re.findall(r"\bR(\d+)", body)))
-        spills = sum(isinstance(step, Instruction) and step.opcode == "STL" for step in code)
-        kernels[name] = (registers, spills, count_trips(code))
-    return kernels
+def kernels_in(cubin: Path) -> dict[str, bytes]:
+    """A cubin is an ELF file, with a section of code for each kernel."""
+    data = cubin.read_bytes()
+    table, size, count, of_names = struct.unpack_from("<40xQ10xHHH", data)
+    sections = [struct.unpack_from("<I20xQQ", data, table + n * size) for n in range(count)]
+    names = data[sections[of_names][1] :]
+    named = {names[at : names.index(0, at)].decode(): (start, n) for at, start, n in sections}
+    return {
+        name.removeprefix(".text."): data[start : start + n]
+        for name, (start, n) in named.items()
+        if name.startswith(".text.")
+    }
+
+
+def measure(nvdisasm: str, kernels: list[bytes]) -> dict[bytes, tuple[int, int, int]]:
+    """nvdisasm is slow to start, so it is given all the kernels at once."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(b"".join(kernels))
+        listing = subprocess.check_output([nvdisasm, "-b", "SM90", "-hex", file.name], text=True)
+    left = [
+        Instruction(int(at, 16), text, int(high, 16)) for at, text, high in LINE.findall(listing)
+    ]
+    if len(left) * INSTRUCTION_BYTES != sum(map(len, kernels)):
+        sys.exit("The listing was not understood")
+    measured = {}
+    for kernel in kernels:
+        code, left = (
+            left[: len(kernel) // INSTRUCTION_BYTES],
+            left[len(kernel) // INSTRUCTION_BYTES :],
+        )
+        registers = 1 + max(map(int, re.findall(r"\bR(\d+)", " ".join(s.text for s in code))))
+        spills = sum(step.opcode == "STL" for step in code)
+        measured[kernel] = (registers, spills, count_trips(code))
+    return measured
 
 
 def main() -> None:
-    nvdisasm, cubins = sys.argv[1], sorted(map(Path, sys.argv[2:]))
-    with ThreadPoolExecutor() as pool:
-        measured = list(pool.map(lambda cubin: measure(nvdisasm, cubin), cubins))
+    cubins = {Path(path).stem: kernels_in(Path(path)) for path in sys.argv[2:]}
+    measured = measure(sys.argv[1], sorted({c for ks in cubins.values() for c in ks.values()}))
     # Every product has the same small kernels around `multiply`, so only their worst is shown.
     rows: dict[str, tuple[int, ...]] = {}
-    for cubin, kernels in zip(cubins, measured, strict=True):
-        for name, counts in kernels.items():
-            key = f"{name}: {cubin.stem}" if name == "multiply" else name
+    for cubin, kernels in cubins.items():
+        for name, code in kernels.items():
+            key, counts = f"{name}: {cubin}" if name == "multiply" else name, measured[code]
             rows[key] = tuple(map(max, counts, rows.get(key, counts)))
     print("registers spills trips  kernel")
     for key, (registers, spills, trips) in sorted(rows.items()):
@@ -106,9 +130,9 @@ def main() -> None:
     products = [trips for key, (_, _, trips) in rows.items() if key.startswith("multiply")]
     if not products or not all(products):
         sys.exit("There is no product, or one seems to load nothing")
-    failed = [key for key, (_, spills, trips) in rows.items() if spills or trips > MOST_TRIPS]
+    failed = [k for k, n in rows.items() if n[0] > MOST_REGISTERS or n[1] or n[2] > MOST_TRIPS]
     if failed:
-        sys.exit(f"These spill, or have more than {MOST_TRIPS} trips: {failed}")
+        sys.exit(f"These spill, or have too many registers or trips: {failed}")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@
 
 static const char *const targets[] = {"sm_75", "sm_80", "sm_90"};
 
-/* Disassembling is slow, so this keeps those for one GPU and the two wider types, which need the
- * most registers. */
+/* This keeps those for one GPU and the two wider types, which need the most registers. */
 static void keep_cubin(const struct buffer *cubin, struct target target, unsigned type,
                        const char *name) {
   const char *folder = getenv("SPMV_JIT_TEST_CUBINS");
@@ -18,6 +17,26 @@ static void keep_cubin(const struct buffer *cubin, struct target target, unsigne
     return;
   FILE *file = fopen(text("%s/%s, %s.cubin", folder, name, type_name(type)), "w");
   ck_assert(file && fwrite(cubin->data, cubin->size, 1, file) == 1 && fclose(file) == 0);
+}
+
+/* The small kernels around `multiply` take nearly half of the time, and differ only with the
+ * vectors and with whether x is scaled. So each set of them is compiled once, and after that they
+ * are made dead code. */
+static void leave_out_repeated_kernels(struct buffer *code, int64_t vectors, struct buffer *seen) {
+  const char *source = buffer_text(code),
+             *key = text("[%d %d]", (int)vectors, !strstr(source, "TABLE) + j)"));
+  const bool is_new = !strstr(buffer_text(seen), key);
+  struct buffer shorter = {0};
+  buffer_print(seen, "%s", key);
+  if (is_new)
+    return;
+  for (const char *at = NULL; (at = strstr(source, "\nKERNEL ")); source = at + strlen("\nKERNEL"))
+    buffer_print(&shorter, "%.*s\n%s", (int)(at - source), source,
+                 strncmp(at, "\nKERNEL multiply(", strlen("\nKERNEL multiply(")) ? "DEVICE void"
+                                                                                 : "KERNEL");
+  buffer_print(&shorter, "%s", source);
+  buffer_free(code);
+  *code = shorter;
 }
 
 static spmv_status compile_strictly(const struct problem *problem, const struct candidate *choice,
@@ -29,10 +48,13 @@ static spmv_status compile_strictly(const struct problem *problem, const struct 
   assert_ok(program_write(&program, problem, choice));
   buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error%s", more);
   struct compilation job = program_compilation(&program);
-  spmv_status status = strstr(buffer_text(seen), compilation_key(&job).text)
-                           ? SPMV_OK
-                           : nvrtc.compile(&nvrtc, &job, &cubin);
-  buffer_print(seen, "%s ", compilation_key(&job).text);
+  const struct digest key = compilation_key(&job);
+  const bool is_new = !strstr(buffer_text(seen), key.text);
+  if (is_new)
+    leave_out_repeated_kernels(&program.code, problem->vectors, seen);
+  job = program_compilation(&program);
+  const spmv_status status = is_new ? nvrtc.compile(&nvrtc, &job, &cubin) : SPMV_OK;
+  buffer_print(seen, "%s ", key.text);
   struct buffer name = {0};
   recipe_print(&choice->recipe, &name);
   buffer_print(&name, " vectors=%d, longest row %d", (int)problem->vectors,
@@ -88,11 +110,10 @@ START_TEST(every_recipe_compiles_without_spills) {
                                       "rmat:10", "laplace3d:12:variable"};
   static const enum filling fillings[] = {ONE_VALUE, SMALL_INTEGERS, ONE_FOR_EACH_COLUMN,
                                           ONE_FOR_EACH_ROW};
-  /* The older GPUs get only the type that needs the most registers. */
-  const unsigned type = _i < 4 ? (unsigned)_i : SPMV_COMPLEX;
+  const unsigned type = (unsigned)_i % 4;
   struct buffer seen = {0};
   char words[64];
-  snprintf(words, sizeof words, "target=%s", targets[_i < 4 ? 2 : _i - 4]);
+  snprintf(words, sizeof words, "target=%s", targets[_i / 4]);
   for (int i = 0; i < COUNT_OF(specs); i++) {
     spmv_matrix *A = matrix_generate(specs[i]);
     compile_candidates(matrix_with_type(A, type), text("%s vectors=%d", words, i % 2 ? 32 : 5),
@@ -212,7 +233,7 @@ START_TEST(nvrtc_compiles_when_it_is_not_on_the_loaders_path) {
 END_TEST
 
 const char *add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 + COUNT_OF(targets) - 1);
+  tcase_add_loop_test(tests, every_recipe_compiles_without_spills, 0, 4 * COUNT_OF(targets));
   tcase_add_loop_test(tests, the_solvers_vector_operations_compile_too, 0, 4);
   tcase_add_loop_test(tests, a_gpu_that_nvrtc_does_not_list_gets_an_older_cubin_or_else_ptx, 0, 2);
   tcase_add_loop_test(tests, a_small_matrix_gets_shallow_tiles_and_fills_the_device, 0, 4);

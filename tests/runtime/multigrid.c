@@ -129,7 +129,6 @@ START_TEST(a_bad_hierarchy_is_named_by_its_level) {
   assert_refused(!cycle_of(3, A, P, P, 0, NULL), SPMV_ERROR_MATRIX,
                  "at level 0, R[0] is 36 x 12, and must be 12 x 36");
   assert_refused(!cycle_of(3, A, P, R, 0, "inverse=sgs"), SPMV_ERROR_ARGUMENT, "inverse already");
-  assert_refused(!cycle_of(3, A, P, R, 0, "device=cuda"), SPMV_ERROR_UNSUPPORTED, "no kernels");
   assert_refused(!cycle_of(0, A, P, R, 0, NULL), SPMV_ERROR_ARGUMENT, "1 to 64 levels");
   A[1].at[4][4] = 0;
   assert_refused(!cycle_of(3, A, P, R, 0, NULL), SPMV_ERROR_MATRIX, "zero or missing in row 5");

@@ -343,9 +343,11 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, bicgstab_gets_past_an_unlucky_residual, 0, 2);
   tcase_add_test(tests, each_way_of_failing_is_its_own_outcome);
   tcase_add_loop_test(tests, the_callers_preconditioner_is_used, 0, 2);
-  /* The public matrices would take a minute on the GPU's doubles. */
-  tcase_add_loop_test(tests, ranks_agree_with_a_power_iteration, 0, testing_gpu() ? 2 : 3);
-  if (!testing_gpu())
-    tcase_add_loop_test(tests, real_systems_are_solved, 0, 2);
+  /* The doubles would take a minute over the public matrices under sanitizers, and slow tests have
+   * none. */
+  TCase *for_public = testing_gpu() ? slow_tests() : tests;
+  tcase_add_loop_test(tests, ranks_agree_with_a_power_iteration, 0, 2);
+  tcase_add_loop_test(for_public, ranks_agree_with_a_power_iteration, 2, 3);
+  tcase_add_loop_test(for_public, real_systems_are_solved, 0, 2);
   return NULL;
 }

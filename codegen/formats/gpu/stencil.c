@@ -49,9 +49,9 @@ static int mask_bytes(const struct shape *shape) {
   return shape->points < 32 ? bytes_to_hold((int64_t)odd_mask(shape)) : 8;
 }
 
-/* Rows of few points give a thread too few loads to hide their latency, so it takes several. */
+/* Rows of few points give a thread too few loads to hide their latency, so it takes two. */
 static int64_t part_rows(const struct shape *shape) {
-  return shape->points <= 9 ? 4 * BLOCK_THREADS : BLOCK_THREADS;
+  return shape->points <= 9 ? 2 * BLOCK_THREADS : BLOCK_THREADS;
 }
 
 /* Returns the mask of the points that a row uses. The row is odd unless its entries match points in
@@ -220,7 +220,6 @@ static void describe(const struct problem *problem, const struct candidate *choi
   describe_constant(kernel, "CONSTANT_COEFFICIENTS",
                     coefficients_of(recipe) == COEFFICIENTS_CONSTANT, "each point has one value");
   describe_cuda(kernel, problem, (const char *[]){"cuda/stencil.cuh", NULL});
-  describe_residents(kernel, problem, coefficients_of(recipe) == COEFFICIENTS_CONSTANT ? 3 : 2);
 }
 
 const struct strategy gpu_stencil_strategy = {

@@ -1,11 +1,15 @@
 /* Each warp runs alone until it ends or meets a barrier, and each lane until it needs the others.
  * That is as far apart as a GPU may let them drift. Blocks take turns to go in forward and reverse
- * order, so a missing barrier shows whichever side of it is early. */
+ * order, so a missing barrier shows whichever side of it is early.
+ *
+ * Switching between fibers is most of the cost. So a thread that pauses goes straight to the next,
+ * and one that ends lends the next its fiber. */
 #include "tests/cuda/doubles/threads.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Boost.Context's switch makes no system call, unlike swapcontext. */
 struct transfer {
@@ -24,17 +28,29 @@ void *make_fcontext(void *stack_top, size_t size, void (*function)(struct transf
 enum { WARP = 32, MOST_THREADS = 1024, STACK_BYTES = (64 << 10) + 192 };
 enum state { READY, AT_EXCHANGE, AT_BARRIER, ENDED };
 
-static struct fiber {
+struct fiber {
   void *context;
-  char *stack;
+  const void *stack;
+  size_t stack_bytes;
+};
+
+static struct {
+  struct fiber all[MOST_THREADS], *idle[MOST_THREADS], caller, *current;
+  int made, idle_count;
+} fibers;
+
+static struct thread {
   enum state state;
-} fibers[MOST_THREADS];
+  struct fiber *fiber; /* NULL unless it has begun and not ended */
+} threads[MOST_THREADS];
 
 static struct {
   const struct kernel_entry *entry;
-  void **parameters, *scheduler;
-  const void *stack;
-  size_t stack_bytes;
+  void **parameters;
+  unsigned launches, threads, blocks_begun;
+  bool reverse;                 /* of this block's threads */
+  unsigned warp, lane;          /* whose turn is next, in that order */
+  unsigned in_state[ENDED + 1]; /* the lanes of this turn, and the threads at a barrier */
   unsigned long given[WARP], exchanged[WARP];
 } running;
 
@@ -45,12 +61,100 @@ static void fault(const char *what) {
   abort();
 }
 
-static void pause_as(enum state state) {
-  __attribute__((unused)) void *saved = NULL;
-  fibers[machine.thread.x].state = state;
-  __sanitizer_start_switch_fiber(&saved, running.stack, running.stack_bytes);
-  running.scheduler = jump_fcontext(running.scheduler, NULL).context;
-  __sanitizer_finish_switch_fiber(saved, &running.stack, &running.stack_bytes);
+/* ---- Whose turn it is ---- */
+
+/* Begins the block again after a barrier, or else the next block. Returns false if there is none.
+ */
+static bool begin_round(void) {
+  const unsigned waiting = running.in_state[AT_BARRIER], blocks = machine.grid.x;
+  if (waiting > 0 && waiting < running.threads)
+    fault("a thread did not reach a barrier");
+  if (!waiting && running.blocks_begun == blocks)
+    return false;
+  if (!waiting) {
+    const unsigned i = running.blocks_begun++;
+    machine.block.x = running.launches % 3 == 1 ? blocks - 1 - i : i;
+    running.reverse = (machine.block.x + running.launches / 2) % 2;
+    running.entry->poison_shared();
+  }
+  for (unsigned i = 0; i < running.threads; i++)
+    threads[i].state = READY;
+  running.in_state[AT_BARRIER] = running.warp = running.lane = 0;
+  return true;
+}
+
+/* Sets machine.thread to the next that can run, and returns it; or NULL at the end of the grid. */
+static struct thread *next_thread(void) {
+  for (;;) {
+    while (running.lane < WARP) {
+      const unsigned place = running.warp * WARP + running.lane++;
+      machine.thread.x = running.reverse ? running.threads - 1 - place : place;
+      if (threads[machine.thread.x].state <= AT_EXCHANGE)
+        return &threads[machine.thread.x];
+    }
+    const unsigned exchanging = running.in_state[AT_EXCHANGE];
+    if (exchanging > 0 && exchanging < WARP)
+      fault("a lane did not reach a shuffle that names it");
+    running.in_state[AT_EXCHANGE] = running.lane = 0;
+    if (exchanging)
+      memcpy(running.exchanged, running.given, sizeof running.given);
+    else if (++running.warp * WARP == running.threads && !begin_round())
+      return NULL;
+  }
+}
+
+/* ---- Fibers ---- */
+
+static inline __attribute__((always_inline)) void arrive(struct transfer from,
+                                                         __attribute__((unused)) void *saved) {
+  struct fiber *left = from.data;
+  left->context = from.context;
+  __sanitizer_finish_switch_fiber(saved, &left->stack, &left->stack_bytes);
+}
+
+static inline __attribute__((always_inline)) void switch_to(struct fiber *fiber) {
+  struct fiber *own = fibers.current;
+  void *saved = NULL;
+  fibers.current = fiber;
+  __sanitizer_start_switch_fiber(&saved, fiber->stack, fiber->stack_bytes);
+  const struct transfer from = jump_fcontext(fiber->context, own);
+  arrive(from, saved);
+}
+
+static void live(struct transfer from) {
+  arrive(from, NULL);
+  for (;;) {
+    running.entry->run(&machine, running.parameters);
+    threads[machine.thread.x] = (struct thread){ENDED};
+    struct thread *next = next_thread();
+    if (next && !next->fiber) {
+      next->fiber = fibers.current;
+      continue;
+    }
+    fibers.idle[fibers.idle_count++] = fibers.current;
+    switch_to(next ? next->fiber : &fibers.caller);
+  }
+}
+
+static struct fiber *fiber_for(struct thread *thread) {
+  if (!thread->fiber && fibers.idle_count)
+    thread->fiber = fibers.idle[--fibers.idle_count];
+  if (!thread->fiber) {
+    char *stack = malloc(STACK_BYTES);
+    thread->fiber = &fibers.all[fibers.made++];
+    *thread->fiber =
+        (struct fiber){make_fcontext(stack + STACK_BYTES, STACK_BYTES, live), stack, STACK_BYTES};
+  }
+  return thread->fiber;
+}
+
+static inline __attribute__((always_inline)) void pause_as(enum state state) {
+  struct thread *own = &threads[machine.thread.x];
+  own->state = state;
+  running.in_state[state]++;
+  struct thread *next = next_thread();
+  if (next != own)
+    switch_to(fiber_for(next));
 }
 
 static const unsigned long *exchange(unsigned mask, unsigned long word) {
@@ -63,70 +167,17 @@ static const unsigned long *exchange(unsigned mask, unsigned long word) {
 
 static void barrier(void) { pause_as(AT_BARRIER); }
 
-/* A fiber is the same thread of every block. */
-static void live(struct transfer from) {
-  __sanitizer_finish_switch_fiber(NULL, &running.stack, &running.stack_bytes);
-  for (running.scheduler = from.context;; pause_as(ENDED))
-    running.entry->run(&machine, running.parameters);
-}
-
-static void resume(unsigned thread) {
-  __attribute__((unused)) void *saved = NULL;
-  struct fiber *fiber = &fibers[thread];
-  if (!fiber->stack) {
-    fiber->stack = malloc(STACK_BYTES);
-    fiber->context = make_fcontext(fiber->stack + STACK_BYTES, STACK_BYTES, live);
-  }
-  machine.thread.x = thread;
-  __sanitizer_start_switch_fiber(&saved, fiber->stack, STACK_BYTES);
-  fiber->context = jump_fcontext(fiber->context, NULL).context;
-  __sanitizer_finish_switch_fiber(saved, NULL, NULL);
-}
-
-static void run_warp(unsigned first, bool reverse) {
-  for (;;) {
-    int exchanging = 0;
-    for (unsigned i = 0; i < WARP; i++) {
-      unsigned thread = first + (reverse ? WARP - 1 - i : i);
-      if (fibers[thread].state <= AT_EXCHANGE)
-        resume(thread);
-      exchanging += fibers[thread].state == AT_EXCHANGE;
-    }
-    if (exchanging == 0)
-      return;
-    if (exchanging < WARP)
-      fault("a lane did not reach a shuffle that names it");
-    for (int lane = 0; lane < WARP; lane++)
-      running.exchanged[lane] = running.given[lane];
-  }
-}
-
-static void run_block(unsigned threads, bool reverse) {
-  running.entry->poison_shared();
-  for (unsigned waiting = threads; waiting > 0;) {
-    for (unsigned i = 0; i < threads; i++)
-      fibers[i].state = READY;
-    for (unsigned i = 0; i < threads; i += WARP)
-      run_warp(reverse ? threads - WARP - i : i, reverse);
-    waiting = 0;
-    for (unsigned i = 0; i < threads; i++)
-      waiting += fibers[i].state == AT_BARRIER;
-    if (waiting > 0 && waiting < threads)
-      fault("a thread did not reach a barrier");
-  }
-}
-
-void run_grid(const struct kernel_entry *entry, unsigned blocks, unsigned threads,
+void run_grid(const struct kernel_entry *entry, unsigned blocks, unsigned block_threads,
               void **parameters) {
-  static unsigned launches;
-  const bool backward = launches++ % 3 == 0;
-  if (threads % WARP)
+  if (block_threads % WARP)
     fault("the threads are not whole warps, which this double does not model");
   running.entry = entry;
   running.parameters = parameters;
+  running.launches++;
+  running.threads = block_threads;
+  running.blocks_begun = 0;
   machine = (struct machine){.grid = {blocks, 1, 1}, exchange, barrier};
-  for (unsigned i = 0; i < blocks; i++) {
-    machine.block.x = backward ? blocks - 1 - i : i;
-    run_block(threads, (machine.block.x + launches / 2) % 2);
-  }
+  fibers.current = &fibers.caller;
+  if (begin_round())
+    switch_to(fiber_for(next_thread()));
 }

@@ -25,7 +25,7 @@ struct kernel_entry {
 };
 
 /* Runs a grid to its end. It ends the process if the threads do what a GPU would not forgive. */
-void run_grid(const struct kernel_entry *entry, unsigned blocks, unsigned threads,
+void run_grid(const struct kernel_entry *entry, unsigned blocks, unsigned block_threads,
               void **parameters);
 
 #endif
