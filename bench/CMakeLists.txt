@@ -6,8 +6,11 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 file(GLOB modes CONFIGURE_DEPENDS modes/*.c)
 add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peers/plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects OpenMP::OpenMP_C)
+# The GPU's program runs on another machine, so it cannot be built for this one's CPU.
+set(portable $<IF:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>,x86-64-v3,armv8-a>)
+set(architecture $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,spmv-bench-gpu>,${portable},native>)
 set_source_files_properties(peers/plain.c peers/eigen.cpp modes/peers.c modes/survey.c modes/sweeps.c PROPERTIES
-  COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast;-DNDEBUG")
+  COMPILE_OPTIONS "-O3;-march=${architecture};-ffp-contract=fast;-DNDEBUG")
 
 # gnu_thread puts MKL on the same OpenMP runtime as the other peers.
 file(GLOB mkl_libraries ${SPMV_JIT_MKL}/lib/libmkl_intel_lp64.so.* ${SPMV_JIT_MKL}/lib/libmkl_gnu_thread.so.*
@@ -42,8 +45,9 @@ if(SPMV_JIT_EIGEN_FOUND)
 endif()
 
 if(have_cuda AND TARGET CUDA::cusparse)
-  add_executable(spmv-bench-gpu main.c race.c table.c gpu_modes.c peers/cusparse.c)
-  target_link_libraries(spmv-bench-gpu PRIVATE spmv_jit_objects CUDA::cuda_driver CUDA::cusparse)
+  add_executable(spmv-bench-gpu main.c race.c table.c gpu_modes.c gpu_formulas.c gpu_solves.c
+    modes/threads.c peers/cusparse.c peers/plain.c)
+  target_link_libraries(spmv-bench-gpu PRIVATE spmv_jit_objects OpenMP::OpenMP_C CUDA::cuda_driver CUDA::cusparse)
   # It is run from the GPU bundle, whose script says where the toolkit is.
   set_target_properties(spmv-bench-gpu PROPERTIES SKIP_BUILD_RPATH ON)
 endif()

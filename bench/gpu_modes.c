@@ -95,9 +95,13 @@ static const struct mode rivals = {
      {"sliced", 1},
      {"csr5/vector", 2, GEOMETRIC_MEAN}}};
 
+extern const struct mode gpu_solves_mode, gpu_formulas_mode, threads_mode;
+
 /* Even at a byte a row, x and y are several times an H100's L2 cache. */
 const struct benchmark benchmark = {
-    true, "cuSPARSE's best", (const struct mode *const[]){&peers, &rivals, NULL},
+    true, "cuSPARSE's best",
+    (const struct mode *const[]){&peers, &rivals, &gpu_solves_mode, &gpu_formulas_mode,
+                                 &threads_mode, NULL},
     (const char *const[]){"gen:stencil27:200", "gen:laplace2d:4000", "gen:laplace3d:256",
                           "gen:stencil27:128:variable", "gen:laplace3d:200:variable",
                           "gen:mesh:400000:unknowns=3", "gen:mesh:3000000", "gen:rmat:21",

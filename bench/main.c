@@ -91,8 +91,9 @@ static void measure_matrix(const char *path) {
   uint64_t state = 7;
   for (int64_t i = 0; random && i < A->entries * components(type); i++)
     set_real((void *)A->values, type, i, random_unit(&state) - 0.5);
-  struct task task = task_create(A, settings.transpose, (int)settings.vectors,
-                                 usable_threads(settings.threads), benchmark.gpu);
+  struct task task =
+      task_create(A, settings.transpose, (int)settings.vectors, usable_threads(settings.threads),
+                  benchmark.gpu && !settings.mode->on_host);
   task.column_major = settings.column_major;
   struct buffer note = {0};
   double cells[MOST_COLUMNS];

@@ -17,6 +17,7 @@ struct mode {
   struct column columns[MOST_COLUMNS + 1];
   void (*draw)(const char *path); /* if it has a chart of its own, in place of that column's */
   bool lists_losses;
+  bool on_host; /* Its task is for the CPU, even in the program for a GPU. */
 };
 
 /* One program's modes and generated matrices; both lists end with NULL. */

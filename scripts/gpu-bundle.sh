@@ -4,7 +4,7 @@ set -euo pipefail
 build=$1 folder=$2
 rm -rf "${folder:?}/bin" "${folder:?}/lib"
 mkdir -p "$folder/bin" "$folder/lib/spmv-jit"
-for program in spmv-jit spmv-bench-gpu test-{conformance,parameters,operations,solvers,cuda_streams}; do
+for program in spmv-jit spmv-bench-gpu test-{conformance,parameters,operations,solvers,formulas,cuda_streams,cuda_iterations}; do
   strip -o "$folder/bin/$program" "$build/bin/$program"
 done
 cp "$build"/lib/spmv-jit/{cuda,nvrtc,cublas,unpack}.so "$folder/lib/spmv-jit"
