@@ -79,7 +79,7 @@ static void hide_compiler(void) {
 
 static void measure_matrix(const char *path) {
   spmv_matrix *given = matrix_load(path);
-  require(given);
+  require(given && settings.mode);
   /* Complex files are left out of real runs, so that a mean is over one type. */
   unsigned type = settings.type < 0 ? 0 : (unsigned)settings.type;
   spmv_matrix *A =

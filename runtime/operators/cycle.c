@@ -55,7 +55,7 @@ static int64_t bytes_at(const struct planned_level *level) {
 /* Each level uses four vectors: two of its own, and the b and x of the next. */
 static int64_t scratch_bytes(const struct cycle *cycle) {
   int64_t bytes = 0;
-  for (int k = 0; k < cycle->count; k++)
+  for (int k = 0; k < cycle->count && cycle->levels[k].A; k++)
     bytes += 4 * bytes_at(&cycle->levels[k]);
   return bytes;
 }

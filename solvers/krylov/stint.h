@@ -24,6 +24,8 @@ typedef spmv_status stint_iteration(struct stints *stints, bool is_first);
  * X may be of a later one. */
 spmv_status run_stint(struct stints *stints, stint_iteration *iterate, int64_t most);
 
+static inline bool gives_any(int gives) { return gives != 0; }
+
 /* A pass of steered_passes.h over the whole length of the vectors. The arguments after `gives` are
  * its vectors. */
 #define STEERED(stints, name, gives, ...)                                                          \
@@ -31,8 +33,8 @@ spmv_status run_stint(struct stints *stints, stint_iteration *iterate, int64_t m
       &name##_code,                                                                                \
       &(const struct name){{(stints)->solver->vectors[SCALARS], (stints)->number, gives},          \
                            __VA_ARGS__},                                                           \
-      length_of((stints)->solver), (gives) ? (double[MOST_SUMS]){0} : NULL,                        \
-      .ends_on_device = (gives) != 0})
+      length_of((stints)->solver), gives_any(gives) ? (double[MOST_SUMS]){0} : NULL,               \
+      .ends_on_device = gives_any(gives)})
 #define STEER(stints, name, gives, ...)                                                            \
   workspace_run(&(stints)->solver->workspace, STEERED(stints, name, gives, __VA_ARGS__))
 

@@ -62,9 +62,8 @@ DEVICE void traverse(const layout &A, const call &on, int64_t block) {
 #if !CONSTANT_COEFFICIENTS
         /* Any slot will do for a thread with no row. Under a condition, each load would be waited
          * for. */
-        held[j - first][r] =
-            fetch_slot(A, block * POINTS * PART_ROWS + j * stride +
-                              min(r * BLOCK_THREADS + (int)threadIdx.x, stride - 1));
+        const unsigned place = j * stride + min(r * BLOCK_THREADS + (int)threadIdx.x, stride - 1);
+        held[j - first][r] = fetch_slot(A, block * POINTS * PART_ROWS + place);
 #endif
         x[j - first][r] = load_x(on, first_row + r * BLOCK_THREADS + offset_of[j], used);
       }
