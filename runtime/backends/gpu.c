@@ -105,7 +105,8 @@ spmv_status write_passes(struct program *program, const struct options *options,
   describe_start(&kernel,
                  &(struct problem){&(spmv_matrix){.flags = type}, options, .target = target},
                  &(struct recipe){0}, FOR_JIT);
-  describe_constant(&kernel, "RESIDENT_BLOCKS", 4, "blocks that fit on a multiprocessor");
+  describe_constant(&kernel, "RESIDENT_BLOCKS", type & SPMV_COMPLEX ? 3 : 4,
+                    "blocks that fit on a multiprocessor");
   describe_constant(&kernel, "PASS_BODIES", 1, "the passes' functions are wanted");
   for (int i = 0; i < COUNT_OF(templates); i++)
     describe_template(&kernel, templates[i]);

@@ -256,7 +256,8 @@ bool krylov_takes_batches(const spmv_solver *solver) {
          solver->workspace.place.backend->shares_memory &&
          solver->options.memory != MEMORY_IN_PLACE && !has_callers_preconditioner(solver) &&
          !(solver->inverse == INVERSE_AMG && solver->workspace.type & SPMV_COMPLEX) &&
-         (solver->inverse <= INVERSE_JACOBI || kind_of_inverse(solver->inverse)->arrange);
+         (solver->inverse <= INVERSE_JACOBI ||
+          kind_of_inverse(solver->inverse, &solver->options)->arrange);
 }
 
 spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,

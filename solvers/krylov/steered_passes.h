@@ -33,9 +33,15 @@ struct krylov_scalars {
   double least_rho;
   int64_t tilted;
 
-  int64_t halt, halted_stint;
   int64_t iterations;
-  struct squares squares[LONGEST_STINT]; /* of the latest iterations, in a ring */
+  struct squares latest;
+};
+
+/* What lies in the device's memory. */
+struct logbook {
+  struct krylov_scalars scalars;
+  int64_t halt, halted_stint;
+  struct squares squares[LONGEST_STINT]; /* of the last iterations, in a ring */
 };
 
 /* What a pass's sums are for. It may have several of these. */
@@ -52,7 +58,7 @@ enum {
 
 /* Each pass's operands begin with this. The factors are filled in on the device. */
 struct steering {
-  struct krylov_scalars *scalars; /* NULL for a pass that only gives its sums to the host */
+  struct logbook *book; /* NULL for a pass that only gives its sums to the host */
   int64_t stint, gives;
   struct step_sizes factors;
 };
@@ -180,37 +186,38 @@ INLINE enum halt take_beta(struct krylov_scalars *s, struct sums sums) {
 
 INLINE int steered_begin(void *operands) {
   struct steering *by = (struct steering *)operands;
-  if (!by->scalars)
+  if (!by->book)
     return 1;
-  by->factors = by->scalars->factors;
-  return by->scalars->halted_stint != by->stint;
+  by->factors = by->book->scalars.factors;
+  return by->book->halted_stint != by->stint;
 }
 
+/* It works on a copy of the scalars, so that a GPU waits for its memory only once. */
 INLINE void steered_end(const void *operands, struct sums sums) {
   const struct steering *by = (const struct steering *)operands;
-  struct krylov_scalars *s = by->scalars;
-  struct squares *squares = s->squares + s->iterations % LONGEST_STINT;
-  enum halt halt = by->gives & GIVES_CURVATURE ? take_curvature(s, sums.re)
-                   : by->gives & GIVES_ALPHA   ? take_alpha(s, sums)
-                   : by->gives & GIVES_OMEGA   ? take_omega(s, sums)
-                   : by->gives & GIVES_BETA    ? take_beta(s, sums)
+  struct krylov_scalars s = by->book->scalars;
+  enum halt halt = by->gives & GIVES_CURVATURE ? take_curvature(&s, sums.re)
+                   : by->gives & GIVES_ALPHA   ? take_alpha(&s, sums)
+                   : by->gives & GIVES_OMEGA   ? take_omega(&s, sums)
+                   : by->gives & GIVES_BETA    ? take_beta(&s, sums)
                                                : NO_HALT;
   if (by->gives & GIVES_RHO)
-    take_rho(s, sums.re);
+    take_rho(&s, sums.re);
   if (by->gives & GIVES_SQUARE)
-    squares->own = squares->weighed = sums.size;
+    s.latest.own = s.latest.weighed = sums.size;
   if (by->gives & GIVES_WEIGHED)
-    squares->weighed = sums.size;
+    s.latest.weighed = sums.size;
   if (by->gives & ENDS_ITERATION) {
-    s->iterations++;
+    by->book->squares[s.iterations++ % LONGEST_STINT] = s.latest;
     /* An Inf or NaN halts it too. */
-    if (!halt && !(squares->weighed > s->goal && 0 * squares->weighed == 0))
+    if (!halt && !(s.latest.weighed > s.goal && 0 * s.latest.weighed == 0))
       halt = AT_GOAL;
   }
   if (halt) {
-    s->halt = halt;
-    s->halted_stint = by->stint;
+    by->book->halt = halt;
+    by->book->halted_stint = by->stint;
   }
+  by->book->scalars = s;
 }
 
 INLINE struct sums overlap_at(const struct overlap *on, int64_t i) {
@@ -255,9 +262,10 @@ INLINE struct sums halfway_at(const struct halfway *on, int64_t i) {
 }
 
 INLINE struct sums stabilisation_at(const struct stabilisation *on, int64_t i) {
-  AT(on->x) =
-      plus(plus(AT(on->x), on->by.factors.alpha, AT(on->y)), on->by.factors.omega, AT(on->z));
-  const scalar r = AT(on->r) = minus(AT(on->r), on->by.factors.omega, AT(on->t));
-  return with_size(dot_of(AT(on->shadow), r), r);
+  const struct step_sizes *factors = &on->by.factors;
+  const scalar r = minus(AT(on->r), factors->omega, AT(on->t)), shadow = AT(on->shadow);
+  AT(on->x) = plus(plus(AT(on->x), factors->alpha, AT(on->y)), factors->omega, AT(on->z));
+  AT(on->r) = r;
+  return with_size(dot_of(shadow, r), r);
 }
 #endif

@@ -17,10 +17,10 @@ spmv_status stints_send_scalars(struct stints *stints) {
   stints->scalars.goal = goal * goal;
   stints->number++;
   if (!solver->own_vectors[SCALARS])
-    TRY(vector_allocate(&solver->workspace, sizeof stints->scalars, &solver->own_vectors[SCALARS]));
+    TRY(vector_allocate(&solver->workspace, sizeof(struct logbook), &solver->own_vectors[SCALARS]));
   solver->vectors[SCALARS] = solver->own_vectors[SCALARS];
-  return place.backend->copy(place.device, solver->vectors[SCALARS], &stints->scalars,
-                             sizeof stints->scalars, TO_DEVICE);
+  return place.backend->copy(place.device, solver->vectors[SCALARS],
+                             &(struct logbook){stints->scalars}, sizeof(struct logbook), TO_DEVICE);
 }
 
 /* The products after a halt are wasted. So a stint ends where the rate so far would meet the goal,
@@ -63,12 +63,13 @@ spmv_status run_stint(struct stints *stints, stint_iteration *iterate, int64_t m
   struct enqueuing work = {stints, iterate, length_of_stint(solver, most)};
   TRY(solver->preconditioner.callback ? enqueue(&work)
                                       : place.backend->within(place.device, enqueue, &work));
-  TRY(place.backend->copy(place.device, scalars, solver->vectors[SCALARS], sizeof *scalars,
-                          TO_HOST));
-  stints->halt = scalars->halted_stint == stints->number ? (enum halt)scalars->halt : NO_HALT;
+  struct logbook book;
+  TRY(place.backend->copy(place.device, &book, solver->vectors[SCALARS], sizeof book, TO_HOST));
+  *scalars = book.scalars;
+  stints->halt = book.halted_stint == stints->number ? (enum halt)book.halt : NO_HALT;
   stints->number++;
   for (int64_t i = noted; i < scalars->iterations; i++) {
-    const struct squares *squares = &scalars->squares[i % LONGEST_STINT];
+    const struct squares *squares = &book.squares[i % LONGEST_STINT];
     TRY(end_weighed_iteration(solver, squares->own,
                               needs_weighing(solver) ? &squares->weighed : NULL));
   }
