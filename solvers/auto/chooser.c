@@ -252,11 +252,14 @@ static double work_left(spmv_solver *solver) {
 /* A rate is often too gloomy at first. So the work that is left must be as many times the other's
  * cost as that is times the work so far. No rate counts for more than a few times, which is fewer
  * for BiCGSTAB, whose residual may stay level and then plunge, and before the great expense of LU.
- */
+ * On a plate, the residual of CG with multigrid stays level too. */
 static bool would_pay(const spmv_solver *solver, const struct attempt *other, double spent,
                       double left) {
-  const double most_times =
-      MOST_TIMES / (other->method->is_direct || solver->method == &bicgstab_method ? 2.0 : 1);
+  const bool is_cg_with_amg = solver->method == &cg_method && solver->inverse == INVERSE_AMG;
+  const double most_times = is_cg_with_amg ? MOST_TIMES / 4.0
+                            : other->method->is_direct || solver->method == &bicgstab_method
+                                ? MOST_TIMES / 2.0
+                                : MOST_TIMES;
   const double cost = cost_of(solver, other), times = fmin(left / cost, most_times);
   return times > 1 && times * spent >= cost;
 }

@@ -267,8 +267,8 @@ spmv_status krylov_plan(spmv_solver *solver, const spmv_matrix *A,
   own.degree = 0;
   own.localises |= solver->inverse == INVERSE_AMG;
   /* A polynomial shares the product, which must then stay as it is. */
-  const bool waits = A->entries < FEWEST_PACKED_ENTRIES && !own.reproducible &&
-                     solver->inverse != INVERSE_CHEBYSHEV;
+  const bool waits = A->entries < FEWEST_PACKED_ENTRIES && backend_of(options)->has_built_in &&
+                     !own.reproducible && solver->inverse != INVERSE_CHEBYSHEV;
   if ((own.localises || waits) && !own.calls)
     own.calls = CALLS_ADAPTIVE;
   solver->weights = weights;
