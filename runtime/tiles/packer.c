@@ -48,7 +48,7 @@ struct packing {
   struct tiles *tiles;
   const spmv_matrix *matrix;
   const uint32_t *places;
-  char *deskes;
+  char *desks;
   int64_t desk_bytes;
   _Atomic int64_t used; /* bytes of the layout's memory */
 };
@@ -277,7 +277,7 @@ static int64_t bytes_for_panels(int64_t panels) {
 
 static struct desk clear_desk(const struct packing *on, int thread) {
   const int64_t panels = on->tiles->panels.count;
-  char *memory = memset(on->deskes + thread * on->desk_bytes, 0, (size_t)bytes_for_panels(panels));
+  char *memory = memset(on->desks + thread * on->desk_bytes, 0, (size_t)bytes_for_panels(panels));
   struct desk desk = {(struct piece *)(memory + bytes_for_panels(panels)), (struct draft *)memory};
   desk.cursors = (struct cursor *)(desk.drafts + panels);
   desk.lengths = (uint32_t *)(desk.cursors + panels);
@@ -351,10 +351,10 @@ static spmv_status pack_stripes(struct tiles *tiles, const spmv_matrix *A, const
                        .desk_bytes = bytes_for_panels(tiles->panels.count) +
                                      round_up(pieces * (int64_t)sizeof(struct piece), LINE)};
   tiles->memory = allocate(most_bytes(tiles, A->entries), 1);
-  if (!tiles->memory || !(on.deskes = allocate(threads, (size_t)on.desk_bytes)))
+  if (!tiles->memory || !(on.desks = allocate(threads, (size_t)on.desk_bytes)))
     return SPMV_ERROR_MEMORY;
   parallel_for(tiles->stripe_count, threads, pack_stripe, &on);
-  free(on.deskes);
+  free(on.desks);
   tiles->bytes = on.used + (tiles->cols + tiles->panels.positions) * (int64_t)sizeof(int32_t);
   return SPMV_OK;
 }
