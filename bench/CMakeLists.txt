@@ -4,7 +4,7 @@ set(SPMV_JIT_MKL "" CACHE PATH "A folder with oneMKL's include/ and lib/")
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 file(GLOB modes CONFIGURE_DEPENDS modes/*.c)
-add_executable(spmv-bench main.c race.c table.c child.c line_chart.c cpu_modes.c peers/plain.c ${modes})
+add_executable(spmv-bench main.c race.c table.c child.c cpu_modes.c peers/plain.c ${modes})
 target_link_libraries(spmv-bench PRIVATE spmv_jit_objects OpenMP::OpenMP_C)
 # The GPU's program runs on another machine, so it cannot be built for this one's CPU.
 set(portable $<IF:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>,x86-64-v3,armv8-a>)

@@ -19,12 +19,12 @@ extern const struct mode peers_mode, blocks_mode, job_mode, both_mode, curve_mod
 
 /* Each matrix of the large set has 8 to 20 million entries. */
 const struct benchmark benchmark = {
-    false, "oneMKL's best mode",
-    (const struct mode *const[]){
-        &peers_mode,   &blocks_mode, &job_mode,    &both_mode,  &curve_mode,  &sharing_mode,
-        &duff_mode,    &model_mode,  &online_mode, &setup_mode, &update_mode, &aot_mode,
-        &cg_mode,      &d4_mode,     &rank_mode,   &lower_mode, &sgs_mode,    &ilu0_mode,
-        &threads_mode, &survey_mode, NULL},
+    false, (const struct mode *const[]){&peers_mode,  &blocks_mode,  &job_mode,     &both_mode,
+                                        &curve_mode,  &sharing_mode, &duff_mode,    &model_mode,
+                                        &online_mode, &setup_mode,   &update_mode,  &aot_mode,
+                                        &cg_mode,     &d4_mode,      &rank_mode,    &lower_mode,
+                                        &sgs_mode,    &ilu0_mode,    &threads_mode, &survey_mode,
+                                        NULL},
     (const char *const[]){"gen:stencil27:80", "gen:laplace2d:1600", "gen:laplace3d:128",
                           "gen:stencil27:80:variable", "gen:laplace2d:1600:variable",
                           "gen:laplace3d:128:variable", "gen:laplace3d:128:symmetric",

@@ -94,7 +94,6 @@ const struct mode gpu_formulas_mode = {
     "formulas",
     "one repeat of a time step, of a sum of sines over entries, and of a step with a norm",
     measure,
-    1,
     {{"step_us", 1},
      {"step_x_cpu", 2, GEOMETRIC_MEAN},
      {"sine_us", 1},

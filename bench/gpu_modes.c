@@ -75,7 +75,6 @@ static void measure_strategies(const struct task *task, const char *options, dou
 static const struct mode peers = {"peers",
                                   "speed beside the best of cuSPARSE's CSR, SELL and BSR products",
                                   measure_peers,
-                                  2,
                                   {{"entries"},
                                    {"us", 1},
                                    {"x_cusparse", 2, GEOMETRIC_MEAN},
@@ -86,7 +85,6 @@ static const struct mode rivals = {
     "strategies",
     "microseconds for each strategy, and how much faster csr5 is than csr-vector",
     measure_strategies,
-    6,
     {{"chosen", 1},
      {"csr-scalar", 1},
      {"csr-vector", 1},
@@ -99,7 +97,7 @@ extern const struct mode gpu_solves_mode, gpu_formulas_mode, threads_mode;
 
 /* Even at a byte a row, x and y are several times an H100's L2 cache. */
 const struct benchmark benchmark = {
-    true, "cuSPARSE's best",
+    true,
     (const struct mode *const[]){&peers, &rivals, &gpu_solves_mode, &gpu_formulas_mode,
                                  &threads_mode, NULL},
     (const char *const[]){"gen:stencil27:200", "gen:laplace2d:4000", "gen:laplace3d:256",

@@ -81,7 +81,6 @@ const struct mode gpu_solves_mode = {
     "solves",
     "CG with jacobi, chebyshev and amg, and one cycle, for a definite matrix",
     measure,
-    7,
     {{"jacobi_us/it", 1},
      {"jacobi_ms", 1},
      {"chebyshev_ms", 1},

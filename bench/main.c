@@ -11,7 +11,7 @@
 
 static struct settings {
   const struct mode *mode;
-  const char *options, *csv, *chart;
+  const char *options, *csv;
   int64_t threads, vectors;
   int type; /* -1 for the matrix's own */
   bool large, no_compiler, random_values, transpose, column_major;
@@ -33,7 +33,6 @@ static int usage(int status) {
           "  --vectors K        multiply K row-major vectors\n"
           "  --column-major     make those column-major\n"
           "  --csv FILE         write the table\n"
-          "  --chart FILE.svg   draw its main column\n"
           "  --mode MODE        what to measure:\n");
   for (int i = 0; benchmark.modes[i]; i++)
     fprintf(file, "      %-8s %s\n", benchmark.modes[i]->name, benchmark.modes[i]->summary);
@@ -50,7 +49,6 @@ static bool read_option(int letter) {
   case 'n': return settings.no_compiler = true;
   case 'o': return (settings.options = optarg);
   case 'c': return (settings.csv = optarg);
-  case 'C': return (settings.chart = optarg);
   case 't': return parse_integer(optarg, &settings.threads) && settings.threads > 0;
   case 'v': return parse_integer(optarg, &settings.vectors) && settings.vectors > 0;
   case 'y':
@@ -124,29 +122,20 @@ static void measure_path(const char *path) {
   free(files);
 }
 
-static void write_chart(const struct mode *mode) {
-  char title[128];
-  require(mode);
-  if (mode->draw) {
-    mode->draw(settings.chart);
-    return;
-  }
-  if (mode == benchmark.modes[0])
-    snprintf(title, sizeof title, "Times as fast as %s, with threads=%d", benchmark.rival,
-             usable_threads(settings.threads));
-  else
-    snprintf(title, sizeof title, "%s", mode->columns[mode->charted].name);
-  table_write_chart(&table, mode->charted, title, settings.chart);
-}
-
 int main(int argc, char **argv) {
-  static const struct option flags[] = {{"large", 0, 0, 'l'},   {"threads", 1, 0, 't'},
-                                        {"options", 1, 0, 'o'}, {"random-values", 0, 0, 'r'},
-                                        {"type", 1, 0, 'y'},    {"transpose", 0, 0, 'T'},
-                                        {"vectors", 1, 0, 'v'}, {"column-major", 0, 0, 'M'},
-                                        {"csv", 1, 0, 'c'},     {"chart", 1, 0, 'C'},
-                                        {"mode", 1, 0, 'm'},    {"no-compiler", 0, 0, 'n'},
-                                        {"help", 0, 0, 'h'},    {0}};
+  static const struct option flags[] = {{"large", 0, 0, 'l'},
+                                        {"threads", 1, 0, 't'},
+                                        {"options", 1, 0, 'o'},
+                                        {"random-values", 0, 0, 'r'},
+                                        {"type", 1, 0, 'y'},
+                                        {"transpose", 0, 0, 'T'},
+                                        {"vectors", 1, 0, 'v'},
+                                        {"column-major", 0, 0, 'M'},
+                                        {"csv", 1, 0, 'c'},
+                                        {"mode", 1, 0, 'm'},
+                                        {"no-compiler", 0, 0, 'n'},
+                                        {"help", 0, 0, 'h'},
+                                        {0}};
   if (benchmark.child_main && argc == 3 && strcmp(argv[1], "--child") == 0)
     return benchmark.child_main(argv[2]);
   settings.mode = benchmark.modes[0];
@@ -168,7 +157,5 @@ int main(int argc, char **argv) {
     table_list_losses(&table);
   if (settings.csv)
     table_write_csv(&table, settings.csv);
-  if (settings.chart)
-    write_chart(settings.mode);
   return 0;
 }

@@ -13,9 +13,7 @@ struct mode {
   const char *name, *summary;
   /* `options` are the user's, for every plan. Cells are NaN until they are set. */
   void (*measure)(const struct task *task, const char *options, double *cells, struct buffer *note);
-  int charted; /* the column to draw */
   struct column columns[MOST_COLUMNS + 1];
-  void (*draw)(const char *path); /* if it has a chart of its own, in place of that column's */
   bool lists_losses;
   bool on_host; /* Its task is for the CPU, even in the program for a GPU. */
 };
@@ -23,7 +21,6 @@ struct mode {
 /* One program's modes and generated matrices; both lists end with NULL. */
 extern const struct benchmark {
   bool gpu;
-  const char *rival;
   const struct mode *const *modes;
   const char *const *large_set;
   int (*child_main)(const char *argument); /* for modes that start this program again */

@@ -59,10 +59,9 @@ static const struct mode petsc_mode = {
     "petsc",
     "MatMult beside PETSc's AIJ and SELL",
     measure,
-    1,
     {{"us", 1}, {"x_aij", 2, GEOMETRIC_MEAN}, {"x_sell", 2, GEOMETRIC_MEAN}}};
 
-const struct benchmark benchmark = {
-    false, "PETSc's AIJ", (const struct mode *const[]){&petsc_mode, NULL},
-    (const char *const[]){"gen:laplace3d:128", "gen:laplace3d:128:variable",
-                          "gen:mesh:120000:unknowns=3", NULL}};
+const struct benchmark benchmark = {false, (const struct mode *const[]){&petsc_mode, NULL},
+                                    (const char *const[]){"gen:laplace3d:128",
+                                                          "gen:laplace3d:128:variable",
+                                                          "gen:mesh:120000:unknowns=3", NULL}};

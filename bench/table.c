@@ -38,7 +38,7 @@ void table_add(struct table *table, const char *name, const double cells[MOST_CO
   snprintf(line->name, sizeof line->name, "%s", name);
   snprintf(line->note, sizeof line->note, "%s", note);
   memcpy(line->cell, cells, sizeof line->cell);
-  /* A name goes into CSV and SVG as it is, so it keeps only what is plain text in both. */
+  /* A name goes into CSV as it is, so it keeps only what is plain text there. */
   for (char *c = line->name; *c; c++)
     if (*c < ' ' || *c > '~' || strchr("\"',<>&=+@", *c))
       *c = '_';
@@ -127,41 +127,4 @@ void table_write_csv(const struct table *table, const char *path) {
     fputc('\n', csv.file);
   }
   require(!output_commit(&csv));
-}
-
-void table_write_chart(const struct table *table, int column, const char *title, const char *path) {
-  enum { AXIS = 190, LONGEST_BAR = 480, PITCH = 15, TOP = 40 };
-  struct buffer svg = {0};
-  double most = 1;
-  for (int i = 0; i < table->count; i++)
-    most = fmax(most, table->lines[i].cell[column]);
-  int bottom = TOP + PITCH * table->count;
-  buffer_print(&svg,
-               "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' "
-               "font-family='sans-serif' font-size='11'>\n"
-               "<rect width='100%%' height='100%%' fill='white'/>\n<text x='12' y='22' "
-               "font-size='14' font-weight='bold'>%s</text>\n",
-               AXIS + LONGEST_BAR + 50, bottom + 24, title);
-  for (int i = 0; i < table->count; i++) {
-    double ratio = table->lines[i].cell[column], length = LONGEST_BAR * ratio / most;
-    if (isnan(ratio))
-      continue;
-    int rank = 0;
-    for (int j = 0; j < table->count; j++)
-      rank +=
-          table->lines[j].cell[column] > ratio || (table->lines[j].cell[column] == ratio && j < i);
-    int top = TOP + PITCH * rank;
-    buffer_print(&svg,
-                 "<text x='%d' y='%d' text-anchor='end'>%s</text><rect x='%d' y='%d' width='%.0f' "
-                 "height='%d' fill='%s'/><text x='%.0f' y='%d'>%.2f</text>\n",
-                 AXIS - 6, top + 10, table->lines[i].name, AXIS, top, length, PITCH - 3,
-                 ratio < 1 ? "#c0392b" : "#4a7fc1", AXIS + length + 4, top + 10, ratio);
-  }
-  double rule = AXIS + LONGEST_BAR / most;
-  buffer_print(&svg,
-               "<path d='M%.0f %dV%d' stroke='black'/><text x='%.0f' y='%d' "
-               "text-anchor='middle'>as fast</text>\n</svg>\n",
-               rule, TOP - 4, bottom, rule, bottom + 14);
-  require(!buffer_status(&svg) && !write_file(path, svg.data, svg.size));
-  buffer_free(&svg);
 }

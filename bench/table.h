@@ -1,4 +1,4 @@
-/* Results: printed as they come, summarised at the end, and kept as CSV or a chart. */
+/* Results: printed as they come, summarised at the end, and kept as CSV. */
 #ifndef SPMV_BENCH_TABLE_H
 #define SPMV_BENCH_TABLE_H
 
@@ -35,8 +35,5 @@ void table_summarise(const struct table *table);
 void table_list_losses(const struct table *table);
 
 void table_write_csv(const struct table *table, const char *path);
-
-/* Bars for one column of ratios, with a rule at 1. */
-void table_write_chart(const struct table *table, int column, const char *title, const char *path);
 
 #endif

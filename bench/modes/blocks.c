@@ -24,7 +24,6 @@ const struct mode blocks_mode = {
     "blocks",
     "with --vectors: an unplanned block beside vectors=K, separate products and oneMKL",
     measure,
-    4,
     {{"us", 1},
      {"x_planned", 2, GEOMETRIC_MEAN},
      {"x_separate", 2, GEOMETRIC_MEAN},

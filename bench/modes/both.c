@@ -32,7 +32,6 @@ const struct mode both_mode = {
     "both",
     "set-up and 50 products each way beside oneMKL's plain mode, and the peak memory over CSR's",
     measure,
-    2,
     {{"setup_ms", 1},
      {"job_ms", 1},
      {"x_mkl", 2, GEOMETRIC_MEAN, true},

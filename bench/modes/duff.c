@@ -52,7 +52,6 @@ const struct mode duff_mode = {
     "duff",
     "the in-place strategies against csr, and their set-up in csr products",
     measure,
-    2,
     {{"csr-len", 2, MEAN},
      {"duff-csr", 2, MEAN},
      {"duff-4", 2, MEAN},

@@ -145,5 +145,4 @@ const struct mode ilu0_mode = {
     "ilu0",
     "planning ILU(0), and updating it, beside a plain loop and oneMKL that only factor",
     measure,
-    0,
     {{"plan", 2, GEOMETRIC_MEAN, true}, {"update", 2, GEOMETRIC_MEAN, true}}};

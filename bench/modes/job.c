@@ -35,7 +35,6 @@ const struct mode job_mode = {
     "job",
     "set-up in oneMKL products, and whole jobs in fresh processes beside its better mode",
     measure,
-    6,
     {{"us", 1},
      {"mkl_us", 1},
      {"setup_ms", 2, MEDIAN},

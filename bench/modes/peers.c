@@ -75,7 +75,6 @@ const struct mode peers_mode = {
     "peers",
     "speed beside plain CSR, the best of oneMKL's modes and formats, and Eigen",
     measure,
-    2,
     {{"entries"},
      {"us", 1},
      {"x_mkl", 2, GEOMETRIC_MEAN, true},

@@ -102,7 +102,6 @@ const struct mode setup_mode = {
     "setup",
     "analysis and packing in CSR products, compiling, memory over CSR's, and calls=N",
     measure,
-    0,
     {{"packing", 1, MEDIAN},
      {"compile_ms", 0, MEDIAN},
      {"cached_ms", 1, MEDIAN},

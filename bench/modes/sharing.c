@@ -25,5 +25,4 @@ const struct mode sharing_mode = {
     "sharing",
     "two processes at once, against two with threads=1",
     measure,
-    2,
     {{"us", 1}, {"one_thread_us", 1}, {"x_one_thread", 2, MEDIAN, true}}};

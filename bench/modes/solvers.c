@@ -194,9 +194,9 @@ static void measure_rank(const struct task *task, const char *options, double *c
       "speedup", 2, GEOMETRIC_MEAN                                                                 \
     }                                                                                              \
   }
-const struct mode cg_mode = {"cg", "CG beside the same on oneMKL's product and BLAS", measure_cg, 4,
+const struct mode cg_mode = {"cg", "CG beside the same on oneMKL's product and BLAS", measure_cg,
                              COLUMNS_OF_SOLVES};
 const struct mode d4_mode = {"d4", "d4-bicgstab beside this library's plain BiCGSTAB", measure_d4,
-                             4, COLUMNS_OF_SOLVES};
+                             COLUMNS_OF_SOLVES};
 const struct mode rank_mode = {"rank", "ten random walks beside the same on oneMKL", measure_rank,
-                               4, COLUMNS_OF_SOLVES};
+                               COLUMNS_OF_SOLVES};

@@ -120,7 +120,6 @@ const struct mode survey_mode = {
     "survey",
     "each feature beside the better of oneMKL and a plain loop, and then the worst gaps",
     measure,
-    PRODUCT,
     {RATIO("product"),
      {"%limit", 0, MEDIAN},
      RATIO("transpose"),

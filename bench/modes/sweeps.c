@@ -163,7 +163,7 @@ static void measure_sgs(const struct task *task, const char *options, double *ce
   }
 
 const struct mode lower_mode = {"lower", "a triangular solve beside a plain loop and oneMKL's trsv",
-                                measure_lower, 2, COLUMNS},
+                                measure_lower, COLUMNS},
                   sgs_mode = {"sgs",
                               "symmetric Gauss-Seidel beside a plain loop and oneMKL's symgs",
-                              measure_sgs, 2, COLUMNS};
+                              measure_sgs, COLUMNS};

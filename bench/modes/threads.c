@@ -24,7 +24,6 @@ const struct mode threads_mode = {
     "threads",
     "the CPU's speed over a plain loop's, and its microseconds, on 1 to 16 threads",
     measure,
-    1,
     {{"x_csr:1", 2, GEOMETRIC_MEAN},
      {"x_csr:2", 2, GEOMETRIC_MEAN},
      {"x_csr:4", 2, GEOMETRIC_MEAN},

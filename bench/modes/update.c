@@ -100,7 +100,6 @@ const struct mode update_mode = {
     "update",
     "values=changing beside oneMKL, and updates under it and values=fixed, in CSR products",
     measure,
-    0,
     {{"x_mkl", 2, GEOMETRIC_MEAN, true},
      {"update", 2, MEDIAN},
      {"fixed_first", 1, MEDIAN},
