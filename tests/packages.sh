@@ -58,7 +58,7 @@ build user found -DCMAKE_PREFIX_PATH="$PWD/moved"
 example_works found/multiply
 found/ahead
 compiles_a_kernel env SPMV_JIT_OPTIONS='cache=off jit=required log=on' found/readme
-grep -q 'The centre is at 0.0737' "$scratch/log"
+grep -q 'y = 0 -1 6' "$scratch/log"
 read -ra flags <<<"$(PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --cflags --libs spmv_jit)"
 quietly g++ -Wall -Wextra -Werror -x c++ user/multiply.c "${flags[@]}" -o by-pkg-config
 example_works ./by-pkg-config
