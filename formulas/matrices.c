@@ -7,7 +7,6 @@
 #include "matrix/reorder.h"
 #include "runtime/calls/plan.h"
 #include "runtime/plan/analysis.h"
-#include "runtime/plan/option_validation.h"
 #include "runtime/plan/preparation.h"
 
 /* The numbering decides how a reduction is rounded, so it must not depend on the real number of

@@ -1,6 +1,5 @@
 #include "multigrid/built.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "multigrid/nodes.h"
 

@@ -27,13 +27,17 @@ static bool convects(const struct hierarchy *hierarchy, const struct level *leve
               : ldexp(hierarchy->asymmetry, (int)(level - hierarchy->levels))) > least_asymmetry;
 }
 
+/* A failure leaves the old inverse, which tells the next update to make another. */
 spmv_status invert_last(struct hierarchy *hierarchy) {
   const struct level *last = &hierarchy->levels[hierarchy->count - 1];
   spmv_matrix *A = blocks_to_csr(&last->A, hierarchy->matrix->flags);
-  spmv_matrix_free(hierarchy->inverse);
-  hierarchy->inverse = A ? pseudoinverse(A, last->scales) : NULL;
+  spmv_matrix *inverse = A ? pseudoinverse(A, last->scales) : NULL;
   spmv_matrix_free(A);
-  return hierarchy->inverse ? SPMV_OK : spmv_last_status();
+  if (!inverse)
+    return spmv_last_status();
+  spmv_matrix_free(hierarchy->inverse);
+  hierarchy->inverse = inverse;
+  return SPMV_OK;
 }
 
 /* ---- Whether the aggregates still fit ---- */

@@ -111,7 +111,7 @@ struct spmv_solver {
   int64_t sides_left; /* to solve for, with this one; or 0 between calls, and for a walk */
   int64_t width;      /* the vectors that the method is given, one after another: 1 or a batch */
   struct traps traps;
-  double tolerance;                       /* what those come to for its b */
+  double tolerance;                       /* the relative one that holds for its b */
   struct norms size_of_b, goal, residual; /* A walk uses only the plain ones. */
   struct iteration iteration;
   int64_t earlier_iterations; /* of earlier attempts, or batches of walks; they do not count towards
@@ -186,7 +186,7 @@ spmv_status note_set_up(spmv_solver *solver, double fraction);
  */
 bool krylov_takes_batches(const spmv_solver *solver);
 
-/* ---- What d4-bicgstab uses for its reduced system ---- */
+/* ---- What the chooser uses, and d4-bicgstab for its reduced system ---- */
 
 /* The first plans the product with A, and the second the preconditioner too. The weights of A's
  * rows are borrowed. */

@@ -88,7 +88,8 @@ spmv_status system_open(spmv_solver *solver, struct system *system, const void *
     if (system->bytes)
       memset(x, 0, system->bytes);
     solver->residual = (struct norms){0};
-    return note_residual(solver, 0, true);
+    /* A vector of a batch is opened again in its turn, and is reported only then. */
+    return solver->width > 1 ? SPMV_OK : note_residual(solver, 0, true);
   }
   if (!isfinite(largest))
     return give_up_with(solver, SPMV_NOT_FINITE, "b holds an Inf or NaN");

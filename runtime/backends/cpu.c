@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/threads/parallel.h"
 #include "runtime/backends/dense.h"
 #include "runtime/backends/executor.h"
 #include "runtime/backends/upgrade.h"

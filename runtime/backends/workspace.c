@@ -65,6 +65,7 @@ static int64_t stagger_of(size_t place) { return (int64_t)(place % 16) * (4096 +
 
 spmv_status vector_allocate(struct workspace *workspace, int64_t bytes, void **vector) {
   const int64_t stagger = stagger_of(workspace->vectors.size / sizeof(void *));
+  workspace->vectors.failed = false; /* An earlier failure has left the list whole. */
   void **kept = buffer_extend(&workspace->vectors, sizeof *kept);
   if (!kept)
     return buffer_status(&workspace->vectors);

@@ -1,12 +1,10 @@
 #include "runtime/operators/amg.h"
 
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/threads/parallel.h"
+#include "base/threads/threads.h"
 #include "multigrid/lanes.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* A level as the cycle reads it. */
 struct stage {

@@ -1,4 +1,5 @@
-/* The inverses that are a sequence of sweeps, whose triangles multiply to M: all but chebyshev. */
+/* The inverses that are a sequence of sweeps, whose triangles multiply to M: all but chebyshev and
+ * amg. */
 #ifndef SPMV_RUNTIME_OPERATORS_SEQUENCE_H
 #define SPMV_RUNTIME_OPERATORS_SEQUENCE_H
 

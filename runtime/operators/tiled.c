@@ -7,7 +7,6 @@
 #include "runtime/operators/product.h"
 #include "runtime/plan/analysis.h"
 #include "runtime/plan/option_validation.h"
-#include "runtime/plan/payback.h"
 #include "runtime/tiles/packer.h"
 #include "runtime/tiles/product.h"
 #include "runtime/tiles/store.h"

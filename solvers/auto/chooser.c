@@ -1,7 +1,6 @@
 #include "solvers/auto/chooser.h"
 
 #include "solvers/direct/sparse_lu.h"
-#include "solvers/krylov/krylov.h"
 #include "solvers/krylov/preconditioner.h"
 
 #include <inttypes.h>

@@ -13,8 +13,8 @@ struct chooser {
   struct attempts attempts;
   int current, remembered; /* The second is where the next solve starts. */
   bool ready;              /* The current one has been set up. */
-  bool looks_singular;     /* LU has found that. */
-  int64_t began;           /* the iteration at which it did */
+  bool looks_singular;     /* LU has found the matrix singular. */
+  int64_t began;           /* the iteration at which the current one began */
   double spent_before;     /* on this solve, up to then */
   struct buffer story;     /* for `reason` */
 };

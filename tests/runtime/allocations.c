@@ -167,7 +167,9 @@ static bool solve_many(const char *options) {
     B[i] = i % 7, X[i] = i % 2;
   spmv_solver *solver = spmv_solver_create(grid, options);
   const bool done = solver && !spmv_solve_many(solver, SPMV_ROW_MAJOR, SIDES, B, SIDES, X, SIDES);
-  for (int v = 0; done && v < SIDES; v++)
+  /* A solver that has run out of memory can be used again. */
+  insist(done || !solver || !spmv_solve_many(solver, SPMV_ROW_MAJOR, SIDES, B, SIDES, X, SIDES));
+  for (int v = 0; solver && v < SIDES; v++)
     insist(spmv_solver_outcome_of(solver, v) == SPMV_CONVERGED);
   spmv_solver_free(solver);
   return done;

@@ -184,6 +184,30 @@ START_TEST(an_update_gives_the_cycle_for_the_new_values) {
 }
 END_TEST
 
+/* The first update fails only at the last level, whose sums overflow. */
+START_TEST(a_failed_update_leaves_nothing_stale) {
+  spmv_matrix *A = grid_matrix((struct grid_system){30}, 0);
+  const int64_t n = A->rows;
+  double *b = consistent_side(A, 1), *before = applied(A, "", 1, b), *x = allocate(n, sizeof *x),
+         *values = allocate(A->entries, sizeof *x);
+  spmv_plan *plan = spmv_jit_compile_with(A, "inverse=amg");
+  for (int64_t k = 0; k < A->entries; k++)
+    values[k] = 4e307 * real_at(A->values, 0, k);
+  assert_refused(spmv_update_values(plan, values), SPMV_ERROR_MATRIX, "Inf or NaN");
+  for (int64_t k = 0; k < A->entries; k++)
+    values[k] = 8 * real_at(A->values, 0, k);
+  assert_ok(spmv_update_values(plan, values));
+  assert_ok(spmv_apply(plan, 8, b, 0, x));
+  for (int64_t i = 0; i < n; i++)
+    ck_assert_double_eq_tol(x[i], before[i], 1e-10);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+  double *all[] = {b, before, x, values};
+  for (int k = 0; k < COUNT_OF(all); k++)
+    free(all[k]);
+}
+END_TEST
+
 START_TEST(hubs_do_not_fill_the_coarse_levels) {
   spmv_matrix *graph = matrix_generate("rmat:13:degree=8"),
               *A = spmv_matrix_multiply(graph, graph, "op=transpose");
@@ -258,6 +282,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_update_keeps_the_hierarchy_only_while_it_fits, 0, 2);
   tcase_add_test(tests, a_solver_builds_the_hierarchy_again_once_convergence_has_decayed);
   tcase_add_loop_test(tests, an_update_gives_the_cycle_for_the_new_values, 0, 6);
+  tcase_add_test(tests, a_failed_update_leaves_nothing_stale);
   tcase_add_test(tests, hubs_do_not_fill_the_coarse_levels);
   tcase_add_loop_test(tests, a_given_unsymmetric_hierarchy_converges, 0, 2);
   tcase_add_test(tests, bad_input_is_refused_with_its_cause);

@@ -213,6 +213,12 @@ START_TEST(an_imbalance_is_named_or_left_out) {
   ck_assert_double_eq_tol(mean_of(x, N), 0, 1e-12);
   ck_assert_double_le(relative_residual(A, balanced, x), 1.01e-8);
 
+  spmv_matrix *copied = spmv_matrix_csr(N, N, A->offsets, A->columns, A->values, SPMV_COPY);
+  assert_ok(spmv_solver_update_matrix(given, copied));
+  spmv_matrix_free(copied);
+  assert_ok(spmv_solve(given, b, x));
+  ck_assert_double_le(relative_residual(A, balanced, x), 1.01e-8);
+
   assert_ok(spmv_matrix_set_null_space(A, 1, balanced));
   assert_refused(!spmv_solver_create(A, NULL), SPMV_ERROR_MATRIX, "does not annihilate");
   spmv_solver_free(found);

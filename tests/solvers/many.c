@@ -167,6 +167,24 @@ START_TEST(the_limit_holds_for_each_and_the_callback_stops_all) {
 }
 END_TEST
 
+static int stop_at_first(void *calls, int64_t iteration, double residual) {
+  (void)iteration, (void)residual;
+  return ++*(int64_t *)calls == 1;
+}
+
+START_TEST(a_stop_is_heard_in_a_batch_that_has_a_zero) {
+  spmv_matrix *A = grid_matrix((struct grid_system){20}, 0);
+  struct block block = make_block(A, SPMV_COLUMN_MAJOR);
+  memset(block.B, 0, (size_t)A->rows * sizeof(double));
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  int64_t calls = 0;
+  assert_ok(spmv_solver_set_progress(solver, stop_at_first, &calls));
+  assert_refused(solve_block(solver, &block), SPMV_ERROR_NO_CONVERGENCE, "callback");
+  ck_assert_int_eq(calls, 1);
+  free_all(solver, A, &block);
+}
+END_TEST
+
 /* The second vector is so small that it would vanish in floats beside the others. */
 START_TEST(a_cycle_in_lanes_agrees_with_one_for_each_vector) {
   const unsigned type = _i % 3 == 2 ? SPMV_FLOAT : 0;
@@ -201,6 +219,7 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_vector_is_solved, 0, 2 * COUNT_OF(cases));
   tcase_add_loop_test(tests, a_vector_that_fails_stops_no_other, 0, 2);
   tcase_add_loop_test(tests, the_limit_holds_for_each_and_the_callback_stops_all, 0, 2);
+  tcase_add_test(tests, a_stop_is_heard_in_a_batch_that_has_a_zero);
   tcase_add_loop_test(tests, a_cycle_in_lanes_agrees_with_one_for_each_vector, 0, 12);
   return NULL;
 }
