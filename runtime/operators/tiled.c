@@ -21,6 +21,7 @@ struct tiled {
   struct tiles_user user;
   struct tiling tiling;
   struct linop *stored; /* the built-in product by the stored rows, which has the latest values */
+  spmv_matrix *updated; /* The plan may read this again, even if `stored` has converted it. */
 };
 
 static struct tiled *tiled_of(struct linop *self) { return (struct tiled *)self; }
@@ -37,9 +38,11 @@ static spmv_status take_tiles(struct tiled *tiled) {
 }
 
 static spmv_status update(struct linop *self, const spmv_matrix *given) {
-  struct linop *stored = tiled_of(self)->stored;
-  TRY(stored->kind->update(stored, given));
-  return take_tiles(tiled_of(self));
+  struct tiled *tiled = tiled_of(self);
+  TRY(tiled->stored->kind->update(tiled->stored, given));
+  spmv_matrix_free(tiled->updated);
+  tiled->updated = matrix_retain(given);
+  return take_tiles(tiled);
 }
 
 static void describe(struct linop *self, struct question *question) {
@@ -69,6 +72,7 @@ static void describe(struct linop *self, struct question *question) {
 static void release(struct linop *self) {
   tiles_release(tiled_of(self)->user.tiles);
   operator_free(tiled_of(self)->stored);
+  spmv_matrix_free(tiled_of(self)->updated);
 }
 
 const struct operator_kind tiled_kind = {

@@ -5,6 +5,8 @@
 #include "runtime/tiles/store.h"
 #include "tests/support/products.h"
 
+#include <malloc.h>
+
 enum { TYPES = 4, OPS = 3 };
 
 /* Like a text: a few columns are in most rows, and rows have any length, in no order and with
@@ -241,6 +243,30 @@ START_TEST(values_are_narrowed_only_when_they_may_be) {
 }
 END_TEST
 
+/* The exponential bounds the spectrum from the latest values, which here are the library's copy. A
+ * diagonal matrix has a known result. */
+START_TEST(a_converted_matrix_keeps_its_latest_values) {
+  enum { N = 200 };
+  int32_t index[N];
+  double values[N], x[N], y[N];
+  for (int i = 0; i < N; i++)
+    index[i] = i, values[i] = x[i] = 1;
+  spmv_matrix *A = spmv_matrix_coo(N, N, N, index, index, values, SPMV_COPY);
+  spmv_plan *plan = spmv_jit_compile_with(A, text("strategy=tiled op=%s", op_words[_i]));
+  ck_assert(is_tiled(plan));
+  for (int i = 0; i < N; i++)
+    values[i] = (double)i / N;
+  mallopt(M_PERTURB, 0x7f); /* Memory that is freed then holds huge numbers. */
+  assert_ok(spmv_update_values(plan, values));
+  assert_ok(spmv_apply_exponential(plan, 1, x, y));
+  mallopt(M_PERTURB, 0);
+  for (int i = 0; i < N; i++)
+    ck_assert_double_eq_tol(y[i], exp(values[i]), 1e-10);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, any_shape_multiplies_rightly, 0, TYPES);
   tcase_add_loop_test(tests, every_kernel_is_right_in_both_directions, 0, TYPES + 1);
@@ -250,5 +276,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_test(tests, adaptive_plans_climb_to_one_copy_and_follow_updates);
   tcase_add_test(tests, options_and_structure_rule_tiles_out);
   tcase_add_loop_test(tests, values_are_narrowed_only_when_they_may_be, 0, 6);
+  tcase_add_loop_test(tests, a_converted_matrix_keeps_its_latest_values, 0, 2);
   return host_target().simd == SIMD_SSE2 ? "tiles need AVX2" : NULL;
 }
