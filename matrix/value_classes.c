@@ -10,16 +10,24 @@
 /* So few entries are enough to refute a class for most matrices. */
 enum { CHUNK = 2048 };
 
-/* A subnormal float would read as zero in a program that flushes them. */
-static inline bool is_in_float_range(double value) {
-  return (fabs(value) <= FLT_MAX) & ((fabs(value) >= FLT_MIN) | (value == 0));
+/* The bits are compared, since the caller's mode may read a subnormal number as zero. */
+VECTORISED static bool have_float_bits(const double *values, int64_t count, bool rounds) {
+  int64_t misfits = 0;
+  for (int64_t k = 0; k < count; k++) {
+    enum { DROPPED_BITS = DBL_MANT_DIG - FLT_MANT_DIG };
+    const int64_t least = 0x381LL << 52, beyond = 0x47fLL << 52; /* FLT_MIN and 2^128 */
+    int64_t bits = 0;
+    memcpy(&bits, values + k, sizeof bits);
+    bits &= INT64_MAX;
+    misfits |= ((bits != 0) & ((bits < least) | (bits > beyond - (1 << DROPPED_BITS)))) |
+               (bits & (rounds ? 0 : (1 << DROPPED_BITS) - 1));
+  }
+  return !misfits;
 }
 
-VECTORISED static bool are_floats(const double *values, int64_t count) {
-  int64_t others = 0;
-  for (int64_t i = 0; i < count; i++)
-    others += !(is_in_float_range(values[i]) & ((float)values[i] == values[i]));
-  return !others;
+/* Clang 14 cannot call a function with several forms from another file. */
+bool can_be_floats(const double *values, int64_t count, bool rounds) {
+  return have_float_bits(values, count, rounds);
 }
 
 static bool is_byte(double value) {
@@ -109,7 +117,7 @@ static void narrow_range(void *context, int64_t begin, int64_t end, int thread) 
   if (i < end)
     on->bytes = false;
   /* Every byte is a float too. */
-  if (floats && !are_floats((const double *)values + i, end - i))
+  if (floats && !can_be_floats((const double *)values + i, end - i, false))
     on->floats = false;
 }
 
@@ -130,13 +138,8 @@ struct range_test {
 
 static void test_range(void *context, int64_t begin, int64_t end, int thread) {
   struct range_test *on = context;
-  const double *values = on->values;
-  double outside = 0;
   (void)thread;
-#pragma omp simd reduction(+ : outside)
-  for (int64_t i = begin; i < end; i++)
-    outside += is_in_float_range(values[i]) ? 0.0 : 1.0;
-  if (outside > 0)
+  if (!can_be_floats(on->values + begin, end - begin, true))
     on->fails = true;
 }
 

@@ -27,6 +27,10 @@ struct value_classes {
 spmv_status classify_values(struct value_classes *classes, const spmv_matrix *A, int threads);
 void value_classes_free(struct value_classes *classes);
 
+/* Whether each double is zero or a normal float, or else would be rounded to one if it `rounds`. A
+ * subnormal float would read as zero in a program that flushes them. */
+bool can_be_floats(const double *values, int64_t count, bool rounds);
+
 /* Whether the values are doubles that are all zero or within the normal range of a float. */
 bool fits_in_floats(const spmv_matrix *A, int threads);
 

@@ -3,9 +3,8 @@
 #include "base/memory.h"
 #include "base/threads/lock.h"
 #include "base/threads/parallel.h"
+#include "matrix/value_classes.h"
 #include "runtime/tiles/packer.h"
-
-#include <math.h>
 
 static struct lock lock;
 static struct tiles *in_use;
@@ -22,21 +21,6 @@ struct reading {
   struct digest *digests; /* one for each stretch of entries */
 };
 
-/* A subnormal float is not used, since the caller's mode may flush it to zero. */
-VECTORISED static bool are_floats(const double *values, int64_t count, bool rounds) {
-  int64_t misfits = 0;
-  for (int64_t k = 0; k < count; k++) {
-    enum { DROPPED_BITS = DBL_MANT_DIG - FLT_MANT_DIG };
-    const int64_t least = 0x381LL << 52, beyond = 0x47fLL << 52; /* FLT_MIN and 2^128 */
-    int64_t bits = 0;
-    memcpy(&bits, values + k, sizeof bits);
-    bits &= INT64_MAX;
-    misfits |= ((bits != 0) & ((bits < least) | (bits > beyond - (1 << DROPPED_BITS)))) |
-               (bits & (rounds ? 0 : (1 << DROPPED_BITS) - 1));
-  }
-  return !misfits;
-}
-
 static void read_stretch(void *context, int64_t stretch, int thread) {
   struct reading *on = context;
   const spmv_matrix *A = on->matrix;
@@ -47,7 +31,7 @@ static void read_stretch(void *context, int64_t stretch, int thread) {
   on->digests[stretch] =
       digest_pair(digest_bytes((const char *)A->columns + first * size, count * size),
                   digest_bytes(values, count * value_size(A->flags)));
-  if (on->narrow && !are_floats(values, (int64_t)count, on->rounds))
+  if (on->narrow && !can_be_floats(values, (int64_t)count, on->rounds))
     on->narrow = false;
 }
 

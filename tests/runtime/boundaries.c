@@ -155,10 +155,26 @@ START_TEST(one_value_that_an_encoding_cannot_hold_rules_it_out) {
 }
 END_TEST
 
+/* A plan may be made in a mode that reads subnormal numbers as zero, and be used in another. */
+START_TEST(a_subnormal_double_is_never_taken_for_a_float) {
+#ifdef __x86_64__
+  const unsigned usual = __builtin_ia32_stmxcsr(), subnormals_are_zero = 0x8040;
+  const double values[] = {0.5, DBL_MIN / 2};
+  spmv_matrix *A = spmv_matrix_csr(1, 2, (int32_t[]){0, 2}, (int32_t[]){0, 1}, values, 0);
+  __builtin_ia32_ldmxcsr(usual | subnormals_are_zero);
+  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced encoding=float");
+  __builtin_ia32_ldmxcsr(usual);
+  assert_refused(!plan, SPMV_ERROR_UNSUPPORTED, "float");
+  spmv_matrix_free(A);
+#endif
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, an_index_may_reach_each_end_of_its_side_and_no_further, 0, 4);
   tcase_add_loop_test(tests, blocks_that_share_an_element_are_refused_and_others_are_not, 0, 2);
   tcase_add_loop_test(tests, one_value_that_an_encoding_cannot_hold_rules_it_out, 0,
                       COUNT_OF(encoding_cases));
+  tcase_add_test(tests, a_subnormal_double_is_never_taken_for_a_float);
   return NULL;
 }
