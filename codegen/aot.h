@@ -5,8 +5,6 @@
 
 #include "codegen/strategy.h"
 
-/* These refuse a name that cannot be used as a C identifier, and a matrix whose source would be too
- * large to compile. */
 /* What differs between the output for the CPU and for a GPU. */
 struct aot_language {
   const char *extension, *default_target;
@@ -20,6 +18,8 @@ struct aot_language {
 };
 const struct aot_language *aot_language_for(const struct options *options);
 
+/* These refuse a name that cannot be used as a C identifier, and a matrix whose source would be too
+ * large to compile. */
 spmv_status check_aot_name(const char *name);
 spmv_status check_aot_size(const spmv_matrix *A);
 

@@ -38,7 +38,7 @@ struct work {
 static void pack_one(struct packing *packing, const struct packer *packer, struct part *part) {
   packing->tally = (struct tally){0};
   packing->steps.size = packing->masks.size = packing->slots.size = 0;
-  part->steps_at = part->values_at = packing->slot_count = 0;
+  packing->slot_count = 0;
   packer->pack_part(packing, part);
   packing->parts_packed++;
   packing->tally.count[STRUCTURE_BYTES] += (double)(packing->steps.size + sizeof *part);

@@ -121,7 +121,6 @@ static spmv_status describe(int ordinal, struct device_facts *facts) {
     result = cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle);
   if (!result)
     result = cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle);
-  facts->ordinal = handle;
   facts->capability = 10 * major + minor;
   return checked(result, "describe the GPU");
 }

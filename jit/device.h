@@ -11,7 +11,7 @@ struct device;
 
 struct device_facts {
   char name[128];
-  int ordinal, capability;
+  int capability;
 };
 
 enum { MAILBOX_BYTES = 64 };

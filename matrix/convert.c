@@ -106,9 +106,8 @@ static void place_any(const struct conversion *on, int64_t *next, struct walk w,
 
 /* This is place_any for a plain transpose. Each entry goes to two cache lines that are far from the
  * last one's, so those are fetched some entries ahead. */
-__attribute__((always_inline)) static inline void place_transposed(const struct conversion *on,
-                                                                   int64_t *next, struct walk w,
-                                                                   int64_t end, size_t size) {
+INLINE void place_transposed(const struct conversion *on, int64_t *next, struct walk w, int64_t end,
+                             size_t size) {
   enum { AHEAD = 16 };
   const spmv_matrix from = arrays_of(on->from);
   const int32_t *rows = transposed_rows(on);

@@ -41,8 +41,7 @@ static void fill_plain(const struct slot_filling *slots) {
 
 typedef void narrowing(void *to, int64_t at, double value, const struct value_classes *classes);
 
-__attribute__((always_inline)) static inline void narrow_type(const struct slot_filling slots,
-                                                              unsigned type, narrowing *narrow) {
+INLINE void narrow_type(const struct slot_filling slots, unsigned type, narrowing *narrow) {
   for (int64_t i = 0, at = 0; i < slots.count; i++)
     for (int c = 0; c < components(type); c++, at++)
       narrow(slots.to, at,
@@ -52,8 +51,7 @@ __attribute__((always_inline)) static inline void narrow_type(const struct slot_
              slots.classes);
 }
 
-__attribute__((always_inline)) static inline void narrow_slots(const struct slot_filling *slots,
-                                                               narrowing *narrow) {
+INLINE void narrow_slots(const struct slot_filling *slots, narrowing *narrow) {
   if (slots->type == 0)
     narrow_type(*slots, 0, narrow);
   else

@@ -1,7 +1,6 @@
 #include "runtime/tune/live_timing.h"
 
 #include "base/error.h"
-#include "base/threads/threads.h"
 #include "runtime/operators/permutation.h"
 #include "runtime/operators/wrappers.h"
 

@@ -82,13 +82,12 @@ static void pack_part(struct packing *packing, struct part *part) {
   for (int warp = 0; warp < BLOCK_WARPS; warp++) {
     const uint32_t *own = keys + warp * WARP;
     head.slices[warp] =
-        (struct slice_header){(int32_t)((int64_t)packing->steps.size - part->steps_at),
-                              (int32_t)(packing->slot_count - part->values_at), longest_of(own),
-                              base_of(packing->problem->matrix, part, own)};
+        (struct slice_header){(int32_t)packing->steps.size, (int32_t)packing->slot_count,
+                              longest_of(own), base_of(packing->problem->matrix, part, own)};
     write_slice(packing, part, own, head.slices[warp]);
   }
   if (!packing->steps.failed)
-    memcpy(packing->steps.data + part->steps_at, &head, sizeof head);
+    memcpy(packing->steps.data, &head, sizeof head);
 }
 
 static const struct packer packer = {{INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true},
