@@ -106,12 +106,19 @@ static spmv_status check_shape(const spmv_matrix *A, const spmv_matrix *B) {
                     B->rows, B->cols, A->rows, A->cols);
 }
 
+static bool lacks_space_of(const spmv_matrix *B, const spmv_matrix *A) {
+  return (A->spaces[NULL_SPACE] && !B->spaces[NULL_SPACE]) ||
+         (A->spaces[NEAR_NULL_SPACE] && !B->spaces[NEAR_NULL_SPACE]);
+}
+
+/* A matrix that owns its values serves as it is, unless that would lose one of A's null spaces. */
 spmv_matrix *matrix_with_values_of(const spmv_matrix *A, const spmv_matrix *B, bool may_borrow) {
   if (check_shape(A, B))
     return NULL;
+  const bool owns = B->flags & (SPMV_COPY | SPMV_DEVICE);
   if (stored_alike(A, B))
-    return B->flags & (SPMV_COPY | SPMV_DEVICE) ? matrix_retain(B)
-                                                : matrix_with_values(A, B->values, !may_borrow);
+    return owns && !lacks_space_of(B, A) ? matrix_retain(B)
+                                         : matrix_with_values(A, B->values, owns || !may_borrow);
   void *values = allocate_zeroed(A->entries, value_size(A->flags));
   spmv_matrix *C = values && !match_rows(A, B, values) ? matrix_share(A) : NULL;
   if (C)

@@ -92,13 +92,16 @@ static bool is_boundary(const spmv_matrix *A, int64_t i, struct row_size size, d
 }
 
 /* A diagonal matrix has no interior, and so no boundary. */
-static spmv_status find_boundary(struct rows *rows, const spmv_matrix *A,
-                                 const struct row_size *sizes) {
+static spmv_status find_special_rows(struct rows *rows, const spmv_matrix *A,
+                                     const struct row_size *sizes) {
   const double negligible = sqrt(epsilon_of_type(A->flags));
   struct buffer list = {0};
   for (int32_t i = 0; i < A->rows; i++)
-    if (is_boundary(A, i, sizes[i], negligible))
+    if (sizes[i].sum == 0)
+      buffer_append(&rows->empty, &i, sizeof i);
+    else if (is_boundary(A, i, sizes[i], negligible))
       buffer_append(&list, &i, sizeof i);
+  list.failed |= rows->empty.failed;
   const int64_t count = (int64_t)(list.size / sizeof *rows->boundary);
   rows->boundary = (int32_t *)list.data;
   rows->boundary_count = count < A->rows ? count : 0;
@@ -114,7 +117,7 @@ spmv_status rows_measure(struct rows *rows, const spmv_matrix *A, int64_t thread
                     &(struct sizing){A, sizes});
     set_weights(&rows->weights, A, sizes);
     rows->rounding_gain = rounding_gain(&rows->weights, A, sizes);
-    status = find_boundary(rows, A, sizes);
+    status = find_special_rows(rows, A, sizes);
   }
   free(sizes);
   return status;
@@ -123,6 +126,7 @@ spmv_status rows_measure(struct rows *rows, const spmv_matrix *A, int64_t thread
 void rows_free(struct rows *rows) {
   free(rows->weights.of_row);
   free(rows->boundary);
+  buffer_free(&rows->empty);
   *rows = (struct rows){0};
 }
 

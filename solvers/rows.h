@@ -35,6 +35,8 @@ struct rows {
   /* The rows that fix their own unknown, as those of the identity and penalty rows do. */
   int32_t *boundary;
   int64_t boundary_count;
+
+  struct buffer empty; /* the rows that are all zero, as int32_t */
 };
 
 /* A is square, in general CSR. This replaces what `rows` held. */

@@ -205,23 +205,13 @@ spmv_status spmv_solver_update_values(spmv_solver *solver, const void *values) {
   return status;
 }
 
-static bool lacks_space_of(const spmv_matrix *A, const spmv_matrix *old) {
-  return (old->spaces[NULL_SPACE] && !A->spaces[NULL_SPACE]) ||
-         (old->spaces[NEAR_NULL_SPACE] && !A->spaces[NEAR_NULL_SPACE]);
-}
-
 spmv_status spmv_solver_update_matrix(spmv_solver *solver, const spmv_matrix *matrix) {
   if (!solver || !matrix)
     return FAIL(SPMV_ERROR_ARGUMENT, "the %s is NULL", solver ? "matrix" : "solver");
   traps_mask(&solver->traps);
-  spmv_matrix *A =
-      matrix_with_values_of(solver->given, matrix, solver->options.memory == MEMORY_IN_PLACE);
-  /* That may be the new matrix itself, which must not take the solver's null spaces away. */
-  if (A == matrix && lacks_space_of(A, solver->given)) {
-    spmv_matrix_free(A);
-    A = matrix_with_values(solver->given, matrix->values, true);
-  }
-  const spmv_status status = follow(solver, A);
+  const spmv_status status =
+      follow(solver, matrix_with_values_of(solver->given, matrix,
+                                           solver->options.memory == MEMORY_IN_PLACE));
   traps_restore(&solver->traps);
   return status;
 }

@@ -1,6 +1,7 @@
 #include "solvers/system.h"
 
 #include "base/memory.h"
+#include "matrix/number.h"
 
 double largest_in(const struct system *system, const void *vector) {
   double largest = 0, zero_if_finite = 0;
@@ -70,6 +71,20 @@ static spmv_status balance(spmv_solver *solver, struct system *system) {
       solver->options.from_command_line ? "" : ", or give the constant vector as the null space");
 }
 
+/* No x changes the residual in a row that is all zero. */
+static spmv_status check_empty_rows(spmv_solver *solver, const struct system *system) {
+  const int32_t *empty = (const int32_t *)solver->rows.empty.data;
+  for (size_t n = 0; n < solver->rows.empty.size / sizeof *empty; n++)
+    if (magnitude_of(number_at(system->b, system->type, empty[n])) *
+            weight_of(&solver->rows.weights, system->type, empty[n]) >
+        system->tolerance * system->size_of_b.scaled)
+      return give_up_with(solver, SPMV_BREAKDOWN,
+                          "the matrix is singular. Its row %d, counting from 1, is all zero, but b "
+                          "is not zero there",
+                          empty[n] + 1);
+  return SPMV_OK;
+}
+
 /* An absolute tolerance above |b| is met by the relative one of 1. */
 static double choose_tolerance(const spmv_solver *solver, const struct system *system) {
   if (solver->relative_tolerance == 0 && solver->absolute_tolerance == 0)
@@ -102,7 +117,8 @@ spmv_status system_open(spmv_solver *solver, struct system *system, const void *
   system->b = room;
   scale_system(solver, system, b, largest);
   system->tolerance = choose_tolerance(solver, system);
-  return balance(solver, system);
+  TRY(balance(solver, system));
+  return check_empty_rows(solver, system);
 }
 
 void system_take_up(spmv_solver *solver, const struct system *system) {

@@ -120,8 +120,9 @@ spmv_status gpu_place(struct executor *executor, const struct problem *problem) 
   /* Nothing but an update will look at the host's copy again. */
   for (enum array_name name = 0; name < ARRAY_COUNT; name++)
     if (layout->owned[name] && !(changing && (name == PARTS || name == VALUES))) {
-      free((void *)layout->view.array[name].data);
-      layout->view.array[name].data = NULL;
+      const int64_t bytes = layout->view.array[name].bytes;
+      layout_drop(layout, name);
+      layout->view.array[name].bytes = bytes;
     }
   TRY(place_scratch(executor));
   return layout->ordering ? place_ordering(executor) : SPMV_OK;

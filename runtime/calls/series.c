@@ -37,6 +37,7 @@ spmv_status plan_sum_series(spmv_plan *plan, unsigned type, const struct series 
   }
   if (!plan->workspace && !A->place.backend->shares_memory)
     TRY(workspace_create(&plan->workspace, A->place, &plan->options, type));
+  plan_count_calls(plan, series->terms);
   return apply_series(A, series, plan->workspace, &plan->terms, x, y);
 }
 

@@ -88,6 +88,7 @@ void tiles_release(struct tiles *tiles) {
   if (!tiles)
     return;
   lock_acquire(&lock);
+  tiles->source = NULL; /* That array may now be freed, and its address used again. */
   const bool was_last = --tiles->references == 0;
   struct tiles **link = &in_use;
   while (*link != tiles)

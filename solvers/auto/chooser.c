@@ -162,7 +162,9 @@ spmv_status chooser_update(spmv_solver *solver) {
   chooser->looks_singular = false;
   if (solver->A)
     TRY(operator_follow(&solver->A, solver->matrix, &solver->options_of_A, backend_stopwatch));
-  if (memcmp(&chooser->sampled, &now, sizeof now) != 0) {
+  /* What a failure has taught was about the old values. */
+  if (chooser->has_failed || memcmp(&chooser->sampled, &now, sizeof now) != 0) {
+    chooser->has_failed = false;
     preconditioner_free(&solver->preconditioner);
     chooser->traits = chooser->sampled = now;
     return chooser_reconsider(solver);
@@ -212,6 +214,7 @@ static bool learns_more(spmv_solver *solver, struct attempt *attempt) {
  * would have repaid its set-up twice. */
 void chooser_end(spmv_solver *solver, spmv_status status) {
   struct chooser *chooser = &solver->chooser;
+  chooser->has_failed |= status && solver->outcome != SPMV_STOPPED;
   if (!chooser->attempts.count || status)
     return;
   chooser->remembered = chooser->current;

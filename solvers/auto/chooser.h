@@ -14,6 +14,7 @@ struct chooser {
   int current, remembered; /* The second is where the next solve starts. */
   bool ready;              /* The current one has been set up. */
   bool looks_singular;     /* LU has found the matrix singular. */
+  bool has_failed;         /* A solve has failed since the last update. */
   int64_t began;           /* the iteration at which the current one began */
   double spent_before;     /* on this solve, up to then */
   struct buffer story;     /* for `reason` */

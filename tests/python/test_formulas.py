@@ -303,3 +303,11 @@ def test_a_vector_that_cannot_be_updated_in_place_is_refused():
 def test_the_examples_run(name, printed, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))
     assert re.search(printed, capsys.readouterr().out)
+
+
+def test_a_run_with_no_effect_warns_and_a_bare_matrix_is_refused():
+    A, u = sp.identity(3, format="csr"), np.ones(3)
+    with pytest.warns(UserWarning, match="no effect: give a vector for one of U"):
+        spmv_jit.formula("U = u + A @ u", {"A": A}).run(1, u=u)
+    with pytest.raises(TypeError, match="by their names"):
+        spmv_jit.formula("u += A @ u", A)

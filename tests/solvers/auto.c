@@ -1,4 +1,5 @@
 /* A solver with no options; and the methods and null spaces that serve it. */
+#include "base/memory.h"
 #include "base/options.h"
 #include "matrix/convert.h"
 #include "tests/support/dense.h"
@@ -58,6 +59,30 @@ START_TEST(a_triangle_in_any_numbering_is_factored_at_once) {
   spmv_solver_free(solver);
   spmv_matrix_free(A);
   spmv_matrix_free(given);
+}
+END_TEST
+
+/* The row is all zero, or else its column is, which only the iterations can find out. */
+START_TEST(a_singular_update_is_named_and_leaves_no_trace) {
+  enum { ROW = 5 };
+  spmv_matrix *A = grid_matrix((struct grid_system){_i ? 30 : 110}, 0);
+  spmv_solver *solver = spmv_solver_create(A, NULL);
+  const int64_t first = check_solver(solver, A);
+  double *values = allocate_copy(A->values, A->entries, sizeof *values), *b = consistent_side(A, 1),
+         *x = allocate_zeroed(A->rows, sizeof *x);
+  for (int64_t k = 0; k < A->entries; k++)
+    values[k] *= (_i ? column_of(A, k) : row_of_entry(A, k)) != ROW;
+  assert_ok(spmv_solver_update_values(solver, values));
+  assert_refused(spmv_solve(solver, b, x), SPMV_ERROR_NO_CONVERGENCE,
+                 _i ? "singular" : "row 6, counting from 1, is all zero");
+  ck_assert(_i || spmv_solver_iterations(solver) == 0);
+  assert_ok(spmv_solver_update_values(solver, A->values));
+  ck_assert_int_eq(check_solver(solver, A), first);
+  spmv_solver_free(solver);
+  spmv_matrix_free(A);
+  free(values);
+  free(b);
+  free(x);
 }
 END_TEST
 
@@ -278,5 +303,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_preconditioner_may_vary, 0, 2);
   tcase_add_test(tests, an_imbalance_is_named_or_left_out);
   tcase_add_loop_test(tests, an_awkward_system_is_solved_or_refused, 0, awkward_count + 72);
+  tcase_add_loop_test(tests, a_singular_update_is_named_and_leaves_no_trace, 0, 2);
   return NULL;
 }

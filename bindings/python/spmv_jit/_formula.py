@@ -2,6 +2,7 @@
 
 import operator
 import threading
+import warnings
 from collections.abc import Mapping
 from typing import Any, overload
 
@@ -23,6 +24,8 @@ class Formula:
     """
 
     def __init__(self, text: str, matrices: Mapping[str, Any], **options: object) -> None:
+        if not isinstance(matrices, Mapping):
+            raise TypeError('the matrices must be given by their names, as in {"A": A}')
         self._matrices = {name: Matrix.for_updates(A, copy=True) for name, A in matrices.items()}
         types = [matrix.values.dtype for matrix in self._matrices.values()]
         self.dtype = working_type(*types) if types else np.dtype(np.float64)
@@ -61,10 +64,17 @@ class Formula:
         with self._lock:
             self._core.run(operator.index(repeats), items)
             self._has_run = True
-            return {
+            scalars = {
                 name: np.frombuffer(self._core.scalar(name), self.dtype)[0]
                 for name in self._core.info("scalars").split()
             }
+        if not scalars and self._assigned and self._assigned.isdisjoint(values):
+            names = ", ".join(sorted(self._assigned))
+            warnings.warn(f"the run had no effect: give a vector for one of {names}", stacklevel=2)
+        return scalars
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a formula cannot be pickled or copied; make it again from its text")
 
     def update_values(self, /, **matrices: Any) -> None:
         """Gives matrices new values: each a sparse matrix of the same pattern, or its `data`."""

@@ -202,7 +202,9 @@ class Operator(_Base):
         the matrix's `data` will do, unless SciPy has reordered the matrix since.
         """
         if self._derived:
-            raise ValueError("update the operator that compile returned; its transposes follow")
+            raise ValueError(
+                "update the operator that compile returned, and pickle that; its transposes follow"
+            )
         self._plans.update(values)
 
     def diagonal(self, k: int = 0) -> Array:

@@ -35,7 +35,11 @@ _NAMES_FOR_SCIPYS = {
     "M": "preconditioner",
     "callback": "progress",
 }
-_NAMES_FOR_NETWORKXS = {"max_iter": "iterations", "alpha": "restart (1 - alpha)"}
+_NAMES_FOR_NETWORKXS = {
+    "max_iter": "iterations",
+    "damping": "restart (1 - damping)",
+    "alpha": "restart (1 - alpha)",
+}
 _OUTCOMES = "unsolved", "converged", "no convergence", "breakdown", "not finite", "stopped"
 
 
