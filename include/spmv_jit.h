@@ -115,8 +115,8 @@ void spmv_matrix_free(spmv_matrix *matrix);
 /* ---- Plans ---- */
 
 /* Analyses the matrix, and chooses a storage format and a kernel for it. Returns a plan for the
- * caller to free, or NULL on failure. A missing compiler is no failure. The plan gives the same
- * bits at every call. */
+ * caller to free, or NULL on failure. A missing compiler is no failure. Between updates, the
+ * plan gives the same bits at every call. */
 spmv_plan *spmv_jit_compile(const spmv_matrix *matrix);
 
 /* Options are key=value words, as in "threads=4 calls=200". NULL means none. With an option such
