@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._matrix import Array, Matrix, lendable, working_type
+from ._matrix import Array, Matrix
 from ._operator import Operator
 from ._options import Options, option_words
 from ._plans import Plans
@@ -25,15 +25,7 @@ def expm_multiply(A: Any, x: ArrayLike, t: complex = 1, **options: "Unpack[Optio
         A = Operator(Plans(Matrix.of(A, copy=False), words, copy=False), False, False)
     elif options:
         raise ValueError("an operator has its options already; give them to compile")
-    x = np.asarray(x)
-    if x.ndim not in (1, 2) or x.shape[0] != A.shape[1]:
-        raise ValueError(f"dimension mismatch: cannot multiply {A.shape} by {x.shape}")
-    dtype = working_type(A.dtype, x.dtype)
-    if np.iscomplexobj(t):
-        dtype = working_type(dtype, np.dtype(np.complex64))
-    plan = A._plans.get(A._view, dtype)
-    vectors = lendable(np.atleast_2d(x.T), dtype)
-    results = np.empty((len(vectors), A.shape[0]), dtype)
-    for vector, y in zip(vectors, results, strict=True):
-        plan.exponential(t, vector, y)
-    return results.T if x.ndim == 2 else results[0]
+    result: Array = A._for_each_vector(
+        x, np.iscomplexobj(t), lambda plan, vector, y: plan.exponential(t, vector, y)
+    )
+    return result

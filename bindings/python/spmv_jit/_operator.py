@@ -1,5 +1,6 @@
 """A compiled matrix as a SciPy LinearOperator."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -7,6 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator
 
+from ._core import Plan
 from ._facts import Info, all_facts
 from ._matrix import Array, DType, Matrix, is_sparse, lendable, working_type
 from ._options import Options, option_words
@@ -180,20 +182,31 @@ class Operator(_Base):
 
         T_k is a Chebyshev polynomial, and B is this operator with [low, high] mapped to [-1, 1].
         """
-        c, x = np.asarray(coefficients), np.asarray(x)
+        c = np.asarray(coefficients)
         if c.ndim != 1:
             raise ValueError(f"the coefficients must have one dimension, not the shape {c.shape}")
+        return self._for_each_vector(
+            x,
+            np.iscomplexobj(c),
+            lambda plan, vector, y: plan.chebyshev(lendable(c, y.dtype), low, high, vector, y),
+        )
+
+    def _for_each_vector(
+        self, x: ArrayLike, is_complex: bool, call: Callable[[Plan, Array, Array], object]
+    ) -> Array:
+        """Applies a function of the matrix to a vector, or to each column of a matrix."""
+        x = np.asarray(x)
         if x.ndim not in (1, 2) or x.shape[0] != self.shape[1]:
             raise ValueError(f"dimension mismatch: cannot multiply {self.shape} by {x.shape}")
         dtype = working_type(self._key[1], x.dtype)
-        if np.iscomplexobj(c):
+        if is_complex:
             dtype = working_type(dtype, np.dtype(np.complex64))
         plan = self._plans.get(self._view, dtype)
         vectors = lendable(np.atleast_2d(x.T), dtype)
-        sums = np.empty((len(vectors), self.shape[0]), dtype)
-        for vector, y in zip(vectors, sums, strict=True):
-            plan.chebyshev(lendable(c, dtype), low, high, vector, y)
-        return sums.T if x.ndim == 2 else sums[0]
+        results = np.empty((len(vectors), self.shape[0]), dtype)
+        for vector, y in zip(vectors, results, strict=True):
+            call(plan, vector, y)
+        return results.T if x.ndim == 2 else results[0]
 
     def update_values(self, values: Any) -> None:
         """Take new values for the matrix given to `compile`; `.T` and `.H` follow.
