@@ -5,9 +5,8 @@
 #include "base/common.h"
 #include "spmv_jit.h"
 
-/* The levels of instruction set. Compiled code depends only on the level and not on the model of
- * CPU, so one object serves every CPU of a level. The x86 levels are in order: each includes those
- * before it. */
+/* The instruction sets. Compiled code depends only on the set and not on the model of CPU, so one
+ * object serves every CPU that has it. Each of x86's includes those before it. */
 enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON, SIMD_CUDA };
 
 /* Families of CPU that were measured to want different kernels. */
@@ -18,7 +17,7 @@ struct target {
   char name[24];
   enum simd simd;
   int64_t core_cache;   /* bytes of cache that a core has to itself (L2) */
-  int64_t shared_cache; /* bytes of the last level */
+  int64_t shared_cache; /* bytes of cache that the cores share (L3) */
   enum family family;
   int capability; /* a GPU's, as in sm_90 */
 };
@@ -29,7 +28,7 @@ struct target gpu_target(int capability);
 
 spmv_status find_target(const char *name, struct target *target);
 
-/* Whether the target can run code that was compiled for this level. */
+/* Whether the target can run code that was compiled for this instruction set. */
 bool target_runs(const struct target *target, enum simd simd);
 
 /* The size of a vector register. */

@@ -90,20 +90,20 @@ static int by_name(const void *left, const void *right, void *graph) {
 /* An array has no names, so its rows go in an order that the user can work out. */
 static spmv_status write_array(const char *path, const struct rankings *rankings) {
   const int64_t n = rankings->graph.matrix->rows;
-  int64_t *order = allocate(n, sizeof *order);
+  int64_t *ordering = allocate(n, sizeof *ordering);
   double *sorted = allocate(n * rankings->queries, sizeof *sorted);
   spmv_status status = SPMV_ERROR_MEMORY;
-  if (order && sorted) {
+  if (ordering && sorted) {
     for (int64_t i = 0; i < n; i++)
-      order[i] = i;
+      ordering[i] = i;
     if (rankings->graph.buckets)
-      qsort_r(order, (size_t)n, sizeof *order, by_name, (void *)&rankings->graph);
+      qsort_r(ordering, (size_t)n, sizeof *ordering, by_name, (void *)&rankings->graph);
     for (int64_t q = 0; q < rankings->queries; q++)
       for (int64_t i = 0; i < n; i++)
-        sorted[q * n + i] = rankings->scores[q * n + order[i]];
+        sorted[q * n + i] = rankings->scores[q * n + ordering[i]];
     status = market_write_array(path, sorted, n, rankings->queries, 0);
   }
-  free(order);
+  free(ordering);
   free(sorted);
   return status;
 }

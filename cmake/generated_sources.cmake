@@ -42,7 +42,7 @@ extern ${declaration} ${declared};\n${declaration} *const ${table}[] = {&${liste
 endfunction()
 
 set(generated_for_codegen ${generated}/templates.c)
-for_each_type(generated_for_codegen spmv_steps codegen/operations/spmv_steps "const struct spmv_steps")
+for_each_type(generated_for_codegen spmv_phases codegen/operations/spmv_phases "const struct spmv_phases")
 for_each_type(generated_for_codegen factorings matrix/factors "const struct factoring")
 for_each_type(generated_for_codegen dense_inversions matrix/pseudoinverse dense_inversion IN_DOUBLE)
 for_each_type(generated_for_runtime level_functions multigrid/level "const struct level_functions" IN_DOUBLE)

@@ -17,7 +17,7 @@ static const struct aot_language c_language = {
     .remark = "",
     "",
     "",
-    {{"cpu/traps.h", "cpu/schedule.h", "cpu/spmv_steps.h", "cpu/aot.h"},
+    {{"cpu/traps.h", "cpu/schedule.h", "cpu/spmv_phases.h", "cpu/aot.h"},
      {"cpu/traps.h", "cpu/aot_sweeps.h"}}};
 
 static const struct aot_language cuda_language = {

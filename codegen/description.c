@@ -92,7 +92,7 @@ void describe_cpu_arithmetic(struct kernel_description *kernel, const spmv_matri
   const enum simd simd = kernel->simd;
   const int64_t reals = (int64_t)lanes * components(A->flags), size = (int64_t)real_size(A->flags),
                 width = smaller(reals, simd_bytes(simd) / size);
-  describe_constant(kernel, "X86_LEVEL",
+  describe_constant(kernel, "X86_VERSION",
                     simd == SIMD_AVX512 ? 4
                     : simd == SIMD_AVX2 ? 3
                                         : 0,

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 
 const char *const array_names[ARRAY_COUNT] = {
-    "PARTS",  "SPLIT_ROWS", "OFFSETS", "COLUMNS",      "LENGTHS", "STEPS",  "MASKS",
-    "VALUES", "TABLE",      "ORDER",   "COEFFICIENTS", "TILES",   "SOURCES"};
+    "PARTS",  "SPLIT_ROWS", "OFFSETS",  "COLUMNS",      "LENGTHS", "STEPS",  "MASKS",
+    "VALUES", "TABLE",      "ORDERING", "COEFFICIENTS", "TILES",   "SOURCES"};
 
 void layout_start(struct host_layout *layout, const spmv_matrix *A) {
   layout->view = (struct layout){A->rows, A->cols, A->entries, index_base(A->flags)};
@@ -19,20 +19,20 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
 spmv_status layout_reserve(struct host_layout *layout, int64_t bytes) {
   /* A smaller layout would waste more than three quarters of a huge page. The margin is for
    * padding and tables. */
-  enum { LEAST_BLOCK = 512 << 10, MARGIN = 64 << 10 };
-  if (bytes < LEAST_BLOCK || layout->block.data)
+  enum { LEAST_ARENA = 512 << 10, MARGIN = 64 << 10 };
+  if (bytes < LEAST_ARENA || layout->arena.data)
     return SPMV_OK;
-  layout->block.data = allocate_scratch(bytes + MARGIN);
-  layout->block.capacity = layout->block.data ? (size_t)(bytes + MARGIN) : 0;
-  return layout->block.data ? SPMV_OK : SPMV_ERROR_MEMORY;
+  layout->arena.data = allocate_scratch(bytes + MARGIN);
+  layout->arena.capacity = layout->arena.data ? (size_t)(bytes + MARGIN) : 0;
+  return layout->arena.data ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count,
                       size_t size) {
-  struct buffer *block = &layout->block;
+  struct buffer *arena = &layout->arena;
   const size_t bytes = (size_t)round_up(count * (int64_t)size, 64);
   void *data =
-      bytes < block->capacity - block->size ? buffer_extend(block, bytes) : allocate(count, size);
+      bytes < arena->capacity - arena->size ? buffer_extend(arena, bytes) : allocate(count, size);
   layout_borrow(layout, name, data, count, size);
   layout->owned[name] = true;
   return data;
@@ -49,7 +49,7 @@ spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struc
 void layout_drop(struct host_layout *layout, enum array_name name) {
   const void *data = layout->view.array[name].data;
   if (layout->owned[name] &&
-      (uintptr_t)data - (uintptr_t)layout->block.data >= layout->block.capacity)
+      (uintptr_t)data - (uintptr_t)layout->arena.data >= layout->arena.capacity)
     free((void *)data);
   layout->view.array[name] = (struct array){0};
 }
@@ -88,7 +88,7 @@ int64_t layout_bytes_owned(const struct host_layout *layout) {
 void layout_free(struct host_layout *layout) {
   for (int name = 0; name < ARRAY_COUNT; name++)
     layout_drop(layout, name);
-  buffer_free(&layout->block);
+  buffer_free(&layout->arena);
   free(layout->ordering);
   free(layout->slots);
   pipeline_free(&layout->pipeline);

@@ -11,7 +11,7 @@
 struct host_layout {
   struct layout view;
   bool owned[ARRAY_COUNT];
-  struct buffer block; /* Owned arrays are cut from this while it has room. */
+  struct buffer arena; /* Owned arrays are cut from this while it has room. */
   unsigned type;       /* the type flags of its values */
 
   /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */

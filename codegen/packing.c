@@ -147,7 +147,7 @@ static void place_nth(void *context, int64_t n, int thread) {
  * which puts them in the memory that is nearest to it. */
 static void place_parts(struct work *work, int threads) {
   int32_t first[threads + 1];
-  touch_pages(work->layout->block.data, (int64_t)work->layout->block.size, threads);
+  touch_pages(work->layout->arena.data, (int64_t)work->layout->arena.size, threads);
   accumulate_work(work->layout);
   for (int t = 0; t <= threads; t++)
     first[t] = (int32_t)first_part_of_thread(&work->layout->view, t, threads);

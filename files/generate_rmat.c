@@ -10,7 +10,7 @@ enum { MOST_SCALE = 30 };
 /* Picks a quadrant of the adjacency matrix at each scale: 57%, 19%, 19% and 5%. */
 static void draw_edge(uint64_t *state, int64_t scale, int64_t *from, int64_t *to) {
   *from = *to = 0;
-  for (int level = 0; level < scale; level++) {
+  for (int bit = 0; bit < scale; bit++) {
     double chance = random_unit(state);
     int quadrant = (chance >= 0.57) + (chance >= 0.76) + (chance >= 0.95);
     *from = 2 * *from + quadrant / 2;

@@ -103,11 +103,11 @@ static int64_t print_cells(const struct schedule *schedule, struct buffer *text)
   return work;
 }
 
-static void print_scalar_operations(const struct schedule *schedule, int level,
+static void print_scalar_operations(const struct schedule *schedule, int depth,
                                     struct buffer *text) {
   for (int v = 0; v < schedule->graph.count; v++) {
     const struct term *term = &schedule->graph.values[v].term;
-    if (!is_scalar_operation(schedule, v) || schedule->of[v].level != level)
+    if (!is_scalar_operation(schedule, v) || schedule->of[v].depth != depth)
       continue;
     buffer_print(text, "    on.scalars[%d] = %s(", schedule->of[v].cell,
                  elementwise[term->code].function);
@@ -148,9 +148,9 @@ static void print_repeat(const struct schedule *schedule, const struct routines 
                          struct buffer *text) {
   const struct graph *graph = &schedule->graph;
   struct trade trades[MOST_NAMES];
-  for (int level = 0, r = 0; level <= schedule->pass_count; level++) {
-    print_scalar_operations(schedule, level, text);
-    while (r < routines->count && schedule->passes[routines->list[r].pass].level == level)
+  for (int depth = 0, r = 0; depth <= schedule->pass_count; depth++) {
+    print_scalar_operations(schedule, depth, text);
+    while (r < routines->count && schedule->passes[routines->list[r].pass].depth == depth)
       r = print_pass(schedule, routines, r, text);
   }
   for (int t = 0, count = list_trades(schedule, trades); t < count; t++)

@@ -19,12 +19,13 @@ static void print_work(const struct routines *routines, int pass, struct buffer 
   print_count(counts[DO_STORE], "vector stored", "vectors stored", text);
 }
 
-/* Only a reduction, or the reading of a whole vector, takes a value to a level above its operands.
+/* Only a reduction, or the reading of a whole vector, takes a value to a greater depth than its
+ * operands.
  */
-static void print_cause(const struct schedule *schedule, int level, struct buffer *text) {
+static void print_cause(const struct schedule *schedule, int depth, struct buffer *text) {
   for (int v = 0; v < schedule->graph.count; v++) {
     const struct term *term = &schedule->graph.values[v].term;
-    if (!schedule->of[v].is_needed || schedule->of[v].earliest != level)
+    if (!schedule->of[v].is_needed || schedule->of[v].earliest != depth)
       continue;
     if (term->code == DO_REDUCE)
       buffer_print(text, "; it waits for the %s", reductions[term->reduction].spelling);
@@ -42,10 +43,10 @@ void print_passes(const struct schedule *schedule, const struct routines *routin
     const struct scheduled_pass *pass = &schedule->passes[p];
     buffer_print(text, "%spass %d: %" PRId64 " rows", indent, p + 1, pass->length);
     print_work(routines, p, text);
-    if (p > 0 && pass[-1].level == pass->level)
+    if (p > 0 && pass[-1].depth == pass->depth)
       buffer_print(text, "; its vectors have another length");
     else if (p > 0)
-      print_cause(schedule, pass->level, text);
+      print_cause(schedule, pass->depth, text);
     buffer_print(text, "%s\n", pass->every_repeat ? "" : "; only the last repeat needs it");
   }
 }

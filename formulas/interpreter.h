@@ -1,4 +1,4 @@
-/* Runs routines with no compiler. Each instruction is a short loop over a block of rows or entries,
+/* Runs routines with no compiler. Each instruction is a short loop over a strip of rows or entries,
  * so the cost of choosing it is shared, and its result is still in the first cache for the next.
  * It does the same operations in the same sequence as a compiled routine, and gives the same bits.
  *

@@ -18,7 +18,7 @@
 #define CASE_OF(ID, function, spelling, operands, traits)                                          \
   case DO_##ID: FOR_EACH_ELEMENT(k, count) out[k] = CALL(function, OPERANDS_##operands); break;
 
-/* ---- Operations on a block ---- */
+/* ---- Operations on a strip ---- */
 
 #if COMPLEX && FLOAT
 typedef float complex c_number;
@@ -103,14 +103,14 @@ static void accumulate(enum opcode reduction, number *totals, const number *a, i
 
 /* ---- Routines ---- */
 
-/* A longer block would gain little, and would push its registers out of the first cache. */
-enum { MOST_BLOCK = 2048 / sizeof(number), FILE_BYTES = MOST_REGISTERS * SLICE_ROWS * 16 };
+/* A longer strip would gain little, and would push its registers out of the first cache. */
+enum { LONGEST_STRIP = 2048 / sizeof(number), FILE_BYTES = MOST_REGISTERS * SLICE_ROWS * 16 };
 
 struct machine {
   const struct routine *routine;
   const struct operands *on;
   const struct entries *A;
-  int block;                              /* the values in a register */
+  int strip;                              /* the values in a register */
   const number *contents[MOST_REGISTERS]; /* A load only points its register at the vector. */
   _Alignas(64) number file[FILE_BYTES / sizeof(number)];
 };
@@ -136,13 +136,13 @@ static void accumulate_entries(enum opcode reduction, number *totals, number *te
 }
 
 /* Runs the routine on `count` rows from `first` on, or else on so many of a slice's slots. */
-static void run_block(struct machine *machine, const struct row_slice *slice, int64_t first,
+static void run_strip(struct machine *machine, const struct row_slice *slice, int64_t first,
                       int count, number *totals) {
   const struct instruction *next = machine->routine->instructions;
   void *const *vectors = machine->on->vectors;
   for (const struct instruction *end = next + machine->routine->count; next < end; next++) {
     number *out = next->stores_at_once ? (number *)vectors[next->cell] + first
-                                       : machine->file + next->result_register * machine->block;
+                                       : machine->file + next->result_register * machine->strip;
     const number *a = contents_of(machine, next->operand[0]), *result = out;
     switch (next->code) {
     case DO_SCALAR: break;
@@ -178,17 +178,17 @@ static void run_block(struct machine *machine, const struct row_slice *slice, in
   }
 }
 
-static void run_blocks(struct machine *machine, const struct row_slice *slice, int64_t begin,
+static void run_strips(struct machine *machine, const struct row_slice *slice, int64_t begin,
                        int64_t end, number *totals) {
-  for (int64_t first = begin; first < end; first += machine->block)
-    run_block(machine, slice, first, (int)smaller(machine->block, end - first), totals);
+  for (int64_t first = begin; first < end; first += machine->strip)
+    run_strip(machine, slice, first, (int)smaller(machine->strip, end - first), totals);
 }
 
 static void run_slice(struct machine *machine, const struct row_slice *slice) {
   const struct instruction *last = last_instruction(machine->routine);
   number totals[SLICE_ROWS], *y = machine->on->vectors[last->cell];
   fill(totals, constant(identities[last->reduction]), SLICE_ROWS);
-  run_blocks(machine, slice, slice->first_slot,
+  run_strips(machine, slice, slice->first_slot,
              slice->first_slot + (int64_t)slice->steps * SLICE_ROWS, totals);
   if (slice->spread)
     reduce(last->reduction, y + slice->rows[0], totals, SLICE_ROWS);
@@ -202,21 +202,21 @@ static void run(const struct routine *routine, const struct operands *on, const 
   machine.routine = routine;
   machine.on = on;
   machine.A = A;
-  machine.block =
+  machine.strip =
       (int)smaller(COUNT_OF(machine.file) / larger(routine->registers, 1) & -SLICE_ROWS,
-                   A ? MOST_BLOCK : smaller(MOST_BLOCK, round_up(end - begin, SLICE_ROWS)));
+                   A ? LONGEST_STRIP : smaller(LONGEST_STRIP, round_up(end - begin, SLICE_ROWS)));
   machine.contents[0] = machine.file;
   for (int i = 0, total = 0; i < routine->count; i++) {
     const struct instruction *next = &routine->instructions[i];
     if (next->code == DO_SCALAR)
-      fill(machine.file + next->result_register * machine.block,
-           ((const number *)on->scalars)[next->cell], machine.block);
+      fill(machine.file + next->result_register * machine.strip,
+           ((const number *)on->scalars)[next->cell], machine.strip);
     if (next->code == DO_REDUCE && !resumes)
       fill((number *)totals + SLICE_ROWS * total++, constant(identities[next->reduction]),
            SLICE_ROWS);
   }
   if (!A)
-    run_blocks(&machine, NULL, begin, end, totals);
+    run_strips(&machine, NULL, begin, end, totals);
   for (int64_t s = begin; A && s < end; s++)
     run_slice(&machine, A->slices + s);
 }

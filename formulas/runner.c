@@ -10,9 +10,9 @@
 
 static void list_scalar_operations(struct runner *runner) {
   const struct schedule *schedule = runner->schedule;
-  for (int level = 0; level <= schedule->pass_count; level++)
+  for (int depth = 0; depth <= schedule->pass_count; depth++)
     for (int v = 0; v < schedule->graph.count; v++)
-      if (is_scalar_operation(schedule, v) && schedule->of[v].level == level)
+      if (is_scalar_operation(schedule, v) && schedule->of[v].depth == depth)
         runner->scalar_operations[runner->scalar_operation_count++] = v;
 }
 
@@ -131,14 +131,14 @@ static spmv_status run_pass(struct runner *runner, const struct routine *next,
 
 /* ---- One repeat ---- */
 
-/* Does the operations on scalars from `*done` on, as far as those of this level. */
-static void compute_scalars(const struct runner *runner, int level, int *done) {
+/* Does the operations on scalars from `*done` on, as far as those of this depth. */
+static void compute_scalars(const struct runner *runner, int depth, int *done) {
   const struct schedule *schedule = runner->schedule;
   for (; *done < runner->scalar_operation_count; ++*done) {
     const int v = runner->scalar_operations[*done];
     const struct term *term = &schedule->graph.values[v].term;
     const void *operands[MOST_OPERANDS] = {0};
-    if (schedule->of[v].level > level)
+    if (schedule->of[v].depth > depth)
       return;
     for (int k = 0; k < operand_count(term->code); k++)
       operands[k] = scalar_in(runner, schedule->of[term->operand[k]].cell);
@@ -175,7 +175,7 @@ static spmv_status run_repeat(struct runner *runner, bool is_last) {
     const struct routine *rows = first;
     while (rows->side != NONE)
       rows++;
-    compute_scalars(runner, pass->level, &scalars_done);
+    compute_scalars(runner, pass->depth, &scalars_done);
     if (is_last || pass->every_repeat)
       TRY(run_pass(runner, first, rows, rows->totals && (is_last || pass->reduces_every_repeat)));
     first = rows + 1;

@@ -53,7 +53,7 @@ struct runner {
   struct operands operands;
 
   int scalar_operation_count, trade_count;
-  int scalar_operations[MOST_TERMS]; /* the values that they make, by level */
+  int scalar_operations[MOST_TERMS]; /* the values that they make, by depth */
   struct trade trades[MOST_NAMES];
 };
 

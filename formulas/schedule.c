@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-/* The levels that must pass between the making of an operand and this use of it. */
+/* The depths that must pass between the making of an operand and this use of it. */
 static int delay(const struct graph *graph, const struct term *term, int k) {
   return term->code == DO_REDUCE ||
          (reads_whole_vector(term->code) && graph->values[term->operand[k]].term.code != DO_NAME);
@@ -25,38 +25,38 @@ static void find_earliest(struct schedule *schedule) {
 
 /* Results and scalars are made as early as they can be. Other values are made where they are first
  * used, so that few of them need be stored. */
-static void find_levels(struct schedule *schedule) {
+static void find_depths(struct schedule *schedule) {
   const struct graph *graph = &schedule->graph;
   for (int name = 0; name < graph->syntax->name_count; name++)
     if (is_carried(graph, name) || is_returned(graph, name)) {
       struct placement *result = &schedule->of[graph->last[name]];
       result->is_needed = true;
       result->every_repeat |= is_carried(graph, name);
-      result->level = result->earliest;
+      result->depth = result->earliest;
     }
   for (int v = graph->count - 1; v >= 0; v--) {
     const struct term *term = &graph->values[v].term;
     struct placement *user = &schedule->of[v];
     if (graph->values[v].length == SCALAR)
-      user->level = user->earliest;
+      user->depth = user->earliest;
     for (int k = 0; user->is_needed && k < operand_count(term->code); k++) {
       struct placement *used = &schedule->of[term->operand[k]];
       used->is_needed = true;
       used->every_repeat |= user->every_repeat;
-      used->level = (int)smaller(used->level, user->level - delay(graph, term, k));
+      used->depth = (int)smaller(used->depth, user->depth - delay(graph, term, k));
     }
   }
 }
 
-/* Puts a value in the pass for its level and length, and adds that pass if it is new. */
-static void join_pass(struct schedule *schedule, int v, int level, int64_t length) {
+/* Puts a value in the pass for its depth and length, and adds that pass if it is new. */
+static void join_pass(struct schedule *schedule, int v, int depth, int64_t length) {
   struct placement *placement = &schedule->of[v];
   int p = 0;
   while (p < schedule->pass_count &&
-         (schedule->passes[p].level != level || schedule->passes[p].length != length))
+         (schedule->passes[p].depth != depth || schedule->passes[p].length != length))
     p++;
   if (p == schedule->pass_count)
-    schedule->passes[schedule->pass_count++] = (struct scheduled_pass){level, length};
+    schedule->passes[schedule->pass_count++] = (struct scheduled_pass){depth, length};
   placement->pass = p;
   schedule->passes[p].every_repeat |= placement->every_repeat;
   schedule->passes[p].reduces_every_repeat |=
@@ -65,15 +65,15 @@ static void join_pass(struct schedule *schedule, int v, int level, int64_t lengt
 
 static void find_passes(struct schedule *schedule) {
   const struct graph *graph = &schedule->graph;
-  for (int level = 0, deepest = 0; level <= deepest; level++)
+  for (int depth = 0, deepest = 0; depth <= deepest; depth++)
     for (int v = 0; v < graph->count; v++) {
       const struct value *value = &graph->values[v];
       const bool reduces = value->term.code == DO_REDUCE;
       if (!schedule->of[v].is_needed || value->term.code == DO_NAME)
         continue;
-      deepest = (int)larger(deepest, schedule->of[v].level);
-      if (schedule->of[v].level - reduces == level && (reduces || value->length >= 0))
-        join_pass(schedule, v, level,
+      deepest = (int)larger(deepest, schedule->of[v].depth);
+      if (schedule->of[v].depth - reduces == depth && (reduces || value->length >= 0))
+        join_pass(schedule, v, depth,
                   reduces ? graph->values[value->term.operand[0]].length : value->length);
     }
 }
@@ -106,7 +106,7 @@ struct schedule *make_schedule(const struct syntax *syntax, const struct signatu
     return NULL;
   }
   find_earliest(schedule);
-  find_levels(schedule);
+  find_depths(schedule);
   find_passes(schedule);
   find_last_reads(schedule);
   assign_cells(schedule);

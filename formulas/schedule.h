@@ -3,10 +3,10 @@
  * A pass first makes its traversals, which are products and reductions over entries. It then does
  * its other work row by row. So a new pass is needed only where something must be whole: a vector
  * that a traversal reads, or a reduction to a scalar. Passes that wait for n such things in turn
- * are at level n, and a level has one pass for each length of vector.
+ * are at depth n, and a depth has one pass for each length of vector.
  *
- *     q = A @ p; a = r2 / sum(p * q)       level 0
- *     x += a * p; r -= a * q               level 1, since it needs the sum */
+ *     q = A @ p; a = r2 / sum(p * q)       depth 0
+ *     x += a * p; r -= a * q               depth 1, since it needs the sum */
 #ifndef SPMV_FORMULAS_SCHEDULE_H
 #define SPMV_FORMULAS_SCHEDULE_H
 
@@ -16,7 +16,7 @@
 struct placement {
   bool is_needed;
   bool every_repeat; /* The next repeat needs it, and not only the caller. */
-  int earliest, level;
+  int earliest, depth;
   int pass; /* that makes a vector or a reduction; otherwise NONE */
 
   /* The last passes that read it at all, and that read it in a traversal; or NONE. */
@@ -26,7 +26,7 @@ struct placement {
 };
 
 struct scheduled_pass {
-  int level;
+  int depth;
   int64_t length;
   bool every_repeat, reduces_every_repeat;
 };

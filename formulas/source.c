@@ -273,7 +273,7 @@ static void describe(struct kernel_description *kernel, const struct schedule *s
   const bool aot = dialect.ending;
   describe_constant(kernel, "CUDA", dialect.cuda, "the source is for a GPU");
   describe_constant(kernel, "AOT", aot, "the source is a whole program's");
-  describe_constant(kernel, "X86_LEVEL", 0, "the compiler's flags choose the instructions");
+  describe_constant(kernel, "X86_VERSION", 0, "the compiler's flags choose the instructions");
   describe_constant(kernel, "FLOAT", (type & SPMV_FLOAT) != 0, "single precision");
   describe_constant(kernel, "COMPLEX", (type & SPMV_COMPLEX) != 0, "values have two components");
   describe_constant(kernel, "COMPONENTS", components(type), "reals in a value");

@@ -97,11 +97,11 @@ static void send_some(struct child *child) {
 }
 
 static void receive_some(struct child *child, int channel) {
-  char block[4096];
+  char chunk[4096];
   ssize_t size = 0;
   while (child->received[channel]->size <= MOST_OUTPUT_BYTES && !child->received[channel]->failed &&
-         (size = read(child->ours[channel], block, sizeof block)) > 0)
-    buffer_append(child->received[channel], block, (size_t)size);
+         (size = read(child->ours[channel], chunk, sizeof chunk)) > 0)
+    buffer_append(child->received[channel], chunk, (size_t)size);
   if (size >= 0)
     close_end(&child->ours[channel]);
 }

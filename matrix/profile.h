@@ -36,7 +36,7 @@ struct profile {
 
   int block; /* the side of the square blocks that take least space, or 0 if none helps */
 
-  struct misses first_cache, core_cache; /* levels 1 and 2 */
+  struct misses first_cache, core_cache; /* L1 and L2 */
 
   struct digest fingerprint; /* empty until take_fingerprint is called */
 };

@@ -252,8 +252,8 @@ spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads) {
                                                      : reorder(A, side, groups, false, threads);
 }
 
-static void copy_in_order(spmv_matrix *B, const spmv_matrix *A, const int32_t *ordering,
-                          const int32_t *position, int threads) {
+static void copy_renumbered(spmv_matrix *B, const spmv_matrix *A, const int32_t *ordering,
+                            const int32_t *position, int threads) {
   set_row_begin(B, 0, 0);
   for (int64_t i = 0, entries = 0; i < A->rows; i++)
     set_row_begin(B, i + 1, entries += row_length(A, ordering[i]));
@@ -275,7 +275,7 @@ spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool
   B->ordering = memcpy(both, ordering, (size_t)A->rows * sizeof *ordering);
   for (int64_t i = 0; i < A->rows; i++)
     position[ordering[i]] = (int32_t)i;
-  copy_in_order(B, A, ordering, position, threads);
+  copy_renumbered(B, A, ordering, position, threads);
   if (!carry_spaces(B, A))
     return B;
   spmv_matrix_free(B);
@@ -287,18 +287,18 @@ void matrix_permute_again(spmv_matrix *B, const spmv_matrix *A, int threads) {
                   &(struct copying){A, B, B->ordering});
 }
 
-spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,
-                               const int32_t *column_order, int threads) {
-  if (!row_order && !column_order)
+spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_ordering,
+                               const int32_t *column_ordering, int threads) {
+  if (!row_ordering && !column_ordering)
     return matrix_retain(A);
-  const int64_t unchanged = larger(row_order ? 0 : A->rows, column_order ? 0 : A->cols);
+  const int64_t unchanged = larger(row_ordering ? 0 : A->rows, column_ordering ? 0 : A->cols);
   int32_t *identity = allocate(unchanged, sizeof *identity);
   spmv_matrix *B = identity ? matrix_allocate(A->rows, A->cols, A->entries, A->flags) : NULL;
   for (int32_t i = 0; B && i < unchanged; i++)
     identity[i] = i;
   if (B)
-    copy_in_order(B, A, row_order ? row_order : identity,
-                  column_order ? column_order + A->cols : identity, threads);
+    copy_renumbered(B, A, row_ordering ? row_ordering : identity,
+                    column_ordering ? column_ordering + A->cols : identity, threads);
   free(identity);
   return B;
 }

@@ -26,7 +26,7 @@ spmv_matrix *matrix_reordered(const spmv_matrix *A, int side, bool keep_origin, 
  * together, so that their ends are predicted. */
 spmv_matrix *matrix_localised(const spmv_matrix *A, int side, int threads);
 
-/* The same for an order that is already known. */
+/* The same for an ordering that is already known. */
 spmv_matrix *matrix_permuted(const spmv_matrix *A, const int32_t *ordering, bool keep_origin,
                              int threads);
 
@@ -35,7 +35,7 @@ void matrix_permute_again(spmv_matrix *B, const spmv_matrix *A, int threads);
 
 /* Returns a plain matrix of any shape, with its rows and columns numbered as in two reordered
  * matrices. Either `ordering` may be NULL, to keep that numbering. */
-spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_order,
-                               const int32_t *column_order, int threads);
+spmv_matrix *matrix_renumbered(const spmv_matrix *A, const int32_t *row_ordering,
+                               const int32_t *column_ordering, int threads);
 
 #endif

@@ -48,8 +48,9 @@ INLINE void relax_rows(const struct splitting splitting, const struct relaxation
                 *columns = splitting.links.columns;
   const bool keeps_change = relaxation.change && !relaxation.from_zero && !relaxation.backward;
   const int64_t first = stretch << splitting.colouring.shift,
-                last = end_of_stretch(&splitting, stretch) - 1, step = relaxation.backward ? -1 : 1;
-  for (int64_t i = relaxation.backward ? last : first; first <= i && i <= last; i += step) {
+                last = end_of_stretch(&splitting, stretch) - 1,
+                direction = relaxation.backward ? -1 : 1;
+  for (int64_t i = relaxation.backward ? last : first; first <= i && i <= last; i += direction) {
     const int64_t at = i * b * PACKETS;
     packet sum[MOST_SIDE * PACKETS], next[MOST_SIDE * PACKETS], *x = (packet *)relaxation.x + at;
     set_rows(sum, (const packet *)relaxation.b + at, b);

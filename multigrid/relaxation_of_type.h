@@ -142,12 +142,13 @@ INLINE void relax_rows(const struct splitting *splitting, const struct relaxatio
                *ahead = backward ? splitting->below : splitting->above;
   number *x = relaxation->x, *change = from_zero || backward ? NULL : relaxation->change, last = 0;
   const int64_t first = stretch << splitting->colouring.shift,
-                end = end_of_stretch(splitting, stretch), step = backward ? -1 : 1;
-  for (int64_t i = backward ? end - 1 : first, final = backward ? first : end - 1;; i += step) {
+                end = end_of_stretch(splitting, stretch), direction = backward ? -1 : 1;
+  for (int64_t i = backward ? end - 1 : first, final = backward ? first : end - 1;;
+       i += direction) {
     number sum[MOST_SIDE], next[MOST_SIDE];
     copy(sum, given + i * b, b);
     if (b == 1 && !from_zero && i != final)
-      *sum += ahead[i] * x[i + step];
+      *sum += ahead[i] * x[i + direction];
     /* The links to the nodes that have just changed come last, so that less waits for them. */
     const int64_t bounds[2][2] = {{later[i + 1], later[i]}, {earlier[i], earlier[i + 1]}};
     if (!from_zero)

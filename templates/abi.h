@@ -26,7 +26,7 @@ enum array_name {
   MASKS,        /* which slots hold an entry, where the steps do not say */
   VALUES,       /* one value for each slot, in the recipe's encoding */
   TABLE,        /* the values that an encoding refers to */
-  ORDER,        /* the column of each element of the prepared x, or a list of rows */
+  ORDERING,     /* the column of each element of the prepared x, or a list of rows */
   COEFFICIENTS, /* a stencil's values, where they are not in slots; or inverted pivots */
   TILES,        /* where each of a GPU's tiles begins */
   SOURCES,      /* the caller's entry in each slot, for updates on a GPU */

@@ -32,12 +32,12 @@ int governed_threads(const struct governor *governor, int threads) {
   return (int)larger(threads >> READ(halvings), 1);
 }
 
-/* A small step toward each sample finds their median, which an interrupted run cannot drag away. */
+/* A small move toward each sample finds their median, which an interrupted run cannot drag away. */
 static double follow_median(double median, double sample) {
-  const double step = 1.06;
+  const double factor = 1.06;
   if (median == 0 || sample < median / 2)
     return sample; /* The first run has cold caches, and no interruption makes a run shorter. */
-  return sample > median ? median * step : median / step;
+  return sample > median ? median * factor : median / factor;
 }
 
 static void pass_time(struct governor *governor, double seconds) {

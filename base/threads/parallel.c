@@ -42,12 +42,13 @@ static void take_part(void *context, int thread) {
   int64_t done = 0;
   /* The caller must look at every stretch. A worker gives up after this many in a row are empty. */
   const int patience = thread == 0 ? loop->threads : 8;
-  for (int step = 0, last_useful = 0; step < loop->threads && step - last_useful <= patience;
-       step++) {
-    struct stretch *stretch = &running.stretches[(thread + step) % loop->threads];
-    for (int64_t index = 0; (index = claim(stretch, loop->backward == (step == 0))) >= 0; done++) {
+  for (int distance = 0, last_useful = 0;
+       distance < loop->threads && distance - last_useful <= patience; distance++) {
+    struct stretch *stretch = &running.stretches[(thread + distance) % loop->threads];
+    for (int64_t index = 0; (index = claim(stretch, loop->backward == (distance == 0))) >= 0;
+         done++) {
       loop->body(loop->context, index, thread);
-      last_useful = step;
+      last_useful = distance;
     }
   }
   if (is_timed && done)

@@ -4,7 +4,7 @@
 
 #include "codegen/encodings/encoding.h"
 
-/* Adds TABLE, and VALUES with room for layout->slot_count slots. Any ORDER must be there by now.
+/* Adds TABLE, and VALUES with room for layout->slot_count slots. Any ORDERING must be there by now.
  * With several streams, slots are dealt out to them `unit` at a time. */
 spmv_status encoder_start(struct host_layout *layout, const struct problem *problem,
                           const struct recipe *recipe, int unit);

@@ -112,10 +112,10 @@ static spmv_status add_constant(struct host_layout *layout, const spmv_matrix *A
 
 static spmv_status add_columns(struct host_layout *layout, const spmv_matrix *A,
                                const struct value_classes *classes) {
-  const int32_t *order = layout->view.array[ORDER].data;
+  const int32_t *ordering = layout->view.array[ORDERING].data;
   void *table = layout_allocate(layout, TABLE, layout->view.prepared, value_size(A->flags));
   for (int64_t j = 0; table && j < layout->view.prepared; j++)
-    set_real(table, A->flags, j, real_at(classes->by_column, A->flags, order ? order[j] : j));
+    set_real(table, A->flags, j, real_at(classes->by_column, A->flags, ordering ? ordering[j] : j));
   return table ? SPMV_OK : SPMV_ERROR_MEMORY;
 }
 

@@ -29,7 +29,7 @@ struct encoding {
   bool (*applies)(const struct value_classes *classes);
   void (*fill_slots)(const struct slot_filling *slots); /* NULL if slots hold nothing */
 
-  /* Adds the layout's TABLE, after any ORDER. This is NULL if the encoding has no table. */
+  /* Adds the layout's TABLE, after any ORDERING. This is NULL if the encoding has no table. */
   spmv_status (*add_table)(struct host_layout *layout, const spmv_matrix *A,
                            const struct value_classes *classes);
 

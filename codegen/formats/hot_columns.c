@@ -51,7 +51,7 @@ static spmv_status sort_columns(struct host_layout *layout, int32_t *uses_then_p
   for (int c = 0; c < CLASSES; c++)
     next[c + 1] += next[c];
   layout->view.prepared = next[CLASSES];
-  int32_t *ordering = layout_allocate(layout, ORDER, next[CLASSES], sizeof *ordering);
+  int32_t *ordering = layout_allocate(layout, ORDERING, next[CLASSES], sizeof *ordering);
   if (!ordering)
     return SPMV_ERROR_MEMORY;
   for (int64_t j = 0; j < cols; j++)

@@ -6,7 +6,7 @@
 #include "codegen/layout.h"
 #include "codegen/problem.h"
 
-/* Adds ORDER, which leaves out unused columns, and gives the caller its inverse to free. */
+/* Adds ORDERING, which leaves out unused columns, and gives the caller its inverse to free. */
 spmv_status order_columns_by_use(struct host_layout *layout, const struct problem *problem,
                                  int32_t **position);
 

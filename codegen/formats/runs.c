@@ -75,7 +75,7 @@ static void describe(const struct problem *problem, const struct candidate *choi
 }
 
 /* These kernels serve `sliced` and `stencil` too. All types have one for plain values. Real ones
- * have every encoding, except on x86's lowest level. */
+ * have every encoding, except in SSE2. */
 static void prebuild(struct buffer *list, struct prebuilt kernel) {
   add_prebuilt(list, kernel);
   add_prebuilt_streams(list, kernel);

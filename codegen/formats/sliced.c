@@ -58,7 +58,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
   narrowed.matrix = narrow;
   const spmv_status status =
       narrow ? pack_as_numbered(&narrowed, choice, layout) : SPMV_ERROR_MEMORY;
-  int32_t *ordering = (int32_t *)layout->view.array[ORDER].data;
+  int32_t *ordering = (int32_t *)layout->view.array[ORDERING].data;
   for (int64_t j = 0; !status && j < layout->view.prepared; j++)
     ordering[j] = kept[ordering[j]];
   layout->view.cols = A->cols;
@@ -76,6 +76,7 @@ const struct strategy sliced_strategy = {
     "sliced",
     "slices of 8 rows of like length, gathering x",
     {[OPERATION_SPMV] = {propose, pack, describe},
-     [OPERATION_TRSV] = {propose_levels, pack_levels, describe_levels, prebuild_sweeps}},
+     [OPERATION_TRSV] = {propose_wavefronts, pack_wavefronts, describe_wavefronts,
+                         prebuild_sweeps}},
     {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},
     .reproducible = true};

@@ -27,22 +27,23 @@ static double penalty(const struct prices *prices, const struct prices *old) {
   return sum;
 }
 
-/* This is a pattern search. Each price in turn is scaled up or down while that helps, and the step
- * shrinks when none does. The model is not linear in its prices, and there are only some thirty. */
+/* This is a pattern search. Each price in turn is scaled up or down while that helps, and the
+ * factor shrinks when none does. The model is not linear in its prices, and there are only some
+ * thirty. */
 void fit_prices(struct prices *prices, const struct target *target,
                 const struct observation *observations, int count) {
-  enum { STEP_SIZES = 7 };
+  enum { HALVINGS = 7 };
   const struct prices old = *prices;
   bool saturates = false;
   for (int i = 0; i < count; i++)
     saturates |= observations[i].threads >= SATURATING_THREADS;
   double least = squared_errors(prices, target, observations, count);
-  for (int halvings = 0; halvings < STEP_SIZES;) {
-    const double before = least, step = exp(ldexp(0.4, -halvings));
+  for (int halvings = 0; halvings < HALVINGS;) {
+    const double before = least, factor = exp(ldexp(0.4, -halvings));
     for (enum price price = FREE + 1; price < PRICE_COUNT; price++)
       for (int up = 0; up < 2 && (price != MACHINE_KILOBYTE || saturates); up++) {
         struct prices moved = *prices;
-        moved.of[price] *= up ? step : 1 / step;
+        moved.of[price] *= up ? factor : 1 / factor;
         const double error =
             squared_errors(&moved, target, observations, count) + penalty(&moved, &old);
         if (error < least) {

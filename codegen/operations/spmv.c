@@ -6,7 +6,7 @@
 #include "base/threads/parallel.h"
 #include "codegen/encodings/encoding.h"
 #include "codegen/operations/operation.h"
-#include "codegen/operations/spmv_steps.h"
+#include "codegen/operations/spmv_phases.h"
 
 static int64_t planned_vectors(const struct options *options) {
   (void)options;
@@ -34,29 +34,29 @@ static int64_t scratch_bytes(const struct host_layout *layout, bool with_epilogu
          layout->view.fragments * (int64_t)value_size(layout->type);
 }
 
-struct phases {
+struct phased_run {
   struct cpu_run run; /* Its x is the prepared one, once there is one. */
-  const struct spmv_steps *steps;
+  const struct spmv_phases *phases;
   double *shares;
 };
 
 static void prepare_x(void *context, int64_t chunk, int thread) {
-  const struct phases *on = context;
+  const struct phased_run *on = context;
   const struct host_layout *layout = on->run.layout;
   const bool scales = layout->encoding && layout->encoding->scales_x;
   (void)thread;
-  on->steps->prepare(&layout->view, &on->run.call, layout->view.array[ORDER].data,
-                     scales ? layout->view.array[TABLE].data : NULL, chunk);
+  on->phases->prepare(&layout->view, &on->run.call, layout->view.array[ORDERING].data,
+                      scales ? layout->view.array[TABLE].data : NULL, chunk);
 }
 
-static void run_epilogue(const struct phases *on, int64_t first, int64_t end, int64_t share) {
+static void run_epilogue(const struct phased_run *on, int64_t first, int64_t end, int64_t share) {
   const struct pass *pass = on->run.epilogue;
   pass->code->of_type[on->run.layout->type](pass->operands, first, end,
                                             on->shares + share * pass->code->sum_count);
 }
 
 static void run_part_and_epilogue(void *context, int64_t index, int thread) {
-  const struct phases *on = context;
+  const struct phased_run *on = context;
   const struct part *part = layout_parts(on->run.layout) + index;
   (void)thread;
   on->run.kernel(&on->run.layout->view, &on->run.call, part);
@@ -64,7 +64,7 @@ static void run_part_and_epilogue(void *context, int64_t index, int thread) {
 }
 
 /* The parts' shares are added in order, and the split rows come last. */
-static void finish_epilogue(const struct phases *on) {
+static void finish_epilogue(const struct phased_run *on) {
   const struct layout *layout = &on->run.layout->view;
   const struct split_row *splits = layout->array[SPLIT_ROWS].data;
   for (int64_t i = 0; i < split_rows(layout); i++)
@@ -76,13 +76,13 @@ static void finish_epilogue(const struct phases *on) {
 static void run_in_phases(const struct cpu_run *given) {
   const struct layout *layout = &given->layout->view;
   char *shares = (char *)given->scratch + prepared_bytes(given->layout);
-  struct phases on = {*given, spmv_steps[given->layout->type], (double *)shares};
+  struct phased_run on = {*given, spmv_phases[given->layout->type], (double *)shares};
   on.run.call.prepared = given->scratch;
   on.run.call.fragments = shares + shares_bytes(given->layout);
   const bool has_epilogue = given->epilogue;
   on.run.call.rereads_y |= has_epilogue;
   if (layout->prepared) {
-    parallel_for(divide_up(layout->prepared, on.steps->chunk),
+    parallel_for(divide_up(layout->prepared, on.phases->chunk),
                  governed_threads(given->governor, given->threads), prepare_x, &on);
     on.run.call.x = on.run.call.prepared;
   }
@@ -92,7 +92,7 @@ static void run_in_phases(const struct cpu_run *given) {
   else
     run_independent_parts(&on.run);
   if (layout->fragments)
-    on.steps->join(layout, &on.run.call);
+    on.phases->join(layout, &on.run.call);
   if (has_epilogue)
     finish_epilogue(&on);
 }

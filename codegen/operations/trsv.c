@@ -17,7 +17,7 @@ static void run(const struct cpu_run *run) {
   pipeline_run(&run->layout->pipeline, run_part, run, run->threads, run->governor);
 }
 
-/* No caller requests a sweep by itself, since it is a step of an inverse. */
+/* No caller requests a sweep by itself, since it is only a piece of an inverse. */
 const struct operation trsv_operation = {.formula = "y = alpha T^-1 x, for a triangle T",
                                          .subject = "sweeps",
                                          .planned_vectors = planned_vectors,

@@ -56,10 +56,10 @@ void NAME(const struct block_copy *copy, int64_t first, int64_t end) {
     copy_rows(copy, first, end);
     return;
   }
-  const int64_t step =
+  const int64_t chunk =
       copy->to.row_stride > 1 || copy->from.row_stride > 1 ? TILE_ROWS : end - first;
-  for (; first < end; first += step) {
-    const int64_t stop = first + step < end ? first + step : end;
+  for (; first < end; first += chunk) {
+    const int64_t stop = first + chunk < end ? first + chunk : end;
     if (!is_zero(to_scalar(copy->beta)))
       copy_tile(copy, first, stop, copy->index, 1);
     else if (copy->index)

@@ -13,9 +13,10 @@ struct resident {
   void *module, *functions[FUNCTIONS];
   struct layout view;
   void *owned[ARRAY_COUNT], *prepared, *fragments;
-  void *ordering, *renumbered; /* if reordered: the order with its reverse, and room for x and y */
-  int64_t slots;               /* in VALUES, for a refill */
-  int64_t most_group;          /* the vectors that the scratch has room for */
+  void *ordering,
+      *renumbered;    /* if reordered: the ordering with its inverse, and room for x and y */
+  int64_t slots;      /* in VALUES, for a refill */
+  int64_t most_group; /* the vectors that the scratch has room for */
 };
 
 spmv_status gpu_load(struct executor *executor, const struct compilation *compilation,
@@ -170,10 +171,10 @@ static spmv_status run_renumbered(const struct executor *executor, struct call c
   gather.next_y = inner.next_x = inner.next_y = scatter.next_x = rows;
   gather.beta[0] = gather.beta[1] = inner.beta[0] = inner.beta[1] = 0;
 
-  index.array[ORDER].data = resident->ordering;
+  index.array[ORDERING].data = resident->ordering;
   TRY(launch(executor, RENUMBER, &index, &gather, rows, stream));
   TRY(run_phases(executor, inner, stream));
-  index.array[ORDER].data = (const int32_t *)resident->ordering + rows;
+  index.array[ORDERING].data = (const int32_t *)resident->ordering + rows;
   return launch(executor, RENUMBER, &index, &scatter, rows, stream);
 }
 

@@ -19,7 +19,7 @@ static spmv_status check_team(const spmv_team *team) {
                     "a team needs a way to combine, and a rank below its size");
 }
 
-/* The product uses the built-in kernel until the first step of tuning. */
+/* The product uses the built-in kernel until the first tick of tuning. */
 static spmv_status open_product(spmv_plan **opened, const spmv_matrix *block,
                                 const struct options *options, int ranks) {
   const double start = clock_seconds();
@@ -62,7 +62,7 @@ static spmv_status open_block(spmv_plan **opened, const spmv_matrix *block, cons
 }
 
 /* Checks that the ranks agree on the options for tuning. Sets `at_once` if any rank needs its
- * kernel now, so that the first step cannot wait for spmv_team_tune. */
+ * kernel now, so that the first tick cannot wait for spmv_team_tune. */
 static spmv_status compare_options(const struct options *options, const spmv_team *team,
                                    bool *at_once) {
   const int64_t shared[] = {options->tune & 1, options->tune >> 1, options->candidates,
@@ -79,7 +79,7 @@ static spmv_status compare_options(const struct options *options, const spmv_tea
   return team_any(team, at_once);
 }
 
-static spmv_status step(spmv_plan *plan, const spmv_team *team) {
+static spmv_status tick(spmv_plan *plan, const spmv_team *team) {
   bool finished = false;
   fenv_t host;
   feholdexcept(&host);
@@ -91,8 +91,8 @@ static spmv_status step(spmv_plan *plan, const spmv_team *team) {
   return status;
 }
 
-/* tune=measure takes the same steps as tune=online, but multiplies vectors of its own. A rank that
- * cannot allocate them still takes each step, and times nothing. */
+/* tune=measure takes the same ticks as tune=online, but multiplies vectors of its own. A rank that
+ * cannot allocate them still takes each tick, and times nothing. */
 static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
   const struct linop *A = plan->root;
   void *x = allocate_zeroed(A->cols, value_size(A->type)),
@@ -101,7 +101,7 @@ static spmv_status measure(spmv_plan *plan, const spmv_team *team) {
   while (!status && plan->experiments) {
     if (x && y && experiments_are_timing(plan->experiments))
       plan_apply(plan, A->type, &(struct request){{1}, .x = x, .y = y});
-    status = step(plan, team);
+    status = tick(plan, team);
   }
   free(x);
   free(y);
@@ -112,7 +112,7 @@ spmv_plan *spmv_team_compile(const spmv_matrix *block, const char *options, cons
   spmv_plan *plan = NULL;
   bool at_once = false;
   if (check_team(team) || team_agree(team, open_block(&plan, block, options, team)) || !plan ||
-      compare_options(&plan->options, team, &at_once) || (at_once && step(plan, team)) ||
+      compare_options(&plan->options, team, &at_once) || (at_once && tick(plan, team)) ||
       (plan->options.tune == TUNE_MEASURE && measure(plan, team))) {
     spmv_plan_free(plan);
     return NULL;
@@ -126,5 +126,5 @@ spmv_status spmv_team_tune(spmv_plan *plan, const spmv_team *team) {
   if (!plan->experiments)
     return SPMV_OK;
   TRY(check_team(team));
-  return step(plan, team);
+  return tick(plan, team);
 }

@@ -25,7 +25,8 @@ static struct numbering numbering(struct linop *self) {
   return (struct numbering){self, executor_ordering(product_of(self)->decision.executors[0])};
 }
 
-/* A device that refills its layouts does so from the caller's order, and has kept that itself. */
+/* A device that refills its layouts does so from the caller's numbering, and has kept that itself.
+ */
 static spmv_status update(struct linop *self, const spmv_matrix *given) {
   struct product *product = product_of(self);
   struct decision *decision = &product->decision;

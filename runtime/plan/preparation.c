@@ -11,7 +11,7 @@
 
 #include <inttypes.h>
 
-/* These are in nanoseconds on one thread. The search for an order cannot be shared. */
+/* These are in nanoseconds on one thread. The search for an ordering cannot be shared. */
 static const double proof_of_entry = 10, search_of_entry = 2, search_of_row = 15, copy_of_entry = 6;
 
 /* The share of the loads of x that still miss the first cache, and the second, once a mesh has been

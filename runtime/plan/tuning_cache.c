@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* A measurement holds only for the machine and threads that it was made with. The model's choice is
- * kept for a whole level of CPUs, so that a cache can be warmed on one machine for another. */
+ * kept for a whole instruction set, so that a cache can be warmed on one machine for another. */
 static struct digest key_of(const struct analysis *analysis, enum simd simd, int64_t calls) {
   const struct problem *problem = &analysis->problem;
   const struct options *given = problem->options;

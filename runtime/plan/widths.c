@@ -37,15 +37,16 @@ static spmv_status measure(struct decision *decision, const struct problem *prob
 
 static struct executor *make(struct decision *decision, const struct problem *first, int64_t width,
                              bool unpermuted) {
-  const int32_t *order = unpermuted ? NULL : decision->executors[OPERATION_SPMV]->layout.ordering;
+  const int32_t *ordering =
+      unpermuted ? NULL : decision->executors[OPERATION_SPMV]->layout.ordering;
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
   problem.vectors = width;
-  if (order && !decision->reordered &&
+  if (ordering && !decision->reordered &&
       !(decision->reordered = matrix_permuted(
-            first->matrix, order, first->options->values == VALUES_CHANGING, first->threads)))
+            first->matrix, ordering, first->options->values == VALUES_CHANGING, first->threads)))
     return NULL;
-  if (order)
+  if (ordering)
     problem.matrix = decision->reordered;
   if (!decision->profiles[unpermuted] && measure(decision, &problem, unpermuted))
     return NULL;

@@ -116,7 +116,7 @@ static void ascend(struct adaptive *adaptive, int64_t calls) {
     log_line(&adaptive->options, "staying as it is: %s", spmv_last_error());
 }
 
-/* A scatter has no ledger, so the step from it is priced here. */
+/* A scatter has no ledger, so the move from it is priced here. */
 static double calls_for_next_rung(struct adaptive *adaptive, int64_t vectors) {
   if (!adaptive->scatters || adaptive->higher)
     return adaptive->next_calls;

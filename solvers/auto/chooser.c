@@ -253,8 +253,8 @@ static double work_left(spmv_solver *solver) {
 
 /* A rate is often too gloomy at first. So the work that is left must be as many times the other's
  * cost as that is times the work so far. No rate counts for more than a few times, which is fewer
- * for BiCGSTAB, whose residual may stay level and then plunge, and before the great expense of LU.
- * On a plate, the residual of CG with multigrid stays level too. */
+ * for BiCGSTAB, whose residual may stay flat and then plunge, and before the great expense of LU.
+ * On a plate, the residual of CG with multigrid stays flat too. */
 static bool would_pay(const spmv_solver *solver, const struct attempt *other, double spent,
                       double left) {
   const bool is_cg_with_amg = solver->method == &cg_method && solver->inverse == INVERSE_AMG;

@@ -4,7 +4,7 @@
 
 #include "matrix/matrix.h"
 
-/* Diffusion across this many levels of a graph takes CG as long as it takes multigrid. */
+/* Diffusion across a graph of this depth takes CG as long as it takes multigrid. */
 enum { DEEP = 100 };
 
 struct traits {

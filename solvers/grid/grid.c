@@ -21,7 +21,7 @@ static void locate(const struct grid *grid, int64_t i, int64_t at[3]) {
 static int64_t black_row(const struct grid *grid, int64_t i) {
   int64_t at[3];
   locate(grid, i, at);
-  int64_t number = at[0] * grid->step[0] + at[1] * grid->step[1] + at[2] * grid->step[2];
+  int64_t number = at[0] * grid->stride[0] + at[1] * grid->stride[1] + at[2] * grid->stride[2];
   return number % 2 ? grid->margin + number / 2 : -1;
 }
 
@@ -79,13 +79,13 @@ static void number_points(struct grid *grid, bool for_band) {
       ordering[i % 2] = ordering[i % 2 + 1];
       ordering[i % 2 + 1] = held;
     }
-  int64_t step = 1, last = 0;
+  int64_t stride = 1, last = 0;
   for (int i = 0; i < 3; i++) {
-    grid->step[ordering[i]] = step;
-    last += (grid->side[ordering[i]] - 1) * step;
+    grid->stride[ordering[i]] = stride;
+    last += (grid->side[ordering[i]] - 1) * stride;
     if (grid->side[ordering[i]] > 1)
-      grid->reach = step;
-    step *= grid->side[ordering[i]] | 1;
+      grid->reach = stride;
+    stride *= grid->side[ordering[i]] | 1;
   }
   grid->margin = for_band ? 0 : round_up(grid->reach + 8, 8);
   grid->rows = (last + 1) / 2 + 2 * grid->margin;

@@ -13,10 +13,10 @@
 struct grid {
   const spmv_matrix *matrix;
   int64_t side[3];
-  int64_t step[3]; /* of each axis, in the padded numbering */
-  int64_t reach;   /* how far an entry of S can be from its diagonal */
-  int64_t margin;  /* empty rows at each end of S */
-  int64_t rows;    /* of S, padding and margins included */
+  int64_t stride[3]; /* of each axis, in the padded numbering */
+  int64_t reach;     /* how far an entry of S can be from its diagonal */
+  int64_t margin;    /* empty rows at each end of S */
+  int64_t rows;      /* of S, padding and margins included */
   double *diagonal;
 };
 

@@ -171,15 +171,15 @@ static struct strided as_iterated(const spmv_solver *solver, int place) {
   return (struct strided){solver->vectors[place], solver->width, 1};
 }
 
-/* Puts b, x or a diagonal from the host in this place: on the device, and in the order given. It is
- * borrowed if it needs no change. */
+/* Puts b, x or a diagonal from the host in this place: on the device, and with the ordering given.
+ * It is borrowed if it needs no change. */
 static spmv_status bring(spmv_solver *solver, int place, void *vector, const int32_t *ordering) {
-  const bool is_in_order = !ordering && solver->width == 1;
+  const bool is_as_given = !ordering && solver->width == 1;
   solver->vectors[place] = vector;
-  if (is_in_order && solver->workspace.place.backend->shares_memory)
+  if (is_as_given && solver->workspace.place.backend->shares_memory)
     return SPMV_OK;
   TRY(need_vector(solver, place));
-  if (is_in_order)
+  if (is_as_given)
     return vector_copy(&solver->workspace, solver->vectors[place], vector, solver->A->rows,
                        TO_DEVICE);
   rearrange(solver, as_iterated(solver, place),

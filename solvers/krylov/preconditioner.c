@@ -91,9 +91,9 @@ static struct options own_options(const spmv_solver *solver) {
   return options;
 }
 
-/* Makes the inverse of the matrix in this order, or updates it if it already has that. */
-static spmv_status invert_in_order(spmv_solver *solver, const int32_t *ordering,
-                                   struct linop *shared) {
+/* Makes the inverse of the matrix with this ordering, or updates it if it already has that. */
+static spmv_status invert_with_ordering(spmv_solver *solver, const int32_t *ordering,
+                                        struct linop *shared) {
   struct preconditioner *M = &solver->preconditioner;
   const int64_t rows = solver->matrix->rows;
   const spmv_matrix *at_hand = ordering ? operator_numbering(solver->A).matrix : NULL;
@@ -136,12 +136,12 @@ static spmv_status refresh(void *argument) {
     return kind || scales_both_sides ? refresh_jacobi(solver) : SPMV_OK;
   const struct numbering product = operator_numbering(solver->A);
   if (kind_of_inverse(kind, &solver->options)->multiplies && product.inner->kind == &product_kind)
-    return invert_in_order(solver, NULL, product.inner);
+    return invert_with_ordering(solver, NULL, product.inner);
   const int32_t *ordering =
       solver->options.reproducible && !product.matrix ? NULL : product.ordering;
-  const spmv_status status = invert_in_order(solver, ordering, NULL);
+  const spmv_status status = invert_with_ordering(solver, ordering, NULL);
   return status == SPMV_ERROR_MATRIX && ordering && !product.matrix
-             ? invert_in_order(solver, NULL, NULL)
+             ? invert_with_ordering(solver, NULL, NULL)
              : status;
 }
 
@@ -170,7 +170,7 @@ const char *preconditioner_name(const spmv_solver *solver) {
 }
 
 /* A callback needs the caller's numbering. Reordering is repeatable, so a multigrid cycle usually
- * has the solver's order. */
+ * has the solver's ordering. */
 spmv_status choose_numbering(spmv_solver *solver, const int32_t **ordering) {
   const struct preconditioner *M = &solver->preconditioner;
   if (M->borrowed)

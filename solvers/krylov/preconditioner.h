@@ -37,8 +37,8 @@ spmv_status preconditioner_apply(spmv_solver *solver, const void *r, void *z);
 /* Learns from the run that has just ended whether the next update should make M again. */
 void preconditioner_note_run(spmv_solver *solver);
 
-/* Sets solver->iterated_A and iterated_M, and gives the order of the numbering that they both work
- * in, or NULL for the caller's. */
+/* Sets solver->iterated_A and iterated_M, and gives the ordering of the numbering that they both
+ * work in, or NULL for the caller's. */
 spmv_status choose_numbering(spmv_solver *solver, const int32_t **ordering);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "matrix/reorder.h"
 
-/* A residual may stay level for long and then fall, so a run stagnates only when it has been idle
+/* A residual may stay flat for long and then fall, so a run stagnates only when it has been idle
  * for more than each of these: a number of iterations; so many times those that it took to get
- * there; so many times the depth of the matrix's graph, which a Krylov method crosses one level at
+ * there; so many times the depth of the matrix's graph, which a Krylov method crosses one edge at
  * a time; and a share of a limit that the caller has raised. */
 enum { LEAST_PATIENCE = 1000, TIMES_PROGRESS = 4, TIMES_DEPTH = 20, SHARE_OF_LIMIT = 10 };
 

@@ -12,12 +12,12 @@ static void run_share(const struct layout *layout, struct call call, int thread,
   const struct part *parts = layout->array[PARTS].data;
   const unsigned long mode = mask_traps();
 #if PREPARED_LENGTH
-  const int32_t *order = layout->array[ORDER].bytes ? layout->array[ORDER].data : 0;
+  const int32_t *ordering = layout->array[ORDERING].bytes ? layout->array[ORDERING].data : 0;
   for (int64_t chunk = thread; chunk * PREPARE_CHUNK < PREPARED_LENGTH; chunk += threads)
 #if BY_COLUMN
-    prepare_chunk(layout, &call, order, layout->array[TABLE].data, chunk);
+    prepare_chunk(layout, &call, ordering, layout->array[TABLE].data, chunk);
 #else
-    prepare_chunk(layout, &call, order, 0, chunk);
+    prepare_chunk(layout, &call, ordering, 0, chunk);
 #endif
 #ifdef _OPENMP
   if (threads > 1) {

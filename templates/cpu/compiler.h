@@ -1,11 +1,11 @@
 /* ---- The instruction set and the rounding, so that no compiler flags are needed ---- */
 
 #ifdef __clang__
-#if X86_LEVEL == 4
+#if X86_VERSION == 4
 #pragma clang attribute push(                                                                      \
     __attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512vl,avx512bw,avx512dq"))),        \
     apply_to = function)
-#elif X86_LEVEL == 3
+#elif X86_VERSION == 3
 #pragma clang attribute push(__attribute__((target("avx2,fma,bmi,bmi2,popcnt"))),                  \
                              apply_to = function)
 #endif
@@ -16,9 +16,9 @@
 #endif
 #define UNROLLED_FOR(...) _Pragma("unroll") for (__VA_ARGS__)
 #else
-#if X86_LEVEL == 4
+#if X86_VERSION == 4
 #pragma GCC target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512vl,avx512bw,avx512dq")
-#elif X86_LEVEL == 3
+#elif X86_VERSION == 3
 #pragma GCC target("avx2,fma,bmi,bmi2,popcnt")
 #endif
 /* GCC would hoist the loads that two branches share, and then run out of registers. */

@@ -1,4 +1,4 @@
-#if X86_LEVEL
+#if X86_VERSION
 #ifdef __clang__
 #pragma clang attribute pop
 #endif

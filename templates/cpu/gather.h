@@ -51,7 +51,7 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
   int64_t index[LANES];
   UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
     index[lane] = wide ? wide_column(columns, lane) : narrow_column(columns, lane);
-#if OPTIMISED_FULLY && X86_LEVEL >= 3 && !COMPLEX
+#if OPTIMISED_FULLY && X86_VERSION >= 3 && !COMPLEX
 #ifdef __clang__
   /* The loads are volatile, or Clang's -O2 would turn them into the gather instruction. */
   scalar elements[LANES];
@@ -69,7 +69,7 @@ INLINE vector gather(const scalar *x, const uint8_t *columns, int wide) {
 /* Loads two neighbouring elements of x for each of the lanes `first`, `first` + 2, and so on. */
 INLINE vector gather_pairs(const scalar *x, const uint8_t *columns, int first) {
   vector v;
-#if X86_LEVEL >= 3 && !FLOAT
+#if X86_VERSION >= 3 && !FLOAT
 #ifndef __clang__
   /* GCC would load the two elements of a small vector apart, but not the halves of an integer. */
   __extension__ typedef __int128 both __attribute__((aligned(1), may_alias));

@@ -1,6 +1,6 @@
-/* ---- The stream of steps that a sweep by levels reads ----
+/* ---- The stream of steps that a sweep by wavefronts reads ----
  * A part begins with its frame, and goes on in groups. A group is a header, and then the columns of
- * `count` items with the same number of steps. ORDER lists the rows as they are solved.
+ * `count` items with the same number of steps. ORDERING lists the rows as they are solved.
  *
  *   item        rows      a step is                           and then comes
  *   slice       4         one column for each row
@@ -22,5 +22,6 @@ struct __attribute__((packed, may_alias)) sweep_group {
   int32_t steps;
 };
 
-/* Rows of long vectors are prefetched this many places before they are solved. ORDER is padded. */
+/* Rows of long vectors are prefetched this many places before they are solved. ORDERING is padded.
+ */
 enum { SWEEP_LOOK_AHEAD = 64, SWEEP_CACHED_BYTES = 1 << 19 };

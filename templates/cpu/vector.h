@@ -123,7 +123,7 @@ INLINE scalar add_lanes(vector v) {
 INLINE int may_hold_nan(vector v) {
   UNROLLED_FOR (int p = 1; p < PACKETS; p++)
     v.packet[0] += v.packet[p];
-#if X86_LEVEL >= 3 && PACKET_BYTES == 32
+#if X86_VERSION >= 3 && PACKET_BYTES == 32
   typedef float floats __attribute__((vector_size(32)));
   return __builtin_ia32_movmskps256((floats)(v.packet[0] != v.packet[0]));
 #else
@@ -148,9 +148,9 @@ INLINE packet fuse_packets(packet sum, packet a, packet b) {
   return __builtin_ia32_vfmaddps256(a, b, sum);
 #elif PACKET_BYTES == 32
   return __builtin_ia32_vfmaddpd256(a, b, sum);
-#elif PACKET_BYTES == 16 && X86_LEVEL && FLOAT
+#elif PACKET_BYTES == 16 && X86_VERSION && FLOAT
   return __builtin_ia32_vfmaddps(a, b, sum);
-#elif PACKET_BYTES == 16 && X86_LEVEL
+#elif PACKET_BYTES == 16 && X86_VERSION
   return __builtin_ia32_vfmaddpd(a, b, sum);
 #else
   UNROLLED_FOR (int i = 0; i < WIDTH; i++)

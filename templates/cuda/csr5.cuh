@@ -2,9 +2,9 @@
  * A warp takes a tile of entries, stored transposed, so that each lane walks consecutive entries
  * while the warp reads consecutive words. In STEPS a tile is a descriptor for each lane, and then
  * the columns. A descriptor flags the entries that end a row, and counts in its upper half the rows
- * that earlier lanes end. Only rows with entries are counted. If there are empty rows, ORDER lists
- * the rows with entries and then the empty ones, and the blocks after the last tile write y for the
- * empty ones. */
+ * that earlier lanes end. Only rows with entries are counted. If there are empty rows, ORDERING
+ * lists the rows with entries and then the empty ones, and the blocks after the last tile write y
+ * for the empty ones. */
 
 enum { TILE_ENTRIES = WARP * TILE_DEPTH };
 

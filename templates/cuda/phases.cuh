@@ -72,15 +72,15 @@ KERNEL scale(const layout A, const call all) {
                     : scalar_of(0));
 }
 
-/* For a reordered layout, this runs before and after the others. It sets y[i] to x[ORDER[i]] plus
- * beta y[i]. */
+/* For a reordered layout, this runs before and after the others. It sets y[i] to x[ORDERING[i]]
+ * plus beta y[i]. */
 KERNEL renumber(const layout A, const call all) {
   const call on = for_this_vector(A, all);
   const int64_t i = thread_in(this_block(on));
   if (i >= A.rows)
     return;
   const scalar before = reads_y(on) ? load_loose(on.y, i * on.ldy) : scalar_of(0),
-               moved = load_loose(on.x, load_once(array_of<int32_t>(A, ORDER) + i) * on.ldx);
+               moved = load_loose(on.x, load_once(array_of<int32_t>(A, ORDERING) + i) * on.ldx);
   store_loose(on.y, i * on.ldy,
               reads_y(on) ? moved + times(scalar_of(on.beta[0], on.beta[1]), before) : moved);
 }

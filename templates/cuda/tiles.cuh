@@ -22,7 +22,7 @@ DEVICE tile tile_at(const layout &A, int64_t index) {
 #if EMPTY_ROWS
 /* csr5 counts only the rows that have entries. */
 DEVICE int32_t row_of(const layout &A, int64_t rank) {
-  return load_kept(array_of<int32_t>(A, ORDER) + rank);
+  return load_kept(array_of<int32_t>(A, ORDERING) + rank);
 }
 #else
 DEVICE int32_t row_of(const layout &, int64_t rank) { return (int32_t)rank; }

@@ -50,13 +50,13 @@ static const bool sanitized = false;
 
 /* The number of instruction sets that the strategy is tested with, for each type. Where that is
  * one, each type gets a different one. */
-static int variants_for(const struct strategy *strategy, int levels) {
+static int variants_for(const struct strategy *strategy, int sets) {
   const bool once = !has_own_vector_code(strategy) || sanitized;
-  return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : levels;
+  return once && !getenv("SPMV_JIT_TEST_THOROUGH") ? 1 : sets;
 }
 
-static int combinations_of(const struct strategy *strategy, int levels) {
-  return TYPES * variants_for(strategy, levels);
+static int combinations_of(const struct strategy *strategy, int sets) {
+  return TYPES * variants_for(strategy, sets);
 }
 
 int count_combinations(void) {
@@ -71,11 +71,11 @@ int count_combinations(void) {
 
 struct combination nth_combination(int n) {
   const char *names[SIMD_NEON];
-  int levels = list_variants(names), s = 0;
-  for (; n >= combinations_of(nth_strategy(s), levels); s++)
-    n -= combinations_of(nth_strategy(s), levels);
-  int variants = variants_for(nth_strategy(s), levels);
-  struct combination combination = {nth_strategy(s), (unsigned)(n / variants), (n + s) % levels};
+  int sets = list_variants(names), s = 0;
+  for (; n >= combinations_of(nth_strategy(s), sets); s++)
+    n -= combinations_of(nth_strategy(s), sets);
+  int variants = variants_for(nth_strategy(s), sets);
+  struct combination combination = {nth_strategy(s), (unsigned)(n / variants), (n + s) % sets};
   snprintf(combination.options, sizeof combination.options, "strategy=%s simd=%s",
            combination.strategy->name, names[combination.variant]);
   return combination;
@@ -86,13 +86,13 @@ struct combination nth_combination(int n) {
 bool is_everyday_combination(int n) {
   const char *names[SIMD_NEON];
   const struct combination with = nth_combination(n);
-  const int levels = list_variants(names), type = (int)with.type;
+  const int sets = list_variants(names), type = (int)with.type;
   int s = 0;
   while (nth_strategy(s) != with.strategy)
     s++;
   if (!has_own_vector_code(with.strategy))
     return type == s % TYPES;
-  return with.variant == (type == 0 ? levels - 1 : (s + type) % levels);
+  return with.variant == (type == 0 ? sets - 1 : (s + type) % sets);
 }
 
 const char *on_tested_device(const char *options) {

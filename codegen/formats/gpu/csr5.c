@@ -61,7 +61,7 @@ static spmv_status add_tiles(struct host_layout *layout, const struct problem *p
                              int64_t tile_entries) {
   const spmv_matrix *A = problem->matrix;
   const int64_t empty = problem->profile->histogram[0];
-  int32_t *ordering = layout_allocate(layout, ORDER, empty ? A->rows : 0, sizeof *ordering);
+  int32_t *ordering = layout_allocate(layout, ORDERING, empty ? A->rows : 0, sizeof *ordering);
   if (!ordering)
     return SPMV_ERROR_MEMORY;
   struct tiling tiling = {0};

@@ -64,7 +64,7 @@ spmv_status propose_diagonals(const struct problem *problem, struct candidate ca
 /* Where threads could share the work, a supernode ends with each line of a grid. Otherwise it would
  * tie that line to the next. */
 static void find_supernodes(struct schedule *schedule, const struct triangle *T) {
-  const bool cuts_lines = has_recurrence(T) && far_diagonals(T) && is_worth_banding(T->strict);
+  const bool cuts_lines = has_recurrence(T) && far_diagonals(T) && is_worth_pipelining(T->strict);
   const int64_t most = is_flat(T)
                            ? clamp(round_up(T->distance[0] / SUPERNODES_IN_LINE, SWEEP_LANES),
                                    FEWEST_SUPERNODE_ROWS, MOST_SUPERNODE_ROWS)

@@ -7,31 +7,33 @@
 /* Work is counted in entries, of which each takes about a nanosecond. */
 enum {
   ROW_WORK = 2,
-  /* The levels of a larger segment are wider, but its rows of x and y must stay in the cache. */
+  /* The wavefronts of a larger segment are wider, but its rows of x and y must stay in the cache.
+   */
   SEGMENT_WORK = 1 << 17,
   /* A thread follows the one before it at a distance of a wave or two. */
   WAVES = 16,
   /* Smaller parts would not repay the handover between threads. */
   LEAST_WAVE_WORK = 4096,
-  /* A segment's levels are counted in this many bins. */
+  /* A segment's wavefronts are counted in this many bins. */
   BINS = 4096
 };
 
 spmv_status schedule_open(struct schedule *schedule, int64_t rows) {
   *schedule = (struct schedule){.first_row = allocate(rows + 1, sizeof(int32_t)),
                                 .sequence = allocate(rows, sizeof(int32_t)),
-                                .level = allocate(rows, sizeof(int32_t))};
-  return schedule->first_row && schedule->sequence && schedule->level ? SPMV_OK : SPMV_ERROR_MEMORY;
+                                .wavefront = allocate(rows, sizeof(int32_t))};
+  return schedule->first_row && schedule->sequence && schedule->wavefront ? SPMV_OK
+                                                                          : SPMV_ERROR_MEMORY;
 }
 
 void schedule_free(struct schedule *schedule) {
   free(schedule->first_row);
   free(schedule->sequence);
   free(schedule->first_supernode);
-  free(schedule->level);
+  free(schedule->wavefront);
 }
 
-bool is_worth_banding(const spmv_matrix *strict) {
+bool is_worth_pipelining(const spmv_matrix *strict) {
   return strict->entries + ROW_WORK * strict->rows >= 4 * SEGMENT_WORK;
 }
 
@@ -40,10 +42,10 @@ struct scheduler {
   const spmv_matrix *matrix;
   struct pipeline *pipeline;
   struct buffer parts, first_supernodes;
-  int32_t part_count, top_level;
+  int32_t part_count, top_wavefront;
 
-  /* These are only for a triangle that is banded. */
-  int32_t *depth;                          /* each row's level in the whole triangle */
+  /* These are only for a triangle that is pipelined. */
+  int32_t *depth;                          /* each row's wavefront in the whole triangle */
   int32_t *part_of;                        /* each row's part */
   int32_t *needed_by;                      /* for each part, the last one that has needed it */
   int32_t segment_begin[CHAINS_IN_FLIGHT]; /* the first parts of the latest segments, in a ring */
@@ -54,18 +56,19 @@ static int64_t work_before(const struct scheduler *on, int64_t supernode) {
   return row_begin(on->matrix, row) + ROW_WORK * row;
 }
 
-/* Gives a supernode's rows one more than the highest level that they need, and at least `least`. */
-static inline int32_t raise_supernode(const struct scheduler *on, int32_t *level, int64_t supernode,
-                                      int32_t least) {
+/* Gives a supernode's rows one more than the highest wavefront that they need, and at least
+ * `least`. */
+static inline int32_t raise_supernode(const struct scheduler *on, int32_t *wavefront,
+                                      int64_t supernode, int32_t least) {
   const int32_t *columns = on->matrix->columns, first = on->schedule->first_row[supernode],
                 end = on->schedule->first_row[supernode + 1];
   int32_t highest = least - 1;
   for (int32_t row = first; row < end; row++)
-    level[row] = highest;
+    wavefront[row] = highest;
   for (int64_t k = row_begin(on->matrix, first), stop = row_begin(on->matrix, end); k < stop; k++)
-    highest = level[columns[k]] > highest ? level[columns[k]] : highest;
+    highest = wavefront[columns[k]] > highest ? wavefront[columns[k]] : highest;
   for (int32_t row = first; row < end; row++)
-    level[row] = highest + 1;
+    wavefront[row] = highest + 1;
   return highest + 1;
 }
 
@@ -95,13 +98,13 @@ static void add_waits(struct scheduler *on) {
  */
 static void add_part(struct scheduler *on, struct part *part, int32_t first, int32_t end) {
   struct schedule *schedule = on->schedule;
-  const int32_t least = on->top_level + 1;
+  const int32_t least = on->top_wavefront + 1;
   int64_t work = 0;
   part->first_row = part->end_row;
   for (const int32_t *supernode = schedule->sequence + first; supernode < schedule->sequence + end;
        supernode++) {
-    on->top_level =
-        (int32_t)larger(on->top_level, raise_supernode(on, schedule->level, *supernode, least));
+    on->top_wavefront = (int32_t)larger(
+        on->top_wavefront, raise_supernode(on, schedule->wavefront, *supernode, least));
     if (on->depth)
       mark_needs(on, *supernode);
     work += work_before(on, *supernode + 1) - work_before(on, *supernode);
@@ -193,7 +196,7 @@ static void add_segments(struct scheduler *on, struct segment_rows rows) {
 spmv_status schedule_supernodes(struct schedule *schedule, struct host_layout *layout,
                                 const spmv_matrix *strict, struct segment_rows rows) {
   struct scheduler on = {schedule, strict, &layout->pipeline};
-  const bool banded = is_worth_banding(strict);
+  const bool banded = is_worth_pipelining(strict);
   schedule->first_row[schedule->supernodes] = (int32_t)strict->rows;
   if (banded) {
     on.depth = allocate(strict->rows, sizeof *on.depth);

@@ -1,12 +1,12 @@
 /* The order in which a sweep takes its rows, and which of them may be solved at the same time.
  *
  * A format first groups consecutive rows into supernodes, which it solves whole. A supernode's
- * level is one more than the highest among the supernodes that it needs. Consecutive supernodes
- * form a segment, and a segment is cut into parts by waves of levels. A part then needs only parts
- * that are in no later segment and no higher wave, so the segments can run as the chains of a
+ * wavefront is one more than the highest among the supernodes that it needs. Consecutive supernodes
+ * form a segment, and a segment is cut into parts by waves of wavefronts. A part then needs only
+ * parts that are in no later segment and no higher wave, so the segments can run as the chains of a
  * pipeline:
  *
- *     level ->
+ *     wavefront ->
  *     segment 0   [ a ][ b ][ c ][ d ]              While one thread is at c,
  *     segment 1      [ e ][ f ][ g ][ h ]           another may be at e or f.
  *
@@ -27,10 +27,10 @@ struct schedule {
   const struct part *parts;
   int64_t segments;
 
-  /* This is each row's level, counting only the supernodes of its own part, above a base for that
-   * part.
+  /* This is each row's wavefront, counting only the supernodes of its own part, above a base for
+   * that part.
    */
-  int32_t *level;
+  int32_t *wavefront;
 };
 
 /* Makes room for the first row of each supernode. The caller frees the schedule even on failure. */
@@ -38,7 +38,7 @@ spmv_status schedule_open(struct schedule *schedule, int64_t rows);
 void schedule_free(struct schedule *schedule);
 
 /* Whether a triangle is large enough for several threads. A small one has one part a segment. */
-bool is_worth_banding(const spmv_matrix *strict);
+bool is_worth_pipelining(const spmv_matrix *strict);
 
 /* A segment ends when it has enough work, but within these numbers of rows. */
 struct segment_rows {

@@ -31,7 +31,7 @@ spmv_status start_sweep(struct host_layout *layout, const struct triangle *T) {
 }
 
 void fill_pivots(struct host_layout *layout, const struct triangle *T) {
-  const int32_t *ordering = layout->view.array[ORDER].data;
+  const int32_t *ordering = layout->view.array[ORDERING].data;
   void *inverses = (void *)layout->view.array[COEFFICIENTS].data;
   const unsigned type = layout->type;
   for (int64_t i = 0; T->diagonal && i < layout->view.rows; i++)

@@ -18,13 +18,13 @@ void describe_block_sweep(const struct problem *problem, const struct candidate 
                           struct kernel_description *kernel);
 void prebuild_block_sweep(struct buffer *list, struct prebuilt kernel);
 
-/* sliced: slices of independent rows, and dense blocks, in levels.c */
-spmv_status propose_levels(const struct problem *problem, struct candidate candidate,
-                           struct candidates *candidates);
-spmv_status pack_levels(const struct problem *problem, const struct candidate *choice,
-                        struct host_layout *layout);
-void describe_levels(const struct problem *problem, const struct candidate *choice,
-                     struct kernel_description *kernel);
+/* sliced: slices of independent rows, and dense blocks, in wavefronts.c */
+spmv_status propose_wavefronts(const struct problem *problem, struct candidate candidate,
+                               struct candidates *candidates);
+spmv_status pack_wavefronts(const struct problem *problem, const struct candidate *choice,
+                            struct host_layout *layout);
+void describe_wavefronts(const struct problem *problem, const struct candidate *choice,
+                         struct kernel_description *kernel);
 
 /* stencil: a few diagonals, in diagonals.c */
 spmv_status propose_diagonals(const struct problem *problem, struct candidate candidate,
@@ -36,7 +36,7 @@ void describe_diagonals(const struct problem *problem, const struct candidate *c
 
 /* ---- sweeps.c ---- */
 
-/* A level seldom has more independent rows of similar length than this. */
+/* A wavefront seldom has more independent rows of similar length than this. */
 enum { SWEEP_LANES = 4 };
 
 /* Adds a candidate in each encoding and instruction set that applies. */
@@ -46,7 +46,8 @@ void add_sweeps(struct candidates *candidates, const struct problem *problem,
 /* Gives a layout its shape and direction, and room for the pivots unless they are all ones. */
 spmv_status start_sweep(struct host_layout *layout, const struct triangle *T);
 
-/* Writes the inverse of each pivot to COEFFICIENTS, in the order of ORDER if the layout has that.
+/* Writes the inverse of each pivot to COEFFICIENTS, in the order of ORDERING if the layout has
+ * that.
  */
 void fill_pivots(struct host_layout *layout, const struct triangle *T);
 

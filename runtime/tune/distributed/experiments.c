@@ -12,7 +12,7 @@
 
 enum {
   NONE = -1,
-  /* A round ends after this many steps. A timing needs fewer products, so a rank that has not
+  /* A round ends after this many ticks. A timing needs fewer products, so a rank that has not
    * finished by then is not using its plan. */
   LONGEST_ROUND = 256
 };
@@ -46,7 +46,7 @@ struct experiments {
   int dealt, trying; /* how many candidates the group has been dealt, and the one this rank has */
   double log_ratios[LONGEST_SEARCH];
   int timings[LONGEST_SEARCH];
-  int64_t steps, round_began;
+  int64_t ticks, round_began;
 };
 
 struct experiments *experiments_create(struct product *product, struct linop *tuned, int ranks) {
@@ -76,7 +76,7 @@ static void withdraw(struct experiments *e) {
   e->stage = FINISHED;
 }
 
-/* ---- The first step ---- */
+/* ---- The first tick ---- */
 
 static void write_candidate_list(void *argument, struct buffer *bytes) {
   struct planner *planner = argument;
@@ -264,7 +264,7 @@ static bool deal(struct experiments *e, const struct options *options, bool hurr
 static spmv_status begin_round(struct experiments *e, const spmv_team *team, bool *goes_on) {
   struct assignment assignment;
   struct executor *challenger = NULL;
-  bool hurry = is_too_late_to_tune(&e->product->options, e->steps, true);
+  bool hurry = is_too_late_to_tune(&e->product->options, e->ticks, true);
   TRY(team_any(team, &hurry));
   const bool tries = deal(e, &e->product->options, hurry, &assignment);
   *goes_on = e->stage != FINISHED;
@@ -276,12 +276,12 @@ static spmv_status begin_round(struct experiments *e, const spmv_team *team, boo
     TRY(make_together(team, e->room, &e->planner, tries ? &assignment : NULL, &challenger));
   if (challenger)
     live_timing_challenge(e->live, challenger);
-  e->round_began = e->steps;
+  e->round_began = e->ticks;
   return SPMV_OK;
 }
 
 static spmv_status take_turn(struct experiments *e, const spmv_team *team, bool *goes_on) {
-  e->steps++;
+  e->ticks++;
   if (e->planner.analysis && e->abandoned)
     withdraw(e);
   if (e->stage == STARTING) {
@@ -289,8 +289,8 @@ static spmv_status take_turn(struct experiments *e, const spmv_team *team, bool 
     return begin_round(e, team, goes_on);
   }
   *goes_on = e->planner.analysis && live_timing_is_busy(e->live) &&
-             e->steps - e->round_began < LONGEST_ROUND &&
-             !is_too_late_to_tune(&e->product->options, e->steps, false);
+             e->ticks - e->round_began < LONGEST_ROUND &&
+             !is_too_late_to_tune(&e->product->options, e->ticks, false);
   TRY(team_any(team, goes_on));
   if (*goes_on)
     return SPMV_OK;

@@ -15,7 +15,7 @@ struct experiments;
 struct experiments *experiments_create(struct product *product, struct linop *tuned, int ranks);
 void experiments_free(struct experiments *experiments);
 
-/* This is collective. The first step analyses the block and gives the product its first specialised
+/* This is collective. The first tick analyses the block and gives the product its first specialised
  * kernel. Each later one, if every rank has done its timing, ends a round and begins the next. All
  * ranks send the same sequence of messages, even if one of them fails. `usable` is the plan's
  * operator, or NULL if it has no values; if that is no longer the one being tuned, this rank only

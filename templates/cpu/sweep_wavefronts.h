@@ -168,7 +168,7 @@ void KERNEL_NAME(const struct layout *layout, const struct call *call, const str
   const struct cursor at = {steps + sizeof *frame,
                             (const stored *)layout->array[VALUES].data +
                                 part->values_at * SLOT_SIZE,
-                            (const int32_t *)layout->array[ORDER].data + part->first_row,
+                            (const int32_t *)layout->array[ORDERING].data + part->first_row,
                             pivots ? pivots + part->first_row : 0,
                             on.y + frame->base,
                             layout->rows * (int64_t)sizeof(scalar) > SWEEP_CACHED_BYTES};

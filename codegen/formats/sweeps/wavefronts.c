@@ -1,7 +1,7 @@
-/* sliced, for a sweep. Rows of one level do not need each other, so four of like length are solved
- * together, one in each lane. Consecutive rows with nearly the same columns, such as the unknowns
- * of a mesh's supernode, are a dense block instead: each column is one load of y for all of them. A
- * row that finds no company is summed along its length. With two lanes:
+/* sliced, for a sweep. Rows of one wavefront do not need each other, so four of like length are
+ * solved together, one in each lane. Consecutive rows with nearly the same columns, such as the
+ * unknowns of a mesh's supernode, are a dense block instead: each column is one load of y for all
+ * of them. A row that finds no company is summed along its length. With two lanes:
  *
  *     p . . . . .     slice  rows 0 1
  *     . p . . . .     slice  rows 2 3    columns 0 1              values a b
@@ -30,8 +30,8 @@ enum {
 /* A row joins a block if that adds at most this many slots for each of its entries. */
 static const double most_slots_per_entry = 1.7;
 
-spmv_status propose_levels(const struct problem *problem, struct candidate candidate,
-                           struct candidates *candidates) {
+spmv_status propose_wavefronts(const struct problem *problem, struct candidate candidate,
+                               struct candidates *candidates) {
   const double rows = (double)problem->matrix->rows, slots = 1.1 * (double)problem->matrix->entries;
   double *count = candidate.tally.count;
   count[SLOTS] = slots;
@@ -218,7 +218,7 @@ INLINE void write_block(struct writer *writer, int32_t first, int height) {
 
 /* A supernode, as a part sorts it. Blocks have rank 0, and rows follow from the longest down. */
 struct ranked_supernode {
-  int32_t row, level;
+  int32_t row, wavefront;
   uint8_t height, rank;
 };
 
@@ -227,8 +227,8 @@ static int64_t slice_steps(const struct ranked_supernode *supernode) {
   const struct ranked_supernode *last = supernode + SWEEP_LANES - 1;
   const int longest = SORTED_LENGTHS + 1 - supernode->rank,
             shortest = SORTED_LENGTHS + 1 - last->rank;
-  return supernode->rank > 1 && last->level == supernode->level && (shortest > 0 || longest == 0) &&
-                 longest - shortest <= 3 + longest / 2
+  return supernode->rank > 1 && last->wavefront == supernode->wavefront &&
+                 (shortest > 0 || longest == 0) && longest - shortest <= 3 + longest / 2
              ? longest
              : -1;
 }
@@ -257,45 +257,45 @@ static void write_supernodes(struct writer *writer, const struct ranked_supernod
 
 /* A stable counting sort. `next` has room for one more than the number of keys. */
 static inline void sort_supernodes(struct ranked_supernode *to, const struct ranked_supernode *from,
-                                   int64_t count, bool by_level, int32_t *next, int64_t keys) {
+                                   int64_t count, bool by_wavefront, int32_t *next, int64_t keys) {
   memset(next, 0, (size_t)(keys + 1) * sizeof *next);
   for (int64_t i = 0; i < count; i++)
-    next[(by_level ? from[i].level : from[i].rank) + 1]++;
+    next[(by_wavefront ? from[i].wavefront : from[i].rank) + 1]++;
   for (int64_t key = 0; key < keys; key++)
     next[key + 1] += next[key];
   for (int64_t i = 0; i < count; i++)
-    to[next[by_level ? from[i].level : from[i].rank]++] = from[i];
+    to[next[by_wavefront ? from[i].wavefront : from[i].rank]++] = from[i];
 }
 
-struct leveller {
+struct scheduled {
   struct schedule schedule;
   int32_t *ordering;
 };
 
 static void pack_part(struct packing *packing, struct part *part) {
-  const struct leveller *shared = packing->shared;
+  const struct scheduled *shared = packing->shared;
   const struct schedule *schedule = &shared->schedule;
   const struct triangle *T = packing->problem->triangle;
   const int32_t *bounds = schedule->first_supernode + (part - schedule->parts),
                 *sequence = schedule->sequence + bounds[0],
-                base = schedule->level[schedule->first_row[*sequence]];
+                base = schedule->wavefront[schedule->first_row[*sequence]];
   const int64_t count = bounds[1] - bounds[0];
   struct ranked_supernode *supernodes = packing->workspace, *spare = supernodes + count;
-  int64_t lowest = schedule->first_row[*sequence], levels = 0;
+  int64_t lowest = schedule->first_row[*sequence], wavefronts = 0;
   for (int64_t i = 0; i < count; i++) {
     const int32_t row = schedule->first_row[sequence[i]],
                   end = schedule->first_row[sequence[i] + 1];
     const int64_t length = smaller(row_length(T->strict, row), SORTED_LENGTHS);
     supernodes[i] =
-        (struct ranked_supernode){row, schedule->level[row] - base, (uint8_t)(end - row),
+        (struct ranked_supernode){row, schedule->wavefront[row] - base, (uint8_t)(end - row),
                                   (uint8_t)(end - row > 1 ? 0 : SORTED_LENGTHS + 1 - length)};
-    levels = larger(levels, supernodes[i].level + 1);
+    wavefronts = larger(wavefronts, supernodes[i].wavefront + 1);
     for (int32_t r = row; length && r < end; r++)
       lowest = smaller(lowest, *columns_of_row(T, r));
   }
   const int64_t highest = supernodes[count - 1].row;
   sort_supernodes(spare, supernodes, count, false, (int32_t *)(spare + count), SORTED_LENGTHS + 2);
-  sort_supernodes(supernodes, spare, count, true, (int32_t *)(spare + count), levels);
+  sort_supernodes(supernodes, spare, count, true, (int32_t *)(spare + count), wavefronts);
   const struct sweep_frame frame = {(int32_t)flip_row(T, T->upper ? highest : lowest),
                                     highest - lowest > UINT16_MAX};
   struct writer writer = {packing,
@@ -308,13 +308,13 @@ static void pack_part(struct packing *packing, struct part *part) {
   write_supernodes(&writer, supernodes, supernodes + count);
 }
 
-static spmv_status pack_in_order(struct leveller *shared, const struct problem *problem,
+static spmv_status pack_in_order(struct scheduled *shared, const struct problem *problem,
                                  const struct recipe *recipe, struct host_layout *layout) {
   const struct triangle *T = problem->triangle;
   struct schedule *schedule = &shared->schedule;
   TRY(schedule_open(schedule, T->strict->rows));
   const int64_t listed = T->strict->rows + SWEEP_LOOK_AHEAD;
-  if (!(shared->ordering = layout_allocate(layout, ORDER, listed, sizeof *shared->ordering)))
+  if (!(shared->ordering = layout_allocate(layout, ORDERING, listed, sizeof *shared->ordering)))
     return SPMV_ERROR_MEMORY;
   find_blocks(schedule, T, memset(shared->ordering, 0, (size_t)listed * sizeof(int32_t)));
   TRY(schedule_supernodes(schedule, layout, T->strict,
@@ -332,20 +332,20 @@ static spmv_status pack_in_order(struct leveller *shared, const struct problem *
                       .slots_per_entry = 1.4});
 }
 
-spmv_status pack_levels(const struct problem *problem, const struct candidate *choice,
-                        struct host_layout *layout) {
-  struct leveller shared = {0};
+spmv_status pack_wavefronts(const struct problem *problem, const struct candidate *choice,
+                            struct host_layout *layout) {
+  struct scheduled shared = {0};
   TRY(start_sweep(layout, problem->triangle));
   const spmv_status status = pack_in_order(&shared, problem, &choice->recipe, layout);
   schedule_free(&shared.schedule);
   return status;
 }
 
-void describe_levels(const struct problem *problem, const struct candidate *choice,
-                     struct kernel_description *kernel) {
+void describe_wavefronts(const struct problem *problem, const struct candidate *choice,
+                         struct kernel_description *kernel) {
   (void)choice;
   describe_sweep(kernel, problem);
   describe_template(kernel, "cpu/gather.h");
   describe_template(kernel, "cpu/sweep_groups.h");
-  describe_template(kernel, "cpu/sweep_levels.h");
+  describe_template(kernel, "cpu/sweep_wavefronts.h");
 }

@@ -1,17 +1,17 @@
-/* ---- The steps of a product that come before and after its parts ---- */
+/* ---- The phases of a product that come before and after its parts ---- */
 
 enum { PREPARE_CHUNK = 4096 };
 
-/* Copies a chunk of x into the order, and to the scale, that the kernel wants. Either of `order`
+/* Copies a chunk of x into the order, and to the scale, that the kernel wants. Either of `ordering`
  * and `scales` may be null. */
 INLINE void prepare_chunk(const struct layout *layout, const struct call *call,
-                          const int32_t *order, const scalar *scales, int64_t chunk) {
+                          const int32_t *ordering, const scalar *scales, int64_t chunk) {
   const scalar *x = call->x;
   scalar *prepared = call->prepared;
   int64_t begin = chunk * PREPARE_CHUNK;
   int64_t end = begin + PREPARE_CHUNK < layout->prepared ? begin + PREPARE_CHUNK : layout->prepared;
   for (int64_t j = begin; j < end; j++) {
-    scalar element = x[order ? order[j] : j];
+    scalar element = x[ordering ? ordering[j] : j];
     prepared[j] = scales ? multiply(scales[j], element) : element;
   }
 }
