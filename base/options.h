@@ -4,6 +4,7 @@
 #define SPMV_BASE_OPTIONS_H
 
 #include "base/buffer.h"
+#include "base/target.h"
 
 enum { NAME_BYTES = 32, MOST_PARAMETERS = 24 };
 
@@ -83,7 +84,9 @@ static inline int64_t named_inverse(const struct options *options) {
   return options->preconditioner ? options->preconditioner - 1 : INVERSE_NONE;
 }
 
-static inline bool on_gpu(const struct options *options) { return options->device > 0; }
+static inline enum device_kind device_kind_of(const struct options *options) {
+  return options->device ? DEVICE_CUDA : DEVICE_CPU;
+}
 
 /* The GPU asked for by number, or -1 for the current one. */
 static inline int gpu_ordinal(const struct options *options) { return (int)options->device - 2; }

@@ -10,6 +10,8 @@
 
 enum { KIB = 1024, MIB = 1024 * KIB };
 
+const char *const device_names[] = {[DEVICE_CPU] = "cpu", [DEVICE_CUDA] = "cuda"};
+
 /* Cache sizes are those of a typical server part, and only steer the cost model. */
 static const struct target targets[] = {
     {"x86-64", SIMD_SSE2, 256 * KIB, 8 * MIB},
@@ -90,7 +92,8 @@ struct target host_target(void) {
 }
 
 struct target gpu_target(int capability) {
-  struct target target = {"", SIMD_CUDA, 256 * KIB, 40 * MIB, .capability = capability};
+  struct target target = {
+      "", SIMD_CUDA, 256 * KIB, 40 * MIB, .capability = capability, DEVICE_CUDA, .uploads = true};
   snprintf(target.name, sizeof target.name, "sm_%d", capability);
   return target;
 }
@@ -124,9 +127,13 @@ bool target_runs(const struct target *target, enum simd simd) {
 int simd_bytes(enum simd simd) { return simd == SIMD_AVX512 ? 64 : simd == SIMD_AVX2 ? 32 : 16; }
 
 const char *simd_architecture(enum simd simd) {
-  static const char *const names[] = {[SIMD_SSE2] = "x86-64",
-                                      [SIMD_AVX2] = "x86-64-v3",
-                                      [SIMD_AVX512] = "x86-64-v4",
-                                      [SIMD_NEON] = "armv8-a"};
+  static const char *const names[SIMD_CUDA + 1] = {[SIMD_SSE2] = "x86-64",
+                                                   [SIMD_AVX2] = "x86-64-v3",
+                                                   [SIMD_AVX512] = "x86-64-v4",
+                                                   [SIMD_NEON] = "armv8-a"};
   return names[simd];
+}
+
+const char *target_architecture(const struct target *target, enum simd simd) {
+  return simd_architecture(simd) ? simd_architecture(simd) : target->name;
 }

@@ -5,6 +5,10 @@
 #include "base/common.h"
 #include "spmv_jit.h"
 
+/* Whatever differs between these is a row of a table, in the layer that it concerns. */
+enum device_kind { DEVICE_CPU, DEVICE_CUDA, DEVICE_KINDS };
+extern const char *const device_names[DEVICE_KINDS]; /* as the option `device` has them */
+
 /* The instruction sets. Compiled code depends only on the set and not on the model of CPU, so one
  * object serves every CPU that has it. Each of x86's includes those before it. */
 enum simd { SIMD_AUTO, SIMD_SSE2, SIMD_AVX2, SIMD_AVX512, SIMD_NEON, SIMD_CUDA };
@@ -20,6 +24,8 @@ struct target {
   int64_t shared_cache; /* bytes of cache that the cores share (L3) */
   enum family family;
   int capability; /* a GPU's, as in sm_90 */
+  enum device_kind device;
+  bool uploads; /* A layout's arrays are copied to it, and freed on the host, one by one. */
 };
 
 struct target host_target(void);
@@ -36,5 +42,9 @@ int simd_bytes(enum simd simd);
 
 /* The architecture for a compiler's -march. */
 const char *simd_architecture(enum simd simd);
+
+/* The name of all the machines that run the same code as the target does in this instruction set.
+ */
+const char *target_architecture(const struct target *target, enum simd simd);
 
 #endif

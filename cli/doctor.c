@@ -82,7 +82,7 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   for (int i = 0; i < strategy_count; i++) {
     json_t *row = report_row(list);
     report_text(row, "name", strategies[i]->name);
-    report_text(row, "device", strategies[i]->gpu ? "cuda" : "cpu");
+    report_text(row, "device", device_names[strategies[i]->device]);
     report_text(row, "summary", strategies[i]->summary);
   }
   return SPMV_OK;

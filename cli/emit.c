@@ -53,7 +53,7 @@ static spmv_status emit_sweep(const struct invocation *invocation, const spmv_ma
 static spmv_status emit_formula(const struct invocation *invocation,
                                 const struct analysed_formula *formula, json_t *report) {
   const struct formula_device *device = formula_device_for(&invocation->options);
-  const struct dialect dialect = {device->cuda, .for_reader = true};
+  const struct dialect dialect = {device_kind_of(&invocation->options), .for_reader = true};
   struct buffer source = {0};
   if (device->check)
     TRY(device->check(formula->schedule));

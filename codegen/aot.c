@@ -8,36 +8,21 @@
 
 enum { LONGEST_NAME = 100, MOST_ENTRIES = 5000000, MOST_SCRATCH_BYTES = 64 << 10 };
 
-static const struct aot_language c_language = {
-    "c",
-    "x86-64",
-    "",
-    "void",
-    "",
-    .remark = "",
-    "",
-    "",
-    {{"cpu/traps.h", "cpu/schedule.h", "cpu/spmv_phases.h", "cpu/aot.h"},
-     {"cpu/traps.h", "cpu/aot_sweeps.h"}}};
-
-static const struct aot_language cuda_language = {
-    "cu",
-    "sm_80",
-    "extern \"C\" ",
-    "int",
-    "return ",
-    true,
-    true,
-    "\n * The first takes host pointers, and waits. The second takes device pointers and a stream, "
-    "and"
-    "\n * after its first call only enqueues. Both return a cudaError_t. One product may be in "
-    "flight.",
-    "namespace aot {\n\n",
-    "\n} /* namespace aot */\n",
-    {{"cuda/aot.cuh"}}};
+static const struct aot_language aot_languages[] = {
+    [DEVICE_CPU] = {"c", "x86-64", "", "void", "", .remark = "", "", "",
+                    .drivers[0] = {"cpu/traps.h", "cpu/schedule.h", "cpu/spmv_phases.h",
+                                   "cpu/aot.h"},
+                    .drivers[1] = {"cpu/traps.h", "cpu/aot_sweeps.h"}},
+    [DEVICE_CUDA] = {"cu", "sm_80", "extern \"C\" ", "int", "return ", .has_device_form = true,
+                     .allocates_scratch = true,
+                     "\n * The first takes host pointers, and waits. The second takes device "
+                     "pointers and a stream, and\n * after its first call only enqueues. Both "
+                     "return a cudaError_t. One product may be in flight.",
+                     "namespace aot {\n\n", "\n} /* namespace aot */\n",
+                     .drivers[0] = {"cuda/aot.cuh"}}};
 
 const struct aot_language *aot_language_for(const struct options *options) {
-  return on_gpu(options) ? &cuda_language : &c_language;
+  return &aot_languages[device_kind_of(options)];
 }
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";

@@ -2,6 +2,9 @@
 
 #include "codegen/encodings/encoding.h"
 
+const struct language languages[] = {
+    [DEVICE_CPU] = {false, "", "cpu/end.h"}, [DEVICE_CUDA] = {true, "__device__ "}};
+
 /* Returns where item `i` of an array with `room` places goes, and counts it if it is new. When
  * there is no room it takes the last place, and the description is marked as one that cannot be
  * used. */
@@ -56,12 +59,15 @@ void describe_index_types(struct kernel_description *kernel, const spmv_matrix *
   describe_type(kernel, "column_type", A->flags & SPMV_INDICES_64 ? "int64_t" : "int32_t");
 }
 
+void describe_language(struct kernel_description *kernel) {
+  describe_constant(kernel, "CUDA", languages[kernel->device].is_cuda, "the source is for a GPU");
+}
+
 void describe_start(struct kernel_description *kernel, const struct problem *problem,
                     const struct recipe *recipe, enum purpose purpose) {
-  const bool cuda = problem->target.simd == SIMD_CUDA;
-  *kernel = (struct kernel_description){purpose, cuda ? SIMD_CUDA : simd_of(recipe),
+  *kernel = (struct kernel_description){purpose, problem->target.device, simd_of(recipe),
                                         problem->target.capability, problem->options->reproducible};
-  describe_constant(kernel, "CUDA", cuda, "the source is for a GPU");
+  describe_language(kernel);
   describe_constant(kernel, "AOT", purpose == FOR_AOT, "the kernel is private to its file");
   describe_constant(kernel, "OPTIMISED_FULLY", purpose != FOR_JIT,
                     "the compiler has its usual flags");

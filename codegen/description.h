@@ -36,8 +36,17 @@ struct number_table {
   int32_t numbers[MOST_STENCIL_POINTS];
 };
 
+/* What differs between the source for one device and for another. */
+struct language {
+  bool is_cuda;                /* Templates test this as CUDA. */
+  const char *table_qualifier; /* puts a table in the device's memory */
+  const char *last_template;   /* closes what the others opened; or NULL */
+};
+extern const struct language languages[DEVICE_KINDS];
+
 struct kernel_description {
   enum purpose purpose;
+  enum device_kind device;
   enum simd simd;
   int capability; /* of a GPU, as in sm_90 */
   bool reproducible;
@@ -53,6 +62,9 @@ struct kernel_description {
 /* Starts a description with what follows from the problem and the shared parameters. */
 void describe_start(struct kernel_description *kernel, const struct problem *problem,
                     const struct recipe *recipe, enum purpose purpose);
+
+/* Says whether the source is C or CUDA. describe_start does this. */
+void describe_language(struct kernel_description *kernel);
 
 /* ---- For strategies ---- */
 

@@ -17,7 +17,7 @@ static void print_table(const struct kernel_description *kernel, const struct nu
   enum { PER_LINE = 9 };
   const bool one_line = table->count <= PER_LINE;
   buffer_print(source, "/* %s */\nstatic %sconst int %s[] = {", table->meaning,
-               kernel->simd == SIMD_CUDA ? "__device__ " : "", table->name);
+               languages[kernel->device].table_qualifier, table->name);
   for (int i = 0; i < table->count; i++)
     buffer_print(source, "%s%s%d", i ? "," : "",
                  one_line       ? (i ? " " : "")
@@ -53,8 +53,8 @@ void emit_code(const struct kernel_description *kernel, const char *epilogue,
   }
   if (epilogue)
     resolve_conditionals(epilogue, kernel, &whole);
-  if (kernel->simd != SIMD_CUDA)
-    resolve_conditionals(template_text("cpu/end.h"), kernel, &whole);
+  if (languages[kernel->device].last_template)
+    resolve_conditionals(template_text(languages[kernel->device].last_template), kernel, &whole);
   source->failed |= whole.failed;
   keep_live_code(buffer_text(&whole), source);
   buffer_free(&whole);

@@ -111,8 +111,7 @@ static spmv_status allocate_arrays(const struct work *work, const struct problem
   }
   const int64_t values =
       layout->slot_count * (int64_t)slot_bytes(encoding_of(recipe), layout->type);
-  /* A GPU's arrays are freed one by one, as they are uploaded. */
-  TRY(layout_reserve(layout, problem->target.simd == SIMD_CUDA ? 0 : steps + masks + values));
+  TRY(layout_reserve(layout, problem->target.uploads ? 0 : steps + masks + values));
   if (!layout_allocate(layout, STEPS, steps, 1) || !layout_allocate(layout, MASKS, masks, 1))
     return SPMV_ERROR_MEMORY;
   if (problem->options->values == VALUES_CHANGING) {

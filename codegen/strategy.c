@@ -18,15 +18,16 @@ const struct strategy *const strategies[] = {FOR_EACH_STRATEGY(ADDRESS)};
 const int strategy_count = COUNT_OF(strategies);
 
 const struct strategy *find_strategy(const char *name, const struct options *options) {
+  const enum device_kind device = device_kind_of(options);
   for (int i = 0; i < strategy_count; i++)
-    if (strategies[i]->gpu == on_gpu(options) && strcmp(name, strategies[i]->name) == 0)
+    if (strategies[i]->device == device && strcmp(name, strategies[i]->name) == 0)
       return strategies[i];
   struct buffer names = {0};
   for (int i = 0; i < strategy_count; i++)
-    if (strategies[i]->gpu == on_gpu(options))
+    if (strategies[i]->device == device)
       buffer_join(&names, ", ", strategies[i]->name);
   record_failure(SPMV_ERROR_ARGUMENT, "there is no strategy \"%s\" for device=%s; use auto, %s",
-                 name, on_gpu(options) ? "cuda" : "cpu", buffer_text(&names));
+                 name, device_names[device], buffer_text(&names));
   buffer_free(&names);
   return NULL;
 }

@@ -51,7 +51,7 @@ struct strategy {
   struct parameter *parameters[8]; /* its own parameters, and then NULLs */
   const void *variant;             /* data that tells apart strategies with the same methods */
 
-  bool gpu;
+  enum device_kind device;
   bool in_place;     /* It copies neither values nor columns. */
   bool reproducible; /* It can sum each row in stored order. */
   bool by_name;      /* Another strategy generalises it, so it is used only when asked for. */

@@ -26,7 +26,7 @@ static spmv_status load_kernel(void *subject, const struct options *options,
   const struct runner *runner = subject;
   struct cpu_state *state = runner->state;
   struct program program = {0};
-  write_source(runner->schedule, &runner->routines, (struct dialect){0}, &program.code);
+  write_source(runner->schedule, &runner->routines, (struct dialect){DEVICE_CPU}, &program.code);
   clang_flags(host_target().simd, &program.flags);
   program.code.failed |= program.flags.failed;
   const struct compilation compilation = program_compilation(&program);

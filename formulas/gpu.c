@@ -66,7 +66,7 @@ static spmv_status compile(const struct runner *runner) {
   struct buffer cubin = {0};
   struct target target;
   TRY(gpu_backend.find_target(options, &target));
-  write_source(runner->schedule, &runner->routines, (struct dialect){.cuda = true}, &program.code);
+  write_source(runner->schedule, &runner->routines, (struct dialect){DEVICE_CUDA}, &program.code);
   nvrtc_flags(target.capability, options->reproducible, &program.flags);
   program.code.failed |= program.flags.failed;
   const struct compilation compilation = program_compilation(&program);
@@ -136,5 +136,5 @@ static const char *origin(const struct runner *runner, struct buffer *reason) {
   return ((const struct gpu_state *)runner->state)->compiled ? "compiled" : "cache";
 }
 
-const struct formula_device formula_gpu = {true,      check_fits_gpu, open_gpu,
-                                           close_gpu, .run = run,     .origin = origin};
+const struct formula_device formula_gpu = {
+    .check = check_fits_gpu, open_gpu, close_gpu, .run = run, .origin = origin};

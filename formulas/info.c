@@ -73,8 +73,10 @@ static void print_reason(const spmv_formula *formula, struct buffer *text) {
 }
 
 static void print_source(const spmv_formula *formula, struct buffer *text) {
-  write_source(formula->runner->schedule, &formula->runner->routines,
-               (struct dialect){formula->runner->device->cuda, .for_reader = true}, text);
+  write_source(
+      formula->runner->schedule, &formula->runner->routines,
+      (struct dialect){device_kind_of(&formula->runner->matrices->options), .for_reader = true},
+      text);
 }
 
 static const struct key {

@@ -12,8 +12,6 @@
 struct runner;
 
 struct formula_device {
-  bool cuda; /* the language of its source */
-
   /* Refuses what it has no kernel for. This may be NULL. */
   spmv_status (*check)(const struct schedule *schedule);
 
@@ -36,7 +34,9 @@ struct formula_device {
 extern const struct formula_device formula_cpu, formula_gpu;
 
 static inline const struct formula_device *formula_device_for(const struct options *options) {
-  return backend_of(options)->shares_memory ? &formula_cpu : &formula_gpu;
+  static const struct formula_device *const devices[] = {
+      [DEVICE_CPU] = &formula_cpu, [DEVICE_CUDA] = &formula_gpu};
+  return devices[device_kind_of(options)];
 }
 
 /* It owns all that it points to, except the matrices. */

@@ -217,11 +217,11 @@ void print_routine_name(const struct routines *routines, int r, struct buffer *t
 }
 
 static void print_routine(struct printer printer, const struct routines *routines, int r,
-                          bool cuda) {
+                          const char *head) {
   printer.routine = &routines->list[r];
   printer.instructions = printer.routine->instructions;
   choose_variables(&printer);
-  PRINT(&printer, "\n%s ", cuda ? "KERNEL" : "static void");
+  PRINT(&printer, "\n%s ", head);
   print_routine_name(routines, r, printer.text);
   PRINT(&printer, "(const struct operands on, const struct entries A,\n"
                   "    const int64_t begin, const int64_t end, real *const totals) {\n");
@@ -267,31 +267,41 @@ static void print_complex_library(struct buffer *text) {
                  row->function, row->function);
 }
 
+/* What goes round the routines. */
+struct frame {
+  int lanes;
+  const char *routine_head;
+  const char *templates[7];
+  bool is_loaded; /* The library calls it through one function, and lends it the C library's. */
+};
+
+static const struct frame frames[] = {
+    [DEVICE_CPU] = {SLICE_ROWS,
+                    "static void",
+                    {"abi.h", "formula/prelude.h", "formula/arithmetic.h", "formula/operands.h",
+                     "formula/cpu.h"},
+                    true},
+    [DEVICE_CUDA] = {1,
+                     "KERNEL",
+                     {"abi.h", "cuda/geometry.h", "formula/prelude.h", "formula/arithmetic.h",
+                      "formula/operands.h", "formula/gpu.cuh"}}};
+static const struct frame aot_frame = {
+    1, "static void", {"formula/prelude.h", "formula/arithmetic.h", "formula/plain.h"}};
+
 static void describe(struct kernel_description *kernel, const struct schedule *schedule,
-                     struct dialect dialect) {
+                     const struct frame *frame) {
   const unsigned type = schedule->graph.signature.type;
-  const bool aot = dialect.ending;
-  describe_constant(kernel, "CUDA", dialect.cuda, "the source is for a GPU");
-  describe_constant(kernel, "AOT", aot, "the source is a whole program's");
+  describe_language(kernel);
+  describe_constant(kernel, "AOT", frame == &aot_frame, "the source is a whole program's");
   describe_constant(kernel, "X86_VERSION", 0, "the compiler's flags choose the instructions");
   describe_constant(kernel, "FLOAT", (type & SPMV_FLOAT) != 0, "single precision");
   describe_constant(kernel, "COMPLEX", (type & SPMV_COMPLEX) != 0, "values have two components");
   describe_constant(kernel, "COMPONENTS", components(type), "reals in a value");
-  describe_constant(kernel, "LANES", dialect.cuda || aot ? 1 : SLICE_ROWS,
-                    "rows that are done together");
+  describe_constant(kernel, "LANES", frame->lanes, "rows that are done together");
   describe_constant(kernel, "VECTORS", larger(schedule->vector_count, 1), "vectors in memory");
   describe_constant(kernel, "SCALARS", larger(schedule->scalar_count, 1), "scalars in memory");
-  if (!aot)
-    describe_template(kernel, "abi.h");
-  if (dialect.cuda)
-    describe_template(kernel, "cuda/geometry.h");
-  describe_template(kernel, "formula/prelude.h");
-  describe_template(kernel, "formula/arithmetic.h");
-  if (!aot)
-    describe_template(kernel, "formula/operands.h");
-  describe_template(kernel, aot            ? "formula/plain.h"
-                            : dialect.cuda ? "formula/gpu.cuh"
-                                           : "formula/cpu.h");
+  for (const char *const *path = frame->templates; *path; path++)
+    describe_template(kernel, *path);
 }
 
 static void print_heading(const struct schedule *schedule, const struct routines *routines,
@@ -306,11 +316,11 @@ static void print_heading(const struct schedule *schedule, const struct routines
 
 void write_source(const struct schedule *schedule, const struct routines *routines,
                   struct dialect dialect, struct buffer *source) {
-  struct kernel_description kernel = {FOR_JIT, dialect.cuda ? SIMD_CUDA : SIMD_AUTO};
+  struct kernel_description kernel = {FOR_JIT, dialect.device};
   struct buffer code = {0};
-  const bool is_loaded = !dialect.cuda && !dialect.ending;
-  describe(&kernel, schedule, dialect);
-  if (is_loaded)
+  const struct frame *frame = dialect.ending ? &aot_frame : &frames[dialect.device];
+  describe(&kernel, schedule, frame);
+  if (frame->is_loaded)
     print_library(&code);
   else if (dialect.ending && schedule->graph.signature.type & SPMV_COMPLEX)
     print_complex_library(&code);
@@ -318,8 +328,8 @@ void write_source(const struct schedule *schedule, const struct routines *routin
   for (int r = 0; r < routines->count; r++)
     if (has_code(&routines->list[r]))
       print_routine((struct printer){&schedule->graph, .for_reader = dialect.for_reader, &code},
-                    routines, r, dialect.cuda);
-  if (is_loaded)
+                    routines, r, frame->routine_head);
+  if (frame->is_loaded)
     print_entry_point(routines, &code);
   buffer_print(&code, "%s", dialect.ending ? dialect.ending : "");
   if (dialect.for_reader)

@@ -4,11 +4,12 @@
 #ifndef SPMV_FORMULAS_SOURCE_H
 #define SPMV_FORMULAS_SOURCE_H
 
+#include "base/target.h"
 #include "formulas/routine.h"
 
 struct dialect {
-  bool cuda;       /* Each routine is a kernel, whose name is print_routine_name's. */
-  bool for_reader; /* Comments give the formula's own names and numbers. */
+  enum device_kind device; /* On a GPU each routine is a kernel, named by print_routine_name. */
+  bool for_reader;         /* Comments give the formula's own names and numbers. */
 
   /* If this is set, the source is plain C for ahead-of-time output, and ends with it. */
   const char *ending;

@@ -1,6 +1,7 @@
 #!/bin/bash
 # usage: layers.sh [SOURCE-FOLDER]
-# Checks the #include lines against the table of layers in docs/architecture.md.
+# Checks the #include lines against the table of layers in docs/architecture.md, and that only
+# the back ends ask which device they are on.
 set -euo pipefail
 cd "${1:-$(dirname "$0")/..}"
 
@@ -52,6 +53,16 @@ done <<<"$all"
 if ! cycle=$(sed -nE 's|^(runtime/\S*)\.[ch] (runtime/\S*)\.h$|\1 \2|p' <<<"$all" | tsort 2>&1 >/dev/null); then
   fail "modules of runtime/ include each other:"$'\n'"$cycle"
 fi
+
+# Outside the back ends, a device may be named only to label a row of a table. So its name stands in
+# no comparison, and nor does the option or a kind of device stand as a condition.
+named='(DEVICE_(CPU|CUDA)|SIMD_CUDA|&[cg]pu_backend)'
+kind='(device_kind_of\([^()]*\)|\S*(options|parsed|target)(->|\.)device|\S*is_cuda)'
+while read -r question; do
+  fail "$question"$'\n'"    asks which device it is on; put the difference in a table"
+done < <(grep -rnE --include='*.[ch]' --exclude-dir=backends \
+  "([=!]=|case) $named|$named [=!]=|(if \(|&& |\|\| )!?$kind(\)| &&| \|\|| [<>])|$kind \?" \
+  matrix multigrid codegen jit files runtime solvers formulas cli)
 
 echo "$(wc -l <<<"$all") includes in ${#rank[@]} layers were checked, with $failures failures"
 ((failures == 0))

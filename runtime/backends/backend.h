@@ -14,7 +14,6 @@ struct workspace;
 typedef spmv_status device_work(void *argument);
 
 struct backend {
-  const char *name;   /* as the option `device` has it */
   bool shares_memory; /* Its memory is the host's. */
   bool enqueues;      /* A call returns before its work is done, so the host cannot time it. */
   bool has_built_in;  /* It has kernels that need no compiler. */
@@ -82,11 +81,7 @@ struct place {
 extern const struct backend cpu_backend, gpu_backend;
 
 static inline const struct backend *backend_of(const struct options *options) {
-  return on_gpu(options) ? &gpu_backend : &cpu_backend;
-}
-
-static inline const struct backend *backend_for(const struct target *target) {
-  return target->simd == SIMD_CUDA ? &gpu_backend : &cpu_backend;
+  return device_kind_of(options) == DEVICE_CUDA ? &gpu_backend : &cpu_backend;
 }
 
 /* Copies an array from whichever GPU holds it into a new one on the host, for the caller to free.

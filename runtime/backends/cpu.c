@@ -154,8 +154,7 @@ static spmv_status run_pass(struct workspace *workspace, const struct pass *pass
                     &workspace->governors[pass->code->number]);
 }
 
-const struct backend cpu_backend = {.name = "cpu",
-                                    .shares_memory = true,
+const struct backend cpu_backend = {.shares_memory = true,
                                     .has_sweeps = true,
                                     .fuses = true,
                                     .has_built_in = true,

@@ -157,8 +157,7 @@ static spmv_status run_pass(struct workspace *workspace, const struct pass *pass
   return frame.mailbox ? driver->read_mailbox(device, pass->sums, sizeof(struct sums)) : SPMV_OK;
 }
 
-const struct backend gpu_backend = {.name = "cuda",
-                                    .enqueues = true,
+const struct backend gpu_backend = {.enqueues = true,
                                     .arranges_vectors = true,
                                     .find_target = find_gpu,
                                     .open = open_device,

@@ -2,6 +2,7 @@
 #include "matrix/multiply.h"
 #include "base/error.h"
 #include "matrix/convert.h"
+#include "runtime/backends/backend.h"
 #include "runtime/calls/plan.h"
 
 #include <fenv.h>
@@ -42,9 +43,9 @@ spmv_matrix *spmv_matrix_multiply(const spmv_matrix *A, const spmv_matrix *B, co
   spmv_matrix *C = NULL;
   if (options_read(&parsed, options) || check_factors(A, B, parsed.op))
     return NULL;
-  if (parsed.device || parsed.inverse)
+  if (!backend_of(&parsed)->shares_memory || parsed.inverse)
     record_failure(SPMV_ERROR_UNSUPPORTED, "a product of two sparse matrices has no %s",
-                   parsed.device ? "kernel for device=cuda" : "inverse");
+                   !backend_of(&parsed)->shares_memory ? "kernel for device=cuda" : "inverse");
   else
     multiply(A, B, (struct product_options){true, (int)parsed.op, (int)parsed.threads}, &C);
   return C;

@@ -18,10 +18,10 @@ spmv_status pose_problem(struct problem *problem, const spmv_matrix *csr,
       strcmp(options->target, "native") == 0)
     return backend_of(options)->find_target(options, &problem->target);
   TRY(find_target(options->target, &problem->target));
-  if (backend_for(&problem->target) == backend_of(options))
+  if (problem->target.device == device_kind_of(options))
     return SPMV_OK;
   return FAIL(SPMV_ERROR_ARGUMENT, "target=%s needs device=%s", options->target,
-              backend_for(&problem->target)->name);
+              device_names[problem->target.device]);
 }
 
 spmv_status check_runs_here(const spmv_matrix *given, const struct options *options) {

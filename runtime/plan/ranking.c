@@ -37,7 +37,7 @@ spmv_status rank_candidates(struct ranking *ranking, const struct problem *probl
   *ranking = (struct ranking){0};
   for (int i = 0; i < strategy_count && !status; i++) {
     const struct strategy_method *method = &strategies[i]->methods[problem->operation];
-    if (!method->propose || strategies[i]->gpu != (problem->target.simd == SIMD_CUDA))
+    if (!method->propose || strategies[i]->device != problem->target.device)
       continue;
     size_t before = candidates.list.size;
     candidates.refusal = excluded_by_options(strategies[i], problem->options, &problem->wanted);

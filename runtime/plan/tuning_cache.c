@@ -22,8 +22,7 @@ static struct digest key_of(const struct analysis *analysis, enum simd simd, int
                              .storage = given->storage,
                              .wanted = given->wanted};
   struct buffer text = {0};
-  buffer_print(&text, SPMV_JIT_VERSION " %s ",
-               simd == SIMD_CUDA ? problem->target.name : simd_architecture(simd));
+  buffer_print(&text, SPMV_JIT_VERSION " %s ", target_architecture(&problem->target, simd));
   if (given->tune != TUNE_MODEL)
     buffer_print(&text, "%d %" PRId64 " %" PRId64 " ", problem->threads, problem->target.core_cache,
                  problem->target.shared_cache);

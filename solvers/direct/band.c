@@ -10,9 +10,10 @@
 static const double seconds_between_reports = 0.05;
 
 spmv_status band_start(struct band *band, spmv_solver *solver, int64_t size, int64_t reach) {
+  static const struct band_device *const devices[] = {
+      [DEVICE_CPU] = &band_cpu, [DEVICE_CUDA] = &band_gpu};
+  const struct band_device *device = devices[device_kind_of(&solver->options)];
   struct workspace *workspace = &solver->workspace;
-  const struct band_device *device =
-      workspace->place.backend->shares_memory ? &band_cpu : &band_gpu;
   /* Pivoting can double the reach above the diagonal. Panels are whole rectangles, which need a
    * panel's width more on each side, so a narrow band has narrow panels. */
   const int64_t panel = clamp(reach / 8, device->narrowest_panel, WIDEST_PANEL);

@@ -47,7 +47,7 @@ END_TEST
 START_TEST(a_description_that_outgrows_its_arrays_is_an_error_in_the_source) {
   static char names[MOST_CONSTANTS + 1][NAME_BYTES];
   const int room[] = {MOST_CONSTANTS, MOST_TYPES, MOST_TABLES, MOST_TEMPLATES};
-  struct kernel_description kernel = {.simd = SIMD_CUDA};
+  struct kernel_description kernel = {.device = DEVICE_CUDA};
   for (int i = 0; i <= room[_i]; i++) {
     struct buffer source = {0};
     snprintf(names[i], sizeof names[i], "N%d", i);
@@ -86,9 +86,9 @@ START_TEST(a_strategy_describes_every_constant_that_its_templates_test) {
   int count = 0;
   if (!strategy->methods[OPERATION_SPMV].describe)
     return;
-  assert_ok(options_read(&options,
-                         text("strategy=%s vectors=4 %s", strategy->name,
-                              strategy->gpu ? "device=cuda target=sm_90" : "target=x86-64-v4")));
+  assert_ok(options_read(&options, text("strategy=%s vectors=4 %s", strategy->name,
+                                        strategy->device == DEVICE_CUDA ? "device=cuda target=sm_90"
+                                                                        : "target=x86-64-v4")));
   for (int i = 0; i < COUNT_OF(matrices); i++) {
     spmv_matrix *A = matrix_generate(matrices[i]);
     struct problem problem;

@@ -21,7 +21,7 @@ START_TEST(a_formula_compiles_without_spills) {
   struct schedule *schedule = make_schedule(&syntax, &signature);
   assert_made(schedule);
   assert_ok(write_routines(&routines, schedule));
-  write_source(schedule, &routines, (struct dialect){.cuda = true}, &program.code);
+  write_source(schedule, &routines, (struct dialect){DEVICE_CUDA}, &program.code);
   nvrtc_flags(80, false, &program.flags);
   buffer_print(&program.flags, " -Xptxas=--warn-on-spills -Xptxas=--warning-as-error");
   const struct compilation compilation = program_compilation(&program);

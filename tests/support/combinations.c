@@ -8,7 +8,8 @@ bool testing_gpu(void) { return getenv("SPMV_JIT_TEST_DEVICE"); }
 
 /* Tiles have no layout for the planner to pack, and have tests of their own. */
 static bool is_tested(const struct strategy *strategy) {
-  return strategy->gpu == testing_gpu() && strategy->methods[OPERATION_SPMV].pack;
+  return (strategy->device == DEVICE_CUDA) == testing_gpu() &&
+         strategy->methods[OPERATION_SPMV].pack;
 }
 
 int count_strategies(void) {
@@ -38,7 +39,7 @@ static int list_variants(const char *names[SIMD_NEON]) {
 }
 
 bool has_own_vector_code(const struct strategy *strategy) {
-  return !strategy->gpu && !strategy->in_place && !strategy->by_name;
+  return strategy->device == DEVICE_CPU && !strategy->in_place && !strategy->by_name;
 }
 
 /* A sanitized kernel is slow to compile, and the optimised build tests all the combinations. */

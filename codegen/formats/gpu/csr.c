@@ -106,20 +106,20 @@ static spmv_status pack_spmm(const struct problem *problem, const struct candida
 const struct strategy csr_scalar_strategy = {"csr-scalar",
                                              "CSR in place, with a thread for each row",
                                              {[OPERATION_SPMV] = {propose_scalar, pack, describe}},
-                                             .gpu = true,
+                                             .device = DEVICE_CUDA,
                                              .in_place = true,
                                              .reproducible = true};
 const struct strategy csr_vector_strategy = {"csr-vector",
                                              "CSR in place, with part of a warp for each row",
                                              {[OPERATION_SPMV] = {propose_vector, pack, describe}},
                                              {&lanes_parameter},
-                                             .gpu = true,
+                                             .device = DEVICE_CUDA,
                                              .in_place = true};
 const struct strategy row_split_strategy = {
     "row-split",
     "CSR in place, with a thread for each row of each vector",
     {[OPERATION_SPMV] = {propose_scalar, pack, describe},
      [OPERATION_SPMM] = {propose_spmm, pack_spmm, describe}},
-    .gpu = true,
+    .device = DEVICE_CUDA,
     .in_place = true,
     .reproducible = true};

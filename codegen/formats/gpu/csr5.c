@@ -108,4 +108,4 @@ const struct strategy csr5_strategy = {"csr5",
                                        "equal tiles of entries, transposed, with a segmented sum",
                                        {[OPERATION_SPMV] = {propose, pack, describe}},
                                        {&depth_parameter},
-                                       .gpu = true};
+                                       .device = DEVICE_CUDA};

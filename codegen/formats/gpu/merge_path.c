@@ -90,5 +90,5 @@ const struct strategy merge_path_strategy = {
     {[OPERATION_SPMV] = {propose, pack, describe},
      [OPERATION_SPMM] = {propose_spmm, pack_spmm, describe_spmm}},
     {&depth_parameter},
-    .gpu = true,
+    .device = DEVICE_CUDA,
     .in_place = true};

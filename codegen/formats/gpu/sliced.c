@@ -126,5 +126,5 @@ const struct strategy gpu_sliced_strategy = {
     "sliced",
     "slices of 32 rows of like length, with a thread for each row",
     {[OPERATION_SPMV] = {propose, pack, describe}},
-    .gpu = true,
+    .device = DEVICE_CUDA,
     .reproducible = true};

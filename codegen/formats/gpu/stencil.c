@@ -227,5 +227,5 @@ const struct strategy gpu_stencil_strategy = {
     "a thread for each row, on a few diagonals whose offsets are compiled in",
     {[OPERATION_SPMV] = {propose, pack, describe}},
     {&coefficients_parameter},
-    .gpu = true,
+    .device = DEVICE_CUDA,
     .reproducible = true};
