@@ -91,6 +91,7 @@ void layout_free(struct host_layout *layout) {
   buffer_free(&layout->arena);
   free(layout->ordering);
   free(layout->slots);
+  free(layout->laps);
   pipeline_free(&layout->pipeline);
   *layout = (struct host_layout){0};
 }

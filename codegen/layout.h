@@ -8,6 +8,13 @@
 #include "matrix/matrix.h"
 #include "templates/abi.h"
 
+/* Some rows of a part that is larger than the cache. Its laps run in turn, and each may still add
+ * to earlier rows. After this one, the part's rows before `finished` have their final values. */
+struct lap {
+  struct part rows;
+  int64_t finished;
+};
+
 struct host_layout {
   struct layout view;
   bool owned[ARRAY_COUNT];
@@ -28,6 +35,10 @@ struct host_layout {
   int64_t slot_count;
 
   struct pipeline pipeline; /* the parts as tasks, if they are not independent */
+
+  /* If the parts are too large for an epilogue to find their y in the cache, each has these. */
+  struct lap *laps;
+  int64_t laps_per_part;
 };
 
 /* This marks a slot that holds no entry. */

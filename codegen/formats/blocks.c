@@ -1,6 +1,7 @@
 #include "codegen/formats/blocks.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "codegen/encodings/encoding.h"
 #include "codegen/prebuilt.h"
 
@@ -322,6 +323,44 @@ spmv_status propose_blocks(const struct problem *problem, struct candidate candi
   return add_variants(candidates, problem, candidate);
 }
 
+/* Moves `at` past the rows of blocks before `end`. Returns the first row that they add to. */
+static int64_t pass_mirrored_rows(struct part *at, const int32_t *steps, int64_t end, int side) {
+  int64_t lowest = at->first_row;
+  for (; at->first_row < end; at->first_row += side) {
+    const int32_t *plain = steps + at->steps_at / 4, *mirrored = plain + 1 + *plain;
+    for (int32_t block = 1; block <= *mirrored; block++)
+      lowest = smaller(lowest, mirrored[block]);
+    at->steps_at += 4 * (2 + (int64_t)*plain + *mirrored);
+    at->values_at += ((int64_t)*plain + *mirrored) * side * side;
+  }
+  return lowest;
+}
+
+/* A row is finished once no later lap of its part has a mirror image in it. */
+static spmv_status cut_laps(struct host_layout *layout, int side) {
+  const int64_t parts = layout->view.parts,
+                count = 1 + layout->view.entries / larger(parts * MOST_PART_WORK, 1);
+  if (!(layout->laps = allocate(parts * count, sizeof *layout->laps)))
+    return SPMV_ERROR_MEMORY;
+  layout->laps_per_part = count;
+  for (int64_t p = 0; p < parts; p++) {
+    struct lap *laps = layout->laps + p * count;
+    struct part at = layout_parts(layout)[p];
+    const int64_t first = at.first_row, nodes = (at.end_row - first) / side;
+    for (int64_t n = 0; n < count; n++) {
+      laps[n] = (struct lap){at, at.end_row};
+      laps[n].rows.end_row = (int32_t)(first + side * share_begin(nodes, count, n + 1));
+      const int64_t lowest =
+          pass_mirrored_rows(&at, layout->view.array[STEPS].data, laps[n].rows.end_row, side);
+      if (n > 0) /* An epilogue is quickest on whole slices. */
+        laps[n - 1].finished = lowest - (lowest - first) % 8;
+    }
+    for (int64_t n = count - 1; n > 0; n--)
+      laps[n - 1].finished = smaller(laps[n - 1].finished, laps[n].finished);
+  }
+  return SPMV_OK;
+}
+
 spmv_status pack_blocks(const struct problem *problem, const struct candidate *choice,
                         struct host_layout *layout) {
   struct packer packer = packer_of(problem, choice);
@@ -333,7 +372,8 @@ spmv_status pack_blocks(const struct problem *problem, const struct candidate *c
     packer.slots_per_entry /= 2;
   }
   TRY(partition(layout, problem->matrix, packer.cut));
-  return pack_parts(layout, problem, &choice->recipe, &packer);
+  TRY(pack_parts(layout, problem, &choice->recipe, &packer));
+  return is_mirrored(&choice->recipe) ? cut_laps(layout, block_rows(&choice->recipe)) : SPMV_OK;
 }
 
 void describe_blocks(const struct problem *problem, const struct candidate *choice,

@@ -63,6 +63,23 @@ static void run_part_and_epilogue(void *context, int64_t index, int thread) {
   run_epilogue(on, part->first_row, part->fragment < 0 ? part->end_row : part->first_row, index);
 }
 
+static void run_laps_and_epilogue(void *context, int64_t index, int thread) {
+  const struct phased_run *on = context;
+  const struct host_layout *layout = on->run.layout;
+  const struct pass *pass = on->run.epilogue;
+  const struct lap *lap = layout->laps + index * layout->laps_per_part;
+  double sums[MOST_SUMS], totals[MOST_SUMS] = {0};
+  (void)thread;
+  for (int64_t n = 0, done = lap->rows.first_row; n < layout->laps_per_part; n++, lap++) {
+    on->run.kernel(&layout->view, &on->run.call, &lap->rows);
+    pass->code->of_type[layout->type](pass->operands, done, lap->finished, sums);
+    done = lap->finished;
+    for (int s = 0; s < pass->code->sum_count; s++)
+      totals[s] += sums[s];
+  }
+  memcpy(on->shares + index * pass->code->sum_count, totals, pass->code->sum_count * sizeof *sums);
+}
+
 /* The parts' shares are added in order, and the split rows come last. */
 static void finish_epilogue(const struct phased_run *on) {
   const struct layout *layout = &on->run.layout->view;
@@ -87,8 +104,9 @@ static void run_in_phases(const struct cpu_run *given) {
     on.run.call.x = on.run.call.prepared;
   }
   if (has_epilogue)
-    parallel_run(&(struct loop){run_part_and_epilogue, &on, layout->parts, given->threads,
-                                given->first_part, given->backward, given->governor});
+    parallel_run(&(struct loop){given->layout->laps ? run_laps_and_epilogue : run_part_and_epilogue,
+                                &on, layout->parts, given->threads, given->first_part,
+                                given->backward, given->governor});
   else
     run_independent_parts(&on.run);
   if (layout->fragments)

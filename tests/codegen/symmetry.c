@@ -71,6 +71,7 @@ START_TEST(parts_on_several_threads_halve_the_layout_and_repeat_their_bits) {
   ck_assert_double_lt(strtod(spmv_plan_info(half, "bytes"), NULL),
                       0.62 * strtod(spmv_plan_info(whole, "bytes"), NULL));
   check_products(half, A, "mirrored");
+  check_dot(half, A, "mirrored");
   struct guarded x = guarded_vector(A->cols, 0, true, &(uint64_t){1}), y[2];
   for (int i = 0; i < 2; i++)
     y[i] = guarded_vector(A->rows, 0, true, &(uint64_t){2});
