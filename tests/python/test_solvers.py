@@ -232,3 +232,15 @@ def test_ranks_agree_with_a_linear_solve(matrix, dtype):
 def test_a_keyword_of_scipys_is_answered_with_its_name_here(laplacian, theirs, ours):
     with pytest.raises(ValueError, match=f"{theirs} is called {ours}"):
         spmv_jit.solve(laplacian(3), np.ones(9), **{theirs: np.ones(9)})
+    with pytest.raises(ValueError, match=f"{theirs} is called {ours} here$"):
+        spmv_jit.Solver(laplacian(3)).solve(np.ones(9), **{theirs: np.ones(9)})
+
+
+def test_a_call_of_a_solver_says_where_another_keyword_belongs(laplacian):
+    solver, walk = spmv_jit.Solver(laplacian(3)), spmv_jit.Solver(abs(laplacian(3)), method="walk")
+    with pytest.raises(ValueError, match="maxiter is called iterations here, and is given to Solver"):
+        solver.solve(np.ones(9), maxiter=5)
+    with pytest.raises(ValueError, match="alpha is called restart"):
+        walk.rank(alpha=0.85)
+    with pytest.raises(TypeError, match="gues is not a keyword here; they are guess, "):
+        solver.solve(np.ones(9), gues=None)

@@ -1,9 +1,9 @@
 """The Solver class. It iterates in the library, and not in Python."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,6 +79,17 @@ def _conclude(
     return solution
 
 
+def _refuse_foreign_names(keywords: Mapping[str, object], of_call: Collection[str] = ()) -> None:
+    """`of_call` has the keywords of a method of a Solver, if that is what was called."""
+    for whose, names in ("SciPy", _NAMES_FOR_SCIPYS), ("NetworkX", _NAMES_FOR_NETWORKXS):
+        for theirs, ours in names.items():
+            if keywords.get(theirs) is not None:
+                place = ", and is given to Solver" if of_call and ours not in of_call else ""
+                raise ValueError(f"{whose}'s {theirs} is called {ours} here{place}")
+    if of_call and keywords:
+        raise TypeError(f"{min(keywords)} is not a keyword here; they are {', '.join(of_call)}")
+
+
 def _checksum_of(A: Any) -> Checksum:
     return checksum(*index_arrays(A), A.data)
 
@@ -137,10 +148,7 @@ class Solver(_Base):
         **given: "Unpack[IterationOptions]",
     ) -> None:
         options: dict[str, Any] = dict(given)
-        for whose, names in ("SciPy", _NAMES_FOR_SCIPYS), ("NetworkX", _NAMES_FOR_NETWORKXS):
-            for theirs, ours in names.items():
-                if options.get(theirs) is not None:
-                    raise ValueError(f"{whose}'s {theirs} is called {ours} here")
+        _refuse_foreign_names(options)
         inherited, A = _spaces_of(A), _as_sparse(A)
         matrix = (Matrix.for_updates if self._outlives_the_call else Matrix.for_one_call)(A, copy)
         matrix = matrix.with_spaces(
@@ -265,6 +273,7 @@ class Solver(_Base):
         *,
         tolerance: float | None = None,
         atol: float | None = None,
+        **unknown: NoReturn,
     ) -> Solution:
         """Solve A x = b, in the common type of A, b and the guess.
 
@@ -272,6 +281,8 @@ class Solver(_Base):
         `atol` replace the solver's own for this call. ``progress(iteration, residual)`` stops it by
         returning True, and ``progress=True`` prints to standard error.
         """
+        if unknown:
+            _refuse_foreign_names(unknown, ("guess", "progress", "tolerance", "atol"))
         self._check_lent_matrix()
         if tolerance is not None and tolerance < 0:
             raise ValueError(f"the tolerance is {tolerance}, and must not be negative")
@@ -320,12 +331,15 @@ class Solver(_Base):
         progress: Progress = None,
         *,
         personalization: Weights = None,
+        **unknown: NoReturn,
     ) -> Array:
         """For method="walk": scores from a node, a row for each of several, or else PageRank.
 
         A `personalization` weighs the nodes to restart at. It is a vector, a row for each of
         several walks, or a dictionary.
         """
+        if unknown:
+            _refuse_foreign_names(unknown, ("source", "progress", "personalization"))
         self._check_lent_matrix()
         weighted = personalization is not None
         if weighted and source is not None:
