@@ -31,6 +31,9 @@ enum { GUESTS = 4 };
  * spinning, for the second time. */
 static const double lost_core_seconds = 500e-6, crowded_seconds = 0.1;
 
+/* A host that has finished its own share stays awake for about a time slice while a guest works. */
+static const double watch_seconds = 4e-3;
+
 /* One call of pool_run. */
 struct meeting {
   pool_task *task;
@@ -53,6 +56,7 @@ struct worker {
 
   /* The worker never looks at this, so it lies in another cache line than the one it spins on. */
   _Alignas(64) atomic_bool hired;
+  _Atomic clockid_t clock; /* of its processor time, or 0 if there is none */
   /* Whoever has hired the worker owns these. */
   bool started;
   pthread_t thread;
@@ -133,6 +137,9 @@ static bool start(struct worker *worker) {
     next_start = clock_seconds() + retry_seconds;
     return false;
   }
+  clockid_t clock = 0;
+  pthread_getcpuclockid(worker->thread, &clock);
+  worker->clock = clock;
   worker->avoided_cpu = -1;
   return worker->started = true;
 }
@@ -156,13 +163,70 @@ static void invite(struct worker *worker, const struct meeting *meeting, int sea
     wake(&worker->asleep);
 }
 
+static double seconds_used(const struct worker *worker) {
+  const clockid_t clock = worker->clock;
+  return clock ? read_clock(clock) : 0;
+}
+
+/* Whether some thread of this process is busy besides the caller and the workers. Linux counts a
+ * running thread's time only at each tick, so the answer is kept for several of those. */
+static bool has_busy_company(void) {
+  const double kept_seconds = 20e-3, busy_share = 0.25;
+  static _Thread_local double asked_at, used_then;
+  static _Thread_local bool answer;
+  const double now = clock_seconds();
+  if (now - asked_at < kept_seconds)
+    return answer;
+  double used = -read_clock(CLOCK_THREAD_CPUTIME_ID);
+  for (const struct worker *worker = workers; worker < workers + most_wanted; worker++)
+    used -= seconds_used(worker);
+  used += read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  answer = asked_at > 0 && used - used_then > busy_share * (now - asked_at);
+  asked_at = now;
+  used_then = used;
+  return answer;
+}
+
+/* The next invitation sends the worker away again. */
+static void lend_core(struct worker *worker) {
+  const int cpu = sched_getcpu();
+  cpu_set_t here;
+  if (cpu < 0)
+    return;
+  CPU_ZERO(&here);
+  CPU_SET((size_t)cpu, &here);
+  pthread_setaffinity_np(worker->thread, sizeof here, &here);
+  worker->avoided_cpu = -1;
+}
+
+/* A worker that shares its core with a spinning thread, such as one of OpenBLAS's, may lose it for
+ * a time slice in the middle of a part. It is then brought here to finish. If the host only slept,
+ * it would wait for that slice, and Linux would move the spinning thread to the host's core.
+ *
+ * Where the core is another process's, the wait is left to tell the governor to give it up. */
+static void watch_over(struct worker *worker) {
+  if (!has_busy_company())
+    return;
+  for (const double end = clock_seconds() + watch_seconds; clock_seconds() < end;) {
+    const double before = seconds_used(worker);
+    if (spin_until(worker, IDLE))
+      return;
+    if (seconds_used(worker) == before) {
+      lend_core(worker);
+      return;
+    }
+  }
+}
+
 static void dismiss(struct worker *worker) {
   if (worker->state != IDLE &&
       !atomic_compare_exchange_strong(&worker->state, &(int){INVITED}, IDLE) &&
-      !spin_until(worker, IDLE) &&
-      atomic_compare_exchange_strong(&worker->state, &(int){WORKING}, AWAITED))
-    while (worker->state == AWAITED)
-      sleep_while(&worker->state, AWAITED);
+      !spin_until(worker, IDLE)) {
+    watch_over(worker);
+    if (atomic_compare_exchange_strong(&worker->state, &(int){WORKING}, AWAITED))
+      while (worker->state == AWAITED)
+        sleep_while(&worker->state, AWAITED);
+  }
   atomic_store_explicit(&worker->hired, false, memory_order_release);
 }
 
@@ -211,6 +275,7 @@ static void forget_caller(void *unused) {
       pthread_join(worker->thread, NULL);
     }
     worker->started = false;
+    worker->clock = 0;
     worker->state = IDLE;
     worker->hired = false;
   }

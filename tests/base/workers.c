@@ -1,6 +1,8 @@
 /* The library's worker threads really do their share of a product, and each row is done once. This
  * also runs under ThreadSanitizer, which can see into the built-in kernel but not a compiled one.
  */
+#include "base/threads/pool.h"
+#include "base/threads/threads.h"
 #include "tests/support/products.h"
 
 #include <pthread.h>
@@ -95,7 +97,61 @@ START_TEST(each_row_is_added_once_in_each_of_many_calls) {
 }
 END_TEST
 
+/* A worker that sleeps in its task gets no processor time, just as if it had lost its core. */
+struct stall {
+  atomic_bool has_begun;
+  cpu_set_t before, after;
+};
+
+static void stall_the_worker(void *context, int seat) {
+  struct stall *stall = context;
+  if (seat == 0) {
+    while (!stall->has_begun)
+      sched_yield();
+    return;
+  }
+  sched_getaffinity(0, sizeof stall->before, &stall->before);
+  stall->has_begun = true;
+  usleep(10000);
+  sched_getaffinity(0, sizeof stall->after, &stall->after);
+}
+
+static void *spin(void *stop) {
+  while (!*(atomic_bool *)stop)
+    continue;
+  return NULL;
+}
+
+static int count_loans(int rounds, int wanted) {
+  int loans = 0;
+  for (int round = 0; round < rounds && loans < wanted; round++) {
+    struct stall stall = {0};
+    pool_run(stall_the_worker, &stall, 2);
+    loans += CPU_COUNT(&stall.after) == 1 && !CPU_EQUAL(&stall.before, &stall.after);
+  }
+  return loans;
+}
+
+/* On a busy machine the caller may itself be held up, and so miss some of the stalls. */
+START_TEST(a_stalled_worker_is_lent_its_callers_core_only_beside_busy_threads) {
+  const cpu_set_t cores = usable_cores();
+  if (CPU_COUNT(&cores) == 1)
+    return;
+  ck_assert_int_eq(count_loans(6, 1), 0);
+  atomic_bool stop = false;
+  pthread_t spinners[3];
+  for (int i = 0; i < COUNT_OF(spinners); i++)
+    ck_assert(pthread_create(&spinners[i], NULL, spin, &stop) == 0);
+  const int loans = count_loans(1000, 3);
+  stop = true;
+  for (int i = 0; i < COUNT_OF(spinners); i++)
+    pthread_join(spinners[i], NULL);
+  ck_assert_int_eq(loans, 3);
+}
+END_TEST
+
 const char *add_tests(TCase *tests) {
+  tcase_add_test(tests, a_stalled_worker_is_lent_its_callers_core_only_beside_busy_threads);
   tcase_add_loop_test(tests, a_worker_takes_over_while_the_caller_is_held_up, 0,
                       COUNT_OF(requests));
   tcase_add_loop_test(tests, each_row_is_added_once_in_each_of_many_calls, 0, COUNT_OF(requests));

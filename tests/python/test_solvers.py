@@ -238,7 +238,9 @@ def test_a_keyword_of_scipys_is_answered_with_its_name_here(laplacian, theirs, o
 
 def test_a_call_of_a_solver_says_where_another_keyword_belongs(laplacian):
     solver, walk = spmv_jit.Solver(laplacian(3)), spmv_jit.Solver(abs(laplacian(3)), method="walk")
-    with pytest.raises(ValueError, match="maxiter is called iterations here, and is given to Solver"):
+    with pytest.raises(
+        ValueError, match="maxiter is called iterations here, and is given to Solver"
+    ):
         solver.solve(np.ones(9), maxiter=5)
     with pytest.raises(ValueError, match="alpha is called restart"):
         walk.rank(alpha=0.85)
