@@ -121,8 +121,15 @@ def test_data_is_accepted_until_the_order_changes_and_the_matrix_after(format, s
     for view in VIEWS.values():
         B = make(format, shuffled)
         operator = spmv_jit.compile(view(B), copy=not lent, jit="off")
-        operator.update_values(2 * view(B).data)
-        assert is_right(operator, 2 * view(B))
+        if format == "coo" and view(B) is not B:  # A sort of B would leave no trace in the view.
+            with pytest.raises(ValueError, match="may be a view"):
+                operator.update_values(2 * view(B).data)
+            B.data *= 2
+            operator.update_values(view(B).data)
+            assert is_right(operator, view(B))
+        else:
+            operator.update_values(2 * view(B).data)
+            assert is_right(operator, 2 * view(B))
         B.sum_duplicates()
         operator.update_values(view(B))
         assert is_right(operator, view(B))
@@ -137,16 +144,31 @@ def test_triplets_are_updated_in_their_own_order_with_no_matrix_kept():
 
 def test_triplets_that_the_caller_holds_are_updated_in_their_own_order():
     rows, columns, values = np.array([1, 0, 1]), np.array([1, 1, 0]), np.array([1.0, 2, 4])
-    operator = spmv_jit.compile(sp.coo_array((values, (rows, columns))))
-    values = 10 * values
-    operator.update_values(values)
-    assert_array_equal(operator @ [1, 100], [2000, 1040])
+    shared, copied = (
+        spmv_jit.compile(sp.coo_array((values, (rows, columns)), copy=c)) for c in (False, True)
+    )
+    copied.update_values(10 * values)
+    with pytest.raises(ValueError, match="may be a view"):
+        shared.update_values(10 * values)
+    values *= 10
+    shared.update_values(values)
+    for operator in shared, copied:
+        assert_array_equal(operator @ [1, 100], [2000, 1040])
 
 
-def test_a_new_view_does_not_hide_a_sort():
+@pytest.mark.parametrize("kind", [sp.coo_array, sp.coo_matrix])
+def test_held_triplets_with_repeats_take_any_array_since_a_sort_would_shorten_it(kind):
+    rows, columns, values = np.array([1, 0, 1]), np.array([1, 0, 1]), np.array([1.0, 2, 4])
+    operator = spmv_jit.compile(kind((values, (rows, columns))))
+    operator.update_values(10 * values)
+    assert_array_equal(operator @ [1, 100], [20, 5000])
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_new_view_does_not_hide_a_sort(count):
     B = make("coo", True)
     operator = spmv_jit.compile(B.T)
-    views = [B.T, B.T]
+    views = [B.T for _ in range(count)]
     B.sum_duplicates()
     with pytest.raises(ValueError, match="reordered"):
         operator.update_values(B.T.data)
@@ -176,12 +198,15 @@ def test_another_pattern_is_refused_and_changes_nothing(make_one):
         assert_allclose(one @ (X if make_one is spmv_jit.compile else A @ A @ X), A @ X, 1e-3)
 
 
-def test_a_transpose_that_shares_only_the_values_is_watched():
+@pytest.mark.parametrize("view", ["T", "T.T", "tocoo", "constructor"])
+def test_a_view_that_shares_only_the_values_is_not_trusted_by_any_operator(view):
     B = make("csr", True, "matrix", np.int64)
-    operator = spmv_jit.compile(B.T)
+    A = VIEWS[view](B)
+    operators = [spmv_jit.compile(A) for _ in range(2)]
     B.sort_indices()
-    with pytest.raises(ValueError, match="reordered"):
-        operator.update_values(B.T.data)
+    for operator in operators:
+        with pytest.raises(ValueError, match="reordered"):
+            operator.update_values(VIEWS[view](B).data)
 
 
 @pytest.mark.parametrize("format", ["csr", "csc", "coo"])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csc_array, csr_array, issparse
 
-from ._order import Checksum, Order, checksum, index_arrays, is_canonical
+from ._order import Checksum, Order, checksum, doubt_about, index_arrays, is_canonical
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -117,10 +117,11 @@ class Matrix:
     @classmethod
     def for_updates(cls, A: Any, copy: bool) -> "Matrix":
         """The same as `of`, but it also watches the order of A's entries."""
+        doubt = doubt_about(A)
         matrix = cls.of(A, copy)
         if matrix.needs_matrix:
             return matrix
-        return replace(matrix, order=Order.of(A, matrix.canonical))
+        return replace(matrix, order=Order.of(A, matrix.canonical, doubt))
 
     @classmethod
     def for_one_call(cls, A: Any, copy: bool) -> "Matrix":
@@ -158,6 +159,7 @@ class Matrix:
 
     def _with_matrix(self, new: Any, copy: bool) -> "Matrix":
         B = _in_format(new, self.format)
+        doubt = doubt_about(B)
         outer, inner = index_arrays(B)
         reordered = not (np.array_equal(outer, self.outer) and np.array_equal(inner, self.inner))
         if reordered or B.shape != self.shape:
@@ -170,24 +172,21 @@ class Matrix:
             data = B.data if self.format == "coo" else B.data[: B.nnz]
             values = self._checked(data, B is new and (copy or not canonical))
             needs_matrix = self.needs_matrix and B is not new
-        order = self.order.after_update(B, result.canonical, reordered)
+        order = self.order.after_update(B, result.canonical, doubt, reordered)
         return replace(result, values=values, needs_matrix=needs_matrix, order=order)
 
-    def check_order(self) -> None:
+    def check_order(self, values: object) -> None:
         """Raises an error unless the caller can still give new values as a bare array."""
         if self.needs_matrix:
             raise TypeError(
                 "the matrix was converted, or was pickled while SciPy might still sort it, "
                 "so update it with a sparse matrix"
             )
-        if not self.order.holds():
-            raise ValueError(
-                "the entries have since been reordered or changed, so update with a sparse matrix "
-                "and not with its data"
-            )
+        if objection := self.order.objection(values):
+            raise ValueError(objection)
 
     def _with_data(self, data: ArrayLike, copy: bool) -> "Matrix":
-        self.check_order()
+        self.check_order(data)
         # If SciPy sorted values that were borrowed, they would no longer match our indices.
         return replace(self, values=self._checked(data, copy or not self.canonical))
 

@@ -2,29 +2,26 @@
 
 Many of SciPy's queries, such as `max`, sort a matrix. It sorts CSR and CSC in place, which also
 sorts every matrix that shares their arrays, and it gives a COO matrix new arrays. The matrix that
-was compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted.
+was compiled may itself be a temporary such as `B.T`, whose order changes when B is sorted. That
+leaves no trace in the view unless the two share indices that are sorted in place. So wherever there
+could be such a B, a bare array is refused.
 """
 
-import gc
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from ._core import digest
-from ._privacy import other_holders
+from ._privacy import is_same_memory, other_holders
 
 Array: TypeAlias = NDArray[Any]
 Checksum: TypeAlias = tuple[bytes, ...]
-
-# The package's own sparse types add themselves.
-SHARING_TYPES: list[type] = [
-    sp.csr_array, sp.csc_array, sp.coo_array, sp.csr_matrix, sp.csc_matrix, sp.coo_matrix
-]  # fmt: skip
 
 
 def checksum(*arrays: Array) -> Checksum:
@@ -50,28 +47,27 @@ def is_canonical(A: Any) -> bool:
     return bool(in_order.all())
 
 
-def _values_of(A: Any) -> Any:
-    """Reading the `data` of one of this package's own types would pause its plans."""
-    return A._storage.contents.arrays[0] if hasattr(A, "_storage") else getattr(A, "data", ())
+class Doubt(Enum):
+    """What a matrix may be a view of, whose sort would go unseen."""
+
+    NONE = auto()
+    COORDINATES = auto()  # A COO matrix, which would let go of these arrays.
+    VALUES = auto()  # One whose indices SciPy narrowed for the view. It would sort only the values.
 
 
-def _sharing_with(A: Any) -> list[Any]:
-    """The other matrices that share A's values. Only the garbage collector can list them.
-
-    Reference counts cannot stand in for it. When SciPy sorts a COO matrix, that matrix lets go of
-    its arrays, and so does a program that has finished with its triplets.
-    """
-    if not hasattr(A, "_storage") and not other_holders(A, "data"):
-        return []
-    types, values = (*SHARING_TYPES, type(A)), _values_of(A)
-    return [
-        B
-        for B in gc.get_referrers(*types)
-        if type(B) in types
-        and B is not A
-        and np.may_share_memory(_values_of(B), values)
-        and B.ndim == 2
-    ]
+def doubt_about(A: Any) -> Doubt:
+    """It counts references, so it comes before anything else takes hold of A's arrays."""
+    if getattr(A, "format", None) not in ("csr", "csc", "coo") or A.ndim != 2:
+        return Doubt.NONE
+    if not (sharers := other_holders(A, "data")):
+        return Doubt.NONE
+    if A.format != "coo":
+        return Doubt.VALUES if sharers > other_holders(A, "indices") else Doubt.NONE
+    fewer, more = sorted(other_holders(A, name) for name in ("row", "col"))
+    # A view of a CSR or CSC matrix has new indices of one kind, which ascend.
+    if sharers > more and any((i[1:] >= i[:-1]).all() for i in index_arrays(A)):
+        return Doubt.VALUES
+    return Doubt.NONE if fewer == 0 and more >= sharers else Doubt.COORDINATES
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +79,13 @@ class _Watched:
     expected: Checksum
 
     @classmethod
-    def of(cls, A: Any) -> "_Watched":
+    def of(cls, A: Any, canonical: bool) -> "_Watched":
+        """One that SciPy may sort is kept alive, and nothing is added to its arrays' references.
+
+        This package's own types, too, are not planned while anyone else holds their arrays.
+        """
         arrays = index_arrays(A)
-        if hasattr(A, "_storage"):
-            # This package's own types are not planned while anyone else holds their arrays.
+        if not canonical or A.format == "coo" or hasattr(A, "_storage"):
             return cls(lambda: A, (), checksum(*arrays))
         return cls(weakref.ref(A), arrays, checksum(*arrays))
 
@@ -94,29 +93,50 @@ class _Watched:
         A = self.matrix()
         return checksum(*(self.arrays if A is None else index_arrays(A))) == self.expected
 
+    @cached_property
+    def has_repeats(self) -> bool:
+        A = self.matrix()
+        return bool(A.tocsr().nnz < A.nnz)
+
 
 @dataclass(frozen=True, eq=False)
 class Order:
     """The caller's matrices whose `data` might be given as new values."""
 
-    first: tuple[_Watched, ...] = ()  # The one that was compiled, and those that share with it.
-    latest: tuple[_Watched, ...] = ()  # The one that the latest update came from, if any.
-    kept: tuple[Any, ...] = ()  # One that SciPy may sort is kept alive, so that a sort is seen.
+    first: _Watched | None = None  # The one that was compiled.
+    latest: _Watched | None = None  # The one that the latest update came from.
+    doubt: Doubt = Doubt.NONE  # About the first.
 
     @classmethod
-    def of(cls, A: Any, canonical: bool) -> "Order":
+    def of(cls, A: Any, canonical: bool, doubt: Doubt) -> "Order":
         if canonical and A.format != "coo":
-            return cls((_Watched.of(A),))
-        matrices = (A, *_sharing_with(A))
-        return cls(tuple(map(_Watched.of, matrices)), kept=matrices)
+            doubt = Doubt.NONE
+        return cls(_Watched.of(A, canonical), None, doubt)
 
-    def after_update(self, A: Any, canonical: bool, reordered: bool) -> "Order":
-        """If A has brought a new order, the first matrices must have come to that order too."""
-        if not self.first:
-            return Order.of(A, canonical)
-        latest = _Watched.of(A)
-        first = tuple(replace(w, expected=latest.expected) if reordered else w for w in self.first)
-        return replace(self, first=first, latest=(latest,))
+    def after_update(self, A: Any, canonical: bool, doubt: Doubt, reordered: bool) -> "Order":
+        """If A has brought a new order, the first matrix must have come to that order too."""
+        if self.first is None or (reordered and self.first.matrix() is A):
+            return Order.of(A, canonical, doubt)
+        latest = _Watched.of(A, canonical)
+        first = replace(self.first, expected=latest.expected) if reordered else self.first
+        return Order(first, latest, self.doubt)
 
-    def holds(self) -> bool:
-        return all(map(_Watched.is_as_expected, self.first + self.latest))
+    def objection(self, values: object = None) -> str | None:
+        """Why this array may not be in the order of the entries, or None if it is."""
+        if (first := self.first) is None:
+            return None
+        if not first.is_as_expected() or (self.latest and not self.latest.is_as_expected()):
+            return (
+                "the entries have since been reordered or changed, so update with a sparse matrix "
+                "and not with its data"
+            )
+        # A sort gives a COO matrix a new array of values, which is shorter if it had repeats.
+        if self.doubt is Doubt.NONE or (
+            self.doubt is Doubt.COORDINATES
+            and (is_same_memory(values, first.matrix().data) or first.has_repeats)
+        ):
+            return None
+        return (
+            "the matrix shared its values when it was given, so it may be a view of one that has "
+            "since been reordered; update with a sparse matrix, or give A.copy() in the first place"
+        )

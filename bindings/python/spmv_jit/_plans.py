@@ -95,7 +95,7 @@ class Plans:
         if not self._copy or len(self.made) != 1 or other_holders(matrix, "values") != 1:
             return False
         (plan,) = self.made.values()
-        matrix.check_order()
+        matrix.check_order(values)
         self._updating = True
         self.version += 1
         is_done = True
@@ -156,7 +156,7 @@ def fields_of(m: Matrix) -> tuple[Any, ...]:
     """A matrix as a pickle holds it. Format 1 ends before the spaces."""
     m.check_lent_pattern()
     # A pickle cannot watch the caller's matrix, so it refuses bare values if that may change.
-    needs_matrix = m.needs_matrix or not m.canonical or not m.order.holds()
+    needs_matrix = m.needs_matrix or not m.canonical or m.order.objection() is not None
     return (m.format, m.shape, m.outer, m.inner, m.values, needs_matrix, *m.spaces)
 
 

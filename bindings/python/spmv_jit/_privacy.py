@@ -20,6 +20,12 @@ def owns_memory(array: object) -> bool:
     return array.flags.owndata or type(base) in (bytes, ProductArray)
 
 
+def is_same_memory(a: Any, b: Any) -> bool:
+    return a is b or (
+        type(a) is type(b) is np.ndarray and a.__array_interface__ == b.__array_interface__
+    )
+
+
 def _count(arrays: list[Array], i: int, of_base: bool) -> int:
     return count_references(arrays[i].base if of_base else arrays[i])
 

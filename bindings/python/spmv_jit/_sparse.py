@@ -10,7 +10,6 @@ from ._contents import DATA, INDICES, INDPTR, Contents
 from ._expressions import wrap_diagonal_operators
 from ._facts import Info, all_facts
 from ._matrix import Array, is_sparse
-from ._order import SHARING_TYPES
 from ._product import sparse_product
 from ._storage import Storage
 
@@ -368,8 +367,6 @@ class coo_matrix(_KinCooMatrix, metaclass=_EqualToSciPys):
 _FOR_SCIPYS: dict[type, type[_Planned]] = {
     kind._scipy_type: kind for kind in (csr_array, csc_array, csr_matrix, csc_matrix)
 }
-
-SHARING_TYPES.extend([*_FOR_SCIPYS.values(), coo_array, coo_matrix])
 
 # Pickles name the types by these public names.
 for _kind in _FOR_SCIPYS.values():

@@ -7,13 +7,7 @@ import numpy as np
 
 from ._contents import Contents
 from ._core import Error
-from ._privacy import owns_memory
-
-
-def _is_same_memory(a: Any, b: Any) -> bool:
-    return a is b or (
-        type(a) is type(b) is np.ndarray and a.__array_interface__ == b.__array_interface__
-    )
+from ._privacy import is_same_memory, owns_memory
 
 
 class Storage:
@@ -49,7 +43,7 @@ class Storage:
             return Storage(self.contents) if self.contents.freeze(shape) else None
 
     def is_same_as(self, other: "Storage") -> bool:
-        return all(map(_is_same_memory, self.contents.arrays, other.contents.arrays))
+        return all(map(is_same_memory, self.contents.arrays, other.contents.arrays))
 
     def replacing(self, i: int, array: Any) -> "Storage":
         """The storage for a matrix that is given another array. Its transposes keep the old one.
@@ -57,7 +51,7 @@ class Storage:
         The caller holds the lock, which the result has too.
         """
         contents = self._thaw()
-        if (contents.matrix or self._is_shared) and _is_same_memory(contents.hand_out(i), array):
+        if (contents.matrix or self._is_shared) and is_same_memory(contents.hand_out(i), array):
             contents.arrays[i] = array
             return self
         if not self._is_shared:
