@@ -48,3 +48,20 @@ def test_a_product_may_be_empty(integers):
     A = spmv_jit.csr_array(np.ones((60, 60)))
     C = A @ sp.csr_array(np.outer(np.resize([1.0, -1.0], 60), np.ones(60)))
     assert C.nnz == 0 and C.shape == (60, 60) and not (C @ integers(60)).any()
+
+
+@pytest.mark.parametrize("kind", ["csr_array", "csc_matrix"])
+@pytest.mark.parametrize("format", ["dia", "csr", "csc"])
+@pytest.mark.parametrize("types", ["dd", "fD", "di"])
+@pytest.mark.parametrize("offset", [0, 1], ids=["diagonal", "cyclic"])
+def test_scaling_by_a_diagonal_is_scipys_product(matrix, integers, kind, format, types, offset):
+    A = getattr(sp, kind)(matrix(types[0], (400, 400)))
+    A.data[::7] = 0
+    factors, at = 5 + integers(400, types[1]), np.arange(400)
+    D = sp.csr_array((factors, (at, (at + offset) % 400))).asformat(format)
+    ours = getattr(spmv_jit, kind)(A)
+    for C, exact in (D @ ours, D @ A), (ours @ D, A @ D):
+        assert (C.format, C.dtype, C.nnz) == (exact.format, exact.dtype, exact.nnz)
+        assert np.array_equal(C.toarray(), exact.toarray())
+        C.data[:], C.indices[:] = 0, 0
+    assert np.array_equal(ours.toarray(), A.toarray())
