@@ -3,6 +3,11 @@
 
 #include <xxhash.h>
 
+/* Where xxHash was built with this header, it redirects each call to the CPU's widest registers. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
+
 static PyObject *error_type, *count_weak_references;
 
 PyObject *text_or_none(const char *text) {

@@ -33,7 +33,7 @@ def index_arrays(A: Any) -> tuple[Array, Array]:
     if A.format == "coo":
         return A.row, A.col
     offsets = A.indptr
-    return offsets, A.indices[: offsets[-1]]
+    return offsets, A.indices[: offsets.item(-1)]
 
 
 def is_canonical(A: Any) -> bool:
