@@ -183,3 +183,14 @@ def test_the_wheel_carries_the_tool():
     command = [sys.executable, "-m", "spmv_jit", "run", "gen:laplace2d:99", "--cache", "off"]
     lines = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
     assert ["origin", "compiled"] in lines and ["correct", "yes"] in lines
+
+
+def test_a_sparse_type_does_not_import_the_solvers():
+    program = """
+import sys, numpy as np, spmv_jit
+A = spmv_jit.csr_array(np.eye(3))
+A @ (A @ np.ones(3))
+assert "spmv_jit._operator" not in sys.modules and not hasattr(spmv_jit, "absent")
+assert all(hasattr(spmv_jit, name) and name in dir(spmv_jit) for name in spmv_jit.__all__)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
