@@ -56,7 +56,7 @@ class Layer(torch.nn.Module):
         self.A = A
 
     def forward(self, X):
-        return torch.matmul(torch.matmul(self.A, X).sin().mT, self.A)
+        return (self.A @ X).sin().mT @ self.A
 
 
 def both(dtype=torch.float64):
@@ -123,6 +123,26 @@ def test_transforms_agree_with_those_of_a_dense_matrix(transform, tracer):
     assert_close(*(TRANSFORMS[transform](f, X) for f in (TRACERS[tracer](ours, X), dense)))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda A, X: A @ X,
+        lambda A, X: A.T @ X[:, 0],
+        lambda A, X: X.T @ A,
+        lambda A, X: A @ X.expand(2, 5, 3),
+        torch.sparse.mm,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_an_operator_may_be_an_argument_of_a_transformed_function(call):
+    A, X = sample(torch.float64)[:5], torch.randn(2, 5, 3, dtype=torch.float64)
+    gradient = func.grad(lambda X, A: call(A, X).sin().sum())
+    got = func.vmap(gradient, (0, None))(X, spmv_jit.torch.operator(A.to_sparse()))
+    assert_close(got, torch.stack([gradient(x, A) for x in X]))
+    with pytest.raises(RuntimeError, match="capture this operator"):
+        gradient(X[0], spmv_jit.torch.operator(spmv_jit.compile(sp.csr_array(A.numpy()))))
+
+
 def test_a_graph_keeps_its_matrix_alive_and_never_finds_another():
     ours, product, dense = both()
     X, alive = torch.randn(5, 3, dtype=torch.float64), weakref.ref(product)
@@ -143,17 +163,19 @@ def test_a_compiled_graph_is_whole_and_serves_any_operator():
     both_ways = torch.compile(
         lambda A, X: torch.matmul(A.T, torch.matmul(A, X)), fullgraph=True, backend="aot_eager"
     )
-    for B in A, 2 * A:
+    for B in A, 2 * A, A[:6], A[:4]:
         assert_close(both_ways(spmv_jit.torch.operator(B.to_sparse()), X), B.T @ (B @ X))
 
 
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
 @pytest.mark.parametrize("shape", [(5,), (5, 5)])
-def test_a_compiled_graph_tells_the_sides_of_a_square_matrix_apart(shape):
+def test_a_compiled_graph_tells_the_sides_of_a_square_matrix_apart(shape, backend):
     def both_sides(A, X):
-        return A @ X, X @ A, A.T @ X, torch.sparse.mm(A, X.view(5, -1))
+        sparse = torch.sparse.mm(A, X.view(5, -1))
+        return A @ X, X @ A, A.T @ X, A.t().to("cpu") @ X, X.matmul(A), sparse
 
     A, X = sample(torch.float32)[:5], torch.randn(shape)
-    traced = torch.compile(both_sides, backend="aot_eager")
+    traced = torch.compile(both_sides, fullgraph=True, backend=backend)
     assert_close(traced(spmv_jit.torch.operator(A.to_sparse()), X), both_sides(A, X))
 
 
@@ -170,11 +192,27 @@ def test_a_module_may_hold_it_as_a_buffer_and_its_checkpoint_is_a_tensors():
     A, X = sample(torch.float32), torch.randn(7, 3, dtype=torch.float64)
     first, second = (Buffered(spmv_jit.torch.operator(B.to_sparse()).T) for B in (A, A.flip(0)))
     plain, file = Buffered(torch.zeros(5, 7).to_sparse()), io.BytesIO()
-    torch.save(first.state_dict(), file)
+    torch.save(first.share_memory().state_dict(), file)
     for model in second, plain:
         file.seek(0)
         model.load_state_dict(torch.load(file, weights_only=True))
         assert_close(model.to("cpu").double()(X), A.T.double() @ X)
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_buffer_is_traced_too(tracer):
+    A, X = sample(torch.float32), torch.randn(5, 3)
+    traced = TRACERS[tracer](Buffered(spmv_jit.torch.operator(A.to_sparse())), torch.ones(5, 3))
+    assert_close(traced(X), A @ X)
+
+
+def test_a_compiled_module_follows_what_is_loaded_into_its_buffer():
+    A, X = sample(torch.float32), torch.randn(5, 3)
+    model, other = (Buffered(spmv_jit.torch.operator(B.to_sparse())) for B in (A, A.flip(0)))
+    traced = compiled(model, X)
+    assert_close(traced(X), A @ X)
+    model.load_state_dict(other.state_dict())
+    assert_close(traced(X), A.flip(0) @ X)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda layer: pickle.loads(pickle.dumps(layer))])
@@ -222,6 +260,9 @@ def test_what_cannot_be_done_is_refused():
         operator @ torch.ones(5, dtype=torch.bfloat16)
     with pytest.raises(TypeError, match="cannot move to meta"):
         operator.to("meta")
+    for call in torch.sin, torch.sum, lambda A: A + A, lambda A: A[0], lambda A: A.unsqueeze(0):
+        with pytest.raises(TypeError, match=r"only multiplies|unsupported operand"):
+            call(operator)
     with pytest.raises(ValueError, match="dimension mismatch"):
         operator @ torch.ones(6)
 

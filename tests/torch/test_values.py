@@ -33,7 +33,7 @@ def multiply(A, X):
 
 
 def solve(A, X):
-    if isinstance(A, torch.Tensor):
+    if not isinstance(A, spmv_jit.torch.TorchOperator):
         return torch.linalg.solve(A, X)
     return spmv_jit.torch.solve(A, X, method="gmres", tolerance=1e-13)
 
@@ -67,7 +67,7 @@ TRANSFORMS = {
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
-@pytest.mark.parametrize("call", [torch.matmul, solve])
+@pytest.mark.parametrize("call", [multiply, solve])
 def test_transforms_agree_with_those_of_a_dense_matrix(call, transform):
     values, ours, dense = both(torch.float64, 6)
     X = torch.randn(6, 2, dtype=torch.float64)
@@ -76,13 +76,42 @@ def test_transforms_agree_with_those_of_a_dense_matrix(call, transform):
     assert_close(got, TRANSFORMS[transform](lambda v, X: call(dense(v), X), values, X))
 
 
+@pytest.mark.parametrize("where", ["before", "between", "after"])
+def test_values_get_their_gradient_through_the_edge_of_a_compiled_graph(where):
+    values, ours, dense = both(torch.float64)
+    X = torch.randn(5, 2, dtype=torch.float64, requires_grad=True)
+
+    def use(A):
+        return (A.T @ torch.sparse.mm(A, X).sin()).sum()
+
+    def broken(v):
+        A = ours(2 * v)
+        first = use(A)
+        torch._dynamo.graph_break()
+        return first + use(A)
+
+    torch.compiler.reset()
+    whole = torch.compile(use if where == "before" else ours, fullgraph=True, backend="aot_eager")
+    run = {
+        "before": lambda v: whole(A := ours(2 * v)) + whole(A),
+        "between": torch.compile(broken, backend="aot_eager"),
+        "after": lambda v: use(A := whole(2 * v)) + use(A),
+    }[where]
+    operands = values.requires_grad_(), X
+    exact = 2 * use(dense(2 * values))
+    assert_close(*(torch.autograd.grad(loss, operands) for loss in (run(values), exact)))
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
 @pytest.mark.parametrize("layout", [torch.sparse_csr, torch.sparse_coo, torch.sparse_csc])
-def test_a_sparse_tensor_gets_its_gradient_at_each_step(layout):
+def test_a_sparse_tensor_gets_its_gradient_at_each_step(layout, is_compiled):
     dense, X = sample(torch.float64), torch.randn(5, 3, dtype=torch.float64)
     A = dense.to_sparse(layout=layout).requires_grad_()
     operator = spmv_jit.torch.operator(A)
+    torch.compiler.reset()
+    run = torch.compile(multiply, backend="aot_eager") if is_compiled else multiply
     for _ in range(2):
-        (gradient,) = torch.autograd.grad((operator @ X).square().sum(), A)
+        (gradient,) = torch.autograd.grad(run(operator, X).square().sum(), A)
         assert_close(gradient.to_dense(), 2 * dense @ X @ X.T * (dense != 0))
         with torch.no_grad():
             A.values().mul_(2)
