@@ -11,8 +11,11 @@
 /* The templates define this alike, for kernels that include no header. */
 #define INLINE static inline __attribute__((always_inline, unused))
 
-/* Compiles a function for AVX2 too, and has the loader choose. It rounds alike in both forms. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/* Compiles a function for AVX2 too, and has the loader choose. It rounds alike in both forms. A
+ * build that will stay on its own machine may leave out the form that would never be chosen. */
+#ifdef SPMV_JIT_HAS_AVX2
+#define VECTORISED __attribute__((target("avx2")))
+#elif defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define VECTORISED

@@ -103,3 +103,14 @@ foreach(flags RANGE 3)
   list(APPEND generated_for_runtime ${source})
 endforeach()
 target_include_directories(spmv_jit_settings INTERFACE ${generated}/include)
+
+# The quick build and the sanitizers' run only here, so they need only this machine's form of each loop.
+if((quick OR SPMV_JIT_SANITIZE MATCHES "address|fuzzer") AND NOT CMAKE_CROSSCOMPILING AND EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo has_avx2 REGEX "^flags.* avx2" LIMIT_COUNT 1)
+  set_source_files_properties(${generated_for_codegen} ${generated_for_runtime} PROPERTIES
+    COMPILE_DEFINITIONS $<$<BOOL:${has_avx2}>:SPMV_JIT_HAS_AVX2>)
+endif()
+# The fuzzers spend their time in the parsers, and optimising these loops would be most of their build.
+if(SPMV_JIT_SANITIZE STREQUAL fuzzer)
+  set_property(SOURCE ${generated_for_codegen} ${generated_for_runtime} APPEND PROPERTY COMPILE_OPTIONS -O0)
+endif()

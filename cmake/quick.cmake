@@ -1,5 +1,5 @@
 # ./dev run sets SPMV_JIT_QUICK, to build only what the tool needs on this machine: no bindings, and
-# no prebuilt kernels for other instruction sets. The setting lasts for one configuration, so any
+# no kernels or loops for other instruction sets. The setting lasts for one configuration, so any
 # other use of the same folder gets the whole library.
 set(quick "${SPMV_JIT_QUICK}")
 unset(SPMV_JIT_QUICK CACHE)
