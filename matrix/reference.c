@@ -9,17 +9,17 @@ struct wide {
   long double re, im;
 };
 
-static struct wide element(const void *array, unsigned flags, int64_t i) {
+INLINE struct wide element(const void *array, unsigned flags, int64_t i) {
   if (!(flags & SPMV_COMPLEX))
     return (struct wide){real_at(array, flags, i), 0};
   return (struct wide){real_at(array, flags, 2 * i), real_at(array, flags, 2 * i + 1)};
 }
 
-static long double magnitude(struct wide a) {
+INLINE long double magnitude(struct wide a) {
   return a.im == 0 ? fabsl(a.re) : sqrtl(a.re * a.re + a.im * a.im);
 }
 
-static void add_product(struct wide *sum, long double *size, struct wide a, struct wide b) {
+INLINE void add_product(struct wide *sum, long double *size, struct wide a, struct wide b) {
   sum->re += a.re * b.re - a.im * b.im;
   sum->im += a.re * b.im + a.im * b.re;
   *size += magnitude(a) * magnitude(b);
@@ -30,7 +30,8 @@ static double row_error(const spmv_matrix *A, const struct claim *claim, int64_t
   struct wide alpha = {claim->alpha[0], claim->alpha[1]}, beta = {claim->beta[0], claim->beta[1]},
               sum = {0}, exact = {0};
   long double terms = 0, unused = 0;
-  for (int64_t k = row_begin(A, i); magnitude(alpha) != 0 && k < row_begin(A, i + 1); k++)
+  for (int64_t k = row_begin(A, i), end = magnitude(alpha) != 0 ? row_begin(A, i + 1) : k; k < end;
+       k++)
     add_product(&sum, &terms, element(A->values, A->flags, k),
                 element(claim->x, A->flags, column_of(A, k) * claim->x_stride));
   add_product(&exact, &unused, alpha, sum);
