@@ -63,6 +63,14 @@ spmv_status read_decimal_flag(const struct invocation *invocation, char *decimal
 void *load_vector(const struct invocation *invocation, const char *flag, int64_t length,
                   unsigned type, double otherwise);
 
+/* Whether a file's name ends in .csv. */
+bool names_csv(const char *path);
+
+/* Writes a vector as CSV under this title if the file's name asks for that, or else as Matrix
+ * Market. */
+spmv_status save_vector(const char *path, const char *title, const void *vector, int64_t length,
+                        unsigned type);
+
 /* Reads or generates a matrix, in the type asked for. */
 spmv_matrix *load_matrix(const struct invocation *invocation, const char *name);
 

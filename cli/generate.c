@@ -7,6 +7,9 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
   const char *output = flag_value(invocation, "output");
   if (!output)
     return FAIL(SPMV_ERROR_ARGUMENT, "generate needs --output FILE");
+  if (names_csv(output))
+    return FAIL(SPMV_ERROR_ARGUMENT,
+                "generate writes Matrix Market and not CSV, so end the name in .mtx");
   show_progress("generating");
   spmv_matrix *A = matrix_generate(invocation->operands[0]);
   if (!A)

@@ -1,10 +1,13 @@
 /* The command line: a command's own flags, the library's options, and the help for both. */
 #include "base/memory.h"
+#include "base/output.h"
 #include "cli/command.h"
 #include "cli/tables/read.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "files/market.h"
+
+#include <strings.h>
 
 static int find_flag(const struct command *command, const char *name) {
   for (int i = 0; i < MOST_FLAGS && command->flags[i].name; i++)
@@ -170,4 +173,22 @@ void *load_vector(const struct invocation *invocation, const char *flag, int64_t
   for (int64_t j = 0; vector && j < length; j++)
     set_real(vector, type, j * components(type), otherwise);
   return vector;
+}
+
+bool names_csv(const char *path) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, ".csv") == 0;
+}
+
+spmv_status save_vector(const char *path, const char *title, const void *vector, int64_t length,
+                        unsigned type) {
+  if (!names_csv(path))
+    return market_write_array(path, vector, length, 1, type);
+  struct output output;
+  TRY(output_open(&output, path));
+  fprintf(output.file, "%s\n", type & SPMV_COMPLEX ? "real,imaginary" : title);
+  for (int64_t i = 0; i < length * components(type); i++)
+    fprintf(output.file, "%.17g%c", real_at(vector, type, i),
+            (i + 1) % components(type) ? ',' : '\n');
+  return output_commit(&output);
 }

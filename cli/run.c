@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/with_analysis.h"
-#include "files/market.h"
 #include "matrix/convert.h"
 #include "matrix/reference.h"
 #include "runtime/calls/plan.h"
@@ -126,7 +125,7 @@ static spmv_status run_on(const struct invocation *invocation, const spmv_matrix
     status = multiply_and_check(report, plan, on);
   }
   if (plan && !status && output)
-    status = market_write_vector(output, on.y, rows, A->flags & TYPE_FLAGS);
+    status = save_vector(output, "y", on.y, rows, A->flags & TYPE_FLAGS);
   if (plan && !status)
     status = report_speed(report, plan, on);
   /* Standard output holds the vector, and must hold nothing else. */
@@ -155,4 +154,5 @@ const struct command run_command = {
     run,
     {{"x", "FILE", "x, as Matrix Market or a column of numbers; all ones by default"},
      DECIMAL_FLAG,
-     {"output", "FILE", "write y = A x here, or M^-1 x with --inverse; - for standard output"}}};
+     {"output", "FILE",
+      "write y = A x, or M^-1 x, as Matrix Market or .csv; - for standard output"}}};

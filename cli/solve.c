@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/solver_command.h"
-#include "files/market.h"
 
 static spmv_status solve(const struct invocation *invocation, const spmv_matrix *A,
                          json_t *report) {
@@ -22,10 +21,10 @@ static spmv_status solve(const struct invocation *invocation, const spmv_matrix 
    * is not, since it could be taken for a solution. */
   int64_t count = 0;
   const double *residuals = spmv_solver_history(solver, &count);
-  if (history && count && market_write_vector(history, residuals, count, 0))
+  if (history && count && save_vector(history, "residual", residuals, count, 0))
     status = SPMV_ERROR_FILE;
   if (output && !status)
-    status = market_write_vector(output, x, A->rows, type);
+    status = save_vector(output, "x", x, A->rows, type);
   spmv_solver_free(solver);
   free(b);
   free(x);
@@ -60,5 +59,5 @@ const struct command solve_command = {
      {"restart", "N", "the iterations of gmres between restarts; 30 by default"},
      {"grid", "NxM|NxMxK", "for d4; detected by default"},
      DECIMAL_FLAG,
-     {"output", "FILE", "write x here, if the method converges"},
-     {"history", "FILE", "write the residual of each iteration here"}}};
+     {"output", "FILE", "write x as Matrix Market or .csv, if the method converges"},
+     {"history", "FILE", "write the residual of each iteration, in either form"}}};

@@ -32,9 +32,4 @@ spmv_status market_write_matrix(const char *path, const spmv_matrix *A);
 spmv_status market_write_array(const char *path, const void *columns, int64_t rows, int64_t cols,
                                unsigned type);
 
-static inline spmv_status market_write_vector(const char *path, const void *vector, int64_t length,
-                                              unsigned type) {
-  return market_write_array(path, vector, length, 1, type);
-}
-
 #endif

@@ -84,6 +84,19 @@ START_TEST(a_vector_may_be_a_plain_column) {
 }
 END_TEST
 
+START_TEST(a_vector_is_written_as_csv_if_its_name_says_so) {
+  ck_assert_str_eq(
+      shell(0, "spmv-jit run gen:laplace2d:2 --jit off --output b.csv > log && cat b.csv"),
+      "y\n2\n2\n2\n2\n");
+  run_for_report(0, "solve gen:laplace2d:2 --method cg --rhs b.csv --output x.CSV --history h.csv");
+  ck_assert_str_eq(shell(0, "cat x.CSV && head -n 2 h.csv"), "x\n1\n1\n1\n1\nresidual\n1\n");
+  run_for_report(
+      0, "solve gen:laplace2d:2 --method cg --rhs b.csv --type complex-float --output z.csv");
+  ck_assert_str_eq(shell(0, "uniq z.csv"), "real,imaginary\n1,0\n");
+  assert_contains(shell(2, "spmv-jit generate gen:laplace2d:2 --output a.csv"), "not CSV");
+}
+END_TEST
+
 START_TEST(solve_reads_and_writes_its_vectors) {
   shell(0, "spmv-jit run gen:laplace2d:12x7:variable --output b.mtx");
   run_for_report(0, "solve gen:laplace2d:12x7:variable --method d4-direct --grid 12x7 --rhs b.mtx "
@@ -104,5 +117,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, every_way_of_saving_a_vector_gives_its_numbers, 0, COUNT_OF(vectors));
   tcase_add_test(tests, a_vector_may_be_a_plain_column);
   tcase_add_test(tests, solve_reads_and_writes_its_vectors);
+  tcase_add_test(tests, a_vector_is_written_as_csv_if_its_name_says_so);
   return NULL;
 }

@@ -125,7 +125,7 @@ START_TEST(what_is_written_reads_back_to_the_bit) {
   for (int i = 0; i < COUNT_OF(extremes); i++)
     set_real(vector.data, type, i,
              type & SPMV_FLOAT && extremes[i] == DBL_MAX ? FLT_MAX : extremes[i]);
-  assert_ok(market_write_vector("v.mtx", vector.data, 500, type));
+  assert_ok(market_write_array("v.mtx", vector.data, 500, 1, type));
   void *back = read_vector("v.mtx", 0, 500, type);
   assert_made(back);
   ck_assert_mem_eq(back, vector.data, 500 * value_size(type));
