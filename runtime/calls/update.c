@@ -6,7 +6,6 @@
 #include "matrix/pattern.h"
 #include "runtime/calls/plan.h"
 #include "runtime/operators/product.h"
-#include "runtime/operators/tiled.h"
 #include "runtime/plan/payback.h"
 #include "runtime/tune/adaptive.h"
 
@@ -21,16 +20,15 @@ static spmv_status check_updatable(const spmv_plan *plan) {
                             "values; make it again with spmv_multigrid");
 }
 
-static bool is_tiled(const spmv_plan *plan) {
-  return operator_numbering(plan->set_aside ? plan->set_aside : plan->root).inner->kind ==
-         &tiled_kind;
+static const struct operator_kind *planned_kind(const spmv_plan *plan) {
+  return operator_numbering(plan->set_aside ? plan->set_aside : plan->root).inner->kind;
 }
 
 /* Whether the operator goes on reading the values that it is given, and not a conversion of them.
  */
 static bool keeps_values(const spmv_plan *plan) {
   return matrix_is_csr(plan->given, plan->options.op) || can_adapt(&plan->options) ||
-         plan->options.memory == MEMORY_IN_PLACE || is_tiled(plan);
+         plan->options.memory == MEMORY_IN_PLACE || planned_kind(plan)->keeps_values;
 }
 
 /* These are the plans that could have been given the built-in kernel, with results that differ only
@@ -49,7 +47,8 @@ static bool expects_few_calls(spmv_plan *plan) {
   const double fading = 0.9;
   plan->usual_calls = fmax(fading * plan->usual_calls, (double)plan->calls);
   atomic_store_explicit(&plan->calls, 0, memory_order_relaxed);
-  return plan->usual_calls < (is_tiled(plan) ? calls_to_repay_tiles() : calls_to_repay_refill()) &&
+  double (*own_price)(void) = planned_kind(plan)->calls_to_repay_update;
+  return plan->usual_calls < (own_price ? own_price() : calls_to_repay_refill()) &&
          may_read_in_place(plan);
 }
 

@@ -55,6 +55,10 @@ struct operator_kind {
 
   /* Frees what the operator points to, some of which may not have been made. */
   void (*release)(struct linop *self);
+
+  /* The calls between two updates that repay one. Without this, it is calls_to_repay_refill. */
+  double (*calls_to_repay_update)(void);
+  bool keeps_values; /* It may go on reading those of an update, even if it has converted them. */
 };
 
 /* Each kind's own struct begins with this. */

@@ -75,8 +75,14 @@ static void release(struct linop *self) {
   spmv_matrix_free(tiled_of(self)->updated);
 }
 
-const struct operator_kind tiled_kind = {
-    .apply = apply, .adds = true, .arrange = arrange_as_given, .update = update, describe, release};
+static const struct operator_kind tiled_kind = {.apply = apply,
+                                                .adds = true,
+                                                .arrange = arrange_as_given,
+                                                .update = update,
+                                                describe,
+                                                release,
+                                                calls_to_repay_tiles,
+                                                .keeps_values = true};
 
 /* ---- Choosing ---- */
 

@@ -5,7 +5,6 @@
 
 #include "runtime/operators/operator.h"
 
-extern const struct operator_kind tiled_kind;
 extern const struct strategy tiled_strategy;
 
 /* Whether tiles suit the matrix, the options and the machine; and the products that would then

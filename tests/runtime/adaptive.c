@@ -1,5 +1,6 @@
 /* calls=adaptive is right at every rung, through updates and overlapping calls, and repeats its
  * bits from run to run. */
+#include "files/generate.h"
 #include "tests/support/products.h"
 
 #include <pthread.h>
@@ -68,6 +69,23 @@ START_TEST(frequent_updates_are_read_in_place_until_products_would_repay_a_refil
   spmv_matrix_free(A);
   test_matrix_free(&sample);
 }
+
+/* One series between updates is a few products or many, by its number of terms. */
+START_TEST(the_products_of_a_series_count_towards_a_refill) {
+  enum { ROWS = 100 * 100, UPDATES = 12, MANY_TERMS = 40 };
+  static double x[ROWS], y[ROWS], coefficients[MANY_TERMS];
+  spmv_matrix *A = matrix_generate("laplace2d:100:variable");
+  spmv_plan *plan = spmv_jit_compile(A);
+  assert_made(plan);
+  for (int update = 0; update < UPDATES; update++) {
+    assert_ok(spmv_apply_chebyshev(plan, _i ? MANY_TERMS : 1, coefficients, 0, 1, x, y));
+    assert_ok(spmv_update_values(plan, A->values));
+  }
+  ck_assert(is_in_place(plan) == !_i);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
 
 START_TEST(each_rung_is_right_before_and_after_updates) {
   const unsigned type = (unsigned)_i % TYPES,
@@ -229,5 +247,6 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, two_runs_have_the_same_bits, 0, 2);
   tcase_add_loop_test(tests, frequent_updates_are_read_in_place_until_products_would_repay_a_refill,
                       0, TYPES + 1);
+  tcase_add_loop_test(tests, the_products_of_a_series_count_towards_a_refill, 0, 2);
   return NULL;
 }
