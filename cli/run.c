@@ -62,7 +62,7 @@ static spmv_status finish_tuning(spmv_plan *plan, struct operands on) {
 
 static spmv_status check_product(spmv_plan *plan, struct operands on, double *error, int64_t *row) {
   TRY(multiply(plan, on));
-  spmv_matrix *A = matrix_to_csr(plan->given, plan->options.op, false);
+  spmv_matrix *A = matrix_to_csr_on(plan->given, plan->options.op, false, plan->options.threads);
   if (!A)
     return SPMV_ERROR_MEMORY;
   struct claim claim = {.alpha = {1}, .x = on.x, .y = on.y, .x_stride = 1, .y_stride = 1};

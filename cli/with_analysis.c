@@ -7,7 +7,9 @@
 
 static spmv_matrix *load_csr(const struct invocation *invocation, const char *name) {
   spmv_matrix *given = check_options(&invocation->options) ? NULL : load_matrix(invocation, name);
-  spmv_matrix *A = given ? matrix_to_csr(given, invocation->options.op, false) : NULL;
+  spmv_matrix *A =
+      given ? matrix_to_csr_on(given, invocation->options.op, false, invocation->options.threads)
+            : NULL;
   spmv_matrix_free(given);
   return A;
 }

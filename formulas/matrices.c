@@ -17,7 +17,7 @@ static bool is_used(const struct syntax *syntax, int side) {
   return syntax_uses(syntax, DO_PRODUCT, side) || syntax_uses(syntax, DO_REDUCE_ROW, side);
 }
 
-static bool on_host(const struct matrices *matrices) {
+static bool shares_memory(const struct matrices *matrices) {
   return matrices->place.backend->shares_memory;
 }
 
@@ -53,9 +53,9 @@ static spmv_status choose_numbering(struct matrices *matrices) {
         A->entries > (largest ? largest->entries : 0))
       largest = A;
   }
-  if (!largest || matrices->options.reorder == REORDER_OFF || !on_host(matrices))
+  if (!largest || matrices->options.reorder == REORDER_OFF || !shares_memory(matrices))
     return SPMV_OK;
-  spmv_matrix *csr = matrix_to_csr(largest, OP_NONE, false);
+  spmv_matrix *csr = matrix_to_csr_on(largest, OP_NONE, false, matrices->options.threads);
   const spmv_status status = csr ? reorder_if_it_pays(matrices, csr) : SPMV_ERROR_MEMORY;
   spmv_matrix_free(csr);
   return status;
@@ -66,7 +66,7 @@ static spmv_status choose_numbering(struct matrices *matrices) {
 static void free_entries(const struct matrices *matrices, struct side *side) {
   const void *const arrays[] = {side->entries.slices, side->entries.columns, side->entries.values};
   for (int a = 0; a < COUNT_OF(arrays); a++)
-    if (arrays[a] && !on_host(matrices))
+    if (arrays[a] && !shares_memory(matrices))
       matrices->place.backend->release(matrices->place.device, (void *)arrays[a]);
   side->entries = (struct entries){0};
   entry_layout_free(&side->layout);
@@ -77,7 +77,7 @@ static const void *placed(const struct matrices *matrices, const void *array, in
                           spmv_status *status) {
   const struct place place = matrices->place;
   void *copy = NULL;
-  if (on_host(matrices))
+  if (shares_memory(matrices))
     return array;
   if (!*status && bytes && !(*status = place.backend->allocate(place.device, bytes, &copy)))
     *status = place.backend->copy(place.device, copy, array, bytes, TO_DEVICE);
@@ -89,7 +89,7 @@ static spmv_status make_entries(const struct matrices *matrices, struct side *si
   const struct entry_layout *layout = &side->layout;
   spmv_status status = SPMV_OK;
   free_entries(matrices, side);
-  TRY(lay_out_entries(&side->layout, A, on_host(matrices), threads));
+  TRY(lay_out_entries(&side->layout, A, shares_memory(matrices), threads));
   side->entries.slices =
       placed(matrices, layout->slices.data, (int64_t)layout->slices.size, &status);
   side->entries.columns =
@@ -104,7 +104,7 @@ static spmv_status make_product(const struct matrices *matrices, struct side *si
   if (side->product)
     return operator_follow(&side->product, A, &side->options, backend_stopwatch);
   side->options = matrices->options;
-  if (on_host(matrices))
+  if (shares_memory(matrices))
     side->options.reorder = REORDER_OFF;
   side->product = operator_build(A, &side->options, NULL, backend_stopwatch);
   return side->product ? SPMV_OK : spmv_last_status();
@@ -116,7 +116,7 @@ static spmv_status make_side(struct matrices *matrices, int s) {
     return SPMV_OK;
   const spmv_matrix *given = matrices->given[s / 2];
   const int threads = threads_for_pass(matrices->options.threads, given->entries);
-  spmv_matrix *csr = matrix_to_csr(given, s % 2 ? OP_TRANSPOSE : OP_NONE, false);
+  spmv_matrix *csr = matrix_to_csr_on(given, s % 2 ? OP_TRANSPOSE : OP_NONE, false, threads);
   spmv_matrix *A = csr ? matrix_renumbered(csr, ordering_for(matrices, csr->rows),
                                            ordering_for(matrices, csr->cols), threads)
                        : NULL;

@@ -55,7 +55,7 @@ static spmv_status find_interval(spmv_plan *plan, struct series *series) {
                 "the exponential needs a plan for a product, whose values are on the host");
   spmv_matrix *given = at_hand ? NULL : matrix_with_values(plan->given, plan->latest_values, false),
               *A = at_hand ? matrix_retain(at_hand)
-                   : given ? matrix_to_csr(given, plan->options.op, false)
+                   : given ? matrix_to_csr_on(given, plan->options.op, false, plan->options.threads)
                            : NULL;
   const spmv_status status =
       A ? bound_spectrum(A, operator_threads(plan->root), series) : SPMV_ERROR_MEMORY;
