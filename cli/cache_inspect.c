@@ -209,11 +209,11 @@ static spmv_status run_verify(const struct invocation *invocation, json_t *repor
   return inspect(invocation, verify, report);
 }
 
-const struct command cache_path_command = {
-    "cache path", "", "Print the cache's folder", 0, 0, false, run_path, {{0}}};
+const struct command cache_path_command = {"cache path", "",      "Print the cache's folder", 0, 0,
+                                           false,        run_path};
 const struct command cache_list_command = {
-    "cache list", "",   "List the matrices in the cache, most recently used first", 0, 0, false,
-    run_list,     {{0}}};
+    "cache list", "",      "List the matrices in the cache, most recently used first", 0, 0,
+    false,        run_list};
 const struct command cache_show_command = {
     "cache show",
     "PREFIX",

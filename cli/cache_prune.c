@@ -41,5 +41,5 @@ const struct command cache_prune_command = {
     prune,
     {{"size", "SIZE", "keep at most this much, as in 20M"},
      {"age", "TIME", "remove what has not been used for this long, as in 30d"}}};
-const struct command cache_clear_command = {"cache clear", "",   "Remove every entry", 0, 0, false,
-                                            clear,         {{0}}};
+const struct command cache_clear_command = {"cache clear", "",   "Remove every entry", 0, 0,
+                                            false,         clear};

@@ -159,5 +159,5 @@ static spmv_status run(const struct invocation *invocation, json_t *report) {
 }
 
 const struct command calibrate_command = {
-    "calibrate", "",   "Time this machine, and print its prices for the cost model", 0, 0, false,
-    run,         {{0}}};
+    "calibrate", "", "Time this machine, and print its prices for the cost model", 0, 0,
+    false,       run};

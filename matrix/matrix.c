@@ -168,3 +168,10 @@ int64_t spmv_matrix_rows(const spmv_matrix *matrix) { return matrix ? matrix->ro
 int64_t spmv_matrix_cols(const spmv_matrix *matrix) { return matrix ? matrix->cols : -1; }
 int64_t spmv_matrix_entries(const spmv_matrix *matrix) { return matrix ? matrix->entries : -1; }
 unsigned spmv_matrix_flags(const spmv_matrix *matrix) { return matrix ? matrix->flags : 0; }
+
+spmv_status check_square(const char *user, int64_t rows, int64_t cols) {
+  return rows == cols ? SPMV_OK
+                      : FAIL(SPMV_ERROR_MATRIX,
+                             "%s needs a square matrix, and this one is %" PRId64 " x %" PRId64,
+                             user, rows, cols);
+}

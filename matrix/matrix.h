@@ -145,6 +145,9 @@ static inline void set_offset(const spmv_matrix *A, int64_t i, int64_t k) {
 /* Refuses a matrix that could not be built and multiplied in this machine's memory. */
 spmv_status matrix_check_room(int64_t rows, int64_t cols, double entries, unsigned type);
 
+/* Fails, naming the thing that needs it, unless the shape is square. */
+spmv_status check_square(const char *user, int64_t rows, int64_t cols);
+
 /* Another reference, to be given up with spmv_matrix_free. */
 spmv_matrix *matrix_retain(const spmv_matrix *A);
 

@@ -194,10 +194,7 @@ static spmv_status name_pair(const spmv_matrix *A, int64_t k) {
 }
 
 spmv_status check_near_symmetry(const spmv_matrix *A, int threads) {
-  if (A->rows != A->cols)
-    return FAIL(SPMV_ERROR_MATRIX,
-                "symmetry=assume needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                A->rows, A->cols);
+  TRY(check_square("symmetry=assume", A->rows, A->cols));
   struct comparison found = {A, allocate(A->rows, sizeof *found.largest), .culprit = INT64_MAX};
   spmv_matrix *transpose = NULL;
   spmv_status status = found.largest ? compare(&found, threads, &transpose) : SPMV_ERROR_MEMORY;

@@ -9,8 +9,6 @@
 #include "solvers/direct/sparse_lu.h"
 #include "solvers/krylov/preconditioner.h"
 
-#include <inttypes.h>
-
 /* Makes solver->matrix from the caller's matrix, which may have new values. */
 static spmv_status take_matrix(spmv_solver *solver, const spmv_matrix *A) {
   spmv_matrix *matrix = matrix_to_csr_on(A, solver->op, false, solver->options.threads);
@@ -89,10 +87,7 @@ static spmv_status set_up(spmv_solver *solver, const spmv_matrix *A) {
   solver->names_iterations = options->iterations;
   if (!options->iterations && options->method != METHOD_WALK)
     options->iterations = larger(1000, 10 * A->rows);
-  if (A->rows != A->cols)
-    return FAIL(SPMV_ERROR_MATRIX,
-                "%s needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                options->method ? solver->method->name : "a solver", A->rows, A->cols);
+  TRY(check_square(options->method ? solver->method->name : "a solver", A->rows, A->cols));
   if (options->method >= METHOD_D4_BICGSTAB && (A->flags & TYPE_FLAGS))
     return FAIL(SPMV_ERROR_UNSUPPORTED, "%s is for double matrices, and this one is %s%s",
                 solver->method->name, type_name(A->flags),

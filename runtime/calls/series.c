@@ -12,10 +12,7 @@ spmv_status plan_check_series(const spmv_plan *plan, unsigned type, const struct
                               const void *x, void *y) {
   TRY(plan_check(plan, type, &(struct request){{1}, .x = x, .y = y}));
   const struct linop *A = plan->root;
-  if (A->rows != A->cols)
-    return FAIL(SPMV_ERROR_MATRIX,
-                "a Chebyshev series needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                A->rows, A->cols);
+  TRY(check_square("a Chebyshev series", A->rows, A->cols));
   if (series->terms < 0)
     return FAIL(SPMV_ERROR_ARGUMENT, "there cannot be %" PRId64 " terms", series->terms);
   if (series->terms && !series->coefficients)

@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "runtime/backends/backend.h"
 
-#include <inttypes.h>
-
 bool asks_for_recipe(const struct options *options) {
   return !recipe_grants(&(struct recipe){0}, &options->wanted);
 }
@@ -78,9 +76,5 @@ void expect_changes(struct options *options) {
 }
 
 spmv_status check_invertible(const spmv_matrix *A, const struct options *options) {
-  return !options->inverse || A->rows == A->cols
-             ? SPMV_OK
-             : FAIL(SPMV_ERROR_MATRIX,
-                    "an inverse needs a square matrix, and this one is %" PRId64 " x %" PRId64,
-                    A->rows, A->cols);
+  return options->inverse ? check_square("an inverse", A->rows, A->cols) : SPMV_OK;
 }
