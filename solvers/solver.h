@@ -51,8 +51,8 @@ struct preconditioner {
   struct linop *shared;   /* the solver's product, if `own` uses that too */
   int32_t *ordering;      /* of the matrix that `own` was made from, if that was reordered */
 
-  /* The iterations that `own` took before any update, and the digits that they gained; and the
-   * iterations that it has since taken beyond that pace. */
+  /* How many iterations `own` took, and how many digits they gained, before its first update.
+   * `excess` counts the iterations since then that it would not have needed at that pace. */
   bool is_updated;
   double fresh_iterations, fresh_digits, excess;
 };
@@ -71,8 +71,9 @@ struct iteration {
 
 /* It owns all that it points to, apart from what the caller has lent. */
 struct spmv_solver {
-  struct options options;             /* with the defaults filled in */
-  const struct solver_method *method; /* These two are the ones in use. */
+  struct options options; /* with the defaults filled in */
+  const struct solver_method
+      *method; /* This and `inverse` are in use now, as named or as chosen. */
   int64_t inverse;
   struct chooser chooser;
   struct null_space null;

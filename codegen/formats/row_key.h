@@ -1,5 +1,5 @@
 /* A row and its length in one number, so that descending keys are long rows first, and then in
- * order. A row is counted from the start of its window. */
+ * order. A row is counted from the start of its part. */
 #ifndef SPMV_CODEGEN_FORMATS_ROW_KEY_H
 #define SPMV_CODEGEN_FORMATS_ROW_KEY_H
 

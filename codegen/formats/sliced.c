@@ -1,5 +1,5 @@
 /* sliced: a SIMD lane for each row, and a gather for each step. Rows are sorted by length inside a
- * window, so that a slice needs little padding; a row much longer than its neighbours is summed
+ * part, so that a slice needs little padding; a row much longer than its neighbours is summed
  * along its own length. Columns take 16 bits where they can. With two lanes:
  *
  *     a . b .     slice 1: rows 2 0    columns 0 0 | 1 2 | 3 -    values d a | e b | f 0

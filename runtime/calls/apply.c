@@ -59,7 +59,7 @@ static spmv_status apply_block(spmv_plan *plan, unsigned type, const void *alpha
   &(struct request) { .x = X, .y = Y, vectors, ldx, ldy, order, __VA_ARGS__ }
 #define ON_STREAM .on_device = true, .stream = stream
 
-/* A reproducible dot is summed in fixed blocks, which are the same on any machine. */
+/* A reproducible dot is summed in fixed chunks, which are the same on any machine. */
 static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void *y, void *dot) {
   struct sums sums = {0};
   if (!dot)
@@ -70,14 +70,14 @@ static spmv_status apply_dot(spmv_plan *plan, unsigned type, const void *x, void
     return FAIL(SPMV_ERROR_ARGUMENT,
                 "x . y needs a square matrix, and this one is %" PRId64 " x %" PRId64, A->rows,
                 A->cols);
-  const bool in_blocks = plan->options.reproducible;
+  const bool in_chunks = plan->options.reproducible;
   const unsigned long mode = mask_traps();
   spmv_status status = plan_apply(
       plan, type,
       &(struct request){
-          {1}, .x = x, .y = y, .epilogue = in_blocks ? NULL : PASS(dot, A->rows, &sums, x, y)});
+          {1}, .x = x, .y = y, .epilogue = in_chunks ? NULL : PASS(dot, A->rows, &sums, x, y)});
   double sum[2] = {sums.re, sums.im};
-  if (!status && in_blocks)
+  if (!status && in_chunks)
     status = dense_dot(x, y, A->rows, type, operator_threads(A), sum);
   for (int c = 0; !status && c < components(type); c++)
     set_real(dot, type, c, sum[c]);

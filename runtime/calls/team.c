@@ -19,7 +19,8 @@ static spmv_status check_team(const spmv_team *team) {
                     "a team needs a way to combine, and a rank below its size");
 }
 
-/* The product uses the built-in kernel until the first tick of tuning. */
+/* The product uses the built-in kernel until the first tick, which is one collective turn at
+ * tuning. */
 static spmv_status open_product(spmv_plan **opened, const spmv_matrix *block,
                                 const struct options *options, int ranks) {
   const double start = clock_seconds();

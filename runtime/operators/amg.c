@@ -72,8 +72,9 @@ static spmv_status pack_levels(struct amg *amg) {
   return blocks_converted(&amg->inverse, &amg->given_inverse, amg->given_inverse.type, 1);
 }
 
-/* A second visit makes up for a P that was not smoothed, and keeps the iterations from growing with
- * the depth. For the latter, it must cost next to nothing. */
+/* A level that is much smaller than the one above may be visited twice, as in a W-cycle. That makes
+ * up for a P that was not smoothed. It also keeps the iterations from growing with the number of
+ * levels, but that alone is worth a visit only to a level that costs next to nothing. */
 static int visits_to(const struct level *level, const struct level *finest) {
   const int64_t work = work_of(&level->A);
   const bool is_cheaper = 5 * work < 2 * work_of(&level[-1].A),
@@ -116,7 +117,8 @@ static struct linop *create(const spmv_matrix *A, const struct options *options,
   return amg ? finish(amg, hierarchy_build(&amg->hierarchy, A)) : NULL;
 }
 
-/* Such a cycle has `storage=float` by default, which promises vectors of the matrix's own type. */
+/* Under spmv_multigrid, storage=float may round values but not vectors. This cycle would round
+ * both. */
 struct linop *amg_over(const struct given_levels *given, const struct options *options) {
   struct amg *amg = open_amg(given->A[0], options);
   if (amg)
@@ -186,12 +188,13 @@ static void descend(const struct amg *amg, int n, const void *b, void *x, int wi
   }
 }
 
-/* Otherwise each vector is converted, and scaled to about 1 so that it stays in range. */
+/* Only a cycle in doubles does. In floats, a vector is first scaled to about 1, to stay in range.
+ */
 static bool takes_vectors_as_given(const struct amg *amg) {
   return !((amg->type | amg->base.type) & SPMV_FLOAT);
 }
 
-/* These two are given room for the converted b and x. */
+/* `b` and `x` are room for the request's vectors in the type of the cycle. */
 static void cycle_one(const struct amg *amg, const struct request *request, char *b, char *x,
                       char *scratch) {
   const struct linop *self = &amg->base;
@@ -206,7 +209,7 @@ static void cycle_one(const struct amg *amg, const struct request *request, char
   convert_values(request->y, self->type, x, amg->type, self->rows, size * amg->unit, threads);
 }
 
-/* This one applies alpha too. */
+/* The same for a block of up to LANES vectors, and it applies alpha too. */
 static void cycle_lanes(const struct amg *amg, const struct request *request, char *b, char *x,
                         char *scratch) {
   const int64_t rows = amg->base.rows;

@@ -27,7 +27,7 @@ enum { DEFAULT_DEGREE = 2 };
  * rest. With twice this, each is damped less, and a cycle on a grid takes more iterations. */
 static double smoothed_range(int degree) { return 5.0 * degree; }
 
-/* The last level has no P or R. Unless it has a smoother, its A is the inverse of its matrix. */
+/* The last level has no P or R. If it has no smoother, `A` applies the inverse of its matrix. */
 struct planned_level {
   struct linop *A, *P, *R;
   struct smoother smoother;

@@ -23,7 +23,7 @@ enum { LU_ANALYSIS = 250, LU_PER_ROOT_OF_ROWS = 12 };
  * long as this many in each row. */
 enum { OVERHEAD = 4000, PASSES_OF_CG = 5 };
 
-/* The set-up of multigrid has as much as this many, for its last level and its allocations. */
+/* Multigrid's allocations and its last level take as long as a product with this many entries. */
 enum { AMG_OVERHEAD = 2000000 };
 
 static double entries_in_unit(const spmv_matrix *A) {

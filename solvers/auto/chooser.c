@@ -251,10 +251,10 @@ static double work_left(spmv_solver *solver) {
              : INFINITY;
 }
 
-/* A rate is often too gloomy at first. So the work that is left must be as many times the other's
- * cost as that is times the work so far. No rate counts for more than a few times, which is fewer
- * for BiCGSTAB, whose residual may stay flat and then plunge, and before the great expense of LU.
- * On a plate, the residual of CG with multigrid stays flat too. */
+/* An early rate of convergence often overstates the work that is left. So another attempt is taken
+ * only if left / cost is above 1 and at least cost / spent. The first ratio is capped, so that some
+ * share of the cost is always spent first. That share is larger where a residual may stay flat and
+ * then plunge, as with BiCGSTAB or with multigrid on a plate, and before the expense of LU. */
 static bool would_pay(const spmv_solver *solver, const struct attempt *other, double spent,
                       double left) {
   const bool is_cg_with_amg = solver->method == &cg_method && solver->inverse == INVERSE_AMG;

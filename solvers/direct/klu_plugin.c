@@ -59,7 +59,8 @@ static spmv_status factor(struct lu *lu) {
 }
 
 /* KLU has no callback. But it reads a column's values only when it comes to that column, and halts
- * at a pivot of zero. */
+ * at a pivot of zero. These stores race with its loads, but it never computes an address from a
+ * value, and whatever it then finds is thrown away. */
 static void interrupt(struct lu *lu) {
   volatile double *values = lu->values;
   for (int64_t k = 0; k < lu->offsets[lu->rows] * (lu->is_complex ? 2 : 1); k++)
