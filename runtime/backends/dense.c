@@ -18,7 +18,7 @@ void dense_scale(void *y, int64_t length, const double beta[2], unsigned type) {
   }
 }
 
-static void dot_block(const void *x, const void *y, int64_t begin, int64_t end, unsigned type,
+static void dot_chunk(const void *x, const void *y, int64_t begin, int64_t end, unsigned type,
                       double dot[2]) {
   double re = 0, im = 0;
   for (int64_t i = begin; i < end && !(type & SPMV_COMPLEX); i++)
@@ -40,27 +40,27 @@ struct dot_loop {
   double (*sums)[2];
 };
 
-enum { BLOCKS_AT_A_TIME = 32 };
+enum { CHUNKS_AT_A_TIME = 32 };
 
-static void dot_blocks(void *context, int64_t index, int thread) {
+static void dot_chunks(void *context, int64_t index, int thread) {
   const struct dot_loop *on = context;
   (void)thread;
-  for (int64_t b = index * BLOCKS_AT_A_TIME;
-       b < (index + 1) * BLOCKS_AT_A_TIME && b * DOT_BLOCK < on->length; b++)
-    dot_block(on->x, on->y, b * DOT_BLOCK, smaller((b + 1) * DOT_BLOCK, on->length), on->type,
+  for (int64_t b = index * CHUNKS_AT_A_TIME;
+       b < (index + 1) * CHUNKS_AT_A_TIME && b * DOT_CHUNK < on->length; b++)
+    dot_chunk(on->x, on->y, b * DOT_CHUNK, smaller((b + 1) * DOT_CHUNK, on->length), on->type,
               on->sums[b]);
 }
 
 spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned type, int threads,
                       double dot[2]) {
-  int64_t blocks = divide_up(length, DOT_BLOCK);
-  double(*sums)[2] = allocate(blocks, sizeof *sums);
+  int64_t chunks = divide_up(length, DOT_CHUNK);
+  double(*sums)[2] = allocate(chunks, sizeof *sums);
   if (!sums)
     return SPMV_ERROR_MEMORY;
-  parallel_for(divide_up(blocks, BLOCKS_AT_A_TIME), threads_for_pass(threads, 4 * length),
-               dot_blocks, &(struct dot_loop){x, y, length, type, sums});
+  parallel_for(divide_up(chunks, CHUNKS_AT_A_TIME), threads_for_pass(threads, 4 * length),
+               dot_chunks, &(struct dot_loop){x, y, length, type, sums});
   dot[0] = dot[1] = 0;
-  for (int64_t b = 0; b < blocks; b++) {
+  for (int64_t b = 0; b < chunks; b++) {
     dot[0] += sums[b][0];
     dot[1] += sums[b][1];
   }

@@ -9,9 +9,9 @@
 /* y = beta y, without reading y if beta is zero. */
 void dense_scale(void *y, int64_t length, const double beta[2], unsigned type);
 
-/* conj(x) . y in double, summed in order within blocks of DOT_BLOCK and then block by block, so
+/* conj(x) . y in double, summed in order within chunks of DOT_CHUNK and then chunk by chunk, so
  * that the bits do not depend on the threads. */
-enum { DOT_BLOCK = 256 };
+enum { DOT_CHUNK = 256 };
 spmv_status dense_dot(const void *x, const void *y, int64_t length, unsigned type, int threads,
                       double dot[2]);
 
