@@ -4,7 +4,8 @@
  *
  * The file holds the kernels of one group for one instruction set, and defines a table of them,
  * `const struct prebuilt_kernel NAME[]`, which ends with zeros. MACHINES is "any", or else "this"
- * to leave out the kernels that no plan on this machine would choose unasked. */
+ * to leave out the kernels that the tool would not choose unasked on this machine. Those include
+ * the ones for 64-bit column indices, except the built-in ones. */
 #include "base/error.h"
 #include "base/output.h"
 #include "codegen/emit.h"
@@ -45,11 +46,13 @@ static void print_group(struct merger *merger, const char *table, enum simd simd
                         bool for_any_machine) {
   struct buffer list = {0}, rows = {0};
   const struct problem here = {.target = host_target()};
-  if (for_any_machine || strcmp(group, "built-in") == 0 || is_worth_considering(&here, simd))
+  const bool takes_all = for_any_machine || strcmp(group, "built-in") == 0;
+  if (takes_all || is_worth_considering(&here, simd))
     list_prebuilt(&list, simd);
   const struct listed_kernel *listed = (const struct listed_kernel *)list.data;
   for (size_t i = 0; i < list.size / sizeof *listed; i++)
-    if (strcmp(group_of(&listed[i].kernel), group) == 0) {
+    if (strcmp(group_of(&listed[i].kernel), group) == 0 &&
+        (takes_all || !(listed[i].kernel.flags & SPMV_INDICES_64))) {
       buffer_print(&rows, "    {%" PRIu64 "U, %s_%d},\n", listed[i].key, table, merger->kernels);
       print_kernel(merger, table, &listed[i].kernel);
     }
