@@ -54,6 +54,8 @@ elseif(SPMV_JIT_SANITIZE)
   endif()
   target_compile_options(spmv_jit_settings INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all -g1 -O1)
   target_link_options(spmv_jit_settings INTERFACE -fsanitize=address,undefined)
+  # The tests spend much of their time in the reference product, which is twice as fast like this.
+  set_source_files_properties(matrix/reference.c PROPERTIES COMPILE_OPTIONS -O2)
   # Kernels borrow this process's AddressSanitizer. Their other checks trap, and need no library.
   # They do form pointers outside x, but never follow them.
   string(JOIN " " kernel_flags "" -O1 -fsanitize=address,undefined -fsanitize-trap=undefined
