@@ -12,14 +12,11 @@ bool buffer_reserve(struct buffer *buffer, size_t more) {
   if (buffer->capacity - buffer->size > more)
     return true;
   size_t capacity = buffer->size + buffer->size / 2 + more + 64;
-  char *data = realloc(buffer->borrowed ? NULL : buffer->data, capacity);
+  char *data = realloc(buffer->data, capacity);
   if (!data) {
     buffer->failed = true;
     return false;
   }
-  if (buffer->borrowed)
-    memcpy(data, buffer->data, buffer->size);
-  buffer->borrowed = false;
   buffer->data = data;
   buffer->capacity = capacity;
   return true;
@@ -60,7 +57,6 @@ spmv_status buffer_status(const struct buffer *buffer) {
 }
 
 void buffer_free(struct buffer *buffer) {
-  if (!buffer->borrowed)
-    free(buffer->data);
+  free(buffer->data);
   *buffer = (struct buffer){0};
 }

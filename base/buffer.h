@@ -13,7 +13,6 @@ struct buffer {
   char *data;
   size_t size, capacity;
   bool failed;
-  bool borrowed; /* `data` is someone else's, so it is left behind when the buffer outgrows it. */
 };
 
 /* Makes room for `more` bytes and a terminator. */

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/system.h"
-#include "base/threads/parallel.h"
 
 #include <math.h>
 #include <string.h>
@@ -54,19 +53,12 @@ void *allocate_scratch(int64_t bytes) {
   return allocate(bytes < HUGE_SCRATCH ? bytes : larger(bytes, HUGE_ARRAY), 1);
 }
 
-int64_t whole_pages(int64_t bytes) {
-  return round_up(bytes, bytes < HUGE_ARRAY ? CACHE_LINE : HUGE_PAGE);
-}
-
-static void touch_page(void *memory, int64_t page, int thread) {
-  (void)thread;
-  (void)atomic_fetch_or((atomic_char *)memory + page * HUGE_PAGE, 0);
-}
-
-void touch_pages(void *memory, int64_t bytes, int threads) {
-  const int64_t pages = divide_up(bytes, HUGE_PAGE);
-  if (threads > 1 && pages <= 2 * (int64_t)threads)
-    parallel_for(pages, threads, touch_page, memory);
+/* The write changes nothing, so it may race with others. MADV_POPULATE_WRITE would keep every other
+ * thread from mapping memory meanwhile. */
+__attribute__((no_sanitize("thread"))) void touch_huge_page(void *memory, int64_t bytes,
+                                                            int64_t page) {
+  if (page * HUGE_PAGE + HUGE_SCRATCH < bytes)
+    (void)__atomic_fetch_or((volatile char *)memory + page * HUGE_PAGE, 0, __ATOMIC_RELAXED);
 }
 
 void *allocate_zeroed(int64_t count, size_t size) {

@@ -242,8 +242,10 @@ spmv_status write_aot(const struct aot_contents *contents, const char *name, str
                       struct buffer *source) {
   struct host_layout layouts[COUNT_OF(contents->problems)] = {0};
   spmv_status status = SPMV_OK;
-  for (int n = 0; !status && n < contents->count; n++)
+  for (int n = 0; !status && n < contents->count; n++) {
+    layouts[n].is_compact = true;
     status = pack_layout(&layouts[n], contents->problems[n], contents->choice);
+  }
   if (!status && takes_values(contents->problems[0]))
     status = layout_leave_values(layouts);
   if (!status) {

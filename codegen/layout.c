@@ -16,15 +16,44 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
   layout->view.array[name] = (struct array){data, count * (int64_t)size};
 }
 
-spmv_status layout_reserve(struct host_layout *layout, int64_t bytes) {
-  /* A smaller layout would waste more than three quarters of a huge page. The margin is for
-   * padding and tables. */
-  enum { LEAST_ARENA = 512 << 10, MARGIN = 64 << 10 };
-  if (bytes < LEAST_ARENA || layout->arena.data)
+/* A smaller layout would waste more than three quarters of a huge page. */
+enum { LEAST_ARENA = 512 << 10 };
+
+struct buffer new_arena(int64_t expected, int64_t most) {
+  enum { PADDING = 64 << 10 }; /* for aligning the arrays, and for small ones that come later */
+  char *data = expected >= LEAST_ARENA ? allocate_scratch(most + PADDING) : NULL;
+  return (struct buffer){data, .capacity = data ? (size_t)(most + PADDING) : 0};
+}
+
+spmv_status layout_reserve(struct host_layout *layout, struct buffer *spare, int64_t expected,
+                           int64_t most) {
+  if (expected < LEAST_ARENA || layout->arena.data)
     return SPMV_OK;
-  layout->arena.data = allocate_scratch(bytes + MARGIN);
-  layout->arena.capacity = layout->arena.data ? (size_t)(bytes + MARGIN) : 0;
+  if (spare && (size_t)most < spare->capacity) {
+    layout->arena = *spare;
+    *spare = (struct buffer){0};
+  } else {
+    layout->arena = new_arena(expected, most);
+  }
+  layout->arena_expected = layout->arena.data ? expected : 0;
   return layout->arena.data ? SPMV_OK : SPMV_ERROR_MEMORY;
+}
+
+void layout_touch(const struct host_layout *layout, int thread) {
+  touch_huge_page(layout->arena.data, layout->arena_expected, thread);
+}
+
+void layout_unpack(struct host_layout *layout, struct buffer arena) {
+  layout_drop(layout, STEPS);
+  layout_drop(layout, MASKS);
+  layout_drop(layout, VALUES);
+  if (!arena.data)
+    free(layout->arena.data);
+  layout->arena = arena;
+  free(layout->slots);
+  free(layout->slot_ends);
+  layout->slots = NULL;
+  layout->slot_ends = NULL;
 }
 
 void *layout_allocate(struct host_layout *layout, enum array_name name, int64_t count,
@@ -57,7 +86,7 @@ void layout_drop(struct host_layout *layout, enum array_name name) {
 spmv_status layout_keep_ordering(struct host_layout *layout, const spmv_matrix *reordered) {
   for (int64_t i = 0; layout->slots && i < layout->view.parts; i++) {
     const struct part *part = layout_parts(layout) + i;
-    for (int64_t slot = part->values_at; slot < end_slot(layout, i); slot++)
+    for (int64_t slot = part->values_at; slot < layout->slot_ends[i]; slot++)
       if (layout->slots[slot] != NO_ENTRY)
         layout->slots[slot] = (uint32_t)reordered->origin[part->first_entry + layout->slots[slot]];
   }
@@ -70,10 +99,14 @@ static int64_t ordering_bytes(const struct host_layout *layout) {
   return layout->ordering ? 2 * layout->view.rows * (int64_t)sizeof *layout->ordering : 0;
 }
 
+static int64_t used_bytes(const struct host_layout *layout, int name) {
+  return layout->view.array[name].bytes - layout->unused[name];
+}
+
 int64_t layout_bytes_read(const struct host_layout *layout) {
   int64_t bytes = ordering_bytes(layout);
   for (int name = 0; name < ARRAY_COUNT; name++)
-    bytes += name == MASKS ? 0 : layout->view.array[name].bytes;
+    bytes += name == MASKS ? 0 : used_bytes(layout, name);
   return bytes;
 }
 
@@ -81,7 +114,7 @@ int64_t layout_bytes_owned(const struct host_layout *layout) {
   int64_t bytes = ordering_bytes(layout) +
                   (layout->slots ? layout->slot_count * (int64_t)sizeof *layout->slots : 0);
   for (int name = 0; name < ARRAY_COUNT; name++)
-    bytes += layout->owned[name] ? layout->view.array[name].bytes : 0;
+    bytes += layout->owned[name] ? used_bytes(layout, name) : 0;
   return bytes;
 }
 
@@ -92,6 +125,7 @@ void layout_free(struct host_layout *layout) {
   free(layout->ordering);
   free(layout->slots);
   free(layout->laps);
+  free(layout->slot_ends);
   pipeline_free(&layout->pipeline);
   *layout = (struct host_layout){0};
 }

@@ -18,8 +18,11 @@ struct lap {
 struct host_layout {
   struct layout view;
   bool owned[ARRAY_COUNT];
-  struct buffer arena; /* Owned arrays are cut from this while it has room. */
-  unsigned type;       /* the type flags of its values */
+  struct buffer arena;         /* Owned arrays are cut from this while it has room. */
+  int64_t arena_expected;      /* the bytes of it that will probably be used */
+  int64_t unused[ARRAY_COUNT]; /* the bytes of each array that hold nothing */
+  bool is_compact; /* Whoever will copy the arrays sets this, to have the parts in order. */
+  unsigned type;   /* the type flags of its values */
 
   /* How VALUES is filled. The encoding is NULL if the values are the matrix's own. */
   const struct encoding *encoding;
@@ -32,7 +35,8 @@ struct host_layout {
   /* Under values=changing, this is the entry in each slot of VALUES, counted from its part's first.
    * In a reordered layout it is the entry of the matrix as it was given, counted from 0. */
   uint32_t *slots;
-  int64_t slot_count;
+  int64_t *slot_ends; /* where the slots of each part end, if `slots` is kept */
+  int64_t slot_count; /* of all the parts together */
 
   struct pipeline pipeline; /* the parts as tasks, if they are not independent */
 
@@ -48,11 +52,6 @@ extern const char *const array_names[ARRAY_COUNT];
 
 static inline const struct part *layout_parts(const struct host_layout *layout) {
   return layout->view.array[PARTS].data;
-}
-
-static inline int64_t end_slot(const struct host_layout *layout, int64_t part) {
-  return part + 1 < layout->view.parts ? layout_parts(layout)[part + 1].values_at
-                                       : layout->slot_count;
 }
 
 /* The entry that a part's `slots` are counted from. */
@@ -71,9 +70,22 @@ void layout_borrow(struct host_layout *layout, enum array_name name, const void 
                    int64_t count, size_t size);
 spmv_status layout_adopt(struct host_layout *layout, enum array_name name, struct buffer *buffer);
 
-/* Says that layout_allocate will soon be asked for about this much in all, so that the arrays can
- * share huge pages. Only the first large amount is heeded. */
-spmv_status layout_reserve(struct host_layout *layout, int64_t bytes);
+/* An arena for `most` bytes, of which `expected` will probably be used. It is empty if those are
+ * too few for huge pages, or if memory runs out. */
+struct buffer new_arena(int64_t expected, int64_t most);
+
+/* Says that layout_allocate will soon be asked for about that much in all, so that the arrays can
+ * share an arena. It takes `spare` if that is given and large enough. Only the first large amount
+ * is heeded. */
+spmv_status layout_reserve(struct host_layout *layout, struct buffer *spare, int64_t expected,
+                           int64_t most);
+
+/* Two threads that first write to one huge page at the same time both wait while it is cleared. So
+ * each thread that is about to fill the arena first has a different one cleared, by this. */
+void layout_touch(const struct host_layout *layout, int thread);
+
+/* Frees the steps, masks and slots, and puts the arena back as it was before they were made. */
+void layout_unpack(struct host_layout *layout, struct buffer arena);
 
 /* Takes an array away, and frees it if it is the layout's own. */
 void layout_drop(struct host_layout *layout, enum array_name name);

@@ -1,6 +1,6 @@
 /* The frame around every strategy that copies the matrix. The strategy packs one part; this shares
- * the parts among threads, joins their output, and has the values encoded. Packing a few parts in
- * the same way, and counting, is how such a strategy learns what it would cost. */
+ * the parts among threads, finds room for their output, and has the values encoded. Packing a few
+ * parts in the same way, and counting, is how such a strategy learns what it would cost. */
 #ifndef SPMV_CODEGEN_PACKING_H
 #define SPMV_CODEGEN_PACKING_H
 
@@ -32,10 +32,11 @@ struct packer {
   void (*pack_part)(struct packing *packing, struct part *part);
   const void *shared;
   size_t workspace_bytes;
-  int slot_unit; /* the slots that its kernel reads together */
+  int slot_unit;     /* the slots that its kernel reads together */
+  int slots_in_mask; /* that a byte of MASKS stands for, or 0 if it writes none */
 
-  /* The most that it usually writes. A buffer that outgrows this is copied to small pages. */
-  double step_bytes_per_entry, slots_per_entry, mask_bytes_per_entry;
+  /* What it is expected to write in all. If it writes much more, the matrix is packed twice. */
+  double step_bytes, slots;
 };
 
 /* Packing is busy computing, and filling the slots then waits for memory. So as many values are
@@ -57,9 +58,15 @@ static inline uint32_t *add_slots(struct packing *packing, int64_t count) {
                               : NULL;
 }
 
-/* Fills a layout that has been partitioned by the packer's cut. */
+/* Fills a layout that has been partitioned by the packer's cut, in one pass over the matrix. Where
+ * a part then lies in the arrays depends on when it was ready. A layout that must be compact, or is
+ * to be uploaded, is measured first. */
 spmv_status pack_parts(struct host_layout *layout, const struct problem *problem,
                        const struct recipe *recipe, const struct packer *packer);
+
+/* An arena that will probably suit the layout, for a problem that has only been profiled. It is
+ * empty unless there is another thread to clear it, and that would save time. */
+struct buffer likely_arena(const struct problem *problem);
 
 /* What packing the whole matrix would count, from a sample of it. */
 spmv_status sample_parts(struct tally *tally, const struct problem *problem,

@@ -19,6 +19,7 @@ struct problem {
   int threads;                   /* the most that may be used */
   const struct profile *profile; /* NULL until the matrix has been analysed */
   struct ledger *ledger;         /* where to enter what is refused for its cost, or NULL */
+  struct buffer *spare_arena;    /* memory that the next layout may take, or NULL */
   struct device *device;         /* the GPU, if a plan for one is being made */
   const spmv_matrix *unordered;  /* what `matrix` was reordered from, for placing it on a GPU */
 

@@ -50,6 +50,12 @@ void profile_free(struct profile *profile);
  */
 spmv_status take_fingerprint(struct profile *profile, const spmv_matrix *A, int64_t most_threads);
 
+/* These divide a column by the side of a block, with a multiplication. It is exact below 2^31. */
+static inline uint64_t reciprocal_of_side(uint64_t side) { return ((uint64_t)1 << 33) / side + 1; }
+static inline uint32_t divide_by_side(uint64_t column, uint64_t reciprocal) {
+  return (uint32_t)(column * reciprocal >> 33);
+}
+
 /* The shortest length in a bin of the histogram. */
 static inline int64_t bin_floor(int bin) { return bin ? (int64_t)1 << (bin - 1) : 0; }
 

@@ -30,14 +30,14 @@ enum { MOST_BLOCK_SAMPLES = 48 };
 static double block_fill(const spmv_matrix *A, int64_t side, const int64_t *rows, int samples,
                          int64_t longest) {
   enum { SEEN_BITS = 10 };
-  const uint64_t reciprocal = ((uint64_t)1 << 33) / (uint64_t)side + 1;
+  const uint64_t reciprocal = reciprocal_of_side((uint64_t)side);
   uint64_t seen[1 << SEEN_BITS] = {0}; /* a block's column, and the sample that saw it */
   int64_t entries = 0, blocks = 0;
   for (int s = 0; s < samples; s++)
     for (int64_t i = rows[s] / side * side, end_row = smaller(i + side, A->rows); i < end_row; i++)
       for (int64_t k = row_begin(A, i), end = k + smaller(row_length(A, i), longest); k < end;
            k++, entries++) {
-        const uint64_t block = (uint64_t)column_of(A, k) * reciprocal >> 33,
+        const uint64_t block = divide_by_side((uint64_t)column_of(A, k), reciprocal),
                        mark = (uint64_t)(s + 1) << 32 | block;
         uint64_t *place = &seen[(uint32_t)block * 0x9e3779b1U >> (32 - SEEN_BITS)];
         blocks += *place != mark;

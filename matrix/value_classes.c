@@ -188,12 +188,15 @@ static spmv_status find_by_row(struct value_classes *classes, const spmv_matrix 
   return SPMV_OK;
 }
 
-/* A look at some stretches of entries, which spares most matrices an array as long as x. */
+/* A look at some stretches of entries, which spares most matrices an array as long as x. They
+ * begin with a row, since long rows are likeliest to share their first columns. */
 static bool may_be_by_column(const spmv_matrix *A) {
   enum { STRETCHES = 8 };
-  int64_t earlier[CHUNK] = {0};
+  int64_t earlier[CHUNK] = {0}, first[STRETCHES];
+  for (int s = 0; s < STRETCHES; s++)
+    first[s] = row_begin(A, row_of_entry(A, share_begin(A->entries, STRETCHES, s)));
   for (int64_t i = 0; i < smaller(A->entries, (int64_t)STRETCHES * CHUNK); i++) {
-    const int64_t k = share_begin(A->entries, STRETCHES, i % STRETCHES) + i / STRETCHES;
+    const int64_t k = first[i % STRETCHES] + i / STRETCHES;
     int64_t *other = &earlier[column_of(A, k) % CHUNK];
     if (column_of(A, *other) == column_of(A, k) &&
         !same_value(value_of(A, *other), value_of(A, k), value_size(A->flags)))

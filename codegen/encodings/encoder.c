@@ -14,28 +14,39 @@ spmv_status encoder_start(struct host_layout *layout, const struct problem *prob
   layout->slot_unit = unit;
   if (encoding->scales_x && !layout->view.prepared)
     layout->view.prepared = problem->matrix->cols;
-  const int64_t streams = layout->view.streams,
-                unit_bytes = unit * (int64_t)slot_bytes(encoding, layout->type);
-  int64_t filled = layout->slot_count / unit / streams * unit_bytes,
-          stretch = filled + unit_bytes + OVERRUN_BYTES;
-  /* Streams a whole number of pages apart would fight for the same sets of the L1 cache. */
-  if (streams > 1)
-    stretch = round_up(stretch, PAGE_BYTES) + PAGE_BYTES / 4;
-  char *values = layout_allocate(layout, VALUES, streams * stretch, 1);
-  if (!values)
-    return SPMV_ERROR_MEMORY;
-  for (int64_t s = 0; s < streams; s++)
-    memset(values + s * stretch + filled, 0, (size_t)(stretch - filled));
   return encoding->add_table
              ? encoding->add_table(layout, problem->matrix, &problem->profile->values)
              : SPMV_OK;
 }
 
-void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entries,
+static int64_t unit_bytes(const struct host_layout *layout) {
+  return layout->slot_unit * (int64_t)slot_bytes(layout->encoding, layout->type);
+}
+
+/* The bytes that every stream has, of this many slots. */
+static int64_t filled_bytes(const struct host_layout *layout, int64_t slots) {
+  return slots / layout->slot_unit / layout->view.streams * unit_bytes(layout);
+}
+
+int64_t encoded_bytes(const struct host_layout *layout, int64_t slots) {
+  const int64_t streams = layout->view.streams,
+                stretch = filled_bytes(layout, slots) + unit_bytes(layout) + OVERRUN_BYTES;
+  /* Streams a whole number of pages apart would fight for the same sets of the L1 cache. */
+  return streams > 1 ? streams * (round_up(stretch, PAGE_BYTES) + PAGE_BYTES / 4) : stretch;
+}
+
+void clear_ends_of_streams(struct host_layout *layout) {
+  const struct array values = layout->view.array[VALUES];
+  const int64_t filled = filled_bytes(layout, layout->slot_count),
+                stretch = values.bytes / layout->view.streams;
+  for (int64_t s = 0; s < layout->view.streams; s++)
+    memset((char *)values.data + s * stretch + filled, 0, (size_t)(stretch - filled));
+}
+
+void encode_part(struct host_layout *layout, int64_t index, const uint32_t *entries, int64_t count,
                  const spmv_matrix *A, const struct value_classes *classes) {
   const struct part *part = layout_parts(layout) + index;
-  const int64_t count = end_slot(layout, index) - part->values_at, unit = layout->slot_unit,
-                streams = layout->view.streams,
+  const int64_t unit = layout->slot_unit, streams = layout->view.streams,
                 size = (int64_t)slot_bytes(layout->encoding, layout->type);
   char *values = (char *)layout->view.array[VALUES].data;
   static const double nothing[2]; /* An empty slot may read its part's first value. */
@@ -70,8 +81,9 @@ struct refill {
 static void refill_part(void *context, int64_t i, int thread) {
   const struct refill *on = context;
   (void)thread;
-  encode_part(on->layout, i, on->layout->slots + layout_parts(on->layout)[i].values_at, on->matrix,
-              NULL);
+  const int64_t first = layout_parts(on->layout)[i].values_at;
+  encode_part(on->layout, i, on->layout->slots + first, on->layout->slot_ends[i] - first,
+              on->matrix, NULL);
 }
 
 bool layout_update(struct host_layout *layout, const spmv_matrix *A, int threads) {
@@ -101,7 +113,7 @@ spmv_status layout_leave_values(struct host_layout *layout) {
   memset(positions, 0xff, (size_t)count * sizeof *positions);
   for (int64_t i = 0; i < layout->view.parts; i++) {
     const struct part *part = layout_parts(layout) + i;
-    for (int64_t slot = part->values_at; slot < end_slot(layout, i); slot++)
+    for (int64_t slot = part->values_at; slot < layout->slot_ends[i]; slot++)
       if (layout->slots[slot] != NO_ENTRY)
         positions[slot] = (int32_t)(part->first_entry + layout->slots[slot]);
   }

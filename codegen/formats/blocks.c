@@ -90,63 +90,36 @@ static inline bool open_block(struct packing *packing, struct block_row *row, ui
   return true;
 }
 
-/* Whether entry k and those after it fill the whole width of a block. */
-INLINE bool spans_block(const spmv_matrix *A, int64_t k, int64_t end, uint32_t cols) {
-  const int64_t column = column_of(A, k);
-  bool spans = (uint32_t)column % cols == 0 && k + cols <= end;
-  for (uint32_t j = 1; spans && j < cols; j++)
-    spans = column_of(A, k + j) == column + j;
-  return spans;
-}
-
-/* Some rows that are alike, and how their entries are counted. */
-struct lanes {
-  uint32_t first, count, length, first_entry;
-};
-
-/* Puts `width` entries of each lane, from its ith on, into the block of their columns. A repeated
- * entry opens another block. The last block on the right is moved left, to lie inside x. */
-INLINE bool place_entries(struct packing *packing, struct block_row *row, struct lanes lanes,
-                          uint32_t *latest, int32_t left, uint32_t across, uint32_t i,
-                          uint32_t width, uint32_t cols) {
-  const uint32_t bits = ((1U << lanes.count) - 1) << lanes.first, rows = row->rows;
-  uint32_t block = find_block(row, latest, left), used = 0;
-  for (uint32_t j = 0; block < row->count && j < width; j++)
-    used |= row->masks[(size_t)block * cols + across + j];
-  if (block >= row->count || used & bits) {
-    block = row->count;
-    if (!open_block(packing, row, latest, left, lanes.length / cols + 2))
-      return false;
-  }
-  const size_t place = (size_t)block * cols + across;
-  uint8_t *masks = row->masks + place;
-  uint32_t *slots = row->slots;
-  for (uint32_t j = 0; j < width; j++)
-    masks[j] |= (uint8_t)bits;
-  for (uint32_t n = 0; slots && n < lanes.count; n++)
-    for (uint32_t j = 0; j < width; j++)
-      slots[(place + j) * rows + lanes.first + n] = lanes.first_entry + n * lanes.length + i + j;
-  return true;
-}
-
-/* Places the entries of one row, and of `count` - 1 more that are like it. */
+/* Places the entries of one row, and of `lanes` - 1 more that are like it. A repeated entry opens
+ * another block. The last block on the right is moved left, to lie inside x. */
 INLINE bool place_alike(struct packing *packing, const struct part *part, struct block_row *row,
-                        int64_t first_row, uint32_t lane, uint32_t count, uint32_t cols) {
+                        int64_t first_row, uint32_t lane, uint32_t lanes, uint32_t cols) {
   const spmv_matrix *A = packing->problem->matrix, view = arrays_of(A);
   const int64_t begin = row_begin(A, first_row + lane), last_left = A->cols - cols;
-  const struct lanes lanes = {lane, count, (uint32_t)row_length(A, first_row + lane),
-                              (uint32_t)(begin - part->first_entry)};
-  const uint32_t mask = workspace_mask(A, packing->recipe);
-  for (uint32_t i = 0; i < lanes.length;) {
-    const uint32_t column = (uint32_t)column_of(&view, begin + i);
-    const int32_t left = (int32_t)smaller(column - column % cols, last_left);
-    uint32_t *latest = (uint32_t *)packing->workspace + (column / cols & mask);
-    const bool spans = spans_block(&view, begin + i, begin + lanes.length, cols);
-    if (spans ? !place_entries(packing, row, lanes, latest, left, 0, i, cols, cols)
-              : !place_entries(packing, row, lanes, latest, left, column - (uint32_t)left, i, 1,
-                               cols))
-      return false;
-    i += spans ? cols : 1;
+  const uint32_t length = (uint32_t)row_length(A, first_row + lane),
+                 first = (uint32_t)(begin - part->first_entry), rows = row->rows,
+                 bits = ((1U << lanes) - 1) << lane, mask = workspace_mask(A, packing->recipe);
+  const uint64_t reciprocal = reciprocal_of_side(cols);
+  for (uint32_t i = 0; i < length;) {
+    const uint32_t column = (uint32_t)column_of(&view, begin + i),
+                   index = divide_by_side(column, reciprocal);
+    const int32_t left = (int32_t)smaller((int64_t)index * cols, last_left);
+    uint32_t *latest = (uint32_t *)packing->workspace + (index & mask),
+             block = find_block(row, latest, left), across = column - (uint32_t)left;
+    if (block >= row->count || row->masks[(size_t)block * cols + across] & bits) {
+      block = row->count;
+      if (!open_block(packing, row, latest, left, length / cols + 2))
+        return false;
+    }
+    uint8_t *masks = row->masks + (size_t)block * cols;
+    uint32_t *slots = row->slots ? row->slots + (size_t)block * cols * rows + lane : NULL;
+    /* The next entries usually lie in the same block. */
+    do {
+      masks[across] |= (uint8_t)bits;
+      for (uint32_t n = 0; slots && n < lanes; n++)
+        slots[across * rows + n] = first + n * length + i;
+    } while (++i < length && (across = (uint32_t)(column_of(&view, begin + i) - left)) < cols &&
+             !(masks[across] & bits));
   }
   return true;
 }
@@ -186,21 +159,18 @@ INLINE bool place_mirrored(struct packing *packing, const struct part *part, str
   return true;
 }
 
-/* A constant width turns each division into a multiplication. */
+/* The commonest cases get loops of their own. */
 static bool place_rows(struct packing *packing, const struct part *part, struct block_row *row,
                        int64_t first_row, uint32_t lane, uint32_t lanes) {
   if (row->selection != EVERY_ENTRY)
     return row->cols == 3 ? place_mirrored(packing, part, row, first_row, lane, lanes, 3)
                           : place_mirrored(packing, part, row, first_row, lane, lanes, row->cols);
-  switch (row->cols) {
-  case 2: return place_alike(packing, part, row, first_row, lane, lanes, 2);
-  case 3:
-    return lanes == 3 && row->rows == 3
-               ? place_alike(packing, part, row, first_row, 0, 3, 3)
-               : place_alike(packing, part, row, first_row, lane, lanes, 3);
-  case 6: return place_alike(packing, part, row, first_row, lane, lanes, 6);
-  default: return place_alike(packing, part, row, first_row, lane, lanes, row->cols);
-  }
+  if (lanes == 3 && row->cols == 3)
+    return place_alike(packing, part, row, first_row, lane, 3, 3);
+  if (lanes == 6 && row->cols == 6)
+    return place_alike(packing, part, row, first_row, lane, 6, 6);
+  return lanes == 1 ? place_alike(packing, part, row, first_row, lane, 1, row->cols)
+                    : place_alike(packing, part, row, first_row, lane, lanes, row->cols);
 }
 
 static bool pack_block_row(struct packing *packing, const struct part *part, int64_t first_row,
@@ -260,9 +230,9 @@ static struct packer packer_of(const struct problem *problem, const struct candi
                           .pack_part = blocking->pack_part,
                           .workspace_bytes = workspace_bytes(problem->matrix, recipe),
                           .slot_unit = block_rows(recipe) * block_cols(recipe),
-                          .step_bytes_per_entry = 1.5,
-                          .slots_per_entry = 2,
-                          .mask_bytes_per_entry = 1};
+                          .slots_in_mask = block_rows(recipe),
+                          .step_bytes = candidate->tally.count[STRUCTURE_BYTES],
+                          .slots = candidate->tally.count[SLOTS]};
   if (blocking->stripe)
     packer.cut.most_rows = (int64_t)blocking->stripe * block_rows(recipe);
   packer.cut.multiple = block_rows(recipe);
@@ -369,7 +339,6 @@ spmv_status pack_blocks(const struct problem *problem, const struct candidate *c
     packer.shared = &span;
     packer.cut.most_rows = span;
     packer.cut.work = problem->matrix->entries + problem->matrix->rows;
-    packer.slots_per_entry /= 2;
   }
   TRY(partition(layout, problem->matrix, packer.cut));
   TRY(pack_parts(layout, problem, &choice->recipe, &packer));

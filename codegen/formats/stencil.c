@@ -177,7 +177,7 @@ static spmv_status add_planes(struct host_layout *layout, const struct problem *
   shaping->plane_size = round_up(A->rows + SLICE_LANES, 1024) + 144;
   const int64_t bytes =
       shaping->planes.points * shaping->plane_size * (int64_t)value_size(A->flags);
-  TRY(layout_reserve(layout, bytes));
+  TRY(layout_reserve(layout, problem->spare_arena, bytes, bytes));
   char *data = layout_allocate(layout, COEFFICIENTS, bytes, 1);
   if (!data)
     return SPMV_ERROR_MEMORY;

@@ -21,6 +21,7 @@ enum event {
   EXPANSIONS,      /* such a vector that is spread over a mask */
   MISPREDICTIONS,  /* a loop whose length is not that of the one before */
   STRUCTURE_BYTES, /* a byte read from anything but slots, x and y */
+  PLANE_BYTES,     /* such a byte that lies in the planes of a symmetric stencil */
   SLOTS,           /* a slot, whether or not it holds an entry */
   GAPS,            /* a slot of a run that holds none */
   PACKING_WORK, /* not of a product: about a nanosecond of searching for structure, while packing */

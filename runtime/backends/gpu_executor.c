@@ -53,7 +53,7 @@ static spmv_status upload_sources(struct executor *executor, const spmv_matrix *
   if (!sources)
     return SPMV_ERROR_MEMORY;
   for (int64_t slot = 0, part = 0; slot < count; slot++) {
-    while (layout->slots && end_slot(layout, part) <= slot)
+    while (layout->slots && layout->slot_ends[part] <= slot)
       part++;
     const int64_t entry = !layout->slots ? slot
                           : layout->slots[slot] == NO_ENTRY

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/threads/pool.h"
 #include "base/threads/threads.h"
+#include "codegen/packing.h"
 #include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "matrix/symmetry.h"
@@ -110,6 +112,33 @@ static spmv_status reorder(struct analysis *analysis) {
   return SPMV_OK;
 }
 
+struct ranking_task {
+  struct analysis *analysis;
+  spmv_status status;
+};
+
+static void rank_or_touch(void *context, int seat) {
+  struct ranking_task *task = context;
+  struct analysis *analysis = task->analysis;
+  if (seat == 0)
+    task->status = rank_candidates(&analysis->ranking, &analysis->problem);
+  else
+    touch_huge_page(analysis->spare_arena.data, (int64_t)analysis->spare_arena.capacity, 0);
+}
+
+/* Clearing a layout's first huge page takes about as long as ranking the candidates, so an idle
+ * thread does that meanwhile. */
+static spmv_status rank(struct analysis *analysis) {
+  struct ranking_task task = {analysis};
+  analysis->spare_arena = likely_arena(&analysis->problem);
+  analysis->problem.spare_arena = &analysis->spare_arena;
+  if (analysis->spare_arena.data)
+    pool_run(rank_or_touch, &task, 2);
+  else
+    rank_or_touch(&task, 0);
+  return task.status;
+}
+
 static spmv_status analyse(struct analysis *analysis) {
   bool pays = false;
   TRY(profile_problem(&analysis->profile, &analysis->given));
@@ -117,7 +146,7 @@ static spmv_status analyse(struct analysis *analysis) {
   TRY(should_reorder(&analysis->given, &pays));
   if (pays)
     TRY(reorder(analysis));
-  return rank_candidates(&analysis->ranking, &analysis->problem);
+  return rank(analysis);
 }
 
 struct analysis *analyse_problem(const struct problem *problem) {
@@ -148,6 +177,7 @@ void analysis_free(struct analysis *analysis) {
   if (!analysis)
     return;
   ranking_free(&analysis->ranking);
+  buffer_free(&analysis->spare_arena);
   profile_free(&analysis->profile);
   if (analysis->reordered)
     profile_free(&analysis->reordered_profile);

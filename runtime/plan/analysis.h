@@ -14,6 +14,7 @@ struct analysis {
   /* This is the problem whose candidates are ranked. It is `given`, unless reordering pays. */
   struct problem problem;
   struct ranking ranking;
+  struct buffer spare_arena; /* for the first layout that is packed */
 
   spmv_matrix *reordered; /* or NULL */
   struct profile reordered_profile;

@@ -89,10 +89,7 @@ static spmv_status pack(const struct problem *problem, const struct candidate *c
     return SPMV_ERROR_MEMORY;
   for (int64_t i = 0; i < layout->view.parts; i++)
     parts[i] = (struct part){i * part_entries, smaller((i + 1) * part_entries, A->entries)};
-  TRY(pack_parts(layout, problem, &choice->recipe,
-                 &(struct packer){.pack_part = pack_part,
-                                  .step_bytes_per_entry = step_bytes(&choice->recipe),
-                                  .slots_per_entry = 1}));
+  TRY(pack_parts(layout, problem, &choice->recipe, &(struct packer){.pack_part = pack_part}));
   return add_tiles(layout, problem, tile_entries);
 }
 

@@ -90,10 +90,7 @@ static void pack_part(struct packing *packing, struct part *part) {
     memcpy(packing->steps.data, &head, sizeof head);
 }
 
-static const struct packer packer = {{INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true},
-                                     pack_part,
-                                     .step_bytes_per_entry = 4,
-                                     .slots_per_entry = 1.25};
+static const struct packer packer = {{INT32_MAX, BLOCK_THREADS, BLOCK_THREADS, true}, pack_part};
 
 static spmv_status propose(const struct problem *problem, struct candidate candidate,
                            struct candidates *candidates) {

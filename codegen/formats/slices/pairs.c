@@ -2,9 +2,6 @@
  * same number of pairs, so they need no padding and no masks. */
 #include "codegen/formats/slices/slicer.h"
 
-/* One step would not repay a loop of its own. */
-enum { FEWEST_PAIR_STEPS = 2 };
-
 /* A list is taken this many entries at a time, whose bits one unaligned load can fetch. */
 enum { STRETCH = 56 };
 
@@ -40,7 +37,9 @@ static inline uint64_t pair_starts(const struct slicer *slicer, const uint16_t *
     adjacent = adjacent >> *entries % 8 & (((uint64_t)1 << (length - 1)) - 1);
   } else {
     for (int i = length - 1; i > 0; i--)
-      adjacent = 2 * adjacent + (slicer->column[entries[i]] - slicer->column[entries[i - 1]] == 1);
+      adjacent =
+          2 * adjacent + ((entries[i] - entries[i - 1] == 1) &
+                          (slicer->column[entries[i]] - slicer->column[entries[i - 1]] == 1));
   }
   const uint64_t from_even = adjacent & ~(adjacent + (adjacent & ~(adjacent << 1) & even_bits));
   return (from_even & even_bits) | (adjacent & ~from_even & ~even_bits);
@@ -53,52 +52,53 @@ static inline int count_starts(uint64_t starts) {
   return (int)(((in_four + (in_four >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U >> 56);
 }
 
-int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length) {
+static inline int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length) {
   int pairs = 0;
   for (int i = 0; i < length; i += STRETCH)
     pairs += count_starts(pair_starts(slicer, entries + i, (int)smaller(length - i, STRETCH)));
   return pairs;
 }
 
-int shared_pairs(const struct slicer *slicer, const struct slice *slice) {
-  int pairs = INT32_MAX;
-  for (int lane = SLICE_LANES - 1; lane >= 0 && pairs >= FEWEST_PAIR_STEPS; lane--)
-    pairs =
-        (int)smaller(pairs, count_pairs(slicer, slice->lane[lane].entry, slice->lane[lane].length));
-  return pairs < FEWEST_PAIR_STEPS ? 0 : pairs;
+void count_row_pairs(struct slicer *slicer, const uint16_t *rows, int count) {
+  slicer->pairs[WINDOW_ROWS] = 0;
+  for (const uint16_t *row = rows; row < rows + count; row++) {
+    const uint16_t *begin = slicer->left_begin + *row;
+    slicer->pairs[*row] = (uint16_t)count_pairs(slicer, slicer->left + *begin, begin[1] - *begin);
+  }
 }
 
-/* Writes one lane's part of each step, and closes up the entries that remain. */
-static inline void take_pairs(const struct slicer *slicer, struct lane *lane, int count,
-                              int32_t base, char *restrict step, uint32_t *restrict slots) {
-  const int32_t *column = slicer->column;
+int shared_pairs(const struct slicer *slicer, const struct slice *slice) {
+  int64_t pairs = INT32_MAX;
+  if (slice->kind == GROUP_SCATTERED)
+    for (int lane = 0; lane < SLICE_LANES; lane++)
+      pairs = smaller(pairs, slicer->pairs[slice->row[lane]]);
+  else
+    for (int lane = SLICE_LANES - 1; lane >= 0 && pairs >= FEWEST_PAIR_STEPS; lane--)
+      pairs =
+          smaller(pairs, count_pairs(slicer, slice->lane[lane].entry, slice->lane[lane].length));
+  return pairs < FEWEST_PAIR_STEPS ? 0 : (int)pairs;
+}
+
+/* The entries that remain in the lane are closed up. */
+static inline void take_from_lane(const struct slicer *slicer, struct lane *lane, int count,
+                                  uint16_t *restrict taken) {
   uint16_t *kept = lane->entry;
   for (int at = 0; at < lane->length; at += STRETCH) {
     const uint16_t *entries = lane->entry + at;
     const int length = (int)smaller(lane->length - at, STRETCH);
     const uint64_t all = pair_starts(slicer, entries, length);
     uint64_t starts = all;
-    for (; starts && count; starts &= starts - 1, count--, step += SLICE_LANES * sizeof(uint16_t)) {
-      const uint16_t *pair = entries + __builtin_ctzll(starts);
-      memcpy(step, &(uint16_t){(uint16_t)(column[*pair] - base)}, sizeof(uint16_t));
-      if (slots) {
-        slots[0] = pair[0];
-        slots[1] = pair[1];
-        slots += (ptrdiff_t)2 * SLICE_LANES;
-      }
-    }
+    for (; starts && count; starts &= starts - 1, count--)
+      *taken++ = entries[__builtin_ctzll(starts)];
     for (uint64_t rest = ((uint64_t)1 << length) - 1 - 3 * (all - starts); rest; rest &= rest - 1)
       *kept++ = entries[__builtin_ctzll(rest)];
   }
   lane->length = (int)(kept - lane->entry);
 }
 
-/* A step's slots are the pairs of the even lanes, and then those of the odd lanes. */
-void write_pairs(struct slicer *slicer, struct slice *slice, int count, int32_t base) {
-  char *steps =
-      buffer_extend(&slicer->packing->steps, (size_t)count * SLICE_LANES * sizeof(uint16_t));
-  uint32_t *slots = add_slots(slicer->packing, (int64_t)count * 2 * SLICE_LANES);
-  for (ptrdiff_t lane = 0; steps && lane < SLICE_LANES; lane++)
-    take_pairs(slicer, &slice->lane[lane], count, base, steps + lane * sizeof(uint16_t),
-               slots ? slots + lane % 2 * SLICE_LANES + (lane & ~1) : NULL);
+void take_pairs(struct slicer *slicer, struct slice *slice, int count, struct lane *starts) {
+  for (ptrdiff_t lane = 0; lane < SLICE_LANES; lane++) {
+    starts[lane] = (struct lane){slicer->spare + lane * count, count};
+    take_from_lane(slicer, &slice->lane[lane], count, starts[lane].entry);
+  }
 }

@@ -18,11 +18,15 @@ static const int32_t *load_columns(struct slicer *slicer, const spmv_matrix *A, 
   return converted;
 }
 
-VECTORISED static void find_column_range(struct slicer *slicer, int entries) {
+VECTORISED static void scan_columns(struct slicer *slicer, int entries) {
+  const int32_t *column = slicer->column;
+  uint16_t *restrict low_half = slicer->low_halves;
   int32_t low = INT32_MAX, high = 0;
+  *low_half++ = 0;
   for (int k = 0; k < entries; k++) {
-    low = slicer->column[k] < low ? slicer->column[k] : low;
-    high = slicer->column[k] > high ? slicer->column[k] : high;
+    low_half[k] = (uint16_t)column[k];
+    low = column[k] < low ? column[k] : low;
+    high = column[k] > high ? column[k] : high;
   }
   slicer->lowest = low;
   slicer->highest = high;
@@ -39,7 +43,7 @@ static void load_part(struct slicer *slicer) {
   for (int i = rows; i <= rows + SLICE_LANES; i++)
     slicer->row_begin[i] = (uint16_t)entries;
   slicer->column = load_columns(slicer, &view, entries);
-  find_column_range(slicer, A->cols > NARROW_SPAN ? entries : 0);
+  scan_columns(slicer, entries);
   if (slicer->slicing->pairs)
     mark_adjacent(slicer);
 }
@@ -128,13 +132,17 @@ static void write_rows(struct slicer *slicer) {
   for (int row = 0; row < slicer->rows; row += SLICE_LANES) {
     if (slicing->shaping && write_on_shape(slicer, row))
       continue;
-    struct slice slice = {GROUP_CONSECUTIVE, {(uint16_t)row}, .stride = 1};
+    struct slice slice;
+    start_slice(&slice, GROUP_CONSECUTIVE, row);
     list_entries(slicer, row, SLICE_LANES);
     if (slicing->fill)
       find_runs_across(slicer, &slice);
     if (plain ||
         (!slicing->lists_remainder && padding_of(slicer->left_begin + row) < TOLERATED_PADDING))
       gather_in_slice(slicer, &slice);
+    else
+      for (int lane = 0; lane < SLICE_LANES; lane++)
+        slice.lane[lane] = (struct lane){slicer->left};
     write_slice(slicer, &slice);
   }
 }
@@ -145,7 +153,7 @@ void slice_part(struct packing *packing, struct part *part) {
   slicer->slicing = packing->shared;
   slicer->part = part;
   slicer->group = (struct group){0};
-  slicer->group_slices = slicer->last_shape = 0;
+  slicer->group_slices = slicer->last_shape = slicer->last_entries = 0;
   slicer->first_kind = DIAGONAL;
   slicer->second_kind_helps = true;
   slicer->lists_are_stretches =

@@ -85,11 +85,11 @@ static struct collection collect_runs(struct slicer *slicer, int row, enum run_k
   for (int lane = 0; lane < SLICE_LANES; lane++)
     place[lane] = begin[lane] - *begin;
   for (struct run *run = slicer->runs[kind];; merged++) {
-    int32_t least = INT32_MAX;
     unsigned mask = 0;
-#pragma GCC unroll 8
-    for (int lane = 0; lane < SLICE_LANES; lane++)
-      least = keys[place[lane] + lane] < least ? keys[place[lane] + lane] : least;
+#define LESS_OF_TWO(lane) smaller(keys[place[lane] + (lane)], keys[place[(lane) + 1] + (lane) + 1])
+    const int32_t least = (int32_t)smaller(smaller(LESS_OF_TWO(0), LESS_OF_TWO(2)),
+                                           smaller(LESS_OF_TWO(4), LESS_OF_TWO(6)));
+#undef LESS_OF_TWO
     if (least == INT32_MAX)
       break;
 #pragma GCC unroll 8

@@ -146,7 +146,8 @@ static bool may_suit(const struct slicer *slicer, int s, int row) {
   return 3 * found >= 2 * length;
 }
 
-/* Tries the shape of the slice before first, and looks no further if that is good. */
+/* Tries the shape of the slice before first, and looks no further if that is good, or fits just
+ * as it did there. */
 static int best_shape(struct slicer *slicer, int row, struct match *match) {
   const struct stencil *stencil = slicer->slicing->shaping->stencil;
   int entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row], best = -1,
@@ -162,9 +163,10 @@ static int best_shape(struct slicer *slicer, int row, struct match *match) {
     if (slicer->packing->problem->options->reproducible &&
         !(match->entries == entries && match->in_order))
       continue;
-    if ((match->entries == entries && 5 * entries >= 4 * slots) || stencil->shapes == 1)
+    const int score = 4 * match->entries - slots; /* An entry left over costs four idle slots. */
+    if ((match->entries == entries && 5 * entries >= 4 * slots) || stencil->shapes == 1 ||
+        (i == 0 && entries == slicer->last_entries && match->entries == slicer->last_matched))
       return s;
-    int score = 4 * match->entries - slots; /* an entry left over costs about four idle slots */
     if (score > best_score)
       best = s;
     best_score = (int)larger(score, best_score);
@@ -231,6 +233,8 @@ bool write_on_shape(struct slicer *slicer, int row) {
   int points = slicer->slicing->shaping->stencil->shape[shape].points;
   bool stored = has_stored_points(slicer->slicing->shaping);
   slicer->last_shape = shape;
+  slicer->last_entries = slicer->row_begin[row + SLICE_LANES] - slicer->row_begin[row];
+  slicer->last_matched = match.entries;
   take_entries(slicer, row, &match, points);
   /* The kernel looks for clipped slices only at the start of a group, so they get their own. */
   join_group(slicer, &(struct group){.kind = (GROUP_SHAPE + shape) & 15, .masked = match.clipped},
@@ -241,10 +245,11 @@ bool write_on_shape(struct slicer *slicer, int row) {
   count_event(slicer, match.clipped ? RUN_STEPS : FIXED_STEPS, points);
   count_event(slicer, DECODES, stored ? points : 0);
   /* The second reading of a plane comes from a cache, if not always from the nearest. */
-  int planes = slicer->slicing->shaping->planes.points;
-  if (planes)
-    count_event(slicer, STRUCTURE_BYTES,
-                (planes + 0.25 * (points - planes)) * SLICE_LANES *
-                    (double)value_size(packing->problem->matrix->flags));
+  const int planes = slicer->slicing->shaping->planes.points;
+  const double bytes = planes ? (planes + 0.25 * (points - planes)) * SLICE_LANES *
+                                    (double)value_size(packing->problem->matrix->flags)
+                              : 0;
+  count_event(slicer, STRUCTURE_BYTES, bytes);
+  count_event(slicer, PLANE_BYTES, bytes);
   return true;
 }

@@ -9,6 +9,8 @@ enum {
   RUN_REACH = 1 << 23,   /* how far a run may be from its row */
   NARROW_SPAN = 1 << 16, /* the columns that 16 bits can reach from a base */
   MOST_ENTRIES = MOST_PART_WORK + SLICE_LANES,
+  OVERREAD = SLICE_LANES * SLICE_LANES, /* how far past a list its steps may be loaded */
+  FEWEST_PAIR_STEPS = 2,                /* One would not repay a loop of its own. */
   ROW_BEGINS = WINDOW_ROWS + SLICE_LANES + 1
 };
 
@@ -46,20 +48,22 @@ struct slicer {
   const struct part *part;
   int rows;
   const int32_t *column;   /* of each entry: the matrix's own array, or else `converted` */
-  int32_t lowest, highest; /* of those columns, if the matrix is wider than NARROW_SPAN */
+  int32_t lowest, highest; /* of those columns */
   struct group group;      /* the open one, whose header is written when it closes */
   int group_slices;
   size_t group_at;
   bool lists_are_stretches; /* Each holds consecutive entries, in their stored order. */
-  int last_shape;
+  int last_shape, last_entries, last_matched; /* of the latest slice that was laid on a shape */
   enum run_kind first_kind; /* the kind that saved more, when both were last tried */
   bool second_kind_helps;   /* The other kind found runs in what that one last left. */
 
   /* Rows past the last are empty. The second array is for `left`. */
   uint16_t row_begin[ROW_BEGINS], left_begin[ROW_BEGINS];
+  uint16_t pairs[WINDOW_ROWS + 1];         /* in the list of each row of the window */
   uint8_t adjacent[MOST_ENTRIES / 8 + 16]; /* a bit for each entry: the next is one column on */
   uint16_t
-      left[MOST_ENTRIES + SLICE_LANES]; /* the entries that no shape or run has taken, row by row */
+      left[MOST_ENTRIES + OVERREAD]; /* the entries that no shape or run has taken, row by row */
+  uint16_t low_halves[1 + MOST_ENTRIES]; /* of the columns, after one for an idle lane to read */
   int32_t converted[MOST_ENTRIES];
 
   /* The rest is scratch for one slice. */
@@ -88,12 +92,19 @@ int find_runs_along(struct slicer *slicer, struct slice *slice, uint16_t *entrie
 /* Whether most of these entries of a row would go into runs along it. */
 bool is_dense_along(const struct slicer *slicer, const uint16_t *entries, int count);
 
-/* pairs.c: mark_adjacent prepares a part. shared_pairs is the number that every lane of a slice
- * has, and write_pairs takes that many out of each. The slice's stride must be 1. */
+/* pairs.c: mark_adjacent prepares a part. count_row_pairs finds the pairs in the lists of some
+ * rows, for `pairs`. shared_pairs is the number that every lane of a slice has. take_pairs takes
+ * that many out of each lane, and lists their first entries in `starts`. The slice's stride must
+ * be 1. */
 void mark_adjacent(struct slicer *slicer);
-int count_pairs(const struct slicer *slicer, const uint16_t *entries, int length);
+void count_row_pairs(struct slicer *slicer, const uint16_t *rows, int count);
 int shared_pairs(const struct slicer *slicer, const struct slice *slice);
-void write_pairs(struct slicer *slicer, struct slice *slice, int count, int32_t base);
+void take_pairs(struct slicer *slicer, struct slice *slice, int count, struct lane *starts);
+
+/* gathers.c: narrow_steps says how many of a slice's first `count` steps have all their columns
+ * within 16 bits of `base`. write_gathers writes all that follows its runs. */
+int narrow_steps(const struct slicer *slicer, const struct slice *slice, int count, int32_t base);
+void write_gathers(struct slicer *slicer, struct slice *slice, const struct group *group);
 
 /* window.c: each writes the second section, from the entries that are left. */
 void write_window(struct slicer *slicer);
@@ -104,6 +115,14 @@ void write_slice(struct slicer *slicer, struct slice *slice);
 void join_group(struct slicer *slicer, const struct group *group, int slices);
 void write_slots(struct slicer *slicer, const struct run *runs, int count);
 void end_section(struct slicer *slicer);
+
+/* The caller sets the lanes. Clearing them first would take as long as writing a short slice. */
+static inline void start_slice(struct slice *slice, enum group_kind kind, int row) {
+  slice->kind = kind;
+  slice->row[0] = (uint16_t)row;
+  slice->run_count[DIAGONAL] = slice->run_count[BROADCAST] = 0;
+  slice->stride = 1;
+}
 
 static inline void drop_all(struct slicer *slicer, int row) {
   for (int lane = 1; lane <= SLICE_LANES; lane++)

@@ -5,10 +5,7 @@
 
 /* With fewer of a sample's entries in pairs, finding them costs more than they save. A sample sorts
  * fewer rows together than the whole does, so it finds too few. */
-static const double least_paired = 0.05;
-
-/* So few slots for each entry are not worth a huge page of scratch. */
-static const double negligible_slots = 0.02;
+static const double least_paired = 0.15;
 
 enum { GATHER_LOADS = 1, GATHER_HARDWARE };
 enum { STORES_CACHED = 1, STORES_STREAMED };
@@ -45,9 +42,7 @@ static struct packer packer_of(const struct problem *problem, const struct slici
                          .pack_part = slice_part,
                          .shared = slicing,
                          .workspace_bytes = sizeof(struct slicer),
-                         .slot_unit = SLICE_LANES,
-                         .step_bytes_per_entry = 4.5,
-                         .slots_per_entry = 1.5};
+                         .slot_unit = SLICE_LANES};
 }
 
 bool refuses_slices(struct candidates *candidates, const struct problem *problem) {
@@ -124,12 +119,8 @@ struct slicing slicing_of(const struct recipe *recipe) {
 spmv_status pack_slices(struct host_layout *layout, const struct problem *problem,
                         const struct candidate *choice, const struct slicing *slicing) {
   struct packer packer = packer_of(problem, slicing);
-  /* A stencil whose points have no slots writes little but masks, unless much lies off it. */
-  if (slicing->shaping &&
-      choice->tally.count[SLOTS] <= negligible_slots * (double)problem->matrix->entries) {
-    packer.step_bytes_per_entry = 0.4;
-    packer.slots_per_entry = 0;
-  }
+  packer.step_bytes = choice->tally.count[STRUCTURE_BYTES] - choice->tally.count[PLANE_BYTES];
+  packer.slots = choice->tally.count[SLOTS];
   return pack_parts(layout, problem, &choice->recipe, &packer);
 }
 

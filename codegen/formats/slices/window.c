@@ -32,43 +32,55 @@ static void write_along(struct slicer *slicer, int row) {
   write_slice(slicer, &slice);
 }
 
-/* A stable counting sort of some rows, largest rank first. Returns how many have the top rank. */
-static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank) {
-  uint16_t place[WINDOW_ROWS], first[COUNTED_LENGTHS + 1] = {0};
+/* A stable counting sort of some rows, largest rank first. Returns how many reach the rank `high`.
+ */
+static int sort_by_rank(const uint16_t *rows, uint16_t *sorted, int count, const uint8_t *rank,
+                        int ranks, int high) {
+  uint32_t first[UINT8_MAX + 1] = {0};
+  uint16_t place[WINDOW_ROWS];
   for (int i = 0; i < count; i++)
-    place[i] = first[rank[rows[i]]]++;
-  for (int bin = COUNTED_LENGTHS, before = 0; bin >= 0; bin--) {
+    place[i] = (uint16_t)first[rank[i]]++;
+  for (uint32_t bin = (uint32_t)ranks, before = 0; bin-- > 0;) {
     before += first[bin];
-    first[bin] = (uint16_t)(before - first[bin]);
+    first[bin] = before - first[bin];
   }
   for (int i = 0; i < count; i++)
-    sorted[first[rank[rows[i]]] + place[i]] = rows[i];
-  return first[COUNTED_LENGTHS - 1];
+    sorted[first[rank[i]] + place[i]] = rows[i];
+  return (int)first[high - 1];
 }
 
 /* Writes a row_key for each row that is not empty, and returns their number. They are sorted by
- * length, and then by pairs. */
-static int sort_rows(const struct slicer *slicer, uint32_t *keys) {
-  uint16_t rows[WINDOW_ROWS], by_pairs[WINDOW_ROWS], by_length[WINDOW_ROWS];
-  uint8_t lengths[WINDOW_ROWS], pairs[WINDOW_ROWS];
+ * length, and then by pairs. For short rows one rank holds both. The others are sorted by pairs
+ * along with those, and then again by length. */
+static int sort_rows(struct slicer *slicer, uint32_t *keys) {
+  enum { SHORT = 17, PAIRS = SHORT / 2 + 1, FIRST_LONG = (SHORT + 1) * PAIRS };
+  uint16_t rows[WINDOW_ROWS], sorted[WINDOW_ROWS];
+  uint8_t rank[WINDOW_ROWS];
   const bool has_pairs = slicer->slicing->pairs;
   int count = 0;
   for (int row = 0; row < slicer->rows; row++) {
-    lengths[row] = (uint8_t)smaller(length_of(slicer, row), COUNTED_LENGTHS);
     rows[count] = (uint16_t)row;
-    count += lengths[row] > 0;
+    count += length_of(slicer, row) > 0;
   }
-  for (int i = 0; has_pairs && i < count; i++)
-    pairs[rows[i]] =
-        (uint8_t)count_pairs(slicer, slicer->left + slicer->left_begin[rows[i]], lengths[rows[i]]);
   if (!count)
     return 0;
   if (has_pairs)
-    sort_by_rank(rows, by_pairs, count, pairs);
-  const int long_rows = sort_by_rank(has_pairs ? by_pairs : rows, by_length, count, lengths);
+    count_row_pairs(slicer, rows, count);
   for (int i = 0; i < count; i++)
-    keys[i] = row_key(length_of(slicer, by_length[i]), by_length[i]);
-  qsort(keys, (size_t)long_rows, sizeof *keys, descending);
+    rank[i] = (uint8_t)smaller(smaller(length_of(slicer, rows[i]), SHORT + 1) * PAIRS +
+                                   (has_pairs ? slicer->pairs[rows[i]] : 0),
+                               UINT8_MAX);
+  const int long_rows = sort_by_rank(rows, sorted, count, rank, UINT8_MAX + 1, FIRST_LONG);
+  for (int i = 0; i < long_rows; i++) {
+    rows[i] = sorted[i];
+    rank[i] = (uint8_t)smaller(length_of(slicer, sorted[i]), COUNTED_LENGTHS);
+  }
+  const int uncounted =
+      long_rows ? sort_by_rank(rows, sorted, long_rows, rank, COUNTED_LENGTHS + 1, COUNTED_LENGTHS)
+                : 0;
+  for (int i = 0; i < count; i++)
+    keys[i] = row_key(length_of(slicer, sorted[i]), sorted[i]);
+  qsort(keys, (size_t)uncounted, sizeof *keys, descending);
   return count;
 }
 
@@ -97,7 +109,8 @@ static int write_dense_rows(struct slicer *slicer, uint32_t *keys, int count) {
 }
 
 static void write_scattered(struct slicer *slicer, const uint32_t *keys, int count) {
-  struct slice slice = {GROUP_SCATTERED, .stride = 1};
+  struct slice slice;
+  start_slice(&slice, GROUP_SCATTERED, 0);
   for (int lane = 0; lane < SLICE_LANES; lane++) {
     const int row = lane < count ? key_row(keys[lane]) : WINDOW_ROWS;
     slice.row[lane] = (uint16_t)row;

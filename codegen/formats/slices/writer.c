@@ -76,17 +76,6 @@ static void write_runs(struct slicer *slicer, const struct run *runs, int count,
   count_event(slicer, GAPS, count * SLICE_LANES - entries);
 }
 
-/* How many of the slice's first steps have all their columns within 16 bits of `base`. */
-static int narrow_steps(const struct slicer *slicer, const struct slice *slice, int steps,
-                        int32_t base) {
-  for (const struct lane *lane = slice->lane; lane < slice->lane + SLICE_LANES; lane++)
-    for (int step = 0; step < smaller(steps, lane->length); step++)
-      if ((uint32_t)(slicer->column[lane->entry[(ptrdiff_t)step * slice->stride]] - base) >=
-          NARROW_SPAN)
-        steps = step;
-  return steps;
-}
-
 /* A base a little below the slice's first columns, so that the next slices can share it. */
 static int32_t fresh_base(const struct slicer *slicer, const struct slice *slice) {
   int64_t least = INT32_MAX;
@@ -130,63 +119,9 @@ static struct group group_of(const struct slicer *slicer, const struct slice *sl
                         .base = base};
 }
 
-/* Writes one step's index for each lane, and its slots unless `slots` is NULL. Returns its mask. An
- * idle lane reads x at the base, and is masked off. */
-INLINE unsigned write_gather(const struct slice *slice, const int32_t *column, int step,
-                             bool masked, size_t index_bytes, int32_t base,
-                             uint8_t *restrict indices, uint32_t *restrict slots) {
-  unsigned mask = 0;
-#pragma GCC unroll 8
-  for (int lane = 0; lane < SLICE_LANES; lane++) {
-    const int32_t active = masked ? -(step < slice->lane[lane].length) : -1,
-                  entry = slice->lane[lane].entry[step * slice->stride & active] & active,
-                  index = (column[entry] - base) & active;
-    memcpy(indices + lane * index_bytes, &index, index_bytes); /* It is little-endian. */
-    mask |= (unsigned)active & 1U << lane;
-    if (slots)
-      slots[lane] = (uint32_t)(entry | ~active);
-  }
-  return mask;
-}
-
-/* Writes `count` steps, from `first` on. */
-INLINE void write_gathers(struct slicer *slicer, const struct slice *slice, int first, int count,
-                          bool masked, size_t index_bytes, int32_t base) {
-  if (!count)
-    return;
-  /* A slice of a part with no entries is all padding, and has no column to read. */
-  const int32_t *column = slicer->row_begin[slicer->rows] ? slicer->column : &base;
-  const size_t step_bytes = masked + SLICE_LANES * index_bytes;
-  uint8_t *steps = buffer_extend(&slicer->packing->steps, (size_t)count * step_bytes);
-  uint32_t *slots = add_slots(slicer->packing, (int64_t)count * SLICE_LANES);
-  for (int step = first; steps && step < first + count; step++, steps += step_bytes) {
-    const unsigned mask =
-        slots ? write_gather(slice, column, step, masked, index_bytes, base, steps + masked,
-                             slots + (ptrdiff_t)(step - first) * SLICE_LANES)
-              : write_gather(slice, column, step, masked, index_bytes, base, steps + masked, NULL);
-    if (masked)
-      *steps = (uint8_t)mask;
-  }
-}
-
-static void write_gathering_steps(struct slicer *slicer, struct slice *slice, struct group group) {
-  if (slicer->packing->only_counts) {
-    const int narrow = group.pairs + group.full + group.masked;
-    count_event(slicer, STRUCTURE_BYTES,
-                SLICE_LANES * (2 * narrow + 4 * group.wide) + group.masked + group.wide);
-    slicer->packing->slot_count += (int64_t)SLICE_LANES * (narrow + group.pairs + group.wide);
-    return;
-  }
-  if (group.pairs)
-    write_pairs(slicer, slice, group.pairs, group.base);
-  write_gathers(slicer, slice, 0, group.full, false, 2, group.base);
-  write_gathers(slicer, slice, group.full, group.masked, true, 2, group.base);
-  write_gathers(slicer, slice, group.full + group.masked, group.wide, true, 4, 0);
-}
-
 void write_slice(struct slicer *slicer, struct slice *slice) {
   struct group group = group_of(slicer, slice);
-  if (slicer->slicing->pairs && !group.wide && group.full)
+  if (slicer->slicing->pairs && !group.wide && group.full >= 2 * FEWEST_PAIR_STEPS)
     group.pairs = (uint16_t)shared_pairs(slicer, slice);
   group.full = (uint16_t)(group.full - 2 * group.pairs);
   join_group(slicer, &group, 1);
@@ -197,7 +132,7 @@ void write_slice(struct slicer *slicer, struct slice *slice) {
   for (int kind = 0; kind < 2; kind++)
     if (slice->run_count[kind])
       write_runs(slicer, slice->runs[kind], slice->run_count[kind], slice->row[0]);
-  write_gathering_steps(slicer, slice, group);
+  write_gathers(slicer, slice, &group);
   int runs = group.diagonals + group.broadcasts, gathers = group.full + group.masked + group.wide;
   count_event(slicer, SCATTERS, slice->kind != GROUP_CONSECUTIVE);
   count_event(slicer, RUN_STEPS, runs);

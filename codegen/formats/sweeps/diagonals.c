@@ -128,11 +128,13 @@ spmv_status pack_diagonals(const struct problem *problem, const struct candidate
     status = schedule_supernodes(&schedule, layout, T->strict, segment_of(T));
   }
   if (!status)
-    status = pack_scheduled(layout, problem, &choice->recipe, &schedule,
-                            (struct packer){.pack_part = pack_part,
-                                            .shared = &schedule,
-                                            .step_bytes_per_entry = 0.1,
-                                            .slots_per_entry = 1.2});
+    status = pack_scheduled(
+        layout, problem, &choice->recipe,
+        &(struct packer){.pack_part = pack_part,
+                         .shared = &schedule,
+                         .step_bytes = 8 * (double)(schedule.supernodes + layout->view.parts),
+                         .slots =
+                             (double)((T->strict->rows + schedule.supernodes) * T->diagonals)});
   schedule_free(&schedule);
   return status;
 }

@@ -220,12 +220,8 @@ spmv_status schedule_supernodes(struct schedule *schedule, struct host_layout *l
 }
 
 spmv_status pack_scheduled(struct host_layout *layout, const struct problem *problem,
-                           const struct recipe *recipe, const struct schedule *schedule,
-                           struct packer packer) {
-  const double share = (double)schedule->segments / (double)larger(layout->view.parts, 1);
-  packer.step_bytes_per_entry *= share;
-  packer.slots_per_entry *= share;
-  TRY(pack_parts(layout, problem, recipe, &packer));
+                           const struct recipe *recipe, const struct packer *packer) {
+  TRY(pack_parts(layout, problem, recipe, packer));
   fill_pivots(layout, problem->triangle);
   return SPMV_OK;
 }

@@ -50,9 +50,8 @@ struct segment_rows {
 spmv_status schedule_supernodes(struct schedule *schedule, struct host_layout *layout,
                                 const spmv_matrix *strict, struct segment_rows rows);
 
-/* Packs the parts. The packer's sizes are for each entry of the triangle. */
+/* Packs the parts, and inverts the pivots. */
 spmv_status pack_scheduled(struct host_layout *layout, const struct problem *problem,
-                           const struct recipe *recipe, const struct schedule *schedule,
-                           struct packer packer);
+                           const struct recipe *recipe, const struct packer *packer);
 
 #endif

@@ -30,6 +30,9 @@ enum {
 /* A row joins a block if that adds at most this many slots for each of its entries. */
 static const double most_slots_per_entry = 1.7;
 
+/* Few triangles need more than this, with the padding of their blocks and slices. */
+static const double usual_slots_per_entry = 1.25;
+
 spmv_status propose_wavefronts(const struct problem *problem, struct candidate candidate,
                                struct candidates *candidates) {
   const double rows = (double)problem->matrix->rows, slots = 1.1 * (double)problem->matrix->entries;
@@ -322,14 +325,16 @@ static spmv_status pack_in_order(struct scheduled *shared, const struct problem 
   int64_t most = SORTED_LENGTHS + 2;
   for (int64_t i = 0; i < layout->view.parts; i++)
     most = larger(most, schedule->first_supernode[i + 1] - schedule->first_supernode[i]);
+  const double slots = usual_slots_per_entry * (double)T->strict->entries;
   return pack_scheduled(
-      layout, problem, recipe, schedule,
-      (struct packer){.pack_part = pack_part,
-                      .shared = shared,
-                      .workspace_bytes = (size_t)(most + 1) *
-                                         (2 * sizeof(struct ranked_supernode) + sizeof(int32_t)),
-                      .step_bytes_per_entry = 5,
-                      .slots_per_entry = 1.4});
+      layout, problem, recipe,
+      &(struct packer){.pack_part = pack_part,
+                       .shared = shared,
+                       .workspace_bytes = (size_t)(most + 1) *
+                                          (2 * sizeof(struct ranked_supernode) + sizeof(int32_t)),
+                       .step_bytes = (T->strict->rows > UINT16_MAX ? 4 : 2) * slots +
+                                     4 * (double)T->strict->rows,
+                       .slots = slots});
 }
 
 spmv_status pack_wavefronts(const struct problem *problem, const struct candidate *choice,
