@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/threads/parallel.h"
+#include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "runtime/backends/copying.h"
 #include "runtime/backends/passes.h"
@@ -12,11 +13,15 @@
  * as much as an entry for each row, so a share must have several times that many entries. */
 enum { ENTRIES_PER_ROW = 4 };
 
+/* Transposing takes about as long as so many products in place. */
+static const double transposing_products = 24;
+
 /* Its facts are those of the transposed product on the same arrays. */
 struct scatter {
   struct linop base;
   struct linop *transpose;
   bool conjugates, has_all_threads;
+  bool leaves_threads; /* It uses at most half of them. */
   int shares;
 };
 
@@ -115,12 +120,15 @@ static void release(struct linop *self) { operator_free(((struct scatter *)self)
 static const struct operator_kind scatter_kind = {
     .apply = apply, .adds = true, .arrange = arrange, .update = update, describe, release};
 
-/* While y stays in each core's cache and all the threads take part, little is left to gain. */
-double scatter_saving(const struct linop *self, int64_t vectors) {
+/* While y stays in each core's cache and all the threads take part, little is left to gain.
+ * Transposing runs on all the threads, so it takes as long as fewer products if those do not. */
+double calls_to_repay_transposing(const struct linop *self, int64_t vectors) {
   const struct scatter *scatter = (const struct scatter *)self;
   const int64_t cache = ((const struct product *)scatter->transpose)->problem.target.core_cache;
-  return scatter->has_all_threads && vector_bytes(self->rows * vectors, self->type) <= cache ? 0.2
-                                                                                             : 0.8;
+  const bool is_quick =
+      scatter->has_all_threads && vector_bytes(self->rows * vectors, self->type) <= cache;
+  return break_even_calls(is_quick ? 0.2 : 0.8, scatter->leaves_threads ? transposing_products / 2
+                                                                        : transposing_products);
 }
 
 static int64_t opposite(int64_t op) { return op == OP_NONE ? OP_TRANSPOSE : OP_NONE; }
@@ -139,6 +147,7 @@ struct linop *scatter_create(const spmv_matrix *given, const struct options *opt
   const int threads = threads_for_pass(options->threads, given->entries);
   scatter->shares = options->reproducible ? 1 : (int)clamp(most, 1, threads);
   scatter->has_all_threads = most >= threads && scatter->shares == threads;
+  scatter->leaves_threads = 2 * scatter->shares <= threads;
   scatter->transpose = product_create(
       given, &(struct options){.op = opposite(options->op), .threads = 1, .jit = JIT_OFF}, NULL);
   return operator_unless(scatter->transpose ? SPMV_OK : SPMV_ERROR_MEMORY, &scatter->base);

@@ -8,8 +8,8 @@
 bool can_scatter(const spmv_matrix *given, const struct options *options);
 struct linop *scatter_create(const spmv_matrix *given, const struct options *options);
 
-/* The share of its time that a packed transpose is expected to save, on blocks of this width. */
-double scatter_saving(const struct linop *self, int64_t vectors);
+/* The vectors, in blocks of this width, that would repay making a packed transpose. */
+double calls_to_repay_transposing(const struct linop *self, int64_t vectors);
 
 /* ---- The arithmetic. The build includes scatter_of_type.h once for each type of value. ---- */
 

@@ -22,9 +22,6 @@
 
 #include <fenv.h>
 
-/* Transposing takes about as long as so many products in place. */
-static const double transposing_products = 24;
-
 /* The credit more than doubles at each rung, so few can be waiting to be freed. */
 enum { MOST_RETIRED = 8 };
 
@@ -120,8 +117,8 @@ static void ascend(struct adaptive *adaptive, int64_t calls) {
 static double calls_for_next_rung(struct adaptive *adaptive, int64_t vectors) {
   if (!adaptive->scatters || adaptive->higher)
     return adaptive->next_calls;
-  const double saving = scatter_saving(operator_numbering(adaptive->in_place).inner, vectors);
-  return fmax(adaptive->next_calls, 2 * break_even_calls(saving, transposing_products));
+  const struct linop *scatter = operator_numbering(adaptive->in_place).inner;
+  return fmax(adaptive->next_calls, 2 * calls_to_repay_transposing(scatter, vectors));
 }
 
 /* Whoever multiplies by the transpose of a data matrix nearly always multiplies by the matrix too,
