@@ -17,6 +17,9 @@ enum {
   HUGE_ARRAY = HUGE_PAGE / 2,
   /* Faulting in this much by small pages takes as long as faulting in one huge page. */
   HUGE_SCRATCH = HUGE_PAGE / 8,
+  /* A huge page that must come back from a virtual machine's host takes seven times as long as the
+   * small pages that the machine has kept. An array of this size would use those up anyway. */
+  HUGE_ARRAY_FROM_HOST = 64 << 20,
   /* Linux grants more than it has, and kills the process later. Asking first costs a system call
    * or two, which only large arrays can hide. */
   CHECKED_ARRAY = 256 << 20
@@ -30,10 +33,14 @@ double memory_limit(void) {
   return fmin(limit, (double)memory_quota());
 }
 
+static bool suits_huge_pages(double bytes) {
+  return bytes >= HUGE_ARRAY && (bytes >= HUGE_ARRAY_FROM_HOST || !free_huge_pages_go_to_host());
+}
+
 void *allocate(int64_t count, size_t size) {
   double wanted = (double)count * (double)size;
   if (wanted < CHECKED_ARRAY || wanted < memory_limit()) {
-    size_t alignment = wanted >= HUGE_ARRAY ? HUGE_PAGE : CACHE_LINE;
+    size_t alignment = suits_huge_pages(wanted) ? HUGE_PAGE : CACHE_LINE;
     size_t bytes = (size_t)larger(count * (int64_t)size, 1);
     const size_t on_huge_pages =
         alignment == HUGE_PAGE ? (size_t)round_up((int64_t)bytes - HUGE_SCRATCH, HUGE_PAGE) : 0;
@@ -50,7 +57,8 @@ void *allocate(int64_t count, size_t size) {
 }
 
 void *allocate_scratch(int64_t bytes) {
-  return allocate(bytes < HUGE_SCRATCH ? bytes : larger(bytes, HUGE_ARRAY), 1);
+  const bool rounds = bytes >= HUGE_SCRATCH && suits_huge_pages(HUGE_ARRAY);
+  return allocate(rounds ? larger(bytes, HUGE_ARRAY) : bytes, 1);
 }
 
 /* The write changes nothing, so it may race with others. MADV_POPULATE_WRITE would keep every other

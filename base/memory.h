@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* Aligned to a cache line, and on huge pages if large. Never NULL for a count of zero. */
+/* Aligned to a cache line, and on huge pages if it gains by them. Never NULL for a count of zero.
+ */
 void *allocate(int64_t count, size_t size);
 void *allocate_zeroed(int64_t count, size_t size);
 void *allocate_copy(const void *data, int64_t count, size_t size);

@@ -98,6 +98,25 @@ int64_t memory_quota(void) {
   return most_memory;
 }
 
+static bool returns_huge_pages;
+
+/* Linux reports free blocks of at least 2^order pages. It gives -1, or an order that no block has,
+ * if nobody listens. */
+static void find_page_reporting(void) {
+  enum { HUGE_PAGE_ORDER = 9 };
+  char text[64];
+  const long order = strtol(
+      read_text("/sys/module/page_reporting/parameters/page_reporting_order", text, sizeof text),
+      NULL, 10);
+  returns_huge_pages = order > 0 && order <= HUGE_PAGE_ORDER;
+}
+
+bool free_huge_pages_go_to_host(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_page_reporting);
+  return returns_huge_pages;
+}
+
 static int add_thread_local_bytes(struct dl_phdr_info *object, size_t size, void *bytes) {
   (void)size;
   for (int i = 0; i < object->dlpi_phnum; i++)

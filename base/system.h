@@ -10,6 +10,9 @@ int64_t cpu_quota(void);
 /* The bytes of memory that its control groups allow, or INT64_MAX. */
 int64_t memory_quota(void);
 
+/* Whether this is a virtual machine that hands its free huge pages back to its host. */
+bool free_huge_pages_go_to_host(void);
+
 /* The thread-local storage of the program and of the libraries that it started with. */
 size_t thread_local_bytes(void);
 
