@@ -187,7 +187,7 @@ struct estimate estimate_product(const struct problem *problem, const struct rec
 double packing_seconds(const struct problem *problem, const struct recipe *recipe,
                        const struct tally *tally) {
   const double per_row = 16, per_slot = 2.2, per_byte = 0.2;
-  return 1e-9 *
+  return set_up_seconds(&problem->target, 1e-9) *
          (tally->count[PACKING_WORK] + per_row * (double)problem->matrix->rows +
           per_slot * tally->count[SLOTS] + per_byte * layout_bytes(problem, recipe, tally)) /
          problem->threads;

@@ -67,6 +67,38 @@ static const struct prices zen4_prices = {{[TERM] = 0.484,
                                            [MACHINE_KILOBYTE] = 8,
                                            [HANDOVER] = 2000}};
 
+static const struct prices zen5_prices = {{[TERM] = 0.269,
+                                           [ROW] = 0.44,
+                                           [SLICE] = 0.889,
+                                           [SLICE_PACKET] = 0.285,
+                                           [SCATTER] = 2.86,
+                                           [RUN_STEP] = 0.319,
+                                           [RUN_PACKET] = 0.0422,
+                                           [PAIR_STEP] = 1.01,
+                                           [GATHER_STEP] = 0.71,
+                                           [FIXED_STEP] = 0.0487,
+                                           [FIXED_PACKET] = 0.0481,
+                                           [BLOCK] = 0.305,
+                                           [MISPREDICTION] = 2.3,
+                                           [COMPLEX_SHUFFLE] = 0.427,
+                                           [WIDEN_FLOAT] = 0.12,
+                                           [WIDEN_BYTE] = 0.166,
+                                           [SHUFFLE] = 0.435,
+                                           [LOOK_UP] = 1.84,
+                                           [BUILT_MASK] = 0.232,
+                                           [RUN_MASK] = 0.218,
+                                           [MASK_REGISTER] = 0.204,
+                                           [EXPANDING_LOAD] = 0.865,
+                                           [FULL_WIDTH_GATHER] = 0.133,
+                                           [FIRST_MISS] = 0.0877,
+                                           [SECOND_MISS] = 0.794,
+                                           [PREPARED_ELEMENT] = 0.268,
+                                           [CORE_KILOBYTE] = 4.41,
+                                           [SHARED_KILOBYTE] = 7.74,
+                                           [MEMORY_KILOBYTE] = 26,
+                                           [MACHINE_KILOBYTE] = 8,
+                                           [HANDOVER] = 1472}};
+
 /* These were measured on Emerald Rapids. */
 static const struct prices intel_prices = {{[TERM] = 0.44,
                                             [ROW] = 0.713,
@@ -103,10 +135,14 @@ static const struct prices intel_prices = {{[TERM] = 0.44,
 static const struct core cores[] = {
     /* On Zen 3, four streams come from memory 40% faster than one, and eight no faster than four.
      * Gathers need some of the same buffers for x. Software prefetch gains up to a fifth. */
-    [FAMILY_OTHER] = {&zen3_prices, 4, 2, 2},
-    [FAMILY_INTEL] = {&intel_prices, 4, 2, 2},
+    [FAMILY_OTHER] = {&zen3_prices, 1, 4, 2, 2},
+    [FAMILY_INTEL] = {&intel_prices, 1, 4, 2, 2},
     /* Streamed stores are slow on Zen 4, and pay only if there is much else to do meanwhile. */
-    [FAMILY_ZEN4] = {&zen4_prices, 4, 4, 2, 6},
-    [FAMILY_ZEN5] = {&zen4_prices, 1, 1, 1.25}};
+    [FAMILY_ZEN4] = {&zen4_prices, 1, 4, 4, 2, 6},
+    [FAMILY_ZEN5] = {&zen5_prices, 0.5, 1, 1, 1.25}};
 
 const struct core *core_of(const struct target *target) { return &cores[target->family]; }
+
+double set_up_seconds(const struct target *target, double seconds_on_zen3) {
+  return core_of(target)->set_up_share * seconds_on_zen3;
+}

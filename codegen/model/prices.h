@@ -35,6 +35,7 @@ struct prices {
 /* A family's prices, and the choices that are made for it by rule. */
 struct core {
   const struct prices *prices;
+  double set_up_share; /* of the time that Zen 3 takes */
 
   /* These are for a layout that comes from main memory. */
   int streams, streams_beside_gathers;
@@ -44,5 +45,8 @@ struct core {
 };
 
 const struct core *core_of(const struct target *target);
+
+/* Scales the time of a step of set-up to the target's cores. */
+double set_up_seconds(const struct target *target, double seconds_on_zen3);
 
 #endif

@@ -69,7 +69,8 @@ const struct candidate *best_prebuilt(const struct analysis *analysis) {
 static bool repays_packing(const struct problem *problem, double built_in_seconds,
                            double packing_seconds, double saving, bool compiles) {
   const struct options *options = problem->options;
-  const double packing = analysis_seconds + analysis_products * built_in_seconds + packing_seconds,
+  const double packing = set_up_seconds(&problem->target, analysis_seconds) +
+                         analysis_products * built_in_seconds + packing_seconds,
                kernel = options->jit == JIT_CACHED ? load_seconds : compile_seconds;
   /* With no stated calls, a matrix is packed whenever a long job would gain much by it. That is
    * asked last, since a refusal in the ledger would have the same plan made again. */

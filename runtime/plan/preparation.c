@@ -11,7 +11,7 @@
 
 #include <inttypes.h>
 
-/* These are in nanoseconds on one thread. The search for an ordering cannot be shared. */
+/* These are in nanoseconds on one core of Zen 3. The search for an ordering cannot be shared. */
 static const double proof_of_entry = 10, search_of_entry = 2, search_of_row = 15, copy_of_entry = 6;
 
 /* The share of the loads of x that still miss the first cache, and the second, once a mesh has been
@@ -45,7 +45,8 @@ bool worth_proving_symmetry(const struct problem *problem) {
   return asked == ON ||
          (problem->profile->block && bytes > (double)problem->target.shared_cache / 4 &&
           affords(problem, USUAL_JOB, rough * saving,
-                  1e-9 * proof_of_entry * (double)A->entries / problem->threads));
+                  set_up_seconds(&problem->target,
+                                 1e-9 * proof_of_entry * (double)A->entries / problem->threads)));
 }
 
 int rows_of_node(const struct problem *problem) {
@@ -78,7 +79,10 @@ static double seconds_saved(const struct problem *problem) {
   const spmv_matrix *A = problem->matrix;
   const struct profile *profile = problem->profile;
   const double *price = core_of(&problem->target)->prices->of, side = rows_of_node(problem);
-  const double first = profile->first_cache.natural, second = profile->core_cache.natural;
+  /* The matrix pushes some of a small x out of the core's cache, but those misses overlap. */
+  const bool is_small = A->cols * (int64_t)value_size(A->flags) <= problem->target.core_cache;
+  const double first = profile->first_cache.natural,
+               second = is_small ? 0 : profile->core_cache.natural;
   const double gain =
                    (double)A->entries * (price[FIRST_MISS] * fmax(first - first_misses_left, 0) +
                                          price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
@@ -92,8 +96,9 @@ static double seconds_saved(const struct problem *problem) {
 static double seconds_to_reorder(const struct problem *problem) {
   const spmv_matrix *A = problem->matrix;
   const double side = rows_of_node(problem), entries = (double)A->entries;
-  return 1e-9 * ((search_of_entry * entries / side + search_of_row * (double)A->rows) / side +
-                 copy_of_entry * entries / problem->threads);
+  return set_up_seconds(&problem->target, 1e-9) *
+         ((search_of_entry * entries / side + search_of_row * (double)A->rows) / side +
+          copy_of_entry * entries / problem->threads);
 }
 
 spmv_status should_reorder(const struct problem *problem, bool *answer) {
