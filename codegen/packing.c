@@ -34,7 +34,7 @@ struct sizes {
 /* What one thread keeps from part to part. */
 struct hand {
   _Alignas(64) struct packing packing;
-  struct claim steps, slots;
+  struct room_claim steps, slots;
 };
 
 struct work {

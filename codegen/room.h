@@ -14,7 +14,7 @@ struct room {
 };
 
 /* What one thread has claimed and not yet used. It starts zeroed. */
-struct claim {
+struct room_claim {
   int64_t next, end;
 };
 
@@ -23,7 +23,7 @@ struct claim {
  * While much is still to come, a thread claims a good part of its share at once. Its pieces then
  * lie together, on pages that it is the first to touch, which puts them in the memory that is
  * nearest to it. What it cannot use of a claim is wasted, so the claims shrink toward the end. */
-static inline int64_t claim_room(struct room *room, struct claim *own, int64_t size) {
+static inline int64_t claim_room(struct room *room, struct room_claim *own, int64_t size) {
   enum { CLAIMS_IN_SHARE = 3, FEWEST_PIECES = 8 };
   if (own->end - own->next < size) {
     const int64_t to_come = room->expected - room->claimed,
