@@ -7,6 +7,7 @@
  *     d e . f
  *     . . g .                                                                           */
 #include "codegen/formats/hot_columns.h"
+#include "codegen/formats/slices/block.h"
 #include "codegen/formats/slices/slices.h"
 #include "codegen/formats/sweeps/sweeps.h"
 
@@ -76,6 +77,7 @@ const struct strategy sliced_strategy = {
     "sliced",
     "slices of 8 rows of like length, gathering x",
     {[OPERATION_SPMV] = {propose, pack, describe},
+     [OPERATION_SPMM] = {.describe = describe_sliced_block, prebuild_sliced_block},
      [OPERATION_TRSV] = {propose_wavefronts, pack_wavefronts, describe_wavefronts,
                          prebuild_sweeps}},
     {&columns_parameter, &pairs_parameter, SLICE_PARAMETERS},

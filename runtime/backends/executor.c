@@ -121,6 +121,21 @@ struct executor *executor_prebuilt(const struct problem *problem, const struct c
   return complete(executor, problem, upgrades && !executor->upgrade ? SPMV_ERROR_MEMORY : SPMV_OK);
 }
 
+struct executor *executor_borrowing(const struct problem *problem, const struct candidate *choice,
+                                    const struct executor *lender) {
+  struct executor *executor = new_executor(problem, choice, FOR_PREBUILDING);
+  if (!executor)
+    return NULL;
+  executor->source = PREBUILT;
+  executor->function = find_prebuilt(&executor->description);
+  executor->layout = (struct host_layout){lender->layout.view, .type = lender->layout.type};
+  executor->borrows = true;
+  if (!executor->backend->place(executor, problem))
+    return executor;
+  executor_free(executor);
+  return NULL;
+}
+
 struct executor *executor_compile(const struct problem *problem, const struct candidate *choice,
                                   struct provenance *provenance) {
   struct executor *executor = new_executor(problem, choice, FOR_JIT);
@@ -132,7 +147,8 @@ struct executor *executor_compile(const struct problem *problem, const struct ca
 }
 
 bool executor_update(struct executor *executor, const struct problem *problem) {
-  return layout_update(&executor->layout, problem->matrix,
+  return executor->borrows ||
+         layout_update(&executor->layout, problem->matrix,
                        threads_for_pass(problem->threads, problem->matrix->entries));
 }
 

@@ -13,6 +13,7 @@ struct executor {
   struct candidate choice;
   struct kernel_description description;
   struct host_layout layout;
+  bool borrows; /* The arrays are those of another executor, which keeps their values up to date. */
   enum { BUILT_IN, PREBUILT, COMPILED } source; /* of its first kernel */
   struct digest key;                            /* of a kernel that was compiled */
   const struct backend *backend;
@@ -46,6 +47,11 @@ struct executor *executor_compile(const struct problem *problem, const struct ca
 bool has_prebuilt(const struct problem *problem, const struct candidate *choice);
 struct executor *executor_prebuilt(const struct problem *problem, const struct candidate *choice,
                                    bool upgrades);
+
+/* Runs a prebuilt kernel, which the candidate must have, on the lender's layout. The lender must
+ * outlive the result. */
+struct executor *executor_borrowing(const struct problem *problem, const struct candidate *choice,
+                                    const struct executor *lender);
 
 static inline bool executor_is_built_in(const struct executor *executor) {
   return executor->source == BUILT_IN;

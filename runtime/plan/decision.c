@@ -68,8 +68,9 @@ void log_decision(const struct decision *decision, const struct options *options
 }
 
 void decision_forget_widths(struct decision *decision) {
-  if (!has_widths(decision))
+  if (!decision->has_widths)
     return;
+  decision->has_widths = false;
   for (int i = OPERATION_COUNT; i < COUNT_OF(decision->executors); i++)
     executor_free(atomic_exchange(&decision->executors[i], NULL));
   for (int set = 0; set < COUNT_OF(decision->profiles); set++) {

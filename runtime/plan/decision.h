@@ -19,6 +19,8 @@ struct decision {
   /* It guards the making of those, and all below while a tuner may change the decision. */
   struct lock lock;
 
+  bool has_widths; /* Something has been made for a block. */
+
   /* The executors for blocks are made from these. */
   struct profile *profiles[2]; /* for each set */
   spmv_matrix *reordered;      /* the copy that they read, if the one for SpMV has been reordered */
@@ -34,10 +36,6 @@ struct decision {
   double later_seconds; /* that a tuner has spent since the first decision */
   int rounds;           /* the number of rounds of timing so far */
 };
-
-static inline bool has_widths(const struct decision *decision) {
-  return decision->profiles[0] || decision->profiles[1] || decision->reordered;
-}
 
 /* Gives the built-in kernel to a decision that has no executor for SpMV yet. */
 spmv_status decision_use_built_in(struct decision *decision, const struct problem *problem,

@@ -2,10 +2,12 @@
 
 #include "base/memory.h"
 #include "base/threads/threads.h"
+#include "codegen/formats/slices/block.h"
 #include "codegen/model/ledger.h"
 #include "matrix/convert.h"
 #include "matrix/reorder.h"
 #include "runtime/plan/analysis.h"
+#include "runtime/plan/payback.h"
 
 #include <fenv.h>
 
@@ -35,13 +37,26 @@ static spmv_status measure(struct decision *decision, const struct problem *prob
   return SPMV_OK;
 }
 
+/* Whether a block of the problem's width is best multiplied by the layout for one vector. Whoever
+ * waits for a compiler, or has named a recipe, gets the kernel that was planned. */
+static bool can_borrow(struct candidate *choice, const struct problem *problem,
+                       const struct executor *for_one) {
+  return starts_prebuilt(problem->options) && !asks_for_recipe(problem->options) &&
+         borrow_slices(choice, problem, &for_one->choice, &for_one->layout) &&
+         has_prebuilt(problem, choice);
+}
+
 static struct executor *make(struct decision *decision, const struct problem *first, int64_t width,
                              bool unpermuted) {
-  const int32_t *ordering =
-      unpermuted ? NULL : decision->executors[OPERATION_SPMV]->layout.ordering;
+  const struct executor *for_one = decision->executors[OPERATION_SPMV];
+  const int32_t *ordering = unpermuted ? NULL : for_one->layout.ordering;
   struct problem problem = problem_for(first, OPERATION_SPMM);
   struct ranking ranking = {0};
+  struct candidate borrowed;
   problem.vectors = width;
+  decision->has_widths = true;
+  if (!unpermuted && can_borrow(&borrowed, &problem, for_one))
+    return executor_borrowing(&problem, &borrowed, for_one);
   if (ordering && !decision->reordered &&
       !(decision->reordered = matrix_permuted(
             first->matrix, ordering, first->options->values == VALUES_CHANGING, first->threads)))
@@ -97,7 +112,7 @@ void widths_update(struct decision *decision, const struct problem *given) {
                   threads_for_pass(given->threads, given->matrix->entries));
     problem.matrix = decision->reordered;
   }
-  for (int i = OPERATION_COUNT; has_widths(decision) && i < COUNT_OF(decision->executors); i++)
+  for (int i = OPERATION_COUNT; decision->has_widths && i < COUNT_OF(decision->executors); i++)
     if (decision->executors[i] &&
         !executor_update(decision->executors[i], i < FIRST_UNPERMUTED ? &problem : given))
       executor_free(atomic_exchange(&decision->executors[i], NULL));

@@ -114,6 +114,52 @@ START_TEST(a_block_follows_new_values) {
 }
 END_TEST
 
+/* Rows of 0 to 7 entries, half of them in pairs, with a few far from the diagonal and a few long.
+ */
+static struct test_matrix uneven_matrix(enum filling filling) {
+  enum { SIZE = 70001 };
+  struct test_matrix sample = {"uneven", SIZE, SIZE + 300};
+  uint64_t random = 1;
+  for (int64_t row = 0; row < SIZE; row++) {
+    int64_t column = row;
+    for (int64_t left = row % 9001 ? random_below(&random, 8) : 90; left > 0; left--)
+      test_matrix_add(&sample, row, column += left % 2 ? 1 : 1 + random_below(&random, 4));
+    if (row % 50 == 7)
+      test_matrix_add(&sample, row, SIZE - row);
+  }
+  test_matrix_fill(&sample, filling);
+  return sample;
+}
+
+static const enum filling fillings[] = {ANY_VALUES,     ONE_VALUE,    EXACT_FLOATS,
+                                        SMALL_INTEGERS, THREE_VALUES, FORTY_VALUES};
+
+/* Under values=changing the borrowed layout is refilled, and otherwise it is made anew. */
+START_TEST(a_narrow_block_borrows_the_slices_of_many_uneven_rows) {
+  const unsigned type = _i % 3 == 1 ? SPMV_FLOAT : 0;
+  struct test_matrix sample = uneven_matrix(_i % 3 == 2 ? ANY_VALUES : fillings[_i / 3]);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, type);
+  spmv_plan *plan = spmv_jit_compile_with(A, _i % 3 == 2 ? "values=changing" : "");
+  const int64_t widest = 32 / (int64_t)value_size(type);
+  assert_made(plan);
+  if (host_target().simd >= SIMD_AVX2 && (!type || _i / 3 < 2))
+    ck_assert(executor_of(plan, widest)->borrows);
+  ck_assert(!executor_of(plan, widest + 1)->borrows);
+  for (int64_t width = 2; width <= widest; width++)
+    check_spmm(plan, A, width, "uneven rows");
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *changed = test_matrix_build(&sample, FORMAT_CSR, type);
+  assert_ok(spmv_update_values(plan, changed->values));
+  check_spmm(plan, changed, 3, "uneven rows with new values");
+  spmv_plan_free(plan);
+  spmv_matrix_free(changed);
+  spmv_matrix_free(A);
+  test_matrix_free(&sample);
+}
+END_TEST
+
+static bool has_any_values(int index) { return index < 3; }
+
 /* A plan would stream only a Y that is larger than the caches, so this calls the kernel itself.
  * Some of the rows of Y are not aligned as a streamed store needs. */
 START_TEST(a_streamed_block_has_the_same_bits) {
@@ -152,6 +198,8 @@ const char *add_tests(TCase *tests) {
   add_sampled_loop(tests, every_width_is_right_in_both_orders, 4 * COUNT_OF(kinds), is_everyday);
   tcase_add_loop_test(tests, either_kernel_serves_either_order_through_copies, 0, 4);
   tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
+  add_sampled_loop(tests, a_narrow_block_borrows_the_slices_of_many_uneven_rows,
+                   3 * COUNT_OF(fillings), has_any_values);
   tcase_add_loop_test(tests, a_streamed_block_has_the_same_bits, 0, 2 * COUNT_OF(kinds));
   return NULL;
 }

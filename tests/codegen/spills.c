@@ -2,6 +2,7 @@
  * gives the right answer, but waits for a store and a load at each term. The code is for AVX2,
  * which has the fewest registers of the instruction sets that matter most. */
 #include "codegen/emit.h"
+#include "codegen/formats/slices/block.h"
 #include "codegen/option_words.h"
 #include "files/generate.h"
 #include "jit/compiler.h"
@@ -71,6 +72,7 @@ END_TEST
 static const struct {
   const char *matrix, *options;
   unsigned type;
+  bool borrows; /* A block of three is multiplied by the layout that the options give. */
 } kernels[] = {
     {"mesh:100", "strategy=csr vectors=3"},
     {"mesh:100", "strategy=csr vectors=12", SPMV_FLOAT},
@@ -80,6 +82,7 @@ static const struct {
     {"laplace2d:40", "strategy=stencil coefficients=constant vectors=8"},
     {"stencil27:20", "strategy=stencil coefficients=constant"},
     {"laplace3d:20:symmetric", "strategy=stencil coefficients=symmetric", SPMV_FLOAT},
+    {"mesh:40000", "strategy=sliced columns=natural", .borrows = true},
     {"mesh:100", "strategy=runs encoding=plain pairs=on"},
     {"mesh:100:unknowns=3", "strategy=bsr block=3 encoding=plain"}};
 
@@ -98,6 +101,12 @@ START_TEST(no_sum_is_kept_on_the_stack) {
   if (options.vectors > 1)
     problem = problem_for(&problem, OPERATION_SPMM);
   assert_ok(best_candidate(&problem, &choice));
+  if (kernels[_i].borrows) {
+    const struct candidate for_one = choice;
+    problem = problem_for(&problem, OPERATION_SPMM);
+    problem.vectors = 3;
+    ck_assert(borrow_slices(&choice, &problem, &for_one, &(struct host_layout){.view.streams = 1}));
+  }
   for (int prebuilt = 0; prebuilt < 2; prebuilt++) {
     struct kernel_description kernel;
     struct buffer source = {0};
