@@ -79,13 +79,16 @@ static double seconds_saved(const struct problem *problem) {
   const spmv_matrix *A = problem->matrix;
   const struct profile *profile = problem->profile;
   const double *price = core_of(&problem->target)->prices->of, side = rows_of_node(problem);
-  /* The matrix pushes some of a small x out of the core's cache, but those misses overlap. */
-  const bool is_small = A->cols * (int64_t)value_size(A->flags) <= problem->target.core_cache;
+  /* A matrix that comes from memory keeps busy the buffers that a miss needs, which doubles its
+   * cost. One that does not may push some of a small x out of the core's cache, at little cost. */
+  const int64_t size = (int64_t)value_size(A->flags);
+  const bool is_far = A->entries * size > problem->target.shared_cache / 4,
+             is_small = !is_far && A->cols * size <= problem->target.core_cache;
   const double first = profile->first_cache.natural,
                second = is_small ? 0 : profile->core_cache.natural;
-  const double gain =
-                   (double)A->entries * (price[FIRST_MISS] * fmax(first - first_misses_left, 0) +
-                                         price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
+  const double gain = (is_far ? 2 : 1) * (double)A->entries *
+                      (price[FIRST_MISS] * fmax(first - first_misses_left, 0) +
+                       price[SECOND_MISS] * fmax(second - second_misses_left, 0)),
                miss = fmin(1, 2 * side * side * second) * price[SECOND_MISS] / side,
                loss = 2 * (double)A->rows * (price[PREPARED_ELEMENT] + miss);
   const double permuting = loss / problem->threads + 2 * price[HANDOVER] * (problem->threads > 1);
