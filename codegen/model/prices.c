@@ -139,7 +139,8 @@ static const struct core cores[] = {
     [FAMILY_INTEL] = {&intel_prices, 1, 4, 2, 2},
     /* Streamed stores are slow on Zen 4, and pay only if there is much else to do meanwhile. */
     [FAMILY_ZEN4] = {&zen4_prices, 1, 4, 4, 2, 6},
-    [FAMILY_ZEN5] = {&zen5_prices, 0.5, 1, 1, 1.25}};
+    /* On Zen 5, two streams are up to a third faster than one, and four can be slower. */
+    [FAMILY_ZEN5] = {&zen5_prices, 0.5, 2, 2, 1.25}};
 
 const struct core *core_of(const struct target *target) { return &cores[target->family]; }
 
