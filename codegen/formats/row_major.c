@@ -26,6 +26,9 @@ enum { MOST_SUM_REGISTERS = 8, MOST_BUNDLED_SUMS = 4 };
  * loads in flight by itself, and the extra instructions made products up to 1.45 times as slow. */
 enum { LEAST_PREFETCHED_BYTES = 64 };
 
+/* A core overlaps the work of rows with fewer entries than this. */
+enum { LONG_ROW = 48 };
+
 static enum link link_of(const struct recipe *recipe) {
   if (block_rows(recipe))
     return ALIKE;
@@ -116,6 +119,13 @@ static void add_rows(struct candidates *candidates, const struct problem *proble
   /* A lone row of the linked formats has one sum, and waits for each addition. */
   if (link != UNLINKED && vectors < 2)
     count[TERMS] += entries * (1 - linked) * 0.5;
+  /* A lone row that is narrower than a vector is multiplied by one column of X at a time. */
+  if (link == REPEATED && problem->vectors < lanes)
+    count[TERMS] += entries * lone * (double)problem->vectors;
+  /* With few sums the additions wait for each other, unless rows are short enough to overlap. */
+  if (vectors <= 2)
+    count[TERMS] +=
+        entries * (link == REPEATED ? lone : 1) * fmin(entries / fmax(rows, 1) / LONG_ROW, 1);
   count[MISPREDICTIONS] *= passes;
   count[SLOTS] *= link == REPEATED ? lone : 1;
   count[STRUCTURE_BYTES] = count[STRUCTURE_BYTES] * lone + (link ? rows : 0);

@@ -138,9 +138,9 @@ double copying_seconds(const struct problem *problem, int64_t vectors, int64_t b
                elements = (double)(A->rows + A->cols) * (double)batch,
                /* A copy is read, and written over memory that must first be fetched. */
       moving = 1.25 * streaming_seconds(problem, 2 * elements * (double)value_size(A->flags));
-  return (double)vectors / (double)batch *
-         (moving + 1e-9 * (2 * price[PREPARED_ELEMENT] * elements / problem->threads +
-                           2 * price[HANDOVER] * (problem->threads > 1)));
+  const double alone = 2 * price[PREPARED_ELEMENT] * elements,
+               shared = alone / problem->threads + 2 * price[HANDOVER];
+  return (double)vectors / (double)batch * (moving + 1e-9 * fmin(alone, shared));
 }
 
 /* Computing and streaming overlap, but never perfectly: two equal times take 1.64 of one. */

@@ -62,10 +62,7 @@ static struct route by_rows(struct decision *decision, const struct problem *pro
   struct executor *executor = executor_for_width(decision, problem, batch, false);
   if (!executor)
     return (struct route){{SPMV_ROW_MAJOR, batch, copies}, INFINITY};
-  /* Copying up to four vectors into short rows takes back what the kernel gains. */
-  const double share = executor->borrows || (request->order == SPMV_COLUMN_MAJOR && batch <= 4)
-                           ? 1
-                           : block_kernel_share;
+  const double share = executor->borrows ? 1 : block_kernel_share;
   const double priced_for =
       executor->vectors ? (double)executor->vectors : (double)smaller(batch, MOST_WIDTH);
   return (struct route){{SPMV_ROW_MAJOR, batch, copies},

@@ -130,6 +130,8 @@ INLINE void multiply_row_in_turn(const struct block *b, int64_t k, int64_t end, 
 }
 
 #if ALIKE || SHIFTED
+enum { BUNDLES_AHEAD = 4 };
+
 /* One pass over a bundle of linked rows. */
 INLINE void multiply_bundle(const struct block *b, int64_t begin, int64_t length, scalar *y,
                             int rows, int sums, int64_t last) {
@@ -138,6 +140,9 @@ INLINE void multiply_bundle(const struct block *b, int64_t begin, int64_t length
     sum[i / MOST_SUMS][i % MOST_SUMS] = broadcast(zero);
   for (int64_t k = begin; k < begin + length; k++) {
     const scalar *x = row_of_x(b, k, sums, last);
+    /* The core's prefetcher cannot follow several short rows that are read at once. */
+    fetch_ahead(b->values + begin + (k - begin + length) * rows);
+    __builtin_prefetch(b->columns + k + BUNDLES_AHEAD * rows * length);
     FOR_EACH_SUM (s)
       FOR_EACH_ROW (r)
         sum[r][s] = accumulate(sum[r][s], broadcast(b->values[k + r * length]),

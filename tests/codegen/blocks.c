@@ -40,6 +40,15 @@ START_TEST(every_width_is_right_in_both_orders) {
 }
 END_TEST
 
+/* The kernel for repeated rows would take these a column of X at a time, five times as slowly. */
+START_TEST(rows_that_do_not_repeat_are_not_taken_for_a_stencil) {
+  spmv_plan *plan = checked_plan("gen:rmat:10:degree=64:variable", "");
+  for (int64_t width = 2; width <= 9; width++)
+    assert_contains(recipe_for(plan, width), "strategy=csr");
+  spmv_plan_free(plan);
+}
+END_TEST
+
 static struct arrangement opposite_order(struct linop *self, const struct request *request) {
   (void)self;
   return (struct arrangement){is_row_major(request) ? SPMV_COLUMN_MAJOR : SPMV_ROW_MAJOR,
@@ -196,6 +205,7 @@ static bool is_everyday(int index) {
 
 const char *add_tests(TCase *tests) {
   add_sampled_loop(tests, every_width_is_right_in_both_orders, 4 * COUNT_OF(kinds), is_everyday);
+  tcase_add_test(tests, rows_that_do_not_repeat_are_not_taken_for_a_stencil);
   tcase_add_loop_test(tests, either_kernel_serves_either_order_through_copies, 0, 4);
   tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
   add_sampled_loop(tests, a_narrow_block_borrows_the_slices_of_many_uneven_rows,
