@@ -73,7 +73,7 @@ START_TEST(each_family_of_cpu_gets_what_suits_it) {
       {"mesh:30000", "znver4", "columns=natural"},
       {"laplace2d:600:variable", "znver3", "streams=4 stores=cached prefetch=on"},
       {"laplace2d:600:variable", "znver4", "streams=4 stores=cached prefetch=on"},
-      {"laplace2d:600:variable", "znver5", "streams=1 stores=cached prefetch=on"}};
+      {"laplace2d:600:variable", "znver5", "streams=2 stores=cached prefetch=on"}};
   for (int i = 0; i < COUNT_OF(cases); i++)
     assert_contains(shell(0, "spmv-jit emit gen:%s --target %s", cases[i][0], cases[i][1]),
                     cases[i][2]);
