@@ -82,3 +82,10 @@ void governor_note_shared_run(struct governor *governor, double seconds, double 
 }
 
 void governor_note_lone_run(struct governor *governor) { pass_time(governor, READ(alone)); }
+
+void governor_restart(struct governor *governor) {
+  WRITE(halvings, 0);
+  WRITE(failures, 0);
+  WRITE(alone, 0);
+  WRITE(balance, 0);
+}

@@ -35,4 +35,7 @@ void governor_note_shared_run(struct governor *governor, double seconds, double 
 /* Enters a run on one thread, which need not be timed. */
 void governor_note_lone_run(struct governor *governor);
 
+/* Forgets all the runs so far. */
+void governor_restart(struct governor *governor);
+
 #endif

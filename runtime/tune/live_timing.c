@@ -9,7 +9,10 @@ static const struct paired_timing fresh_timing = {.batch_seconds = 2e-4, .batch_
 
 static struct live_timing *live_of(struct linop *self) { return (struct live_timing *)self; }
 
+/* The champion may have given up threads to the compiler that made its challenger. It gets them
+ * back, or else every challenger would win. */
 void live_timing_challenge(struct live_timing *live, struct executor *challenger) {
+  governor_restart(&live->product->decision.executors[0]->governor);
   executor_free(live->challenger);
   live->challenger = challenger;
   live->timing = fresh_timing;

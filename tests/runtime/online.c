@@ -63,6 +63,22 @@ START_TEST(it_starts_built_in_and_frees_the_losers) {
 }
 END_TEST
 
+START_TEST(a_champion_that_has_given_up_threads_is_timed_on_all_of_them) {
+  start_afresh();
+  spmv_matrix *A = matrix_load(mesh);
+  spmv_plan *plan = online_plan(A, "threads=2");
+  struct live_timing *live = timing_of(plan);
+  struct governor *governor = &live->product->decision.executors[0]->governor;
+  const int threads = governed_threads(governor, 2);
+  governor_note_shared_run(governor, 1, 1e-4);
+  ck_assert_int_eq(governed_threads(governor, 2), 1);
+  live_timing_challenge(live, executor_built_in(&live->product->problem));
+  ck_assert_int_eq(governed_threads(governor, 2), threads);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 START_TEST(a_matrix_with_no_columns_has_nothing_to_tune) {
   spmv_matrix *A = spmv_matrix_csr(3, 0, NULL, NULL, NULL, 0);
   spmv_plan *plan = online_plan(A, _i ? "jit=required" : "strategy=csr");
@@ -228,6 +244,7 @@ END_TEST
 
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, it_starts_built_in_and_frees_the_losers);
+  tcase_add_test(tests, a_champion_that_has_given_up_threads_is_timed_on_all_of_them);
   tcase_add_loop_test(tests, a_matrix_with_no_columns_has_nothing_to_tune, 0, 2);
   tcase_add_test(tests, in_place_the_worker_reads_no_values);
 
