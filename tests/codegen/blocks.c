@@ -11,8 +11,12 @@ static const char *const kinds[][2] = {{"mesh:500", "strategy=csr"},
                                        {"laplace3d:60x4x3:variable", "coefficients=stored"},
                                        {"stencil27:200x4x3", "coefficients=constant"}};
 
+static struct product *product_of(spmv_plan *plan) {
+  return (struct product *)operator_numbering(plan->root).inner;
+}
+
 static struct executor *executor_of(spmv_plan *plan, int64_t width) {
-  struct product *product = (struct product *)operator_numbering(plan->root).inner;
+  struct product *product = product_of(plan);
   return executor_for_width(&product->decision, &product->problem, width, false);
 }
 
@@ -169,6 +173,43 @@ END_TEST
 
 static bool has_any_values(int index) { return index < 3; }
 
+static spmv_matrix *square_uneven_matrix(void) {
+  struct test_matrix sample = uneven_matrix(ANY_VALUES);
+  sample.rows = sample.cols;
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0);
+  test_matrix_free(&sample);
+  return A;
+}
+
+/* The model chooses these layouts only for far larger matrices. So they are asked for, and the
+ * request is then forgotten. */
+START_TEST(a_narrow_block_borrows_streamed_and_reordered_slices) {
+  static const char *const layouts[] = {"streams=2", "reorder=on", "streams=2 reorder=on"};
+  spmv_matrix *A = square_uneven_matrix();
+  spmv_plan *plan = spmv_jit_compile_with(A, text("strategy=sliced %s", layouts[_i]));
+  assert_made(plan);
+  product_of(plan)->options.wanted = (struct recipe){0};
+  for (int64_t width = 2; width <= 4; width++) {
+    ck_assert(executor_of(plan, width)->borrows == (host_target().simd >= SIMD_AVX2));
+    check_spmm(plan, A, width, layouts[_i]);
+  }
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
+/* The kernel that borrows uses fused multiply-adds. */
+START_TEST(a_reproducible_block_does_not_borrow) {
+  spmv_matrix *A = square_uneven_matrix();
+  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced reproducible=yes");
+  assert_made(plan);
+  product_of(plan)->options.wanted = (struct recipe){0};
+  ck_assert(!executor_of(plan, 2)->borrows);
+  spmv_plan_free(plan);
+  spmv_matrix_free(A);
+}
+END_TEST
+
 /* A plan would stream only a Y that is larger than the caches, so this calls the kernel itself.
  * Some of the rows of Y are not aligned as a streamed store needs. */
 START_TEST(a_streamed_block_has_the_same_bits) {
@@ -210,6 +251,8 @@ const char *add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_block_follows_new_values, 0, 4);
   add_sampled_loop(tests, a_narrow_block_borrows_the_slices_of_many_uneven_rows,
                    3 * COUNT_OF(fillings), has_any_values);
+  tcase_add_loop_test(tests, a_narrow_block_borrows_streamed_and_reordered_slices, 0, 3);
+  tcase_add_test(tests, a_reproducible_block_does_not_borrow);
   tcase_add_loop_test(tests, a_streamed_block_has_the_same_bits, 0, 2 * COUNT_OF(kinds));
   return NULL;
 }

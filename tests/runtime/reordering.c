@@ -58,6 +58,8 @@ START_TEST(the_model_reorders_only_where_the_job_repays_it) {
                {"mesh:150000:shuffled", "--reorder off", false},
                {"mesh:150000:shuffled", "--memory in-place", false},
                {"mesh:150000", "", false},
+               {"mesh:70000:shuffled", "", true},
+               {"mesh:60000:shuffled", "", false}, /* Its x fits in the core's cache. */
                {"mesh:2000:shuffled", "", false},
                {"rmat:17", "", false}};
   assert_contains(shell(0, "spmv-jit analyze gen:%s --target znver3 --threads 2 --json %s",
@@ -227,7 +229,7 @@ END_TEST
 const char *add_tests(TCase *tests) {
   tcase_add_test(tests, a_shuffled_mesh_gets_a_narrow_band_and_keeps_its_nodes_whole);
   tcase_add_test(tests, only_a_mesh_is_found_to_have_a_local_numbering);
-  tcase_add_loop_test(tests, the_model_reorders_only_where_the_job_repays_it, 0, 7);
+  tcase_add_loop_test(tests, the_model_reorders_only_where_the_job_repays_it, 0, 9);
   tcase_add_loop_test(tests, callers_see_their_own_numbering, 0, 5);
   tcase_add_test(tests, a_narrow_block_keeps_the_callers_numbering_through_updates);
   tcase_add_test(tests, a_reproducible_plan_with_a_very_long_row_is_left_in_its_order);
