@@ -62,6 +62,10 @@ static inline int64_t bin_floor(int bin) { return bin ? (int64_t)1 << (bin - 1) 
 /* How far the entries reach below and above the main diagonal. */
 void measure_bandwidth(const spmv_matrix *A, int64_t *below, int64_t *above);
 
+/* Whether samples show the lengths of the rows repeating within a few thousand, as they do in a
+ * batch of systems with one pattern. */
+bool row_lengths_recur(const spmv_matrix *A);
+
 /* ---- The parts of profile_measure ---- */
 
 double sample_symmetry(const spmv_matrix *A, bool thorough);

@@ -1,4 +1,5 @@
-/* The sampled parts of a profile: symmetry, blocks, and how x would fare in the cache. */
+/* The sampled parts of a profile: symmetry, row lengths, blocks, and how x would fare in the cache.
+ */
 #include "matrix/sample.h"
 
 #include "base/memory.h"
@@ -22,6 +23,33 @@ double sample_symmetry(const spmv_matrix *A, bool thorough) {
         mirror < end && same_value(value_of(A, k), value_of(A, mirror), value_size(A->flags));
   }
   return (double)matches / (double)larger(samples, 1);
+}
+
+enum { STRETCH_ROWS = 32, LONGEST_PERIOD = 8192 };
+
+/* The longest comparison comes first, since it is the least likely to hold. */
+static bool have_same_lengths(const spmv_matrix *A, int64_t first, int64_t other) {
+  const int64_t apart = row_begin(A, other) - row_begin(A, first);
+  for (int64_t i = STRETCH_ROWS; i > 0; i--)
+    if (row_begin(A, other + i) - row_begin(A, first + i) != apart)
+      return false;
+  return true;
+}
+
+bool row_lengths_recur(const spmv_matrix *A) {
+  enum { SAMPLES = 8, MOST_EXCEPTIONS = 1 };
+  const int64_t starts = A->rows - LONGEST_PERIOD - STRETCH_ROWS;
+  if (starts < SAMPLES)
+    return false;
+  for (int s = 0, exceptions = 0; s < SAMPLES; s++) {
+    const int64_t first = sample_position(starts, SAMPLES, s);
+    int64_t period = 1;
+    while (period <= LONGEST_PERIOD && !have_same_lengths(A, first, first + period))
+      period++;
+    if (period > LONGEST_PERIOD && ++exceptions > MOST_EXCEPTIONS)
+      return false;
+  }
+  return true;
 }
 
 enum { MOST_BLOCK_SAMPLES = 48 };

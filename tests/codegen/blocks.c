@@ -181,14 +181,18 @@ static spmv_matrix *square_uneven_matrix(void) {
   return A;
 }
 
-/* The model chooses these layouts only for far larger matrices. So they are asked for, and the
- * request is then forgotten. */
+/* A plan that seems to have chosen this layout by itself, as it would for some larger matrix. */
+static spmv_plan *plan_on_slices(const spmv_matrix *A, const char *options) {
+  spmv_plan *plan = spmv_jit_compile_with(A, text("strategy=sliced %s", options));
+  assert_made(plan);
+  product_of(plan)->options.wanted = (struct recipe){0};
+  return plan;
+}
+
 START_TEST(a_narrow_block_borrows_streamed_and_reordered_slices) {
   static const char *const layouts[] = {"streams=2", "reorder=on", "streams=2 reorder=on"};
   spmv_matrix *A = square_uneven_matrix();
-  spmv_plan *plan = spmv_jit_compile_with(A, text("strategy=sliced %s", layouts[_i]));
-  assert_made(plan);
-  product_of(plan)->options.wanted = (struct recipe){0};
+  spmv_plan *plan = plan_on_slices(A, layouts[_i]);
   for (int64_t width = 2; width <= 4; width++) {
     ck_assert(executor_of(plan, width)->borrows == (host_target().simd >= SIMD_AVX2));
     check_spmm(plan, A, width, layouts[_i]);
@@ -198,12 +202,32 @@ START_TEST(a_narrow_block_borrows_streamed_and_reordered_slices) {
 }
 END_TEST
 
+/* A core learns a period of row lengths, and then takes a row at a time faster. */
+START_TEST(a_batch_with_one_pattern_does_not_borrow) {
+  enum { SIZE = 60000 };
+  const int64_t side = (int64_t[]){20, 600, 7500}[_i];
+  struct test_matrix sample = {"batch", SIZE, SIZE};
+  for (int64_t row = 0; row < SIZE; row++) {
+    uint64_t random = (uint64_t)(row % side);
+    for (int64_t left = 1 + random_below(&random, 8); left > 0; left--)
+      test_matrix_add(&sample, row, row / side * side + random_below(&random, side));
+  }
+  test_matrix_fill(&sample, ANY_VALUES);
+  spmv_matrix *A = test_matrix_build(&sample, FORMAT_CSR, 0), *uneven = square_uneven_matrix();
+  ck_assert(row_lengths_recur(A) && !row_lengths_recur(uneven));
+  spmv_plan *plan = plan_on_slices(A, "");
+  ck_assert(!executor_of(plan, 2)->borrows);
+  spmv_plan_free(plan);
+  spmv_matrix_free(uneven);
+  spmv_matrix_free(A);
+  test_matrix_free(&sample);
+}
+END_TEST
+
 /* The kernel that borrows uses fused multiply-adds. */
 START_TEST(a_reproducible_block_does_not_borrow) {
   spmv_matrix *A = square_uneven_matrix();
-  spmv_plan *plan = spmv_jit_compile_with(A, "strategy=sliced reproducible=yes");
-  assert_made(plan);
-  product_of(plan)->options.wanted = (struct recipe){0};
+  spmv_plan *plan = plan_on_slices(A, "reproducible=yes");
   ck_assert(!executor_of(plan, 2)->borrows);
   spmv_plan_free(plan);
   spmv_matrix_free(A);
@@ -252,6 +276,7 @@ const char *add_tests(TCase *tests) {
   add_sampled_loop(tests, a_narrow_block_borrows_the_slices_of_many_uneven_rows,
                    3 * COUNT_OF(fillings), has_any_values);
   tcase_add_loop_test(tests, a_narrow_block_borrows_streamed_and_reordered_slices, 0, 3);
+  tcase_add_loop_test(tests, a_batch_with_one_pattern_does_not_borrow, 0, 3);
   tcase_add_test(tests, a_reproducible_block_does_not_borrow);
   tcase_add_loop_test(tests, a_streamed_block_has_the_same_bits, 0, 2 * COUNT_OF(kinds));
   return NULL;

@@ -12,10 +12,11 @@ static const enum simd block_simd = SIMD_AVX2;
 static const double step_cost = 1.4, slice_cost = 2;
 
 /* A kernel that takes a row at a time is faster, unless it mispredicts where the rows end. It does
- * if many had to be sorted by length, and they are too many for a core to learn. */
+ * if many had to be sorted by length, and a core can learn neither all the lengths nor a period. */
 static bool has_unforeseen_rows(const spmv_matrix *A, const struct tally *tally) {
   enum { LEARNT_ROWS = 32768 };
-  return A->rows > LEARNT_ROWS && SLICE_LANES * tally->count[SCATTERS] > (double)A->rows / 4;
+  return A->rows > LEARNT_ROWS && SLICE_LANES * tally->count[SCATTERS] > (double)A->rows / 4 &&
+         !row_lengths_recur(A);
 }
 
 bool borrow_slices(struct candidate *candidate, const struct problem *problem,
