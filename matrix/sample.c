@@ -1,5 +1,4 @@
-/* The sampled parts of a profile: symmetry, row lengths, blocks, and how x would fare in the cache.
- */
+/* What samples show of a matrix: symmetry, row lengths, blocks, and how x fares in the cache. */
 #include "matrix/sample.h"
 
 #include "base/memory.h"
